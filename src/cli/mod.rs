@@ -1,0 +1,121 @@
+//! The command line. Each command has a file that parses, calls a feature and renders.
+
+mod install;
+mod log;
+mod output;
+mod policy;
+mod task;
+mod terminal;
+mod trust;
+mod verify;
+mod worktree;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Args, Parser, Subcommand};
+
+use self::output::{Report, Sink};
+use crate::error::{Code, Result};
+use crate::project::Project;
+use crate::session::Caller;
+
+/// Makes coding agents safe to leave alone: a guard, a worktree each, and proof before done.
+#[derive(Parser)]
+#[command(name = "agent-ops", version, max_term_width = 110)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    common: Common,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Options of every command")]
+struct Common {
+    /// Print the result as one JSON envelope
+    #[arg(long, global = true)]
+    json: bool,
+    /// The calling session, where the harness does not say
+    #[arg(long, global = true, value_name = "ID", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    session: Option<String>,
+    /// Write the envelope to a file that git ignores, and print one line
+    #[arg(long, global = true, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+impl Common {
+    fn caller(&self, project: &Project) -> Result<Caller> {
+        Caller::identify(project, self.session.as_deref())
+    }
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Install the hooks and the rule text, after showing the plan
+    Init(install::Init),
+    /// Take the installation out again
+    Uninstall(install::Uninstall),
+    /// Allow or forbid running the repository's verifiers and setup commands
+    #[command(subcommand)]
+    Trust(trust::Command),
+    /// State what done means, and see whether it is proven
+    #[command(subcommand)]
+    Task(task::Command),
+    /// Run the verifiers on the current content
+    Verify(verify::Verify),
+    /// Work in a checkout of your own, and land the work
+    #[command(subcommand)]
+    Worktree(worktree::Command),
+    /// Try, list and test the guard's rules
+    #[command(subcommand)]
+    Policy(policy::Command),
+    /// Show recent refusals and waivers
+    Log(log::Show),
+    /// Let a refused call through once (for people)
+    AllowOnce(log::AllowOnce),
+    /// Answer a harness's event, with its payload on stdin (for harnesses)
+    Hook {
+        harness: String,
+        /// The harness's own name for the event
+        event: String,
+    },
+}
+
+pub fn run(arguments: &[OsString]) -> ExitCode {
+    let Cli { command, common } = match Cli::try_parse_from(arguments) {
+        Ok(cli) => cli,
+        Err(error) if error.use_stderr() && arguments.iter().any(|argument| argument == "--json") => {
+            return Sink::Json.deliver(Err(Code::Usage.error(error.to_string().trim().trim_start_matches("error: "))));
+        }
+        Err(error) => {
+            let _ = error.print();
+            return ExitCode::from(if error.use_stderr() { Code::Usage.exit_status() } else { 0 });
+        }
+    };
+    match Sink::choose(&common) {
+        Ok(sink) => sink.deliver(dispatch(command, &common)),
+        Err(error) => Sink::printing(&common).deliver(Err(error)),
+    }
+}
+
+fn dispatch(command: Command, common: &Common) -> Result<Report> {
+    if crate::install::recover()? {
+        terminal::narrate("An installation was cut short earlier; its changes have been undone.");
+    }
+    match command {
+        Command::Init(init) => init.run(common),
+        Command::Uninstall(uninstall) => uninstall.run(common),
+        Command::Trust(command) => command.run(),
+        Command::Task(command) => command.run(common),
+        Command::Verify(verify) => verify.run(common),
+        Command::Worktree(command) => command.run(common),
+        Command::Policy(command) => command.run(),
+        Command::Log(show) => show.run(common),
+        Command::AllowOnce(allow) => allow.run(),
+        Command::Hook { .. } => {
+            Err(Code::Usage.error("`hook` takes no options before it. Run `agent-ops hook HARNESS EVENT`."))
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! A command's result, and where it goes: text, an envelope on stdout, or an envelope in a file.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use serde_json::{Value, json};
+
+use super::{Common, terminal};
+use crate::env::{self, FOLDER};
+use crate::error::{Code, Error, Result, bail};
+use crate::fs::{self, Mode, path};
+use crate::git::{Git, Repo};
+use crate::text;
+
+/// A command that ran. Its code says whether it succeeded.
+pub(super) struct Report {
+    code: Code,
+    data: Value,
+    text: String,
+    /// For a failed check: what to do about it.
+    error: Option<Error>,
+}
+
+impl Report {
+    pub(super) fn new(code: Code, data: Value, text: impl Into<String>) -> Self {
+        Self { code, data, text: text.into(), error: None }
+    }
+
+    pub(super) fn failed(error: Error, data: Value, text: impl Into<String>) -> Self {
+        Self { error: Some(error.clone()), ..Self::new(error.code, data, text) }
+    }
+
+    fn envelope(&self) -> String {
+        let status = if self.code.exit_status() == 0 { "ok" } else { "error" };
+        json!({"code": self.code, "status": status, "data": self.data, "errors": self.error.as_slice()}).to_string()
+    }
+}
+
+pub(super) enum Sink {
+    Text,
+    Json,
+    File(PathBuf),
+}
+
+impl Sink {
+    pub(super) fn printing(common: &Common) -> Self {
+        if common.json { Self::Json } else { Self::Text }
+    }
+
+    pub(super) fn choose(common: &Common) -> Result<Self> {
+        common.output.as_deref().map_or_else(|| Ok(Self::printing(common)), |file| checked(file).map(Self::File))
+    }
+
+    pub(super) fn deliver(&self, result: Result<Report>) -> ExitCode {
+        let report = result.unwrap_or_else(|error| Report::failed(error, Value::Null, ""));
+        match self {
+            Self::Json => terminal::answer(&report.envelope()),
+            Self::Text => {
+                terminal::answer(&report.text);
+                report.error.iter().for_each(|error| terminal::narrate(&error.to_string()));
+            }
+            Self::File(file) => {
+                match fs::write(file, format!("{}\n", report.envelope()).as_bytes(), Mode::Exactly(0o600)) {
+                    Ok(()) => {
+                        terminal::answer(&format!("{}: the result is in {}", report.code, text::quote_path(file)))
+                    }
+                    Err(error) => {
+                        // The work is done, so its result must not be lost.
+                        terminal::answer(&report.envelope());
+                        return Self::Text.deliver(Err(error));
+                    }
+                }
+            }
+        }
+        ExitCode::from(report.code.exit_status())
+    }
+}
+
+/// A new file that git sees would change the fingerprint, and so void the proof that it reports.
+fn checked(file: &Path) -> Result<PathBuf> {
+    let real = path::real(&env::current_dir()?.join(file));
+    if real.exists() && !real.is_file() {
+        bail!(
+            OutputPathInvalid,
+            "{} is not a regular file. Name one, such as {FOLDER}/out/result.json.",
+            file.display()
+        );
+    }
+    let Some(repo) = Repo::discover(&real) else { return Ok(real) };
+    let out = repo.checkout.join(FOLDER).join("out");
+    if real.starts_with(&out) {
+        fs::create_ignored_dir(&out, Mode::Private)?;
+    }
+    let reserved =
+        [repo.checkout.join(".git"), crate::project::state_dir(&repo)].iter().any(|dir| real.starts_with(dir));
+    if reserved || !Git::at(&repo.checkout).is_ignored(&real)? {
+        bail!(
+            OutputPathInvalid,
+            "Writing {} would change the checkout and void its proof. Use a path in {FOLDER}/out/.",
+            file.display()
+        );
+    }
+    Ok(real)
+}

@@ -1,0 +1,74 @@
+//! Answers go to stdout, narration and questions to stderr. Control characters never go out raw.
+
+use std::io::{self, IsTerminal, Write};
+
+use anstyle::{AnsiColor, Style};
+
+use crate::error::{Result, bail};
+use crate::text;
+
+/// A closed pipe is the reader's choice, and no error.
+fn write(mut stream: impl Write, message: &str) {
+    if !message.is_empty() {
+        let _ = writeln!(stream, "{}", text::printable(message.trim_end_matches('\n')));
+    }
+}
+
+pub(super) fn answer(message: &str) {
+    write(io::stdout(), message);
+}
+
+pub(super) fn narrate(message: &str) {
+    write(io::stderr(), message);
+}
+
+/// Shows a plan, with its diff coloured where the terminal allows.
+pub(super) fn show_plan(plan: &str) {
+    let mut stdout = anstream::stdout();
+    for line in text::printable(plan).lines() {
+        let style = match line.as_bytes() {
+            [b'+', b'+', b'+', ..] | [b'-', b'-', b'-', ..] => Style::new().bold(),
+            [b'+', ..] => AnsiColor::Green.on_default(),
+            [b'-', ..] => AnsiColor::Red.on_default(),
+            [b'@', ..] => AnsiColor::Cyan.on_default(),
+            _ => Style::new(),
+        };
+        let _ = writeln!(stdout, "{style}{line}{style:#}");
+    }
+}
+
+pub(super) fn can_ask() -> bool {
+    io::stdin().is_terminal() && io::stderr().is_terminal()
+}
+
+/// Returns only on a yes. Without a terminal nothing prompts.
+pub(super) fn confirm(question: &str) -> Result<()> {
+    if !can_ask() {
+        bail!(
+            ConfirmationRequired,
+            "There is no terminal to ask on, so nothing was changed. Run it again with `--yes`."
+        );
+    }
+    let _ = write!(io::stderr(), "{question} [y/N] ");
+    let mut reply = String::new();
+    if io::stdin().read_line(&mut reply).is_err() || !matches!(reply.trim().to_lowercase().as_str(), "y" | "yes") {
+        bail!(Declined, "Nothing was changed.");
+    }
+    Ok(())
+}
+
+/// Left-aligned columns.
+pub(super) fn table<const N: usize>(rows: &[[String; N]]) -> String {
+    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+    let widths: [usize; N] = std::array::from_fn(width);
+    let line = |row: &[String; N]| {
+        let cells: Vec<_> = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}")).collect();
+        format!("{}\n", cells.join("  ").trim_end())
+    };
+    rows.iter().map(line).collect()
+}
+
+/// A heading with an item on each line, or nothing.
+pub(super) fn section(heading: &str, items: &[String]) -> String {
+    if items.is_empty() { String::new() } else { format!("\n{heading}\n  {}\n", items.join("\n  ")) }
+}

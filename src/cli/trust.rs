@@ -1,0 +1,60 @@
+//! `trust status|grant|revoke`
+
+use clap::{Args, Subcommand};
+use serde_json::json;
+
+use super::output::Report;
+use super::terminal;
+use crate::error::{Code, Result};
+use crate::project::Project;
+use crate::trust::{self, Trust};
+
+#[derive(Args)]
+pub(super) struct Options {
+    /// Trust always belongs to one repository
+    #[arg(long, value_parser = ["project"], ignore_case = true)]
+    scope: Option<String>,
+    /// Do not ask
+    #[arg(long, short)]
+    yes: bool,
+}
+
+#[derive(Subcommand)]
+pub(super) enum Command {
+    /// Show the commands, and whether they are trusted
+    Status(Options),
+    /// Trust the commands as they are now (for people)
+    Grant(Options),
+    /// Stop trusting them
+    Revoke(Options),
+}
+
+impl Command {
+    pub(super) fn run(self) -> Result<Report> {
+        let Project { repo, config, .. } = &Project::current()?;
+        let commands = trust::commands(config);
+        let listing = terminal::section("The repository's commands:", &commands);
+        let code = match self {
+            Self::Status(_) => Code::TrustStatus,
+            Self::Revoke(_) => trust::revoke(repo).map(|()| Code::TrustRevoked)?,
+            Self::Grant(options) => {
+                if !options.yes {
+                    terminal::narrate(&listing);
+                    terminal::confirm("Let agents run these, outside their sandbox too?")?;
+                }
+                trust::grant(repo, config).map(|()| Code::TrustGranted)?
+            }
+        };
+        let status = trust::status(repo, config)?;
+        let summary = match status {
+            Trust::Trusted => "Trusted.",
+            Trust::Untrusted => "Not trusted. A person can run `agent-ops trust grant`.",
+            Trust::Stale => "Not trusted: the commands have changed. A person can run `agent-ops trust grant`.",
+        };
+        Ok(Report::new(
+            code,
+            json!({"trusted": status == Trust::Trusted, "status": status, "commands": commands}),
+            format!("{summary}\n{listing}"),
+        ))
+    }
+}

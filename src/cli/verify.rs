@@ -1,0 +1,98 @@
+//! `verify`
+
+use clap::Args;
+
+use super::output::Report;
+use super::task::{Which, after_proof};
+use super::{Common, terminal};
+use crate::error::{Code, Result, bail};
+use crate::git::Git;
+use crate::project::Project;
+use crate::store::{Outcome, TaskStatus};
+use crate::text::json;
+use crate::verify::{Reuse, Subject, VerifierResult};
+use crate::worktree;
+
+#[derive(Args)]
+#[command(after_help = "Example: agent-ops verify --task task-3 --force")]
+pub(super) struct Verify {
+    #[command(flatten)]
+    which: Which,
+    /// Measure the change from this commit [default: the task's base]
+    #[arg(long, value_name = "REF")]
+    base: Option<String>,
+    /// Run verifiers again that have passed on this content
+    #[arg(long)]
+    force: bool,
+}
+
+impl Verify {
+    pub(super) fn run(self, common: &Common) -> Result<Report> {
+        let project = &Project::current()?;
+        let record = self.which.find(project, common)?;
+        // A finished task says nothing about where the caller works now.
+        let record =
+            record.filter(|record| record.status == TaskStatus::Active || record.checkout == project.repo.checkout);
+        let checkout = record.as_ref().map_or(&project.repo.checkout, |record| &record.checkout);
+        let git = Git::at(checkout);
+        let base = match (&self.base, &record) {
+            (Some(name), _) => match git.commit(name)? {
+                None => bail!(Usage, "`{name}` is no commit here. Give `--base` a branch, a tag or a commit id."),
+                found => found,
+            },
+            (None, Some(record)) => record.base.clone(),
+            (None, None) => {
+                worktree::current(project)?.map_or_else(|| git.commit("HEAD"), |worktree| Ok(Some(worktree.base)))?
+            }
+        };
+        let reuse = if self.force { Reuse::Nothing } else { Reuse::Passes };
+        let report = Subject::measure(project, checkout, base.as_deref())?.verify(
+            record.as_ref().as_slice(),
+            reuse,
+            &terminal::narrate,
+        )?;
+
+        let mut data = json::value(&report);
+        data["taskId"] = json::value(&record.as_ref().map(|record| &record.task.id));
+        let text: String = report.results.iter().map(describe).collect();
+        let error = match report.status {
+            Outcome::Pass => {
+                let next = record
+                    .filter(|record| record.status == TaskStatus::Active)
+                    .map(|record| after_proof(project, &record));
+                let passed =
+                    if report.results.is_empty() { "PASS: the changed paths need no verifier." } else { "PASS." };
+                return Ok(Report::new(
+                    Code::VerifyPassed,
+                    data,
+                    format!("{text}{passed} {}", next.unwrap_or_default()).trim_end(),
+                ));
+            }
+            Outcome::Fail => {
+                Code::VerifyFailed.error("A verifier failed. Mend the cause, then run `agent-ops verify` again.")
+            }
+            Outcome::Unknown => Code::VerifyUnknown.error(report.reason.unwrap_or_else(|| {
+                let unknown = report
+                    .results
+                    .iter()
+                    .map(|result| &result.evidence)
+                    .filter(|evidence| evidence.status == Outcome::Unknown);
+                unknown
+                    .map(|evidence| format!("`{}` proved nothing: {}", evidence.verifier_id, evidence.summary))
+                    .collect::<Vec<_>>()
+                    .join("\n")
+            })),
+        };
+        Ok(Report::failed(error, data, text))
+    }
+}
+
+fn describe(VerifierResult { evidence, reused }: &VerifierResult) -> String {
+    let when = if *reused {
+        "earlier, on the same content".into()
+    } else {
+        format!("{:.1?}", std::time::Duration::from_millis(evidence.duration_ms))
+    };
+    let head = format!("{} {}: {} ({when})\n", evidence.status.as_str(), evidence.verifier_id, evidence.summary);
+    evidence.output.lines().fold(head, |text, line| text + "    " + line + "\n")
+}

@@ -1,0 +1,225 @@
+//! The shape of `config.json`. Its doc comments become the descriptions in `schemas/config.json`.
+
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::text;
+
+/// The configuration of agent-ops.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub struct Config {
+    /// For editors; not read.
+    #[serde(rename = "$schema")]
+    pub schema: Option<String>,
+    #[schemars(range(min = 1, max = 3))]
+    pub schema_version: Option<u8>,
+    pub profiles: Vec<Profile>,
+    pub verification: Verification,
+    pub features: Features,
+    pub path_mappings: Vec<PathMapping>,
+    pub security_exceptions: Vec<SecurityException>,
+    pub review_roles: Vec<ReviewRole>,
+    pub worktree: Worktrees,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Profile {
+    /// The rule text, tasks and verification.
+    Core,
+    /// A summary at session start; it never blocks.
+    Advisory,
+    /// The policy engine.
+    Guardrails,
+    /// The policy engine, and the goal handed back to long sessions.
+    Loop,
+    /// Core and loop.
+    Run,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Verification {
+    pub commands: Vec<Verifier>,
+}
+
+/// A command whose success is evidence.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Verifier {
+    pub id: String,
+    pub command: String,
+    #[serde(default)]
+    pub args: Vec<String>,
+    /// Relative to the top of the checkout.
+    #[serde(default = "top")]
+    pub cwd: String,
+    /// Whether it runs for a change that no path mapping covers.
+    #[serde(default = "yes")]
+    pub required: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub timeout_ms: Option<u64>,
+    /// Run `command` with `sh -c`. Needs `acknowledgeRisk`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub shell: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub acknowledge_risk: bool,
+    #[serde(default)]
+    pub evidence: EvidenceRule,
+}
+
+fn top() -> String {
+    ".".into()
+}
+
+fn yes() -> bool {
+    true
+}
+
+/// What a run must show, beside exiting with 0.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct EvidenceRule {
+    pub kind: EvidenceKind,
+    /// For `test-count`: the fewest passed tests that count. The default is 1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub minimum: Option<u64>,
+    /// For `file`: what the run must write, relative to `cwd`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub path: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum EvidenceKind {
+    #[default]
+    ExitCode,
+    TestCount,
+    File,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub struct Features {
+    pub completion_gate: Switch,
+    pub stop_verification: Switch,
+    pub office: Switch,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Switch {
+    pub enabled: bool,
+}
+
+/// Which verifiers a change below `path` needs.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct PathMapping {
+    pub path: String,
+    pub verifier_ids: Vec<String>,
+}
+
+/// Waives one rule below one path, until a date.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct SecurityException {
+    pub rule_id: String,
+    pub scope: String,
+    #[schemars(with = "String")]
+    pub expires_at: jiff::Timestamp,
+    pub reason: String,
+    #[serde(skip)]
+    pub origin: Origin,
+}
+
+/// Who made a rule or a setting.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Origin {
+    #[default]
+    BuiltIn,
+    User,
+    Project,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct ReviewRole {
+    pub role: Role,
+    pub targets: Vec<String>,
+    pub model: Option<String>,
+    pub effort: Option<String>,
+    pub timeout_ms: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Role {
+    IndependentReview,
+    Mechanical,
+    Implementation,
+    DeepReasoning,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Worktrees {
+    pub mode: WorktreeMode,
+    /// Run in each new worktree, in order.
+    pub setup: Vec<SetupCommand>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum WorktreeMode {
+    /// Each session writes in a worktree of its own.
+    Auto,
+    /// Sessions write in the checkout where they start.
+    #[default]
+    Off,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct SetupCommand {
+    pub command: String,
+    #[serde(default)]
+    pub args: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub timeout_ms: Option<u64>,
+}
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_mins(10);
+
+fn command_line(command: &str, args: &[String]) -> String {
+    args.iter().fold(command.to_owned(), |line, arg| format!("{line} {}", text::quote(arg)))
+}
+
+impl Verifier {
+    /// Evidence holds only for the definition that produced it.
+    pub fn definition(&self) -> String {
+        text::sha256(text::json::value(self).to_string())
+    }
+
+    pub fn command_line(&self) -> String {
+        command_line(&self.command, &self.args)
+    }
+
+    pub fn timeout(&self) -> Duration {
+        self.timeout_ms.map_or(DEFAULT_TIMEOUT, Duration::from_millis)
+    }
+}
+
+impl SetupCommand {
+    pub fn command_line(&self) -> String {
+        command_line(&self.command, &self.args)
+    }
+
+    pub fn timeout(&self) -> Duration {
+        self.timeout_ms.map_or(DEFAULT_TIMEOUT, Duration::from_millis)
+    }
+}

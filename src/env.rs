@@ -1,0 +1,37 @@
+//! The one place that reads the process's environment.
+#![expect(clippy::disallowed_methods, reason = "this module is the door")]
+
+use std::path::{Path, PathBuf};
+
+use crate::error::{Code, Error, Result};
+
+/// The name of our folder, in a checkout and in the home folder alike.
+pub const FOLDER: &str = ".agent-ops";
+
+/// A variable's value; an empty one counts as unset.
+pub fn var(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+pub fn path(name: &str) -> Option<PathBuf> {
+    std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+pub fn current_dir() -> Result<PathBuf> {
+    std::env::current_dir().map_err(Error::io("find", Path::new("the current directory")))
+}
+
+pub fn home() -> Result<PathBuf> {
+    std::env::home_dir().ok_or_else(|| Code::HomeUnknown.error("The home folder is unknown. Set HOME."))
+}
+
+/// `~/.agent-ops`, or the same below `AGENT_OPS_HOME`.
+pub fn user_dir() -> Result<PathBuf> {
+    Ok(path("AGENT_OPS_HOME").map_or_else(home, Ok)?.join(FOLDER))
+}
+
+/// Where `program` is found on `PATH`.
+pub fn find_program(program: &str) -> Option<PathBuf> {
+    let runnable = |file: &PathBuf| file.is_file() && rustix::fs::access(file, rustix::fs::Access::EXEC_OK).is_ok();
+    std::env::split_paths(&std::env::var_os("PATH")?).map(|dir| dir.join(program)).find(runnable)
+}

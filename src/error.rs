@@ -1,0 +1,173 @@
+//! Stable result codes, and the error that carries one.
+
+use std::fmt;
+use std::path::Path;
+
+use serde::{Serialize, Serializer};
+
+macro_rules! codes {
+    ($($exit:literal: { $($name:ident = $text:literal, $meaning:literal;)* })*) => {
+        /// Starts every envelope, error and hook refusal. Scripts match on these, so they never change.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Code { $($(#[doc = $meaning] $name,)*)* }
+
+        impl Code {
+            pub const ALL: &[Self] = &[$($(Self::$name,)*)*];
+
+            pub fn as_str(self) -> &'static str {
+                match self { $($(Self::$name => $text,)*)* }
+            }
+
+            pub fn meaning(self) -> &'static str {
+                match self { $($(Self::$name => $meaning,)*)* }
+            }
+
+            /// 0 is success, 1 a failed check or a refusal, 2 work that could not run.
+            pub fn exit_status(self) -> u8 {
+                match self { $($(Self::$name => $exit,)*)* }
+            }
+        }
+    };
+}
+
+codes! {
+    0: {
+        InitPlanned = "INIT_PLANNED", "A dry run showed the plan.";
+        InitApplied = "INIT_APPLIED", "The installation is in place.";
+        UninstallPlanned = "UNINSTALL_PLANNED", "A dry run showed what would be removed.";
+        UninstallApplied = "UNINSTALL_APPLIED", "The installation is removed.";
+        TrustStatus = "TRUST_STATUS", "The state of trust.";
+        TrustGranted = "TRUST_GRANTED", "The repository's commands may run.";
+        TrustRevoked = "TRUST_REVOKED", "The repository's commands may no longer run.";
+        TaskCreated = "TASK_CREATED", "A task was made.";
+        TaskStatus = "TASK_STATUS", "The state of one or more tasks.";
+        TaskAttached = "TASK_ATTACHED", "The session now works on the task.";
+        TaskCompleted = "TASK_COMPLETED", "The task is proven and complete.";
+        TaskArchived = "TASK_ARCHIVED", "The task is set aside.";
+        VerifyPassed = "VERIFY_PASSED", "Every verifier that counts passed on this content.";
+        PolicyPassed = "POLICY_PASSED", "No rule objects to the command.";
+        PolicyList = "POLICY_LIST", "The rules in force.";
+        PolicyTestPassed = "POLICY_TEST_PASSED", "Every example of the user's rules holds.";
+        Log = "LOG", "Recent refusals and waivers.";
+        AllowedOnce = "ALLOWED_ONCE", "The refused call may run once.";
+        WorktreeReady = "WORKTREE_READY", "The worktree exists and belongs to the caller.";
+        WorktreeList = "WORKTREE_LIST", "The managed worktrees.";
+        WorktreeCommitted = "WORKTREE_COMMITTED", "The worktree's changes are committed.";
+        WorktreeFinished = "WORKTREE_FINISHED", "The work is on the target branch.";
+    }
+    1: {
+        Declined = "DECLINED", "The question was answered with no.";
+        PolicyDenied = "POLICY_DENIED", "A rule refuses the tool call.";
+        PolicyAsk = "POLICY_ASK", "A rule wants a person to decide.";
+        PolicyTestFailed = "POLICY_TEST_FAILED", "An example of a rule does not hold.";
+        TrustRequired = "TRUST_REQUIRED", "A person has not trusted the repository's current commands.";
+        TaskUnproven = "TASK_UNPROVEN", "The task lacks passing evidence for the current content.";
+        TaskNotActive = "TASK_NOT_ACTIVE", "The task is already complete or archived.";
+        TaskSubtasksActive = "TASK_SUBTASKS_ACTIVE", "A parent waits for its active subtasks.";
+        VerifyFailed = "VERIFY_FAILED", "A verifier failed.";
+        GateChanged = "COMPLETION_GATE_CHANGED", "The session changed content that is not proven.";
+        GateReleased = "COMPLETION_GATE_RELEASED", "The gate let go; the work is unverified.";
+        WorktreeCreated = "WORKTREE_CREATED", "A write to the main checkout belongs in the session's worktree.";
+        WorktreeRequired = "WORKTREE_REQUIRED", "The write needs a worktree, and none could be made.";
+        WorktreeOwnedByOther = "WORKTREE_OWNED_BY_OTHER_SESSION", "The worktree is another session's.";
+        WorktreeEnterDenied = "WORKTREE_ENTER_DENIED", "A session may enter only its own worktrees.";
+        WorktreeNested = "WORKTREE_NESTED", "Worktrees are added from the main checkout.";
+        WorktreeExists = "WORKTREE_EXISTS", "The folder or branch of that name is taken.";
+        WorktreeSetupUntrusted = "WORKTREE_SETUP_UNTRUSTED", "The setup commands are not trusted.";
+        WorktreeSetupFailed = "WORKTREE_SETUP_FAILED", "A setup command failed.";
+        WorktreeCommitMain = "WORKTREE_COMMIT_MAIN", "`worktree commit` ran in the main checkout.";
+        WorktreeCommitUnrecorded = "WORKTREE_COMMIT_UNRECORDED", "The worktree is not one of ours.";
+        WorktreeCommitSessionRequired = "WORKTREE_COMMIT_SESSION_REQUIRED", "The caller names no session.";
+        WorktreeCommitForeign = "WORKTREE_COMMIT_FOREIGN", "The worktree is another session's.";
+        WorktreeCommitNothing = "WORKTREE_COMMIT_NOTHING", "There is nothing to commit.";
+        WorktreeCommitFailed = "WORKTREE_COMMIT_FAILED", "Git or one of its hooks refused the commit.";
+        WorktreeDirty = "WORKTREE_DIRTY", "The worktree has uncommitted changes.";
+        WorktreeNothingToMerge = "WORKTREE_NOTHING_TO_MERGE", "The worktree has no commits of its own.";
+        WorktreeTaskIncomplete = "WORKTREE_TASK_INCOMPLETE", "The worktree has no task, or one is not proven.";
+        WorktreeConflict = "WORKTREE_CONFLICT", "The work conflicts with the target branch.";
+        WorktreeLandingFailed = "WORKTREE_LANDING_FAILED", "The target branch could not be moved.";
+    }
+    2: {
+        Usage = "USAGE_INVALID", "The command line is wrong.";
+        ConfirmationRequired = "CONFIRMATION_REQUIRED", "There is no terminal to ask on; pass `--yes`.";
+        OutputPathInvalid = "OUTPUT_PATH_INVALID", "`--output` names a path that git would see.";
+        NotARepository = "NOT_A_REPOSITORY", "The directory is in no git checkout.";
+        NotInstalled = "NOT_INSTALLED", "The repository has no configuration.";
+        HomeUnknown = "HOME_UNKNOWN", "Neither `HOME` nor `AGENT_OPS_HOME` is set.";
+        ConfigInvalid = "CONFIG_INVALID", "A config file cannot be used.";
+        PolicyInvalid = "POLICY_INVALID", "A rule file cannot be used.";
+        ManifestInvalid = "MANIFEST_INVALID", "The record of an installation cannot be used.";
+        SettingsInvalid = "SETTINGS_INVALID", "A harness's settings file cannot be edited.";
+        BlockInvalid = "BLOCK_INVALID", "A managed block or its markers were edited.";
+        PlanStale = "PLAN_STALE", "A file changed after the plan was made.";
+        FileUnwritable = "FILE_UNWRITABLE", "A file that the plan changes cannot be written.";
+        LimitExceeded = "LIMIT_EXCEEDED", "An input is past a documented limit.";
+        PayloadInvalid = "HOOK_PAYLOAD_INVALID", "The harness's payload cannot be read.";
+        RefusalNotFound = "REFUSAL_NOT_FOUND", "No recent refusal has that code.";
+        SessionRequired = "SESSION_ID_REQUIRED", "The command needs a session.";
+        SessionAmbiguous = "SESSION_ID_AMBIGUOUS", "Several sessions could be the caller.";
+        TaskInvalid = "TASK_INVALID", "The title or the criteria cannot be used.";
+        TaskRequired = "TASK_REQUIRED", "No task is named or attached.";
+        TaskNotFound = "TASK_NOT_FOUND", "No task has that id.";
+        VerifyUnknown = "VERIFY_UNKNOWN", "Verification could not reach a result.";
+        WorktreeNotFound = "WORKTREE_NOT_FOUND", "No managed worktree has that name.";
+        WorktreeBaseUnknown = "WORKTREE_BASE_UNKNOWN", "The main checkout has no branch or commit to start from.";
+        SandboxBlocked = "SANDBOX_BLOCKED", "The command must write where the sandbox forbids it.";
+        StoreUnavailable = "STORE_UNAVAILABLE", "The store cannot be read or written.";
+        StoreTooNew = "STORE_TOO_NEW", "The store was written by a later release.";
+        GitFailed = "GIT_FAILED", "Git reported an error.";
+        ProcessFailed = "PROCESS_FAILED", "A program could not be started.";
+        Io = "IO_FAILED", "A file could not be read or written.";
+        Internal = "INTERNAL_ERROR", "A fault in agent-ops itself.";
+    }
+    130: { Interrupted = "INTERRUPTED", "SIGINT ended the command."; }
+    143: { Terminated = "TERMINATED", "SIGTERM ended the command."; }
+}
+
+impl fmt::Display for Code {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.as_str())
+    }
+}
+
+impl Serialize for Code {
+    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.as_str())
+    }
+}
+
+/// The message names the cause and the next step.
+#[derive(Clone, Debug, Serialize, thiserror::Error)]
+#[error("{code}: {message}")]
+pub struct Error {
+    pub code: Code,
+    pub message: String,
+}
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+impl Code {
+    pub fn error(self, message: impl Into<String>) -> Error {
+        Error { code: self, message: message.into() }
+    }
+}
+
+impl Error {
+    /// For `map_err` on a file operation: `Error::io("read", path)`.
+    pub fn io<'a>(action: &'a str, path: &'a Path) -> impl FnOnce(std::io::Error) -> Self + 'a {
+        move |cause| {
+            Code::Io.error(format!(
+                "Could not {action} {}: {cause}. Check the path, its permissions and the free space, then try again.",
+                path.display()
+            ))
+        }
+    }
+}
+
+/// Returns early with a coded error: `bail!(TaskNotFound, "No task {id}.")`.
+macro_rules! bail {
+    ($code:ident, $($format:tt)+) => {
+        return Err($crate::error::Code::$code.error(format!($($format)+)))
+    };
+}
+pub(crate) use bail;

@@ -1,0 +1,140 @@
+//! Bounded reads, atomic writes and locks.
+
+pub mod path;
+
+use std::fs::{self, DirBuilder, File, Permissions, TryLockError};
+use std::io::{self, ErrorKind, Read, Write};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
+use std::path::Path;
+
+use crate::error::{Error, Result, bail};
+
+pub const MIB: u64 = 1024 * 1024;
+/// Starts the name of a file that is still being written.
+const UNFINISHED: &str = ".agent-ops-unfinished-";
+
+/// Who may read what we create.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    /// As the umask allows; an existing file keeps its mode.
+    Shared,
+    /// The owner alone.
+    Private,
+    Exactly(u32),
+}
+
+pub fn is_absent(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
+}
+
+/// A file's bytes, or `None` if it does not exist.
+pub fn read(path: &Path, limit: u64) -> Result<Option<Vec<u8>>> {
+    // Without O_NONBLOCK, a named pipe in a file's place would hang the hook.
+    let nonblocking = rustix::fs::OFlags::NONBLOCK.bits().cast_signed();
+    let file = match File::options().read(true).custom_flags(nonblocking).open(path) {
+        Ok(file) => file,
+        Err(error) if is_absent(&error) => return Ok(None),
+        Err(error) => return Err(Error::io("read", path)(error)),
+    };
+    let mut bytes = Vec::with_capacity(4096);
+    file.take(limit + 1).read_to_end(&mut bytes).map_err(Error::io("read", path))?;
+    if bytes.len() as u64 > limit {
+        bail!(LimitExceeded, "{} is larger than the limit of {} MiB. Make it smaller.", path.display(), limit / MIB);
+    }
+    Ok(Some(bytes))
+}
+
+pub fn read_text(path: &Path, limit: u64) -> Result<Option<String>> {
+    match read(path, limit)?.map(String::from_utf8).transpose() {
+        Ok(text) => Ok(text),
+        Err(error) => {
+            let (name, at) = (path.display(), error.utf8_error().valid_up_to());
+            bail!(Io, "{name} is not UTF-8 at byte {at}. Save it as UTF-8 and try again.")
+        }
+    }
+}
+
+pub fn create_dirs(dir: &Path, mode: Mode) -> Result<()> {
+    let bits = if mode == Mode::Private { 0o700 } else { 0o777 };
+    DirBuilder::new().recursive(true).mode(bits).create(dir).map_err(Error::io("create", dir))
+}
+
+/// Makes a folder that git ignores wherever it is, with no entry in anyone's `.gitignore`.
+pub fn create_ignored_dir(dir: &Path, mode: Mode) -> Result<()> {
+    let ignore = dir.join(".gitignore");
+    if !ignore.exists() {
+        create_dirs(dir.parent().unwrap_or(dir), Mode::Shared)?;
+        write(&ignore, b"*\n", mode)?;
+    }
+    Ok(())
+}
+
+/// Replaces a file in one step, so that a reader or a crash sees the old bytes or the new.
+pub fn write(path: &Path, bytes: &[u8], mode: Mode) -> Result<()> {
+    let dir = path.parent().unwrap_or(Path::new("."));
+    create_dirs(dir, mode)?;
+    let exact = match mode {
+        Mode::Shared => fs::metadata(path).ok().map(|existing| existing.permissions()),
+        Mode::Private => Some(Permissions::from_mode(0o600)),
+        Mode::Exactly(bits) => Some(Permissions::from_mode(bits)),
+    };
+    let replace = || -> io::Result<()> {
+        let initial = Permissions::from_mode(if exact.is_some() { 0o600 } else { 0o666 });
+        let mut file = tempfile::Builder::new().prefix(UNFINISHED).permissions(initial).tempfile_in(dir)?;
+        file.write_all(bytes)?;
+        if let Some(permissions) = exact {
+            file.as_file().set_permissions(permissions)?;
+        }
+        file.as_file().sync_all()?;
+        file.persist(path)?;
+        Ok(())
+    };
+    replace().map_err(Error::io("write", path))
+}
+
+/// Removes a file; one that is already gone is no error.
+pub fn remove(path: &Path) -> Result<()> {
+    match fs::remove_file(path) {
+        Err(error) if !is_absent(&error) => Err(Error::io("remove", path)(error)),
+        _ => Ok(()),
+    }
+}
+
+/// Clears away what a killed [`write`] left in a folder.
+pub fn remove_unfinished(dir: &Path) {
+    let files = dir.read_dir().into_iter().flatten().flatten();
+    for file in files.filter(|file| file.file_name().as_encoded_bytes().starts_with(UNFINISHED.as_bytes())) {
+        let _ = fs::remove_file(file.path());
+    }
+}
+
+pub fn is_writable(path: &Path) -> bool {
+    rustix::fs::access(path, rustix::fs::Access::WRITE_OK).is_ok()
+}
+
+/// An exclusive lock, freed on drop and when its holder dies.
+#[derive(Debug)]
+pub struct Lock {
+    _held: File,
+}
+
+impl Lock {
+    /// Locks a folder, or a file that is made if need be. `waiting` is called once if another process holds it.
+    pub fn acquire(path: &Path, waiting: impl FnOnce()) -> Result<Self> {
+        let open = if path.is_dir() {
+            File::open(path)
+        } else {
+            File::options().create(true).append(true).mode(0o600).open(path)
+        };
+        let file = open.map_err(Error::io("lock", path))?;
+        match file.try_lock() {
+            Ok(()) => {}
+            Err(TryLockError::WouldBlock) => {
+                waiting();
+                file.lock().map_err(Error::io("lock", path))?;
+            }
+            Err(TryLockError::Error(error)) => return Err(Error::io("lock", path)(error)),
+        }
+        Ok(Self { _held: file })
+    }
+}

@@ -1,0 +1,124 @@
+//! The identity of a checkout's content.
+//!
+//! A private copy of the index is brought up to date and written as a tree. New objects go to a
+//! folder in our state, so the user's index is untouched and `.git` may be read-only.
+
+use std::fmt;
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Git, Repo};
+use crate::error::{Error, Result};
+use crate::fs::{self, Mode};
+use crate::text;
+
+/// The git tree id of tracked and untracked files. Dirty nested checkouts append `+` and a hash of their own.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Fingerprint(String);
+
+impl Fingerprint {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    fn tree(&self) -> &str {
+        self.0.split_once('+').map_or(&self.0, |(tree, _)| tree)
+    }
+}
+
+impl From<String> for Fingerprint {
+    fn from(id: String) -> Self {
+        Self(id)
+    }
+}
+
+impl fmt::Display for Fingerprint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+/// Takes and compares fingerprints of one checkout.
+pub struct Snapshots<'a> {
+    repo: &'a Repo,
+    state: &'a Path,
+}
+
+impl<'a> Snapshots<'a> {
+    pub fn new(repo: &'a Repo, state: &'a Path) -> Self {
+        Self { repo, state }
+    }
+
+    pub fn take(&self) -> Result<Fingerprint> {
+        let git = self.git()?;
+        let scratch = tempfile::Builder::new()
+            .prefix("index-")
+            .tempdir_in(self.state)
+            .map_err(Error::io("write in", self.state))?;
+        let (index, copy) = (self.repo.git_dir.join("index"), scratch.path().join("index"));
+        copy_index(&index, &copy).map_err(Error::io("copy", &index))?;
+        let git = git.with("GIT_INDEX_FILE", copy);
+
+        let nested = self.stage_everything(&git)?;
+        let tree = git.text(&[&PRIVATE_INDEX[..], &["write-tree"]].concat())?;
+        let mut dirty = String::new();
+        for repo in nested.iter().filter_map(|path| Repo::at(&self.repo.checkout.join(path))) {
+            let (own, git) = (Snapshots::new(&repo, self.state).take()?, Git::at(&repo.checkout));
+            if own != git.tree_of(git.commit("HEAD")?.as_deref())? {
+                dirty += &format!("{} {own}\n", fs::path::shown(&repo.checkout, &self.repo.checkout));
+            }
+        }
+        Ok(Fingerprint(if dirty.is_empty() { tree } else { format!("{tree}+{}", text::short_hash(dirty, 40)) }))
+    }
+
+    /// The paths whose content differs between two fingerprints.
+    pub fn changed(&self, old: &Fingerprint, new: &Fingerprint) -> Result<Vec<PathBuf>> {
+        self.git()?.paths(&["diff-tree", "-r", "-z", "--name-only", "--no-renames", old.tree(), new.tree()])
+    }
+
+    /// Stages all content, and returns the nested checkouts, which a tree holds by commit alone.
+    fn stage_everything(&self, git: &Git) -> Result<Vec<PathBuf>> {
+        let add = [&PRIVATE_INDEX[..], &["add", "--all", "--sparse", "--", "."]].concat();
+        let mut nested = Vec::new();
+        if !git.attempt(&add)?.success() {
+            // Git refuses a nested repository that has no commit yet; any other failure comes again.
+            nested = git.paths(&["ls-files", "-z", "--others", "--exclude-standard"])?;
+            nested.retain(|path| self.repo.checkout.join(path).join(".git").exists());
+            let excluded = nested.iter().map(|path| format!(":(exclude,literal){}", path.display()));
+            git.bytes(&add.iter().map(|&word| word.to_owned()).chain(excluded).collect::<Vec<_>>())?;
+        }
+        let entries = git.paths(&["ls-files", "-z", "--stage"])?;
+        let gitlinks = entries.iter().filter_map(|entry| entry.to_str()?.strip_prefix("160000 ")?.split_once('\t'));
+        nested.extend(gitlinks.map(|(_, path)| path.into()));
+        Ok(nested)
+    }
+
+    fn git(&self) -> Result<Git> {
+        let objects = self.state.join("objects");
+        fs::create_dirs(&objects, Mode::Private)?;
+        // Quoted, because the variable is a list that a colon in the path would split.
+        let shared = self.repo.common_dir.join("objects").to_string_lossy().replace('\\', "\\\\").replace('"', "\\\"");
+        Ok(Git::at(&self.repo.checkout)
+            .with("GIT_OBJECT_DIRECTORY", objects)
+            .with("GIT_ALTERNATE_OBJECT_DIRECTORIES", format!("\"{shared}\"")))
+    }
+}
+
+/// Settings under which writing an index neither touches `.git`, runs a hook nor fails on line endings.
+const PRIVATE_INDEX: [&str; 6] =
+    ["-c", "core.splitIndex=false", "-c", "core.safecrlf=false", "-c", "core.hooksPath=/dev/null"];
+
+fn copy_index(index: &Path, copy: &Path) -> io::Result<()> {
+    let mut source = match File::open(index) {
+        Err(error) if fs::is_absent(&error) => return Ok(()),
+        other => other?,
+    };
+    let mut target = File::create(copy)?;
+    io::copy(&mut source, &mut target)?;
+    // Git rereads files that are as new as the index. A fresh time would hide an edit made in the same instant.
+    target.set_modified(source.metadata()?.modified()?)
+}

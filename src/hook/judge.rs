@@ -1,0 +1,116 @@
+//! Puts a tool call before the policy engine, and words the answer for the agent.
+
+use std::borrow::Cow;
+
+use super::decode::{Event, FileCall, ToolCall};
+use super::reply::Reply;
+use crate::env;
+use crate::error::{Code, Result};
+use crate::harness::Harness;
+use crate::policy::log::{Decision, Log, Record};
+use crate::policy::{Finding, Judgement, Policy, Scene, Verdict, permit};
+use crate::project::Project;
+use crate::shell::{Access, Action, Analysis, Effect, Target};
+use crate::text::{self, secrets};
+
+pub(super) fn judge(project: &Project, harness: &Harness, event: &Event, call: &ToolCall) -> Result<Reply> {
+    let policy = Policy::load(Some(&project.dir), &project.config.security_exceptions)?;
+    let scene = Scene::new(&event.cwd, &env::home()?, Some(project.repo.clone()));
+    let (analysis, command) = match call {
+        ToolCall::Shell(command) => (policy.analyse(command, &scene), Some(command.as_str())),
+        ToolCall::Files(files) => {
+            (Analysis { effects: files.iter().flat_map(|file| effects(file, event)).collect(), limit: None }, None)
+        }
+        ToolCall::Enter(_) => return Ok(Reply::Silent),
+    };
+    let judgement = policy.judge(&analysis, &scene);
+    let verdict = judgement.verdict();
+    if verdict == Verdict::Pass && judgement.findings.is_empty() {
+        return Ok(Reply::Silent);
+    }
+
+    let exact = exact_text(call);
+    let digest = permit::digest(&exact, &event.cwd);
+    let decision = match verdict {
+        Verdict::Pass => Decision::Waived,
+        _ if permit::redeem(&digest) => Decision::AllowedOnce,
+        Verdict::Ask if harness.can_ask => Decision::Asked,
+        Verdict::Ask | Verdict::Deny => Decision::Denied,
+    };
+    let mut rule_ids: Vec<_> = judgement.findings.iter().map(|finding| finding.entry.id().to_owned()).collect();
+    rule_ids.dedup();
+    let shown = command.or_else(|| exact.split('\0').next()).unwrap_or_default();
+    let record = Record {
+        time: jiff::Timestamp::now(),
+        decision,
+        session_id: text::clip(event.session.as_str(), 200).into_owned(),
+        harness: harness.id.to_owned(),
+        rule_ids,
+        call: excerpt(shown, 2000),
+        dir: text::clip(&event.cwd.to_string_lossy(), 2000).into_owned(),
+        digest,
+    };
+    // A log that cannot be written must not change the verdict; it only means that there is no code to give.
+    let logged = project.create_state_dir().and_then(|state| Log::in_state(&state).append(&record)).is_ok();
+    let code = permit::code(&record.digest);
+    let way_out = if logged {
+        format!("If it must run as it is, ask the user to run `agent-ops allow-once {code}` and try again.")
+    } else {
+        String::new()
+    };
+    Ok(match decision {
+        Decision::Waived | Decision::AllowedOnce => Reply::Silent,
+        Decision::Asked => Reply::Ask(explain(&judgement, command) + &way_out),
+        Decision::Denied => Reply::Deny(explain(&judgement, command) + &way_out),
+    })
+}
+
+fn effects(file: &FileCall, event: &Event) -> impl Iterator<Item = Effect> {
+    // A search tool reads all that a folder holds.
+    let target = Target { recursive: file.access == Access::Read, ..Target::file(&file.path) };
+    let content = (!file.text.is_empty())
+        .then(|| Action::Content { text: file.text.as_str().into(), file: Some(target.clone()) });
+    [Some(Action::File(file.access, target)), content]
+        .into_iter()
+        .flatten()
+        .map(|action| Effect::of_tool(action, &event.cwd))
+}
+
+/// All that a permit is bound to. For file tools: the paths, a NUL, and the text.
+fn exact_text(call: &ToolCall) -> Cow<'_, str> {
+    match call {
+        ToolCall::Shell(command) => command.into(),
+        ToolCall::Files(files) => {
+            let paths: Vec<_> =
+                files.iter().map(|file| Action::File(file.access, Target::file(&file.path)).to_string()).collect();
+            files.iter().fold(paths.join("; "), |all, file| all + "\0" + &file.text).into()
+        }
+        ToolCall::Enter(_) => Cow::default(),
+    }
+}
+
+/// Redacted before it is cut, so that no secret survives in part.
+fn excerpt(text: &str, limit: usize) -> String {
+    text::clip(&secrets::redact(&text::clip(text, limit + 4096)), limit).into_owned()
+}
+
+fn explain(judgement: &Judgement<'_>, command: Option<&str>) -> String {
+    let mut stopping: Vec<&Finding<'_>> = Vec::new();
+    for finding in judgement.findings.iter().filter(|finding| finding.verdict() > Verdict::Pass) {
+        if stopping.len() < 3 && stopping.iter().all(|listed| listed.entry.id() != finding.entry.id()) {
+            stopping.push(finding);
+        }
+    }
+    let described = stopping.into_iter().map(|finding| {
+        let (rule, code) = (
+            finding.entry.rule(),
+            if finding.verdict() == Verdict::Deny { Code::PolicyDenied } else { Code::PolicyAsk },
+        );
+        let part = command.and_then(|command| command.get(finding.span.clone())).unwrap_or(&finding.effect);
+        format!("{code}: Rule {} stops `{}`. {} {}\n", rule.id, excerpt(part, 200), rule.reason, rule.alternative)
+    });
+    let limit = judgement
+        .limit
+        .map(|limit| format!("{}: Refused because {limit}. Split it into simpler commands.\n", Code::LimitExceeded));
+    limit.into_iter().chain(described).collect()
+}

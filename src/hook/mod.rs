@@ -1,0 +1,93 @@
+//! The entry point that harnesses call: decode a payload, decide, encode the reply.
+//!
+//! A harness lets a tool run when its hook fails. So this path always exits with 0, prints nothing
+//! but the harness's own shape, and turns its own failures into refusals of guarded tool calls.
+
+mod decide;
+mod decode;
+mod judge;
+mod reply;
+
+use std::io::{self, Read, Write};
+use std::panic::{self, AssertUnwindSafe};
+use std::path::Path;
+
+use self::reply::Reply;
+use crate::env;
+use crate::error::{Code, Error, Result};
+use crate::fs::MIB;
+use crate::harness::{EventKind, Harness};
+use crate::project::Project;
+
+const MAX_PAYLOAD_BYTES: u64 = 32 * MIB;
+
+/// Answers one event. One that this release does not know passes in silence.
+pub fn run(harness: &str, event: &str) {
+    let mut payload = Vec::with_capacity(8192);
+    let mut stdin = io::stdin().lock();
+    let read = stdin.by_ref().take(MAX_PAYLOAD_BYTES + 1).read_to_end(&mut payload);
+    if payload.len() as u64 > MAX_PAYLOAD_BYTES {
+        // Drained, so that the harness sees our refusal and not a broken pipe.
+        let _ = io::copy(&mut stdin, &mut io::sink());
+    }
+    let Some((harness, &kind)) = Harness::find(harness).and_then(|harness| Some((harness, harness.events.get(event)?)))
+    else {
+        return;
+    };
+    if env::var("AGENT_OPS_DISABLE").as_deref() == Some("1") {
+        return;
+    }
+    panic::set_hook(Box::new(|_| {}));
+    let reply = contain(kind, || {
+        read.map_err(Error::io("read", Path::new("stdin")))?;
+        answer(harness, kind, &payload)
+    });
+    if let Some(text) = reply.encode(harness, event) {
+        // With stdout closed there is nobody left to tell.
+        let _ = io::stdout().write_all(text.as_bytes());
+    }
+}
+
+fn answer(harness: &Harness, kind: EventKind, payload: &[u8]) -> Result<Reply> {
+    let session_dir = harness.session_dir_variable.as_deref().and_then(env::path).or_else(|| env::current_dir().ok());
+    let session_dir = session_dir.unwrap_or_default();
+    match decode::event(harness, kind, payload, &session_dir) {
+        Ok(Some(event)) => decide::decide(harness, &event, &session_dir),
+        Ok(None) => Ok(Reply::Silent),
+        Err(_) if Project::find(&session_dir)?.is_none() => Ok(Reply::Silent),
+        Err(error) => Err(error),
+    }
+}
+
+/// Our own failure must neither let a guarded tool call through nor trap a turn.
+fn contain(kind: EventKind, work: impl FnOnce() -> Result<Reply>) -> Reply {
+    let outcome = panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+        let cause =
+            panic.downcast_ref::<String>().map(String::as_str).or_else(|| panic.downcast_ref::<&str>().copied());
+        Err(Code::Internal.error(format!("agent-ops failed: {}. Please report this.", cause.unwrap_or("a panic"))))
+    });
+    outcome.unwrap_or_else(|error| match kind {
+        EventKind::BeforeTool => Reply::Deny(format!(
+            "{error} The call could not be judged, so it is refused; tell the user. They can mend the cause, or start the \
+             harness with AGENT_OPS_DISABLE=1."
+        )),
+        EventKind::Stop => Reply::Tell(format!("{error} The completion gate could not run, so any work is unverified.")),
+        EventKind::SessionStart => Reply::Tell(error.to_string()),
+        EventKind::Permission => Reply::Silent,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_refuses_a_tool_call_and_lets_a_turn_end() {
+        let after_panic = |kind| contain(kind, || panic!("boom"));
+        assert!(
+            matches!(after_panic(EventKind::BeforeTool), Reply::Deny(text) if text.starts_with("INTERNAL_ERROR") && text.contains("boom"))
+        );
+        assert!(matches!(after_panic(EventKind::Stop), Reply::Tell(text) if text.contains("unverified")));
+        assert!(matches!(after_panic(EventKind::Permission), Reply::Silent));
+    }
+}

@@ -1,0 +1,110 @@
+//! One marked block of ours in a text file of the user's. Removing it undoes adding it, byte for byte.
+
+use std::ops::Range;
+
+use super::records::{FileRecord, content_hash};
+use crate::text::{self, BOM};
+
+/// Harnesses cut instruction files at 24,000 or 32,768 bytes. Past this, the block goes first.
+const READING_BUDGET: usize = 20_000;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Comments {
+    Html,
+    Hash,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Block {
+    pub id: String,
+    pub body: String,
+}
+
+impl Comments {
+    fn wrap(self, marker: &str) -> String {
+        match self {
+            Self::Html => format!("<!-- agent-ops:{marker} -->"),
+            Self::Hash => format!("# agent-ops:{marker}"),
+        }
+    }
+
+    fn opens(self, line: &str) -> bool {
+        let rest = line.trim_start().strip_prefix(if matches!(self, Self::Html) { "<!--" } else { "#" });
+        rest.is_some_and(|rest| {
+            ["agent-ops:start", "agent-ops:end"].iter().any(|marker| rest.trim_start().starts_with(marker))
+        })
+    }
+}
+
+/// The block's extent, from the first byte of its start marker to the last of its end marker.
+fn find(text: &str, comments: Comments) -> Result<Option<Range<usize>>, String> {
+    let (mut markers, mut at) = (Vec::new(), 0);
+    for line in text.split_inclusive('\n') {
+        if comments.opens(line) {
+            markers.push((at, line.trim_end_matches(['\r', '\n'])));
+        }
+        at += line.len();
+    }
+    let Some(&(start, opening)) = markers.first() else { return Ok(None) };
+    let id = opening.split_whitespace().nth(2).unwrap_or_default();
+    match markers[1..] {
+        [(end, closing)]
+            if opening == comments.wrap(&format!("start {id} v1"))
+                && closing == comments.wrap(&format!("end {id}")) =>
+        {
+            Ok(Some(start..end + closing.len()))
+        }
+        _ => {
+            Err(format!("line {}: the agent-ops markers are damaged, doubled or unpaired", text::line_of(text, start)))
+        }
+    }
+}
+
+/// The file with `wanted` as its block; `None` if nothing of the user's is left.
+pub(super) fn reconcile(
+    before: Option<&str>,
+    comments: Comments,
+    wanted: Option<&Block>,
+    record: &mut Option<FileRecord>,
+) -> Result<Option<String>, String> {
+    let whole = before.unwrap_or_default();
+    let (bom, text) = (if whole.starts_with(BOM) { BOM } else { "" }, text::without_bom(whole));
+    let record = record.get_or_insert_with(|| FileRecord { existed: before.is_some(), ..FileRecord::default() });
+    let found = find(text, comments)?;
+    let eol = text::line_ending(found.clone().map_or(text, |range| &text[range]));
+    let block = wanted.map(|Block { id, body }| {
+        let (start, end) = (comments.wrap(&format!("start {id} v1")), comments.wrap(&format!("end {id}")));
+        format!("{start}\n{}\n{end}", body.trim_end()).replace('\n', eol)
+    });
+    if let (Some(range), Some(written)) = (&found, &record.hash)
+        && ![Some(written.clone()), block.as_deref().map(content_hash)]
+            .contains(&Some(content_hash(&text[range.clone()])))
+    {
+        return Err(format!("line {}: the agent-ops block was edited", text::line_of(text, range.start)));
+    }
+    record.hash = block.as_deref().map(content_hash);
+    let after = match (found, block) {
+        (None, None) => return Ok(before.map(str::to_owned)),
+        (Some(range), Some(block)) => format!("{}{block}{}", &text[..range.start], &text[range.end..]),
+        (Some(range), None) => without(&text[..range.start], &text[range.end..], eol),
+        (None, Some(block)) if text.is_empty() => block + eol,
+        (None, Some(block)) if text.len() > READING_BUDGET && matches!(comments, Comments::Html) => {
+            format!("{block}{eol}{eol}{text}")
+        }
+        (None, Some(block)) if text.ends_with('\n') => format!("{text}{eol}{block}{eol}"),
+        // The missing final newline moves behind the block, where removal can see it.
+        (None, Some(block)) => format!("{text}{eol}{eol}{block}"),
+    };
+    Ok((record.existed || !after.is_empty()).then(|| format!("{bom}{after}")))
+}
+
+fn without(above: &str, below: &str, eol: &str) -> String {
+    let strip_start = |text: &'_ str| text.strip_prefix(eol).unwrap_or(text).to_owned();
+    if above.is_empty() {
+        return strip_start(&strip_start(below));
+    }
+    if below.is_empty() {
+        return above.strip_suffix(&eol.repeat(2)).unwrap_or(above).to_owned();
+    }
+    above.strip_suffix(eol).filter(|rest| rest.ends_with('\n')).unwrap_or(above).to_owned() + &strip_start(below)
+}

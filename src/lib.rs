@@ -1,0 +1,32 @@
+//! agent-ops makes coding agents safe to leave alone. `ARCHITECTURE.md` has the map.
+//!
+//! Each group of modules below depends only on the groups after it.
+
+// Entry points: the only code that prints.
+pub mod cli;
+pub mod hook;
+
+// Features.
+pub mod gate;
+pub mod install;
+pub mod policy;
+pub mod task;
+pub mod verify;
+pub mod worktree;
+
+// What the features share about one repository.
+pub mod project;
+pub mod session;
+pub mod trust;
+
+// Foundations.
+pub mod config;
+pub mod env;
+pub mod error;
+pub mod fs;
+pub mod git;
+pub mod harness;
+pub mod process;
+pub mod shell;
+pub mod store;
+pub mod text;

@@ -1,0 +1,166 @@
+//! Judges the effects of a tool call against rules.
+
+pub mod log;
+mod matcher;
+mod paths;
+mod pattern;
+pub mod permit;
+mod rule;
+mod rules;
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::path::Path;
+
+use self::matcher::Facts;
+use self::paths::Place;
+pub use self::paths::Scene;
+pub use self::rule::{Examples, Rule, RuleFile, Verdict};
+pub use self::rules::{Entry, Rules};
+use crate::config::{Origin, SecurityException};
+use crate::env;
+use crate::error::Result;
+use crate::shell::{self, Access, Action, Analysis, Effect, Limit, Setting, Target};
+use crate::text::wildcard;
+
+pub struct Policy {
+    pub rules: Rules,
+    exceptions: Vec<SecurityException>,
+}
+
+/// One rule that matched.
+pub struct Finding<'p> {
+    pub entry: &'p Entry,
+    /// The offending part of the command line.
+    pub span: Range<usize>,
+    /// The effect that matched, in words.
+    pub effect: String,
+    pub waiver: Option<&'p SecurityException>,
+}
+
+impl Finding<'_> {
+    pub fn verdict(&self) -> Verdict {
+        if self.waiver.is_some() { Verdict::Pass } else { self.entry.verdict() }
+    }
+}
+
+pub struct Judgement<'p> {
+    /// Strictest first.
+    pub findings: Vec<Finding<'p>>,
+    pub limit: Option<Limit>,
+}
+
+impl Judgement<'_> {
+    /// What we could not read to the end is refused.
+    pub fn verdict(&self) -> Verdict {
+        if self.limit.is_some() { Verdict::Deny } else { self.findings.first().map_or(Verdict::Pass, Finding::verdict) }
+    }
+}
+
+impl Policy {
+    /// `project_dir` is a project's `.agent-ops` folder.
+    pub fn load(project_dir: Option<&Path>, exceptions: &[SecurityException]) -> Result<Self> {
+        Ok(Self { rules: Rules::load(env::user_dir().ok().as_deref(), project_dir)?, exceptions: exceptions.to_vec() })
+    }
+
+    pub fn analyse(&self, command: &str, scene: &Scene) -> Analysis {
+        let readings = self
+            .rules
+            .catalogues
+            .iter()
+            .map(|programs| shell::analyse(command, Setting { dir: &scene.dir, home: &scene.home, programs }));
+        readings.fold(Analysis::default(), |mut all, reading| {
+            all.effects.extend(reading.effects);
+            Analysis { limit: all.limit.or(reading.limit), ..all }
+        })
+    }
+
+    pub fn judge(&self, analysis: &Analysis, scene: &Scene) -> Judgement<'_> {
+        self.judge_by(&|entry| entry.verdict() > Verdict::Pass, analysis, scene)
+    }
+
+    /// The examples of a rule that do not hold, in words. It is tried even if it is switched off.
+    pub fn failed_examples(&self, entry: &Entry, scene: &Scene) -> Vec<String> {
+        let matches = |command: &&String| {
+            !self
+                .judge_by(&|other| std::ptr::eq(other, entry), &self.analyse(command, scene), scene)
+                .findings
+                .is_empty()
+        };
+        let Examples { matching, pass } = entry.examples();
+        let missed =
+            matching.iter().filter(|command| !matches(command)).map(|command| format!("should match `{command}`"));
+        missed.chain(pass.iter().filter(matches).map(|command| format!("should not match `{command}`"))).collect()
+    }
+
+    fn judge_by(&self, counts: &dyn Fn(&Entry) -> bool, analysis: &Analysis, scene: &Scene) -> Judgement<'_> {
+        /// More would tell nobody anything, and a long line could have thousands.
+        const MAX_FINDINGS_PER_RULE: usize = 8;
+        let contents = analysis
+            .effects
+            .iter()
+            .filter_map(|effect| if let Action::Content { text, .. } = &effect.action { Some(&**text) } else { None });
+        let texts: Vec<&str> = contents.collect();
+        let mut candidates: HashMap<&str, Vec<&Entry>> = HashMap::new();
+        let mut findings: Vec<Finding<'_>> = Vec::new();
+        for effect in &analysis.effects {
+            let key = rules::key(&effect.action);
+            let entries = candidates.entry(key).or_insert_with(|| {
+                self.rules.entries.iter().filter(|entry| entry.concerns(key) && counts(entry)).collect()
+            });
+            if entries.is_empty() {
+                continue;
+            }
+            let place = match &effect.action {
+                Action::File(access, target) => Some(scene.place(*access, target, effect.remote)),
+                Action::Query { file, .. } | Action::Content { file, .. } => {
+                    file.as_ref().map(|file| scene.place(Access::Write, file, effect.remote))
+                }
+                _ => None,
+            };
+            let facts = Facts { scene, place: place.as_ref(), texts: &texts };
+            for &entry in entries
+                .iter()
+                .filter(|entry| entry.rule().matchers.iter().any(|matcher| matcher.matches(effect, &facts)))
+            {
+                let waiver = self.waiver(entry, effect, place.as_ref(), scene);
+                let alike = findings
+                    .iter()
+                    .filter(|found| std::ptr::eq(found.entry, entry) && found.waiver.is_some() == waiver.is_some());
+                if alike.clone().count() < MAX_FINDINGS_PER_RULE && alike.clone().all(|found| found.span != effect.span)
+                {
+                    findings.push(Finding {
+                        entry,
+                        span: effect.span.clone(),
+                        effect: effect.action.to_string(),
+                        waiver,
+                    });
+                }
+            }
+        }
+        findings.sort_by_key(|finding| std::cmp::Reverse(finding.verdict()));
+        Judgement { findings, limit: analysis.limit }
+    }
+
+    /// The exception whose scope holds the effect's path or, without one, its directory.
+    fn waiver(
+        &self,
+        entry: &Entry,
+        effect: &Effect,
+        place: Option<&Place<'_>>,
+        scene: &Scene,
+    ) -> Option<&SecurityException> {
+        self.exceptions.iter().find(|exception| {
+            let may_waive = exception.rule_id == entry.id() && (exception.origin == Origin::User || !entry.is_users());
+            if !may_waive || effect.remote || exception.expires_at <= jiff::Timestamp::now() {
+                return false;
+            }
+            let dir = scene.place(Access::Read, &Target { path: effect.dir.clone(), recursive: false }, false);
+            let place = place.unwrap_or(&dir);
+            let inside = place.base().strip_prefix(place.checkout()).ok().filter(|_| !exception.scope.starts_with('/'));
+            let scope = exception.scope.trim_start_matches("./");
+            (inside.is_some() || scope.starts_with('/'))
+                && (scope == "." || wildcard::covers(scope, &inside.unwrap_or(place.base()).to_string_lossy()))
+        })
+    }
+}

@@ -1,0 +1,44 @@
+//! A person's permission for one exact call, in one directory, once.
+//!
+//! Permits are in the home folder, which a sandboxed agent cannot write.
+
+use std::path::{Path, PathBuf};
+
+use jiff::{SignedDuration, Timestamp};
+
+use crate::env;
+use crate::error::Result;
+use crate::fs::{self, Mode};
+use crate::text;
+
+pub const LIFETIME: SignedDuration = SignedDuration::from_mins(10);
+const CODE_LENGTH: usize = 8;
+
+/// Identifies a call in a directory.
+pub fn digest(call: &str, dir: &Path) -> String {
+    text::sha256([dir.as_os_str().as_encoded_bytes(), b"\0", call.as_bytes()].concat())
+}
+
+/// The part of a digest that a person types.
+pub fn code(digest: &str) -> &str {
+    digest.get(..CODE_LENGTH).unwrap_or(digest)
+}
+
+fn path(digest: &str) -> Result<PathBuf> {
+    // Hashed again, because the digest may have come from a log that anyone could edit.
+    Ok(env::user_dir()?.join("permits").join(text::sha256(digest)))
+}
+
+/// Returns when the permit expires.
+pub fn grant(digest: &str) -> Result<Timestamp> {
+    let expires = Timestamp::now().saturating_add(LIFETIME).unwrap_or(Timestamp::MIN);
+    fs::write(&path(digest)?, expires.to_string().as_bytes(), Mode::Private)?;
+    Ok(expires)
+}
+
+/// Uses a permit up. Of two hooks that race for it, only one can remove the file.
+pub fn redeem(digest: &str) -> bool {
+    let Ok(path) = path(digest) else { return false };
+    let Ok(Some(expires)) = fs::read_text(&path, fs::MIB) else { return false };
+    std::fs::remove_file(&path).is_ok() && expires.parse::<Timestamp>().is_ok_and(|expires| Timestamp::now() < expires)
+}

@@ -1,0 +1,274 @@
+//! The format of rule files. Its doc comments become the descriptions in `schemas/policy.json`.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer, Serialize, de};
+
+use super::pattern::Pattern;
+use crate::shell::{Access, Program};
+use crate::text::secrets::Credential;
+use crate::text::{self, ID_RULE};
+
+/// Ordered, so that the strictest is the maximum.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    /// No objection.
+    #[default]
+    Pass,
+    /// A person decides.
+    Ask,
+    /// Refused.
+    Deny,
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Pass => "pass",
+            Self::Ask => "ask",
+            Self::Deny => "deny",
+        })
+    }
+}
+
+/// A rule file of agent-ops. Its name, without `.toml`, is its pack.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct RuleFile {
+    /// What the pack guards.
+    pub description: String,
+    /// Packs to switch off.
+    pub disable: Vec<String>,
+    /// New verdicts for rules, by id.
+    pub verdicts: BTreeMap<String, Verdict>,
+    pub rule: Vec<Rule>,
+    /// Wrappers and other programs to see through.
+    pub program: Vec<Program>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Rule {
+    #[serde(deserialize_with = "id")]
+    pub id: String,
+    pub verdict: Verdict,
+    /// Why the call is stopped.
+    pub reason: String,
+    /// What to do instead.
+    pub alternative: String,
+    /// The rule applies if any of these matches.
+    #[serde(rename = "match", deserialize_with = "matchers")]
+    pub matchers: Vec<Matcher>,
+    #[serde(default)]
+    pub examples: Examples,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Examples {
+    /// Commands that the rule must match.
+    #[serde(rename = "match")]
+    pub matching: Vec<String>,
+    /// Commands that it must not match.
+    pub pass: Vec<String>,
+}
+
+/// Describes one kind of effect. Every key that is given must hold.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Matcher {
+    /// A program and its subcommands, such as `"docker|podman volume rm"`. `**` skips any words.
+    pub command: List<String>,
+    /// Options that must all be present, each as `"-f|--force"` or `"--mode=PATTERN"`.
+    pub flags: List<String>,
+    /// Options of which none may be present.
+    pub without: List<String>,
+    /// Patterns, of which one must match an operand after the subcommands.
+    pub operands: List<String>,
+    /// `NAME=PATTERN`, of which one must match a variable that the command line exports.
+    pub env: List<String>,
+    /// Only when the output is shown, rather than piped, saved or substituted.
+    pub shown: bool,
+    /// Searched in the program and its arguments; beside `access`, in all the call's text.
+    #[schemars(with = "Option<String>")]
+    pub regex: Option<Pattern>,
+
+    /// What happens to a path. With `paths` or `class` alone, any change.
+    pub access: List<Access>,
+    /// The kinds of path, of which one must apply.
+    pub class: List<Class>,
+    /// Globs, relative to the checkout or starting with `/` or `~/`.
+    pub paths: List<String>,
+    /// The least that the effect must reach.
+    pub extent: Extent,
+
+    /// Patterns for a database statement, in lower case with single spaces.
+    pub statement: List<String>,
+    /// Operands, paths or statements that keep the rule from matching.
+    pub except: List<String>,
+    pub credential: Option<Credential>,
+    pub behaviour: Option<Behaviour>,
+}
+
+/// One item or several.
+#[derive(Debug, JsonSchema)]
+#[schemars(with = "OneOrMany<T>", inline)]
+pub struct List<T>(Vec<T>);
+
+#[derive(JsonSchema)]
+#[schemars(untagged, inline)]
+#[expect(unused, reason = "only its schema is used")]
+enum OneOrMany<T> {
+    One(T),
+    Many(Vec<T>),
+}
+
+impl<T> Default for List<T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<T> std::ops::Deref for List<T> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        &self.0
+    }
+}
+
+// By hand, because an untagged enum would hide which item is wrong and why.
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for List<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Visitor<T>(std::marker::PhantomData<T>);
+
+        impl<'de, T: Deserialize<'de>> de::Visitor<'de> for Visitor<T> {
+            type Value = Vec<T>;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("a string or a list of strings")
+            }
+
+            fn visit_str<E: de::Error>(self, one: &str) -> Result<Vec<T>, E> {
+                T::deserialize(de::value::StrDeserializer::new(one)).map(|one| vec![one])
+            }
+
+            fn visit_seq<A: de::SeqAccess<'de>>(self, many: A) -> Result<Vec<T>, A::Error> {
+                Vec::deserialize(de::value::SeqAccessDeserializer::new(many))
+            }
+        }
+
+        deserializer.deserialize_any(Visitor(std::marker::PhantomData)).map(Self)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Class {
+    /// `/` and the operating system's folders.
+    System,
+    /// A disk or a partition.
+    Device,
+    /// The home folder itself.
+    Home,
+    /// A whole checkout, or a folder that holds one.
+    Repository,
+    /// A `.git` folder or anything in it.
+    GitDir,
+    /// Holds changes or new files that git has no copy of.
+    Uncommitted,
+    /// Holds files that git tracks.
+    Tracked,
+    /// In the checkout, with nothing that git tracks or would add: build output.
+    Ignored,
+    /// A temporary folder, a cache or build output outside the checkout.
+    Temporary,
+    /// Anything else outside the checkout.
+    Outside,
+    /// Depends on a value that only running the command would show.
+    Unknown,
+    /// A file of keys or passwords.
+    Secret,
+    /// The state of agent-ops.
+    OwnState,
+    /// The config and rules of agent-ops, and the files that hold its hooks.
+    OwnConfig,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Extent {
+    /// A single file.
+    #[default]
+    One,
+    /// Whatever a pattern matches in a folder.
+    Many,
+    /// A folder with all that it holds.
+    Tree,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Behaviour {
+    /// Text from the network is run as code.
+    RunDownload,
+    /// A function starts copies of itself without end.
+    ForkBomb,
+}
+
+impl Matcher {
+    pub(super) fn is_about_paths(&self) -> bool {
+        !(self.access.is_empty() && self.class.is_empty() && self.paths.is_empty())
+    }
+
+    pub(super) fn is_about_commands(&self) -> bool {
+        !self.command.is_empty() || (self.regex.is_some() && !self.is_about_paths())
+    }
+
+    /// A matcher that mixes subjects, or has none, could never match; that must not pass in silence.
+    fn fault(&self) -> Option<&'static str> {
+        let subjects = [
+            self.is_about_commands(),
+            self.is_about_paths(),
+            !self.statement.is_empty(),
+            self.credential.is_some(),
+            self.behaviour.is_some(),
+        ];
+        let qualifies_command =
+            self.shown || [&self.flags, &self.without, &self.operands, &self.env].iter().any(|list| !list.is_empty());
+        let mut options = self.flags.iter().chain(self.without.iter()).flat_map(|flag| flag.split('|'));
+        if subjects.iter().filter(|&&given| given).count() != 1 {
+            Some(
+                "a match needs exactly one subject: `command` or `regex`; `paths`, `class` or `access`; `statement`; `credential`; or `behaviour`",
+            )
+        } else if qualifies_command && !self.is_about_commands() {
+            Some("`flags`, `without`, `operands`, `env` and `shown` go with `command`")
+        } else if self.command.iter().any(|command| command.trim().is_empty() || command.contains(" -")) {
+            Some("`command` holds a program and its subcommands; put options in `flags`")
+        } else if options.any(|option| !option.starts_with('-') || option.contains(' ')) {
+            Some(
+                "each of `flags` and `without` is one option with its dashes, such as \"-f|--force\" or \"--env=prod\"",
+            )
+        } else {
+            None
+        }
+    }
+}
+
+fn id<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+    let id = String::deserialize(deserializer)?;
+    if text::is_id(&id) { Ok(id) } else { Err(de::Error::custom(format!("`{id}` is no id: {ID_RULE}"))) }
+}
+
+fn matchers<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Matcher>, D::Error> {
+    let matchers = Vec::<Matcher>::deserialize(deserializer)?;
+    let fault = if matchers.is_empty() {
+        Some("`match` needs at least one entry")
+    } else {
+        matchers.iter().find_map(Matcher::fault)
+    };
+    fault.map_or(Ok(matchers), |fault| Err(de::Error::custom(fault)))
+}

@@ -1,0 +1,193 @@
+//! Starts every child: in its own process group, with a deadline, bounded output and no stdin.
+
+mod capture;
+mod signals;
+
+use std::ffi::OsStr;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::mpsc;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, kill_process_group};
+
+use self::capture::Capture;
+use crate::error::{Code, Result};
+use crate::text::{self, secrets};
+
+/// With these inherited, a child's `git` would work on our caller's repository instead of its own.
+const GIT_VARIABLES: [&str; 10] = [
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_PREFIX",
+    "GIT_NAMESPACE",
+    "GIT_GRAFT_FILE",
+    "GIT_SHALLOW_FILE",
+];
+
+/// How long a child has to leave after SIGTERM.
+const GRACE: Duration = Duration::from_secs(2);
+
+pub struct Process {
+    command: Command,
+    timeout: Duration,
+    output_limit: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    Exited(ExitStatus),
+    TimedOut,
+}
+
+#[derive(Debug)]
+pub struct Finished {
+    pub ending: Ending,
+    pub stdout: Vec<u8>,
+    pub stderr: Vec<u8>,
+    pub duration: Duration,
+}
+
+impl Process {
+    pub fn new(program: impl AsRef<OsStr>, dir: &Path) -> Self {
+        #[expect(clippy::disallowed_methods, reason = "this module is the door")]
+        let mut command = Command::new(program);
+        command.current_dir(dir).env("PWD", dir).stdin(Stdio::null()).process_group(0);
+        for name in GIT_VARIABLES {
+            command.env_remove(name);
+        }
+        Self { command, timeout: Duration::from_mins(10), output_limit: 1024 * 1024 }
+    }
+
+    #[must_use]
+    pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        self.command.args(args);
+        self
+    }
+
+    #[must_use]
+    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.command.env(name, value);
+        self
+    }
+
+    #[must_use]
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.timeout = timeout;
+        self
+    }
+
+    /// Past this many bytes, a stream keeps only its head and its tail.
+    #[must_use]
+    pub fn output_limit(mut self, bytes: usize) -> Self {
+        self.output_limit = bytes;
+        self
+    }
+
+    /// Runs to the end. Being unable to start, and SIGINT or SIGTERM to us, are the errors.
+    pub fn run(mut self) -> Result<Finished> {
+        let watch = signals::Watch::start();
+        let started = Instant::now();
+        let mut child = self.command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().map_err(|cause| {
+            let program = self.command.get_program().display();
+            let dir = self.command.get_current_dir().unwrap_or(Path::new(".")).display();
+            Code::ProcessFailed.error(format!(
+                "Could not start `{program}` in {dir}: {cause}. Check that it is on PATH and that the folder exists."
+            ))
+        })?;
+        let stdout = child.stdout.take().map(|pipe| Capture::start(pipe, self.output_limit));
+        let stderr = child.stderr.take().map(|pipe| Capture::start(pipe, self.output_limit));
+        let ending = supervise(child, started + self.timeout, &watch);
+        let duration = started.elapsed();
+        let [stdout, stderr] = [stdout, stderr].map(|capture| capture.map(Capture::finish).unwrap_or_default());
+        watch.check()?;
+        Ok(Finished { ending, stdout, stderr, duration })
+    }
+}
+
+/// Waits for the child, and ends its whole group at the deadline or on a signal.
+fn supervise(mut child: Child, deadline: Instant, watch: &signals::Watch) -> Ending {
+    let group = Pid::from_child(&child);
+    let (sender, exited) = mpsc::channel();
+    thread::spawn(move || sender.send(child.wait()));
+    while Instant::now() < deadline && watch.check().is_ok() {
+        if let Ok(Ok(status)) = exited.recv_timeout(Duration::from_millis(25)) {
+            return Ending::Exited(status);
+        }
+    }
+    // Either call fails only if the group is already gone.
+    let _ = kill_process_group(group, Signal::TERM);
+    let _ = exited.recv_timeout(GRACE);
+    let _ = kill_process_group(group, Signal::KILL);
+    Ending::TimedOut
+}
+
+impl Finished {
+    pub fn success(&self) -> bool {
+        self.exit_code() == Some(0)
+    }
+
+    pub fn exit_code(&self) -> Option<i32> {
+        match self.ending {
+            Ending::Exited(status) => status.code(),
+            Ending::TimedOut => None,
+        }
+    }
+
+    /// How it ended, to follow a command's name in a sentence.
+    pub fn describe_ending(&self) -> String {
+        match (self.ending, self.exit_code()) {
+            (_, Some(code)) => format!("exited with {code}"),
+            (Ending::Exited(status), None) => format!("was ended by {status}"),
+            (Ending::TimedOut, None) => format!("timed out after {:.1} s", self.duration.as_secs_f64()),
+        }
+    }
+
+    /// Both streams as text, without colour codes.
+    pub fn text(&self) -> String {
+        self.joined(|text| text.trim_end().to_owned())
+    }
+
+    /// The end of each stream with secrets removed: what a person needs to see of a failure.
+    pub fn tail(&self) -> String {
+        self.joined(|text| text::tail(&secrets::redact(text), 40).to_owned())
+    }
+
+    fn joined(&self, keep: impl Fn(&str) -> String) -> String {
+        let plain = |bytes: &[u8]| anstream::adapter::strip_str(&String::from_utf8_lossy(bytes)).to_string();
+        [&self.stdout, &self.stderr].map(|stream| keep(&plain(stream))).join("\n").trim().to_owned()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn sh(script: &str) -> Process {
+        Process::new("sh", Path::new("/")).args(["-c", script])
+    }
+
+    #[test]
+    fn long_output_keeps_its_head_and_tail() {
+        let text = sh("echo first; seq 100000; echo last").output_limit(1000).run().unwrap().text();
+        assert!(text.starts_with("first\n") && text.ends_with("\nlast") && text.contains("bytes left out"));
+        assert!(text.len() < 1100);
+    }
+
+    #[test]
+    fn a_deadline_ends_a_child_that_ignores_sigterm() {
+        let finished = sh("trap '' TERM; sleep 600 & wait").timeout(Duration::from_millis(100)).run().unwrap();
+        assert_eq!(finished.ending, Ending::TimedOut);
+    }
+
+    #[test]
+    fn stdin_is_closed() {
+        assert_eq!(sh("cat; echo done").run().unwrap().text(), "done");
+    }
+}

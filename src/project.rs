@@ -1,0 +1,120 @@
+//! An installed repository: where its config and its state are.
+
+use std::path::{Path, PathBuf};
+
+use once_cell::unsync::OnceCell;
+
+use crate::config::{self, Config};
+use crate::env::{self, FOLDER};
+use crate::error::{Result, bail};
+use crate::fs::{self, Lock, Mode, path};
+use crate::git::{Fingerprint, Repo, Snapshots};
+use crate::store::Store;
+
+pub const MANIFEST: &str = "manifest.json";
+
+pub struct Project {
+    /// The checkout that the caller stands in.
+    pub repo: Repo,
+    /// The `.agent-ops` folder whose config and rules apply.
+    pub dir: PathBuf,
+    pub config: Config,
+    store: OnceCell<Store>,
+}
+
+impl Project {
+    /// The nearest installation at or above `start`. A nested repository without one belongs to the one around it.
+    pub fn find(start: &Path) -> Result<Option<Self>> {
+        for repo in path::real(start).ancestors().filter_map(Repo::at) {
+            // The main checkout's config rules, so that a branch cannot loosen what judges it.
+            let own = repo.is_linked().then_some(repo.checkout.as_path());
+            let dirs = [Some(repo.root()), own].into_iter().flatten().map(|top| top.join(FOLDER));
+            for dir in dirs.collect::<Vec<_>>() {
+                if dir.join(config::FILE).exists() {
+                    let config = Config::load(Some(&dir))?;
+                    return Ok(Some(Self { repo, dir, config, store: OnceCell::new() }));
+                }
+                if dir.join(MANIFEST).exists() {
+                    let missing = dir.join(config::FILE);
+                    bail!(
+                        ConfigInvalid,
+                        "{} is missing. Restore it from git, or run `agent-ops init`.",
+                        missing.display()
+                    );
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// The installation that a command runs in.
+    pub fn current() -> Result<Self> {
+        let here = env::current_dir()?;
+        if let Some(project) = Self::find(&here)? {
+            return Ok(project);
+        }
+        let expected = current_repo()?.root().join(FOLDER).join(config::FILE);
+        bail!(
+            NotInstalled,
+            "There is no {}. A person can set this repository up with `agent-ops init`.",
+            expected.display()
+        )
+    }
+
+    /// Sandboxes can write neither `.git` nor the home folder, so state lives in the main checkout.
+    pub fn state_dir(&self) -> PathBuf {
+        state_dir(&self.repo)
+    }
+
+    /// The state folder, made if need be.
+    pub fn create_state_dir(&self) -> Result<PathBuf> {
+        let dir = self.state_dir();
+        fs::create_ignored_dir(&dir, Mode::Private)?;
+        Ok(dir)
+    }
+
+    /// The store, opened on first use.
+    pub fn store(&self) -> Result<&Store> {
+        self.store.get_or_try_init(|| Store::open(&self.create_state_dir()?))
+    }
+
+    /// Takes turns with other processes in this repository.
+    pub fn lock(&self, name: &str, waiting: impl FnOnce()) -> Result<Lock> {
+        Lock::acquire(&self.create_state_dir()?.join(format!("{name}.lock")), waiting)
+    }
+
+    pub fn fingerprint(&self, checkout: &Path) -> Result<Fingerprint> {
+        Snapshots::new(&open_checkout(checkout)?, &self.create_state_dir()?).take()
+    }
+
+    pub fn changed_paths(&self, old: &Fingerprint, new: &Fingerprint) -> Result<Vec<PathBuf>> {
+        Snapshots::new(&self.repo, &self.create_state_dir()?).changed(old, new)
+    }
+}
+
+pub fn state_dir(repo: &Repo) -> PathBuf {
+    match &repo.main {
+        Some(main) => main.join(FOLDER).join("state"),
+        None => repo.common_dir.join("agent-ops"),
+    }
+}
+
+/// The checkout that a command runs in, installed or not.
+pub fn current_repo() -> Result<Repo> {
+    let here = env::current_dir()?;
+    match Repo::discover(&here) {
+        Some(repo) => Ok(repo),
+        None => bail!(NotARepository, "{} is in no git repository. Change to one, or run `git init`.", here.display()),
+    }
+}
+
+fn open_checkout(top: &Path) -> Result<Repo> {
+    match Repo::at(top) {
+        Some(repo) => Ok(repo),
+        None => bail!(
+            NotARepository,
+            "{} is no longer a git checkout. `git worktree list` shows those that are.",
+            top.display()
+        ),
+    }
+}

@@ -1,0 +1,82 @@
+//! Which conversation a hook or a command belongs to, and where it began.
+
+use std::io::IsTerminal;
+
+use crate::env;
+use crate::error::{Result, bail};
+use crate::fs::{self, Mode};
+use crate::git::Git;
+use crate::harness::Harness;
+use crate::project::Project;
+use crate::store::{self, GateMemory, Session, SessionId};
+use crate::text;
+
+/// Two sessions that started this close together may both be at work.
+const AMBIGUOUS_WITHIN_SECONDS: i64 = 15 * 60;
+
+/// Records a session's start unless that is done. Later calls cost two `stat`s.
+pub fn begin(project: &Project, harness: &Harness, id: &SessionId) -> Result<()> {
+    // The gate may be switched on in mid-session; the baseline is then still to be taken.
+    let name =
+        format!("{}{}", text::short_hash(id.as_str(), 32), if project.config.gates() { "-baseline" } else { "" });
+    let state = project.state_dir();
+    let marker = state.join("sessions").join(name);
+    // A marker older than the store speaks of one that was replaced.
+    let born = |path: &std::path::Path| path.metadata().map(|found| found.created().ok());
+    if matches!((born(&marker), born(&state.join(store::FILE))), (Ok(marker), Ok(store)) if marker >= store) {
+        return Ok(());
+    }
+    let (store, checkout) = (project.store()?, &project.repo.checkout);
+    store.insert_session(&Session {
+        id: id.clone(),
+        harness: harness.id.to_owned(),
+        checkout: checkout.clone(),
+        started_at: store::now(),
+        start_head: Git::at(checkout).commit("HEAD")?,
+        baseline: project.config.gates().then(|| project.fingerprint(checkout)).transpose()?,
+        gate: GateMemory::default(),
+    })?;
+    fs::write(&marker, b"", Mode::Private)
+}
+
+/// Who runs a command.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Caller {
+    Session(SessionId),
+    /// At a terminal, or where no session has ever started.
+    Person,
+}
+
+impl Caller {
+    pub fn identify(project: &Project, flag: Option<&str>) -> Result<Self> {
+        let from_harness = || {
+            Harness::all().into_iter().flat_map(|harness| &harness.session_variables).find_map(|name| env::var(name))
+        };
+        if let Some(id) = flag.map(str::to_owned).or_else(|| env::var("AGENT_OPS_SESSION_ID")).or_else(from_harness) {
+            return Ok(Self::Session(id.into()));
+        }
+        if std::io::stdin().is_terminal() {
+            return Ok(Self::Person);
+        }
+        let mut latest = project.store()?.latest_sessions(&project.repo.checkout)?;
+        if latest.is_empty() {
+            latest = project.store()?.latest_sessions(project.repo.root())?;
+        }
+        match &latest[..] {
+            [last, other] if last.started_at - other.started_at < AMBIGUOUS_WITHIN_SECONDS => {
+                bail!(
+                    SessionAmbiguous,
+                    "Sessions {} and {} both started here lately. Name yours with `--session ID`.",
+                    last.id,
+                    other.id
+                )
+            }
+            [last, ..] => Ok(Self::Session(last.id.clone())),
+            [] => Ok(Self::Person),
+        }
+    }
+
+    pub fn session(&self) -> Option<&SessionId> {
+        if let Self::Session(id) = self { Some(id) } else { None }
+    }
+}

@@ -1,0 +1,65 @@
+//! Brace expansion, within a budget.
+
+use super::word::UNKNOWN;
+
+/// Unquoted `{`, `,` and `}` are swapped for these, so that quoted ones stay text.
+const OPEN: char = '\u{f8f3}';
+const COMMA: char = '\u{f8f4}';
+const CLOSE: char = '\u{f8f5}';
+
+/// The bytes that one word may grow by.
+const WORD_BUDGET: usize = 32 * 1024;
+
+pub(super) fn mark(letter: char) -> char {
+    match letter {
+        '{' => OPEN,
+        ',' => COMMA,
+        '}' => CLOSE,
+        other => other,
+    }
+}
+
+pub(super) fn unmark(text: &str) -> String {
+    text.replace(OPEN, "{").replace(COMMA, ",").replace(CLOSE, "}")
+}
+
+/// The words that `marked` expands to. Past the budget, what is left becomes one unknown word.
+pub(super) fn expand(marked: &str, line_budget: &mut usize) -> Vec<String> {
+    let (mut done, mut pending) = (Vec::new(), vec![marked.to_owned()]);
+    let floor = line_budget.saturating_sub(WORD_BUDGET);
+    while let Some(word) = pending.pop() {
+        let Some((before, choices, after)) = first_group(&word) else {
+            done.push(unmark(&word));
+            continue;
+        };
+        let cost = choices.len().saturating_mul(before.len() + after.len() + 1) + word.len();
+        if *line_budget < floor + cost {
+            let common = marked.split(OPEN).next().unwrap_or_default();
+            done.push(format!("{}{UNKNOWN}", unmark(common)));
+            break;
+        }
+        *line_budget -= cost;
+        pending.extend(choices.iter().rev().map(|choice| format!("{before}{choice}{after}")));
+    }
+    done
+}
+
+/// The first group to close that has choices. A range stands for its two ends.
+fn first_group(word: &str) -> Option<(&str, Vec<&str>, &str)> {
+    let mut open = None;
+    for (at, letter) in word.char_indices() {
+        if letter == OPEN {
+            open = Some(at);
+        } else if letter == CLOSE
+            && let Some(start) = open.take()
+        {
+            let inner = &word[start + OPEN.len_utf8()..at];
+            let choices: Vec<_> =
+                if inner.contains(COMMA) { inner.split(COMMA).collect() } else { inner.split("..").take(2).collect() };
+            if choices.len() > 1 && (inner.contains(COMMA) || choices.iter().all(|end| !end.is_empty())) {
+                return Some((&word[..start], choices, &word[at + CLOSE.len_utf8()..]));
+            }
+        }
+    }
+    None
+}

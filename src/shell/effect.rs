@@ -1,0 +1,111 @@
+//! What a tool call would do. Rules match these, never raw text.
+
+use std::fmt;
+use std::ops::Range;
+use std::path::Path;
+use std::rc::Rc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Call, Word};
+
+#[derive(Clone, Debug)]
+pub struct Effect {
+    pub action: Action,
+    /// The part of the command line that causes it.
+    pub span: Range<usize>,
+    /// The directory in which it happens.
+    pub dir: Word,
+    /// Whether it happens on another machine or in a container.
+    pub remote: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum Action {
+    Run(Rc<Call>),
+    File(Access, Target),
+    /// One statement for a database: lower case, single-spaced, with its strings emptied.
+    Query {
+        statement: String,
+        file: Option<Target>,
+    },
+    /// Text from the network is run as code.
+    RunDownload,
+    /// A function starts copies of itself without end.
+    ForkBomb,
+    /// Text that the call writes or carries, in which to look for credentials.
+    Content {
+        text: Rc<str>,
+        file: Option<Target>,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Access {
+    /// The content is printed or piped on.
+    Read,
+    /// The content goes into variables and is not shown.
+    Load,
+    /// The source of a local copy.
+    Copy,
+    /// The content leaves the machine.
+    Send,
+    /// Added to git's index.
+    Stage,
+    Write,
+    /// The content is destroyed in place.
+    Erase,
+    /// Git replaces the content with a stored version.
+    Revert,
+    /// The source of a move.
+    Move,
+    Delete,
+    /// A change of mode or owner.
+    Alter,
+}
+
+impl Access {
+    pub fn changes_path(self) -> bool {
+        !matches!(self, Self::Read | Self::Load | Self::Copy | Self::Send | Self::Stage)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Target {
+    /// Absolute, unless it starts with unknown text.
+    pub path: Word,
+    /// Whether everything beneath it is affected too.
+    pub recursive: bool,
+}
+
+impl Target {
+    pub fn file(path: &Path) -> Self {
+        Self { path: Word::literal(path.to_string_lossy()), recursive: false }
+    }
+}
+
+impl Effect {
+    /// An effect of a file tool, which has no command line.
+    pub fn of_tool(action: Action, dir: &Path) -> Self {
+        Self { action, span: 0..0, dir: Word::literal(dir.to_string_lossy()), remote: false }
+    }
+}
+
+impl fmt::Display for Action {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Run(call) => write!(f, "run {}", super::shown(&call.line())),
+            Self::File(access, target) => {
+                let depth = if target.recursive { " (recursive)" } else { "" };
+                write!(f, "{} {}{depth}", format!("{access:?}").to_lowercase(), target.path)
+            }
+            Self::Query { statement, .. } => write!(f, "query {}", super::shown(statement)),
+            Self::RunDownload => f.write_str("run downloaded code"),
+            Self::ForkBomb => f.write_str("fork without end"),
+            Self::Content { file: Some(file), .. } => write!(f, "put text in {}", file.path),
+            Self::Content { file: None, .. } => f.write_str("carry literal text"),
+        }
+    }
+}

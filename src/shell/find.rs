@@ -1,0 +1,86 @@
+//! `find` has a language of its own. What it selects becomes a pattern such as `src/**/*.rs`.
+
+use super::effect::Access;
+use super::walk::{Walker, concatenate};
+use super::word::Word;
+
+/// One side of an `-o`.
+#[derive(Clone, Default)]
+struct Selection {
+    /// Patterns below a starting point; none means everything.
+    names: Vec<String>,
+    /// Only empty files and folders, or dangling links, which hold nothing.
+    holds_nothing: bool,
+}
+
+struct Search<'a> {
+    roots: Vec<&'a Word>,
+    shallow: bool,
+    selection: Selection,
+}
+
+impl Search<'_> {
+    fn found(&self) -> Vec<Word> {
+        let everything = ["*".to_owned()];
+        let names = if self.selection.names.is_empty() { &everything[..] } else { &self.selection.names };
+        let depth = if self.shallow { "" } else { "**/" };
+        let roots =
+            self.roots.iter().filter(|_| !self.selection.holds_nothing).map(|root| root.text.trim_end_matches('/'));
+        roots.flat_map(|root| names.iter().map(move |name| Word::pattern(format!("{root}/{depth}{name}")))).collect()
+    }
+}
+
+impl Walker<'_> {
+    pub(super) fn find(&mut self, arguments: &[Word]) -> Word {
+        let options =
+            arguments.iter().take_while(|word| matches!(&*word.text, "-H" | "-L" | "-P" | "-E" | "-x" | "--")).count();
+        let roots = arguments[options..].iter().take_while(|word| !word.text.starts_with(['-', '(', '!']));
+        let here = Word::literal(".");
+        let mut search = Search { roots: roots.collect(), shallow: false, selection: Selection::default() };
+        let mut rest = arguments[options + search.roots.len()..].iter();
+        if search.roots.is_empty() {
+            search.roots.push(&here);
+        }
+        let (mut outputs, mut negated, mut pruned) = (Vec::new(), false, false);
+        while let Some(word) = rest.next() {
+            if !self.spend(search.roots.len() * search.selection.names.len() / 16) {
+                break;
+            }
+            let negative = std::mem::take(&mut negated);
+            match word.text.as_str() {
+                "!" | "-not" => negated = true,
+                "(" if negative => drop(rest.by_ref().find(|word| word.text == ")")),
+                "-maxdepth" => search.shallow = rest.next().is_some_and(|depth| depth.text == "1"),
+                "-empty" | "-xtype" => search.selection.holds_nothing |= !negative,
+                test @ ("-name" | "-iname" | "-path" | "-ipath" | "-wholename" | "-regex" | "-iregex") => {
+                    let pattern = rest.next().filter(|_| !negative).map(|pattern| name_pattern(test, &pattern.text));
+                    search.selection.names.extend(pattern);
+                }
+                "-prune" => pruned = true,
+                // `-name x -prune -o …` acts on everything else.
+                "-o" | "-or" if std::mem::take(&mut pruned) => search.selection = Selection::default(),
+                "-delete" => outputs.extend(search.found().iter().map(|path| {
+                    self.access(Access::Delete, path, false);
+                    Word::default()
+                })),
+                "-exec" | "-execdir" | "-ok" | "-okdir" => {
+                    let command: Vec<_> =
+                        rest.by_ref().take_while(|word| !matches!(&*word.text, ";" | "+")).cloned().collect();
+                    outputs.extend(search.found().iter().map(|path| self.launch_with(&command, "{}", path)));
+                }
+                _ => {}
+            }
+        }
+        if outputs.is_empty() { Word::join(&search.found(), "\n") } else { concatenate(outputs.into_iter()) }
+    }
+}
+
+/// A test's argument as a pattern for the last names of a path.
+fn name_pattern(test: &str, pattern: &str) -> String {
+    if test.ends_with("regex") {
+        let literal_end =
+            pattern.trim_end_matches('$').rsplit(['*', '+', ')', ']', '?', '/']).next().unwrap_or_default();
+        return format!("*{}", literal_end.replace('\\', ""));
+    }
+    pattern.trim_start_matches("./").trim_start_matches("*/").to_owned()
+}

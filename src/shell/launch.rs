@@ -1,0 +1,219 @@
+//! Starts a program: sees through wrappers, shells and interpreters to what really runs.
+
+use std::rc::Rc;
+
+use super::effect::{Access, Action};
+use super::programs::{Form, Prints, Runs};
+use super::walk::{Output, Walker, concatenate};
+use super::word::{DOWNLOADED, UNKNOWN, Word};
+use super::{Call, patch};
+
+/// The name that rules know a program by: `/usr/bin/Git.exe` is `git`, and `vercel@latest` is `vercel`.
+fn program_name(word: &Word) -> String {
+    let name = word.file_name().to_ascii_lowercase();
+    let name = name.strip_suffix(".exe").unwrap_or(&name);
+    name.split_once('@').map_or(name, |(name, _version)| name).to_owned()
+}
+
+impl Walker<'_> {
+    /// Runs a program with its arguments, and returns what it prints.
+    pub(super) fn launch(&mut self, mut words: Vec<Word>, input: &Word) -> Word {
+        if words.is_empty() || !self.spend(1) {
+            return Word::default();
+        }
+        let first = words.remove(0);
+        if first.text.starts_with(DOWNLOADED) {
+            self.emit(Action::RunDownload);
+        }
+        if first.text.contains('/')
+            && let Some(code) = self.written(&first)
+        {
+            return self.isolated(|walker| walker.executable(&code, &words, input));
+        }
+        let program = program_name(&first);
+        let mut call = Call::parse(program.clone(), words, &self.setting.programs.family(&program));
+        call.environment = Rc::clone(&self.exported);
+        call.shown = self.frame.output == Output::Shown;
+        let call = Rc::new(call);
+        if let Some(output) = self.builtin(&call, input) {
+            self.emit(Action::Run(call));
+            return output;
+        }
+        self.mentioned
+            .extend(call.operands.iter().map(|operand| operand.word.file_name().trim_end_matches(".git").to_owned()));
+        self.isolated(|walker| {
+            for dir in call.directories() {
+                walker.variables.set("PWD", dir.resolved(&walker.dir()));
+            }
+            walker.emit(Action::Run(Rc::clone(&call)));
+            if call.is_inert() {
+                walker.known_output(&call, input).unwrap_or_else(Word::unknown)
+            } else {
+                walker.external(&call, input)
+            }
+        })
+    }
+
+    fn external(&mut self, call: &Call, input: &Word) -> Word {
+        let description = call.description();
+        let printed = match description.output {
+            Prints::Download => Word::literal(DOWNLOADED),
+            Prints::Input => input.clone(),
+            Prints::Unknown => input.transformed(),
+        };
+        let read = self.use_files(call, &printed);
+        if let Some(query) = &description.query {
+            self.query(call, query, input);
+        }
+        match call.program.as_str() {
+            "find" | "gfind" => return self.find(&call.arguments),
+            "xargs" | "parallel" => return self.xargs(call, input),
+            "apply_patch" | "applypatch" => self.apply_patch(call.arguments.first().unwrap_or(input)),
+            "git" => self.git_alias(call, input),
+            _ => {}
+        }
+        if let Some(runs) = &description.runs {
+            return self.nested(|walker| walker.run_for(call, runs, input));
+        }
+        let source = read.as_ref().unwrap_or(input);
+        self.known_output(call, source).unwrap_or_else(|| match description.output {
+            Prints::Input => source.clone(),
+            Prints::Unknown => source.transformed(),
+            Prints::Download => printed,
+        })
+    }
+
+    fn run_for(&mut self, call: &Call, runs: &Runs, input: &Word) -> Word {
+        if runs.remote {
+            self.frame.remote = true;
+            // A login starts at home; a container starts wherever its image says.
+            let home = Word::literal(self.setting.home.to_string_lossy());
+            let start = if runs.form == Form::Joined { home } else { Word::literal("/workdir/of/container") };
+            self.variables.set("PWD", call.directories().last().cloned().unwrap_or(start));
+        }
+        let code: Vec<Word> = call.values(runs.code.iter()).cloned().collect();
+        match runs.form {
+            Form::Command | Form::Joined | Form::Options if !code.is_empty() => concatenate(code.iter().map(|code| {
+                self.script(&Word::join(&[std::slice::from_ref(code), call.wrapped()].concat(), " "), input)
+            })),
+            Form::Options => input.transformed(),
+            // With no command, `ssh host` and `sudo -s` start a shell on their input.
+            Form::Command | Form::Joined if call.wrapped().is_empty() => self.script(input, &Word::unknown()),
+            Form::Joined => self.script(&Word::join(call.wrapped(), " "), input),
+            Form::Command => self.wrapped_command(call.wrapped(), input),
+            Form::Shell => self.shell(call, input),
+            Form::Python if call.has("-m") => {
+                self.launch(call.values(["-m"]).chain(call.wrapped()).cloned().collect(), input)
+            }
+            language => {
+                // `node -p CODE` is `node -e CODE` that also prints.
+                let prints = language == Form::Javascript && code.is_empty() && (call.has("-p") || call.has("--print"));
+                let code = if prints { call.wrapped().iter().take(1).cloned().collect() } else { code };
+                let source = if code.is_empty() {
+                    self.script_source(call.wrapped().first(), input)
+                } else {
+                    Word::join(&code, "\n")
+                };
+                self.oneliner(language, &source.text);
+                input.transformed()
+            }
+        }
+    }
+
+    /// `env` and `sudo` take assignments before the program.
+    fn wrapped_command(&mut self, words: &[Word], input: &Word) -> Word {
+        let mut rest = words;
+        while let Some((word, after)) = rest.split_first() {
+            match word.text.split_once('=') {
+                Some((name, value)) if !name.contains(['/', ' ']) => self.export(name, word.with_text(value)),
+                // Unknown words here are nearly always assignments: `env $(cat .env) command`.
+                _ if word.text == "-" || (word.text == UNKNOWN.to_string() && !after.is_empty()) => {}
+                _ => break,
+            }
+            rest = after;
+        }
+        self.launch(rest.to_vec(), input)
+    }
+
+    fn shell(&mut self, call: &Call, input: &Word) -> Word {
+        let (first, rest) = call.wrapped().split_first().map_or((None, &[][..]), |(first, rest)| (Some(first), rest));
+        self.frame.checked = call.has("-e");
+        if let Some(code) = first.filter(|_| call.has("-c")) {
+            self.set_positional(rest.get(1..).unwrap_or_default());
+            return self.script(code, input);
+        }
+        let from_input = call.has("-s");
+        self.set_positional(if from_input { call.wrapped() } else { rest });
+        let code = self.script_source(first.filter(|_| !from_input), input);
+        self.script(&code, &Word::unknown())
+    }
+
+    /// The code in a script file, if this line put it there; with no file, the input.
+    pub(super) fn script_source(&self, file: Option<&Word>, input: &Word) -> Word {
+        match file {
+            Some(file) if !matches!(&*file.text, "-" | "/dev/stdin" | "/dev/fd/0") => {
+                self.written(file).unwrap_or_else(Word::unknown)
+            }
+            _ => input.clone(),
+        }
+    }
+
+    /// A file that this line wrote and now runs.
+    fn executable(&mut self, code: &Word, arguments: &[Word], input: &Word) -> Word {
+        let interpreter = code.text.strip_prefix("#!").and_then(|rest| rest.lines().next()).unwrap_or_default();
+        let languages =
+            [("python", Form::Python), ("node", Form::Javascript), ("ruby", Form::Ruby), ("perl", Form::Perl)];
+        if let Some((_, language)) = languages.into_iter().find(|(name, _)| interpreter.contains(name)) {
+            self.oneliner(language, &code.text);
+            return Word::unknown();
+        }
+        self.set_positional(arguments);
+        self.script(code, input)
+    }
+
+    fn xargs(&mut self, call: &Call, input: &Word) -> Word {
+        let mut parts = call.wrapped().splitn(2, |word| word.text == ":::");
+        let (command, listed) = (parts.next().unwrap_or_default(), parts.next());
+        let from_file = call.values(["-a", "--arg-file"]).next().map(|file| self.access(Access::Read, file, false));
+        let items = listed.map_or_else(|| from_file.as_ref().unwrap_or(input).items(), <[Word]>::to_vec);
+        let named =
+            call.values(["-I", "-i", "-J", "--replace"]).map(|word| word.text.as_str()).find(|text| !text.is_empty());
+        let marker = named.unwrap_or("{}");
+        if !command.iter().any(|word| word.text.contains(marker)) {
+            return self.nested(|walker| walker.launch([command, &items].concat(), &Word::unknown()));
+        }
+        concatenate(items.iter().map(|item| self.launch_with(command, marker, item)))
+    }
+
+    /// Runs `command` with each `marker` replaced, as `xargs -I` and `find -exec` do.
+    pub(super) fn launch_with(&mut self, command: &[Word], marker: &str, item: &Word) -> Word {
+        let size: usize =
+            command.iter().map(|word| word.text.len() + word.text.matches(marker).count() * item.text.len()).sum();
+        if !self.spend(size / 64) {
+            return Word::unknown();
+        }
+        let fill = |word: &Word| Word {
+            glob: word.glob || (item.glob && word.text.contains(marker)),
+            text: word.text.replace(marker, &item.text),
+        };
+        self.nested(|walker| walker.launch(command.iter().map(fill).collect(), &Word::unknown()))
+    }
+
+    fn apply_patch(&mut self, text: &Word) {
+        for change in patch::changes(&text.text) {
+            self.access(change.access, &Word::literal(change.path), false);
+        }
+    }
+
+    /// `git -c alias.x='reset --hard' x` runs its definition.
+    fn git_alias(&mut self, call: &Call, input: &Word) {
+        let Some(name) = call.operands.first() else { return };
+        let prefix = format!("alias.{}=", name.word.text);
+        if let Some(definition) = call.values(["-c"]).find_map(|setting| setting.text.strip_prefix(&prefix)) {
+            let start = definition.strip_prefix('!').map_or_else(|| format!("git {definition}"), str::to_owned);
+            let rest: Vec<_> = call.arguments.iter().skip_while(|word| **word != name.word).skip(1).cloned().collect();
+            self.set_positional(&rest);
+            self.script(&Word::literal(format!("{start} \"$@\"")), input);
+        }
+    }
+}

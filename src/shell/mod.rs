@@ -1,0 +1,70 @@
+//! Reduces a command line to its effects, without running any of it.
+//!
+//! `parse` turns the text into a small tree. `walk` follows that tree as a shell would, keeping
+//! track of directories, variables and what flows through pipes. `programs` says, as data, how each
+//! program reads its arguments. Everything is bounded by size and depth, never by the clock, so the
+//! same line always gives the same effects.
+
+mod braces;
+mod builtins;
+mod call;
+mod effect;
+mod expand;
+mod files;
+mod find;
+mod heredoc;
+mod launch;
+mod oneliner;
+mod outputs;
+mod parse;
+pub mod patch;
+mod programs;
+mod query;
+mod syntax;
+mod variables;
+mod walk;
+mod word;
+
+use std::path::Path;
+
+pub use self::call::Call;
+pub use self::effect::{Access, Action, Effect, Target};
+pub use self::programs::{Catalogue, Program};
+pub use self::word::{UNKNOWN, Word, is_known, shown};
+
+pub const MAX_COMMAND_BYTES: usize = 1024 * 1024;
+pub const MAX_NESTING: usize = 64;
+/// Above what the longest line can hold, so only calls that multiply each other reach it.
+pub const MAX_STEPS: usize = 600_000;
+
+/// A bound that a command line passed, which leaves part of it unread.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Limit {
+    #[error("the command is longer than the limit of 1 MiB")]
+    Size,
+    #[error("the command nests deeper than the limit of {MAX_NESTING} levels")]
+    Nesting,
+    #[error("the command's functions and loops unfold past the limit of {MAX_STEPS} steps")]
+    Steps,
+}
+
+/// Where a command line starts.
+#[derive(Clone, Copy)]
+pub struct Setting<'a> {
+    pub dir: &'a Path,
+    pub home: &'a Path,
+    pub programs: &'a Catalogue,
+}
+
+#[derive(Debug, Default)]
+pub struct Analysis {
+    pub effects: Vec<Effect>,
+    pub limit: Option<Limit>,
+}
+
+pub fn analyse(command: &str, setting: Setting<'_>) -> Analysis {
+    if command.len() > MAX_COMMAND_BYTES {
+        return Analysis { effects: Vec::new(), limit: Some(Limit::Size) };
+    }
+    walk::Walker::new(setting).analyse(command)
+}

@@ -1,0 +1,97 @@
+//! What well-known programs print, where a later command may take it as a path or as code.
+
+use std::path::Path;
+
+use base64::Engine;
+
+use super::Call;
+use super::walk::Walker;
+use super::word::{Word, is_known};
+use crate::fs::path;
+use crate::git::Repo;
+use crate::text::wildcard;
+
+impl Walker<'_> {
+    /// `source` is the program's input, or the files that it read.
+    pub(super) fn known_output(&self, call: &Call, source: &Word) -> Option<Word> {
+        let operands: Vec<&Word> = call.operands.iter().map(|operand| &operand.word).collect();
+        let first = operands.first().copied();
+        match (call.program.as_str(), first.map(|word| word.text.as_str())) {
+            ("mktemp", _) => {
+                let named = call.values(["-p", "--tmpdir"]).next().map(|dir| format!("{}/tmp.XXXXXX", dir.text));
+                let template = first.filter(|_| !call.has("-t") && !call.has("--tmpdir")).map(|word| word.text.clone());
+                Some(Word::literal(named.or(template).unwrap_or_else(|| "/tmp/tmp.XXXXXX".into())))
+            }
+            ("which", Some(name)) => Some(Word::literal(format!("/usr/bin/{name}"))),
+            ("command", Some(name)) if call.is_inert() => Some(Word::literal(format!("/usr/bin/{name}"))),
+            ("basename", Some(_)) => first.map(|word| word.with_text(word.file_name())),
+            ("dirname", Some(text)) if is_known(text) => {
+                let parent = text.trim_end_matches('/').rsplit_once('/').map_or(".", |(parent, _)| parent);
+                first.map(|word| word.with_text(if parent.is_empty() { "/" } else { parent }))
+            }
+            ("realpath" | "readlink", Some(_)) => first.map(|word| tidy(&word.resolved(&self.dir()))),
+            ("ls", None) => Some(Word::pattern("*")),
+            ("ls", Some(_)) if call.has("-d") || operands.iter().all(|word| word.glob) => {
+                Some(lines(operands.into_iter().cloned()))
+            }
+            ("git", Some("rev-parse")) => {
+                let repo = Repo::discover(Path::new(&self.dir().text))?;
+                let known = [
+                    ("--show-toplevel", repo.checkout),
+                    ("--git-dir", repo.git_dir),
+                    ("--git-common-dir", repo.common_dir),
+                ];
+                known
+                    .into_iter()
+                    .find(|(flag, _)| call.has(flag))
+                    .map(|(_, path)| Word::literal(path.to_string_lossy()))
+            }
+            ("git", Some("ls-files")) if !["-i", "--ignored", "-d", "--deleted"].iter().any(|flag| call.has(flag)) => {
+                let beneath = |word: &&Word| {
+                    Word::pattern(if wildcard::is_pattern(&word.text) {
+                        format!("**/{}", word.text)
+                    } else {
+                        format!("{}/**/*", word.text)
+                    })
+                };
+                Some(if operands.len() == 1 { Word::pattern("**/*") } else { lines(operands[1..].iter().map(beneath)) })
+            }
+            ("grep" | "egrep" | "rg", Some(pattern)) if source.glob && !call.has("-v") => {
+                Some(narrowed(source, pattern))
+            }
+            ("base64", _) if call.has("-d") || call.has("-D") || call.has("--decode") => {
+                let compact: String = source.text.split_ascii_whitespace().collect();
+                let bytes = base64::engine::general_purpose::STANDARD.decode(compact).ok()?;
+                Some(Word::literal(String::from_utf8_lossy(&bytes)))
+            }
+            ("rev", None) => Some(Word::literal(source.text.trim_end().chars().rev().collect::<String>())),
+            _ => None,
+        }
+    }
+}
+
+fn lines(words: impl Iterator<Item = Word>) -> Word {
+    Word::join(&words.collect::<Vec<_>>(), "\n")
+}
+
+/// An absolute path without `.` and `..`, as `cd` and `realpath` give it.
+pub(super) fn tidy(word: &Word) -> Word {
+    if is_known(&word.text) {
+        word.with_text(path::normalise(Path::new(&word.text)).to_string_lossy())
+    } else {
+        word.clone()
+    }
+}
+
+/// Narrows a listing of paths by a simple `grep`, so that `find . | grep pyc` is not all of `.`.
+fn narrowed(listing: &Word, pattern: &str) -> Word {
+    let needle = pattern.trim_end_matches('$').replace("\\.", ".");
+    if needle.contains(['^', '|', '(', '\\', '/']) || wildcard::is_pattern(&needle) {
+        return listing.transformed();
+    }
+    let end = if pattern.ends_with('$') { "" } else { "*" };
+    let narrow = |line: &str| {
+        if line.ends_with("/*") || line == "*" { format!("{line}{needle}{end}\n") } else { format!("{line}\n") }
+    };
+    Word::pattern(listing.text.lines().map(narrow).collect::<String>())
+}

@@ -1,0 +1,45 @@
+//! The paths in an `apply_patch` document, the edit format of Codex and opencode.
+
+use super::Access;
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Change<'a> {
+    pub access: Access,
+    pub path: &'a str,
+    /// The lines that the patch adds to it.
+    pub added: String,
+}
+
+const HEADERS: [(&str, Access); 4] = [
+    ("*** Add File:", Access::Write),
+    ("*** Update File:", Access::Write),
+    ("*** Move to:", Access::Write),
+    ("*** Delete File:", Access::Delete),
+];
+
+pub fn changes(patch: &str) -> Vec<Change<'_>> {
+    let mut changes: Vec<Change<'_>> = Vec::new();
+    for line in patch.lines() {
+        // The tool trims a header line before it reads it.
+        let header =
+            HEADERS.iter().find_map(|(header, access)| Some((*access, line.trim().strip_prefix(header)?.trim())));
+        if let Some((access, path)) = header {
+            changes.push(Change { access, path, added: String::new() });
+        } else if let (Some(added), Some(change)) = (line.strip_prefix('+'), changes.last_mut()) {
+            change.added.extend([added, "\n"]);
+        }
+    }
+    changes
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_path_is_found_and_added_lines_are_not_headers() {
+        let patch = "*** Begin Patch\r\n*** Add File: a b\n+*** Delete File: no\n*** Update File: c\n  *** Move to: d\n*** Delete File: e\n";
+        let found: Vec<_> = changes(patch).into_iter().map(|change| (change.access, change.path)).collect();
+        assert_eq!(found, [(Access::Write, "a b"), (Access::Write, "c"), (Access::Write, "d"), (Access::Delete, "e")]);
+    }
+}

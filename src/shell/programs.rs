@@ -1,0 +1,202 @@
+//! What we know about programs, as data: the `[[program]]` tables of rule files.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::Access;
+use crate::text::wildcard;
+
+/// Each entry is the names of the programs that it describes, and its JSON.
+const BUILT_IN: &[(&[&str], &str)] = include!(concat!(env!("OUT_DIR"), "/programs.rs"));
+
+/// Option names, separated by spaces: `"-f --force"`.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(transparent)]
+pub struct Options(String);
+
+impl Options {
+    pub fn iter(&self) -> impl Iterator<Item = &str> {
+        self.0.split_ascii_whitespace()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+/// How a program, or one subcommand of it, reads its arguments.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "kebab-case", deny_unknown_fields)]
+pub struct Program {
+    /// Such as `"sudo"` or `"docker compose exec"`. The first word may hold `*`.
+    pub names: Vec<String>,
+    /// Options that take a value.
+    pub values: Options,
+    /// Options whose value is optional, and so must be attached: `-i.bak`.
+    pub attached: Options,
+    /// Options without a value that must not be taken for an abbreviation or for having one.
+    pub switches: Options,
+    /// Options with which it changes nothing, such as a dry run.
+    pub inert: Options,
+    /// Options whose value is the directory to work in.
+    pub chdir: Options,
+    /// Long options have one dash, and short ones do not cluster.
+    pub single_dash: bool,
+    /// The first operand is a pattern or a script, unless one of these options gives it.
+    pub script: Option<Options>,
+    /// What it runs on its caller's behalf.
+    pub runs: Option<Runs>,
+    pub files: Vec<FileUse>,
+    pub query: Option<QueryUse>,
+    pub output: Prints,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Runs {
+    pub form: Form,
+    /// How many operands come before the command, such as a host or a duration.
+    pub skip: usize,
+    /// Options whose value is the code to run.
+    pub code: Options,
+    /// Whether it runs on another machine or in a container.
+    pub remote: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Form {
+    /// The remaining arguments are a program and its arguments.
+    #[default]
+    Command,
+    /// The remaining arguments are joined and given to a shell.
+    Joined,
+    /// Only the `code` options run anything.
+    Options,
+    /// It is a shell.
+    Shell,
+    Python,
+    Javascript,
+    Ruby,
+    Perl,
+}
+
+/// Some paths on the command line, and what happens to them.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct FileUse {
+    pub access: Access,
+    #[serde(default)]
+    pub operands: Operands,
+    /// Options whose value is such a path.
+    #[serde(default)]
+    pub options: Options,
+    /// The path is what follows this text, as in `of=` or `@`.
+    #[serde(default)]
+    pub after: String,
+    /// Applies only with one of these options.
+    #[serde(default)]
+    pub when: Options,
+    /// Does not apply with any of these options.
+    #[serde(default)]
+    pub unless: Options,
+    /// Options that make it recursive; `always` needs none.
+    #[serde(default)]
+    pub recursive: Options,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Operands {
+    #[default]
+    None,
+    All,
+    First,
+    /// All but the first.
+    Rest,
+    /// What `cp` copies: all but the last, or all with `-t`.
+    Sources,
+    /// Where `cp` puts each source.
+    Destination,
+    /// Those that git takes as paths rather than revisions.
+    Pathspecs,
+}
+
+/// Where a database client finds its statements, beside its input.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct QueryUse {
+    pub options: Options,
+    /// Options that name a file of statements.
+    pub scripts: Options,
+    /// Whether the operands are a statement.
+    pub operands: bool,
+    /// Whether the first operand is the database's file.
+    pub file: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Prints {
+    #[default]
+    Unknown,
+    /// Its input or the files that it reads, whole or in part.
+    Input,
+    /// Text from the network.
+    Download,
+}
+
+/// The descriptions of one program and its subcommands, each with the subcommand's words.
+pub(super) type Family = Rc<[(String, Rc<Program>)]>;
+
+/// Built-in descriptions are decoded only when a command names their program.
+#[derive(Debug, Default)]
+pub struct Catalogue {
+    added: Vec<Rc<Program>>,
+    families: RefCell<HashMap<String, Family>>,
+}
+
+impl Catalogue {
+    /// Built-in descriptions come first, so an added one cannot blind the engine to a program.
+    pub fn with(added: impl IntoIterator<Item = Program>) -> Self {
+        Self { added: added.into_iter().map(Rc::new).collect(), ..Self::default() }
+    }
+
+    pub(super) fn family(&self, program: &str) -> Family {
+        if let Some(family) = self.families.borrow().get(program) {
+            return Rc::clone(family);
+        }
+        let built_in = BUILT_IN.iter().filter(|(names, _)| names.iter().any(|name| wildcard::matches(name, program)));
+        let mut family = Vec::new();
+        for description in built_in.map(|(_, json)| Rc::new(decode(json))).chain(self.added.iter().cloned()) {
+            for name in &description.names {
+                let (first, subcommand) = name.split_once(' ').unwrap_or((name, ""));
+                if wildcard::matches(first, program) {
+                    family.push((subcommand.to_owned(), Rc::clone(&description)));
+                }
+            }
+        }
+        Rc::clone(self.families.borrow_mut().entry(program.to_owned()).or_insert(family.into()))
+    }
+}
+
+fn decode(json: &str) -> Program {
+    serde_json::from_str(json).expect("a test decodes every built-in program")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_built_in_program_is_described_once() {
+        let mut names: Vec<_> = BUILT_IN.iter().flat_map(|(_, json)| decode(json).names).collect();
+        names.sort();
+        let twice: Vec<_> = names.windows(2).filter(|pair| pair[0] == pair[1]).collect();
+        assert!(twice.is_empty(), "{twice:?}");
+    }
+}

@@ -1,0 +1,87 @@
+//! Shell variables. After a branch or in a loop, one has several possible values.
+//!
+//! Changes go to an undo log, so a subshell or a branch costs what it changes, not what exists.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use super::Word;
+
+/// Past these, a value is unknown: doubling a variable must cost nothing.
+const MAX_VALUES: usize = 64;
+const MAX_VALUE_BYTES: usize = 16 * 1024;
+
+/// The values that something may have. Never empty.
+pub(super) type Values = Rc<[Word]>;
+
+#[derive(Default)]
+pub(super) struct Variables {
+    values: HashMap<String, Values>,
+    undo: Vec<(String, Option<Values>)>,
+}
+
+pub(super) struct Mark(usize);
+
+impl Variables {
+    pub(super) fn get(&self, name: &str) -> Option<&Values> {
+        self.values.get(name)
+    }
+
+    pub(super) fn set(&mut self, name: &str, value: Word) {
+        self.set_any(name, [value]);
+    }
+
+    pub(super) fn set_any(&mut self, name: &str, possible: impl IntoIterator<Item = Word>) {
+        let mut values = Vec::new();
+        for value in possible {
+            let full = values.len() == MAX_VALUES;
+            let value = if full || value.text.len() > MAX_VALUE_BYTES { value.transformed() } else { value };
+            if !values.contains(&value) {
+                values.push(value);
+            }
+            if full {
+                break;
+            }
+        }
+        if values.is_empty() {
+            values.push(Word::default());
+        }
+        self.replace(name, Some(values.into()));
+    }
+
+    pub(super) fn replace(&mut self, name: &str, values: Option<Values>) {
+        let old = match values {
+            Some(values) => self.values.insert(name.to_owned(), values),
+            None => self.values.remove(name),
+        };
+        self.undo.push((name.to_owned(), old));
+    }
+
+    pub(super) fn mark(&self) -> Mark {
+        Mark(self.undo.len())
+    }
+
+    /// Undoes everything since `mark`, and returns what each changed variable had become.
+    #[expect(clippy::needless_pass_by_value, reason = "a mark is valid once")]
+    pub(super) fn roll_back(&mut self, mark: Mark) -> HashMap<String, Values> {
+        let mut reached = HashMap::new();
+        for (name, old) in self.undo.split_off(mark.0).into_iter().rev() {
+            let new = match old {
+                Some(old) => self.values.insert(name.clone(), old),
+                None => self.values.remove(&name),
+            };
+            if let Some(new) = new {
+                reached.entry(name).or_insert(new);
+            }
+        }
+        reached
+    }
+
+    /// Ends a branch: each variable keeps its old values and gains its new ones.
+    pub(super) fn merge(&mut self, mark: Mark) {
+        for (name, new) in self.roll_back(mark) {
+            let old = self.get(&name).cloned().unwrap_or_default();
+            self.set_any(&name, old.iter().chain(new.iter()).cloned());
+        }
+    }
+}

@@ -1,0 +1,169 @@
+//! One SQLite file for all worktrees of a repository. All SQL is in this module.
+
+mod evidence;
+mod sessions;
+mod tasks;
+mod worktrees;
+
+use std::ffi::OsStr;
+use std::fs::File;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use rusqlite::types::Type;
+use rusqlite::{Connection, ErrorCode, Params, Row};
+use serde::de::DeserializeOwned;
+
+pub use self::evidence::{Evidence, Outcome};
+pub use self::sessions::{GateMemory, Session, SessionId};
+pub use self::tasks::{Criterion, Task, TaskId, TaskRecord, TaskStatus};
+pub use self::worktrees::Worktree;
+use crate::error::{Code, Error, Result, bail};
+
+pub const FILE: &str = "store.db";
+
+/// Append only: entry N takes a store from version N to N + 1.
+const MIGRATIONS: &[&str] = &[include_str!("migrations/001.sql")];
+
+pub struct Store {
+    connection: Connection,
+    path: PathBuf,
+}
+
+impl Store {
+    pub fn open(state_dir: &Path) -> Result<Self> {
+        let path = state_dir.join(FILE);
+        // SQLite would make it world-readable. Where this fails, opening gives the better error.
+        drop(File::options().write(true).create_new(true).mode(0o600).open(&path));
+        let connection = Connection::open(&path).map_err(|cause| unavailable(&path, &cause))?;
+        let store = Self { connection, path };
+        store.checked(store.connection.busy_timeout(Duration::from_secs(30)))?;
+        if store.version()? < MIGRATIONS.len() {
+            store.transaction(|| store.migrate())?;
+        }
+        Ok(store)
+    }
+
+    fn version(&self) -> Result<usize> {
+        let version = self.one("PRAGMA user_version", [], |row| row.get::<_, u16>(0))?.unwrap_or(0).into();
+        if version > MIGRATIONS.len() {
+            bail!(
+                StoreTooNew,
+                "{} has version {version}, from a later release. Upgrade agent-ops.",
+                self.path.display()
+            );
+        }
+        Ok(version)
+    }
+
+    fn migrate(&self) -> Result<()> {
+        // Read again under the lock: another process may have got here first.
+        let pending = MIGRATIONS[self.version()?..].concat();
+        self.checked(self.connection.execute_batch(&format!("{pending} PRAGMA user_version = {};", MIGRATIONS.len())))
+    }
+
+    /// Runs `work` with the write lock held; all of it takes effect or none.
+    pub fn transaction<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let begun = rusqlite::Transaction::new_unchecked(&self.connection, rusqlite::TransactionBehavior::Immediate);
+        let transaction = self.checked(begun)?;
+        let value = work()?;
+        self.checked(transaction.commit())?;
+        Ok(value)
+    }
+
+    fn execute(&self, sql: &str, params: impl Params) -> Result<usize> {
+        self.checked(self.connection.execute(sql, params))
+    }
+
+    fn all<T>(&self, sql: &str, params: impl Params, read: fn(&Row<'_>) -> rusqlite::Result<T>) -> Result<Vec<T>> {
+        self.checked(self.connection.prepare(sql).and_then(|mut query| query.query_map(params, read)?.collect()))
+    }
+
+    fn one<T>(&self, sql: &str, params: impl Params, read: fn(&Row<'_>) -> rusqlite::Result<T>) -> Result<Option<T>> {
+        Ok(self.all(sql, params, read)?.pop())
+    }
+
+    fn checked<T>(&self, result: rusqlite::Result<T>) -> Result<T> {
+        result.map_err(|cause| unavailable(&self.path, &cause))
+    }
+}
+
+fn unavailable(path: &Path, cause: &rusqlite::Error) -> Error {
+    let remedy = match cause.sqlite_error_code() {
+        Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen | ErrorCode::PermissionDenied) => {
+            "Make its folder writable. In a sandbox, start the agent in the main checkout or add that folder to the writable ones."
+        }
+        Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) => "Free some disk space and try again.",
+        Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => "Another process holds it; try again.",
+        _ => {
+            "It is damaged. A person can move the file aside to start a new one; branches and worktrees stay as they are."
+        }
+    };
+    Code::StoreUnavailable.error(format!("The store {} cannot be used: {cause}. {remedy}", path.display()))
+}
+
+/// Seconds since the epoch, as the store keeps time.
+pub fn now() -> i64 {
+    jiff::Timestamp::now().as_second()
+}
+
+/// Paths are stored as bytes, since they need not be UTF-8.
+fn path_bytes(path: &Path) -> &[u8] {
+    path.as_os_str().as_bytes()
+}
+
+fn path_column(row: &Row<'_>, name: &str) -> rusqlite::Result<PathBuf> {
+    Ok(OsStr::from_bytes(&row.get::<_, Vec<u8>>(name)?).into())
+}
+
+fn json_column<T: DeserializeOwned>(row: &Row<'_>, name: &str) -> rusqlite::Result<T> {
+    serde_json::from_str(&row.get::<_, String>(name)?)
+        .map_err(|cause| rusqlite::Error::FromSqlConversionFailure(0, Type::Text, cause.into()))
+}
+
+fn json_text(value: &impl serde::Serialize) -> String {
+    crate::text::json::value(value).to_string()
+}
+
+/// Defines an id that is a string in JSON and SQL, and cannot be mixed up with another.
+macro_rules! id_type {
+    ($(#[$doc:meta])* $name:ident) => {
+        $(#[$doc])*
+        #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+        #[serde(transparent)]
+        pub struct $name(String);
+
+        impl $name {
+            pub fn as_str(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl From<String> for $name {
+            fn from(id: String) -> Self {
+                Self(id)
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.write_str(&self.0)
+            }
+        }
+
+        impl rusqlite::ToSql for $name {
+            fn to_sql(&self, assign: rusqlite::types::Assign<'_>) -> rusqlite::Result<()> {
+                self.0.to_sql(assign)
+            }
+        }
+
+        impl rusqlite::types::FromSql for $name {
+            fn column_result(value: rusqlite::types::ValueRef<'_>) -> rusqlite::types::FromSqlResult<Self> {
+                String::column_result(value).map(Self)
+            }
+        }
+    };
+}
+use id_type;

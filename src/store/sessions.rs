@@ -1,0 +1,83 @@
+use std::path::{Path, PathBuf};
+
+use rusqlite::{Row, params};
+use serde::{Deserialize, Serialize};
+
+use super::{Store, id_type, json_column, json_text, path_bytes, path_column};
+use crate::error::Result;
+use crate::git::Fingerprint;
+
+id_type! {
+    /// The harness's own id for one conversation.
+    SessionId
+}
+
+#[derive(Clone, Debug)]
+pub struct Session {
+    pub id: SessionId,
+    pub harness: String,
+    pub checkout: PathBuf,
+    pub started_at: i64,
+    pub start_head: Option<String>,
+    /// The content that is not this session's doing; absent while the gate is off.
+    pub baseline: Option<Fingerprint>,
+    pub gate: GateMemory,
+}
+
+/// What the gate remembers between stops: harnesses do not count its blocks reliably.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct GateMemory {
+    /// A digest of content, tasks and evidence at the last block.
+    pub progress: String,
+    pub blocks_without_progress: u32,
+    pub blocks_this_turn: u32,
+    /// The content on which the gate let go.
+    pub released: Option<String>,
+}
+
+fn read(row: &Row<'_>) -> rusqlite::Result<Session> {
+    Ok(Session {
+        id: row.get("id")?,
+        harness: row.get("harness")?,
+        checkout: path_column(row, "checkout")?,
+        started_at: row.get("started_at")?,
+        start_head: row.get("start_head")?,
+        baseline: row.get::<_, Option<String>>("baseline")?.map(Fingerprint::from),
+        gate: json_column(row, "gate")?,
+    })
+}
+
+impl Store {
+    /// Records a session once: resuming it, or a racing hook, keeps the first start.
+    pub fn insert_session(&self, session: &Session) -> Result<()> {
+        let Session { id, harness, checkout, started_at, start_head, baseline, gate } = session;
+        self.execute(
+            "INSERT INTO sessions (id, harness, checkout, started_at, start_head, baseline, gate) VALUES (?, ?, ?, ?, ?, ?, ?)
+             ON CONFLICT (id) DO UPDATE SET baseline = coalesce(baseline, excluded.baseline)",
+            params![id, harness, path_bytes(checkout), started_at, start_head, baseline.as_ref().map(Fingerprint::as_str), json_text(gate)],
+        )
+        .map(drop)
+    }
+
+    pub fn session(&self, id: &SessionId) -> Result<Option<Session>> {
+        self.one("SELECT * FROM sessions WHERE id = ?", [id], read)
+    }
+
+    /// The two sessions that last started in a checkout, newest first.
+    pub fn latest_sessions(&self, checkout: &Path) -> Result<Vec<Session>> {
+        self.all(
+            "SELECT * FROM sessions WHERE checkout = ? ORDER BY started_at DESC LIMIT 2",
+            [path_bytes(checkout)],
+            read,
+        )
+    }
+
+    pub fn set_baseline(&self, id: &SessionId, baseline: &Fingerprint) -> Result<()> {
+        self.execute("UPDATE sessions SET baseline = ? WHERE id = ?", params![baseline.as_str(), id]).map(drop)
+    }
+
+    pub fn set_gate_memory(&self, id: &SessionId, memory: &GateMemory) -> Result<()> {
+        self.execute("UPDATE sessions SET gate = ? WHERE id = ?", params![json_text(memory), id]).map(drop)
+    }
+}

@@ -1,0 +1,151 @@
+use std::path::PathBuf;
+
+use rusqlite::{Row, params};
+use serde::{Deserialize, Serialize};
+
+use super::{SessionId, Store, Worktree, id_type, json_column, json_text, path_bytes, path_column};
+use crate::error::Result;
+
+id_type! {
+    /// Names a task within one repository.
+    TaskId
+}
+
+/// What was promised. It never changes.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Task {
+    pub id: TaskId,
+    pub title: String,
+    pub criteria: Vec<Criterion>,
+    pub parent_task_id: Option<TaskId>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Criterion {
+    pub id: String,
+    pub description: String,
+    /// Empty means the verifiers that the changed paths select.
+    #[serde(default)]
+    pub verifier_ids: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum TaskStatus {
+    Active,
+    Complete,
+    Archived,
+}
+
+impl TaskStatus {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Active => "active",
+            Self::Complete => "complete",
+            Self::Archived => "archived",
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct TaskRecord {
+    pub task: Task,
+    pub status: TaskStatus,
+    /// The commit that the change is measured from; absent in a repository with no commit.
+    pub base: Option<String>,
+    #[serde(skip)]
+    pub checkout: PathBuf,
+    /// The managed worktree that holds the work, until it lands.
+    pub worktree: Option<String>,
+    #[serde(skip)]
+    pub created_at: i64,
+}
+
+fn read(row: &Row<'_>) -> rusqlite::Result<TaskRecord> {
+    let status: String = row.get("status")?;
+    let known = [TaskStatus::Active, TaskStatus::Complete, TaskStatus::Archived]
+        .into_iter()
+        .find(|known| known.as_str() == status);
+    Ok(TaskRecord {
+        task: Task {
+            id: row.get("id")?,
+            title: row.get("title")?,
+            criteria: json_column(row, "criteria")?,
+            parent_task_id: row.get("parent_id")?,
+        },
+        status: known.ok_or(rusqlite::Error::InvalidColumnName(status))?,
+        base: row.get("base")?,
+        checkout: path_column(row, "checkout")?,
+        worktree: row.get("worktree")?,
+        created_at: row.get("created_at")?,
+    })
+}
+
+impl Store {
+    pub fn insert_task(&self, record: &TaskRecord) -> Result<()> {
+        let TaskRecord { task, status, base, checkout, worktree, created_at } = record;
+        self.execute(
+            "INSERT INTO tasks (id, title, criteria, parent_id, status, base, checkout, worktree, created_at)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            params![
+                task.id,
+                task.title,
+                json_text(&task.criteria),
+                task.parent_task_id,
+                status.as_str(),
+                base,
+                path_bytes(checkout),
+                worktree,
+                created_at
+            ],
+        )
+        .map(drop)
+    }
+
+    /// An id that no task has. Call it in the transaction that inserts the task.
+    pub fn next_task_id(&self) -> Result<TaskId> {
+        let last = self.one("SELECT coalesce(max(rowid), 0) FROM tasks", [], |row| row.get::<_, i64>(0))?;
+        Ok(TaskId(format!("task-{}", last.unwrap_or(0) + 1)))
+    }
+
+    pub fn task(&self, id: &TaskId) -> Result<Option<TaskRecord>> {
+        self.one("SELECT * FROM tasks WHERE id = ?", [id], read)
+    }
+
+    /// Every task, oldest first.
+    pub fn tasks(&self) -> Result<Vec<TaskRecord>> {
+        self.all("SELECT * FROM tasks ORDER BY rowid", [], read)
+    }
+
+    pub fn subtasks(&self, parent: &TaskId) -> Result<Vec<TaskRecord>> {
+        self.all("SELECT * FROM tasks WHERE parent_id = ? ORDER BY rowid", [parent], read)
+    }
+
+    pub fn worktree_tasks(&self, name: &str) -> Result<Vec<TaskRecord>> {
+        self.all("SELECT * FROM tasks WHERE worktree = ? ORDER BY rowid", [name], read)
+    }
+
+    /// The tasks that a session made or attached; the last is the attached one.
+    pub fn session_tasks(&self, session: &SessionId) -> Result<Vec<TaskRecord>> {
+        let sql = "SELECT tasks.* FROM attachments JOIN tasks ON tasks.id = task_id WHERE session_id = ? ORDER BY attachments.rowid";
+        self.all(sql, [session], read)
+    }
+
+    pub fn attach_task(&self, session: &SessionId, task: &TaskId) -> Result<()> {
+        self.execute("INSERT OR REPLACE INTO attachments (session_id, task_id) VALUES (?, ?)", params![session, task])
+            .map(drop)
+    }
+
+    pub fn set_task_status(&self, id: &TaskId, status: TaskStatus) -> Result<()> {
+        self.execute("UPDATE tasks SET status = ? WHERE id = ?", params![status.as_str(), id]).map(drop)
+    }
+
+    /// Makes a worktree the place of a task's work.
+    pub fn move_task(&self, id: &TaskId, worktree: &Worktree) -> Result<()> {
+        let values = params![worktree.name, path_bytes(&worktree.path), worktree.base, id];
+        self.execute("UPDATE tasks SET worktree = ?, checkout = ?, base = ? WHERE id = ?", values).map(drop)
+    }
+}

@@ -1,0 +1,70 @@
+//! Checks what `task create` was given, before anything is made.
+
+use crate::error::{Code, Result, bail};
+use crate::project::Project;
+use crate::store::{Criterion, TaskId};
+use crate::text::{self, ID_RULE, json, secrets};
+
+const MAX_TEXT_BYTES: usize = 4096;
+
+pub struct Draft {
+    pub(super) title: String,
+    pub(super) criteria: Vec<Criterion>,
+    pub(super) parent: Option<TaskId>,
+}
+
+impl Draft {
+    /// Each criterion is plain text or a JSON object.
+    pub fn new(project: &Project, title: &str, criteria: &[String], parent: Option<TaskId>) -> Result<Self> {
+        match criteria.len() {
+            0 | 1 => bail!(TaskInvalid, "A task needs two to five criteria. Add another `--criterion`."),
+            2..=5 => {}
+            count => bail!(
+                TaskInvalid,
+                "A task takes at most five criteria, not {count}. Split it into subtasks with `--parent ID`."
+            ),
+        }
+        let mut read: Vec<Criterion> = Vec::new();
+        for (n, given) in criteria.iter().enumerate() {
+            let criterion = criterion(project, n + 1, given)?;
+            if read.iter().any(|earlier| earlier.id == criterion.id) {
+                bail!(TaskInvalid, "Two criteria have the id `{}`. Give each its own.", criterion.id);
+            }
+            read.push(criterion);
+        }
+        if let Some(parent) = &parent {
+            super::require_active(&super::get(project, parent)?)?;
+        }
+        Ok(Self { title: prose("The title", title)?, criteria: read, parent })
+    }
+}
+
+fn criterion(project: &Project, number: usize, given: &str) -> Result<Criterion> {
+    let name = format!("Criterion {number}");
+    let criterion = if given.trim_start().strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with('"')) {
+        json::parse(given).and_then(|value| json::typed(&value)).map_err(|fault| {
+            Code::TaskInvalid
+                .error(format!("{name}, {fault}. Give plain text, or {{\"id\", \"description\", \"verifierIds\"}}."))
+        })?
+    } else {
+        Criterion { id: format!("c{number}"), description: given.to_owned(), verifier_ids: Vec::new() }
+    };
+    if !text::is_id(&criterion.id) {
+        bail!(TaskInvalid, "{name} has the id `{}`: {ID_RULE}.", criterion.id);
+    }
+    if let Some(id) = criterion.verifier_ids.iter().find(|id| project.config.verifier(id).is_none()) {
+        let known: Vec<_> = project.config.verification.commands.iter().map(|verifier| verifier.id.as_str()).collect();
+        bail!(TaskInvalid, "{name} names the verifier `{id}`. Use one of those in the config: [{}].", known.join(", "));
+    }
+    Ok(Criterion { description: prose(&name, &criterion.description)?, ..criterion })
+}
+
+fn prose(name: &str, text: &str) -> Result<String> {
+    match text.trim() {
+        "" => bail!(TaskInvalid, "{name} is empty. Say what must hold."),
+        long if long.len() > MAX_TEXT_BYTES => {
+            bail!(TaskInvalid, "{name} is longer than {MAX_TEXT_BYTES} bytes. Shorten it.")
+        }
+        text => Ok(secrets::redact(text).into_owned()),
+    }
+}

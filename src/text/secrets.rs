@@ -1,0 +1,178 @@
+//! Finds literal credentials, for the policy engine and for redaction.
+//!
+//! A regular expression is compiled only after a cheap search has found its literal marker.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use once_cell::sync::OnceCell;
+use regex::bytes::{Regex, RegexBuilder};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Credential {
+    /// An API key or token in a provider's own format.
+    Token,
+    /// A PEM private key with its body.
+    PrivateKey,
+}
+
+struct Shape {
+    kind: Credential,
+    markers: &'static [&'static str],
+    /// The first group, or else the whole match, is the secret.
+    pattern: &'static str,
+}
+
+const fn token(markers: &'static [&'static str], pattern: &'static str) -> Shape {
+    Shape { kind: Credential::Token, markers, pattern }
+}
+
+const SHAPES: [Shape; 16] = [
+    token(&["AKIA", "ASIA"], r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b"),
+    token(
+        &["secret_access_key", "SECRET_ACCESS_KEY"],
+        r#"(?i:secret_access_key)["']?\s*[=: ]\s*["']?([A-Za-z0-9/+]{40})"#,
+    ),
+    token(&["ghp_", "gho_", "ghu_", "ghs_", "ghr_"], r"\bgh[pousr]_[A-Za-z0-9]{30,}"),
+    token(&["github_pat_"], r"\bgithub_pat_\w{40,}"),
+    token(&["glpat-"], r"\bglpat-[\w-]{20,}"),
+    token(&["xox", "xapp-"], r"\b(?:xox[abeprs]|xapp)-[0-9][A-Za-z0-9-]{18,}"),
+    token(&["hooks.slack.com/"], r"hooks\.slack\.com/services/T\w+/B\w+/(\w{20,})"),
+    token(&["sk-"], r"\bsk-(?:(?:ant|proj|svcacct|admin|or)-[\w-]{24,}|[A-Za-z0-9]{32,})"),
+    token(&["k_live_"], r"\b[sr]k_live_[A-Za-z0-9]{20,}"),
+    token(&["AIza"], r"\bAIza[\w-]{35}"),
+    token(&["npm_"], r"\bnpm_[A-Za-z0-9]{36}\b"),
+    token(&["pypi-Ag"], r"\bpypi-Ag[\w-]{40,}"),
+    token(&["hf_"], r"\bhf_[A-Za-z0-9]{34,}\b"),
+    token(&["SG."], r"\bSG\.[\w-]{22}\.[\w-]{43}"),
+    token(&["dop_v1_", "shpat_", "dckr_pat_"], r"\b(?:dop_v1_|shpat_|dckr_pat_)[\w-]{27,}"),
+    Shape {
+        kind: Credential::PrivateKey,
+        markers: &["PRIVATE KEY"],
+        pattern: concat!(
+            r"-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----(?:\s|\\[nr]|[\w-]+: [^\n]*\n)*",
+            r"([A-Za-z0-9+/]{16}(?:[A-Za-z0-9+/=\s]|\\[nr])*)"
+        ),
+    },
+];
+
+/// Too loose to refuse a tool call over, but worth hiding from a log or a prompt.
+const LIKELY: [Shape; 4] = [
+    token(&["://"], r"://[^\s/:@]*:([^\s/@$]+)@"),
+    token(&["earer ", "Basic "], r"(?:[Bb]earer|: Basic) ([\w.~+/=-]{12,})"),
+    token(&["eyJ"], r"\beyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}"),
+    token(
+        &["ASSW", "assw", "ECRET", "ecret", "OKEN", "oken", "KEY", "key", "Key"],
+        r#"(?i:password|passwd|secret|token|(?:api|access|secret)[_-]?key)(?:=["']?|": *")([^\s"'$&]{4,})"#,
+    ),
+];
+
+fn search<'a>(
+    shape: &Shape,
+    compiled: &'static OnceCell<Regex>,
+    text: &'a str,
+) -> impl Iterator<Item = Range<usize>> + use<'a> {
+    let marked = shape.markers.iter().any(|marker| text.contains(marker));
+    let compile = || RegexBuilder::new(shape.pattern).unicode(false).build().expect("built-in patterns compile");
+    let regex = marked.then(|| compiled.get_or_init(compile));
+    let found = regex.into_iter().flat_map(move |regex| regex.captures_iter(text.as_bytes()));
+    found.filter_map(|groups| groups.get(1).or(groups.get(0)).map(|secret| secret.range()))
+}
+
+/// Markers such as `sk-` occur in ordinary words (`task-list`); a real token also has a long run that no word has.
+fn has_random_run(text: &str) -> bool {
+    let random = |run: &[u8]| run.len() >= 20 || (run.len() >= 8 && !run[1..].iter().all(u8::is_ascii_lowercase));
+    text.as_bytes().split(|byte| !byte.is_ascii_alphanumeric()).any(random)
+}
+
+fn certain(text: &str) -> impl Iterator<Item = (Credential, Range<usize>)> {
+    static COMPILED: [OnceCell<Regex>; SHAPES.len()] = [const { OnceCell::new() }; SHAPES.len()];
+    let shapes = if has_random_run(text) { 0..SHAPES.len() } else { 0..0 };
+    shapes.flat_map(move |at| search(&SHAPES[at], &COMPILED[at], text).map(move |range| (SHAPES[at].kind, range)))
+}
+
+/// Documentation and tests are full of keys such as `AKIAIOSFODNN7EXAMPLE` and `ghp_xxxx…`.
+fn is_placeholder(secret: &str) -> bool {
+    let lower = secret.to_ascii_lowercase();
+    let repeats = lower.as_bytes().windows(8).any(|run| run.iter().all(|&byte| byte == run[0]));
+    repeats || ["example", "placeholder", "redacted", "your-", "your_", "dummy"].iter().any(|word| lower.contains(word))
+}
+
+/// Each real-looking credential in `text`.
+pub fn find(text: &str) -> impl Iterator<Item = (Credential, Range<usize>)> {
+    certain(text).filter(|(kind, range)| *kind == Credential::PrivateKey || !is_placeholder(&text[range.clone()]))
+}
+
+/// Anything that may be a secret, in order.
+fn hidden(text: &str) -> Vec<Range<usize>> {
+    static COMPILED: [OnceCell<Regex>; LIKELY.len()] = [const { OnceCell::new() }; LIKELY.len()];
+    let likely = (0..LIKELY.len()).flat_map(|at| search(&LIKELY[at], &COMPILED[at], text));
+    let mut ranges: Vec<_> = certain(text).map(|(_, range)| range).chain(likely).collect();
+    ranges.sort_by_key(|range| range.start);
+    ranges
+}
+
+/// `text` with anything that may be a secret replaced.
+pub fn redact(text: &str) -> Cow<'_, str> {
+    let ranges = hidden(text);
+    if ranges.is_empty() {
+        return Cow::Borrowed(text);
+    }
+    let (mut clean, mut done) = (String::new(), 0);
+    for range in ranges {
+        if range.start >= done {
+            clean.push_str(&text[done..range.start]);
+            clean.push_str("[redacted]");
+        }
+        done = done.max(range.end);
+    }
+    Cow::Owned(clean + &text[done..])
+}
+
+/// As [`redact`], but every byte keeps its offset.
+pub fn mask(text: &str) -> String {
+    let mut masked = text.as_bytes().to_vec();
+    for range in hidden(text) {
+        masked[range].fill(b'*');
+    }
+    String::from_utf8_lossy(&masked).into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const RANDOM: &str = "Zq8Lm3Xv7Tb2Kc9Wd4Rf6Hg1Js5Np0Ya8Ue3";
+
+    #[test]
+    fn every_pattern_compiles() {
+        for shape in SHAPES.iter().chain(&LIKELY) {
+            RegexBuilder::new(shape.pattern).unicode(false).build().unwrap();
+        }
+    }
+
+    #[test]
+    fn tokens_are_found_and_placeholders_are_not() {
+        for prefix in ["ghp_", "npm_", "sk-", "sk-ant-api03-", "glpat-", "sk_live_", "hf_"] {
+            assert_eq!(find(&format!("KEY={prefix}{RANDOM} run")).count(), 1, "{prefix}");
+            assert_eq!(find(&format!("KEY={prefix}{} run", "X".repeat(36))).count(), 0, "{prefix}");
+        }
+        assert_eq!(find("task-list-of-the-many-things-that-we-have-yet-to-do AKIAIOSFODNN7EXAMPLE").count(), 0);
+    }
+
+    #[test]
+    fn a_key_header_alone_is_no_key() {
+        let header = format!("-----BEGIN RSA {}-----", "PRIVATE KEY");
+        assert_eq!(find(&format!("grep -r -- '{header}' .")).count(), 0);
+        assert_eq!(find(&format!("{header}\n{RANDOM}\n")).next().unwrap().0, Credential::PrivateKey);
+    }
+
+    #[test]
+    fn redaction_keeps_the_text_around_a_secret() {
+        let text = format!("PGPASSWORD=hunter22 psql postgres://me:s3crét@db/x; TOKEN=ghp_{RANDOM} é");
+        assert_eq!(redact(&text), "PGPASSWORD=[redacted] psql postgres://me:[redacted]@db/x; TOKEN=[redacted] é");
+    }
+}

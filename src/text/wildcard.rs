@@ -1,0 +1,96 @@
+//! Shell-style patterns, matched without compiling: the hook cannot afford to build an automaton.
+
+/// Whether `text` matches `pattern`, with `*`, `?` and `[a-z]`.
+pub fn matches(pattern: &str, text: &str) -> bool {
+    if !is_pattern(pattern) {
+        return pattern == text;
+    }
+    let (mut pattern, mut text) = (pattern, text);
+    let mut retry: Option<(&str, &str)> = None;
+    loop {
+        if let Some(rest) = pattern.strip_prefix('*') {
+            pattern = rest;
+            retry = Some((rest, text));
+            continue;
+        }
+        let mut letters = text.chars();
+        let Some(letter) = letters.next() else { return pattern.is_empty() };
+        if let Some(rest) = take_one(pattern, letter) {
+            (pattern, text) = (rest, letters.as_str());
+            continue;
+        }
+        let Some((after_star, from)) = retry else { return false };
+        let mut from = from.chars();
+        from.next();
+        (pattern, text) = (after_star, from.as_str());
+        retry = Some((pattern, text));
+    }
+}
+
+pub fn is_pattern(text: &str) -> bool {
+    text.bytes().any(|byte| matches!(byte, b'*' | b'?' | b'['))
+}
+
+/// The rest of `pattern`, if its first item accepts `letter`.
+fn take_one(pattern: &str, letter: char) -> Option<&str> {
+    let mut items = pattern.chars();
+    let first = items.next()?;
+    if first == '['
+        && let Some((set, rest)) = items.as_str().split_once(']')
+    {
+        let members: Vec<char> = set.strip_prefix(['!', '^']).unwrap_or(set).chars().collect();
+        let in_range = members.windows(3).any(|range| range[1] == '-' && (range[0]..=range[2]).contains(&letter));
+        return ((in_range || members.contains(&letter)) != set.starts_with(['!', '^'])).then_some(rest);
+    }
+    (first == '?' || first == letter).then_some(items.as_str())
+}
+
+/// Whether `path`, or a folder above it, matches `pattern`. `*` stays within a name; `**` spans folders.
+pub fn covers(pattern: &str, path: &str) -> bool {
+    let names: Vec<&str> = path.split('/').filter(|name| !name.is_empty()).collect();
+    // reached[n]: the pattern so far can consume exactly n names.
+    let mut reached = vec![false; names.len() + 1];
+    reached[0] = true;
+    for item in pattern.split('/').filter(|item| !item.is_empty()) {
+        if item == "**" {
+            let first = reached.iter().position(|&yes| yes).unwrap_or(reached.len());
+            reached[first..].fill(true);
+        } else {
+            for n in (0..names.len()).rev() {
+                reached[n + 1] = reached[n] && matches(item, names[n]);
+            }
+            reached[0] = false;
+        }
+    }
+    reached.contains(&true)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_match_as_in_a_shell() {
+        for (pattern, text, expected) in [
+            ("*.rs", "a.rs", true),
+            ("*.rs", "a.rs.bak", false),
+            ("a*b*c", "aXbXbc", true),
+            ("?", "é", true),
+            ("[a-c]x", "bx", true),
+            ("[!a-c]x", "bx", false),
+            ("[", "[", true),
+            ("*", "", true),
+        ] {
+            assert_eq!(matches(pattern, text), expected, "{pattern} on {text}");
+        }
+    }
+
+    #[test]
+    fn a_pattern_covers_what_lies_beneath_it() {
+        assert!(covers("src", "src/a/b.rs"));
+        assert!(covers("**/*.pem", "keys/a.pem"));
+        assert!(covers("**/*.pem", "a.pem"));
+        assert!(!covers("*.pem", "keys/a.pem"));
+        assert!(!covers("src/a", "src"));
+    }
+}

@@ -1,0 +1,92 @@
+//! A person's consent to run a repository's commands.
+//!
+//! It is bound to the repository and to a hash of those commands, and lives in the home folder,
+//! where neither a branch nor a sandboxed agent can write it.
+
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::config::Config;
+use crate::env;
+use crate::error::{Code, Result};
+use crate::fs::{self, Mode};
+use crate::git::Repo;
+use crate::text::{self, json};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Trust {
+    Trusted,
+    Untrusted,
+    /// Granted once, for other commands.
+    Stale,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Grant {
+    repository: String,
+    commands_hash: String,
+}
+
+/// The name under which the home folder keeps records about a repository and all its worktrees.
+pub fn record_name(repo: &Repo) -> String {
+    format!("{}.json", text::short_hash(repo.common_dir.as_os_str().as_bytes(), 32))
+}
+
+pub fn path(repo: &Repo) -> Result<PathBuf> {
+    Ok(env::user_dir()?.join("trust").join(record_name(repo)))
+}
+
+/// Covers what decides which code runs, so that a new timeout does not ask for trust again.
+fn commands_hash(config: &Config) -> String {
+    let verifiers: Vec<_> =
+        config.verification.commands.iter().map(|v| (&v.command, &v.args, &v.cwd, v.shell)).collect();
+    let setup: Vec<_> = config.worktree.setup.iter().map(|step| (&step.command, &step.args)).collect();
+    text::sha256(json::value(&(verifiers, setup)).to_string())
+}
+
+/// The commands that trust covers, as a person should read them before granting it.
+pub fn commands(config: &Config) -> Vec<String> {
+    let verifiers = config.verification.commands.iter().map(|verifier| {
+        let place = if verifier.cwd == "." { String::new() } else { format!(" (in {})", verifier.cwd) };
+        format!("verifier {}: {}{place}", verifier.id, verifier.command_line())
+    });
+    verifiers
+        .chain(config.worktree.setup.iter().map(|step| format!("worktree setup: {}", step.command_line())))
+        .collect()
+}
+
+/// The content of the file at [`path`] that grants trust.
+pub fn grant_text(repo: &Repo, config: &Config) -> String {
+    json::pretty(&Grant { repository: repo.common_dir.display().to_string(), commands_hash: commands_hash(config) })
+}
+
+pub fn grant(repo: &Repo, config: &Config) -> Result<()> {
+    fs::write(&path(repo)?, grant_text(repo, config).as_bytes(), Mode::Private)
+}
+
+pub fn revoke(repo: &Repo) -> Result<()> {
+    fs::remove(&path(repo)?)
+}
+
+pub fn status(repo: &Repo, config: &Config) -> Result<Trust> {
+    let grant = fs::read(&path(repo)?, fs::MIB)?.and_then(|bytes| serde_json::from_slice::<Grant>(&bytes).ok());
+    Ok(match grant {
+        Some(grant) if grant.commands_hash == commands_hash(config) => Trust::Trusted,
+        Some(_) => Trust::Stale,
+        None => Trust::Untrusted,
+    })
+}
+
+/// Fails with `code` unless the current commands are trusted.
+pub fn require(repo: &Repo, config: &Config, code: Code) -> Result<()> {
+    let cause = match status(repo, config)? {
+        Trust::Trusted => return Ok(()),
+        Trust::Untrusted => "This repository's commands are not trusted on this machine.",
+        Trust::Stale => "This repository's commands changed after they were trusted.",
+    };
+    Err(code.error(format!("{cause} Only a person can allow them, by running `agent-ops trust grant` in a terminal.")))
+}

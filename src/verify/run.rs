@@ -1,0 +1,66 @@
+//! Runs one verifier and weighs the result against its evidence rule.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use super::counts;
+use crate::config::{EvidenceKind, Verifier};
+use crate::error::{Code, Result};
+use crate::fs::path;
+use crate::process::{Finished, Process};
+use crate::store::{Evidence, Outcome};
+
+pub(super) fn run(verifier: &Verifier, checkout: &Path) -> Result<Evidence> {
+    let dir = path::normalise(&checkout.join(&verifier.cwd));
+    let process = if verifier.shell {
+        Process::new("sh", &dir).args(["-c", &verifier.command_line()])
+    } else {
+        Process::new(&verifier.command, &dir).args(&verifier.args)
+    };
+    let stamp = || {
+        let found = dir.join(verifier.evidence.path.as_ref()?).metadata().ok()?;
+        Some((found.ino(), found.ctime(), found.ctime_nsec()))
+    };
+    let before = stamp();
+    let mut evidence = Evidence {
+        verifier_id: verifier.id.clone(),
+        status: Outcome::Unknown,
+        summary: String::new(),
+        exit_code: None,
+        test_count: None,
+        duration_ms: 0,
+        output: String::new(),
+    };
+    let finished = match process.timeout(verifier.timeout()).output_limit(16 * 1024 * 1024).run() {
+        Err(error) if error.code == Code::ProcessFailed => return Ok(Evidence { summary: error.message, ..evidence }),
+        other => other?,
+    };
+    evidence.exit_code = finished.exit_code();
+    evidence.duration_ms = finished.duration.as_millis().try_into().unwrap_or(u64::MAX);
+    evidence.test_count =
+        (verifier.evidence.kind == EvidenceKind::TestCount).then(|| counts::passed(&finished.text())).flatten();
+    let wrote_file = stamp().is_some_and(|after| Some(after) != before);
+    (evidence.status, evidence.summary) = weigh(verifier, &finished, evidence.test_count, wrote_file);
+    if evidence.status != Outcome::Pass {
+        evidence.output = finished.tail();
+    }
+    Ok(evidence)
+}
+
+fn weigh(verifier: &Verifier, finished: &Finished, count: Option<u64>, wrote_file: bool) -> (Outcome, String) {
+    let rule = &verifier.evidence;
+    let (minimum, file) = (rule.minimum.unwrap_or(1).max(1), rule.path.as_deref().unwrap_or_default());
+    match (rule.kind, count) {
+        _ if !finished.success() => (Outcome::Fail, finished.describe_ending()),
+        (EvidenceKind::ExitCode, _) => (Outcome::Pass, finished.describe_ending()),
+        (EvidenceKind::File, _) if wrote_file => (Outcome::Pass, format!("wrote {file}")),
+        (EvidenceKind::File, _) => (Outcome::Fail, format!("exited with 0 but did not write {file}")),
+        (EvidenceKind::TestCount, Some(count)) if count >= minimum => (Outcome::Pass, format!("{count} passed")),
+        (EvidenceKind::TestCount, Some(count)) => {
+            (Outcome::Fail, format!("{count} passed, and at least {minimum} must"))
+        }
+        (EvidenceKind::TestCount, None) => {
+            (Outcome::Unknown, "printed no test summary that is known; use `exit-code` evidence for this runner".into())
+        }
+    }
+}
