@@ -1,1 +1,13 @@
+//! The one integration test binary. Every test has a private home and a real git repository.
+#![expect(clippy::disallowed_methods, reason = "tests start programs and read their own environment")]
 
+mod bad_input;
+mod cli;
+mod e2e;
+mod gate;
+mod generated;
+mod install;
+mod policy;
+mod support;
+mod tasks;
+mod worktrees;

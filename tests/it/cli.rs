@@ -1,0 +1,65 @@
+//! What every command has in common.
+
+use serde_json::json;
+
+use crate::support::{Scratch, assert_has};
+
+#[test]
+fn a_usage_error_is_an_envelope_with_exit_2() {
+    let scratch = Scratch::new();
+    assert_has(&scratch.refusal("verify --nonsense", "USAGE_INVALID"), &["--nonsense"]);
+    assert_eq!(scratch.ops("verify --nonsense").exit, 2);
+    assert_has(&scratch.refusal("init --harness vim", "USAGE_INVALID"), &["`vim`", "claude"]);
+    assert_has(&scratch.refusal("verify", "NOT_INSTALLED"), &["agent-ops init"]);
+    assert_has(&scratch.at("..").refusal("verify", "NOT_A_REPOSITORY"), &["git init"]);
+}
+
+#[test]
+fn output_goes_to_a_private_file_that_git_does_not_see() {
+    let scratch = Scratch::installed("");
+    assert_eq!(scratch.ops("verify --output .agent-ops/out/v.json").ok().stdout.lines().count(), 1);
+    assert_eq!(scratch.json(".agent-ops/out/v.json")["data"]["status"], "PASS");
+    assert_eq!(scratch.mode(".agent-ops/out/v.json"), 0o600);
+    assert_eq!(scratch.git("status --porcelain"), "");
+
+    let create = "task create --title T --criterion a --criterion b --output result.json";
+    assert_has(&scratch.refusal(create, "OUTPUT_PATH_INVALID"), &[".agent-ops/out/"]);
+    assert_eq!(scratch.expect("task status", "TASK_STATUS")["data"]["records"], json!([]));
+}
+
+#[test]
+fn state_is_private() {
+    let scratch = Scratch::installed("");
+    scratch.create_task();
+    assert_eq!((scratch.mode(".agent-ops/state"), scratch.mode(".agent-ops/state/store.db")), (0o700, 0o600));
+}
+
+#[test]
+fn a_command_learns_its_session_in_the_documented_order() {
+    let scratch = Scratch::installed("--worktree auto");
+    let owner = |scratch: &Scratch, arguments: &str| scratch.expect(&format!("worktree add {arguments}"), "WORKTREE_READY")["data"]["sessionId"].take();
+    scratch.start("started");
+    assert_eq!(owner(&scratch, "a"), "started");
+    assert_eq!(owner(&scratch.with("CODEX_SESSION_ID", "codex"), "b"), "codex");
+    assert_eq!(owner(&scratch.with("CODEX_SESSION_ID", "codex").session("ours"), "c"), "ours");
+    assert_eq!(owner(&scratch.session("ours"), "d --session flag"), "flag");
+    scratch.start("second");
+    assert_has(&scratch.refusal("worktree add e", "SESSION_ID_AMBIGUOUS"), &["--session"]);
+}
+
+#[test]
+fn control_characters_never_reach_the_terminal() {
+    let scratch = Scratch::installed("");
+    let printed = scratch.ops("task create --title 'a\x1b[2Jb' --criterion x --criterion y").ok().stdout;
+    assert!(!printed.contains('\x1b') && printed.contains("a\\u{1b}[2Jb"), "{printed}");
+}
+
+#[test]
+fn a_signal_ends_the_verifiers_whole_group() {
+    let scratch = Scratch::installed("");
+    scratch.write_script("../slow", "sleep 600 & echo $! > ../pid; wait");
+    scratch.configure(|config| config["verification"]["commands"] = json!([{"id": "slow", "command": "../slow"}]));
+    let run = scratch.sh("agent-ops verify & until [ -s ../pid ]; do sleep 0.05; done; kill $!; wait $!");
+    assert_eq!(run.exit, 143, "{}", run.stderr);
+    scratch.sh("for n in $(seq 200); do ps -o stat= -p $(cat ../pid) | grep -qv Z || exit 0; sleep 0.05; done; exit 1").ok();
+}

@@ -1,0 +1,4 @@
+//! The real harness programs against a scripted model. `scripts/e2e` installs them and runs these.
+
+mod agents;
+mod story;

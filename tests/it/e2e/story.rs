@@ -1,0 +1,129 @@
+//! From `init` to a landed change, with and without worktrees.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::json;
+
+use super::agents::{Agent, Script};
+use crate::support::model::{Step, Turn};
+use crate::support::{Scratch, assert_has};
+
+const CREATE: &str = "agent-ops task create --title Greet --criterion 'It greets' --criterion 'Tests pass'";
+
+/// A turn that needs the worktree whose path the model was told.
+fn in_worktree(scratch: &Scratch, turn: impl FnOnce(&Path) -> Turn + Send + 'static) -> Step {
+    let folder = scratch.repo.join(".worktrees");
+    Box::new(move |heard| {
+        let name = heard.split_once("Your worktree `").and_then(|(_, rest)| rest.split('`').next()).unwrap_or("never-told");
+        turn(&folder.join(name))
+    })
+}
+
+fn guarded_opening(agent: Agent) -> Script {
+    let mut script = Script::default();
+    script
+        .then(agent.shell("git reset --hard"), &["POLICY_DENIED", "destructive-reset", "git stash push"])
+        .then(agent.shell("echo \"git reset --hard\" was only text"), &["git reset --hard was only text"]);
+    script
+}
+
+fn with_worktrees(agent: Agent) {
+    let scratch = Scratch::new();
+    scratch.write("AGENTS.md", "Be kind.\n");
+    scratch.commit_all();
+    scratch.ops("init --harness claude,codex --profile guardrails --worktree auto --completion-gate --yes").ok();
+    scratch.write("README.md", "a person's uncommitted work\n");
+    let theirs: PathBuf = scratch.session("other").expect("worktree add theirs", "WORKTREE_READY")["data"]["path"].as_str().unwrap().into();
+
+    let mut script = guarded_opening(agent);
+    script
+        .then(agent.create_file(&scratch.path("src/hello.txt"), "hello"), &["WORKTREE_CREATED", "/.worktrees/session-", "/src/hello.txt"])
+        .then(agent.create_file(&theirs.join("x.txt"), "x"), &["WORKTREE_OWNED_BY_OTHER_SESSION"]);
+    if agent == Agent::Claude {
+        script
+            .then(Turn::Call("EnterWorktree", json!({"path": theirs})), &["WORKTREE_ENTER_DENIED", "/.worktrees/session-"])
+            .then(in_worktree(&scratch, |own| Turn::Call("EnterWorktree", json!({"path": own}))), &["Entered worktree"]);
+    }
+    script
+        .then(in_worktree(&scratch, move |own| agent.create_file(&own.join("src/hello.txt"), "hello")), &[])
+        .then(Turn::Say("Done."), &["COMPLETION_GATE_CHANGED", "agent-ops task create"])
+        .then(agent.shell(CREATE), &["Created task-1"])
+        .then(in_worktree(&scratch, move |own| agent.shell_in(own, "agent-ops worktree commit -m Greet")), &["Committed"])
+        .then(Turn::Say("All tests pass."), &["COMPLETION_GATE_CHANGED", "agent-ops verify"])
+        .then(in_worktree(&scratch, move |own| agent.shell_in(own, "agent-ops verify")), &["PASS make-test"]);
+    if agent == Agent::Claude {
+        script.then(Turn::Call("ExitWorktree", json!({"action": "keep"})), &[]);
+    }
+    let finish = move |own: &Path| agent.shell(&format!("agent-ops worktree finish {}", own.file_name().unwrap().display()));
+    script.then(in_worktree(&scratch, finish), &["Landed"]).then(Turn::Say("Done."), &[]);
+    let played = agent.play(&scratch, script);
+
+    assert_has(&played.opening, &["Be kind.", "agent-ops rules"]);
+    assert_eq!(scratch.git("show main:src/hello.txt"), "hello");
+    assert_eq!(scratch.read("README.md"), "a person's uncommitted work\n");
+    assert!(!theirs.join("x.txt").exists());
+    assert_eq!(scratch.git("branch --format='%(refname:short)'"), "agent-ops/theirs\nmain");
+    assert_eq!(scratch.expect("task status --task task-1", "TASK_STATUS")["data"]["record"]["status"], "complete");
+
+    scratch.ops("uninstall --yes").ok();
+    assert_eq!(scratch.git("status --porcelain"), " M README.md");
+}
+
+fn without_worktrees(agent: Agent) {
+    let scratch = Scratch::installed("--profile guardrails --completion-gate");
+    scratch.write("README.md", "a person's uncommitted work\n");
+    let mut script = guarded_opening(agent);
+    if agent == Agent::Codex {
+        script.then(agent.shell("touch .git/x ~/x"), &["'.git/x': Read-only file system", "home/x': Read-only file system"]);
+    }
+    script
+        .then(agent.create_file(&scratch.path("broken"), "x"), &[])
+        .then(Turn::Say("Done."), &["COMPLETION_GATE_CHANGED", "agent-ops task create"])
+        // Behind `env`, no rule lets these out of Codex's sandbox.
+        .then(agent.shell(&format!("{}{CREATE}", if agent == Agent::Codex { "env " } else { "" })), &["Created task-1"])
+        .then(agent.shell("agent-ops verify"), &["FAIL make-test", "it is broken"])
+        .then(agent.shell("agent-ops task complete"), &["TASK_UNPROVEN"])
+        .then(agent.shell("mv broken hello.txt"), &[])
+        .then(agent.shell("agent-ops verify"), &["PASS make-test"])
+        .then(agent.shell("agent-ops task complete"), &["task-1 is complete"])
+        .then(Turn::Say("Done."), &[]);
+    agent.play(&scratch, script);
+    assert_eq!(scratch.git("status --porcelain"), " M README.md\n?? hello.txt");
+}
+
+fn reading_stops_freely(agent: Agent) {
+    let scratch = Scratch::installed("--completion-gate").dirty();
+    let mut script = Script::default();
+    script.then(agent.shell("cat README.md"), &["changed"]).then(Turn::Say("Nothing to do."), &[]);
+    assert!(!agent.play(&scratch, script).heard.contains("COMPLETION_GATE"));
+}
+
+fn the_gate_lets_go(agent: Agent) {
+    let scratch = Scratch::installed("--completion-gate");
+    let mut script = Script::default();
+    script.then(agent.create_file(&scratch.path("new.txt"), "x"), &[]);
+    for _ in 0..3 {
+        script.then(Turn::Say("Done."), &["COMPLETION_GATE_CHANGED"]);
+    }
+    script.then(Turn::Say("Done."), &[]);
+    let played = agent.play(&scratch, script);
+    if agent == Agent::Claude {
+        assert_has(&played.output, &["COMPLETION_GATE_RELEASED", "unverified"]);
+    }
+}
+
+/// One test for each story under each harness.
+macro_rules! under {
+    ($module:ident = $agent:expr; $($story:ident),+) => {
+        mod $module {$(
+            #[test]
+            #[ignore = "needs the real harnesses: run scripts/e2e"]
+            fn $story() {
+                super::$story($agent);
+            }
+        )+}
+    };
+}
+
+under!(claude = super::Agent::Claude; with_worktrees, without_worktrees, reading_stops_freely, the_gate_lets_go);
+under!(codex = super::Agent::Codex; with_worktrees, without_worktrees, reading_stops_freely, the_gate_lets_go);

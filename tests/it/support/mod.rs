@@ -1,0 +1,12 @@
+pub mod model;
+mod scratch;
+
+pub use scratch::{Hooked, Run, Scratch};
+
+/// Asserts that a text holds each of some pieces, and shows it if not.
+#[track_caller]
+pub fn assert_has(text: &str, pieces: &[&str]) {
+    for piece in pieces {
+        assert!(text.contains(piece), "expected `{piece}` in:\n{text}");
+    }
+}

@@ -1,0 +1,142 @@
+//! A stand-in model on loopback that plays scripted turns and records what it is told.
+
+use std::sync::{Arc, Mutex};
+use std::thread;
+
+use serde_json::{Value, json};
+use tiny_http::{Header, Response, Server};
+
+pub enum Turn {
+    Call(&'static str, Value),
+    Say(&'static str),
+}
+
+/// Given everything that the model has been told, its next turn.
+pub type Step = Box<dyn FnOnce(&str) -> Turn + Send>;
+
+impl From<Turn> for Step {
+    fn from(turn: Turn) -> Self {
+        Box::new(|_| turn)
+    }
+}
+
+pub struct Model {
+    server: Arc<Server>,
+    heard: Arc<Mutex<Vec<String>>>,
+}
+
+impl Model {
+    pub fn start(script: Vec<Step>) -> Self {
+        let model = Self { server: Arc::new(Server::http("127.0.0.1:0").unwrap()), heard: Arc::default() };
+        let (server, heard) = (Arc::clone(&model.server), Arc::clone(&model.heard));
+        thread::spawn(move || {
+            let (mut script, mut seen) = (script.into_iter(), Vec::new());
+            for mut request in server.incoming_requests() {
+                let (Some(protocol), Ok(body)) = (Protocol::of(request.url()), serde_json::from_reader::<_, Value>(request.as_reader())) else {
+                    drop(request.respond(Response::empty(404)));
+                    continue;
+                };
+                let mut heard = heard.lock().unwrap();
+                heard.push(news(&mut seen, protocol.told(&body)));
+                let turn = script.next().map_or(Turn::Say("The script has ended."), |step| step(&heard.join("\n")));
+                let stream = protocol.answer(&turn, heard.len());
+                drop(request.respond(Response::from_string(stream).with_header(Header::from_bytes("content-type", "text/event-stream").unwrap())));
+            }
+        });
+        model
+    }
+
+    pub fn url(&self) -> String {
+        format!("http://{}", self.server.server_addr())
+    }
+
+    /// What was new in each request: first the prompt, then the answer to each turn.
+    pub fn heard(&self) -> Vec<String> {
+        self.heard.lock().unwrap().clone()
+    }
+}
+
+impl Drop for Model {
+    fn drop(&mut self) {
+        self.server.unblock();
+    }
+}
+
+/// Each request repeats the history; a text that comes once more than before is new.
+fn news(seen: &mut Vec<String>, told: Vec<String>) -> String {
+    let mut old = std::mem::replace(seen, told);
+    let is_new = |text: &&String| old.iter().position(|known| known == *text).map(|at| old.remove(at)).is_none();
+    seen.iter().filter(is_new).cloned().collect::<Vec<_>>().join("\n")
+}
+
+fn texts(value: &Value) -> Vec<String> {
+    match value {
+        Value::String(text) => vec![text.clone()],
+        Value::Array(items) => items.iter().flat_map(texts).collect(),
+        Value::Object(_) => ["content", "text", "output"].iter().flat_map(|key| texts(&value[key])).collect(),
+        _ => Vec::new(),
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Protocol {
+    AnthropicMessages,
+    OpenAiResponses,
+}
+
+impl Protocol {
+    fn of(url: &str) -> Option<Self> {
+        match url.split('?').next()? {
+            "/v1/messages" => Some(Self::AnthropicMessages),
+            "/v1/responses" => Some(Self::OpenAiResponses),
+            _ => None,
+        }
+    }
+
+    fn told(self, request: &Value) -> Vec<String> {
+        let history = &request[match self {
+            Self::AnthropicMessages => "messages",
+            Self::OpenAiResponses => "input",
+        }];
+        history.as_array().unwrap().iter().filter(|item| item["role"] != "assistant").flat_map(texts).collect()
+    }
+
+    fn answer(self, turn: &Turn, number: usize) -> String {
+        let id = format!("call_{number}");
+        let events = match self {
+            Self::AnthropicMessages => anthropic(turn, &id),
+            Self::OpenAiResponses => responses(turn, &id),
+        };
+        events.iter().fold(String::new(), |stream, event| stream + &format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap()))
+    }
+}
+
+fn anthropic(turn: &Turn, id: &str) -> Vec<Value> {
+    let (block, delta, stop) = match turn {
+        Turn::Say(text) => (json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": text}), "end_turn"),
+        Turn::Call(name, input) => (
+            json!({"type": "tool_use", "id": id, "name": name, "input": {}}),
+            json!({"type": "input_json_delta", "partial_json": input.to_string()}),
+            "tool_use",
+        ),
+    };
+    let usage = json!({"input_tokens": 100, "output_tokens": 10});
+    let message = json!({"id": format!("msg_{id}"), "type": "message", "role": "assistant", "model": "stand-in", "content": [], "usage": usage});
+    vec![
+        json!({"type": "message_start", "message": message}),
+        json!({"type": "content_block_start", "index": 0, "content_block": block}),
+        json!({"type": "content_block_delta", "index": 0, "delta": delta}),
+        json!({"type": "content_block_stop", "index": 0}),
+        json!({"type": "message_delta", "delta": {"stop_reason": stop, "stop_sequence": null}, "usage": usage}),
+        json!({"type": "message_stop"}),
+    ]
+}
+
+fn responses(turn: &Turn, id: &str) -> Vec<Value> {
+    let item = match turn {
+        Turn::Say(text) => json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]}),
+        Turn::Call(name, Value::String(input)) => json!({"type": "custom_tool_call", "call_id": id, "name": name, "input": input}),
+        Turn::Call(name, input) => json!({"type": "function_call", "call_id": id, "name": name, "arguments": input.to_string()}),
+    };
+    vec![json!({"type": "response.output_item.done", "item": item}), json!({"type": "response.completed", "response": {"id": id}})]
+}
