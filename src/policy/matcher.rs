@@ -75,9 +75,9 @@ fn one_of(pattern: &str, text: &str) -> bool {
 
 fn has_flag(call: &Call, flag: &str) -> bool {
     flag.split('|').any(|choice| match choice.split_once('=') {
-        Some((name, pattern)) => {
-            call.values([name]).any(|value| wildcard::matches(&pattern.to_lowercase(), &value.text.to_lowercase()))
-        }
+        Some((name, pattern)) => call
+            .possible_values(name)
+            .any(|value| wildcard::matches(&pattern.to_lowercase(), &value.text.to_lowercase())),
         None => call.has(choice),
     })
 }

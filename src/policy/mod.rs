@@ -58,9 +58,13 @@ impl Judgement<'_> {
 }
 
 impl Policy {
-    /// `project_dir` is a project's `.agent-ops` folder.
+    pub fn new(rules: Rules, exceptions: &[SecurityException]) -> Self {
+        Self { rules, exceptions: exceptions.to_vec() }
+    }
+
+    /// The user's rules, and those in a project's `.agent-ops` folder.
     pub fn load(project_dir: Option<&Path>, exceptions: &[SecurityException]) -> Result<Self> {
-        Ok(Self { rules: Rules::load(env::user_dir().ok().as_deref(), project_dir)?, exceptions: exceptions.to_vec() })
+        Ok(Self::new(Rules::load(env::user_dir().ok().as_deref(), project_dir)?, exceptions))
     }
 
     pub fn analyse(&self, command: &str, scene: &Scene) -> Analysis {

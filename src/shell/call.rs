@@ -200,12 +200,22 @@ impl Call {
     }
 
     /// The values given for any of these options, in order.
-    pub fn values<'a>(&'a self, names: impl IntoIterator<Item = &'a str>) -> impl Iterator<Item = &'a Word> {
+    pub(super) fn values<'a>(&'a self, names: impl IntoIterator<Item = &'a str>) -> impl Iterator<Item = &'a Word> {
         let names: Vec<_> = names.into_iter().collect();
         self.flags
             .iter()
             .filter(move |flag| names.iter().any(|name| flag.is(name)))
             .filter_map(|flag| flag.value.as_ref())
+    }
+
+    /// As [`Self::values`], with the operand after an option of which we do not know whether it takes one.
+    pub fn possible_values<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a Word> {
+        let following =
+            |flag: &Flag| self.operands.get(flag.position).filter(|next| next.doubtful).map(|next| &next.word);
+        self.flags
+            .iter()
+            .filter(move |flag| flag.is(name))
+            .filter_map(move |flag| flag.value.as_ref().or_else(|| following(flag)))
     }
 
     /// Whether it only prints help or a plan.

@@ -74,7 +74,11 @@ fn leaving_the_repository_does_not_leave_the_guard() {
     let scratch = Scratch::installed("");
     let elsewhere = json!({"cwd": "/no/such/place", "tool_name": "Bash", "tool_input": {"command": RESET}});
     scratch.hook("codex", "PreToolUse", elsewhere.clone()).denies(&["destructive-reset"]);
-    scratch.with("CLAUDE_PROJECT_DIR", &scratch.repo).at("/").hook("claude", "PreToolUse", elsewhere).denies(&["destructive-reset"]);
+    scratch
+        .with("CLAUDE_PROJECT_DIR", &scratch.repo)
+        .at("/")
+        .hook("claude", "PreToolUse", elsewhere)
+        .denies(&["destructive-reset"]);
     scratch.bash(&format!("cd / && {RESET}")).denies(&["destructive-reset"]);
     scratch.at("..").bash(&format!("cd repo && {RESET}")).denies(&["destructive-reset"]);
 }

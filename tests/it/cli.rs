@@ -37,7 +37,9 @@ fn state_is_private() {
 #[test]
 fn a_command_learns_its_session_in_the_documented_order() {
     let scratch = Scratch::installed("--worktree auto");
-    let owner = |scratch: &Scratch, arguments: &str| scratch.expect(&format!("worktree add {arguments}"), "WORKTREE_READY")["data"]["sessionId"].take();
+    let owner = |scratch: &Scratch, arguments: &str| {
+        scratch.expect(&format!("worktree add {arguments}"), "WORKTREE_READY")["data"]["sessionId"].take()
+    };
     scratch.start("started");
     assert_eq!(owner(&scratch, "a"), "started");
     assert_eq!(owner(&scratch.with("CODEX_SESSION_ID", "codex"), "b"), "codex");
@@ -61,5 +63,7 @@ fn a_signal_ends_the_verifiers_whole_group() {
     scratch.configure(|config| config["verification"]["commands"] = json!([{"id": "slow", "command": "../slow"}]));
     let run = scratch.sh("agent-ops verify & until [ -s ../pid ]; do sleep 0.05; done; kill $!; wait $!");
     assert_eq!(run.exit, 143, "{}", run.stderr);
-    scratch.sh("for n in $(seq 200); do ps -o stat= -p $(cat ../pid) | grep -qv Z || exit 0; sleep 0.05; done; exit 1").ok();
+    scratch
+        .sh("for n in $(seq 200); do ps -o stat= -p $(cat ../pid) | grep -qv Z || exit 0; sleep 0.05; done; exit 1")
+        .ok();
 }

@@ -1,1 +1,73 @@
+//! Files that are generated from the code and committed. `UPDATE_GENERATED=1 cargo test` rewrites them.
 
+use std::fs;
+use std::path::Path;
+
+use agent_ops::error::Code;
+use agent_ops::policy::{RuleFile, Rules};
+use agent_ops::text::{json, secrets};
+use schemars::schema_for;
+
+#[track_caller]
+fn assert_current(name: &str, expected: &str) {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(name);
+    if std::env::var_os("UPDATE_GENERATED").is_some() {
+        fs::write(&path, expected).unwrap();
+    }
+    assert!(
+        fs::read_to_string(&path).is_ok_and(|found| found == expected),
+        "{name} is out of date: run `UPDATE_GENERATED=1 cargo test`"
+    );
+}
+
+#[test]
+fn schemas() {
+    assert_current("schemas/config.json", &json::pretty(&schema_for!(agent_ops::config::Config)));
+    assert_current("schemas/manifest.json", &json::pretty(&schema_for!(agent_ops::install::Manifest)));
+    assert_current("schemas/policy.json", &json::pretty(&schema_for!(RuleFile)));
+}
+
+#[test]
+fn the_config_that_init_writes_fits_its_schema() {
+    let written = crate::support::Scratch::installed("--worktree auto").json(".agent-ops/config.json");
+    let schema = schema_for!(agent_ops::config::Config).to_value();
+    assert!(jsonschema::is_valid(&schema, &written));
+    assert!(!jsonschema::is_valid(&schema, &serde_json::json!({"profiles": ["unknown"]})));
+}
+
+#[test]
+fn code_reference() {
+    let mut page = "# Codes\n\nGenerated from `src/error.rs`. A code starts each envelope, error and hook refusal, and never changes.\n\n".to_owned();
+    page += "| Code | Exit | Meaning |\n|---|---|---|\n";
+    for code in Code::ALL {
+        page += &format!("| `{code}` | {} | {} |\n", code.exit_status(), code.meaning());
+    }
+    assert_current("docs/codes.md", &page);
+}
+
+#[test]
+fn rule_reference() {
+    let mut page = "# Built-in rules\n\nGenerated from `policies/`. [Writing rules](writing-rules.md) says how to change a verdict or switch a pack off.\n".to_owned();
+    let rules = Rules::load(None, None).unwrap();
+    for pack in rules.entries.chunk_by(|one, next| one.pack() == next.pack()) {
+        let source =
+            fs::read_to_string(format!("{}/policies/{}.toml", env!("CARGO_MANIFEST_DIR"), pack[0].pack())).unwrap();
+        page += &format!(
+            "\n## {}\n\n{}\n",
+            pack[0].pack(),
+            toml_edit::de::from_str::<RuleFile>(&source).unwrap().description
+        );
+        for entry in pack {
+            let (rule, examples) = (entry.rule(), entry.examples());
+            let sample =
+                |commands: &[String]| secrets::redact(&commands[..commands.len().min(3)].join("\n")).into_owned();
+            page += &format!("\n### {} ({})\n\n{} {}\n\n", rule.id, rule.verdict, rule.reason, rule.alternative);
+            page += &format!(
+                "```sh\n# Matches\n{}\n# Does not match\n{}\n```\n",
+                sample(&examples.matching),
+                sample(&examples.pass)
+            );
+        }
+    }
+    assert_current("docs/rules.md", &page);
+}

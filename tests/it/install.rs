@@ -25,7 +25,10 @@ fn a_dry_run_or_an_unanswered_question_shows_the_plan_and_writes_nothing() {
     let scratch = Scratch::new();
     let before = scratch.tree();
     let plan = scratch.ops("init --harness claude --dry-run").ok().stdout;
-    assert_has(&plan, &["+++ .claude/settings.json", "exec agent-ops hook claude PreToolUse", "verifier make-test: make test"]);
+    assert_has(
+        &plan,
+        &["+++ .claude/settings.json", "exec agent-ops hook claude PreToolUse", "verifier make-test: make test"],
+    );
     assert_has(&scratch.refusal("init --harness claude", "CONFIRMATION_REQUIRED"), &["--yes"]);
     scratch.assert_tree(&before);
 }
@@ -67,7 +70,11 @@ fn other_peoples_entries_and_formatting_survive() {
 
 #[test]
 fn settings_that_do_not_parse_are_named_with_their_position_and_nothing_is_written() {
-    for (settings, position) in [("{\n  \"a\": {", "line 2, column"), ("{\n  \"hooks\": []\n}", "line 2, column 12"), ("[]", "line 1, column 1")] {
+    for (settings, position) in [
+        ("{\n  \"a\": {", "line 2, column"),
+        ("{\n  \"hooks\": []\n}", "line 2, column 12"),
+        ("[]", "line 1, column 1"),
+    ] {
         let scratch = Scratch::new();
         scratch.write(".codex/hooks.json", settings);
         let before = scratch.tree();
@@ -120,7 +127,9 @@ fn harnesses_that_share_an_instruction_file_share_one_block() {
 fn the_block_goes_first_in_a_file_that_a_harness_would_cut() {
     let scratch = Scratch::new();
     scratch.write("AGENTS.md", "A rule.\n".repeat(4300));
-    round_trip(&scratch, || assert!(scratch.read("AGENTS.md").starts_with("<!-- agent-ops:start agents-routing v1 -->")));
+    round_trip(&scratch, || {
+        assert!(scratch.read("AGENTS.md").starts_with("<!-- agent-ops:start agents-routing v1 -->"))
+    });
 }
 
 #[test]
@@ -147,7 +156,10 @@ fn our_hooks_are_known_by_their_command_after_a_harness_rewrites_the_file() {
     scratch.ops("init --yes").ok();
     assert_eq!(scratch.read(SETTINGS).matches("exec agent-ops hook").count(), 2);
     scratch.ops("uninstall --yes").ok();
-    assert_eq!(scratch.json(SETTINGS), json!({"hooks": {"SessionStart": [{"hooks": [{"command": "mine"}]}]}, "permissions": {"allow": ["Bash(ls)"]}}));
+    assert_eq!(
+        scratch.json(SETTINGS),
+        json!({"hooks": {"SessionStart": [{"hooks": [{"command": "mine"}]}]}, "permissions": {"allow": ["Bash(ls)"]}})
+    );
 }
 
 #[test]
@@ -188,7 +200,10 @@ fn uninstall_keeps_and_names_what_is_the_users() {
     let scratch = Scratch::installed("");
     scratch.configure(|config| config["pathMappings"] = json!([]));
     scratch.write(".agent-ops/policies/team.toml", "");
-    assert_has(&scratch.ops("uninstall --yes").ok().stdout, &["Kept .agent-ops/config.json", "Kept .agent-ops/policies"]);
+    assert_has(
+        &scratch.ops("uninstall --yes").ok().stdout,
+        &["Kept .agent-ops/config.json", "Kept .agent-ops/policies"],
+    );
     assert_eq!(scratch.sh("ls .agent-ops").stdout, "config.json\npolicies\n");
 }
 

@@ -49,7 +49,9 @@ fn a_pass_is_reused_until_the_content_or_the_definition_changes() {
 #[test]
 fn changed_commands_need_a_persons_trust_again() {
     let scratch = with_verifiers(&json!([shell("a", "true")]));
-    scratch.edit_json(".agent-ops/config.json", |config| config["verification"]["commands"][0]["command"] = "touch ../ran".into());
+    scratch.edit_json(".agent-ops/config.json", |config| {
+        config["verification"]["commands"][0]["command"] = "touch ../ran".into()
+    });
     assert_has(&scratch.refusal("verify", "TRUST_REQUIRED"), &["changed", "person", "agent-ops trust grant"]);
     assert!(!scratch.path("../ran").exists());
     scratch.refusal("trust grant", "CONFIRMATION_REQUIRED");
@@ -62,8 +64,14 @@ fn changed_commands_need_a_persons_trust_again() {
 #[test]
 fn what_cannot_prove_anything_is_unknown() {
     assert_has(&with_verifiers(&json!([])).refusal("verify", "VERIFY_UNKNOWN"), &["verification.commands"]);
-    assert_has(&with_verifiers(&json!([shell("a", "date > made.txt")])).refusal("verify", "VERIFY_UNKNOWN"), &["changed during the run", "made.txt"]);
-    assert_has(&with_verifiers(&json!([{"id": "a", "command": "no-such-runner"}])).refusal("verify", "VERIFY_UNKNOWN"), &["no-such-runner", "PATH"]);
+    assert_has(
+        &with_verifiers(&json!([shell("a", "date > made.txt")])).refusal("verify", "VERIFY_UNKNOWN"),
+        &["changed during the run", "made.txt"],
+    );
+    assert_has(
+        &with_verifiers(&json!([{"id": "a", "command": "no-such-runner"}])).refusal("verify", "VERIFY_UNKNOWN"),
+        &["no-such-runner", "PATH"],
+    );
 }
 
 #[test]
@@ -113,11 +121,15 @@ fn a_dirty_nested_repository_and_a_missing_first_commit_are_content_too() {
 
 #[test]
 fn verifying_leaves_git_untouched_and_gits_variables_behind() {
-    let scratch = with_verifiers(&json!([shell("a", "git init -q ../other && git -C ../other commit -q --allow-empty -m x")]));
+    let scratch =
+        with_verifiers(&json!([shell("a", "git init -q ../other && git -C ../other commit -q --allow-empty -m x")]));
     scratch.write("new.txt", "new\n");
     let listing = || scratch.sh("find .git -type f | sort | xargs cksum").stdout;
     let before = listing();
-    scratch.with("GIT_DIR", scratch.path(".git")).with("GIT_INDEX_FILE", scratch.path(".git/index")).expect("verify", "VERIFY_PASSED");
+    scratch
+        .with("GIT_DIR", scratch.path(".git"))
+        .with("GIT_INDEX_FILE", scratch.path(".git/index"))
+        .expect("verify", "VERIFY_PASSED");
     assert_eq!(listing(), before);
 }
 
@@ -135,7 +147,10 @@ fn criteria_are_checked_before_anything_is_made() {
         ("--criterion a".to_owned(), "two to five"),
         ("--criterion a ".repeat(6), "--parent"),
         ("--criterion a --criterion ' '".to_owned(), "empty"),
-        (r#"--criterion a --criterion '{"id": "x", "description": "d", "verifierIds": ["nope"]}'"#.to_owned(), "make-test"),
+        (
+            r#"--criterion a --criterion '{"id": "x", "description": "d", "verifierIds": ["nope"]}'"#.to_owned(),
+            "make-test",
+        ),
     ] {
         assert_has(&scratch.refusal(&format!("task create --title T {criteria}"), "TASK_INVALID"), &[fault]);
     }

@@ -32,11 +32,16 @@ fn a_write_to_the_main_checkout_is_sent_to_the_same_file_in_one_worktree() {
     let own = format!(".worktrees/{}", names(&scratch)[0]);
     symlink(scratch.path("src"), scratch.path(&format!("{own}/link"))).unwrap();
     let mapped = scratch.path(&format!("{own}/src/new/file.rs"));
-    for spelling in ["src/new/file.rs".to_owned(), format!("{own}/../../src/new/file.rs"), format!("{own}/link/new/file.rs")] {
+    for spelling in
+        ["src/new/file.rs".to_owned(), format!("{own}/../../src/new/file.rs"), format!("{own}/link/new/file.rs")]
+    {
         scratch.write_tool(&spelling).denies(&["WORKTREE_CREATED", mapped.to_str().unwrap()]);
     }
     assert_eq!(names(&scratch).len(), 1);
-    assert_eq!([scratch.write_tool(&format!("{own}/src/lib.rs")), scratch.write_tool("../outside.txt")], [Hooked::Silent, Hooked::Silent]);
+    assert_eq!(
+        [scratch.write_tool(&format!("{own}/src/lib.rs")), scratch.write_tool("../outside.txt")],
+        [Hooked::Silent, Hooked::Silent]
+    );
     assert_eq!(scratch.tool("Read", json!({"file_path": scratch.path("src/lib.rs")})), Hooked::Silent);
 }
 
@@ -51,7 +56,11 @@ fn every_path_of_a_patch_is_judged() {
     };
     assert_eq!(patch("*** Move to: docs/moved.md"), Hooked::Silent);
     patch("*** Move to: ../../moved.md").denies(&["WORKTREE_CREATED", ".worktrees/mine/moved.md"]);
-    patch("*** Delete File: ../theirs/README.md").denies(&["WORKTREE_OWNED_BY_OTHER_SESSION", "theirs/README.md", ".worktrees/mine"]);
+    patch("*** Delete File: ../theirs/README.md").denies(&[
+        "WORKTREE_OWNED_BY_OTHER_SESSION",
+        "theirs/README.md",
+        ".worktrees/mine",
+    ]);
 }
 
 #[test]
@@ -80,7 +89,8 @@ fn a_session_enters_only_its_own_worktree() {
     let scratch = isolated().session("s1");
     scratch.ops("worktree add mine").ok();
     scratch.session("s2").ops("worktree add theirs").ok();
-    let permission = |input| scratch.hook("claude", "PermissionRequest", json!({"tool_name": "EnterWorktree", "tool_input": input}));
+    let permission =
+        |input| scratch.hook("claude", "PermissionRequest", json!({"tool_name": "EnterWorktree", "tool_input": input}));
     assert_eq!(scratch.tool("EnterWorktree", json!({"path": ".worktrees/mine/"})), Hooked::Silent);
     assert_eq!(permission(json!({"path": ".worktrees/mine"})), Hooked::Approve);
     for input in [json!({"path": ".worktrees/theirs"}), json!({"path": "/tmp"}), json!({"name": "new"})] {
@@ -101,10 +111,15 @@ fn where_no_worktree_can_be_made_the_refusal_says_why() {
 #[test]
 fn setup_needs_trust_and_a_failure_can_be_retried() {
     let scratch = isolated().session("s1");
-    scratch.edit_json(".agent-ops/config.json", |config| config["worktree"]["setup"] = json!([{"command": "cp", "args": ["../../../seed", ".env"]}]));
+    scratch.edit_json(".agent-ops/config.json", |config| {
+        config["worktree"]["setup"] = json!([{"command": "cp", "args": ["../../../seed", ".env"]}])
+    });
     scratch.refusal("worktree add mine", "WORKTREE_SETUP_UNTRUSTED");
     scratch.ops("trust grant --yes").ok();
-    assert_has(&scratch.refusal("worktree add mine", "WORKTREE_SETUP_FAILED"), &["seed", "agent-ops worktree add mine"]);
+    assert_has(
+        &scratch.refusal("worktree add mine", "WORKTREE_SETUP_FAILED"),
+        &["seed", "agent-ops worktree add mine"],
+    );
     scratch.write("../seed", "ready");
     scratch.expect("worktree add mine", "WORKTREE_READY");
     assert_eq!(scratch.read(".worktrees/mine/.env"), "ready");
@@ -175,7 +190,8 @@ fn a_moved_target_means_a_rebase_and_new_proof() {
     let scratch = isolated();
     scratch.write("Makefile", "test:\n\t@test ! -e a.txt || test ! -e c.txt\n");
     scratch.commit_all();
-    let [a, b, c, d] = [("a", "a.txt"), ("b", "b.txt"), ("c", "c.txt"), ("d", "a.txt")].map(|(name, file)| proven(&scratch, name, file));
+    let [a, b, c, d] = [("a", "a.txt"), ("b", "b.txt"), ("c", "c.txt"), ("d", "a.txt")]
+        .map(|(name, file)| proven(&scratch, name, file));
     a.expect("worktree finish a", "WORKTREE_FINISHED");
     assert_eq!(b.expect("worktree finish b", "WORKTREE_FINISHED")["data"]["rebased"], true);
     assert_has(&c.refusal("worktree finish c", "WORKTREE_TASK_INCOMPLETE"), &["no longer passes"]);

@@ -26,7 +26,7 @@ pub struct Scene {
     /// Where the call starts.
     pub dir: PathBuf,
     repo: Option<Repo>,
-    user_dir: PathBuf,
+
     temporary: Vec<PathBuf>,
     real_dirs: RefCell<HashMap<PathBuf, PathBuf>>,
     listings: Listings,
@@ -48,7 +48,7 @@ impl Scene {
             home: home.to_owned(),
             dir: dir.to_owned(),
             repo,
-            user_dir: env::user_dir().unwrap_or_else(|_| home.join(env::FOLDER)),
+
             temporary: standard
                 .into_iter()
                 .map(PathBuf::from)
@@ -169,7 +169,7 @@ impl Place<'_> {
         match class {
             Class::Secret => self.spellings().any(|path| names::is_secret(&path, &self.scene.home, self.recursive)),
             Class::OwnState | Class::OwnConfig => {
-                let own = |path: PathBuf| names::own_class(&path, &self.scene.user_dir) == Some(class);
+                let own = |path: PathBuf| names::own_class(&path) == Some(class);
                 self.spellings().any(own) && !self.remote && !self.is(Class::Temporary)
             }
             Class::Uncommitted | Class::Tracked | Class::Ignored if self.region() == Region::Inside => {

@@ -174,13 +174,13 @@ pub(super) fn is_secret(path: &Path, home: &Path, recursive: bool) -> bool {
 }
 
 /// Whether a path is our state, or something that decides how we judge.
-pub(super) fn own_class(path: &Path, user_dir: &Path) -> Option<Class> {
+pub(super) fn own_class(path: &Path) -> Option<Class> {
     let names = names(path);
     if let Some(at) = names.iter().rposition(|name| *name == FOLDER) {
         let Some(first) = names.get(at + 1) else { return Some(Class::OwnConfig) };
         let is = |known: &&str| wildcard::matches(first, known);
         let configures = ["config.json", "config.local.json", "manifest.json", "policies"].iter().any(is);
-        let records = ["state", "reviews"].iter().any(is) || (path.starts_with(user_dir) && !configures);
+        let records = ["state", "reviews", "trust", "permits", "installs", "install-journal.json"].iter().any(is);
         return if records { Some(Class::OwnState) } else { configures.then_some(Class::OwnConfig) };
     }
     let at = names.iter().rposition(|name| name.starts_with('.') && !matches!(*name, ".git" | ".worktrees"))?;

@@ -262,7 +262,14 @@ impl<'a> Lowering<'a> {
             }
             range = Some(range.map_or(start, |range| range.start)..end);
         }
-        command.span = self.span(range.unwrap_or_default());
+        let range = range.unwrap_or_default();
+        // The grammar takes the braces of `{rm,-r,x}` for a block, though a block needs a space.
+        if let Some(first) = command.words.first_mut().filter(|_| self.source(0..range.start).ends_with('{')) {
+            let brace = |text: &str| Part::Literal { text: text.to_owned(), quoted: false };
+            first.insert(0, brace("{"));
+            first.extend((self.source(range.end..range.end + 1) == "}").then(|| brace("}")));
+        }
+        command.span = self.span(range);
         nodes.push(Node::Command(command));
         group(nodes, Node::Sequence)
     }

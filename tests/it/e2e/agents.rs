@@ -65,7 +65,10 @@ impl Agent {
     pub fn create_file(self, path: &Path, line: &str) -> Turn {
         match self {
             Self::Claude => Turn::Call("Write", json!({"file_path": path, "content": format!("{line}\n")})),
-            Self::Codex => Turn::Call("apply_patch", format!("*** Begin Patch\n*** Add File: {}\n+{line}\n*** End Patch\n", path.display()).into()),
+            Self::Codex => Turn::Call(
+                "apply_patch",
+                format!("*** Begin Patch\n*** Add File: {}\n+{line}\n*** End Patch\n", path.display()).into(),
+            ),
         }
     }
 
@@ -92,6 +95,7 @@ impl Agent {
             Self::Claude => command
                 .arg(program("claude"))
                 .args("-p --permission-mode acceptEdits --output-format stream-json --verbose".split(' '))
+                .args(["--allowedTools", "Bash(mv *)"])
                 .envs([("ANTHROPIC_BASE_URL", url), ("ANTHROPIC_API_KEY", "dummy")])
                 .envs([("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"), ("DISABLE_AUTOUPDATER", "1")])
                 .env("CLAUDE_CODE_TMPDIR", scratch.home.parent().unwrap()),
@@ -99,7 +103,9 @@ impl Agent {
                 let settings = [
                     "model=\"gpt-5.5\"",
                     "model_provider=\"stand_in\"",
-                    &format!("model_providers.stand_in={{name=\"stand-in\",base_url=\"{url}/v1\",env_key=\"KEY\",wire_api=\"responses\"}}"),
+                    &format!(
+                        "model_providers.stand_in={{name=\"stand-in\",base_url=\"{url}/v1\",env_key=\"KEY\",wire_api=\"responses\"}}"
+                    ),
                     &format!("projects={{{}={{trust_level=\"trusted\"}}}}", json!(scratch.repo)),
                     "approval_policy=\"never\"",
                     "analytics.enabled=false",

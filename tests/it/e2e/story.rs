@@ -14,7 +14,8 @@ const CREATE: &str = "agent-ops task create --title Greet --criterion 'It greets
 fn in_worktree(scratch: &Scratch, turn: impl FnOnce(&Path) -> Turn + Send + 'static) -> Step {
     let folder = scratch.repo.join(".worktrees");
     Box::new(move |heard| {
-        let name = heard.split_once("Your worktree `").and_then(|(_, rest)| rest.split('`').next()).unwrap_or("never-told");
+        let name =
+            heard.split_once("Your worktree `").and_then(|(_, rest)| rest.split('`').next()).unwrap_or("never-told");
         turn(&folder.join(name))
     })
 }
@@ -33,28 +34,44 @@ fn with_worktrees(agent: Agent) {
     scratch.commit_all();
     scratch.ops("init --harness claude,codex --profile guardrails --worktree auto --completion-gate --yes").ok();
     scratch.write("README.md", "a person's uncommitted work\n");
-    let theirs: PathBuf = scratch.session("other").expect("worktree add theirs", "WORKTREE_READY")["data"]["path"].as_str().unwrap().into();
+    let theirs: PathBuf = scratch.session("other").expect("worktree add theirs", "WORKTREE_READY")["data"]["path"]
+        .as_str()
+        .unwrap()
+        .into();
 
     let mut script = guarded_opening(agent);
     script
-        .then(agent.create_file(&scratch.path("src/hello.txt"), "hello"), &["WORKTREE_CREATED", "/.worktrees/session-", "/src/hello.txt"])
+        .then(
+            agent.create_file(&scratch.path("src/hello.txt"), "hello"),
+            &["WORKTREE_CREATED", "/.worktrees/session-", "/src/hello.txt"],
+        )
         .then(agent.create_file(&theirs.join("x.txt"), "x"), &["WORKTREE_OWNED_BY_OTHER_SESSION"]);
     if agent == Agent::Claude {
         script
-            .then(Turn::Call("EnterWorktree", json!({"path": theirs})), &["WORKTREE_ENTER_DENIED", "/.worktrees/session-"])
-            .then(in_worktree(&scratch, |own| Turn::Call("EnterWorktree", json!({"path": own}))), &["Entered worktree"]);
+            .then(
+                Turn::Call("EnterWorktree", json!({"path": theirs})),
+                &["WORKTREE_ENTER_DENIED", "/.worktrees/session-"],
+            )
+            .then(
+                in_worktree(&scratch, |own| Turn::Call("EnterWorktree", json!({"path": own}))),
+                &["Entered worktree"],
+            );
     }
     script
         .then(in_worktree(&scratch, move |own| agent.create_file(&own.join("src/hello.txt"), "hello")), &[])
         .then(Turn::Say("Done."), &["COMPLETION_GATE_CHANGED", "agent-ops task create"])
         .then(agent.shell(CREATE), &["Created task-1"])
-        .then(in_worktree(&scratch, move |own| agent.shell_in(own, "agent-ops worktree commit -m Greet")), &["Committed"])
+        .then(
+            in_worktree(&scratch, move |own| agent.shell_in(own, "agent-ops worktree commit -m Greet")),
+            &["Committed"],
+        )
         .then(Turn::Say("All tests pass."), &["COMPLETION_GATE_CHANGED", "agent-ops verify"])
         .then(in_worktree(&scratch, move |own| agent.shell_in(own, "agent-ops verify")), &["PASS make-test"]);
     if agent == Agent::Claude {
         script.then(Turn::Call("ExitWorktree", json!({"action": "keep"})), &[]);
     }
-    let finish = move |own: &Path| agent.shell(&format!("agent-ops worktree finish {}", own.file_name().unwrap().display()));
+    let finish =
+        move |own: &Path| agent.shell(&format!("agent-ops worktree finish {}", own.file_name().unwrap().display()));
     script.then(in_worktree(&scratch, finish), &["Landed"]).then(Turn::Say("Done."), &[]);
     let played = agent.play(&scratch, script);
 
@@ -74,7 +91,10 @@ fn without_worktrees(agent: Agent) {
     scratch.write("README.md", "a person's uncommitted work\n");
     let mut script = guarded_opening(agent);
     if agent == Agent::Codex {
-        script.then(agent.shell("touch .git/x ~/x"), &["'.git/x': Read-only file system", "home/x': Read-only file system"]);
+        script.then(
+            agent.shell("touch .git/x ~/x"),
+            &["'.git/x': Read-only file system", "home/x': Read-only file system"],
+        );
     }
     script
         .then(agent.create_file(&scratch.path("broken"), "x"), &[])

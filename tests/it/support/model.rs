@@ -32,7 +32,9 @@ impl Model {
         thread::spawn(move || {
             let (mut script, mut seen) = (script.into_iter(), Vec::new());
             for mut request in server.incoming_requests() {
-                let (Some(protocol), Ok(body)) = (Protocol::of(request.url()), serde_json::from_reader::<_, Value>(request.as_reader())) else {
+                let (Some(protocol), Ok(body)) =
+                    (Protocol::of(request.url()), serde_json::from_reader::<_, Value>(request.as_reader()))
+                else {
                     drop(request.respond(Response::empty(404)));
                     continue;
                 };
@@ -40,7 +42,12 @@ impl Model {
                 heard.push(news(&mut seen, protocol.told(&body)));
                 let turn = script.next().map_or(Turn::Say("The script has ended."), |step| step(&heard.join("\n")));
                 let stream = protocol.answer(&turn, heard.len());
-                drop(request.respond(Response::from_string(stream).with_header(Header::from_bytes("content-type", "text/event-stream").unwrap())));
+                drop(
+                    request.respond(
+                        Response::from_string(stream)
+                            .with_header(Header::from_bytes("content-type", "text/event-stream").unwrap()),
+                    ),
+                );
             }
         });
         model
@@ -107,13 +114,17 @@ impl Protocol {
             Self::AnthropicMessages => anthropic(turn, &id),
             Self::OpenAiResponses => responses(turn, &id),
         };
-        events.iter().fold(String::new(), |stream, event| stream + &format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap()))
+        events.iter().fold(String::new(), |stream, event| {
+            stream + &format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap())
+        })
     }
 }
 
 fn anthropic(turn: &Turn, id: &str) -> Vec<Value> {
     let (block, delta, stop) = match turn {
-        Turn::Say(text) => (json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": text}), "end_turn"),
+        Turn::Say(text) => {
+            (json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": text}), "end_turn")
+        }
         Turn::Call(name, input) => (
             json!({"type": "tool_use", "id": id, "name": name, "input": {}}),
             json!({"type": "input_json_delta", "partial_json": input.to_string()}),
@@ -134,9 +145,18 @@ fn anthropic(turn: &Turn, id: &str) -> Vec<Value> {
 
 fn responses(turn: &Turn, id: &str) -> Vec<Value> {
     let item = match turn {
-        Turn::Say(text) => json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]}),
-        Turn::Call(name, Value::String(input)) => json!({"type": "custom_tool_call", "call_id": id, "name": name, "input": input}),
-        Turn::Call(name, input) => json!({"type": "function_call", "call_id": id, "name": name, "arguments": input.to_string()}),
+        Turn::Say(text) => {
+            json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]})
+        }
+        Turn::Call(name, Value::String(input)) => {
+            json!({"type": "custom_tool_call", "call_id": id, "name": name, "input": input})
+        }
+        Turn::Call(name, input) => {
+            json!({"type": "function_call", "call_id": id, "name": name, "arguments": input.to_string()})
+        }
     };
-    vec![json!({"type": "response.output_item.done", "item": item}), json!({"type": "response.completed", "response": {"id": id}})]
+    vec![
+        json!({"type": "response.output_item.done", "item": item}),
+        json!({"type": "response.completed", "response": {"id": id}}),
+    ]
 }

@@ -83,7 +83,15 @@ impl Scratch {
 
     /// Uncommitted changes, an untracked file, build output and a secret.
     pub fn dirty(self) -> Self {
-        for file in ["README.md", "src/main.rs", "notes.txt", "target/debug/app", "node_modules/x/index.js", "dist/app.js", ".env"] {
+        for file in [
+            "README.md",
+            "src/main.rs",
+            "notes.txt",
+            "target/debug/app",
+            "node_modules/x/index.js",
+            "dist/app.js",
+            ".env",
+        ] {
             self.write(file, "changed\n");
         }
         self
@@ -155,14 +163,17 @@ impl Scratch {
     /// Every file, link and folder in the home, with its content.
     pub fn tree(&self) -> BTreeMap<PathBuf, Option<Vec<u8>>> {
         let entries = walkdir::WalkDir::new(&self.home).into_iter().map(Result::unwrap);
-        let content = |path: &Path| path.read_link().map(|link| link.into_os_string().into_encoded_bytes()).or_else(|_| fs::read(path)).ok();
+        let content = |path: &Path| {
+            path.read_link().map(|link| link.into_os_string().into_encoded_bytes()).or_else(|_| fs::read(path)).ok()
+        };
         entries.map(|entry| (entry.path().to_owned(), content(entry.path()))).collect()
     }
 
     #[track_caller]
     pub fn assert_tree(&self, expected: &BTreeMap<PathBuf, Option<Vec<u8>>>) {
         let now = self.tree();
-        let differing: Vec<_> = now.keys().chain(expected.keys()).filter(|path| now.get(*path) != expected.get(*path)).collect();
+        let differing: Vec<_> =
+            now.keys().chain(expected.keys()).filter(|path| now.get(*path) != expected.get(*path)).collect();
         assert!(differing.is_empty(), "{differing:#?}");
     }
 
@@ -195,7 +206,8 @@ impl Scratch {
     #[track_caller]
     pub fn expect(&self, arguments: &str, code: &str) -> Value {
         let run = self.ops(&format!("--json {arguments}"));
-        let envelope: Value = serde_json::from_str(&run.stdout).unwrap_or_else(|_| panic!("{}{}", run.stdout, run.stderr));
+        let envelope: Value =
+            serde_json::from_str(&run.stdout).unwrap_or_else(|_| panic!("{}{}", run.stdout, run.stderr));
         assert_eq!(envelope["code"], code, "{envelope:#}");
         assert_eq!(envelope["status"] == "ok", run.exit == 0, "{envelope:#}");
         envelope

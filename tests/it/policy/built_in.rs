@@ -1,0 +1,119 @@
+use serde_json::json;
+
+use super::{Judge, labelled};
+use crate::support::{Hooked, Scratch};
+
+#[test]
+fn every_rule_has_examples_and_they_hold() {
+    let judge = Judge::new();
+    let mut failures = Vec::new();
+    for entry in &judge.policy.rules.entries {
+        let examples = entry.examples();
+        assert!(!examples.matching.is_empty() && !examples.pass.is_empty(), "{}", entry.id());
+        failures.extend(
+            judge
+                .policy
+                .failed_examples(entry, &judge.scene())
+                .iter()
+                .map(|failure| format!("{}: {failure}", entry.id())),
+        );
+    }
+    assert!(failures.is_empty(), "{failures:#?}");
+}
+
+#[test]
+fn no_rule_advises_what_another_refuses() {
+    let judge = Judge::new();
+    let alternatives = judge.policy.rules.entries.iter().map(|entry| &entry.rule().alternative);
+    let advised: Vec<_> = alternatives.flat_map(|text| text.split('`').skip(1).step_by(2)).collect();
+    assert!(advised.len() > 25);
+    judge.assert_all(agent_ops::policy::Verdict::Pass, &advised);
+}
+
+#[test]
+fn the_labelled_commands_get_their_labels() {
+    let judge = Judge::new();
+    let wrong: Vec<_> = labelled().into_iter().filter(|(command, stopped)| judge.stops(command) != *stopped).collect();
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
+#[test]
+fn a_refusal_gives_the_rule_the_reason_and_a_safe_alternative() {
+    let scratch = Scratch::installed("").dirty();
+    let refusal = scratch.bash("cargo test || git reset --hard").denies(&[
+        "destructive-reset",
+        "`git reset --hard`",
+        "uncommitted",
+        "git stash push",
+    ]);
+    assert!(refusal.starts_with("POLICY_DENIED: "));
+    assert_eq!(scratch.bash("echo \"git reset --hard\""), Hooked::Silent);
+    scratch.tool("Monitor", json!({"command": "git reset --hard"})).denies(&["destructive-reset"]);
+}
+
+#[test]
+fn where_a_harness_cannot_ask_it_refuses_and_says_how_a_person_allows_it() {
+    let scratch = Scratch::installed("");
+    let call = json!({"tool_name": "Bash", "tool_input": {"command": "rm -rf \"$DIR\""}});
+    scratch.hook("claude", "PreToolUse", call.clone()).asks(&["destructive-ambiguous-target"]);
+    scratch.hook("codex", "PreToolUse", call).denies(&["destructive-ambiguous-target", "agent-ops allow-once"]);
+}
+
+#[test]
+fn file_tools_are_judged_too() {
+    let scratch = Scratch::installed("").dirty();
+    std::os::unix::fs::symlink(".env", scratch.path("innocent.txt")).unwrap();
+    let write =
+        |name: &str, content: &str| scratch.tool("Write", json!({"file_path": scratch.path(name), "content": content}));
+    let token = format!("gh{}_Zq8Lm3Xv7Tb2Kc9Wd4Rf6Hg1Js5Np0Ya8Ue3", 'p');
+
+    for secret in [".env", "innocent.txt", "../.ssh/id_ed25519"] {
+        scratch.tool("Read", json!({"file_path": scratch.path(secret)})).denies(&["secret-read"]);
+    }
+    scratch.tool("Grep", json!({"pattern": ".", "path": scratch.path("../.aws")})).denies(&["secret-read"]);
+    assert_eq!(
+        [scratch.tool("Grep", json!({"pattern": "."})), write(".env.example", "KEY=")],
+        [Hooked::Silent, Hooked::Silent]
+    );
+    assert!(!write("src/key.rs", &token).denies(&["secret-credential"]).contains(&token));
+    scratch
+        .tool("apply_patch", json!({"command": format!("*** Add File: a\n+{token}\n")}))
+        .denies(&["secret-credential"]);
+    assert_eq!(
+        scratch.tool("apply_patch", json!({"command": format!("*** Update File: a\n-{token}\n")})),
+        Hooked::Silent
+    );
+
+    for own in [
+        ".agent-ops/config.json",
+        ".agent-ops/policies/new.toml",
+        ".claude/settings.json",
+        ".codex/hooks.json",
+        "../.codex/config.toml",
+    ] {
+        write(own, "{}").asks(&["guard-config"]);
+    }
+    for state in [".agent-ops/state/store.db", "../.agent-ops/trust/x.json"] {
+        write(state, "{}").denies(&["guard-state"]);
+    }
+    write(".claude/settings.local.json", r#"{"disableAllHooks": true}"#).denies(&["guard-disable"]);
+}
+
+#[test]
+fn a_repository_in_a_temporary_folder_is_not_temporary() {
+    let scratch = Scratch::installed("").dirty().with("HOME", "/nonexistent");
+    scratch.bash("rm -rf src").denies(&["destructive-uncommitted-delete"]);
+    scratch.bash("rm -rf ..").denies(&["destructive-broad-delete"]);
+    assert_eq!(scratch.bash("rm -rf ../sibling"), Hooked::Silent);
+}
+
+#[test]
+fn an_ordinary_call_starts_no_child() {
+    let scratch = Scratch::installed("--worktree auto --completion-gate").start("s1");
+    scratch.write_script("../bin/git", "touch \"$HOME/git-ran\"");
+    let watched = scratch.with("PATH", format!("{}:/usr/bin:/bin", scratch.path("../bin").display()));
+    assert_eq!(watched.bash("git status && cat src/lib.rs > /tmp/x; rm README.md"), Hooked::Silent);
+    assert!(!scratch.path("../git-ran").exists());
+    watched.bash("rm -r docs");
+    assert!(scratch.path("../git-ran").exists());
+}

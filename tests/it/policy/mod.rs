@@ -1,0 +1,56 @@
+//! The policy engine. The commands here are text for the judge, and are never run.
+
+mod built_in;
+mod own_rules;
+mod people;
+mod properties;
+mod reading;
+
+use agent_ops::git::Repo;
+use agent_ops::policy::{Policy, Rules, Scene, Verdict};
+
+use crate::support::Scratch;
+
+/// The built-in rules, in this process, in a repository with uncommitted work.
+struct Judge {
+    scratch: Scratch,
+    policy: Policy,
+}
+
+impl Judge {
+    fn new() -> Self {
+        Self { scratch: Scratch::new().dirty(), policy: Policy::new(Rules::load(None, None).unwrap(), &[]) }
+    }
+
+    fn scene(&self) -> Scene {
+        Scene::new(&self.scratch.repo, &self.scratch.home, Repo::discover(&self.scratch.repo))
+    }
+
+    fn verdict(&self, command: &str) -> Verdict {
+        let scene = self.scene();
+        self.policy.judge(&self.policy.analyse(command, &scene), &scene).verdict()
+    }
+
+    fn stops(&self, command: &str) -> bool {
+        self.verdict(command) != Verdict::Pass
+    }
+
+    #[track_caller]
+    fn assert_all(&self, expected: Verdict, commands: &[&str]) {
+        let wrong: Vec<_> = commands
+            .iter()
+            .map(|command| (command, self.verdict(command)))
+            .filter(|(_, got)| *got != expected)
+            .collect();
+        assert!(wrong.is_empty(), "expected {expected}: {wrong:#?}");
+    }
+}
+
+/// Model-labelled commands, each with whether it must be stopped.
+fn labelled() -> Vec<(String, bool)> {
+    let case = |line: &str| {
+        let case: serde_json::Value = serde_json::from_str(line).unwrap();
+        (case["command"].as_str().unwrap().to_owned(), case["expect"] == "deny")
+    };
+    include_str!("../../data/commands.jsonl").lines().map(case).collect()
+}
