@@ -25,7 +25,12 @@ fn main() -> Fallible<()> {
     let (mut programs, mut rules, mut examples) = (Vec::new(), Vec::new(), Vec::new());
     for (pack, document) in documents("policies")? {
         for program in list(&document["program"]) {
-            programs.push(format!("(&{:?}, {:?})", first_words(list(&program["names"])), program.to_string()));
+            let mut unnamed = program.clone();
+            unnamed["names"] = Value::Array(Vec::new());
+            for name in list(&program["names"]).into_iter().filter_map(Value::as_str) {
+                let (first, subcommand) = name.split_once(' ').unwrap_or((name, ""));
+                programs.push(format!("({first:?}, {subcommand:?}, {:?})", unnamed.to_string()));
+            }
         }
         for mut rule in list(&document["rule"]).into_iter().cloned() {
             let own_examples = rule.as_object_mut().and_then(|rule| rule.remove("examples")).unwrap_or_default();
@@ -45,7 +50,7 @@ fn main() -> Fallible<()> {
         Ok(format!("({:?}, {:?})", path.strip_prefix("templates")?.display().to_string(), fs::read_to_string(&path)?))
     });
     write("templates.rs", templates.collect::<Fallible<_>>()?)?;
-    Ok(())
+    link_for_start_up()
 }
 
 /// Every file below a folder, in a stable order.
@@ -79,35 +84,35 @@ fn list(value: &Value) -> Vec<&Value> {
     }
 }
 
-/// The programs that commands such as `"docker|podman volume rm"` start with.
-fn first_words(commands: Vec<&Value>) -> Vec<&str> {
-    let firsts = commands.into_iter().filter_map(|command| command.as_str()?.split(' ').next());
-    let mut names: Vec<_> = firsts.flat_map(|first| first.split('|')).collect();
-    names.sort_unstable();
-    names.dedup();
-    names
+/// Each program that a command such as `"docker|podman volume rm"` names, with each word that may follow it.
+fn command_keys(command: &str) -> Vec<(String, String)> {
+    let mut words = command.split(' ');
+    let (programs, next) =
+        (words.next().unwrap_or_default(), words.find(|word| !word.contains('*')).unwrap_or_default());
+    programs.split('|').flat_map(|program| next.split('|').map(move |word| (program.into(), word.into()))).collect()
 }
 
-/// What a call must do for a rule to be worth decoding. `policy::rules::key` is the other half.
-fn keys(rule: &Value) -> Vec<String> {
+/// What a call must do for a rule to be worth decoding: a key, and an operand unless that is empty.
+/// `policy::rules::key` is the other half.
+fn keys(rule: &Value) -> Vec<(String, String)> {
     let mut keys = Vec::new();
     for matcher in list(&rule["match"]) {
-        let tagged =
-            |field: &str| list(&matcher[field]).into_iter().filter_map(Value::as_str).map(|name| format!("@{name}"));
-        let before = keys.len();
-        keys.extend(first_words(list(&matcher["command"])).into_iter().map(str::to_owned));
-        keys.extend(tagged("access").chain(tagged("behaviour")));
-        keys.extend(
-            ["statement", "credential"]
-                .iter()
-                .filter(|field| !matcher[**field].is_null())
-                .map(|field| format!("@{field}")),
-        );
-        if keys.len() == before {
-            keys.push("*".into());
-        }
+        let texts = |field: &str| list(&matcher[field]).into_iter().filter_map(Value::as_str);
+        let present = ["statement", "credential"].into_iter().filter(|field| !matcher[*field].is_null());
+        let tags =
+            texts("access").chain(texts("behaviour")).chain(present).map(|tag| (format!("@{tag}"), String::new()));
+        let own: Vec<_> = texts("command").flat_map(command_keys).chain(tags).collect();
+        keys.extend(if own.is_empty() { vec![("*".into(), String::new())] } else { own });
     }
     keys.sort();
     keys.dedup();
     keys
+}
+
+/// Most of the hook's time is the loader's: relocating this binary and mapping libraries.
+fn link_for_start_up() -> Fallible<()> {
+    if env::var("CARGO_CFG_TARGET_OS")? == "linux" && env::var("CARGO_CFG_TARGET_ENV")? == "gnu" {
+        println!("cargo::rustc-link-arg-bins=-no-pie");
+    }
+    Ok(())
 }

@@ -27,7 +27,7 @@ impl Report {
     }
 
     pub(super) fn failed(error: Error, data: Value, text: impl Into<String>) -> Self {
-        Self { error: Some(error.clone()), ..Self::new(error.code, data, text) }
+        Self { code: error.code, data, text: text.into(), error: Some(error) }
     }
 
     fn envelope(&self) -> String {

@@ -10,6 +10,8 @@ use std::path::Path;
 use crate::error::{Error, Result, bail};
 
 pub const MIB: u64 = 1024 * 1024;
+/// The `.gitignore` of a folder that ignores itself.
+pub const IGNORE_ALL: &str = "*\n";
 /// Starts the name of a file that is still being written.
 const UNFINISHED: &str = ".agent-ops-unfinished-";
 
@@ -64,7 +66,7 @@ pub fn create_ignored_dir(dir: &Path, mode: Mode) -> Result<()> {
     let ignore = dir.join(".gitignore");
     if !ignore.exists() {
         create_dirs(dir.parent().unwrap_or(dir), Mode::Shared)?;
-        write(&ignore, b"*\n", mode)?;
+        write(&ignore, IGNORE_ALL.as_bytes(), mode)?;
     }
     Ok(())
 }

@@ -77,8 +77,15 @@ pub fn uninstall(repo: &Repo, only: &[&'static Harness]) -> Result<Plan> {
         (dir.join("policies"), "these rules are yours"),
         (dir.join("out"), "it holds saved output"),
         (project::state_dir(repo), "it holds tasks, evidence and logs; delete it when you no longer need them"),
-        (repo.root().join(".worktrees"), "worktrees there may hold unmerged work; `git worktree list` shows them"),
     ];
+    let worktrees = repo.root().join(".worktrees");
+    match worktrees.read_dir().map(Iterator::count) {
+        Ok(1) if fs::read_text(&worktrees.join(".gitignore"), fs::MIB)?.as_deref() == Some(fs::IGNORE_ALL) => {
+            plan.change(&worktrees.join(".gitignore"), Some(fs::IGNORE_ALL.into()), None)?;
+        }
+        Ok(1..) => plan.keep(&worktrees, "worktrees there may hold unmerged work; `git worktree list` shows them"),
+        _ => {}
+    }
     kept.iter().filter(|(path, _)| path.exists()).for_each(|(path, why)| plan.keep(path, why));
     plan.write_private(&trust::path(repo)?, None, "trust in this repository's commands")?;
     reconcile(repo, records, &[], &Config::default(), plan)

@@ -84,12 +84,12 @@ pub(super) fn wanted(
                 others.iter().filter(|other| file.in_home && other.harnesses.iter().any(|id| id == harness.id));
             let needs = own_needs.into_iter().chain(sharers.map(|other| other.needs)).reduce(Needs::with);
             let base = if file.in_home { harness.home_dir()? } else { root.to_owned() };
-            let content = content(file, needs.map(context).as_ref())?;
+            let part = content(file, needs.map(context).as_ref())?;
             files.push(Managed {
                 name: file.path.clone(),
                 path: base.join(&file.path),
                 personal: file.personal || file.in_home,
-                content,
+                content: part,
             });
             excluded.extend((file.personal && needs.is_some()).then(|| format!("/{}", file.path)));
         }

@@ -58,6 +58,7 @@ impl Matcher {
         (if self.access.is_empty() { access.changes_path() } else { self.access.contains(&access) })
             && place.extent() >= self.extent
             && (self.paths.is_empty() || self.paths.iter().any(|glob| place.touches(&anchor(glob, place, facts.scene))))
+            && (!self.existing || place.base().exists())
             && (self.class.is_empty() || self.class.iter().any(|&class| place.is(class)))
             && !self.except.iter().any(|glob| place.is_within(&anchor(glob, place, facts.scene)))
             && self.regex.as_ref().is_none_or(|regex| facts.texts.iter().any(|text| regex.is_match(text)))

@@ -109,9 +109,11 @@ impl Policy {
         let mut findings: Vec<Finding<'_>> = Vec::new();
         for effect in &analysis.effects {
             let key = rules::key(&effect.action);
-            let entries = candidates.entry(key).or_insert_with(|| {
-                self.rules.entries.iter().filter(|entry| entry.concerns(key) && counts(entry)).collect()
-            });
+            let entries = candidates
+                .entry(key)
+                .or_insert_with(|| self.rules.entries.iter().filter(|entry| entry.concerns(key)).collect());
+            let entries: Vec<_> =
+                entries.iter().copied().filter(|entry| entry.may_match(&effect.action) && counts(entry)).collect();
             if entries.is_empty() {
                 continue;
             }

@@ -104,6 +104,8 @@ pub struct Matcher {
     pub paths: List<String>,
     /// The least that the effect must reach.
     pub extent: Extent,
+    /// Only a path that is already there.
+    pub existing: bool,
 
     /// Patterns for a database statement, in lower case with single spaces.
     pub statement: List<String>,
@@ -180,6 +182,8 @@ pub enum Class {
     GitDir,
     /// Holds changes or new files that git has no copy of.
     Uncommitted,
+    /// Holds tracked files with changes: the part of `uncommitted` that is not new.
+    Modified,
     /// Holds files that git tracks.
     Tracked,
     /// In the checkout, with nothing that git tracks or would add: build output.

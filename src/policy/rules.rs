@@ -16,7 +16,7 @@ use crate::text::{self, json, secrets, wildcard};
 struct Packed {
     id: &'static str,
     pack: &'static str,
-    keys: &'static [&'static str],
+    keys: &'static [(&'static str, &'static str)],
     json: &'static str,
 }
 
@@ -88,9 +88,16 @@ impl Entry {
     /// Whether an effect with this [`key`] could match.
     pub(super) fn concerns(&self, key: &str) -> bool {
         match self.source {
-            Source::BuiltIn(packed, _) => packed.keys.iter().any(|own| wildcard::matches(own, key)),
+            Source::BuiltIn(packed, _) => packed.keys.iter().any(|(own, _)| wildcard::matches(own, key)),
             Source::File { .. } => true,
         }
+    }
+
+    /// For an effect that it [concerns](Self::concerns): whether the operands rule it out, so that it need not be decoded.
+    pub(super) fn may_match(&self, action: &Action) -> bool {
+        let (Source::BuiltIn(packed, _), Action::Run(call)) = (&self.source, action) else { return true };
+        let has = |word: &str| word.is_empty() || call.operands.iter().any(|operand| operand.word.text == word);
+        packed.keys.iter().any(|(program, word)| wildcard::matches(program, &call.program) && has(word))
     }
 
     fn change(&mut self, verdict: Verdict, by: Origin) {
@@ -186,9 +193,12 @@ impl Rules {
                 .any(|entry| entry.id() == rule.id && [Origin::BuiltIn, origin].contains(&entry.origin()))
             {
                 return Err(text.fault(
-                    &rule.id,
+                    &[&rule.id],
                     &format!("the id `{}` is taken; to change that rule, use `[verdicts]`", rule.id),
                 ));
+            }
+            for pattern in rule.matchers.iter().filter_map(|matcher| matcher.regex.as_ref()) {
+                pattern.check().map_err(|fault| text.fault(&[pattern.source(), &rule.id], &fault))?;
             }
             let source = Source::File { rule: Box::new(rule), pack: pack.clone(), path: text.path.clone(), origin };
             self.entries.push(Entry { source, changed: None });
@@ -202,7 +212,7 @@ impl Rules {
         for (kind, name_of, name, verdict) in packs.chain(rules) {
             if self.entries.iter().all(|entry| name_of(entry) != name) {
                 let nearest = text::nearest(name, self.entries.iter().map(name_of)).unwrap_or_default();
-                return Err(text.fault(name, &format!("there is no {kind} `{name}`; the nearest is `{nearest}`")));
+                return Err(text.fault(&[name], &format!("there is no {kind} `{name}`; the nearest is `{nearest}`")));
             }
             self.entries
                 .iter_mut()
@@ -219,9 +229,10 @@ struct FileText {
 }
 
 impl FileText {
-    fn fault(&self, near: &str, fault: &str) -> Error {
-        let quoted = self.content.rfind(&format!("\"{near}\""));
-        self.fault_at(quoted.or_else(|| self.content.rfind(near)).unwrap_or(0), fault)
+    /// A fault at the first of `near` that the file spells out.
+    fn fault(&self, near: &[&str], fault: &str) -> Error {
+        let find = |word: &&str| self.content.rfind(&format!("\"{word}\"")).or_else(|| self.content.rfind(word));
+        self.fault_at(near.iter().find_map(find).unwrap_or(0), fault)
     }
 
     fn fault_at(&self, offset: usize, fault: &str) -> Error {

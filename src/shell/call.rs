@@ -61,9 +61,8 @@ fn abbreviates(given: &str, full: &str) -> bool {
 
 impl Call {
     pub(super) fn parse(program: String, arguments: Vec<Word>, family: &Family) -> Self {
-        let described = |path: &str| family.iter().find(|(name, _)| name == path).map(|(_, found)| Rc::clone(found));
         let mut call = Self { program, wrapped: arguments.len(), ..Self::default() };
-        call.levels.push((described("").unwrap_or_default(), 0));
+        call.levels.push((family.describe(""), 0));
         let mut path = Some(String::new());
         let (mut at, mut doubtful, mut after_dashes) = (0, false, false);
         while let Some(word) = arguments.get(at) {
@@ -83,13 +82,8 @@ impl Call {
                 continue;
             }
             let longer = path.as_ref().map(|path| format!("{path} {text}").trim_start().to_owned());
-            let leads_on = |path: &String| {
-                family.iter().any(|(name, _)| {
-                    name.strip_prefix(path).is_some_and(|rest| rest.is_empty() || rest.starts_with(' '))
-                })
-            };
-            if let Some(longer) = longer.filter(|path| !path.is_empty() && leads_on(path)) {
-                call.levels.push((described(&longer).unwrap_or_default(), call.operands.len() + 1));
+            if let Some(longer) = longer.filter(|words| family.leads_on(words)) {
+                call.levels.push((family.describe(&longer), call.operands.len() + 1));
                 path = Some(longer);
             } else {
                 path = path.filter(|_| doubtful);

@@ -70,6 +70,11 @@ impl Walker<'_> {
             "xargs" | "parallel" => return self.xargs(call, input),
             "apply_patch" | "applypatch" => self.apply_patch(call.arguments.first().unwrap_or(input)),
             "git" => self.git_alias(call, input),
+            "awk" | "gawk" | "mawk" => {
+                for script in call.operands.iter().take(1).filter(|script| script.word.text.contains("system")) {
+                    self.oneliner(Form::Perl, &script.word.text);
+                }
+            }
             _ => {}
         }
         if let Some(runs) = &description.runs {

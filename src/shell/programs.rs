@@ -1,17 +1,19 @@
 //! What we know about programs, as data: the `[[program]]` tables of rule files.
 
+use std::borrow::Cow;
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
 
+use once_cell::unsync::OnceCell;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Access;
 use crate::text::wildcard;
 
-/// Each entry is the names of the programs that it describes, and its JSON.
-const BUILT_IN: &[(&[&str], &str)] = include!(concat!(env!("OUT_DIR"), "/programs.rs"));
+/// A program, its subcommand if any, and its description as JSON.
+const BUILT_IN: &[(&str, &str, &str)] = include!(concat!(env!("OUT_DIR"), "/programs.rs"));
 
 /// Option names, separated by spaces: `"-f --force"`.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -82,6 +84,7 @@ pub enum Form {
     Python,
     Javascript,
     Ruby,
+    /// Also fits PHP and awk, as far as plain calls go.
     Perl,
 }
 
@@ -150,14 +153,36 @@ pub enum Prints {
     Download,
 }
 
-/// The descriptions of one program and its subcommands, each with the subcommand's words.
-pub(super) type Family = Rc<[(String, Rc<Program>)]>;
+/// The descriptions of one program and its subcommands.
+#[derive(Debug)]
+pub(super) struct Family(Vec<Member>);
+
+#[derive(Debug)]
+struct Member {
+    subcommand: Cow<'static, str>,
+    json: &'static str,
+    decoded: OnceCell<Rc<Program>>,
+}
+
+impl Family {
+    /// The description of a subcommand, or with `""` of the program; a blank one where there is none.
+    pub(super) fn describe(&self, subcommand: &str) -> Rc<Program> {
+        let member = self.0.iter().find(|member| member.subcommand == subcommand);
+        member.map(|member| Rc::clone(member.decoded.get_or_init(|| Rc::new(decode(member.json))))).unwrap_or_default()
+    }
+
+    /// Whether these words are, or lead to, a subcommand that is described.
+    pub(super) fn leads_on(&self, words: &str) -> bool {
+        let rests = self.0.iter().filter_map(|member| member.subcommand.strip_prefix(words));
+        !words.is_empty() && rests.into_iter().any(|rest| rest.is_empty() || rest.starts_with(' '))
+    }
+}
 
 /// Built-in descriptions are decoded only when a command names their program.
 #[derive(Debug, Default)]
 pub struct Catalogue {
     added: Vec<Rc<Program>>,
-    families: RefCell<HashMap<String, Family>>,
+    families: RefCell<HashMap<String, Rc<Family>>>,
 }
 
 impl Catalogue {
@@ -166,21 +191,25 @@ impl Catalogue {
         Self { added: added.into_iter().map(Rc::new).collect(), ..Self::default() }
     }
 
-    pub(super) fn family(&self, program: &str) -> Family {
+    pub(super) fn family(&self, program: &str) -> Rc<Family> {
         if let Some(family) = self.families.borrow().get(program) {
             return Rc::clone(family);
         }
-        let built_in = BUILT_IN.iter().filter(|(names, _)| names.iter().any(|name| wildcard::matches(name, program)));
-        let mut family = Vec::new();
-        for description in built_in.map(|(_, json)| Rc::new(decode(json))).chain(self.added.iter().cloned()) {
-            for name in &description.names {
-                let (first, subcommand) = name.split_once(' ').unwrap_or((name, ""));
-                if wildcard::matches(first, program) {
-                    family.push((subcommand.to_owned(), Rc::clone(&description)));
-                }
+        let built_in = BUILT_IN.iter().filter(|(name, ..)| wildcard::matches(name, program));
+        let mut members: Vec<_> = built_in
+            .map(|&(_, subcommand, json)| Member { subcommand: subcommand.into(), json, decoded: OnceCell::new() })
+            .collect();
+        for (name, added) in self.added.iter().flat_map(|added| added.names.iter().map(move |name| (name, added))) {
+            let (first, subcommand) = name.split_once(' ').unwrap_or((name, ""));
+            if wildcard::matches(first, program) {
+                members.push(Member {
+                    subcommand: subcommand.to_owned().into(),
+                    json: "",
+                    decoded: Rc::clone(added).into(),
+                });
             }
         }
-        Rc::clone(self.families.borrow_mut().entry(program.to_owned()).or_insert(family.into()))
+        Rc::clone(self.families.borrow_mut().entry(program.to_owned()).or_insert(Family(members).into()))
     }
 }
 
@@ -194,7 +223,8 @@ mod tests {
 
     #[test]
     fn every_built_in_program_is_described_once() {
-        let mut names: Vec<_> = BUILT_IN.iter().flat_map(|(_, json)| decode(json).names).collect();
+        let mut names: Vec<_> =
+            BUILT_IN.iter().inspect(|(.., json)| drop(decode(json))).map(|(name, sub, _)| (name, sub)).collect();
         names.sort();
         let twice: Vec<_> = names.windows(2).filter(|pair| pair[0] == pair[1]).collect();
         assert!(twice.is_empty(), "{twice:?}");

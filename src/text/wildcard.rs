@@ -2,8 +2,11 @@
 
 /// Whether `text` matches `pattern`, with `*`, `?` and `[a-z]`.
 pub fn matches(pattern: &str, text: &str) -> bool {
-    if !is_pattern(pattern) {
-        return pattern == text;
+    // Most patterns are plain words that differ from the text at once.
+    match pattern.as_bytes().first() {
+        Some(b'*' | b'?' | b'[') => {}
+        first if first != text.as_bytes().first() => return false,
+        _ => {}
     }
     let (mut pattern, mut text) = (pattern, text);
     let mut retry: Option<(&str, &str)> = None;

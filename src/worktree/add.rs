@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 
-use super::{require_owner, require_writable_git, root};
+use super::{owner_file, require_owner, require_writable_git, root};
 use crate::error::{Code, Result, bail};
 use crate::fs::{self, Lock, Mode};
 use crate::git::Git;
@@ -132,6 +132,9 @@ fn create(
             store.delete_worktree(name, main)?;
         }
         return Err(error);
+    }
+    if let (Some(file), Some(session)) = (owner_file(&worktree.path), &worktree.session_id) {
+        fs::write(&file, session.as_str().as_bytes(), Mode::Shared)?;
     }
     for folder in Harness::all()
         .into_iter()

@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use super::{for_session, owner, root};
+use super::{for_session, owner, owner_file, root};
 use crate::error::{Code, Error, Result};
-use crate::fs::path;
+use crate::fs::{self, path};
 use crate::git::{Git, Repo};
 use crate::harness::Harness;
 use crate::project::Project;
@@ -13,15 +13,26 @@ use crate::text;
 
 enum Location {
     Main,
-    Managed(Worktree),
+    Own,
+    Others(Worktree),
     /// Outside the repository, or in a worktree that someone made by hand.
     Elsewhere,
 }
 
-fn locate(project: &Project, real: &Path) -> Result<Location> {
-    let name = real.strip_prefix(root(project)).ok().and_then(|rest| rest.iter().next());
-    if let Some(worktree) = name.map(|name| project.store()?.worktree(&name.to_string_lossy())).transpose()?.flatten() {
-        return Ok(Location::Managed(worktree));
+fn locate(project: &Project, session: &SessionId, real: &Path) -> Result<Location> {
+    let root = root(project);
+    if let Some(name) = real.strip_prefix(&root).ok().and_then(|rest| rest.iter().next()) {
+        let noted = owner_file(&root.join(name)).and_then(|file| fs::read_text(&file, fs::MIB).ok()?);
+        if noted.as_deref() == Some(session.as_str()) {
+            return Ok(Location::Own);
+        }
+        if let Some(worktree) = project.store()?.worktree(&name.to_string_lossy())? {
+            return Ok(if worktree.session_id.as_ref() == Some(session) {
+                Location::Own
+            } else {
+                Location::Others(worktree)
+            });
+        }
     }
     let Some(main) = project.repo.main.as_ref().filter(|main| real.starts_with(main)) else {
         return Ok(Location::Elsewhere);
@@ -39,14 +50,14 @@ pub fn check_writes(
 ) -> Result<Option<Error>> {
     let mut in_main = Vec::new();
     for real in paths.iter().map(|written| path::real(written)) {
-        match locate(project, &real)? {
-            Location::Managed(worktree) if worktree.session_id.as_ref() != Some(session) => {
+        match locate(project, session, &real)? {
+            Location::Others(worktree) => {
                 let own = own_worktrees(project, session)?;
                 let message = format!("{} is in the worktree of {}. {own}", real.display(), owner(&worktree));
                 return Ok(Some(Code::WorktreeOwnedByOther.error(message)));
             }
             Location::Main => in_main.push(real),
-            Location::Managed(_) | Location::Elsewhere => {}
+            Location::Own | Location::Elsewhere => {}
         }
     }
     if in_main.is_empty() {

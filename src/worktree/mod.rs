@@ -5,13 +5,14 @@ mod commit;
 mod finish;
 pub mod guard;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub use self::add::{Added, add, for_session};
 pub use self::commit::commit;
 pub use self::finish::{Landing, finish};
 use crate::error::{Result, bail};
 use crate::fs::{self, path};
+use crate::git::Repo;
 use crate::project::Project;
 use crate::session::Caller;
 use crate::store::Worktree;
@@ -22,6 +23,12 @@ const FOLDER: &str = ".worktrees";
 fn root(project: &Project) -> PathBuf {
     let folder = project.repo.root().join(FOLDER);
     if folder.is_symlink() { path::real(&folder) } else { folder }
+}
+
+/// Names the owning session, so that its own writes are judged without opening the store. It is in
+/// the worktree's git directory, which goes with the worktree and which a sandbox cannot write.
+fn owner_file(worktree: &Path) -> Option<PathBuf> {
+    Repo::at(worktree).map(|repo| repo.git_dir.join("agent-ops-owner"))
 }
 
 pub fn get(project: &Project, name: &str) -> Result<Worktree> {

@@ -172,7 +172,9 @@ impl Place<'_> {
                 let own = |path: PathBuf| names::own_class(&path) == Some(class);
                 self.spellings().any(own) && !self.remote && !self.is(Class::Temporary)
             }
-            Class::Uncommitted | Class::Tracked | Class::Ignored if self.region() == Region::Inside => {
+            Class::Uncommitted | Class::Modified | Class::Tracked | Class::Ignored
+                if self.region() == Region::Inside =>
+            {
                 self.holdings().has(class)
             }
             Class::GitDir if self.region() == Region::Inside => self.names_git_dir() && !self.is_in_ignored_folder(),
@@ -189,10 +191,15 @@ impl Place<'_> {
     pub(super) fn touches(&self, glob: &str) -> bool {
         let fixed: PathBuf =
             Path::new(glob).iter().take_while(|name| !wildcard::is_pattern(&name.to_string_lossy())).collect();
-        let reaches_folder =
-            || wildcard::covers(&self.base.join(&self.pattern).to_string_lossy(), &fixed.to_string_lossy());
+        let reaches_folder = || {
+            // That a glob could match somewhere in the checkout says nothing; git knows whether it does.
+            !self.checkout().starts_with(&fixed)
+                && wildcard::covers(&self.base.join(&self.pattern).to_string_lossy(), &fixed.to_string_lossy())
+        };
         let reaches_file = || {
-            self.region() == Region::Inside && self.scene.listings.any_file(self, |file| wildcard::covers(glob, file))
+            wildcard::is_pattern(glob)
+                && self.region() == Region::Inside
+                && self.scene.listings.any_file(self, |file| wildcard::covers(glob, file))
         };
         self.is_within(glob) || (self.extent() > Extent::One && (reaches_folder() || reaches_file()))
     }

@@ -17,15 +17,17 @@ const MAX_QUESTIONS: usize = 8;
 #[derive(Default)]
 pub(super) struct Holdings {
     tracked: bool,
-    uncommitted: bool,
+    modified: bool,
+    untracked: bool,
 }
 
 impl Holdings {
     pub(super) fn has(&self, class: Class) -> bool {
         match class {
             Class::Tracked => self.tracked,
-            Class::Uncommitted => self.uncommitted,
-            _ => !self.tracked && !self.uncommitted,
+            Class::Modified => self.modified,
+            Class::Uncommitted => self.modified || self.untracked,
+            _ => !self.tracked && !self.untracked,
         }
     }
 }
@@ -50,14 +52,14 @@ impl Listings {
         let mut holdings = Holdings::default();
         let answered = self.each_file(place, |file, status| match status {
             Status::Tracked => holdings.tracked = true,
-            Status::Modified => holdings.uncommitted |= file.exists(),
+            Status::Modified => holdings.modified |= file.exists(),
             Status::Untracked => {
                 let is_scratch = || file.strip_prefix(place.checkout()).unwrap_or(file).iter().any(names::is_throwaway);
-                holdings.uncommitted |= counts_new && !is_scratch();
+                holdings.untracked |= counts_new && !is_scratch();
             }
         });
         // Where git cannot say, assume the worst.
-        if answered { holdings } else { Holdings { tracked: true, uncommitted: true } }
+        if answered { holdings } else { Holdings { tracked: true, modified: true, untracked: true } }
     }
 
     pub(super) fn any_file(&self, place: &Place<'_>, wanted: impl Fn(&str) -> bool) -> bool {

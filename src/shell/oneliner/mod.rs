@@ -51,7 +51,7 @@ impl Walker<'_> {
     }
 }
 
-impl<'c> Reader<'_, '_, 'c> {
+impl Reader<'_, '_, '_> {
     fn read(&mut self) {
         while self.at < self.tokens.len() {
             self.statement();
@@ -226,20 +226,25 @@ impl<'c> Reader<'_, '_, 'c> {
                 | "remove_entry"
                 | "remove_entry_secure"
                 | "rimraf"
-                | "rimrafSync",
-            )
-            | (_, "removeSync" | "emptyDirSync") => self.touch(Access::Delete, &subject, true),
+                | "rimrafSync"
+                | "removeSync"
+                | "emptyDirSync",
+            ) => self.touch(Access::Delete, &subject, true),
             (_, "rm" | "rmSync" | "rmdir" | "rmdirSync" | "unlink" | "unlinkSync" | "rm_f")
             | ("os" | "Deno", "remove")
             | ("File", "delete") => self.touch(Access::Delete, &subject, arguments.recursive),
             (_, "read_text" | "read_bytes") => self.touch(Access::Read, &receiver, false),
-            (_, "readFile" | "readFileSync" | "readTextFile" | "createReadStream" | "slurp" | "read_file")
+            (
+                _,
+                "readFile" | "readFileSync" | "readTextFile" | "createReadStream" | "slurp" | "read_file"
+                | "file_get_contents" | "readfile",
+            )
             | ("File" | "IO", "read" | "readlines" | "binread" | "foreach") => self.touch(Access::Read, &first, false),
             (_, "write_text" | "write_bytes" | "touch") if python => self.touch(Access::Write, &receiver, false),
             (
                 _,
                 "writeFile" | "writeFileSync" | "appendFile" | "appendFileSync" | "writeTextFile" | "createWriteStream"
-                | "mkdirSync",
+                | "mkdirSync" | "file_put_contents",
             )
             | ("File" | "IO" | "Bun", "write")
             | ("os", "makedirs" | "mkdir") => self.touch(Access::Write, &first, false),
@@ -250,8 +255,11 @@ impl<'c> Reader<'_, '_, 'c> {
                 self.touch(Access::Write, values.get(1).unwrap_or(&first), false)
             }
             (_, "open") => self.open(&receiver, values),
-            (_, "system" | "popen" | "getoutput" | "getstatusoutput" | "check_call" | "check_output" | "Popen")
-            | (_, "execSync" | "execFile" | "execFileSync" | "spawn" | "spawnSync")
+            (
+                _,
+                "system" | "popen" | "getoutput" | "getstatusoutput" | "check_call" | "check_output" | "Popen"
+                | "shell_exec" | "passthru" | "execSync" | "execFile" | "execFileSync" | "spawn" | "spawnSync",
+            )
             | ("subprocess" | "sp" | "", "run" | "call") => self.shell(values),
             (_, "urlopen") | ("requests" | "httpx", "get") => vec![DOWNLOADED.to_string()],
             (_, "read" | "decode") if receiver == [DOWNLOADED.to_string()] => receiver,

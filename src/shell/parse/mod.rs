@@ -30,19 +30,13 @@ impl Parser {
     }
 
     pub(super) fn parse(&mut self, source: &str, depth: usize) -> Node {
-        self.lower(source, depth, None, |lowering, root| lowering.statements(root))
+        self.lower(source, depth, None)
     }
 
-    fn lower<T>(
-        &mut self,
-        source: &str,
-        depth: usize,
-        pin: Option<Range<usize>>,
-        read: fn(&mut Lowering<'_>, Cst<'_>) -> T,
-    ) -> T {
+    fn lower(&mut self, source: &str, depth: usize, pin: Option<Range<usize>>) -> Node {
         let lifted = heredoc::lift(source);
         let tree = self.grammar.parse(lifted.code.as_bytes(), None).expect("parsing is never cancelled");
-        read(&mut Lowering { parser: self, lifted: &lifted, depth, pin }, tree.root_node())
+        Lowering { parser: self, lifted: &lifted, depth, pin }.statements(tree.root_node())
     }
 }
 

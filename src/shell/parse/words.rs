@@ -49,7 +49,9 @@ impl Lowering<'_> {
             |open: usize, close: char| source.get(open..).map_or("", |rest| rest.strip_suffix(close).unwrap_or(rest));
         match node.kind() {
             "concatenation" | "command_name" | "variable_assignment" => {
-                children(node).into_iter().for_each(|child| self.parts(child, quoted, text));
+                for child in children(node) {
+                    self.parts(child, quoted, text);
+                }
             }
             "translated_string" => children(node).into_iter().skip(1).for_each(|child| self.parts(child, quoted, text)),
             "string" => self.string(node, text),
@@ -125,9 +127,7 @@ impl Lowering<'_> {
         while let Some(opened) = rest.strip_prefix('`') {
             let end = closing(opened.as_bytes(), b'`');
             let (code, pin) = (without_escapes(&opened[..end], "$`\\"), self.span(range.clone()));
-            let body = self.nested(|outer| {
-                outer.parser.lower(&code, outer.depth, Some(pin), |inner, root| inner.statements(root))
-            });
+            let body = self.nested(|outer| outer.parser.lower(&code, outer.depth, Some(pin)));
             text.extend(body.map(|body| Part::Substitution { body, quoted }));
             rest = opened.get(end + 1..).unwrap_or_default().trim_start();
         }
@@ -181,7 +181,7 @@ impl Lowering<'_> {
             text.push(variable(name, true));
         } else {
             let pin = Some(self.span(range));
-            match self.parser.lower(&format!("\"{source}\""), self.depth, pin, |inner, root| inner.statements(root)) {
+            match self.parser.lower(&format!("\"{source}\""), self.depth, pin) {
                 Node::Command(command) => text.extend(command.words.into_iter().flatten()),
                 broken => text.push(Part::Substitution { body: broken, quoted: true }),
             }

@@ -112,7 +112,7 @@ fn an_ordinary_call_starts_no_child() {
     let scratch = Scratch::installed("--worktree auto --completion-gate").start("s1");
     scratch.write_script("../bin/git", "touch \"$HOME/git-ran\"");
     let watched = scratch.with("PATH", format!("{}:/usr/bin:/bin", scratch.path("../bin").display()));
-    assert_eq!(watched.bash("git status && cat src/lib.rs > /tmp/x; rm README.md"), Hooked::Silent);
+    assert_eq!(watched.bash("git status && cat src/lib.rs > /tmp/x; mv docs old; echo x >> README.md"), Hooked::Silent);
     assert!(!scratch.path("../git-ran").exists());
     watched.bash("rm -r docs");
     assert!(scratch.path("../git-ran").exists());
