@@ -79,7 +79,7 @@ impl<'a> Walker<'a> {
             frame: Frame::default(),
             functions: HashMap::new(),
             running: Vec::new(),
-            parser: Parser::new(),
+            parser: Parser::default(),
             analysis: Analysis::default(),
             steps: 0,
         }

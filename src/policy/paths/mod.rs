@@ -198,6 +198,7 @@ impl Place<'_> {
         };
         let reaches_file = || {
             wildcard::is_pattern(glob)
+                && (fixed.starts_with(self.checkout()) || glob.contains("**"))
                 && self.region() == Region::Inside
                 && self.scene.listings.any_file(self, |file| wildcard::covers(glob, file))
         };

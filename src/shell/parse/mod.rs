@@ -4,40 +4,73 @@
 //! error still make commands. The grammar also attaches redirects and pipes to whole lists, so
 //! those are flattened and grouped again with the shell's precedence.
 
+mod plain;
 mod words;
 
 use std::ops::Range;
 use std::rc::Rc;
 
-use tree_sitter::Node as Cst;
+use tree_sitter::{Node as Cst, Tree};
 
 pub(super) use self::words::unescape;
 use super::MAX_NESTING;
 use super::heredoc::{self, Lifted};
 use super::syntax::{Assignment, Command, Flow, Node, Part, Redirect, Text};
 
+#[derive(Default)]
 pub(super) struct Parser {
-    grammar: tree_sitter::Parser,
+    grammar: Option<tree_sitter::Parser>,
     /// Set once any text nested past the limit.
     pub too_deep: bool,
 }
 
 impl Parser {
-    pub(super) fn new() -> Self {
-        let mut grammar = tree_sitter::Parser::new();
-        grammar.set_language(&tree_sitter_bash::LANGUAGE.into()).expect("the grammar matches its runtime");
-        Self { grammar, too_deep: false }
-    }
-
     pub(super) fn parse(&mut self, source: &str, depth: usize) -> Node {
-        self.lower(source, depth, None)
+        plain::parse(source).unwrap_or_else(|| self.lower(source, depth, None))
     }
 
     fn lower(&mut self, source: &str, depth: usize, pin: Option<Range<usize>>) -> Node {
-        let lifted = heredoc::lift(source);
-        let tree = self.grammar.parse(lifted.code.as_bytes(), None).expect("parsing is never cancelled");
+        let mut lifted = heredoc::lift(source);
+        let grammar = self.grammar.get_or_insert_with(|| {
+            let mut grammar = tree_sitter::Parser::new();
+            grammar.set_language(&tree_sitter_bash::LANGUAGE.into()).expect("the grammar matches its runtime");
+            grammar
+        });
+        let mut parse = |code: &str| grammar.parse(code, None).expect("parsing is never cancelled");
+        let mut tree = parse(&lifted.code);
+        let ends = run_ons(&tree, &lifted.code);
+        if !ends.is_empty() {
+            let mut code = lifted.code.into_owned().into_bytes();
+            for end in ends {
+                code[end] = b';';
+            }
+            lifted.code = String::from_utf8_lossy(&code).into_owned().into();
+            tree = parse(&lifted.code);
+        }
         Lowering { parser: self, lifted: &lifted, depth, pin }.statements(tree.root_node())
     }
+}
+
+/// The grammar sometimes runs a command on into the next line, as after a pipeline of three.
+/// These are the bytes of white space that must become `;` to end each such command.
+fn run_ons(tree: &Tree, code: &str) -> Vec<usize> {
+    let (mut ends, mut stack) = (Vec::new(), Vec::from_iter(code.contains('\n').then(|| tree.root_node())));
+    while let Some(node) = stack.pop() {
+        let mut items = children(node);
+        if matches!(node.kind(), "command" | "declaration_command" | "file_redirect" | "redirected_statement") {
+            items.retain(|item| item.kind() != "comment");
+            for pair in items.windows(2) {
+                let gap = code.get(pair[0].end_byte()..pair[1].end_byte()).unwrap_or_default();
+                if gap.starts_with([' ', '\t', '\r', '\n'])
+                    && gap.trim_start_matches([' ', '\t', '\r']).starts_with(['\n', '#'])
+                {
+                    ends.push(pair[0].end_byte());
+                }
+            }
+        }
+        stack.extend(items.into_iter().filter(|item| item.child_count() > 0));
+    }
+    ends
 }
 
 struct Lowering<'a> {
@@ -55,6 +88,12 @@ fn children(node: Cst<'_>) -> Vec<Cst<'_>> {
 /// A list of one is that one.
 fn group(mut nodes: Vec<Node>, many: fn(Vec<Node>) -> Node) -> Node {
     if nodes.len() == 1 { nodes.remove(0) } else { many(nodes) }
+}
+
+/// `a || b || c`: all but the first may not run.
+fn alternatives(chains: Vec<Node>) -> Node {
+    let optional = |(n, chain)| if n == 0 { chain } else { Node::Maybe(Box::new(chain)) };
+    group(chains.into_iter().enumerate().map(optional).collect(), Node::Chain)
 }
 
 impl<'a> Lowering<'a> {
@@ -179,15 +218,14 @@ impl<'a> Lowering<'a> {
                 _ => flat.push(node),
             }
         }
-        let mut alternatives = flat.split(|item| item.kind() == "||").map(|chain| {
+        let chains = flat.split(|item| item.kind() == "||").map(|chain| {
             let pipelines = chain.split(|item| item.kind() == "&&").map(|pipeline| {
                 let stages = pipeline.split(|item| matches!(item.kind(), "|" | "|&"));
                 group(stages.map(|stage| self.stage(stage)).collect(), Node::Pipeline)
             });
             group(pipelines.collect(), Node::Chain)
         });
-        let first = alternatives.next();
-        group(first.into_iter().chain(alternatives.map(|other| Node::Maybe(Box::new(other)))).collect(), Node::Chain)
+        alternatives(chains.collect())
     }
 
     /// One statement and the redirects that follow it.
@@ -220,7 +258,7 @@ impl<'a> Lowering<'a> {
             let start =
                 item.end_byte() - self.source(item.byte_range()).trim_start_matches(['\n', '\r', ' ', '\t']).len();
             let gap = self.source(range.as_ref().map_or(start, |range| range.end)..start).replace("\\\n", "");
-            // The grammar sometimes runs a command on into the next line.
+            // Loose words inside an error may span lines.
             if gap.contains(['\n', ';']) {
                 command.span = self.span(range.take().unwrap_or_default());
                 nodes.push(Node::Command(std::mem::take(&mut command)));

@@ -124,6 +124,7 @@ fn directories_and_variables_are_followed() {
         &[
             "cd ~ && rm -rf *",
             "(cd /tmp/x); rm -rf *",
+            "ls | sort | uniq # don't\nd=~\ncd $d && rm -rf *",
             "cd /tmp/agent-ops-gone; rm -rf *",
             "d=src; if test -e x; then d=dist; fi; rm -rf $d",
             "d=src/x; rm -rf \"${d%/*}\"",
