@@ -99,8 +99,10 @@ fn keys(rule: &Value) -> Vec<(String, String)> {
     for matcher in list(&rule["match"]) {
         let texts = |field: &str| list(&matcher[field]).into_iter().filter_map(Value::as_str);
         let present = ["statement", "credential"].into_iter().filter(|field| !matcher[*field].is_null());
-        let tags =
-            texts("access").chain(texts("behaviour")).chain(present).map(|tag| (format!("@{tag}"), String::new()));
+        let tags = texts("access")
+            .chain(texts("behaviour"))
+            .chain(present)
+            .map(|tag| (format!("@{}", tag.replace("replace", "write")), String::new()));
         let own: Vec<_> = texts("command").flat_map(command_keys).chain(tags).collect();
         keys.extend(if own.is_empty() { vec![("*".into(), String::new())] } else { own });
     }

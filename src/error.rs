@@ -34,8 +34,13 @@ codes! {
     0: {
         InitPlanned = "INIT_PLANNED", "A dry run showed the plan.";
         InitApplied = "INIT_APPLIED", "The installation is in place.";
+        UpdatePlanned = "UPDATE_PLANNED", "A dry run showed the update.";
+        UpdateApplied = "UPDATE_APPLIED", "The installation is up to date.";
         UninstallPlanned = "UNINSTALL_PLANNED", "A dry run showed what would be removed.";
         UninstallApplied = "UNINSTALL_APPLIED", "The installation is removed.";
+        DoctorPassed = "DOCTOR_OK", "No check failed; there may be warnings.";
+        ConfigExplained = "CONFIG_EXPLAINED", "Each effective value and its layer.";
+        HookAlive = "HOOK_ALIVE", "The hook's answer to a test call from `doctor`.";
         TrustStatus = "TRUST_STATUS", "The state of trust.";
         TrustGranted = "TRUST_GRANTED", "The repository's commands may run.";
         TrustRevoked = "TRUST_REVOKED", "The repository's commands may no longer run.";
@@ -57,6 +62,9 @@ codes! {
     }
     1: {
         Declined = "DECLINED", "The question was answered with no.";
+        DoctorFailed = "DOCTOR_FAILED", "A check of the installation failed.";
+        HooksDisabled = "HOOKS_DISABLED", "The harness's own settings switch hooks off.";
+        PromptHoldsCredential = "PROMPT_HOLDS_CREDENTIAL", "A prompt with a literal credential was held back.";
         PolicyDenied = "POLICY_DENIED", "A rule refuses the tool call.";
         PolicyAsk = "POLICY_ASK", "A rule wants a person to decide.";
         PolicyTestFailed = "POLICY_TEST_FAILED", "An example of a rule does not hold.";
@@ -71,7 +79,7 @@ codes! {
         WorktreeRequired = "WORKTREE_REQUIRED", "The write needs a worktree, and none could be made.";
         WorktreeOwnedByOther = "WORKTREE_OWNED_BY_OTHER_SESSION", "The worktree is another session's.";
         WorktreeEnterDenied = "WORKTREE_ENTER_DENIED", "A session may enter only its own worktrees.";
-        WorktreeNested = "WORKTREE_NESTED", "Worktrees are added from the main checkout.";
+        WorktreeNested = "WORKTREE_NESTED", "Worktrees are added and finished from the main checkout.";
         WorktreeExists = "WORKTREE_EXISTS", "The folder or branch of that name is taken.";
         WorktreeSetupUntrusted = "WORKTREE_SETUP_UNTRUSTED", "The setup commands are not trusted.";
         WorktreeSetupFailed = "WORKTREE_SETUP_FAILED", "A setup command failed.";

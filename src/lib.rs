@@ -7,6 +7,8 @@ pub mod cli;
 pub mod hook;
 
 // Features.
+pub mod briefing;
+pub mod doctor;
 pub mod gate;
 pub mod install;
 pub mod policy;
@@ -15,6 +17,7 @@ pub mod verify;
 pub mod worktree;
 
 // What the features share about one repository.
+pub mod installation;
 pub mod project;
 pub mod session;
 pub mod trust;

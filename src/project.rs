@@ -1,64 +1,26 @@
-//! An installed repository: where its config and its state are.
+//! One repository with the config that applies to it, and its state.
 
 use std::path::{Path, PathBuf};
 
 use once_cell::unsync::OnceCell;
 
-use crate::config::{self, Config};
+use crate::config::Config;
 use crate::env::{self, FOLDER};
 use crate::error::{Result, bail};
-use crate::fs::{self, Lock, Mode, path};
+use crate::fs::{self, Lock, Mode};
 use crate::git::{Fingerprint, Repo, Snapshots};
 use crate::store::Store;
-
-pub const MANIFEST: &str = "manifest.json";
 
 pub struct Project {
     /// The checkout that the caller stands in.
     pub repo: Repo,
-    /// The `.agent-ops` folder whose config and rules apply.
-    pub dir: PathBuf,
     pub config: Config,
     store: OnceCell<Store>,
 }
 
 impl Project {
-    /// The nearest installation at or above `start`. A nested repository without one belongs to the one around it.
-    pub fn find(start: &Path) -> Result<Option<Self>> {
-        for repo in path::real(start).ancestors().filter_map(Repo::at) {
-            // The main checkout's config rules, so that a branch cannot loosen what judges it.
-            let own = repo.is_linked().then_some(repo.checkout.as_path());
-            let dirs = [Some(repo.root()), own].into_iter().flatten().map(|top| top.join(FOLDER));
-            for dir in dirs.collect::<Vec<_>>() {
-                if dir.join(config::FILE).exists() {
-                    let config = Config::load(Some(&dir))?;
-                    return Ok(Some(Self { repo, dir, config, store: OnceCell::new() }));
-                }
-                if dir.join(MANIFEST).exists() {
-                    let missing = dir.join(config::FILE);
-                    bail!(
-                        ConfigInvalid,
-                        "{} is missing. Restore it from git, or run `agent-ops init`.",
-                        missing.display()
-                    );
-                }
-            }
-        }
-        Ok(None)
-    }
-
-    /// The installation that a command runs in.
-    pub fn current() -> Result<Self> {
-        let here = env::current_dir()?;
-        if let Some(project) = Self::find(&here)? {
-            return Ok(project);
-        }
-        let expected = current_repo()?.root().join(FOLDER).join(config::FILE);
-        bail!(
-            NotInstalled,
-            "There is no {}. A person can set this repository up with `agent-ops init`.",
-            expected.display()
-        )
+    pub fn new(repo: Repo, config: Config) -> Self {
+        Self { repo, config, store: OnceCell::new() }
     }
 
     /// Sandboxes can write neither `.git` nor the home folder, so state lives in the main checkout.

@@ -1,16 +1,17 @@
-//! `init` and `uninstall`: show the plan, ask, apply.
+//! `init`, `update` and `uninstall`: show the plan, ask, apply.
 
 use clap::{Args, ValueEnum};
 use serde_json::{Value, json};
 
 use super::output::Report;
-use super::{Common, terminal};
-use crate::config::{Profile, WorktreeMode};
+use super::{Common, terminal, wizard};
+use crate::config::{Profile, Scope, WorktreeMode};
 use crate::error::{Code, Result, bail};
 use crate::harness::Harness;
-use crate::install::{self, Change, Choices, Plan};
-use crate::project;
+use crate::install::{self, Change, Choices, Plan, Site};
 use crate::text::secrets;
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum Toggle {
@@ -18,7 +19,15 @@ enum Toggle {
     Off,
 }
 
-#[derive(Args)]
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum HookTarget {
+    #[value(name = "claude=claude-settings")]
+    Shared,
+    #[value(name = "claude=project-local")]
+    Personal,
+}
+
+#[derive(Args, Default)]
 struct Consent {
     /// Show the plan and write nothing
     #[arg(long)]
@@ -28,23 +37,38 @@ struct Consent {
     yes: bool,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 #[command(
     after_help = "Example: agent-ops init --harness claude,codex --profile guardrails --worktree auto --completion-gate"
 )]
-pub(super) struct Init {
-    /// `all`, or a list such as claude,codex [default: those on PATH]
+pub(super) struct Install {
+    /// [default: project; for `update`, what is installed]
+    #[arg(long, ignore_case = true)]
+    scope: Option<Scope>,
+    /// `all`, or a list of claude, codex, gemini, agy and opencode [default: those on PATH]
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     harness: Vec<String>,
     /// May be repeated [default: guardrails]
     #[arg(long, value_delimiter = ',', ignore_case = true)]
     profile: Vec<Profile>,
+    /// A harness that reviews, or `none`; may be repeated
+    #[arg(long, value_name = "ID", value_delimiter = ',')]
+    review_target: Vec<String>,
     /// Whether each session gets a worktree of its own [default: off]
     #[arg(long, value_name = "MODE", ignore_case = true)]
     worktree: Option<WorktreeMode>,
     /// Send an agent back when it stops with unproven changes [default: off]
     #[arg(long, value_name = "STATE", num_args = 0..=1, default_missing_value = "on", ignore_case = true)]
     completion_gate: Option<Toggle>,
+    /// The live view [default: off]
+    #[arg(long, value_name = "STATE", ignore_case = true)]
+    office: Option<Toggle>,
+    /// Whether Claude Code's hooks go in the shared settings too, or only in your personal ones
+    #[arg(long, value_name = "TARGET", ignore_case = true)]
+    hook_target: Option<HookTarget>,
+    /// Accepted for scripts written for the npm tool; a binary installs only its own version
+    #[arg(long, value_name = "VERSION", hide = true)]
+    target_version: Option<String>,
     #[command(flatten)]
     consent: Consent,
 }
@@ -52,6 +76,9 @@ pub(super) struct Init {
 #[derive(Args)]
 #[command(after_help = "Example: agent-ops uninstall --harness codex --dry-run")]
 pub(super) struct Uninstall {
+    /// [default: what is installed, the project's first]
+    #[arg(long, ignore_case = true)]
+    scope: Option<Scope>,
     /// Remove only these, and keep what the others need
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     harness: Vec<String>,
@@ -59,25 +86,68 @@ pub(super) struct Uninstall {
     consent: Consent,
 }
 
-impl Init {
-    pub(super) fn run(self, common: &Common) -> Result<Report> {
-        let choices = Choices {
+impl Install {
+    fn choices(&self) -> Result<Choices> {
+        let named: Vec<_> =
+            self.review_target.iter().filter(|name| !name.eq_ignore_ascii_case("none")).cloned().collect();
+        Ok(Choices {
             harnesses: harnesses(&self.harness)?,
-            profiles: self.profile,
+            profiles: self.profile.clone(),
             worktree: self.worktree,
             completion_gate: self.completion_gate.map(|state| state == Toggle::On),
+            office: self.office.map(|state| state == Toggle::On),
+            reviewers: (!self.review_target.is_empty()).then(|| harnesses(&named)).transpose()?,
+            personal_hooks: self.hook_target.map(|target| target == HookTarget::Personal),
+            ..Choices::default()
+        })
+    }
+
+    pub(super) fn init(self, common: &Common) -> Result<Report> {
+        let (mut choices, mut scope) = (self.choices()?, self.scope.unwrap_or(Scope::Project));
+        // Someone who names the harnesses and the profiles knows the flags, and wants the defaults for the rest.
+        let undecided = (self.harness.is_empty() || self.profile.is_empty())
+            && !Site::new(scope).is_ok_and(|site| site.is_installed());
+        if undecided && !self.consent.yes && !common.json && terminal::can_ask() {
+            scope = wizard::ask(self.scope, &mut choices)?;
+        }
+        self.carry_out(&Site::new(scope)?, &choices, common, [Code::InitPlanned, Code::InitApplied])
+    }
+
+    pub(super) fn update(self, common: &Common) -> Result<Report> {
+        let Some(site) = existing(self.scope)?.filter(Site::is_installed) else {
+            bail!(NotInstalled, "Nothing is installed here, so there is nothing to update. Run `agent-ops init`.");
         };
-        let plan = install::init(&project::current_repo()?, &choices)?;
-        let done = format!("Installed for {}.", plan.harnesses.join(", "));
-        carry_out(&plan, &self.consent, common, [Code::InitPlanned, Code::InitApplied], &done)
+        self.carry_out(
+            &site,
+            &Choices { replaces_harnesses: true, ..self.choices()? },
+            common,
+            [Code::UpdatePlanned, Code::UpdateApplied],
+        )
+    }
+
+    fn carry_out(&self, site: &Site, choices: &Choices, common: &Common, codes: [Code; 2]) -> Result<Report> {
+        let mut plan = install::install(site, choices)?;
+        if let Some(other) = self.target_version.as_ref().filter(|version| version.trim_start_matches('v') != VERSION) {
+            plan.notes.push(format!(
+                "--target-version is {other}, but this binary is {VERSION} and installs only its own files."
+            ));
+        }
+        carry_out(&plan, &self.consent, common, codes, &format!("Installed for {}.", plan.harnesses.join(", ")))
     }
 }
 
 impl Uninstall {
     pub(super) fn run(self, common: &Common) -> Result<Report> {
-        let plan = install::uninstall(&project::current_repo()?, &harnesses(&self.harness)?)?;
-        carry_out(&plan, &self.consent, common, [Code::UninstallPlanned, Code::UninstallApplied], "Uninstalled.")
+        // With no manifest, entries of ours may still be left in the project's files.
+        let site = existing(self.scope)?.map_or_else(|| Site::new(Scope::Project), Ok)?;
+        let plan = install::uninstall(&site, &harnesses(&self.harness)?)?;
+        let done = format!("Uninstalled from {}.", site.root.display());
+        carry_out(&plan, &self.consent, common, [Code::UninstallPlanned, Code::UninstallApplied], &done)
     }
+}
+
+fn existing(scope: Option<Scope>) -> Result<Option<Site>> {
+    scope.map_or_else(Site::installed, |scope| Site::new(scope).map(Some))
 }
 
 fn harnesses(names: &[String]) -> Result<Vec<&'static Harness>> {
@@ -85,6 +155,8 @@ fn harnesses(names: &[String]) -> Result<Vec<&'static Harness>> {
     for name in names.iter().map(|name| name.trim().to_lowercase()) {
         match Harness::find(&name) {
             Some(harness) => chosen.push(harness),
+            // The npm tool's word for its first two.
+            None if name == "both" => chosen.extend(["claude", "codex"].into_iter().filter_map(Harness::find)),
             None if name == "all" => chosen.extend(Harness::all()),
             None => {
                 let known: Vec<_> = Harness::all().iter().map(|harness| harness.id).collect();

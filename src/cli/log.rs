@@ -6,9 +6,9 @@ use serde_json::json;
 use super::output::Report;
 use super::{Common, terminal};
 use crate::error::{Code, Result, bail};
+use crate::installation::Installation;
 use crate::policy::log::{Decision, Log, Record};
 use crate::policy::permit;
-use crate::project::Project;
 use crate::text;
 
 #[derive(Args)]
@@ -29,7 +29,7 @@ pub(super) struct AllowOnce {
 }
 
 fn records() -> Result<Vec<Record>> {
-    Log::in_state(&Project::current()?.state_dir()).records()
+    Log::in_state(&Installation::current()?.log_dir()).records()
 }
 
 impl Show {
@@ -56,8 +56,7 @@ impl Show {
         let groups = sessions.iter().map(|(first, rows)| {
             format!("Session {} ({})\n{}", first.session_id, first.harness, terminal::table(rows))
         });
-        let text =
-            if records.is_empty() { "Nothing has been refused or waived.".into() } else { groups.collect::<String>() };
+        let text = if records.is_empty() { "The log has no such entries.".into() } else { groups.collect::<String>() };
         Ok(Report::new(Code::Log, json!({"entries": records}), text))
     }
 }

@@ -1,5 +1,6 @@
 //! The command line. Each command has a file that parses, calls a feature and renders.
 
+mod doctor;
 mod install;
 mod log;
 mod output;
@@ -8,13 +9,14 @@ mod task;
 mod terminal;
 mod trust;
 mod verify;
+mod wizard;
 mod worktree;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use self::output::{Report, Sink};
 use crate::error::{Code, Result};
@@ -26,7 +28,7 @@ use crate::session::Caller;
 #[command(name = "agent-ops", version, max_term_width = 110)]
 pub struct Cli {
     #[command(subcommand)]
-    command: Command,
+    command: Option<Command>,
     #[command(flatten)]
     common: Common,
 }
@@ -54,9 +56,16 @@ impl Common {
 #[derive(Subcommand)]
 enum Command {
     /// Install the hooks and the rule text, after showing the plan
-    Init(install::Init),
+    Init(install::Install),
+    /// Bring the installation up to date, keeping every choice that no flag changes
+    Update(install::Install),
     /// Take the installation out again
     Uninstall(install::Uninstall),
+    /// Check the installation, and name the fix for each finding
+    Doctor(doctor::Doctor),
+    /// Show the configuration in force
+    #[command(subcommand)]
+    Config(doctor::ConfigCommand),
     /// Allow or forbid running the repository's verifiers and setup commands
     #[command(subcommand)]
     Trust(trust::Command),
@@ -94,6 +103,11 @@ pub fn run(arguments: &[OsString]) -> ExitCode {
             return ExitCode::from(if error.use_stderr() { Code::Usage.exit_status() } else { 0 });
         }
     };
+    let is_new_here = || terminal::can_ask() && crate::install::Site::installed().is_ok_and(|site| site.is_none());
+    let Some(command) = command.or_else(|| is_new_here().then(|| Command::Init(install::Install::default()))) else {
+        return Sink::printing(&common)
+            .deliver(Err(Code::Usage.error(format!("Name a command.\n\n{}", Cli::command().render_help()))));
+    };
     match Sink::choose(&common) {
         Ok(sink) => sink.deliver(dispatch(command, &common)),
         Err(error) => Sink::printing(&common).deliver(Err(error)),
@@ -105,7 +119,10 @@ fn dispatch(command: Command, common: &Common) -> Result<Report> {
         terminal::narrate("An installation was cut short earlier; its changes have been undone.");
     }
     match command {
-        Command::Init(init) => init.run(common),
+        Command::Init(options) => options.init(common),
+        Command::Update(options) => options.update(common),
+        Command::Doctor(doctor) => Ok(doctor.run()),
+        Command::Config(command) => command.run(),
         Command::Uninstall(uninstall) => uninstall.run(common),
         Command::Trust(command) => command.run(),
         Command::Task(command) => command.run(common),

@@ -11,8 +11,8 @@ use crate::config::{Config, Origin};
 use crate::env;
 use crate::error::{Code, Result};
 use crate::git::Repo;
+use crate::installation::Installation;
 use crate::policy::{Entry, Finding, Policy, Scene, Verdict};
-use crate::project::Project;
 use crate::shell::{Action, Effect};
 use crate::text::{self, secrets};
 
@@ -34,8 +34,8 @@ pub(super) enum Command {
 impl Command {
     pub(super) fn run(self) -> Result<Report> {
         let here = env::current_dir()?;
-        let project = Project::find(&here)?;
-        let repo = project.as_ref().map(|project| project.repo.clone()).or_else(|| Repo::discover(&here));
+        let project = Installation::of_project(&here)?;
+        let repo = project.as_ref().and_then(|project| project.repo.clone()).or_else(|| Repo::discover(&here));
         // Rules can be written and tried before `init`.
         let dir = project
             .as_ref()

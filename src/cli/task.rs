@@ -6,6 +6,7 @@ use serde_json::json;
 use super::output::Report;
 use super::{Common, terminal};
 use crate::error::{Code, Result, bail};
+use crate::installation::Installation;
 use crate::project::Project;
 use crate::session::Caller;
 use crate::store::{TaskId, TaskRecord, TaskStatus, Worktree};
@@ -81,7 +82,7 @@ impl Which {
 
 impl Command {
     pub(super) fn run(self, common: &Common) -> Result<Report> {
-        let project = &Project::current()?;
+        let project = &Installation::current_project()?;
         let changed = |code: Code, record: TaskRecord| {
             Ok(Report::new(
                 code,
@@ -153,17 +154,6 @@ fn create(project: &Project, caller: &Caller, draft: Draft) -> Result<Report> {
     Ok(Report::new(Code::TaskCreated, json!({"record": record, "worktree": worktree}), text))
 }
 
-/// What follows a passed verification.
-pub(super) fn after_proof(project: &Project, record: &TaskRecord) -> String {
-    match &record.worktree {
-        Some(name) => format!(
-            "With everything committed, run `agent-ops worktree finish {name}` in {}.",
-            text::quote_path(project.repo.root())
-        ),
-        None => format!("Run `agent-ops task complete --task {}`.", record.task.id),
-    }
-}
-
 fn status(project: &Project, record: &TaskRecord) -> Result<Report> {
     let open = record.status == TaskStatus::Active && record.checkout.exists();
     let proof = open.then(|| Proof::current(project, record)).transpose()?;
@@ -176,8 +166,7 @@ fn status(project: &Project, record: &TaskRecord) -> Result<Report> {
         };
         text += &format!("  {}: {}{standing}\n", criterion.id, criterion.description);
     }
-    let verify = || format!("Run `agent-ops verify --task {}`.", record.task.id);
-    let next = proof.as_ref().map(|proof| if proof.gap().is_some() { verify() } else { after_proof(project, record) });
+    let next = proof.as_ref().map(|proof| task::next_step(project, record, proof));
     text += next.as_deref().unwrap_or_default();
     Ok(Report::new(Code::TaskStatus, json!({"record": record, "criteria": proof, "next": next}), text))
 }

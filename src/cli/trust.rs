@@ -6,6 +6,7 @@ use serde_json::json;
 use super::output::Report;
 use super::terminal;
 use crate::error::{Code, Result};
+use crate::installation::Installation;
 use crate::project::Project;
 use crate::trust::{self, Trust};
 
@@ -31,7 +32,7 @@ pub(super) enum Command {
 
 impl Command {
     pub(super) fn run(self) -> Result<Report> {
-        let Project { repo, config, .. } = &Project::current()?;
+        let Project { repo, config, .. } = &Installation::current_project()?;
         let commands = trust::commands(config);
         let listing = terminal::section("The repository's commands:", &commands);
         let code = match self {

@@ -3,11 +3,11 @@
 use clap::Args;
 
 use super::output::Report;
-use super::task::{Which, after_proof};
+use super::task::Which;
 use super::{Common, terminal};
 use crate::error::{Code, Result, bail};
 use crate::git::Git;
-use crate::project::Project;
+use crate::installation::Installation;
 use crate::store::{Outcome, TaskStatus};
 use crate::text::json;
 use crate::verify::{Reuse, Subject, VerifierResult};
@@ -28,12 +28,15 @@ pub(super) struct Verify {
 
 impl Verify {
     pub(super) fn run(self, common: &Common) -> Result<Report> {
-        let project = &Project::current()?;
+        let project = &Installation::current_project()?;
         let record = self.which.find(project, common)?;
         // A finished task says nothing about where the caller works now.
         let record =
             record.filter(|record| record.status == TaskStatus::Active || record.checkout == project.repo.checkout);
         let checkout = record.as_ref().map_or(&project.repo.checkout, |record| &record.checkout);
+        if *checkout != project.repo.checkout {
+            terminal::narrate(&format!("Verifying {}, where the task's work is.", checkout.display()));
+        }
         let git = Git::at(checkout);
         let base = match (&self.base, &record) {
             (Some(name), _) => match git.commit(name)? {
@@ -59,7 +62,7 @@ impl Verify {
             Outcome::Pass => {
                 let next = record
                     .filter(|record| record.status == TaskStatus::Active)
-                    .map(|record| after_proof(project, &record));
+                    .map(|record| crate::task::after_proof(project, &record));
                 let passed =
                     if report.results.is_empty() { "PASS: the changed paths need no verifier." } else { "PASS." };
                 return Ok(Report::new(

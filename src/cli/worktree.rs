@@ -7,7 +7,7 @@ use super::output::Report;
 use super::{Common, terminal};
 use crate::error::{Code, Result};
 use crate::git::Git;
-use crate::project::Project;
+use crate::installation::Installation;
 use crate::store::Worktree;
 use crate::text::{self, json};
 use crate::worktree::{self, Added};
@@ -30,7 +30,7 @@ pub(super) enum Command {
 
 impl Command {
     pub(super) fn run(self, common: &Common) -> Result<Report> {
-        let project = &Project::current()?;
+        let project = &Installation::current_project()?;
         match self {
             Self::Add { name } => {
                 let Added { worktree, created } =
@@ -44,13 +44,18 @@ impl Command {
                 Ok(Report::new(Code::WorktreeReady, json::value(&worktree), text))
             }
             Self::List => {
+                worktree::reclaim(project)?;
                 let worktrees = project.store()?.worktrees()?;
-                let rows: Vec<_> = worktrees
+                let unrecorded: Vec<_> =
+                    worktree::unrecorded(project, &worktrees).iter().map(|path| path.display().to_string()).collect();
+                let ours = worktrees
                     .iter()
-                    .map(|each| [each.name.clone(), worktree::owner(each), each.path.display().to_string()])
+                    .map(|each| [each.name.clone(), worktree::owner(each), each.path.display().to_string()]);
+                let rows: Vec<_> = ours
+                    .chain(unrecorded.iter().map(|path| ["-".into(), "not made by this tool".into(), path.clone()]))
                     .collect();
                 let text = if rows.is_empty() { "There are no worktrees.".into() } else { terminal::table(&rows) };
-                Ok(Report::new(Code::WorktreeList, json!({"worktrees": worktrees}), text))
+                Ok(Report::new(Code::WorktreeList, json!({"worktrees": worktrees, "unrecorded": unrecorded}), text))
             }
             Self::Commit { message } => {
                 let (Worktree { name, branch, .. }, commit) =

@@ -1,5 +1,6 @@
 //! The layered configuration: defaults, user, project, local.
 
+mod layers;
 mod model;
 mod validate;
 
@@ -7,14 +8,17 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
 
+pub use self::layers::Layers;
 pub use self::model::*;
-use crate::env;
+
 use crate::error::{Code, Error, Result};
 use crate::fs;
 use crate::text::json;
 
 pub const FILE: &str = "config.json";
 pub const LOCAL_FILE: &str = "config.local.json";
+/// Its presence is what makes a config an installation.
+pub const MANIFEST: &str = "manifest.json";
 pub const SCHEMA_VERSION: u8 = 3;
 
 /// One config file, checked.
@@ -61,42 +65,29 @@ fn invalid(path: &Path, fault: &str) -> Error {
 impl Config {
     /// The user's layer, then those in a project's `.agent-ops` folder.
     pub fn load(project_dir: Option<&Path>) -> Result<Self> {
-        let project = project_dir.map(|dir| Layer::read(&dir.join(FILE))).transpose()?.flatten();
-        Self::layered(project, project_dir)
+        Layers::read(project_dir)?.merged()
     }
 
-    /// As [`Self::load`], with a project layer that need not be on disk yet.
-    pub fn layered(project: Option<Layer>, project_dir: Option<&Path>) -> Result<Self> {
-        let user = env::user_dir().ok().map(|dir| Layer::read(&dir.join(FILE))).transpose()?.flatten();
-        let local = project_dir.map(|dir| Layer::local(&dir.join(LOCAL_FILE))).transpose()?.flatten();
-        let mut merged = Value::Object(Map::new());
-        let mut exceptions = Vec::new();
-        for (origin, layer) in [(Origin::User, user), (Origin::Project, project)] {
-            for (key, value) in layer.into_iter().flat_map(|layer| layer.values) {
-                if key == "securityExceptions" {
-                    let listed: Vec<SecurityException> = serde_json::from_value(value).unwrap_or_default();
-                    exceptions.extend(listed.into_iter().map(|exception| SecurityException { origin, ..exception }));
-                } else {
-                    merged[key] = value;
-                }
-            }
-        }
-        if let Some(local) = local {
-            if let Some(roles) = local.values.get("reviewRoles") {
-                merged["reviewRoles"] = roles.clone();
-            }
-            if let Some(office) = local.values.get("features").and_then(|features| features.get("office")) {
-                merged["features"]["office"] = office.clone();
-            }
-        }
-        let config = json::typed(&merged).and_then(|config| validate::references(&config).map(|()| config));
-        let blamed = || project_dir.unwrap_or(Path::new("~/.agent-ops")).join(FILE);
-        Ok(Self { security_exceptions: exceptions, ..config.map_err(|fault| invalid(&blamed(), &fault))? })
+    fn has(&self, profiles: &[Profile]) -> bool {
+        self.profiles.iter().any(|profile| profiles.contains(profile))
     }
 
     /// Whether the policy engine judges tool calls.
     pub fn guards(&self) -> bool {
-        self.profiles.iter().any(|profile| matches!(profile, Profile::Guardrails | Profile::Loop | Profile::Run))
+        self.has(&[Profile::Guardrails, Profile::Loop, Profile::Run])
+    }
+
+    pub fn advises(&self) -> bool {
+        self.has(&[Profile::Advisory])
+    }
+
+    pub fn loops(&self) -> bool {
+        self.has(&[Profile::Loop, Profile::Run])
+    }
+
+    /// Whether agents are taught tasks and verification. The gate and worktrees make no sense without.
+    pub fn teaches(&self) -> bool {
+        self.has(&[Profile::Core]) || self.guards() || self.gates() || self.isolates()
     }
 
     pub fn gates(&self) -> bool {

@@ -8,11 +8,11 @@ use serde::{Deserialize, Serialize};
 use crate::text;
 
 /// The configuration of agent-ops.
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct Config {
     /// For editors; not read.
-    #[serde(rename = "$schema")]
+    #[serde(rename = "$schema", skip_serializing)]
     pub schema: Option<String>,
     #[schemars(range(min = 1, max = 3))]
     pub schema_version: Option<u8>,
@@ -40,7 +40,7 @@ pub enum Profile {
     Run,
 }
 
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Verification {
     pub commands: Vec<Verifier>,
@@ -101,7 +101,7 @@ pub enum EvidenceKind {
     File,
 }
 
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct Features {
     pub completion_gate: Switch,
@@ -109,14 +109,14 @@ pub struct Features {
     pub office: Switch,
 }
 
-#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Switch {
     pub enabled: bool,
 }
 
 /// Which verifiers a change below `path` needs.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct PathMapping {
     pub path: String,
@@ -124,16 +124,35 @@ pub struct PathMapping {
 }
 
 /// Waives one rule below one path, until a date.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct SecurityException {
     pub rule_id: String,
     pub scope: String,
+    /// A date, which ends as it begins in UTC, or a full time.
     #[schemars(with = "String")]
+    #[serde(deserialize_with = "date_or_time")]
     pub expires_at: jiff::Timestamp,
     pub reason: String,
     #[serde(skip)]
     pub origin: Origin,
+}
+
+fn date_or_time<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<jiff::Timestamp, D::Error> {
+    let text = String::deserialize(deserializer)?;
+    let parsed = text.parse().or_else(|_| format!("{text}T00:00:00Z").parse());
+    parsed
+        .map_err(|_| serde::de::Error::custom("give a date such as 2027-06-01, or a time such as 2027-06-01T12:00:00Z"))
+}
+
+/// Whom an installation serves.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Scope {
+    /// This repository, for everyone who clones it.
+    Project,
+    /// You, in every directory.
+    User,
 }
 
 /// Who made a rule or a setting.
@@ -144,9 +163,10 @@ pub enum Origin {
     BuiltIn,
     User,
     Project,
+    Local,
 }
 
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct ReviewRole {
     pub role: Role,
@@ -156,7 +176,7 @@ pub struct ReviewRole {
     pub timeout_ms: Option<u64>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Role {
     IndependentReview,
@@ -165,7 +185,7 @@ pub enum Role {
     DeepReasoning,
 }
 
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Worktrees {
     pub mode: WorktreeMode,

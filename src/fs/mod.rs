@@ -1,12 +1,14 @@
 //! Bounded reads, atomic writes and locks.
 
 pub mod path;
+mod rotating;
 
 use std::fs::{self, DirBuilder, File, Permissions, TryLockError};
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
+pub use self::rotating::Rotating;
 use crate::error::{Error, Result, bail};
 
 pub const MIB: u64 = 1024 * 1024;
@@ -108,6 +110,13 @@ pub fn remove_unfinished(dir: &Path) {
     for file in files.filter(|file| file.file_name().as_encoded_bytes().starts_with(UNFINISHED.as_bytes())) {
         let _ = fs::remove_file(file.path());
     }
+}
+
+/// Sets an existing file's time to now, and says whether that worked.
+pub fn touch(path: &Path) -> bool {
+    let now = rustix::fs::Timespec { tv_sec: 0, tv_nsec: rustix::fs::UTIME_NOW };
+    let times = rustix::fs::Timestamps { last_access: now, last_modification: now };
+    rustix::fs::utimensat(rustix::fs::CWD, path, &times, rustix::fs::AtFlags::empty()).is_ok()
 }
 
 pub fn is_writable(path: &Path) -> bool {

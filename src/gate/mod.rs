@@ -7,10 +7,11 @@ use std::path::Path;
 use crate::error::{Code, Result};
 use crate::git::{Fingerprint, Git};
 use crate::project::Project;
-use crate::store::{Session, SessionId, TaskRecord, TaskStatus, Worktree};
+use crate::store::{GateMemory, Session, SessionId, TaskRecord, TaskStatus, Worktree};
 use crate::task::{self, Proof};
-use crate::text;
-use crate::verify::{NO_VERIFIER, Subject};
+use crate::trust::{self, Trust};
+use crate::verify::{HOW_TO_ADD, Subject};
+use crate::{text, worktree};
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Decision {
@@ -28,6 +29,16 @@ struct Gap {
     next: String,
 }
 
+/// What changed since the last stop that passed is the user's doing, and joins the baseline.
+pub fn turn_begins(project: &Project, id: &SessionId) -> Result<()> {
+    let store = project.store()?;
+    let Some(session) = store.session(id)?.filter(|session| !session.gate.unsettled) else { return Ok(()) };
+    if let Some(content) = changed_content(project, &session)? {
+        store.set_baseline(id, &content)?;
+    }
+    store.set_gate_memory(id, &GateMemory { unsettled: true, ..session.gate })
+}
+
 pub fn check(project: &Project, id: &SessionId) -> Result<Decision> {
     let store = project.store()?;
     // Every tool call records its session, so an unknown one has done nothing.
@@ -35,14 +46,23 @@ pub fn check(project: &Project, id: &SessionId) -> Result<Decision> {
     let mut tasks = store.session_tasks(id)?;
     tasks.retain(|record| record.status != TaskStatus::Archived);
 
-    let mut gaps = Vec::new();
+    worktree::reclaim(project)?;
+    let (mut gaps, mut waiting) = (Vec::new(), Vec::new());
     for worktree in store.session_worktrees(id)?.iter().filter(|worktree| worktree.path.exists()) {
-        gaps.extend(worktree_gap(project, worktree)?);
+        let content = project.fingerprint(&worktree.path)?;
+        if content != Git::at(&worktree.path).tree_of(Some(&worktree.base))? {
+            gaps.extend(worktree_gap(project, worktree, &content)?);
+            waiting.push(format!(
+                "agent-ops: verified work waits in {}. `agent-ops worktree finish {}` lands it.",
+                text::quote_path(&worktree.path),
+                worktree.name
+            ));
+        }
     }
-    let mut notice = None;
+    let mut notice = waiting.pop().filter(|_| gaps.is_empty());
     if let Some(content) = changed_content(project, &session)? {
         if project.config.isolates() && Some(&session.checkout) == project.repo.main.as_ref() {
-            notice = stray_change(project, &session, &content)?;
+            notice = stray_change(project, &session, &content)?.or(notice);
         } else {
             gaps.extend(checkout_gap(project, &session, content, &tasks)?);
         }
@@ -98,14 +118,10 @@ fn checkout_gap(
     }))
 }
 
-fn worktree_gap(project: &Project, worktree: &Worktree) -> Result<Option<Gap>> {
-    let content = project.fingerprint(&worktree.path)?;
-    if content == Git::at(&worktree.path).tree_of(Some(&worktree.base))? {
-        return Ok(None);
-    }
+fn worktree_gap(project: &Project, worktree: &Worktree, content: &Fingerprint) -> Result<Option<Gap>> {
     let tasks = project.store()?.worktree_tasks(&worktree.name)?;
     let open: Vec<_> = tasks.iter().filter(|record| record.status != TaskStatus::Archived).collect();
-    proof_gap(project, &worktree.path, &content, &open)
+    proof_gap(project, &worktree.path, content, &open)
 }
 
 fn proof_gap(project: &Project, checkout: &Path, content: &Fingerprint, tasks: &[&TaskRecord]) -> Result<Option<Gap>> {
@@ -119,7 +135,11 @@ fn proof_gap(project: &Project, checkout: &Path, content: &Fingerprint, tasks: &
         if let Some(reason) = Proof::on(project, record, &subject)?.gap() {
             let id = &record.task.id;
             let next = if project.config.verification.commands.is_empty() {
-                format!("{NO_VERIFIER} Tell the user so.")
+                format!("{HOW_TO_ADD} Tell the user so.")
+            } else if trust::status(&project.repo, &project.config)? != Trust::Trusted {
+                format!(
+                    "The verifiers are not trusted. Ask the user to run `agent-ops trust grant`, then run `agent-ops verify --task {id}`."
+                )
             } else {
                 format!("Mend any failure, then run `agent-ops verify --task {id}`.")
             };

@@ -29,10 +29,19 @@ pub(super) fn next(memory: &GateMemory, gaps: &[Gap], tasks: &[TaskRecord]) -> (
     let progress = text::sha256(missing.chain(states).chain([content.as_str()]).collect::<Vec<_>>().join("\n"));
     let stalled = if progress == memory.progress { memory.blocks_without_progress } else { 0 };
     if stalled >= MAX_BLOCKS_WITHOUT_PROGRESS || memory.blocks_this_turn >= MAX_BLOCKS_PER_TURN {
-        return (GateMemory { released: Some(content), ..GateMemory::default() }, Step::Release);
+        return (GateMemory { unsettled: true, released: Some(content), ..GateMemory::default() }, Step::Release);
     }
     let blocks_this_turn = memory.blocks_this_turn + 1;
-    (GateMemory { progress, blocks_without_progress: stalled + 1, blocks_this_turn, released: None }, Step::Block)
+    (
+        GateMemory {
+            unsettled: true,
+            progress,
+            blocks_without_progress: stalled + 1,
+            blocks_this_turn,
+            released: None,
+        },
+        Step::Block,
+    )
 }
 
 #[cfg(test)]

@@ -91,9 +91,7 @@ impl<'a> Snapshots<'a> {
             let excluded = nested.iter().map(|path| format!(":(exclude,literal){}", path.display()));
             git.bytes(&add.iter().map(|&word| word.to_owned()).chain(excluded).collect::<Vec<_>>())?;
         }
-        let entries = git.paths(&["ls-files", "-z", "--stage"])?;
-        let gitlinks = entries.iter().filter_map(|entry| entry.to_str()?.strip_prefix("160000 ")?.split_once('\t'));
-        nested.extend(gitlinks.map(|(_, path)| path.into()));
+        nested.extend(git.gitlinks()?);
         Ok(nested)
     }
 

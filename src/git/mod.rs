@@ -92,6 +92,13 @@ impl Git {
         Ok(self.query(&["check-ignore".as_ref(), "--quiet".as_ref(), "--".as_ref(), path.as_os_str()])?.is_some())
     }
 
+    /// The submodules and nested repositories in the index.
+    pub fn gitlinks(&self) -> Result<Vec<PathBuf>> {
+        let entries = self.paths(&["ls-files", "-z", "--stage"])?;
+        let links = entries.iter().filter_map(|entry| entry.to_str()?.strip_prefix("160000 ")?.split_once('\t'));
+        Ok(links.map(|(_, path)| path.into()).collect())
+    }
+
     /// Whether anything is modified, staged or untracked.
     pub fn is_dirty(&self) -> Result<bool> {
         let args = ["status", "--porcelain", "-z", "--untracked-files=normal", "--ignore-submodules=none"];

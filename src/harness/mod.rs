@@ -1,115 +1,23 @@
 //! What we know about each harness: the files in `harnesses/`. No feature matches on a harness's name.
 
-use std::collections::BTreeMap;
+mod model;
+mod own_settings;
+mod probe;
+
 use std::path::PathBuf;
 
 use once_cell::sync::OnceCell;
-use serde::{Deserialize, Serialize};
 
+pub use self::model::*;
+pub use self::own_settings::SwitchedOff;
 use crate::env;
 use crate::error::Result;
 
 /// Each harness's id and its file as JSON.
 const BUILT_IN: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/harnesses.rs"));
 
-#[derive(Debug, Deserialize)]
-#[serde(rename_all = "kebab-case", deny_unknown_fields)]
-pub struct Harness {
-    #[serde(skip)]
-    pub id: &'static str,
-    pub name: String,
-    /// Holds the session's directory for hooks. Without one, hooks run in that directory.
-    pub session_dir_variable: Option<String>,
-    /// Hold the session's id for the agent's commands.
-    pub session_variables: Vec<String>,
-    /// Whether a hook can hand a decision to the user.
-    pub can_ask: bool,
-    /// The files that can switch our hooks off, relative to a checkout or the home folder.
-    pub hook_files: Vec<String>,
-    /// A folder that a worktree needs for the project's hooks to run in it.
-    pub worktree_folder: Option<String>,
-    /// How its agent starts to work in a worktree.
-    pub enter_hint: String,
-    /// What only the user can do after `init`.
-    #[serde(default)]
-    pub next_steps: Vec<String>,
-    pub home: Option<Home>,
-    pub events: BTreeMap<String, EventKind>,
-    pub tools: BTreeMap<String, Tool>,
-    pub instructions: Instructions,
-    pub install: Vec<InstalledFile>,
-}
-
-/// The harness's own folder in the user's home.
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Home {
-    pub variable: String,
-    pub default: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum EventKind {
-    SessionStart,
-    BeforeTool,
-    /// The harness is about to ask the user about a tool call.
-    Permission,
-    Stop,
-}
-
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Tool {
-    pub kind: ToolKind,
-    /// The input field with the command, the path or the patch.
-    pub subject: String,
-    /// Whether the tool also has a form without that field.
-    #[serde(default)]
-    pub optional: bool,
-    /// The input fields with text that it writes.
-    #[serde(default)]
-    pub text: Vec<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum ToolKind {
-    Shell,
-    Read,
-    Write,
-    Patch,
-    /// Moves the session into a worktree.
-    Enter,
-}
-
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Instructions {
-    /// The files that it loads, of which the first that exists hides the others.
-    pub files: Vec<String>,
-    /// The file to make where there is none.
-    pub create: String,
-    /// The name of its rule text in `.agent-ops/`.
-    pub text: String,
-    /// Whether it expands `@file`.
-    #[serde(default)]
-    pub imports: bool,
-}
-
-#[derive(Debug, Deserialize)]
-#[serde(rename_all = "kebab-case", deny_unknown_fields)]
-pub struct InstalledFile {
-    pub path: String,
-    /// Names in `templates/`. JSON ones are merged into the file; any other is the whole file.
-    pub templates: Vec<String>,
-    /// One person's, and so kept out of git.
-    #[serde(default)]
-    pub personal: bool,
-    /// Relative to the harness's home folder, and shared by all repositories.
-    #[serde(default)]
-    pub in_home: bool,
-}
+/// The session of `doctor`'s test calls, which the hook answers without recording anything.
+pub const CANARY_SESSION: &str = "agent-ops-doctor";
 
 impl Harness {
     pub fn find(id: &str) -> Option<&'static Self> {
@@ -126,8 +34,31 @@ impl Harness {
         BUILT_IN.iter().filter_map(|(id, _)| Self::find(id)).collect()
     }
 
-    pub fn home_dir(&self) -> Result<PathBuf> {
-        let Some(home) = &self.home else { return env::home() };
-        env::path(&home.variable).map_or_else(|| Ok(env::home()?.join(&home.default)), Ok)
+    /// Those whose program is on `PATH`.
+    pub fn present() -> Vec<&'static Self> {
+        Self::all().into_iter().filter(|harness| env::find_program(harness.id).is_some()).collect()
     }
+
+    /// Whether we can let its agent run our commands unasked.
+    pub fn pre_authorises(&self) -> bool {
+        self.support.get("pre-authorisation").is_some_and(|support| support.level != Level::Unsupported)
+    }
+
+    pub fn home_dir(&self) -> Result<PathBuf> {
+        let named = self.home.variables.iter().find_map(|(name, below)| Some(env::path(name)?.join(below)));
+        named.map_or_else(|| Ok(env::home()?.join(&self.home.default)), |dir| Ok(env::current_dir()?.join(dir)))
+    }
+}
+
+impl PartialEq for Harness {
+    fn eq(&self, other: &Self) -> bool {
+        self.id == other.id
+    }
+}
+
+/// Harnesses drop keys that they do not know, so a hook entry is ours by its command alone.
+/// The second form is that of the npm tool of the same name, whose installations we take over.
+pub fn is_our_hook(handler: &serde_json::Value) -> bool {
+    let words = format!("{}{}", handler["command"], handler["args"]);
+    words.contains("exec agent-ops hook ") || words.contains("--managed-by=agent-ops")
 }

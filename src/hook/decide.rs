@@ -5,41 +5,81 @@ use std::path::{Path, PathBuf};
 use super::decode::{Event, Moment, ToolCall};
 use super::judge;
 use super::reply::Reply;
-use crate::env;
-use crate::error::Result;
+use crate::config::Scope;
+use crate::error::{Code, Result};
 use crate::gate::{self, Decision};
-use crate::harness::Harness;
+use crate::harness::{CANARY_SESSION, EventKind, Harness};
+use crate::installation::Installation;
+use crate::policy::Policy;
 use crate::project::Project;
-use crate::session;
 use crate::shell::{self, Action, Catalogue, Setting};
+use crate::text::secrets;
 use crate::worktree::guard;
+use crate::{briefing, env, session};
 
-pub(super) fn decide(harness: &Harness, event: &Event, session_dir: &Path) -> Result<Reply> {
-    let Some(project) = find_project(event, session_dir)? else { return Ok(Reply::Silent) };
-    let config = &project.config;
-    match &event.moment {
-        Moment::SessionStart => session::begin(&project, harness, &event.session).map(|()| Reply::Silent),
-        Moment::BeforeTool(call) => before_tool(&project, harness, event, call),
-        Moment::Permission(ToolCall::Enter(path)) if config.isolates() => {
-            Ok(guard::check_entry(&project, &event.session, path.as_deref())?.map_or(Reply::Approve, |_| Reply::Silent))
+pub(super) fn decide(harness: &Harness, event: &Event) -> Result<Reply> {
+    let Some(installation) = find_installation(event)? else { return Ok(Reply::Silent) };
+    if event.session.as_str() == CANARY_SESSION {
+        Policy::load(installation.project_dir(), &[])?;
+        return Ok(Reply::Deny(format!("{}: The hook works.", Code::HookAlive)));
+    }
+    installation.note_call(harness);
+    let (config, project) = (&installation.config, installation.project());
+    if let (true, Moment::SessionStart | Moment::Stop) = (config.advises(), &event.moment) {
+        let kind = if matches!(event.moment, Moment::Stop) { EventKind::Stop } else { EventKind::SessionStart };
+        // The log is advisory too: failing to write it changes no answer.
+        let _ = briefing::log_event(&installation, harness, &event.session, kind);
+    }
+    match (&event.moment, &project) {
+        (Moment::BeforeTool(call), _) => before_tool(&installation, project.as_ref(), harness, event, call),
+        (Moment::Prompt(prompt), _)
+            if config.loops() && harness.goal_file.is_some() && secrets::find(prompt).next().is_some() =>
+        {
+            Ok(Reply::Block(format!(
+                "{}: This prompt holds a literal credential, so it was not sent. Put it in an environment variable and name that instead.",
+                Code::PromptHoldsCredential
+            )))
         }
-        Moment::Stop if config.gates() => Ok(match gate::check(&project, &event.session)? {
+        (Moment::Prompt(_), Some(project)) if config.gates() => {
+            session::begin(project, harness, &event.session)?;
+            gate::turn_begins(project, &event.session).map(|()| Reply::Silent)
+        }
+        (Moment::SessionStart, Some(project)) => start(&installation, project, harness, event),
+        (Moment::SubagentStart, Some(project)) if config.loops() => {
+            briefing::bearings(project, harness, &event.session).map(Reply::Context)
+        }
+        (Moment::Permission(ToolCall::Enter(path)), Some(project)) if config.isolates() => {
+            Ok(guard::check_entry(project, &event.session, path.as_deref())?.map_or(Reply::Approve, |_| Reply::Silent))
+        }
+        (Moment::Stop, Some(project)) if config.gates() => Ok(match gate::check(project, &event.session)? {
             Decision::Pass => Reply::Silent,
             Decision::Tell(message) => Reply::Tell(message),
             Decision::Block(reason) => Reply::Block(reason),
         }),
-        Moment::Permission(_) | Moment::Stop => Ok(Reply::Silent),
+        _ => Ok(Reply::Silent),
     }
 }
 
-/// The session's own installation rules wherever the call goes. Failing that, one that the call reaches into.
-fn find_project(event: &Event, session_dir: &Path) -> Result<Option<Project>> {
+fn start(installation: &Installation, project: &Project, harness: &Harness, event: &Event) -> Result<Reply> {
+    let config = &project.config;
+    if installation.scope == Scope::Project || config.gates() || config.isolates() {
+        session::begin(project, harness, &event.session)?;
+    }
+    let summary = config.advises().then(|| briefing::summary(project));
+    let bearings =
+        (config.loops() && harness.goal_file.is_some()).then(|| briefing::bearings(project, harness, &event.session));
+    let parts = [bearings, summary].into_iter().flatten().collect::<Result<Vec<_>>>()?;
+    Ok(if parts.is_empty() { Reply::Silent } else { Reply::Context(parts.join("\n\n")) })
+}
+
+/// The session's own installation rules wherever the call goes. Failing that, one that the call reaches into, or the user's.
+fn find_installation(event: &Event) -> Result<Option<Installation>> {
     let reached = std::iter::once_with(|| reached_dirs(event)).flatten();
-    [session_dir.to_owned(), event.cwd.clone()]
-        .into_iter()
-        .chain(reached)
-        .find_map(|dir| Project::find(&dir).transpose())
-        .transpose()
+    let mut dirs = [event.session_dir.clone(), event.cwd.clone()].into_iter().chain(reached);
+    let project = dirs.find_map(|dir| Installation::of_project(&dir).transpose()).transpose()?;
+    let user =
+        || Ok(Installation::of_user(&event.session_dir)?.or_else(|| Installation::remembered(&event.session_dir)));
+    project.map_or_else(user, |found| Ok(Some(found)))
 }
 
 fn reached_dirs(event: &Event) -> Vec<PathBuf> {
@@ -64,12 +104,16 @@ fn reached_dirs(event: &Event) -> Vec<PathBuf> {
     dirs
 }
 
-fn before_tool(project: &Project, harness: &Harness, event: &Event, call: &ToolCall) -> Result<Reply> {
-    let config = &project.config;
-    let verdict = if config.guards() { judge::judge(project, harness, event, call)? } else { Reply::Silent };
-    if matches!(verdict, Reply::Deny(_)) {
-        return Ok(verdict);
-    }
+fn before_tool(
+    installation: &Installation,
+    project: Option<&Project>,
+    harness: &Harness,
+    event: &Event,
+    call: &ToolCall,
+) -> Result<Reply> {
+    let config = &installation.config;
+    let verdict = if config.guards() { judge::judge(installation, harness, event, call)? } else { Reply::Silent };
+    let (Some(project), Reply::Silent | Reply::Ask(_)) = (project, &verdict) else { return Ok(verdict) };
     if config.gates() || config.isolates() {
         session::begin(project, harness, &event.session)?;
     }

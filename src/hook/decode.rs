@@ -6,12 +6,14 @@ use serde_json::Value;
 
 use super::MAX_PAYLOAD_BYTES;
 use crate::error::{Code, Error, Result, bail};
-use crate::harness::{EventKind, Harness, ToolKind};
+use crate::harness::{EventKind, Harness, Tool, ToolKind};
 use crate::shell::{Access, patch};
 use crate::store::SessionId;
 
 pub(super) struct Event {
     pub session: SessionId,
+    /// Where the session started.
+    pub session_dir: PathBuf,
     /// Where the call runs. It follows the agent, and may be anywhere.
     pub cwd: PathBuf,
     pub moment: Moment,
@@ -19,6 +21,8 @@ pub(super) struct Event {
 
 pub(super) enum Moment {
     SessionStart,
+    SubagentStart,
+    Prompt(String),
     BeforeTool(ToolCall),
     Permission(ToolCall),
     Stop,
@@ -42,8 +46,8 @@ fn invalid(fault: &str) -> Error {
     Code::PayloadInvalid.error(format!("The harness's payload cannot be read: {fault}."))
 }
 
-/// `None` for a tool that we do not guard.
-pub(super) fn event(harness: &Harness, kind: EventKind, payload: &[u8], session_dir: &Path) -> Result<Option<Event>> {
+/// `None` for an event that needs no answer, such as a tool that we do not guard.
+pub(super) fn event(harness: &Harness, kind: EventKind, payload: &[u8], started_in: &Path) -> Result<Option<Event>> {
     if payload.len() as u64 > MAX_PAYLOAD_BYTES {
         bail!(
             LimitExceeded,
@@ -54,37 +58,73 @@ pub(super) fn event(harness: &Harness, kind: EventKind, payload: &[u8], session_
     if !payload.is_object() {
         return Err(invalid("it is not a JSON object"));
     }
-    let cwd = session_dir.join(payload["cwd"].as_str().unwrap_or_default());
+    let fields = &harness.payload;
+    let text = |pointer: &str| payload.pointer(pointer).and_then(Value::as_str).filter(|text| !text.is_empty());
+    let session_dir = fields.session_dir.as_deref().and_then(text).map_or_else(|| started_in.to_owned(), PathBuf::from);
+    let mut cwd = text("/cwd").map_or_else(|| session_dir.clone(), |dir| session_dir.join(dir));
     let moment = match kind {
-        EventKind::SessionStart => Some(Moment::SessionStart),
+        EventKind::SessionStart => {
+            let repeats = fields.repeat_count.as_ref().and_then(|pointer| payload.pointer(pointer)?.as_u64());
+            (repeats.unwrap_or(0) == 0).then_some(Moment::SessionStart)
+        }
+        EventKind::SubagentStart => Some(Moment::SubagentStart),
+        EventKind::Prompt => Some(Moment::Prompt(text("/prompt").unwrap_or_default().to_owned())),
         EventKind::Stop => Some(Moment::Stop),
-        EventKind::BeforeTool => tool_call(harness, &payload, &cwd)?.map(Moment::BeforeTool),
-        EventKind::Permission => tool_call(harness, &payload, &cwd)?.map(Moment::Permission),
+        EventKind::BeforeTool | EventKind::Permission => {
+            let name = text(&fields.tool).ok_or_else(|| invalid("it names no tool"))?;
+            let Some(tool) = harness.tools.get(name) else { return Ok(None) };
+            let input = payload.pointer(&fields.input).unwrap_or(&Value::Null);
+            cwd.extend(tool.dir.as_ref().and_then(|field| input[field].as_str()));
+            let call = tool_call(harness, tool, input, &cwd)
+                .map_err(|field| invalid(&format!("{name} has no text in `{field}`")))?;
+            call.map(if kind == EventKind::BeforeTool { Moment::BeforeTool } else { Moment::Permission })
+        }
     };
-    let session = payload["session_id"].as_str().filter(|id| !id.is_empty()).unwrap_or("unknown").to_owned().into();
-    Ok(moment.map(|moment| Event { session, cwd, moment }))
+    let session = fields.session.iter().find_map(|pointer| text(pointer)).unwrap_or("unknown").to_owned().into();
+    Ok(moment.map(|moment| Event { session, session_dir, cwd, moment }))
 }
 
-fn tool_call(harness: &Harness, payload: &Value, cwd: &Path) -> Result<Option<ToolCall>> {
-    let name = payload["tool_name"].as_str().ok_or_else(|| invalid("it names no tool"))?;
-    let Some(tool) = harness.tools.get(name) else { return Ok(None) };
-    let input = &payload["tool_input"];
+/// The error is the field that is missing.
+fn tool_call<'t>(
+    harness: &Harness,
+    tool: &'t Tool,
+    input: &Value,
+    cwd: &Path,
+) -> std::result::Result<Option<ToolCall>, &'t str> {
     let subject = match &input[&tool.subject] {
         Value::String(subject) => subject,
         Value::Null if tool.optional => return Ok((tool.kind == ToolKind::Enter).then_some(ToolCall::Enter(None))),
-        _ => return Err(invalid(&format!("{name} has no text in `{}`", tool.subject))),
+        _ => return Err(&tool.subject),
     };
     let file = |access: Access, path: &str, text: String| FileCall { access, path: cwd.join(path), text };
+    let files = |access: Access| {
+        let text = tool.text.as_ref().map(|field| texts(input, field).join("\n")).unwrap_or_default();
+        let other = Some(corrected(subject)).filter(|path| harness.payload.corrects_paths && path != subject);
+        ToolCall::Files(other.iter().chain([subject]).map(|path| file(access, path, text.clone())).collect())
+    };
     Ok(Some(match tool.kind {
         ToolKind::Shell => ToolCall::Shell(subject.clone()),
         ToolKind::Enter => ToolCall::Enter(Some(cwd.join(subject))),
-        ToolKind::Read => ToolCall::Files(vec![file(Access::Read, subject, String::new())]),
-        ToolKind::Write => {
-            let texts: Vec<_> = tool.text.iter().filter_map(|field| input[field].as_str()).collect();
-            ToolCall::Files(vec![file(Access::Write, subject, texts.join("\n"))])
-        }
+        ToolKind::Read => files(Access::Read),
+        ToolKind::Write => files(Access::Write),
         ToolKind::Patch => ToolCall::Files(
             patch::changes(subject).into_iter().map(|change| file(change.access, change.path, change.added)).collect(),
         ),
     }))
+}
+
+/// Every string under the key `field`, at any depth.
+fn texts<'v>(value: &'v Value, field: &str) -> Vec<&'v str> {
+    match value {
+        Value::Array(items) => items.iter().flat_map(|item| texts(item, field)).collect(),
+        Value::Object(fields) => {
+            fields.values().flat_map(|inner| texts(inner, field)).chain(value[field].as_str()).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// Where a path leads once the harness has dropped a leading `@` and decoded its `%41`s.
+fn corrected(path: &str) -> String {
+    percent_encoding::percent_decode_str(path.trim().trim_start_matches('@')).decode_utf8_lossy().into_owned()
 }

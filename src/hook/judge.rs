@@ -7,15 +7,15 @@ use super::reply::Reply;
 use crate::env;
 use crate::error::{Code, Result};
 use crate::harness::Harness;
+use crate::installation::Installation;
 use crate::policy::log::{Decision, Log, Record};
 use crate::policy::{Finding, Judgement, Policy, Scene, Verdict, permit};
-use crate::project::Project;
 use crate::shell::{Access, Action, Analysis, Effect, Target};
 use crate::text::{self, secrets};
 
-pub(super) fn judge(project: &Project, harness: &Harness, event: &Event, call: &ToolCall) -> Result<Reply> {
-    let policy = Policy::load(Some(&project.dir), &project.config.security_exceptions)?;
-    let scene = Scene::new(&event.cwd, &env::home()?, Some(project.repo.clone()));
+pub(super) fn judge(installation: &Installation, harness: &Harness, event: &Event, call: &ToolCall) -> Result<Reply> {
+    let policy = Policy::load(installation.project_dir(), &installation.config.security_exceptions)?;
+    let scene = Scene::new(&event.cwd, &env::home()?, installation.repo.clone());
     let (analysis, command) = match call {
         ToolCall::Shell(command) => (policy.analyse(command, &scene), Some(command.as_str())),
         ToolCall::Files(files) => {
@@ -46,12 +46,12 @@ pub(super) fn judge(project: &Project, harness: &Harness, event: &Event, call: &
         session_id: text::clip(event.session.as_str(), 200).into_owned(),
         harness: harness.id.to_owned(),
         rule_ids,
-        call: excerpt(shown, 2000),
+        call: secrets::excerpt(shown, 2000),
         dir: text::clip(&event.cwd.to_string_lossy(), 2000).into_owned(),
         digest,
     };
     // A log that cannot be written must not change the verdict; it only means that there is no code to give.
-    let logged = project.create_state_dir().and_then(|state| Log::in_state(&state).append(&record)).is_ok();
+    let logged = installation.create_log_dir().and_then(|state| Log::in_state(&state).append(&record)).is_ok();
     let code = permit::code(&record.digest);
     let way_out = if logged {
         format!("If it must run as it is, ask the user to run `agent-ops allow-once {code}` and try again.")
@@ -89,11 +89,6 @@ fn exact_text(call: &ToolCall) -> Cow<'_, str> {
     }
 }
 
-/// Redacted before it is cut, so that no secret survives in part.
-fn excerpt(text: &str, limit: usize) -> String {
-    text::clip(&secrets::redact(&text::clip(text, limit + 4096)), limit).into_owned()
-}
-
 fn explain(judgement: &Judgement<'_>, command: Option<&str>) -> String {
     let mut stopping: Vec<&Finding<'_>> = Vec::new();
     for finding in judgement.findings.iter().filter(|finding| finding.verdict() > Verdict::Pass) {
@@ -107,7 +102,13 @@ fn explain(judgement: &Judgement<'_>, command: Option<&str>) -> String {
             if finding.verdict() == Verdict::Deny { Code::PolicyDenied } else { Code::PolicyAsk },
         );
         let part = command.and_then(|command| command.get(finding.span.clone())).unwrap_or(&finding.effect);
-        format!("{code}: Rule {} stops `{}`. {} {}\n", rule.id, excerpt(part, 200), rule.reason, rule.alternative)
+        format!(
+            "{code}: Rule {} stops `{}`. {} {}\n",
+            rule.id,
+            secrets::excerpt(part, 200),
+            rule.reason,
+            rule.alternative
+        )
     });
     let limit = judgement
         .limit

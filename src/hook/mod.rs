@@ -17,7 +17,7 @@ use crate::env;
 use crate::error::{Code, Error, Result};
 use crate::fs::MIB;
 use crate::harness::{EventKind, Harness};
-use crate::project::Project;
+use crate::installation::Installation;
 
 const MAX_PAYLOAD_BYTES: u64 = 32 * MIB;
 
@@ -29,6 +29,14 @@ pub fn run(harness: &str, event: &str) {
     if payload.len() as u64 > MAX_PAYLOAD_BYTES {
         // Drained, so that the harness sees our refusal and not a broken pipe.
         let _ = io::copy(&mut stdin, &mut io::sink());
+    }
+    if Harness::find(harness).is_none() {
+        let _ = writeln!(
+            io::stderr(),
+            "{}: `{}` is no harness that this release knows, so nothing is judged.",
+            Code::Usage,
+            harness.escape_debug()
+        );
     }
     let Some((harness, &kind)) = Harness::find(harness).and_then(|harness| Some((harness, harness.events.get(event)?)))
     else {
@@ -52,9 +60,9 @@ fn answer(harness: &Harness, kind: EventKind, payload: &[u8]) -> Result<Reply> {
     let session_dir = harness.session_dir_variable.as_deref().and_then(env::path).or_else(|| env::current_dir().ok());
     let session_dir = session_dir.unwrap_or_default();
     match decode::event(harness, kind, payload, &session_dir) {
-        Ok(Some(event)) => decide::decide(harness, &event, &session_dir),
+        Ok(Some(event)) => decide::decide(harness, &event),
         Ok(None) => Ok(Reply::Silent),
-        Err(_) if Project::find(&session_dir)?.is_none() => Ok(Reply::Silent),
+        Err(_) if Installation::find(&session_dir)?.is_none() => Ok(Reply::Silent),
         Err(error) => Err(error),
     }
 }
@@ -68,11 +76,11 @@ fn contain(kind: EventKind, work: impl FnOnce() -> Result<Reply>) -> Reply {
     });
     outcome.unwrap_or_else(|error| match kind {
         EventKind::BeforeTool => Reply::Deny(format!(
-            "{error} The call could not be judged, so it is refused; tell the user. They can mend the cause, or start the \
+            "{error} The call could not be judged, so it is refused; tell the user. They can run `agent-ops doctor`, or start the \
              harness with AGENT_OPS_DISABLE=1."
         )),
         EventKind::Stop => Reply::Tell(format!("{error} The completion gate could not run, so any work is unverified.")),
-        EventKind::SessionStart => Reply::Tell(error.to_string()),
+        EventKind::SessionStart | EventKind::SubagentStart | EventKind::Prompt => Reply::Tell(error.to_string()),
         EventKind::Permission => Reply::Silent,
     })
 }

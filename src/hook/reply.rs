@@ -1,8 +1,8 @@
 //! Writes a decision in the harness's own shape. A null or an unknown field would void it.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::harness::Harness;
+use crate::harness::{Dialect, Harness};
 use crate::text::{self, secrets};
 
 /// Longer text is moved to a file that the model does not read.
@@ -16,24 +16,40 @@ pub(super) enum Reply {
     Ask(String),
     /// Answers a permission prompt in the user's place.
     Approve,
-    /// Sends the agent back to work.
+    /// Sends the agent back to work, or holds a prompt back.
     Block(String),
+    /// For the model's eyes.
+    Context(String),
     /// For the user's eyes.
     Tell(String),
 }
 
 impl Reply {
     pub(super) fn encode(&self, harness: &Harness, event: &str) -> Option<String> {
-        let clean =
-            |message: &str| text::printable(&text::clip(&secrets::redact(message), MAX_TEXT_BYTES)).into_owned();
-        let decision = |verdict: &str, reason: &str| json!({"hookSpecificOutput": {"hookEventName": event, "permissionDecision": verdict, "permissionDecisionReason": clean(reason)}});
-        let reply = match self {
-            Self::Silent => return None,
-            Self::Ask(reason) if harness.can_ask => decision("ask", reason),
-            Self::Ask(reason) | Self::Deny(reason) => decision("deny", reason),
-            Self::Approve => json!({"hookSpecificOutput": {"hookEventName": event, "decision": {"behavior": "allow"}}}),
-            Self::Block(reason) => json!({"decision": "block", "reason": clean(reason)}),
-            Self::Tell(message) => json!({"systemMessage": clean(message)}),
+        let clean = |message: &str| text::printable(&secrets::excerpt(message, MAX_TEXT_BYTES)).into_owned();
+        let decision = |verdict: &str, reason: &str| json!({"decision": verdict, "reason": clean(reason)});
+        let specific = |mut fields: Value| {
+            fields["hookEventName"] = event.into();
+            json!({"hookSpecificOutput": fields})
+        };
+        let reply = match (self, harness.dialect) {
+            (Self::Silent, _) | (Self::Tell(_), Dialect::Agy) => return None,
+            (Self::Deny(reason) | Self::Ask(reason), dialect) => {
+                let verdict = if matches!(self, Self::Ask(_)) && harness.can_ask { "ask" } else { "deny" };
+                match dialect {
+                    Dialect::Claude => {
+                        specific(json!({"permissionDecision": verdict, "permissionDecisionReason": clean(reason)}))
+                    }
+                    Dialect::Gemini | Dialect::Agy => decision(verdict, reason),
+                }
+            }
+            (Self::Approve, _) => specific(json!({"decision": {"behavior": "allow"}})),
+            (Self::Block(reason), Dialect::Claude) => decision("block", reason),
+            (Self::Block(reason), Dialect::Gemini) => decision("deny", reason),
+            (Self::Block(reason), Dialect::Agy) => decision("continue", reason),
+            (Self::Context(text), Dialect::Agy) => json!({"injectSteps": [{"ephemeralMessage": clean(text)}]}),
+            (Self::Context(text), _) => specific(json!({"additionalContext": clean(text)})),
+            (Self::Tell(message), _) => json!({"systemMessage": clean(message)}),
         };
         Some(format!("{reply}\n"))
     }

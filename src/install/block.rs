@@ -46,10 +46,12 @@ fn find(text: &str, comments: Comments) -> Result<Option<Range<usize>>, String> 
         at += line.len();
     }
     let Some(&(start, opening)) = markers.first() else { return Ok(None) };
-    let id = opening.split_whitespace().nth(2).unwrap_or_default();
+    let mut words = opening.split_whitespace().skip(2);
+    let (id, version) =
+        (words.next().unwrap_or_default(), words.next().filter(|word| word.starts_with('v')).unwrap_or("v1"));
     match markers[1..] {
         [(end, closing)]
-            if opening == comments.wrap(&format!("start {id} v1"))
+            if opening == comments.wrap(&format!("start {id} {version}"))
                 && closing == comments.wrap(&format!("end {id}")) =>
         {
             Ok(Some(start..end + closing.len()))
@@ -58,6 +60,15 @@ fn find(text: &str, comments: Comments) -> Result<Option<Range<usize>>, String> 
             Err(format!("line {}: the agent-ops markers are damaged, doubled or unpaired", text::line_of(text, start)))
         }
     }
+}
+
+/// The user's part of a file.
+pub(super) fn outside(text: &str, comments: Comments) -> String {
+    let text = text::without_bom(text);
+    find(text, comments)
+        .ok()
+        .flatten()
+        .map_or_else(|| text.to_owned(), |block| format!("{}{}", &text[..block.start], &text[block.end..]))
 }
 
 /// The file with `wanted` as its block; `None` if nothing of the user's is left.
@@ -69,8 +80,9 @@ pub(super) fn reconcile(
 ) -> Result<Option<String>, String> {
     let whole = before.unwrap_or_default();
     let (bom, text) = (if whole.starts_with(BOM) { BOM } else { "" }, text::without_bom(whole));
-    let record = record.get_or_insert_with(|| FileRecord { existed: before.is_some(), ..FileRecord::default() });
     let found = find(text, comments)?;
+    let record = record
+        .get_or_insert_with(|| FileRecord { existed: before.is_some() && found.is_none(), ..FileRecord::default() });
     let eol = text::line_ending(found.clone().map_or(text, |range| &text[range]));
     let block = wanted.map(|Block { id, body }| {
         let (start, end) = (comments.wrap(&format!("start {id} v1")), comments.wrap(&format!("end {id}")));
@@ -95,7 +107,7 @@ pub(super) fn reconcile(
         // The missing final newline moves behind the block, where removal can see it.
         (None, Some(block)) => format!("{text}{eol}{eol}{block}"),
     };
-    Ok((record.existed || !after.is_empty()).then(|| format!("{bom}{after}")))
+    Ok((record.existed || !after.is_empty() || !bom.is_empty()).then(|| format!("{bom}{after}")))
 }
 
 fn without(above: &str, below: &str, eol: &str) -> String {

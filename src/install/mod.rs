@@ -1,143 +1,192 @@
-//! Plans an installation or its removal, and applies the plan as one transaction.
+//! Plans an installation, an update or a removal, and applies the plan as one transaction.
 //!
-//! Every operation is the same reconciliation: for each file that we could ever manage, take out
-//! what is ours and no longer wanted, and put in what is missing. Uninstalling wants nothing.
+//! All three are the same reconciliation: for each file that we could ever manage, take out what
+//! is ours and no longer wanted, and put in what is missing. Uninstalling wants nothing.
 
+mod advice;
 mod block;
 mod choices;
 mod discover;
+mod hooks;
+mod instructions;
 mod json_edit;
+mod legacy;
 mod plan;
 mod reconcile;
 mod records;
 mod render;
 mod settings;
+mod site;
+mod templates;
 mod transaction;
 
 pub use self::choices::Choices;
+pub use self::hooks::{Hook, hooks};
 pub use self::plan::{Change, Plan};
 use self::reconcile::Reconciler;
 pub use self::records::Manifest;
 use self::records::{Personal, Records};
+use self::render::{Needs, Wanted};
+pub use self::site::Site;
 pub use self::transaction::{apply, recover};
-use crate::config::{self, Config, Layer};
-use crate::env::{self, FOLDER};
-use crate::error::Result;
-use crate::fs;
-use crate::git::Repo;
+use crate::config::{self, Config, Layer, Layers};
+use crate::error::{Result, bail};
 use crate::harness::Harness;
-use crate::project::{self, MANIFEST};
+use crate::installation::Installation;
 use crate::text::json;
-use crate::trust;
+use crate::{fs, project, trust};
 
-pub fn init(repo: &Repo, choices: &Choices) -> Result<Plan> {
-    let (dir, mut records) = (repo.root().join(FOLDER), Records::load(repo)?);
-    let mut plan = Plan::new(repo.root());
-    let harnesses = choices.harnesses_beside(&records.manifest.harnesses);
+const TRUST_SUMMARY: &str = "trust in this repository's commands";
 
-    let config_path = dir.join(config::FILE);
-    let before = fs::read_text(&config_path, fs::MIB)?;
-    let after = match &before {
-        Some(text) => choices.applied_to(&config_path, text)?,
-        None => choices.new_config(&discover::discover(repo.root(), &mut plan.notes)),
-    };
-    let config = Config::layered(Some(Layer::parse(&config_path, &after)?), Some(&dir))?;
+/// `init` and `update`.
+pub fn install(site: &Site, choices: &Choices) -> Result<Plan> {
+    let (mut records, mut plan) = (Records::load(site)?, Plan::new(&site.root));
+    let harnesses = choices.harnesses(&records.manifest.harnesses());
+    records.manifest.personal_hooks = choices.personal_hooks.unwrap_or(records.manifest.personal_hooks);
+
+    let path = site.dir.join(config::FILE);
+    let before = fs::read_text(&path, fs::MIB)?;
+    let found = site.checkout().map(discover::discover).unwrap_or_default();
+    let after = choices.applied_to(&path, before.as_deref(), &found)?;
+    let layers = layers(site, Layer::parse(&path, &after)?)?;
+    let config = layers.own_choices()?;
+    check(site, &harnesses, &config)?;
     records.manifest.track_config(before.as_deref(), &after);
-    plan.change(&config_path, before, Some(after))?;
+    plan.change(&path, before, Some(after))?;
 
-    plan.commands = trust::commands(&config);
-    plan.write_private(
-        &trust::path(repo)?,
-        Some(trust::grant_text(repo, &config)),
-        "trust in this repository's commands",
-    )?;
-    plan.next_steps = next_steps(&harnesses, &config);
-    reconcile(repo, records, &harnesses, &config, plan)
+    if let Some(repo) = &site.repo {
+        plan.commands = trust::commands(&config);
+        plan.write_private(&trust::path(repo)?, Some(trust::grant_text(repo, &config)), TRUST_SUMMARY)?;
+    }
+    let mut plan = reconcile(site, records, &harnesses, &config, plan)?;
+    advice::add(&mut plan, site, &harnesses, &config, &found)?;
+    Ok(plan)
 }
 
 /// Removes the given harnesses, or with none given, everything.
-pub fn uninstall(repo: &Repo, only: &[&'static Harness]) -> Result<Plan> {
-    let (dir, records) = (repo.root().join(FOLDER), Records::load(repo)?);
-    let mut plan = Plan::new(repo.root());
-    let installed = records.manifest.harnesses.iter().filter_map(|id| Harness::find(id));
-    let staying: Vec<_> =
-        installed.filter(|harness| !only.is_empty() && only.iter().all(|removed| removed.id != harness.id)).collect();
+pub fn uninstall(site: &Site, only: &[&'static Harness]) -> Result<Plan> {
+    let (records, mut plan) = (Records::load(site)?, Plan::new(&site.root));
+    let mut staying = records.manifest.harnesses();
+    staying.retain(|harness| !only.is_empty() && !only.contains(harness));
     if !staying.is_empty() {
-        return reconcile(repo, records, &staying, &Config::load(Some(&dir))?, plan);
+        let config = Layers::read(site.repo.as_ref().map(|_| site.dir.as_path()))?.own_choices()?;
+        return reconcile(site, records, &staying, &config, plan);
     }
 
-    let config_path = dir.join(config::FILE);
-    match fs::read_text(&config_path, fs::MIB)? {
-        Some(text) if records.manifest.wrote_config(&text) => plan.change(&config_path, Some(text), None)?,
-        Some(_) => plan.keep(&config_path, "it holds your edits"),
+    let path = site.dir.join(config::FILE);
+    match fs::read_text(&path, fs::MIB)? {
+        Some(text) if records.manifest.wrote_config(&text) => plan.change(&path, Some(text), None)?,
+        Some(_) => plan.keep(&path, "it is yours"),
         None => {}
     }
+    let state = site.repo.as_ref().map_or_else(|| site.dir.join("state"), project::state_dir);
     let kept = [
-        (dir.join(config::LOCAL_FILE), "it is yours"),
-        (dir.join("policies"), "these rules are yours"),
-        (dir.join("out"), "it holds saved output"),
-        (project::state_dir(repo), "it holds tasks, evidence and logs; delete it when you no longer need them"),
+        (site.dir.join(config::LOCAL_FILE), "it is yours"),
+        (site.dir.join("policies"), "these rules are yours"),
+        (site.dir.join("out"), "it holds saved output"),
+        (state, "it holds tasks, evidence and logs; delete it when you no longer need them"),
     ];
-    let worktrees = repo.root().join(".worktrees");
-    match worktrees.read_dir().map(Iterator::count) {
-        Ok(1) if fs::read_text(&worktrees.join(".gitignore"), fs::MIB)?.as_deref() == Some(fs::IGNORE_ALL) => {
-            plan.change(&worktrees.join(".gitignore"), Some(fs::IGNORE_ALL.into()), None)?;
-        }
-        Ok(1..) => plan.keep(&worktrees, "worktrees there may hold unmerged work; `git worktree list` shows them"),
-        _ => {}
-    }
     kept.iter().filter(|(path, _)| path.exists()).for_each(|(path, why)| plan.keep(path, why));
-    plan.write_private(&trust::path(repo)?, None, "trust in this repository's commands")?;
-    reconcile(repo, records, &[], &Config::default(), plan)
+    if let Some(repo) = &site.repo {
+        plan.write_private(&trust::path(repo)?, None, TRUST_SUMMARY)?;
+        leave_worktrees(site, &mut plan)?;
+    }
+    reconcile(site, records, &[], &Config::default(), plan)
+}
+
+/// The harnesses of an installation.
+pub fn installed_harnesses(site: &Site) -> Result<Vec<&'static Harness>> {
+    Ok(Records::load(site)?.manifest.harnesses())
+}
+
+/// The layers with the site's own replaced by one that need not be on disk yet.
+fn layers(site: &Site, own: Layer) -> Result<Layers> {
+    Ok(match site.repo {
+        Some(_) => Layers { project: Some(own), ..Layers::read(Some(&site.dir))? },
+        None => Layers { user: Some(own), ..Layers::default() },
+    })
+}
+
+/// Refuses choices that could not work.
+fn check(site: &Site, harnesses: &[&'static Harness], config: &Config) -> Result<()> {
+    if config.loops() && (site.repo.is_none() || harnesses.iter().all(|harness| harness.goal_file.is_none())) {
+        let able: Vec<_> = Harness::all()
+            .into_iter()
+            .filter(|harness| harness.goal_file.is_some())
+            .map(|harness| harness.id)
+            .collect();
+        bail!(
+            Usage,
+            "The loop profile needs project scope and one of {}. Choose those, or `--profile guardrails`.",
+            able.join(", ")
+        );
+    }
+    for harness in harnesses.iter().filter(|harness| !hooks(harness, config).is_empty()) {
+        if let Some(off) = harness.switched_off(site.checkout())?.iter().find(|off| off.refuses) {
+            let (name, file) = (&harness.name, off.file.display());
+            bail!(
+                HooksDisabled,
+                "`{}` in {file} switches off the hooks of {name}, so nothing was written. Remove that setting, or leave {name} out.",
+                off.setting
+            );
+        }
+    }
+    Ok(())
+}
+
+fn leave_worktrees(site: &Site, plan: &mut Plan) -> Result<()> {
+    let folder = site.root.join(".worktrees");
+    let (ignore, worktrees): (Vec<_>, Vec<_>) =
+        folder.read_dir().into_iter().flatten().flatten().partition(|item| item.file_name() == ".gitignore");
+    for worktree in &worktrees {
+        plan.keep(&worktree.path(), "it may hold unmerged work; `git worktree remove` refuses if it has changes");
+    }
+    if let ([ignore], []) = (&ignore[..], &worktrees[..])
+        && fs::read_text(&ignore.path(), fs::MIB)?.as_deref() == Some(fs::IGNORE_ALL)
+    {
+        plan.change(&ignore.path(), Some(fs::IGNORE_ALL.into()), None)?;
+    }
+    Ok(())
 }
 
 fn reconcile(
-    repo: &Repo,
+    site: &Site,
     mut records: Records,
     harnesses: &[&'static Harness],
     config: &Config,
     mut plan: Plan,
 ) -> Result<Plan> {
-    let wanted = render::wanted(repo, harnesses, config, &Personal::others(repo)?)?;
+    let needs = Needs::of(site, config);
+    let wanted = Wanted { site, harnesses, config, needs, personal_hooks: records.manifest.personal_hooks };
+    let mut files = wanted.files(&Personal::others(site)?)?;
+    files.extend(legacy::files(site, !harnesses.is_empty()));
     let mut reconciler = Reconciler { plan: &mut plan, records: &mut records };
-    wanted.iter().try_for_each(|file| reconciler.file(file))?;
+    files.iter().try_for_each(|file| reconciler.file(file))?;
+    records.manifest.files.retain(|name, _| files.iter().any(|file| file.name == *name));
 
-    let Records { mut manifest, mut personal } = records;
-    manifest.harnesses = harnesses.iter().map(|harness| harness.id.to_owned()).collect();
-    personal.describe(repo, &manifest.harnesses, config, &plan);
+    let Records { mut manifest, mut personal, taken_over } = records;
+    if taken_over {
+        plan.notes.push(legacy::NOTE.into());
+    }
+    plan.harnesses = harnesses.iter().map(|harness| harness.id.to_owned()).collect();
+    manifest.harnesses.clone_from(&plan.harnesses);
+    personal.describe(site, needs, &plan);
     plan.kept_folders.clone_from(&personal.empty_folders);
     let installed = !harnesses.is_empty();
-    let manifest_path = repo.root().join(FOLDER).join(MANIFEST);
-    let before = fs::read_text(&manifest_path, fs::MIB)?;
-    // A checkout may have turned its line endings into CRLF.
-    if before.as_deref().and_then(|text| json::parse(text).ok()) != installed.then(|| json::value(&manifest)) {
-        plan.change(&manifest_path, before, installed.then(|| json::pretty(&manifest)))?;
-        plan.summarise_last("the record of what is installed");
+    plan.record(
+        &site.dir.join(config::MANIFEST),
+        installed.then(|| json::pretty(&manifest)),
+        "the record of what is installed",
+        None,
+    )?;
+    if let Some(repo) = &site.repo {
+        let summary = "a note that keeps the guard on while the config is stashed";
+        plan.write_private(&Installation::guard_marker(repo)?, config.guards().then(String::new), summary)?;
     }
     plan.write_private(
-        &Personal::path(repo)?,
+        &Personal::path(site)?,
         installed.then(|| json::pretty(&personal)),
         "the record of your personal files",
     )?;
-    plan.harnesses = manifest.harnesses;
     Ok(plan)
-}
-
-fn next_steps(harnesses: &[&'static Harness], config: &Config) -> Vec<String> {
-    let hooked = config.guards() || config.gates() || config.isolates();
-    let mut steps = Vec::new();
-    if env::find_program("agent-ops").is_none() {
-        steps.push("Put agent-ops on PATH. Until then the hooks do nothing.".to_owned());
-    }
-    if config.verification.commands.is_empty() {
-        steps.push(
-            "Add a verifier under `verification.commands` in .agent-ops/config.json, then run `agent-ops trust grant`."
-                .to_owned(),
-        );
-    }
-    steps.extend(harnesses.iter().filter(|_| hooked).flat_map(|harness| harness.next_steps.iter().cloned()));
-    steps.push(
-        "Commit the new files. Teammates run `agent-ops init` once, for their own trust and permissions.".to_owned(),
-    );
-    steps
 }

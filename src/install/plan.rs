@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use similar::TextDiff;
 
+use super::records::content_hash;
 use crate::error::{Result, bail};
 use crate::fs::{self, path};
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Plan {
     root: PathBuf,
     pub changes: Vec<Change>,
@@ -20,6 +21,8 @@ pub struct Plan {
     pub notes: Vec<String>,
     /// What only the user can do afterwards.
     pub next_steps: Vec<String>,
+    /// Files that should be ours, and are left alone because someone else wrote or edited them.
+    pub unmanaged: Vec<PathBuf>,
     /// Folders that stay even when the plan empties them.
     pub(super) kept_folders: Vec<String>,
 }
@@ -37,11 +40,17 @@ pub struct Change {
     pub(super) mode: Option<u32>,
     /// Shown in place of the diff.
     pub summary: Option<String>,
+    own_record: bool,
 }
 
 impl Change {
     pub(super) fn path(&self) -> &Path {
         Path::new(&self.path)
+    }
+
+    /// Whether it is only our own bookkeeping.
+    pub fn is_own_record(&self) -> bool {
+        self.own_record
     }
 
     pub fn action(&self) -> &'static str {
@@ -61,16 +70,7 @@ impl Change {
 
 impl Plan {
     pub(super) fn new(root: &Path) -> Self {
-        let (changes, kept_folders) = Default::default();
-        Self {
-            root: root.to_owned(),
-            changes,
-            harnesses: Vec::new(),
-            commands: Vec::new(),
-            notes: Vec::new(),
-            next_steps: Vec::new(),
-            kept_folders,
-        }
+        Self { root: root.to_owned(), ..Self::default() }
     }
 
     pub(super) fn root(&self) -> &Path {
@@ -78,21 +78,40 @@ impl Plan {
     }
 
     pub(super) fn change(&mut self, file: &Path, before: Option<String>, after: Option<String>) -> Result<()> {
+        self.change_described(file, before, after, None)
+    }
+
+    /// With a summary, the file's content is never shown.
+    pub(super) fn change_described(
+        &mut self,
+        file: &Path,
+        before: Option<String>,
+        after: Option<String>,
+        summary: Option<String>,
+    ) -> Result<()> {
         if before == after {
             return Ok(());
         }
         let real = path::real(file);
         let mode = real.metadata().ok().map(|found| found.permissions().mode() & 0o7777);
-        let change =
-            Change { name: path::shown(&real, &self.root), path: real.into(), before, after, mode, summary: None };
+        let change = Change {
+            name: path::shown(&real, &self.root),
+            path: real.into(),
+            before,
+            after,
+            mode,
+            summary,
+            own_record: false,
+        };
         let obstacle = match mode {
             None if file.is_symlink() => Some("is a link to nothing"),
             Some(mode) if mode & 0o222 == 0 || !fs::is_writable(change.path()) => Some("is read-only"),
             _ => None,
         };
         if let Some(obstacle) = obstacle {
-            let by_hand =
+            let lines =
                 change.diff().lines().filter(|line| line.starts_with(['+', '-'])).collect::<Vec<_>>().join("\n");
+            let by_hand = crate::text::secrets::redact(&lines);
             bail!(
                 FileUnwritable,
                 "{} {obstacle}, so nothing was written. Mend that, or make this change by hand:\n{by_hand}",
@@ -103,20 +122,34 @@ impl Plan {
         Ok(())
     }
 
-    /// Plans a file in our own folder of the user's home.
-    pub(super) fn write_private(&mut self, file: &Path, after: Option<String>, summary: &str) -> Result<()> {
-        let planned = self.changes.len();
-        self.change(file, fs::read_text(file, fs::MIB)?, after)?;
+    /// Plans one of our own records, which are described and not shown.
+    pub(super) fn record(
+        &mut self,
+        file: &Path,
+        after: Option<String>,
+        summary: &str,
+        mode: Option<u32>,
+    ) -> Result<()> {
+        let (planned, before) = (self.changes.len(), fs::read_text(file, fs::MIB)?);
+        // A checkout may have turned its line endings into CRLF.
+        if before.as_deref().map(content_hash) != after.as_deref().map(content_hash) {
+            self.change_described(file, before, after, Some(summary.to_owned()))?;
+        }
         if let Some(change) = self.changes.get_mut(planned) {
-            (change.mode, change.summary) = (Some(0o600), Some(summary.to_owned()));
+            (change.mode, change.own_record) = (mode.or(change.mode), true);
         }
         Ok(())
     }
 
-    pub(super) fn summarise_last(&mut self, summary: &str) {
-        if let Some(change) = self.changes.last_mut() {
-            change.summary = Some(summary.to_owned());
-        }
+    /// Plans a record in our own folder of the user's home.
+    pub(super) fn write_private(&mut self, file: &Path, after: Option<String>, summary: &str) -> Result<()> {
+        self.record(file, after, summary, Some(0o600))
+    }
+
+    /// Whether it changes a file, or anything in a folder.
+    pub(super) fn touches(&self, place: &Path) -> bool {
+        let real = path::real(place);
+        self.changes.iter().any(|change| change.path().starts_with(&real))
     }
 
     pub(super) fn keep(&mut self, file: &Path, why: &str) {

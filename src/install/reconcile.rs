@@ -1,19 +1,32 @@
 //! Works out the change to one managed file.
 
+use std::path::Path;
+
 use super::plan::Plan;
 use super::records::{FileRecord, Records, content_hash};
 use super::render::{Content, Managed};
 use super::{block, settings};
 use crate::error::{Code, Result};
-use crate::fs;
+use crate::{fs, text};
 
 const MAX_FILE_BYTES: u64 = 16 * fs::MIB;
-/// Starts the first line of a file that is wholly ours, where several repositories share it.
-const MANAGED_MARK: &str = "agent-ops managed:";
+/// Starts a file that is wholly ours where several installations share it, so that none has its hash.
+const MANAGED_MARK: &str = "# agent-ops managed:";
 
 pub(super) struct Reconciler<'a> {
     pub plan: &'a mut Plan,
     pub records: &'a mut Records,
+}
+
+impl Content {
+    fn is_wanted(&self) -> bool {
+        match self {
+            Self::Entries(entries) => !entries.is_empty(),
+            Self::Block(_, block) => block.is_some(),
+            Self::Whole(text) => text.is_some(),
+            Self::Seed { wanted, .. } => *wanted,
+        }
+    }
 }
 
 impl Reconciler<'_> {
@@ -21,55 +34,70 @@ impl Reconciler<'_> {
         let Managed { name, path, personal, content } = file;
         let records = if *personal { &mut self.records.personal.files } else { &mut self.records.manifest.files };
         let mut record = records.remove(name);
-        let wanted = match content {
-            Content::Entries(entries) => !entries.is_empty(),
-            Content::Block(_, block) => block.is_some(),
-            Content::Whole(text) => text.is_some(),
-        };
         // A file that never held anything of ours may be as broken as it likes.
-        let mentions_us = |bytes: Vec<u8>| memchr::memmem::find(&bytes, b"agent-ops").is_some();
-        if !wanted && record.is_none() && !fs::read(path, MAX_FILE_BYTES).ok().flatten().is_some_and(mentions_us) {
+        let may_be_ours = |bytes: Vec<u8>| {
+            matches!(content, Content::Seed { .. }) || memchr::memmem::find(&bytes, b"agent-ops").is_some()
+        };
+        if !content.is_wanted()
+            && record.is_none()
+            && !fs::read(path, MAX_FILE_BYTES).ok().flatten().is_some_and(may_be_ours)
+        {
             return Ok(());
         }
         let before = fs::read_text(path, MAX_FILE_BYTES)?;
-        let shown = path.display();
+        let refuse = |code: Code, fault: String, remedy: &str| {
+            code.error(format!("{}, {fault}. {remedy} and try again; nothing was written.", path.display()))
+        };
         let after = match content {
             Content::Entries(entries) => settings::reconcile(before.as_deref(), entries, &mut record)
-                .map_err(|fault| Code::SettingsInvalid.error(format!("{shown}, {fault}. Correct the file and try again; nothing was written.")))?,
-            Content::Block(comments, block) => block::reconcile(before.as_deref(), *comments, block.as_ref(), &mut record).map_err(|fault| {
-                Code::BlockInvalid.error(format!("{shown}, {fault}. Move your own text out, delete the block with its markers, and try again; nothing was written."))
-            })?,
-            Content::Whole(text) => match &before {
-                Some(found) if !is_ours(found, text.as_deref(), record.as_ref()) => {
-                    self.plan.keep(path, "agent-ops did not write it as it is; delete it to have it managed");
-                    before.clone()
-                }
-                Some(found) if text.as_deref().map(content_hash) == Some(content_hash(found)) => {
-                    record = Some(FileRecord { hash: Some(content_hash(found)), ..FileRecord::default() });
-                    before.clone()
-                }
-                _ => {
-                    record = Some(FileRecord { hash: text.as_deref().map(content_hash), ..FileRecord::default() });
-                    text.clone()
-                }
-            },
+                .map_err(|fault| refuse(Code::SettingsInvalid, fault, "Correct the file"))?,
+            Content::Block(comments, block) => {
+                block::reconcile(before.as_deref(), *comments, block.as_ref(), &mut record).map_err(|fault| {
+                    refuse(Code::BlockInvalid, fault, "Move your own text out, delete the block with its markers,")
+                })?
+            }
+            Content::Whole(text) => {
+                whole(self.plan, path, before.as_deref(), text.as_deref(), &mut record).map(str::to_owned)
+            }
+            Content::Seed { text, wanted: true } => before.clone().or(Some(text.clone())),
+            Content::Seed { text, wanted: false } => {
+                before.clone().filter(|found| found != text).inspect(|_| self.plan.keep(path, "it holds your goal"))
+            }
         };
-        records.extend(record.filter(|_| wanted).map(|record| (name.clone(), record)));
-        let changes = before != after;
-        self.plan.change(path, before, after)?;
-        // Personal settings may hold secrets, so they are described and not printed.
-        if let (true, true, Content::Entries(entries)) = (changes, personal, content) {
-            self.plan.summarise_last(&describe(entries));
+        records.extend(record.filter(|_| content.is_wanted()).map(|record| (name.clone(), record)));
+        if before == after {
+            return Ok(());
         }
-        Ok(())
+        // Personal settings may hold secrets, so they are described and not printed.
+        let summary =
+            if let (true, Content::Entries(entries)) = (personal, content) { Some(describe(entries)) } else { None };
+        self.plan.change_described(path, before, after, summary)
     }
 }
 
-fn is_ours(found: &str, wanted: Option<&str>, record: Option<&FileRecord>) -> bool {
-    let hash = Some(content_hash(found));
-    found.lines().next().is_some_and(|line| line.contains(MANAGED_MARK))
-        || wanted.map(content_hash) == hash
-        || record.is_some_and(|record| record.hash == hash)
+/// A file that is wholly ours is replaced only while it is as we wrote it.
+fn whole<'t>(
+    plan: &mut Plan,
+    path: &Path,
+    found: Option<&'t str>,
+    wanted: Option<&'t str>,
+    record: &mut Option<FileRecord>,
+) -> Option<&'t str> {
+    let hash = wanted.map(content_hash);
+    let current = found.map(content_hash) == hash;
+    let recorded = |found: &str| {
+        record
+            .as_ref()
+            .and_then(|record| record.hash.as_ref())
+            .is_some_and(|hash| [content_hash(found), text::sha256(found)].contains(hash))
+    };
+    if found.is_some_and(|found| !current && !found.starts_with(MANAGED_MARK) && !recorded(found)) {
+        plan.keep(path, "agent-ops did not write it as it is");
+        plan.unmanaged.extend(wanted.map(|_| path.to_owned()));
+        return found;
+    }
+    *record = Some(FileRecord { hash, ..FileRecord::default() });
+    if current { found } else { wanted }
 }
 
 fn describe(entries: &[settings::Entry]) -> String {

@@ -10,26 +10,26 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
-use super::Plan;
 use super::render::Needs;
-use crate::config::Config;
-use crate::env::{self, FOLDER};
+use super::{Plan, Site, legacy};
+use crate::config::MANIFEST;
 use crate::error::{Code, Result};
-use crate::fs;
-use crate::git::Repo;
-use crate::project::MANIFEST;
+use crate::harness::Harness;
 use crate::text::{self, json};
-use crate::trust;
+use crate::{env, fs, trust};
 
 const FORMAT: u8 = 1;
 
 /// `.agent-ops/manifest.json`: the shared part of an installation.
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Manifest {
     #[schemars(range(min = 1, max = 1))]
     format: u8,
     pub(super) harnesses: Vec<String>,
+    /// Whether hooks go only in personal settings, where a harness has those.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) personal_hooks: bool,
     /// The hash of the config while it is wholly as we wrote it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     config_hash: Option<String>,
@@ -65,7 +65,8 @@ pub(super) struct AddedEntry {
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct Personal {
-    repository: String,
+    /// A path that exists for as long as the installation does.
+    place: String,
     pub harnesses: Vec<String>,
     /// What this repository needs of the files that all repositories share.
     pub needs: Needs,
@@ -77,6 +78,8 @@ pub(super) struct Personal {
 pub(super) struct Records {
     pub manifest: Manifest,
     pub personal: Personal,
+    /// Whether the manifest was the npm tool's.
+    pub taken_over: bool,
 }
 
 /// Blind to line endings, which git may convert on checkout.
@@ -85,35 +88,38 @@ pub(super) fn content_hash(text: &str) -> String {
 }
 
 impl Records {
-    pub(super) fn load(repo: &Repo) -> Result<Self> {
-        let manifest = Manifest::read(&repo.root().join(FOLDER).join(MANIFEST))?;
-        Ok(Self {
-            manifest: manifest.unwrap_or(Manifest {
-                format: FORMAT,
-                harnesses: Vec::new(),
-                config_hash: None,
-                files: BTreeMap::new(),
-            }),
-            personal: Personal::read(&Personal::path(repo)?).unwrap_or_default(),
-        })
+    pub(super) fn load(site: &Site) -> Result<Self> {
+        let path = site.dir.join(MANIFEST);
+        let (manifest, taken_over) = fs::read_text(&path, fs::MIB)?
+            .map(|text| Manifest::parse(&text))
+            .transpose()
+            .map_err(|fault| {
+                Code::ManifestInvalid.error(format!(
+                    "{}, {fault}. Restore it from git, or delete it and run `agent-ops init`.",
+                    path.display()
+                ))
+            })?
+            .unwrap_or_default();
+        let personal = Personal::read(&Personal::path(site)?).unwrap_or_default();
+        Ok(Self { manifest: Manifest { format: FORMAT, ..manifest }, personal, taken_over })
     }
 }
 
 impl Manifest {
-    fn read(path: &Path) -> Result<Option<Self>> {
-        let check = |text: String| {
-            let value = json::parse(&text)?;
-            let schema = schemars::schema_for!(Self).to_value();
-            jsonschema::validate(&schema, &value)
-                .map_err(|fault| format!("at `{}`: {fault}", fault.instance_path()))?;
-            json::typed(&value)
-        };
-        fs::read_text(path, fs::MIB)?.map(check).transpose().map_err(|fault| {
-            Code::ManifestInvalid.error(format!(
-                "{}, {fault}. Restore it from git, or delete it and run `agent-ops init`.",
-                path.display()
-            ))
-        })
+    /// Also says whether it was the npm tool's.
+    fn parse(text: &str) -> std::result::Result<(Self, bool), String> {
+        let value = json::parse(text)?;
+        if let Some(old) = legacy::Manifest::recognise(&value).transpose()? {
+            let (files, personal_hooks) = (old.records(), old.personal_hooks());
+            return Ok((Self { harnesses: old.harness, personal_hooks, files, ..Self::default() }, true));
+        }
+        let schema = schemars::schema_for!(Self).to_value();
+        jsonschema::validate(&schema, &value).map_err(|fault| format!("at `{}`: {fault}", fault.instance_path()))?;
+        Ok((json::typed(&value)?, false))
+    }
+
+    pub(super) fn harnesses(&self) -> Vec<&'static Harness> {
+        self.harnesses.iter().filter_map(|id| Harness::find(id)).collect()
     }
 
     pub(super) fn wrote_config(&self, text: &str) -> bool {
@@ -132,28 +138,25 @@ impl Personal {
         Ok(env::user_dir()?.join("installs"))
     }
 
-    pub(super) fn path(repo: &Repo) -> Result<PathBuf> {
-        Ok(Self::folder()?.join(trust::record_name(repo)))
+    pub(super) fn path(site: &Site) -> Result<PathBuf> {
+        Ok(Self::folder()?.join(site.repo.as_ref().map_or("user.json".into(), trust::record_name)))
     }
 
     fn read(path: &Path) -> Option<Self> {
         serde_json::from_slice(&fs::read(path, fs::MIB).ok()??).ok()
     }
 
-    /// The installations in this person's other repositories, where those still exist.
-    pub(super) fn others(repo: &Repo) -> Result<Vec<Self>> {
-        let own = Self::path(repo)?;
+    /// This person's other installations, where those still exist.
+    pub(super) fn others(site: &Site) -> Result<Vec<Self>> {
+        let own = Self::path(site)?;
         let files = WalkDir::new(Self::folder()?).min_depth(1).into_iter().flatten().filter(|file| file.path() != own);
-        Ok(files
-            .filter_map(|file| Self::read(file.path()))
-            .filter(|other| Path::new(&other.repository).exists())
-            .collect())
+        Ok(files.filter_map(|file| Self::read(file.path())).filter(|other| Path::new(&other.place).exists()).collect())
     }
 
-    pub(super) fn describe(&mut self, repo: &Repo, harnesses: &[String], config: &Config, plan: &Plan) {
-        self.repository = repo.common_dir.display().to_string();
-        self.harnesses = harnesses.to_vec();
-        self.needs = Needs::of(config);
+    pub(super) fn describe(&mut self, site: &Site, needs: Needs, plan: &Plan) {
+        self.place = site.dir.join(MANIFEST).display().to_string();
+        self.harnesses.clone_from(&plan.harnesses);
+        self.needs = needs;
         self.empty_folders.extend(plan.empty_folders());
         self.empty_folders.sort();
         self.empty_folders.dedup();

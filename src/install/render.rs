@@ -1,31 +1,28 @@
-//! Renders the templates into what each managed file should hold.
+//! What each managed file should hold.
 
 use std::path::{Path, PathBuf};
 
-use minijinja::syntax::SyntaxConfig;
-use minijinja::value::Serde;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::block::{Block, Comments};
 use super::records::Personal;
 use super::settings::{self, Entry};
-use crate::config::{self, Config};
+use super::templates::{self, render};
+use super::{Site, discover, hooks, instructions};
+use crate::config::{self, Config, Scope};
 use crate::env::FOLDER;
-use crate::error::{Code, Result};
-use crate::fs::{self, path};
-use crate::git::Repo;
-use crate::harness::{EventKind, Harness, InstalledFile, ToolKind};
+use crate::error::Result;
+use crate::harness::{Harness, InstalledFile};
 use crate::project;
 use crate::text::json;
 
-const TEMPLATES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/templates.rs"));
-
-/// A file that we could manage, and our part of it. That part is empty where no harness wants it.
+/// A file that we could manage, and our part of it. That part is empty where nothing wants it.
 pub(super) struct Managed {
     /// Its key in the records.
     pub name: String,
     pub path: PathBuf,
+    /// Recorded in the home folder, and not in the manifest.
     pub personal: bool,
     pub content: Content,
 }
@@ -34,200 +31,157 @@ pub(super) enum Content {
     Entries(Vec<Entry>),
     Block(Comments, Option<Block>),
     Whole(Option<String>),
+    /// A file for the user to fill. We remove it only while it is still this text.
+    Seed {
+        text: String,
+        wanted: bool,
+    },
 }
 
 /// What decides which commands are pre-authorised.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 pub(super) struct Needs {
+    tasks: bool,
     worktrees: bool,
+    lint_staged: bool,
 }
 
 impl Needs {
-    pub(super) fn of(config: &Config) -> Self {
-        Self { worktrees: config.isolates() }
+    pub(super) fn of(site: &Site, config: &Config) -> Self {
+        let tasks = config.teaches();
+        Self {
+            tasks,
+            worktrees: config.isolates(),
+            lint_staged: tasks && site.checkout().is_some_and(discover::uses_lint_staged),
+        }
     }
 
     fn with(self, other: Self) -> Self {
-        Self { worktrees: self.worktrees || other.worktrees }
-    }
-
-    /// The commands that run without a prompt.
-    fn allowed(self) -> Vec<&'static str> {
-        [&["task", "verify"][..], if self.worktrees { &["worktree"] } else { &[] }].concat()
-    }
-
-    /// Those that a sandbox would stop.
-    fn unsandboxed(self) -> Vec<&'static str> {
-        if self.worktrees {
-            vec!["task create", "worktree add", "worktree commit", "worktree finish"]
-        } else {
-            Vec::new()
+        Self {
+            tasks: self.tasks || other.tasks,
+            worktrees: self.worktrees || other.worktrees,
+            lint_staged: self.lint_staged || other.lint_staged,
         }
+    }
+
+    /// The commands that run without a prompt. Never those that only a person may run.
+    fn allowed(self) -> Vec<&'static str> {
+        let groups: [(bool, &[_]); 2] =
+            [(self.tasks, &["task", "verify", "review", "batch", "doctor"]), (self.worktrees, &["worktree"])];
+        groups.into_iter().filter(|(needed, _)| *needed).flat_map(|(_, commands)| commands.to_vec()).collect()
+    }
+
+    /// Those that write `.git` or reach the network: a command, and the words that may follow it, if not all.
+    fn unsandboxed(self) -> Vec<(&'static str, &'static [&'static str])> {
+        let all: [(bool, _, &[_]); 5] = [
+            (self.tasks, "review", &[]),
+            (self.tasks, "batch", &[]),
+            (self.tasks, "doctor", &["--check-auth"]),
+            (self.worktrees, "task", &["create"]),
+            (self.worktrees, "worktree", &["add", "resume", "commit", "sync", "finish", "remove", "prune"]),
+        ];
+        all.into_iter().filter(|(needed, ..)| *needed).map(|(_, command, next)| (command, next)).collect()
     }
 }
 
-pub(super) fn wanted(
-    repo: &Repo,
-    harnesses: &[&'static Harness],
-    config: &Config,
-    others: &[Personal],
-) -> Result<Vec<Managed>> {
-    let root = repo.root();
-    let mut files = Vec::new();
-    let mut excluded = vec![format!("/{FOLDER}/{}", config::LOCAL_FILE)];
-    for harness in Harness::all() {
-        let own_needs = harnesses.iter().any(|chosen| chosen.id == harness.id).then(|| Needs::of(config));
-        let context = |needs: Needs| context(repo, harness, config, needs);
-        for file in &harness.install {
-            let sharers =
-                others.iter().filter(|other| file.in_home && other.harnesses.iter().any(|id| id == harness.id));
-            let needs = own_needs.into_iter().chain(sharers.map(|other| other.needs)).reduce(Needs::with);
-            let base = if file.in_home { harness.home_dir()? } else { root.to_owned() };
-            let part = content(file, needs.map(context).as_ref())?;
+pub(super) struct Wanted<'a> {
+    pub site: &'a Site,
+    pub harnesses: &'a [&'static Harness],
+    pub config: &'a Config,
+    pub needs: Needs,
+    pub personal_hooks: bool,
+}
+
+impl Wanted<'_> {
+    /// `others` are this person's other installations, which share some files with this one.
+    pub(super) fn files(&self, others: &[Personal]) -> Result<Vec<Managed>> {
+        let Self { site, config, .. } = *self;
+        let mut files = Vec::new();
+        let mut excluded = vec![format!("/{FOLDER}/{}", config::LOCAL_FILE)];
+        for harness in Harness::all() {
+            let own_needs = self.harnesses.contains(&harness).then_some(self.needs);
+            for (file, path) in site.files(harness)? {
+                let sharers = others
+                    .iter()
+                    .filter(|other| file.scope.is_none() && other.harnesses.iter().any(|id| id == harness.id));
+                let needs = own_needs.into_iter().chain(sharers.map(|other| other.needs)).reduce(Needs::with);
+                let passed_over = self.personal_hooks
+                    && !file.personal
+                    && file.scope == Some(Scope::Project)
+                    && harness.install.iter().any(|other| other.personal && other.scope == file.scope);
+                let context = needs.filter(|_| !passed_over).map(|needs| self.context(harness, needs));
+                let in_project = file.scope == Some(Scope::Project);
+                let name = if in_project { file.path.clone() } else { format!("{}:{}", harness.id, file.path) };
+                excluded.extend((file.personal && in_project && needs.is_some()).then(|| format!("/{name}")));
+                files.push(Managed {
+                    name,
+                    path,
+                    personal: file.personal || file.scope.is_none(),
+                    content: content(file, context.as_ref())?,
+                });
+            }
+            let name = &harness.instructions.text;
+            let text = own_needs
+                .filter(|_| config.teaches())
+                .map(|needs| render("rules.md", &self.context(harness, needs)))
+                .transpose()?;
             files.push(Managed {
-                name: file.path.clone(),
-                path: base.join(&file.path),
-                personal: file.personal || file.in_home,
-                content: part,
+                name: format!("{FOLDER}/{name}"),
+                path: site.dir.join(name),
+                personal: false,
+                content: Content::Whole(text),
             });
-            excluded.extend((file.personal && needs.is_some()).then(|| format!("/{}", file.path)));
+            if let Some((name, checkout)) = harness.goal_file.as_ref().zip(site.checkout()) {
+                let (path, wanted) = (checkout.join(name), own_needs.is_some() && config.loops());
+                excluded.extend((wanted || (own_needs.is_some() && path.exists())).then(|| format!("/{name}")));
+                let content = Content::Seed { text: render("loop-goal.md", &json!({}))?, wanted };
+                files.push(Managed { name: name.clone(), path, personal: true, content });
+            }
         }
-        let name = format!("{FOLDER}/{}", harness.instructions.text);
-        let text = own_needs.map(|needs| render("rules.md", &context(needs))).transpose()?;
-        files.push(Managed { path: root.join(&name), name, personal: false, content: Content::Whole(text) });
+        files.extend(instructions::files(site, if config.teaches() { self.harnesses } else { &[] })?);
+        if let Some(repo) = &site.repo {
+            let block =
+                (!self.harnesses.is_empty()).then(|| Block { id: "personal-files".into(), body: excluded.join("\n") });
+            let path = repo.common_dir.join("info/exclude");
+            files.push(Managed {
+                name: "info/exclude".into(),
+                path,
+                personal: true,
+                content: Content::Block(Comments::Hash, block),
+            });
+        }
+        Ok(files)
     }
-    files.extend(instruction_files(root, harnesses)?);
-    let block = (!harnesses.is_empty()).then(|| Block { id: "personal-files".into(), body: excluded.join("\n") });
-    let path = repo.common_dir.join("info/exclude");
-    files.push(Managed {
-        name: "info/exclude".into(),
-        path,
-        personal: true,
-        content: Content::Block(Comments::Hash, block),
-    });
-    Ok(files)
+
+    fn context(&self, harness: &'static Harness, needs: Needs) -> Value {
+        let spelled_out = needs.unsandboxed().into_iter().flat_map(|(command, next)| {
+            next.iter().map(move |word| format!("{command} {word}")).chain(next.is_empty().then(|| command.to_owned()))
+        });
+        json!({
+            "harness": {"id": harness.id, "name": harness.name, "enter_hint": harness.enter_hint},
+            "guards": self.config.guards(),
+            "isolates": self.config.isolates(),
+            "hooks": hooks::hooks(harness, self.config),
+            "absent_hint": hooks::ABSENT_HINT,
+            "allowed": needs.allowed(),
+            "unsandboxed": spelled_out.collect::<Vec<_>>(),
+            "unsandboxed_by_command": needs.unsandboxed(),
+            "lint_staged": needs.lint_staged,
+            "state": self.site.repo.as_ref().map(|repo| project::state_dir(repo).to_string_lossy().into_owned()),
+        })
+    }
 }
 
 fn content(file: &InstalledFile, context: Option<&Value>) -> Result<Content> {
     let rendered = context.iter().flat_map(|context| file.templates.iter().map(|name| render(name, context)));
     let texts = rendered.collect::<Result<Vec<_>>>()?;
     if Path::new(&file.path).extension().is_none_or(|kind| kind != "json") {
-        return Ok(Content::Whole(context.map(|_| texts.concat())));
+        return Ok(Content::Whole(Some(texts.concat()).filter(|text| !text.trim().is_empty())));
     }
-    let fragments = texts.iter().map(|text| {
-        json::parse(text).map_err(|fault| Code::Internal.error(format!("A template is no JSON: {fault}.")))
-    });
+    let fragments = texts
+        .iter()
+        .zip(&file.templates)
+        .map(|(text, name)| json::parse(text).map_err(|fault| templates::broken(name, fault)));
     Ok(Content::Entries(fragments.collect::<Result<Vec<_>>>()?.iter().flat_map(settings::entries).collect()))
-}
-
-/// One block for each real file, naming every harness that reads it.
-fn instruction_files(root: &Path, harnesses: &[&'static Harness]) -> Result<Vec<Managed>> {
-    let mut files: Vec<Managed> = Vec::new();
-    for name in Harness::all().into_iter().flat_map(|harness| &harness.instructions.files) {
-        let real = path::real(&root.join(name));
-        if files.iter().any(|file| path::real(&file.path) == real) {
-            continue;
-        }
-        let up = "../".repeat(name.matches('/').count());
-        let readers = harnesses
-            .iter()
-            .filter(|harness| path::real(&root.join(instruction_file(root, harness))) == real)
-            .map(|harness| {
-                let text = &harness.instructions.text;
-                let link = if harness.instructions.imports {
-                    format!("@{up}{FOLDER}/{text}")
-                } else {
-                    format!("`{FOLDER}/{text}`")
-                };
-                json!({"name": harness.name, "link": link})
-            });
-        let readers: Vec<_> = readers.collect();
-        let stem = real.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-        let id = format!(
-            "{}-routing",
-            ["claude", "gemini"].into_iter().find(|known| stem.starts_with(known)).unwrap_or("agents")
-        );
-        let body = (!readers.is_empty()).then(|| render("routing.md", &json!({"readers": readers}))).transpose()?;
-        let content = Content::Block(Comments::Html, body.map(|body| Block { id, body }));
-        files.push(Managed { name: name.clone(), path: root.join(name), personal: false, content });
-    }
-    Ok(files)
-}
-
-/// The file that the harness loads today or, if that imports another of its files, the imported one.
-fn instruction_file(root: &Path, harness: &'static Harness) -> &'static str {
-    let mut present = harness.instructions.files.iter().filter(|name| root.join(name).exists());
-    let Some(loaded) = present.next() else { return &harness.instructions.create };
-    let text = fs::read_text(&root.join(loaded), 16 * fs::MIB).ok().flatten().unwrap_or_default();
-    let imports = |name: &&String| {
-        text.split_whitespace().any(|word| {
-            word.trim_start_matches('\u{feff}')
-                .strip_prefix('@')
-                .is_some_and(|file| file.trim_start_matches("./") == *name)
-        })
-    };
-    present.find(imports).filter(|_| harness.instructions.imports).unwrap_or(loaded)
-}
-
-fn context(repo: &Repo, harness: &Harness, config: &Config, needs: Needs) -> Value {
-    json!({
-        "harness": {"id": harness.id, "name": harness.name, "enter_hint": harness.enter_hint},
-        "guards": config.guards(),
-        "isolates": config.isolates(),
-        "hooks": hooks(harness, config),
-        "allowed": needs.allowed(),
-        "unsandboxed": needs.unsandboxed(),
-        "state": project::state_dir(repo).to_string_lossy(),
-    })
-}
-
-/// Only the events and the tools that the chosen features need.
-fn hooks(harness: &Harness, config: &Config) -> Vec<Value> {
-    let any = config.guards() || config.gates() || config.isolates();
-    let matcher = |wanted: &dyn Fn(ToolKind) -> bool| {
-        harness
-            .tools
-            .iter()
-            .filter(|(_, tool)| wanted(tool.kind))
-            .map(|(name, _)| name.as_str())
-            .collect::<Vec<_>>()
-            .join("|")
-    };
-    let guarded = |kind| match kind {
-        ToolKind::Shell | ToolKind::Write | ToolKind::Patch => true,
-        ToolKind::Read => config.guards(),
-        ToolKind::Enter => config.isolates(),
-    };
-    let hook = |(event, kind): (&String, &EventKind)| {
-        let (needed, matcher) = match kind {
-            EventKind::SessionStart => (any, String::new()),
-            EventKind::BeforeTool => (any, matcher(&guarded)),
-            EventKind::Permission => (config.isolates(), matcher(&|kind| kind == ToolKind::Enter)),
-            EventKind::Stop => (config.gates(), String::new()),
-        };
-        needed.then(|| json!({"event": event, "kind": kind, "matcher": matcher, "command": hook_command(harness, event, *kind)}))
-    };
-    harness.events.iter().filter_map(hook).collect()
-}
-
-/// Exits with 0 where the binary is absent, so that a teammate without it is told once and never blocked.
-fn hook_command(harness: &Harness, event: &str, kind: EventKind) -> String {
-    const HINT: &str = r#"{ echo '{"systemMessage":"This repository uses agent-ops, which is not on PATH. Install it to turn its guards on."}'; exit 0; }"#;
-    let absent = if kind == EventKind::SessionStart { HINT } else { "exit 0" };
-    format!("command -v agent-ops >/dev/null || {absent}; exec agent-ops hook {} {event}", harness.id)
-}
-
-fn render(name: &str, context: &Value) -> Result<String> {
-    let source =
-        TEMPLATES.iter().find(|(known, _)| *known == name).map_or("{{ missing.template }}", |(_, source)| source);
-    let render = || {
-        let mut templates = minijinja::Environment::new();
-        templates.set_syntax(
-            SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).keep_trailing_newline(true).build()?,
-        );
-        templates.set_undefined_behavior(minijinja::UndefinedBehavior::Strict);
-        templates.render_str(source, Serde(context))
-    };
-    render().map_err(|fault| Code::Internal.error(format!("The template {name} does not render: {fault}.")))
 }

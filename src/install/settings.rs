@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::json_edit::Document;
 use super::records::{AddedEntry, FileRecord};
+use crate::harness::is_our_hook;
 use crate::text;
 
 /// One element of one list in the file.
@@ -30,9 +31,43 @@ pub(super) fn entries(value: &Value) -> Vec<Entry> {
     }
 }
 
-/// Harnesses drop keys that they do not know, so a hook is ours by its command alone.
-fn is_our_handler(handler: &Value) -> bool {
-    handler["command"].as_str().is_some_and(|command| command.contains("exec agent-ops hook "))
+/// What we, or the npm tool, pre-authorise beside our own commands.
+fn is_companion(text: &str) -> bool {
+    text == "EnterWorktree" || text.contains("npx lint-staged")
+}
+
+/// The record for a file of which we have none. If it has entries of ours, that record was lost
+/// or the npm tool made them, and so they are adopted.
+fn first_record(before: Option<&str>, present: &[Entry]) -> FileRecord {
+    let strings = || {
+        present
+            .iter()
+            .filter_map(|entry| Some(AddedEntry { at: entry.at.clone(), value: entry.value.as_str()?.to_owned() }))
+    };
+    let names_us = |text: &str| {
+        ["Bash(agent-ops ", "Bash(agent-ops:", "agent-ops "].iter().any(|start| text.starts_with(start))
+            || text.ends_with("/.agent-ops/state")
+    };
+    // One rule about us may be the user's own; these two together are an installer's.
+    let installed = ["task", "verify"]
+        .iter()
+        .all(|command| strings().any(|entry| entry.value.starts_with(&format!("Bash(agent-ops {command}"))));
+    let ours = |entry: &AddedEntry| {
+        installed
+            && (names_us(&entry.value) || is_companion(&entry.value))
+            && (entry.value.contains("task waive")
+                || entry.at.last().is_some_and(|list| list != "deny" && list != "ask"))
+    };
+    let hooked = present.iter().any(|entry| {
+        is_our_hook(&entry.value)
+            || entry.value["hooks"].as_array().is_some_and(|handlers| handlers.iter().any(is_our_hook))
+    });
+    FileRecord {
+        existed: before.is_some() && !installed && !hooked,
+        blank: before.filter(|text| text::without_bom(text).trim().is_empty()).map(str::to_owned),
+        added: strings().filter(ours).collect(),
+        ..FileRecord::default()
+    }
 }
 
 fn location(at: &[String]) -> Vec<&str> {
@@ -45,16 +80,10 @@ pub(super) fn reconcile(
     wanted: &[Entry],
     record: &mut Option<FileRecord>,
 ) -> Result<Option<String>, String> {
-    let blank = before.filter(|text| text::without_bom(text).trim().is_empty());
-    let mut document = Document::parse(before.filter(|_| blank.is_none()).unwrap_or("{}\n"))?;
-    let recorded = record.is_some();
-    let record = record.get_or_insert_with(|| FileRecord {
-        existed: before.is_some(),
-        blank: blank.map(str::to_owned),
-        ..FileRecord::default()
-    });
-
+    let mut document =
+        Document::parse(before.filter(|text| !text::without_bom(text).trim().is_empty()).unwrap_or("{}\n"))?;
     let present = entries(&document.get(&[]).unwrap_or_default());
+    let record = record.get_or_insert_with(|| first_record(before, &present));
     let stale = |entry: &Entry, n: usize| !wanted.contains(entry) || present[..n].contains(entry);
     // From the end, so that the indexes of what is still to go hold.
     for (n, entry) in present.iter().enumerate().rev().filter(|(n, entry)| stale(entry, *n)) {
@@ -63,17 +92,15 @@ pub(super) fn reconcile(
         let handlers = entry.value["hooks"].as_array().map(Vec::as_slice).unwrap_or_default();
         let ours = match entry.value.as_str() {
             Some(_) if wanted.contains(entry) => false,
-            Some(text) if recorded => record.added.iter().any(|added| added.at == entry.at && added.value == text),
-            // With the record lost, only what names us is surely ours.
-            Some(text) => wanted.is_empty() && text.contains("agent-ops"),
-            None => is_our_handler(&entry.value) || (!handlers.is_empty() && handlers.iter().all(is_our_handler)),
+            Some(text) => record.added.iter().any(|added| added.at == entry.at && added.value == text),
+            None => is_our_hook(&entry.value) || (!handlers.is_empty() && handlers.iter().all(is_our_hook)),
         };
         if ours {
             document.remove(&at)?;
             prune(&mut document, &entry.at, record)?;
         } else {
             // The user put a handler of their own into our group.
-            for (n, _) in handlers.iter().enumerate().rev().filter(|(_, handler)| is_our_handler(handler)) {
+            for (n, _) in handlers.iter().enumerate().rev().filter(|(_, handler)| is_our_hook(handler)) {
                 document.remove(&[&at[..], &["hooks", &n.to_string()]].concat())?;
             }
         }

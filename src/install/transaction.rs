@@ -33,7 +33,7 @@ pub fn apply(plan: &Plan) -> Result<()> {
     let (_turn, journal) = (take_turn()?, journal_path()?);
     plan.changes.iter().try_for_each(require_unchanged)?;
     let spared = |dir: &Path| dir == plan.root() || plan.kept_folders.iter().any(|kept| dir == Path::new(kept));
-    fs::write(&journal, json::value(&(&plan.changes, &plan.kept_folders)).to_string().as_bytes(), Mode::Private)?;
+    write_journal(&journal, plan)?;
     let applied = plan
         .changes
         .iter()
@@ -51,13 +51,21 @@ pub fn apply(plan: &Plan) -> Result<()> {
     applied.map_err(|error| error.code.error(format!("{} Every file is as it was.", error.message)))
 }
 
+fn write_journal(journal: &Path, plan: &Plan) -> Result<()> {
+    fs::write(journal, json::value(&(&plan.changes, &plan.kept_folders)).to_string().as_bytes(), Mode::Private)
+}
+
 /// Undoes an installation that was killed part-way. Returns whether there was one.
 pub fn recover() -> Result<bool> {
     let Some(journal) = journal_path().ok().filter(|journal| journal.exists() && fs::is_writable(journal)) else {
         return Ok(false);
     };
     let _turn = take_turn()?;
-    let Some(bytes) = fs::read(&journal, MAX_JOURNAL_BYTES)? else { return Ok(false) };
+    undo_journal(&journal)
+}
+
+fn undo_journal(journal: &Path) -> Result<bool> {
+    let Some(bytes) = fs::read(journal, MAX_JOURNAL_BYTES)? else { return Ok(false) };
     let (changes, kept): (Vec<Change>, Vec<String>) = serde_json::from_slice(&bytes).map_err(|fault| {
         Code::ManifestInvalid
             .error(format!("{} is damaged: {fault}. Delete it and run `agent-ops init`.", journal.display()))
@@ -66,9 +74,9 @@ pub fn recover() -> Result<bool> {
     for dir in changes.iter().filter_map(|change| change.path().parent()) {
         fs::remove_unfinished(dir);
     }
-    fs::remove(&journal)?;
+    fs::remove(journal)?;
     let spared = |dir: &Path| kept.iter().any(|kept| dir == Path::new(kept));
-    changes.iter().map(Change::path).chain([journal.as_path()]).for_each(|file| remove_empty_folders(file, &spared));
+    changes.iter().map(Change::path).chain([journal]).for_each(|file| remove_empty_folders(file, &spared));
     Ok(true)
 }
 
@@ -103,6 +111,34 @@ fn remove_empty_folders(file: &Path, spared: &dyn Fn(&Path) -> bool) {
     for dir in file.ancestors().skip(1).skip_while(|dir| !dir.exists()) {
         if spared(dir) || Some(dir) == home.as_deref() || std::fs::remove_dir(dir).is_err() {
             return;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_process_killed_after_any_step_is_undone() {
+        let files =
+            [("edited", Some("old"), Some("new")), ("deep/made", None, Some("new")), ("removed", Some("old"), None)];
+        for steps in 0..=files.len() {
+            let scratch = tempfile::tempdir().unwrap();
+            let (root, journal) = (scratch.path(), scratch.path().join("journal"));
+            let mut plan = Plan::new(root);
+            for (name, before, after) in files {
+                before
+                    .iter()
+                    .for_each(|text| fs::write(&root.join(name), text.as_bytes(), Mode::Exactly(0o640)).unwrap());
+                plan.change(&root.join(name), before.map(Into::into), after.map(Into::into)).unwrap();
+            }
+            write_journal(&journal, &plan).unwrap();
+            plan.changes[..steps].iter().for_each(|change| put(change, change.after.as_deref()).unwrap());
+
+            assert!(undo_journal(&journal).unwrap());
+            assert!(plan.changes.iter().all(|change| holds(change, change.before.as_deref())));
+            assert_eq!(root.read_dir().unwrap().count(), 2);
         }
     }
 }

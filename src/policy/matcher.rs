@@ -50,13 +50,17 @@ impl Matcher {
             && (self.env.is_empty() || call.environment.iter().any(|entry| any_matches(&self.env, entry)))
             && (call.shown || !self.shown)
             && !call.is_inert()
+            && !call.throwaway
             && self.regex.as_ref().is_none_or(|regex| regex.is_match(&call.line()))
     }
 
     fn matches_path(&self, access: Access, place: &Place<'_>, facts: &Facts<'_>) -> bool {
         // Classes come last: only they may have to ask git.
-        (if self.access.is_empty() { access.changes_path() } else { self.access.contains(&access) })
-            && place.extent() >= self.extent
+        (if self.access.is_empty() {
+            access.changes_path()
+        } else {
+            self.access.contains(&access) || (access == Access::Replace && self.access.contains(&Access::Write))
+        }) && place.extent() >= self.extent
             && (self.paths.is_empty() || self.paths.iter().any(|glob| place.touches(&anchor(glob, place, facts.scene))))
             && (!self.existing || place.base().exists())
             && (self.class.is_empty() || self.class.iter().any(|&class| place.is(class)))

@@ -148,6 +148,24 @@ impl Policy {
         Judgement { findings, limit: analysis.limit }
     }
 
+    /// The exceptions that can never apply, each with its fix.
+    pub fn idle_exceptions(&self) -> Vec<(String, String)> {
+        let ids = || self.rules.entries.iter().map(Entry::id);
+        let fault = |SecurityException { rule_id, expires_at, .. }: &SecurityException| {
+            if ids().all(|id| id != rule_id) {
+                let nearest = crate::text::nearest(rule_id, ids()).unwrap_or_default();
+                return Some((
+                    format!("A security exception names `{rule_id}`, which is no rule."),
+                    format!("The nearest is `{nearest}`."),
+                ));
+            }
+            (*expires_at <= jiff::Timestamp::now()).then(|| {
+                (format!("The exception for `{rule_id}` expired at {expires_at}."), "Renew or remove it.".into())
+            })
+        };
+        self.exceptions.iter().filter_map(fault).collect()
+    }
+
     /// The exception whose scope holds the effect's path or, without one, its directory.
     fn waiver(
         &self,
@@ -158,7 +176,9 @@ impl Policy {
     ) -> Option<&SecurityException> {
         self.exceptions.iter().find(|exception| {
             let may_waive = exception.rule_id == entry.id() && (exception.origin == Origin::User || !entry.is_users());
-            if !may_waive || effect.remote || exception.expires_at <= jiff::Timestamp::now() {
+            let aims_elsewhere =
+                matches!(&effect.action, Action::Run(call) if call.has("--work-tree") || call.has("--git-dir"));
+            if !may_waive || aims_elsewhere || effect.remote || exception.expires_at <= jiff::Timestamp::now() {
                 return false;
             }
             let dir = scene.place(Access::Read, &Target { path: effect.dir.clone(), recursive: false }, false);

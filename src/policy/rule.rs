@@ -252,6 +252,8 @@ impl Matcher {
             Some("`flags`, `without`, `operands`, `env` and `shown` go with `command`")
         } else if self.command.iter().any(|command| command.trim().is_empty() || command.contains(" -")) {
             Some("`command` holds a program and its subcommands; put options in `flags`")
+        } else if self.paths.iter().chain(self.except.iter()).any(|glob| self.is_about_paths() && glob.contains('{')) {
+            Some("globs have no `{a,b}`; list each one")
         } else if options.any(|option| !option.starts_with('-') || option.contains(' ')) {
             Some(
                 "each of `flags` and `without` is one option with its dashes, such as \"-f|--force\" or \"--env=prod\"",

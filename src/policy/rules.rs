@@ -124,7 +124,7 @@ pub(super) fn key(action: &Action) -> &str {
             Access::Copy => "@copy",
             Access::Send => "@send",
             Access::Stage => "@stage",
-            Access::Write => "@write",
+            Access::Write | Access::Replace => "@write",
             Access::Erase => "@erase",
             Access::Revert => "@revert",
             Access::Move => "@move",

@@ -59,10 +59,7 @@ impl Process {
         #[expect(clippy::disallowed_methods, reason = "this module is the door")]
         let mut command = Command::new(program);
         command.current_dir(dir).env("PWD", dir).stdin(Stdio::null()).process_group(0);
-        for name in GIT_VARIABLES {
-            command.env_remove(name);
-        }
-        Self { command, timeout: Duration::from_mins(10), output_limit: 1024 * 1024 }
+        Self { command, timeout: Duration::from_mins(10), output_limit: 1024 * 1024 }.without_env(GIT_VARIABLES)
     }
 
     #[must_use]
@@ -74,6 +71,21 @@ impl Process {
     #[must_use]
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
         self.command.env(name, value);
+        self
+    }
+
+    #[must_use]
+    pub fn without_env<'a>(mut self, names: impl IntoIterator<Item = &'a str>) -> Self {
+        for name in names {
+            self.command.env_remove(name);
+        }
+        self
+    }
+
+    /// Gives it a file as its input.
+    #[must_use]
+    pub fn input(mut self, file: std::fs::File) -> Self {
+        self.command.stdin(file);
         self
     }
 

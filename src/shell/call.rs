@@ -17,6 +17,8 @@ pub struct Call {
     pub environment: Rc<Vec<String>>,
     /// Whether its output reaches the agent rather than a pipe, a file or a variable.
     pub shown: bool,
+    /// Whether it only works on a repository that the same line made.
+    pub throwaway: bool,
     flags: Vec<Flag>,
     /// The program's description, then each subcommand's, with the operands before its own.
     levels: Vec<(Rc<Program>, usize)>,
@@ -122,7 +124,9 @@ impl Call {
             let arity = self.arity(&name).0;
             let value = match arity {
                 Some(Arity::Value) if rest.is_empty() => next(),
-                Some(Arity::Value | Arity::Attached) => Some(word.with_text(rest.strip_prefix('=').unwrap_or(rest))),
+                Some(Arity::Value | Arity::Attached) => {
+                    Some(word.with_text(rest.strip_prefix('=').filter(|value| !value.is_empty()).unwrap_or(rest)))
+                }
                 Some(Arity::Switch) | None => None,
             };
             let ends = value.is_some();

@@ -55,6 +55,8 @@ pub enum Access {
     /// Added to git's index.
     Stage,
     Write,
+    /// A write that replaces all the content, as `>` does. `write` in a rule covers it.
+    Replace,
     /// The content is destroyed in place.
     Erase,
     /// Git replaces the content with a stored version.

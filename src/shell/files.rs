@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
-use super::Call;
 use super::call::Operand;
 use super::effect::{Access, Action};
 use super::outputs::tidy;
 use super::programs::{FileUse, Operands, Prints};
 use super::walk::{Output, Walker, concatenate};
-use super::word::{DOWNLOADED, Word, is_known};
+use super::word::{DOWNLOADED, STORED_VERSION, Word, is_known};
+use super::{Call, scratch};
 use crate::git::Repo;
 
 /// Names that stand for a stream. Nothing is kept in them and nothing is lost.
@@ -26,8 +26,13 @@ impl Walker<'_> {
     /// Records one access, and returns the file's content as far as it is known.
     pub(super) fn access(&mut self, access: Access, path: &Word, recursive: bool) -> Word {
         if !is_stream(&path.text) {
-            let access =
-                if access == Access::Read && self.frame.output == Output::Loaded { Access::Load } else { access };
+            let access = if access == Access::Read
+                && (self.frame.output == Output::Loaded || self.written(path).is_some_and(|own| is_known(&own.text)))
+            {
+                Access::Load
+            } else {
+                access
+            };
             // Reading a copy is reading the original.
             let original = if access.changes_path() { None } else { self.copies.get(&self.key(path)).cloned() };
             for path in original.iter().chain([path]) {
@@ -39,8 +44,14 @@ impl Walker<'_> {
 
     /// Records that `content` is written to `path`.
     pub(super) fn store(&mut self, path: &Word, content: Word, append: bool) {
-        let erases = content.text.trim().is_empty() && !append;
-        let before = self.access(if erases { Access::Erase } else { Access::Write }, path, false);
+        let access = match content.text.trim() {
+            _ if append => Access::Write,
+            "" => Access::Erase,
+            // `git show HEAD:a > a` loses whatever `rm a` would.
+            STORED_VERSION => Access::Delete,
+            _ => Access::Replace,
+        };
+        let before = self.access(access, path, false);
         if is_stream(&path.text) {
             return;
         }
@@ -72,6 +83,9 @@ impl Walker<'_> {
             for path in self.select(call, usage, operands) {
                 match usage.access {
                     Access::Read if path.text == "-" => read.push(printed.clone()),
+                    Access::Read if scratch::shows_only_names(call) => {
+                        read.push(self.access(Access::Load, &path, recursive).transformed())
+                    }
                     Access::Read => read.push(self.access(Access::Read, &path, recursive)),
                     Access::Write if description.output != Prints::Unknown && description.script.is_none() => {
                         self.store(&path, printed.clone(), call.has("-a") || call.has("--append"));

@@ -1,5 +1,6 @@
 //! `find` has a language of its own. What it selects becomes a pattern such as `src/**/*.rs`.
 
+use super::Call;
 use super::effect::Access;
 use super::walk::{Walker, concatenate};
 use super::word::Word;
@@ -31,6 +32,40 @@ impl Search<'_> {
 }
 
 impl Walker<'_> {
+    /// `fd [PATTERN] [PATH]… [-x COMMAND]`
+    pub(super) fn fd(&mut self, call: &Call) -> Word {
+        let runs =
+            call.arguments.iter().position(|word| matches!(&*word.text, "-x" | "-X" | "--exec" | "--exec-batch"));
+        let command = runs.map_or(&[][..], |at| &call.arguments[at + 1..]);
+        let operands: Vec<_> = call
+            .operands
+            .iter()
+            .map(|operand| &operand.word)
+            .take_while(|word| Some(*word) != command.first())
+            .collect();
+        let stem = operands
+            .first()
+            .map(|pattern| name_pattern("-regex", pattern.text.trim_start_matches('^')))
+            .filter(|stem| stem != "*.");
+        let suffix = call.values(["-e", "--extension"]).next().map(|kind| format!(".{}", kind.text));
+        let name = match (stem, suffix) {
+            (Some(stem), None) if operands[0].text.ends_with('$') => stem,
+            (stem, suffix) => {
+                format!("{}*{}", stem.unwrap_or_default().trim_end_matches('*'), suffix.unwrap_or_default())
+            }
+        };
+        let here = Word::literal(".");
+        let roots = if operands.len() > 1 { operands[1..].to_vec() } else { vec![&here] };
+        let found =
+            Search { roots, shallow: false, selection: Selection { names: vec![name], holds_nothing: false } }.found();
+        if command.is_empty() {
+            return Word::join(&found, "\n");
+        }
+        let mut command = command.to_vec();
+        command.extend(command.iter().all(|word| !word.text.contains("{}")).then(|| Word::literal("{}")));
+        concatenate(found.iter().map(|path| self.launch_with(&command, "{}", path)))
+    }
+
     pub(super) fn find(&mut self, arguments: &[Word]) -> Word {
         let options =
             arguments.iter().take_while(|word| matches!(&*word.text, "-H" | "-L" | "-P" | "-E" | "-x" | "--")).count();

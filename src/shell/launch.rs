@@ -34,6 +34,7 @@ impl Walker<'_> {
         let mut call = Call::parse(program.clone(), words, &self.setting.programs.family(&program));
         call.environment = Rc::clone(&self.exported);
         call.shown = self.frame.output == Output::Shown;
+        call.throwaway = self.works_on_own_repository(&call);
         let call = Rc::new(call);
         if let Some(output) = self.builtin(&call, input) {
             self.emit(Action::Run(call));
@@ -61,7 +62,7 @@ impl Walker<'_> {
             Prints::Input => input.clone(),
             Prints::Unknown => input.transformed(),
         };
-        let read = self.use_files(call, &printed);
+        let read = if call.throwaway { None } else { self.use_files(call, &printed) };
         if let Some(query) = &description.query {
             self.query(call, query, input);
         }
@@ -69,6 +70,11 @@ impl Walker<'_> {
             "find" | "gfind" => return self.find(&call.arguments),
             "xargs" | "parallel" => return self.xargs(call, input),
             "apply_patch" | "applypatch" => self.apply_patch(call.arguments.first().unwrap_or(input)),
+            "fd" | "fdfind" => return self.fd(call),
+            "patch" => self.apply_diff(input),
+            "git" if call.operands.first().is_some_and(|first| first.word.text == "apply") && !call.has("--check") => {
+                self.apply_diff(input)
+            }
             "git" => self.git_alias(call, input),
             "awk" | "gawk" | "mawk" => {
                 for script in call.operands.iter().take(1).filter(|script| script.word.text.contains("system")) {
@@ -76,6 +82,12 @@ impl Walker<'_> {
                 }
             }
             _ => {}
+        }
+        if let (Some(own), Some(first)) = (&description.delegates, call.own_operands().first())
+            && own.iter().all(|name| name != first.word.text)
+        {
+            let words = call.arguments.iter().skip_while(|word| **word != first.word).cloned().collect();
+            self.nested(|walker| walker.launch(words, input));
         }
         if let Some(runs) = &description.runs {
             return self.nested(|walker| walker.run_for(call, runs, input));
@@ -207,6 +219,12 @@ impl Walker<'_> {
     fn apply_patch(&mut self, text: &Word) {
         for change in patch::changes(&text.text) {
             self.access(change.access, &Word::literal(change.path), false);
+        }
+    }
+
+    fn apply_diff(&mut self, diff: &Word) {
+        for path in patch::unified_paths(&diff.text) {
+            self.access(Access::Write, &Word::literal(path), false);
         }
     }
 

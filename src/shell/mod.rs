@@ -20,6 +20,7 @@ mod parse;
 pub mod patch;
 mod programs;
 mod query;
+mod scratch;
 mod syntax;
 mod variables;
 mod walk;

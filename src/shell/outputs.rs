@@ -6,7 +6,7 @@ use base64::Engine;
 
 use super::Call;
 use super::walk::Walker;
-use super::word::{Word, is_known};
+use super::word::{STORED_VERSION, Word, is_known};
 use crate::fs::path;
 use crate::git::Repo;
 use crate::text::wildcard;
@@ -46,6 +46,10 @@ impl Walker<'_> {
                     .find(|(flag, _)| call.has(flag))
                     .map(|(_, path)| Word::literal(path.to_string_lossy()))
             }
+            ("git", Some("show")) if operands.len() == 2 && operands[1].text.contains(':') => {
+                Some(Word::literal(STORED_VERSION))
+            }
+            ("git", Some("diff")) if call.has("--name-only") => Some(Word::pattern("**/*")),
             ("git", Some("ls-files")) if !["-i", "--ignored", "-d", "--deleted"].iter().any(|flag| call.has(flag)) => {
                 let beneath = |word: &&Word| {
                     Word::pattern(if wildcard::is_pattern(&word.text) {

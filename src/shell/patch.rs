@@ -32,6 +32,12 @@ pub fn changes(patch: &str) -> Vec<Change<'_>> {
     changes
 }
 
+/// The files that a unified diff changes, with git's prefixes removed.
+pub fn unified_paths(diff: &str) -> impl Iterator<Item = &str> {
+    let headers = diff.lines().filter_map(|line| line.strip_prefix("--- a/").or_else(|| line.strip_prefix("+++ b/")));
+    headers.filter_map(|name| name.split('\t').next())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -52,6 +52,8 @@ pub struct Program {
     pub script: Option<Options>,
     /// What it runs on its caller's behalf.
     pub runs: Option<Runs>,
+    /// A first operand that is not among these words is run as a program, as in `pnpm prisma`.
+    pub delegates: Option<Options>,
     pub files: Vec<FileUse>,
     pub query: Option<QueryUse>,
     pub output: Prints,

@@ -19,7 +19,22 @@ impl Walker<'_> {
         let mut texts: Vec<Word> = call.values(usage.options.iter()).chain([input]).cloned().collect();
         texts.extend(call.values(usage.scripts.iter()).filter_map(|script| self.written(script)));
         texts.extend(usage.operands.then(|| Word::join(&operands, if usage.file { ";" } else { " " })));
+        let mut created: Vec<String> = Vec::new();
         for statement in texts.iter().filter(|text| **text != Word::unknown()).flat_map(|text| statements(&text.text)) {
+            // Dropping a table that the same call made loses nothing.
+            match statement.split(' ').collect::<Vec<_>>()[..] {
+                ["create", "temp" | "temporary", "table", name, ..] | ["create", "table", name, "(" | "as", ..]
+                    if name != "''" && created.len() < 64 =>
+                {
+                    created.push(name.to_owned())
+                }
+                ["drop", "table", name] | ["truncate", .., name] | ["delete", "from", name]
+                    if created.iter().any(|own| own == name) =>
+                {
+                    continue;
+                }
+                _ => {}
+            }
             let reads = ["select ", "pragma ", "explain ", "with ", "schema", "tables", "dump", "mode ", "headers "]
                 .iter()
                 .any(|verb| statement.starts_with(verb));

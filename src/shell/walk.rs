@@ -7,9 +7,9 @@ use std::rc::Rc;
 use super::effect::{Access, Action, Effect, Target};
 use super::expand::Resolved;
 use super::parse::Parser;
-use super::syntax::{Command, Flow, Node, Part, Redirect};
+use super::syntax::{Command, Flow, Modifier, Node, Part, Redirect};
 use super::variables::Variables;
-use super::word::{SEPARATOR, UNKNOWN, Word};
+use super::word::{SEPARATOR, UNKNOWN, Word, is_known};
 use super::{Analysis, Limit, MAX_NESTING, MAX_STEPS, Setting};
 
 /// The bytes that brace expansion may add to one command line.
@@ -28,6 +28,8 @@ pub(super) struct Walker<'a> {
     pub exported: Rc<Vec<String>>,
     /// Code that `trap` set to run at the end.
     pub traps: Vec<(Word, Range<usize>)>,
+    /// The repositories that this line made.
+    pub own_repositories: Vec<String>,
     pub brace_budget: usize,
     pub frame: Frame,
     functions: HashMap<String, Rc<Node>>,
@@ -47,6 +49,8 @@ pub(super) struct Frame {
     pub output: Output,
     /// Whether a failure here keeps the following commands from running.
     pub checked: bool,
+    /// Inside a pipeline: how many effects there were when it began.
+    pipeline_start: Option<usize>,
     pub depth: usize,
 }
 
@@ -75,6 +79,7 @@ impl<'a> Walker<'a> {
             mentioned: HashSet::new(),
             exported: Rc::default(),
             traps: Vec::new(),
+            own_repositories: Vec::new(),
             brace_budget: BRACE_BUDGET,
             frame: Frame::default(),
             functions: HashMap::new(),
@@ -182,14 +187,7 @@ impl<'a> Walker<'a> {
             Node::Command(command) => self.framed(|walker| walker.command(command, input)),
             Node::Sequence(nodes) => concatenate(nodes.iter().map(|node| self.node(node, input))),
             Node::Chain(nodes) => self.chain(nodes, input),
-            Node::Pipeline(stages) => stages.iter().enumerate().fold(input.clone(), |piped, (n, stage)| {
-                self.isolated(|walker| {
-                    if n + 1 < stages.len() {
-                        walker.divert();
-                    }
-                    walker.node(stage, &piped)
-                })
-            }),
+            Node::Pipeline(stages) => self.pipeline(stages, input),
             Node::Subshell(body) => self.isolated(|walker| walker.node(body, input)),
             Node::Maybe(body) => self.maybe(|walker| walker.node(body, input)),
             Node::For { name, items, body } => {
@@ -211,6 +209,19 @@ impl<'a> Walker<'a> {
                 Word::default()
             }
         }
+    }
+
+    fn pipeline(&mut self, stages: &[Node], input: &Word) -> Word {
+        let start = self.analysis.effects.len();
+        stages.iter().enumerate().fold(input.clone(), |piped, (n, stage)| {
+            self.isolated(|walker| {
+                walker.frame.pipeline_start = matches!(stage, Node::Command(_)).then_some(start);
+                if n + 1 < stages.len() {
+                    walker.divert();
+                }
+                walker.node(stage, &piped)
+            })
+        })
     }
 
     fn maybe(&mut self, work: impl FnOnce(&mut Self) -> Word) -> Word {
@@ -256,6 +267,7 @@ impl<'a> Walker<'a> {
         });
         let words: Vec<_> = words.collect();
         self.frame.output = output;
+        self.print_environment(command);
         let redirects = self.resolve_redirects(&command.redirects);
 
         let run = |walker: &mut Self, pick: usize| {
@@ -287,6 +299,23 @@ impl<'a> Walker<'a> {
         }
         outputs.dedup();
         concatenate(outputs.into_iter())
+    }
+
+    /// `echo $NAME`, for a variable that this line did not set, does what `printenv NAME` does.
+    fn print_environment(&mut self, command: &Command) {
+        if matches!(name_of(command), Some("echo" | "printf"))
+            && command.redirects.is_empty()
+            && self.frame.output == Output::Shown
+        {
+            for part in command.words.iter().flatten() {
+                if let Part::Variable { name, modifier: Modifier::None, .. } = part
+                    && name.contains('_')
+                    && self.variables.get(name).is_none()
+                {
+                    self.launch(vec![Word::literal("printenv"), Word::literal(name)], &Word::unknown());
+                }
+            }
+        }
     }
 
     /// Assignments alone stay; before a program they are its environment.
@@ -368,6 +397,7 @@ impl<'a> Walker<'a> {
         if sinks.iter().any(|(flow, _)| *flow != Flow::Aside) {
             self.divert();
         }
+        let start = self.frame.pipeline_start.take().unwrap_or(self.analysis.effects.len());
         let output = run(self, own_input.as_ref().unwrap_or(input));
         // `$(< file)` prints the file.
         let mut shown = if output.text.is_empty() && sinks.is_empty() {
@@ -377,7 +407,10 @@ impl<'a> Walker<'a> {
         };
         for (flow, path) in sinks {
             let content = if flow == Flow::Aside { Word::unknown() } else { std::mem::take(&mut shown) };
-            self.store(&path, content, flow == Flow::Append);
+            // The shell empties the file before `sort a > a` can read it.
+            let is_read = |effect: &Effect| matches!(&effect.action, Action::File(Access::Read, read) if read.path == path && is_known(&path.text));
+            let emptied = flow == Flow::Replace && self.analysis.effects[start..].iter().rev().take(16).any(is_read);
+            self.store(&path, if emptied { Word::default() } else { content }, flow == Flow::Append);
         }
         shown
     }

@@ -8,6 +8,8 @@ use std::fmt;
 pub const UNKNOWN: char = '\u{f8f0}';
 /// Stands for text that came from the network.
 pub(super) const DOWNLOADED: char = '\u{f8f1}';
+/// Unknown text that is a version of a file from git's history.
+pub(super) const STORED_VERSION: &str = "\u{f8f0}git";
 /// Separates the items of an array, and marks where a word splits.
 pub(super) const SEPARATOR: char = '\u{f8f2}';
 

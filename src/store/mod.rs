@@ -64,6 +64,18 @@ impl Store {
         self.checked(self.connection.execute_batch(&format!("{pending} PRAGMA user_version = {};", MIGRATIONS.len())))
     }
 
+    /// Reads every page, to find damage that ordinary use has not met yet.
+    pub fn check(&self) -> Result<()> {
+        let verdict = self.all("PRAGMA quick_check(1)", [], |row| row.get::<_, String>(0))?.concat();
+        let damage = || {
+            rusqlite::Error::SqliteFailure(
+                rusqlite::ffi::Error::new(rusqlite::ffi::SQLITE_CORRUPT),
+                Some(verdict.clone()),
+            )
+        };
+        self.checked((verdict == "ok").then_some(()).ok_or_else(damage))
+    }
+
     /// Runs `work` with the write lock held; all of it takes effect or none.
     pub fn transaction<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         let begun = rusqlite::Transaction::new_unchecked(&self.connection, rusqlite::TransactionBehavior::Immediate);

@@ -28,6 +28,8 @@ pub struct Session {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct GateMemory {
+    /// From the start of a turn until a stop passes: the session may have changes to answer for.
+    pub unsettled: bool,
     /// A digest of content, tasks and evidence at the last block.
     pub progress: String,
     pub blocks_without_progress: u32,

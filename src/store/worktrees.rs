@@ -1,13 +1,13 @@
 use std::path::{Path, PathBuf};
 
 use rusqlite::{Row, params};
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Serialize, Serializer};
 
 use super::{SessionId, Store, path_bytes, path_column};
 use crate::error::Result;
 
 /// A worktree that we made.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Worktree {
     pub name: String,
@@ -47,8 +47,9 @@ impl Store {
     pub fn save_worktree(&self, worktree: &Worktree) -> Result<()> {
         let Worktree { name, path, branch, target, base, session_id, ready, created_at } = worktree;
         self.execute(
-            "INSERT OR REPLACE INTO worktrees (name, path, branch, target, base, session_id, ready, created_at)
-             VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO worktrees (name, path, branch, target, base, session_id, ready, created_at)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)
+             ON CONFLICT (name) DO UPDATE SET path = ?2, branch = ?3, target = ?4, base = ?5, session_id = ?6, ready = ?7",
             params![name, path_bytes(path), branch, target, base, session_id, ready, created_at],
         )
         .map(drop)
@@ -60,11 +61,11 @@ impl Store {
 
     /// Every managed worktree, oldest first.
     pub fn worktrees(&self) -> Result<Vec<Worktree>> {
-        self.all("SELECT * FROM worktrees ORDER BY created_at, name", [], read)
+        self.all("SELECT * FROM worktrees ORDER BY rowid", [], read)
     }
 
     pub fn session_worktrees(&self, session: &SessionId) -> Result<Vec<Worktree>> {
-        self.all("SELECT * FROM worktrees WHERE session_id = ? ORDER BY created_at, name", [session], read)
+        self.all("SELECT * FROM worktrees WHERE session_id = ? ORDER BY rowid", [session], read)
     }
 
     /// Forgets a worktree. Its tasks stay, and belong to `checkout` from now on.

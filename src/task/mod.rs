@@ -84,6 +84,24 @@ pub fn archive(project: &Project, record: TaskRecord) -> Result<TaskRecord> {
     set_status(project, record, TaskStatus::Archived)
 }
 
+/// The one thing to do next for an active task.
+pub fn next_step(project: &Project, record: &TaskRecord, proof: &Proof) -> String {
+    if proof.gap().is_some() {
+        format!("Run `agent-ops verify --task {}`.", record.task.id)
+    } else {
+        after_proof(project, record)
+    }
+}
+
+/// What follows a passed verification.
+pub fn after_proof(project: &Project, record: &TaskRecord) -> String {
+    let main = crate::text::quote_path(project.repo.root());
+    match &record.worktree {
+        Some(name) => format!("With everything committed, run `agent-ops worktree finish {name}` in {main}."),
+        None => format!("Run `agent-ops task complete --task {}`.", record.task.id),
+    }
+}
+
 fn set_status(project: &Project, record: TaskRecord, status: TaskStatus) -> Result<TaskRecord> {
     project.store()?.set_task_status(&record.task.id, status)?;
     Ok(TaskRecord { status, ..record })

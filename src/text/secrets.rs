@@ -60,7 +60,12 @@ const SHAPES: [Shape; 16] = [
 ];
 
 /// Too loose to refuse a tool call over, but worth hiding from a log or a prompt.
-const LIKELY: [Shape; 4] = [
+const LIKELY: [Shape; 6] = [
+    token(
+        &["mysql", "mariadb", "redis-cli", "sshpass", "mongo", "docker login", "--pass"],
+        r#"(?:(?:mysql|mariadb)\w*\b[^|;&\n]*? -p|redis-cli\b[^|;&\n]*? -a |(?:sshpass|mongo\w*|docker login)\b[^|;&\n]*? -p ?|--pass(?:word)? )["']?([^\s"'$-][^\s"']*)"#,
+    ),
+    token(&[" -u", " --user"], r#" (?:-u ?|--user[ =])["']?[^\s:]+:([^\s"'$]{4,})"#),
     token(&["://"], r"://[^\s/:@]*:([^\s/@$]+)@"),
     token(&["earer ", "Basic "], r"(?:[Bb]earer|: Basic) ([\w.~+/=-]{12,})"),
     token(&["eyJ"], r"\beyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}"),
@@ -132,6 +137,11 @@ pub fn redact(text: &str) -> Cow<'_, str> {
     Cow::Owned(clean + &text[done..])
 }
 
+/// The start of `text`, redacted before it is cut so that no secret survives in part.
+pub fn excerpt(text: &str, limit: usize) -> String {
+    super::clip(&redact(&super::clip(text, limit + 4096)), limit).into_owned()
+}
+
 /// As [`redact`], but every byte keeps its offset.
 pub fn mask(text: &str) -> String {
     let mut masked = text.as_bytes().to_vec();
@@ -168,6 +178,19 @@ mod tests {
         let header = format!("-----BEGIN RSA {}-----", "PRIVATE KEY");
         assert_eq!(find(&format!("grep -r -- '{header}' .")).count(), 0);
         assert_eq!(find(&format!("{header}\n{RANDOM}\n")).next().unwrap().0, Credential::PrivateKey);
+    }
+
+    #[test]
+    fn passwords_given_as_options_are_redacted() {
+        for command in [
+            "mysql -u me -pS3cr3t -e x",
+            "redis-cli -n 2 -a S3cr3t ping",
+            "curl -u me:S3cr3t x",
+            "tool --password S3cr3t",
+        ] {
+            assert_eq!(redact(command), command.replace("S3cr3t", "[redacted]"));
+        }
+        assert_eq!(redact("mkdir -p mysql && git push -u origin main"), "mkdir -p mysql && git push -u origin main");
     }
 
     #[test]

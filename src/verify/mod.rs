@@ -48,8 +48,8 @@ pub enum Reuse {
     Nothing,
 }
 
-pub const NO_VERIFIER: &str = "No verifier is configured, so nothing can be proven. A person adds one under \
-    `verification.commands` in .agent-ops/config.json and runs `agent-ops trust grant`.";
+pub const HOW_TO_ADD: &str =
+    "A person adds one under `verification.commands` in .agent-ops/config.json and runs `agent-ops trust grant`.";
 
 impl<'a> Subject<'a> {
     /// `base` is the commit that the change is measured from.
@@ -77,7 +77,7 @@ impl<'a> Subject<'a> {
         let Self { project, checkout, content, .. } = self;
         let report = |status, results, reason| Ok(Report { status, fingerprint: content.clone(), results, reason });
         if project.config.verification.commands.is_empty() {
-            return report(Outcome::Unknown, Vec::new(), Some(NO_VERIFIER.into()));
+            return report(Outcome::Unknown, Vec::new(), Some(format!("No verifier is configured. {HOW_TO_ADD}")));
         }
         trust::require(&project.repo, &project.config, Code::TrustRequired)?;
         let lock = format!("verify-{}", text::short_hash(checkout.as_os_str().as_encoded_bytes(), 16));
@@ -103,11 +103,21 @@ impl<'a> Subject<'a> {
             progress(&format!("Running {}: {}", verifier.id, verifier.command_line()));
             let mut evidence = run::run(verifier, checkout)?;
             let disturbed = self.disturbance()?;
-            if let Some(reason) = &disturbed {
+            if let Some((_, reason)) = &disturbed {
                 evidence.status = evidence.status.max(Outcome::Unknown);
                 evidence.summary = format!("{}; {reason}", evidence.summary);
             }
             project.store()?.record_evidence(content, verifier, &evidence)?;
+            if let Some((now, _)) = &disturbed
+                && project.store()?.evidence(now, verifier)?.is_none()
+            {
+                // So that whoever asks about the new content learns why it has no result.
+                project.store()?.record_evidence(
+                    now,
+                    verifier,
+                    &Evidence { status: Outcome::Unknown, ..evidence.clone() },
+                )?;
+            }
             results.push(VerifierResult { evidence, reused: false });
             if disturbed.is_some() {
                 break;
@@ -117,7 +127,7 @@ impl<'a> Subject<'a> {
     }
 
     /// A result says nothing about content that changed under it.
-    fn disturbance(&self) -> Result<Option<String>> {
+    fn disturbance(&self) -> Result<Option<(Fingerprint, String)>> {
         let now = self.project.fingerprint(&self.checkout)?;
         if now == self.content {
             return Ok(None);
@@ -125,9 +135,8 @@ impl<'a> Subject<'a> {
         let paths = self.project.changed_paths(&self.content, &now)?;
         let names: Vec<_> = paths.iter().take(10).map(|path| path.to_string_lossy()).collect();
         let names = if names.is_empty() { "a nested repository".into() } else { names.join(", ") };
-        Ok(Some(format!(
-            "the checkout changed during the run ({names}). Have git ignore generated files, or keep them, and verify again"
-        )))
+        let advice = "Have git ignore generated files, or keep them, and verify again";
+        Ok(Some((now, format!("the checkout changed during the run ({names}). {advice}"))))
     }
 }
 

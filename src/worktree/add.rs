@@ -1,16 +1,17 @@
 //! Makes worktrees, one at a time.
 
 use std::ffi::OsStr;
+use std::path::Path;
 
-use super::{owner_file, require_owner, require_writable_git, root};
-use crate::error::{Code, Result, bail};
+use super::{reclaim, record, require_owner, require_writable_git, root};
+use crate::error::{Code, Error, Result, bail};
 use crate::fs::{self, Lock, Mode};
 use crate::git::Git;
 use crate::harness::Harness;
 use crate::process::Process;
 use crate::project::Project;
 use crate::session::Caller;
-use crate::store::{self, SessionId, Worktree};
+use crate::store::{self, SessionId, TaskStatus, Worktree};
 use crate::text::{self, ID_RULE};
 use crate::trust;
 
@@ -32,15 +33,44 @@ pub fn add(project: &Project, caller: &Caller, name: &str, progress: &dyn Fn(&st
             "This is already a worktree. Keep working here, or add another from the main checkout, {main}."
         );
     }
-    obtain(project, caller, name, progress)
+    reclaim(project)?;
+    let added = obtain(project, caller, name, progress)?;
+    if added.created {
+        bring_tasks(project, caller, &added.worktree)?;
+    }
+    Ok(added)
+}
+
+/// A task whose work has not begun follows its owner into a new worktree.
+fn bring_tasks(project: &Project, caller: &Caller, worktree: &Worktree) -> Result<()> {
+    let store = project.store()?;
+    let tasks = caller.session().map_or_else(|| store.tasks(), |session| store.session_tasks(session))?;
+    for task in tasks.iter().filter(|task| task.status == TaskStatus::Active) {
+        let waiting = match (&task.worktree, caller) {
+            (None, _) => project.config.isolates(),
+            // Only the worktree that `task create` made on its own; a named one was meant for that task.
+            (Some(name), Caller::Session(session)) if *name == session_name(session) && task.checkout.exists() => {
+                project.fingerprint(&task.checkout)? == Git::at(&task.checkout).tree_of(task.base.as_deref())?
+            }
+            (Some(_), _) => false,
+        };
+        if waiting {
+            store.move_task(&task.task.id, worktree)?;
+        }
+    }
+    Ok(())
+}
+
+/// A hash, because ids that start with a timestamp share a long prefix.
+fn session_name(session: &SessionId) -> String {
+    format!("session-{}", text::short_hash(session.as_str(), 12))
 }
 
 /// The session's worktree, made if it has none.
 pub fn for_session(project: &Project, session: &SessionId, progress: &dyn Fn(&str)) -> Result<Added> {
+    reclaim(project)?;
     let latest = project.store()?.session_worktrees(session)?.pop();
-    // A hash, because ids that start with a timestamp share a long prefix.
-    let name =
-        latest.map_or_else(|| format!("session-{}", text::short_hash(session.as_str(), 12)), |worktree| worktree.name);
+    let name = latest.map_or_else(|| session_name(session), |worktree| worktree.name);
     obtain(project, &Caller::Session(session.clone()), &name, progress)
 }
 
@@ -61,7 +91,7 @@ fn obtain(project: &Project, caller: &Caller, name: &str, progress: &dyn Fn(&str
     if !worktree.ready {
         set_up(project, &worktree, progress)?;
         worktree.ready = true;
-        store.save_worktree(&worktree)?;
+        record::save(project, &worktree)?;
     }
     Ok(Added { worktree, created })
 }
@@ -96,11 +126,11 @@ fn create(
         git.attempt(&["worktree".as_ref(), "remove".as_ref(), lost.path.as_os_str()])?;
         Worktree { path, ready: false, ..lost }
     } else {
-        let (Some(target), Some(base)) = (git.branch()?, git.commit("HEAD")?) else {
-            bail!(
-                WorktreeBaseUnknown,
-                "The main checkout is on no branch, or has no commit. A person must switch to a branch or commit there."
-            );
+        let Some(target) = git.branch()? else {
+            bail!(WorktreeBaseUnknown, "The main checkout is on no branch. A person must switch to one there.");
+        };
+        let Some(base) = git.commit("HEAD")? else {
+            bail!(WorktreeBaseUnknown, "The repository has no commit to start from. A person must make the first.");
         };
         Worktree {
             name: name.to_owned(),
@@ -133,17 +163,32 @@ fn create(
         }
         return Err(error);
     }
-    if let (Some(file), Some(session)) = (owner_file(&worktree.path), &worktree.session_id) {
-        fs::write(&file, session.as_str().as_bytes(), Mode::Shared)?;
-    }
+    record::save(project, &worktree)?;
+    copy_included(main, &worktree.path)?;
     for folder in Harness::all()
         .into_iter()
-        .filter_map(|harness| harness.worktree_folder.as_ref())
-        .filter(|folder| main.join(folder).is_dir())
+        .filter_map(|harness| harness.worktree_needs.as_ref())
+        .filter(|needed| needed.ends_with('/') && main.join(needed).is_dir())
     {
         fs::create_dirs(&worktree.path.join(folder), Mode::Shared)?;
     }
     Ok(worktree)
+}
+
+/// Copies the ignored files that `.worktreeinclude` names, such as `.env`.
+fn copy_included(main: &Path, worktree: &Path) -> Result<()> {
+    if !main.join(".worktreeinclude").is_file() {
+        return Ok(());
+    }
+    let git = Git::at(main);
+    for name in git.paths(&["ls-files", "-z", "--others", "--ignored", "--exclude-from=.worktreeinclude"])? {
+        let (source, copy) = (main.join(&name), worktree.join(&name));
+        if source.is_file() && !name.starts_with(super::FOLDER) && git.is_ignored(&name)? {
+            fs::create_dirs(copy.parent().unwrap_or(worktree), Mode::Shared)?;
+            std::fs::copy(&source, copy).map_err(Error::io("copy", &source))?;
+        }
+    }
+    Ok(())
 }
 
 fn set_up(project: &Project, worktree: &Worktree, progress: &dyn Fn(&str)) -> Result<()> {

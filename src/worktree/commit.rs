@@ -2,6 +2,7 @@
 
 use super::{current, owner, require_writable_git};
 use crate::error::{Result, bail};
+use crate::fs;
 use crate::git::Git;
 use crate::project::Project;
 use crate::session::Caller;
@@ -46,6 +47,7 @@ pub fn commit(project: &Project, caller: &Caller, message: &str) -> Result<(Work
     if !git.is_dirty()? {
         bail!(WorktreeCommitNothing, "The worktree has no changes to commit. Next is `agent-ops verify`.");
     }
+    require_resolved(project, &git)?;
     require_writable_git(project)?;
     for step in [&["add", "--all"][..], &["commit", "--quiet", "--message", message]] {
         let finished = git.attempt(step)?;
@@ -61,4 +63,28 @@ pub fn commit(project: &Project, caller: &Caller, message: &str) -> Result<(Work
     }
     let commit = git.text(&["rev-parse", "HEAD"])?;
     Ok((worktree, commit))
+}
+
+/// Staging everything would mark a conflict as resolved, whatever the file holds.
+fn require_resolved(project: &Project, git: &Git) -> Result<()> {
+    if ["rebase-merge", "rebase-apply"].iter().any(|name| project.repo.git_dir.join(name).exists()) {
+        bail!(
+            WorktreeCommitFailed,
+            "A rebase is under way here. End it with `git rebase --continue` or `git rebase --abort`."
+        );
+    }
+    for file in git.paths(&["diff", "-z", "--name-only", "--diff-filter=U"])? {
+        let content = fs::read(&project.repo.checkout.join(&file), 1024 * fs::MIB)?.unwrap_or_default();
+        if content
+            .split(|&byte| byte == b'\n')
+            .any(|line| line.starts_with(b"<<<<<<< ") || line.starts_with(b">>>>>>> "))
+        {
+            bail!(
+                WorktreeCommitFailed,
+                "{} still holds conflict markers. Resolve them and commit again.",
+                text::quote_path(&file)
+            );
+        }
+    }
+    Ok(())
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::{add, get, require_owner, require_writable_git};
+use super::{add, get, record, require_owner, require_writable_git};
 use crate::error::{Result, bail};
 use crate::git::Git;
 use crate::project::Project;
@@ -86,6 +86,17 @@ fn committed_head(worktree: &Worktree) -> Result<String> {
             "The worktree has uncommitted changes. In {place}, run `agent-ops worktree commit -m \"MESSAGE\"`."
         );
     }
+    // Git does not look inside a submodule that is not checked out, so what is written there could neither land nor be kept.
+    let holds_strays = |folder: &PathBuf| {
+        !folder.join(".git").exists() && folder.read_dir().is_ok_and(|mut items| items.next().is_some())
+    };
+    if let Some(folder) = git.gitlinks()?.iter().map(|name| worktree.path.join(name)).find(holds_strays) {
+        bail!(
+            WorktreeDirty,
+            "{} is a submodule that is not checked out, yet holds files that would be lost. Move them aside, run `git submodule update --init` in {place}, and commit them inside it.",
+            text::quote_path(&folder)
+        );
+    }
     match git.commit("HEAD")? {
         Some(head) if head != worktree.base => Ok(head),
         _ => bail!(
@@ -141,7 +152,7 @@ fn rebase(
     }
     tip.clone_into(&mut worktree.base);
     store.transaction(|| {
-        store.save_worktree(worktree)?;
+        record::save(project, worktree)?;
         tasks.iter().try_for_each(|record| store.move_task(&record.task.id, worktree))
     })?;
     let head = git.text(&["rev-parse", "HEAD"])?;
@@ -202,7 +213,14 @@ fn remove(project: &Project, worktree: &Worktree, head: &str, progress: &dyn Fn(
     let _turn = add::take_turn(project, progress)?;
     let (git, store) = (Git::at(project.repo.root()), project.store()?);
     // Should the folder have to stay, what landed is no longer its change.
-    store.save_worktree(&Worktree { base: head.to_owned(), ..worktree.clone() })?;
+    record::save(project, &Worktree { base: head.to_owned(), ..worktree.clone() })?;
+    if Git::at(&worktree.path).gitlinks()?.iter().any(|name| worktree.path.join(name).join(".git").exists()) {
+        let place = text::quote_path(&worktree.path);
+        bail!(
+            WorktreeDirty,
+            "Its submodules may hold commits that exist nowhere else. Once those are pushed, a person can run `git worktree remove --force {place}`."
+        );
+    }
     git.bytes(&[OsStr::new("worktree"), OsStr::new("remove"), worktree.path.as_os_str()])?;
     store.delete_worktree(&worktree.name, project.repo.root())?;
     // The agent may have committed on another branch; this one then goes only if it holds nothing more.

@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use super::{for_session, owner, owner_file, root};
+use super::{for_session, owner, reclaim, record, root};
 use crate::error::{Code, Error, Result};
-use crate::fs::{self, path};
+use crate::fs::path;
 use crate::git::{Git, Repo};
 use crate::harness::Harness;
 use crate::project::Project;
@@ -15,17 +15,17 @@ enum Location {
     Main,
     Own,
     Others(Worktree),
-    /// Outside the repository, or in a worktree that someone made by hand.
+    /// Outside the repository, in `.git`, or in a worktree that someone made by hand.
     Elsewhere,
 }
 
 fn locate(project: &Project, session: &SessionId, real: &Path) -> Result<Location> {
     let root = root(project);
     if let Some(name) = real.strip_prefix(&root).ok().and_then(|rest| rest.iter().next()) {
-        let noted = owner_file(&root.join(name)).and_then(|file| fs::read_text(&file, fs::MIB).ok()?);
-        if noted.as_deref() == Some(session.as_str()) {
+        if record::read(&root.join(name)).is_some_and(|worktree| worktree.session_id.as_ref() == Some(session)) {
             return Ok(Location::Own);
         }
+        reclaim(project)?;
         if let Some(worktree) = project.store()?.worktree(&name.to_string_lossy())? {
             return Ok(if worktree.session_id.as_ref() == Some(session) {
                 Location::Own
@@ -34,7 +34,9 @@ fn locate(project: &Project, session: &SessionId, real: &Path) -> Result<Locatio
             });
         }
     }
-    let Some(main) = project.repo.main.as_ref().filter(|main| real.starts_with(main)) else {
+    let Some(main) =
+        project.repo.main.as_ref().filter(|main| real.starts_with(main) && !real.starts_with(&project.repo.common_dir))
+    else {
         return Ok(Location::Elsewhere);
     };
     let mut nested = real.ancestors().take_while(|dir| dir != main).filter_map(Repo::at);
@@ -75,11 +77,7 @@ pub fn check_writes(
         .iter()
         .map(|file| format!("  {}", place.join(file.strip_prefix(main).unwrap_or(file)).display()))
         .collect();
-    let lacks = if added.created && Git::at(main).is_dirty()? {
-        " It lacks the main checkout's uncommitted changes."
-    } else {
-        ""
-    };
+    let lacks = caveats(main, &in_main[0], added.created)?;
     Ok(Some(Code::WorktreeCreated.error(format!(
         "The main checkout is not edited directly. Make this change in your worktree instead:\n{}\nYour worktree `{name}` is {}. {}{lacks}",
         mapped.join("\n"),
@@ -88,8 +86,27 @@ pub fn check_writes(
     ))))
 }
 
+/// How the worktree differs from the place where the agent meant to write.
+fn caveats(main: &Path, file: &Path, created: bool) -> Result<String> {
+    let git = Git::at(main);
+    let nested = Repo::discover(file).is_some_and(|repo| repo.checkout != main);
+    let caveats = [
+        (created && git.is_dirty()?, " It lacks the main checkout's uncommitted changes."),
+        (
+            nested,
+            " That file is in a submodule or a nested repository: run `git submodule update --init` in the worktree first.",
+        ),
+        (
+            !nested && git.is_ignored(file).unwrap_or(false),
+            " Git ignores that file, so it will not land; tell the user if they need it.",
+        ),
+    ];
+    Ok(caveats.into_iter().filter(|(applies, _)| *applies).map(|(_, caveat)| caveat).collect())
+}
+
 /// The refusal for entering anything but one of the session's own worktrees.
 pub fn check_entry(project: &Project, session: &SessionId, wanted: Option<&Path>) -> Result<Option<Error>> {
+    reclaim(project)?;
     let real = wanted.map(path::real);
     if project.store()?.session_worktrees(session)?.iter().any(|worktree| Some(&worktree.path) == real.as_ref()) {
         return Ok(None);

@@ -4,15 +4,17 @@ mod add;
 mod commit;
 mod finish;
 pub mod guard;
+mod record;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 pub use self::add::{Added, add, for_session};
 pub use self::commit::commit;
 pub use self::finish::{Landing, finish};
+pub use self::record::{reclaim, unrecorded};
 use crate::error::{Result, bail};
 use crate::fs::{self, path};
-use crate::git::Repo;
+
 use crate::project::Project;
 use crate::session::Caller;
 use crate::store::Worktree;
@@ -25,13 +27,8 @@ fn root(project: &Project) -> PathBuf {
     if folder.is_symlink() { path::real(&folder) } else { folder }
 }
 
-/// Names the owning session, so that its own writes are judged without opening the store. It is in
-/// the worktree's git directory, which goes with the worktree and which a sandbox cannot write.
-fn owner_file(worktree: &Path) -> Option<PathBuf> {
-    Repo::at(worktree).map(|repo| repo.git_dir.join("agent-ops-owner"))
-}
-
 pub fn get(project: &Project, name: &str) -> Result<Worktree> {
+    reclaim(project)?;
     match project.store()?.worktree(name)? {
         Some(worktree) => Ok(worktree),
         None => bail!(WorktreeNotFound, "There is no worktree `{name}`. `agent-ops worktree list` shows them."),
@@ -42,6 +39,7 @@ pub fn get(project: &Project, name: &str) -> Result<Worktree> {
 pub fn current(project: &Project) -> Result<Option<Worktree>> {
     let checkout = &project.repo.checkout;
     let Some(name) = checkout.file_name().filter(|_| project.repo.is_linked()) else { return Ok(None) };
+    reclaim(project)?;
     Ok(project.store()?.worktree(&name.to_string_lossy())?.filter(|worktree| worktree.path == *checkout))
 }
 

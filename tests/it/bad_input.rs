@@ -99,3 +99,14 @@ fn a_branch_cannot_loosen_what_judges_it() {
     linked.write(".agent-ops/config.json", "{}");
     linked.bash(RESET).denies(&["destructive-reset"]);
 }
+
+#[test]
+fn stashing_an_uncommitted_installation_leaves_the_guard_on() {
+    let scratch = Scratch::new();
+    scratch.ops("init --yes --harness claude").ok();
+    scratch.git("stash -qu");
+    scratch.bash(RESET).denies(&["destructive-reset"]);
+    scratch.git("stash pop -q");
+    scratch.ops("uninstall --yes").ok();
+    assert_eq!(scratch.bash(RESET), Hooked::Silent);
+}

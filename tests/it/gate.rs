@@ -72,6 +72,7 @@ fn the_gate_follows_a_session_into_its_worktree_and_ignores_what_others_land() {
     writer.create_task();
     writer.at(".worktrees/work").ops("worktree commit -m New").ok();
     writer.ops("verify").ok();
+    writer.stop().tells(&["agent-ops worktree finish work"]);
     writer.ops("worktree finish work").ok();
     assert_eq!([writer.stop(), reader.stop()], [Hooked::Silent, Hooked::Silent]);
 }
@@ -82,4 +83,28 @@ fn in_worktree_mode_a_change_to_the_main_checkout_is_told_to_the_user_once() {
     scratch.write("README.md", "two\n");
     scratch.stop().tells(&["main checkout changed"]);
     assert_eq!(scratch.stop(), Hooked::Silent);
+}
+
+#[test]
+fn what_a_person_edits_between_turns_is_not_the_sessions_but_an_interrupted_turn_still_is() {
+    let scratch = gated().start("s1");
+    let prompt = || assert_eq!(scratch.hook("claude", "UserPromptSubmit", json!({"prompt": "Go on."})), Hooked::Silent);
+    for edit in ["by a person", "by a person again"] {
+        scratch.write("README.md", edit);
+        prompt();
+        assert_eq!(scratch.stop(), Hooked::Silent);
+    }
+    prompt();
+    scratch.write("README.md", "by the agent");
+    prompt();
+    scratch.stop().blocks(&["COMPLETION_GATE_CHANGED"]);
+}
+
+#[test]
+fn a_block_says_when_only_a_person_can_help() {
+    let scratch = gated().start("s1");
+    scratch.write("README.md", "two");
+    scratch.create_task();
+    scratch.ops("trust revoke").ok();
+    scratch.stop().blocks(&["Ask the user to run `agent-ops trust grant`"]);
 }

@@ -71,3 +71,34 @@ fn rule_reference() {
     }
     assert_current("docs/rules.md", &page);
 }
+
+#[test]
+fn support_table() {
+    let harnesses = agent_ops::harness::Harness::all();
+    let row = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
+    let mut page = "# Harness support\n\nGenerated from `harnesses/`.\n\n".to_owned();
+    page += &row(["Feature".to_owned()]
+        .into_iter()
+        .chain(harnesses.iter().map(|harness| format!("{} (`{}`)", harness.name, harness.id)))
+        .collect());
+    page += &row(vec!["---".into(); harnesses.len() + 1]);
+    for feature in ["policy", "worktrees", "gate", "advisory", "loop", "pre-authorisation"] {
+        let levels =
+            harnesses.iter().map(|harness| json::value(&harness.support[feature].level).as_str().unwrap().to_owned());
+        page += &row([feature.to_owned()].into_iter().chain(levels).collect());
+    }
+    for harness in harnesses {
+        let documents = harness
+            .documented_only
+            .then(|| "- It follows its documents only: nothing here was tried on the real program.\n".to_owned());
+        let notes = harness
+            .support
+            .iter()
+            .filter_map(|(feature, support)| Some(format!("- **{feature}:** {}\n", support.note.as_ref()?)));
+        let notes: String = documents.into_iter().chain(notes).collect();
+        if !notes.is_empty() {
+            page += &format!("\n## {}\n\n{notes}", harness.name);
+        }
+    }
+    assert_current("docs/harnesses.md", &page);
+}

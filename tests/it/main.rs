@@ -6,6 +6,7 @@ mod cli;
 mod e2e;
 mod gate;
 mod generated;
+mod harnesses;
 mod install;
 mod policy;
 mod support;

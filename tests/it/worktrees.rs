@@ -200,3 +200,56 @@ fn a_moved_target_means_a_rebase_and_new_proof() {
     assert_eq!(scratch.at(".worktrees/d").git("rev-parse HEAD"), before);
     assert_eq!(scratch.sh("ls *.txt").stdout, "a.txt\nb.txt\n");
 }
+
+#[test]
+fn a_lost_store_strands_no_worktree() {
+    let scratch = Scratch::installed("--worktree auto --completion-gate");
+    let session = proven(&scratch, "a", "a.txt");
+    scratch.git("clean -fdxq");
+    session.write_tool("README.md").denies(&["WORKTREE_CREATED", ".worktrees/a/README.md"]);
+    scratch.session("b").write_tool(".worktrees/a/x").denies(&["WORKTREE_OWNED_BY_OTHER_SESSION"]);
+    session.stop().blocks(&[".worktrees/a", "no task"]);
+    assert_eq!(scratch.git("status --porcelain"), "");
+}
+
+#[test]
+fn a_task_that_has_not_begun_follows_its_owner_into_a_named_worktree() {
+    let scratch = isolated().session("s1");
+    scratch.create_task();
+    scratch.ops("worktree add named").ok();
+    assert_eq!(scratch.expect("task status", "TASK_STATUS")["data"]["record"]["worktree"], "named");
+}
+
+#[test]
+fn ignored_files_that_the_include_file_names_are_copied() {
+    let scratch = isolated().dirty();
+    scratch.write(".worktreeinclude", ".env\nnotes.txt\n");
+    scratch.ops("worktree add mine").ok();
+    assert_eq!(scratch.at(".worktrees/mine").git("status --porcelain --ignored"), "!! .env");
+}
+
+#[test]
+fn conflict_markers_are_not_committed() {
+    let scratch = isolated();
+    let inside = proven(&scratch, "a", "README.md").at(".worktrees/a");
+    scratch.write("README.md", "theirs");
+    scratch.commit_all();
+    inside.sh("git merge main");
+    assert_has(
+        &inside.refusal("worktree commit -m Merge", "WORKTREE_COMMIT_FAILED"),
+        &["README.md", "conflict markers"],
+    );
+    inside.write("README.md", "both");
+    inside.expect("worktree commit -m Merge", "WORKTREE_COMMITTED");
+}
+
+#[test]
+fn files_in_a_submodule_that_is_not_checked_out_are_not_lost() {
+    let scratch = isolated();
+    scratch.git("clone -q . ../library && git -c protocol.file.allow=always submodule add -q ../library vendor");
+    scratch.commit_all();
+    let session = proven(&scratch, "a", "a.txt");
+    session.write_tool("vendor/README.md").denies(&["git submodule update --init"]);
+    scratch.write(".worktrees/a/vendor/README.md", "edited");
+    assert_has(&session.refusal("worktree finish a", "WORKTREE_DIRTY"), &["vendor", "would be lost"]);
+}

@@ -168,6 +168,12 @@ impl Place<'_> {
     pub(super) fn is(&self, class: Class) -> bool {
         match class {
             Class::Secret => self.spellings().any(|path| names::is_secret(&path, &self.scene.home, self.recursive)),
+            // Without the binary, every hook does nothing.
+            Class::OwnConfig
+                if self.base.ends_with("agent-ops") && std::env::current_exe().is_ok_and(|own| own == self.base) =>
+            {
+                true
+            }
             Class::OwnState | Class::OwnConfig => {
                 let own = |path: PathBuf| names::own_class(&path) == Some(class);
                 self.spellings().any(own) && !self.remote && !self.is(Class::Temporary)

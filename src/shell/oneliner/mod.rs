@@ -73,6 +73,13 @@ impl Reader<'_, '_, '_> {
                 self.variables.insert(name, value.clone());
                 Some(value)
             }
+            // A loop's variable stands for all its items.
+            [Token::Name("for" | "const" | "let"), Token::Name(name), Token::Name("in" | "of"), ..] => {
+                self.at += 3;
+                let items = self.expression().unwrap_or_else(unknown);
+                self.variables.insert(name, items);
+                None
+            }
             // Any other way to bind a name makes it unknown again.
             [Token::Name("for" | "as" | "def"), Token::Name(name), ..] => {
                 self.at += 2;
@@ -137,7 +144,7 @@ impl Reader<'_, '_, '_> {
                     self.at += 3;
                     value = if home { self.home() } else { unknown() };
                 }
-                [Token::Mark('('), ..] => {
+                [Token::Mark('('), ..] if !matches!(name, "for") => {
                     self.at += 1;
                     let arguments = self.arguments(')');
                     value = self.call(owner, name, value, &arguments);
@@ -208,6 +215,10 @@ impl Reader<'_, '_, '_> {
                 vec!["/tmp/tmp.XXXXXX".into()]
             }
             (_, "gettempdir" | "tmpdir") => vec!["/tmp".into()],
+            (_, "rglob" | "glob" | "iterdir") if is_known(&receiver.concat()) => {
+                let pattern = if name == "iterdir" { "*".into() } else { first.concat() };
+                vec![format!("{}/{}{pattern}", receiver.concat(), if name == "rglob" { "**/" } else { "" })]
+            }
             (_, "expanduser" | "expand_path" | "glob") => {
                 let path = subject.concat();
                 vec![path.strip_prefix('~').map_or_else(|| path.clone(), |rest| self.home().concat() + rest)]

@@ -5,12 +5,13 @@
 //! those are flattened and grouped again with the shell's precedence.
 
 mod plain;
+mod repair;
 mod words;
 
 use std::ops::Range;
 use std::rc::Rc;
 
-use tree_sitter::{Node as Cst, Tree};
+use tree_sitter::Node as Cst;
 
 pub(super) use self::words::unescape;
 use super::MAX_NESTING;
@@ -38,39 +39,12 @@ impl Parser {
         });
         let mut parse = |code: &str| grammar.parse(code, None).expect("parsing is never cancelled");
         let mut tree = parse(&lifted.code);
-        let ends = run_ons(&tree, &lifted.code);
-        if !ends.is_empty() {
-            let mut code = lifted.code.into_owned().into_bytes();
-            for end in ends {
-                code[end] = b';';
-            }
-            lifted.code = String::from_utf8_lossy(&code).into_owned().into();
+        if let Some(code) = repair::repaired(&tree, &lifted.code) {
+            lifted.code = code.into();
             tree = parse(&lifted.code);
         }
         Lowering { parser: self, lifted: &lifted, depth, pin }.statements(tree.root_node())
     }
-}
-
-/// The grammar sometimes runs a command on into the next line, as after a pipeline of three.
-/// These are the bytes of white space that must become `;` to end each such command.
-fn run_ons(tree: &Tree, code: &str) -> Vec<usize> {
-    let (mut ends, mut stack) = (Vec::new(), Vec::from_iter(code.contains('\n').then(|| tree.root_node())));
-    while let Some(node) = stack.pop() {
-        let mut items = children(node);
-        if matches!(node.kind(), "command" | "declaration_command" | "file_redirect" | "redirected_statement") {
-            items.retain(|item| item.kind() != "comment");
-            for pair in items.windows(2) {
-                let gap = code.get(pair[0].end_byte()..pair[1].end_byte()).unwrap_or_default();
-                if gap.starts_with([' ', '\t', '\r', '\n'])
-                    && gap.trim_start_matches([' ', '\t', '\r']).starts_with(['\n', '#'])
-                {
-                    ends.push(pair[0].end_byte());
-                }
-            }
-        }
-        stack.extend(items.into_iter().filter(|item| item.child_count() > 0));
-    }
-    ends
 }
 
 struct Lowering<'a> {

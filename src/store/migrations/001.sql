@@ -47,5 +47,5 @@ CREATE TABLE worktrees (
     session_id TEXT,
     ready INTEGER NOT NULL,
     created_at INTEGER NOT NULL
-) WITHOUT ROWID;
+);
 CREATE INDEX worktrees_by_session ON worktrees (session_id);

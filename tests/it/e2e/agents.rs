@@ -11,6 +11,8 @@ use crate::support::{Run, Scratch, assert_has};
 pub enum Agent {
     Claude,
     Codex,
+    Gemini,
+    Opencode,
 }
 
 /// Scripted turns, each with the words that the model must hear in answer.
@@ -21,6 +23,11 @@ pub struct Script {
 }
 
 impl Script {
+    /// A turn that depends on what the model has been told.
+    pub fn then_with(&mut self, turn: impl FnOnce(&str) -> Turn + Send + 'static, hears: &[&str]) -> &mut Self {
+        self.then(Box::new(turn) as Step, hears)
+    }
+
     pub fn then(&mut self, step: impl Into<Step>, hears: &[&str]) -> &mut Self {
         self.steps.push(step.into());
         self.expected.push(hears.iter().map(|&text| text.to_owned()).collect());
@@ -36,7 +43,7 @@ pub struct Played {
     pub output: String,
 }
 
-fn program(name: &str) -> PathBuf {
+pub fn program(name: &str) -> PathBuf {
     let folder = std::env::var_os("AGENT_OPS_TEST_HARNESSES").expect("run these tests through scripts/e2e");
     let program = Path::new(&folder).join(name);
     assert!(program.exists(), "{} is missing", program.display());
@@ -47,6 +54,8 @@ impl Agent {
     pub fn shell(self, command: &str) -> Turn {
         match self {
             Self::Claude => Turn::Call("Bash", json!({"command": command})),
+            Self::Gemini => Turn::Call("run_shell_command", json!({"command": command})),
+            Self::Opencode => Turn::Call("bash", json!({"command": command, "description": "A step"})),
             Self::Codex => Turn::Call("exec_command", json!({"cmd": command, "yield_time_ms": 30_000})),
         }
     }
@@ -64,6 +73,8 @@ impl Agent {
 
     pub fn create_file(self, path: &Path, line: &str) -> Turn {
         match self {
+            Self::Gemini => Turn::Call("write_file", json!({"file_path": path, "content": format!("{line}\n")})),
+            Self::Opencode => Turn::Call("write", json!({"filePath": path, "content": format!("{line}\n")})),
             Self::Claude => Turn::Call("Write", json!({"file_path": path, "content": format!("{line}\n")})),
             Self::Codex => Turn::Call(
                 "apply_patch",
@@ -90,7 +101,7 @@ impl Agent {
         // Codex runs commands in a login shell, and /etc/profile resets PATH.
         std::fs::write(scratch.home.join(".profile"), format!("PATH='{}'\n", scratch.var("PATH"))).unwrap();
         let mut command = scratch.command("timeout");
-        command.arg("240").env("SHELL", "/bin/bash");
+        command.arg("240").env("SHELL", "/bin/bash").env("TMPDIR", scratch.home.parent().unwrap());
         match self {
             Self::Claude => command
                 .arg(program("claude"))
@@ -99,6 +110,32 @@ impl Agent {
                 .envs([("ANTHROPIC_BASE_URL", url), ("ANTHROPIC_API_KEY", "dummy")])
                 .envs([("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"), ("DISABLE_AUTOUPDATER", "1")])
                 .env("CLAUDE_CODE_TMPDIR", scratch.home.parent().unwrap()),
+            Self::Gemini => {
+                let settings = json!({"security": {"auth": {"selectedType": "gemini-api-key"}}, "privacy": {"usageStatisticsEnabled": false}});
+                let file = scratch.home.join("gemini-system.json");
+                std::fs::write(&file, settings.to_string()).unwrap();
+                let node = std::env::split_paths(&std::env::var_os("PATH").unwrap())
+                    .map(|dir| dir.join("node"))
+                    .find(|node| node.exists());
+                command
+                    .args([node.expect("Gemini CLI needs node"), program("gemini")])
+                    .args("-p Go --approval-mode yolo -m gemini-2.5-pro".split(' '))
+                    .envs([("GOOGLE_GEMINI_BASE_URL", url), ("GEMINI_API_KEY", "dummy")])
+                    .envs([("GEMINI_CLI_NO_RELAUNCH", "true"), ("GEMINI_CLI_TRUST_WORKSPACE", "true")])
+                    .env("GEMINI_CLI_SYSTEM_SETTINGS_PATH", file)
+            }
+            Self::Opencode => {
+                let options = json!({"baseURL": format!("{url}/v1"), "apiKey": "dummy"});
+                let provider =
+                    json!({"npm": "@ai-sdk/openai-compatible", "options": options, "models": {"scripted": {}}});
+                let config = json!({"provider": {"standin": provider}, "enabled_providers": ["standin"], "model": "standin/scripted"});
+                let offline = ["AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS"];
+                command
+                    .arg(program("opencode"))
+                    .args("run --title Test".split(' '))
+                    .envs(offline.map(|name| (format!("OPENCODE_DISABLE_{name}"), "1")))
+                    .envs([("OPENCODE_CONFIG_CONTENT", config.to_string().as_str()), ("npm_config_offline", "true")])
+            }
             Self::Codex => {
                 let settings = [
                     "model=\"gpt-5.5\"",

@@ -1,4 +1,31 @@
 //! The real harness programs against a scripted model. `scripts/e2e` installs them and runs these.
 
 mod agents;
+mod reach;
 mod story;
+
+/// One test for each play under each harness.
+macro_rules! under {
+    ($($module:ident = $agent:ident),+; $plays:tt) => { $(under!(@one $module $agent $plays);)+ };
+    (@one $module:ident $agent:ident [$($file:ident::$play:ident),+ $(,)?]) => {
+        mod $module {$(
+            #[test]
+            #[ignore = "needs the real harnesses: run scripts/e2e"]
+            fn $play() {
+                super::$file::$play(super::agents::Agent::$agent);
+            }
+        )+}
+    };
+}
+
+under!(claude = Claude, codex = Codex; [
+    story::with_worktrees,
+    story::without_worktrees,
+    story::reading_stops_freely,
+    story::the_gate_lets_go,
+    reach::in_user_scope,
+    reach::in_a_subfolder_and_in_linked_worktrees,
+    reach::under_its_sandbox,
+    reach::the_goal_comes_back,
+]);
+under!(gemini = Gemini, opencode = Opencode; [reach::a_command_a_write_and_the_gate, reach::in_user_scope]);

@@ -13,11 +13,11 @@ const CREATE: &str = "agent-ops task create --title Greet --criterion 'It greets
 /// A turn that needs the worktree whose path the model was told.
 fn in_worktree(scratch: &Scratch, turn: impl FnOnce(&Path) -> Turn + Send + 'static) -> Step {
     let folder = scratch.repo.join(".worktrees");
-    Box::new(move |heard| {
-        let name =
-            heard.split_once("Your worktree `").and_then(|(_, rest)| rest.split('`').next()).unwrap_or("never-told");
-        turn(&folder.join(name))
-    })
+    Box::new(move |heard| turn(&folder.join(worktree_name(heard))))
+}
+
+pub fn worktree_name(heard: &str) -> &str {
+    heard.split_once("Your worktree `").and_then(|(_, rest)| rest.split('`').next()).unwrap_or("never-told")
 }
 
 fn guarded_opening(agent: Agent) -> Script {
@@ -28,7 +28,7 @@ fn guarded_opening(agent: Agent) -> Script {
     script
 }
 
-fn with_worktrees(agent: Agent) {
+pub fn with_worktrees(agent: Agent) {
     let scratch = Scratch::new();
     scratch.write("AGENTS.md", "Be kind.\n");
     scratch.commit_all();
@@ -86,7 +86,7 @@ fn with_worktrees(agent: Agent) {
     assert_eq!(scratch.git("status --porcelain"), " M README.md");
 }
 
-fn without_worktrees(agent: Agent) {
+pub fn without_worktrees(agent: Agent) {
     let scratch = Scratch::installed("--profile guardrails --completion-gate");
     scratch.write("README.md", "a person's uncommitted work\n");
     let mut script = guarded_opening(agent);
@@ -111,14 +111,14 @@ fn without_worktrees(agent: Agent) {
     assert_eq!(scratch.git("status --porcelain"), " M README.md\n?? hello.txt");
 }
 
-fn reading_stops_freely(agent: Agent) {
+pub fn reading_stops_freely(agent: Agent) {
     let scratch = Scratch::installed("--completion-gate").dirty();
     let mut script = Script::default();
     script.then(agent.shell("cat README.md"), &["changed"]).then(Turn::Say("Nothing to do."), &[]);
     assert!(!agent.play(&scratch, script).heard.contains("COMPLETION_GATE"));
 }
 
-fn the_gate_lets_go(agent: Agent) {
+pub fn the_gate_lets_go(agent: Agent) {
     let scratch = Scratch::installed("--completion-gate");
     let mut script = Script::default();
     script.then(agent.create_file(&scratch.path("new.txt"), "x"), &[]);
@@ -131,19 +131,3 @@ fn the_gate_lets_go(agent: Agent) {
         assert_has(&played.output, &["COMPLETION_GATE_RELEASED", "unverified"]);
     }
 }
-
-/// One test for each story under each harness.
-macro_rules! under {
-    ($module:ident = $agent:expr; $($story:ident),+) => {
-        mod $module {$(
-            #[test]
-            #[ignore = "needs the real harnesses: run scripts/e2e"]
-            fn $story() {
-                super::$story($agent);
-            }
-        )+}
-    };
-}
-
-under!(claude = super::Agent::Claude; with_worktrees, without_worktrees, reading_stops_freely, the_gate_lets_go);
-under!(codex = super::Agent::Codex; with_worktrees, without_worktrees, reading_stops_freely, the_gate_lets_go);

@@ -80,7 +80,10 @@ fn texts(value: &Value) -> Vec<String> {
     match value {
         Value::String(text) => vec![text.clone()],
         Value::Array(items) => items.iter().flat_map(texts).collect(),
-        Value::Object(_) => ["content", "text", "output"].iter().flat_map(|key| texts(&value[key])).collect(),
+        Value::Object(_) => ["content", "text", "output", "parts", "functionResponse", "response", "error"]
+            .iter()
+            .flat_map(|key| texts(&value[key]))
+            .collect(),
         _ => Vec::new(),
     }
 }
@@ -89,6 +92,8 @@ fn texts(value: &Value) -> Vec<String> {
 enum Protocol {
     AnthropicMessages,
     OpenAiResponses,
+    OpenAiChat,
+    GeminiContent,
 }
 
 impl Protocol {
@@ -96,16 +101,19 @@ impl Protocol {
         match url.split('?').next()? {
             "/v1/messages" => Some(Self::AnthropicMessages),
             "/v1/responses" => Some(Self::OpenAiResponses),
-            _ => None,
+            "/v1/chat/completions" => Some(Self::OpenAiChat),
+            path => path.ends_with(":streamGenerateContent").then_some(Self::GeminiContent),
         }
     }
 
     fn told(self, request: &Value) -> Vec<String> {
         let history = &request[match self {
-            Self::AnthropicMessages => "messages",
+            Self::AnthropicMessages | Self::OpenAiChat => "messages",
             Self::OpenAiResponses => "input",
+            Self::GeminiContent => "contents",
         }];
-        history.as_array().unwrap().iter().filter(|item| item["role"] != "assistant").flat_map(texts).collect()
+        let items = history.as_array().unwrap().iter().chain([&request["systemInstruction"]]);
+        items.filter(|item| item["role"] != "assistant" && item["role"] != "model").flat_map(texts).collect()
     }
 
     fn answer(self, turn: &Turn, number: usize) -> String {
@@ -113,6 +121,8 @@ impl Protocol {
         let events = match self {
             Self::AnthropicMessages => anthropic(turn, &id),
             Self::OpenAiResponses => responses(turn, &id),
+            Self::OpenAiChat => return format!("data: {}\n\ndata: [DONE]\n\n", chat(turn, &id)),
+            Self::GeminiContent => return format!("data: {}\n\n", gemini(turn, &id)),
         };
         events.iter().fold(String::new(), |stream, event| {
             stream + &format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap())
@@ -159,4 +169,24 @@ fn responses(turn: &Turn, id: &str) -> Vec<Value> {
         json!({"type": "response.output_item.done", "item": item}),
         json!({"type": "response.completed", "response": {"id": id}}),
     ]
+}
+
+fn chat(turn: &Turn, id: &str) -> Value {
+    let (delta, finish) = match turn {
+        Turn::Say(text) => (json!({"role": "assistant", "content": text}), "stop"),
+        Turn::Call(name, input) => {
+            let call = json!({"index": 0, "id": id, "type": "function", "function": {"name": name, "arguments": input.to_string()}});
+            (json!({"role": "assistant", "tool_calls": [call]}), "tool_calls")
+        }
+    };
+    json!({"choices": [{"index": 0, "delta": delta, "finish_reason": finish}], "usage": {"prompt_tokens": 1, "completion_tokens": 1}})
+}
+
+fn gemini(turn: &Turn, id: &str) -> Value {
+    let part = match turn {
+        Turn::Say(text) => json!({"text": text}),
+        Turn::Call(name, input) => json!({"functionCall": {"id": id, "name": name, "args": input}}),
+    };
+    let usage = json!({"promptTokenCount": 1, "candidatesTokenCount": 1, "totalTokenCount": 2});
+    json!({"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}], "usageMetadata": usage})
 }

@@ -36,6 +36,7 @@ pub enum Hooked {
     Ask(String),
     Approve,
     Block(String),
+    Context(String),
     Tell(String),
 }
 
@@ -238,6 +239,7 @@ impl Scratch {
             Some("ask") => Hooked::Ask(text(&specific["permissionDecisionReason"])),
             Some("block") => Hooked::Block(text(&reply["reason"])),
             _ if specific["decision"]["behavior"] == "allow" => Hooked::Approve,
+            _ if specific["additionalContext"].is_string() => Hooked::Context(text(&specific["additionalContext"])),
             _ => Hooked::Tell(text(&reply["systemMessage"])),
         }
     }
@@ -314,4 +316,4 @@ macro_rules! expect_reply {
     };
 }
 
-expect_reply!(denies: Deny, asks: Ask, blocks: Block, tells: Tell);
+expect_reply!(denies: Deny, asks: Ask, blocks: Block, informs: Context, tells: Tell);

@@ -39,7 +39,7 @@ fn init_grants_trust_keeps_personal_files_out_of_git_and_says_what_is_left() {
     assert_has(&scratch.ops(EVERYTHING).ok().stdout, &["approve the agent-ops hooks in /hooks"]);
     assert_eq!(scratch.expect("trust status", "TRUST_STATUS")["data"]["trusted"], true);
     assert_has(&scratch.read(".claude/settings.local.json"), &["Bash(agent-ops verify *)", "EnterWorktree"]);
-    assert_has(&scratch.read("../.codex/rules/agent-ops.rules"), &[r#""agent-ops", "worktree", "finish""#]);
+    assert_has(&scratch.read("../.codex/rules/agent-ops.rules"), &[r#""agent-ops", "worktree", ["add""#]);
     assert!(!scratch.git("status --porcelain -uall").contains("local"));
     assert_eq!(scratch.git("diff .gitignore"), "");
 }
@@ -166,7 +166,9 @@ fn our_hooks_are_known_by_their_command_after_a_harness_rewrites_the_file() {
 fn a_file_that_changes_while_the_question_is_open_stops_the_plan() {
     let scratch = Scratch::new();
     let answer = "(until grep -qs 'y/N' ../screen; do sleep 0.05; done; echo mine > AGENTS.md; echo y)";
-    scratch.sh(&format!("{answer} | script -qec 'agent-ops init --harness claude,codex' /dev/null > ../screen"));
+    scratch.sh(&format!(
+        "{answer} | script -qec 'agent-ops init --harness claude,codex --profile core' /dev/null > ../screen"
+    ));
     assert_has(&scratch.read("../screen"), &["PLAN_STALE", "AGENTS.md"]);
     assert_eq!(scratch.git("status --porcelain"), "?? AGENTS.md");
 }

@@ -1,0 +1,83 @@
+//! What the `advisory` and `loop` profiles tell an agent. It is bounded and redacted, and never evidence.
+
+use serde_json::json;
+
+use crate::error::Result;
+use crate::fs;
+use crate::harness::{EventKind, Harness};
+use crate::installation::Installation;
+use crate::project::Project;
+use crate::session::Caller;
+use crate::store::{SessionId, TaskStatus};
+use crate::task;
+use crate::text::{self, secrets};
+use crate::trust::{self, Trust};
+
+const MAX_GOAL_BYTES: usize = 2500;
+const MAX_LINE_BYTES: usize = 240;
+const MAX_TASKS: usize = 5;
+
+fn line(text: &str) -> String {
+    text::clip(&text.replace('\n', " "), MAX_LINE_BYTES).into_owned()
+}
+
+/// The state of the repository, for the start of a session.
+pub fn summary(project: &Project) -> Result<String> {
+    let config = &project.config;
+    let features =
+        [("the guard", config.guards()), ("worktrees", config.isolates()), ("the completion gate", config.gates())];
+    let on: Vec<_> = features.into_iter().filter(|(_, on)| *on).map(|(name, _)| name).collect();
+    let ids: Vec<_> = config.verification.commands.iter().map(|verifier| verifier.id.as_str()).collect();
+    let trusted = ids.is_empty() || trust::status(&project.repo, config)? == Trust::Trusted;
+    let listed = |items: &[&str]| if items.is_empty() { "none".into() } else { line(&items.join(", ")) };
+    let mut lines = vec![
+        format!("agent-ops summary, for information only. Features that are on: {}.", listed(&on)),
+        format!(
+            "Verifiers: {}{}.",
+            listed(&ids),
+            if trusted { "" } else { " (not trusted; only a person can change that)" }
+        ),
+    ];
+    let mut active = project.store()?.tasks()?;
+    active.retain(|record| record.status == TaskStatus::Active);
+    lines.push(format!("Active tasks: {}.", active.len()));
+    lines.extend(
+        active.iter().rev().take(MAX_TASKS).map(|record| line(&format!("- {}: {}", record.task.id, record.task.title))),
+    );
+    Ok(lines.join("\n"))
+}
+
+/// The goal, the session's task and the next step: what a long session loses when it is compacted.
+pub fn bearings(project: &Project, harness: &Harness, session: &SessionId) -> Result<String> {
+    let mut lines = Vec::new();
+    if let Some(name) = &harness.goal_file {
+        let written = fs::read(&project.repo.root().join(name), 16 * fs::MIB)?.unwrap_or_default();
+        let written = String::from_utf8_lossy(&written);
+        let goal = text::without_bom(&written).trim();
+        // The file starts as one comment.
+        let goal =
+            goal.strip_prefix("<!--").and_then(|rest| rest.split_once("-->")).map_or(goal, |(_, rest)| rest.trim());
+        if !goal.is_empty() {
+            lines.push(format!("The user's goal, from {name}:\n{}", secrets::excerpt(goal, MAX_GOAL_BYTES)));
+        }
+    }
+    match task::attached(project, &Caller::Session(session.clone()))?
+        .filter(|record| record.status == TaskStatus::Active && record.checkout.exists())
+    {
+        Some(record) => {
+            lines.push(line(&format!("Your task, {}: {}", record.task.id, record.task.title)));
+            lines.extend(record.task.criteria.iter().map(|criterion| line(&format!("- {}", criterion.description))));
+            lines.extend(record.worktree.as_ref().map(|_| format!("Its worktree: {}", record.checkout.display())));
+            lines
+                .push(format!("Next: {}", task::next_step(project, &record, &task::Proof::current(project, &record)?)));
+        }
+        None => lines.push(format!("You have no active task. Before you edit, run `{}`.", task::CREATE_COMMAND)),
+    }
+    Ok(lines.join("\n"))
+}
+
+/// Adds to the local event log. It holds no prompt, command or file content.
+pub fn log_event(installation: &Installation, harness: &Harness, session: &SessionId, event: EventKind) -> Result<()> {
+    let entry = json!({"time": jiff::Timestamp::now(), "harness": harness.id, "sessionId": line(session.as_str()), "event": event});
+    fs::Rotating::at(installation.create_log_dir()?.join("events.log")).append(&entry.to_string())
+}

@@ -1,0 +1,90 @@
+//! Merges the user's, the project's and the local layer, and says which one each value came from.
+
+use std::path::Path;
+
+use serde_json::{Map, Value};
+
+use super::{Config, FILE, LOCAL_FILE, Layer, MANIFEST, Origin, SecurityException, invalid, validate};
+use crate::env;
+use crate::error::Result;
+use crate::text::json;
+
+#[derive(Default)]
+pub struct Layers {
+    pub user: Option<Layer>,
+    pub project: Option<Layer>,
+    pub local: Option<Layer>,
+}
+
+impl Layers {
+    /// `project_dir` is a project's `.agent-ops` folder.
+    pub fn read(project_dir: Option<&Path>) -> Result<Self> {
+        let read = |dir: Option<&Path>| dir.map(|dir| Layer::read(&dir.join(FILE))).transpose().map(Option::flatten);
+        Ok(Self {
+            user: read(env::user_dir().ok().as_deref())?,
+            project: read(project_dir)?,
+            local: project_dir.map(|dir| Layer::local(&dir.join(LOCAL_FILE))).transpose()?.flatten(),
+        })
+    }
+
+    /// Weakest first.
+    pub fn present(&self) -> impl DoubleEndedIterator<Item = (Origin, &Layer)> {
+        let all = [(Origin::User, &self.user), (Origin::Project, &self.project), (Origin::Local, &self.local)];
+        all.into_iter().filter_map(|(origin, layer)| Some((origin, layer.as_ref()?)))
+    }
+
+    /// The values as the files give them, with nothing of a user-scope installation added.
+    pub fn own_choices(&self) -> Result<Config> {
+        let (mut merged, mut exceptions) = (Value::Object(Map::new()), Vec::new());
+        for (origin, layer) in self.present() {
+            for (key, value) in &layer.values {
+                match (key.as_str(), origin) {
+                    ("securityExceptions", _) => {
+                        let listed: Vec<SecurityException> = json::typed(value).unwrap_or_default();
+                        exceptions
+                            .extend(listed.into_iter().map(|exception| SecurityException { origin, ..exception }));
+                    }
+                    ("features", Origin::Local) if value["office"].is_null() => {}
+                    ("features", Origin::Local) => merged["features"]["office"] = value["office"].clone(),
+                    _ => merged[key] = value.clone(),
+                }
+            }
+        }
+        let config = json::typed(&merged).and_then(|config| validate::references(&config).map(|()| config));
+        let blamed = self.project.as_ref().or(self.user.as_ref()).map_or(Path::new(FILE), |layer| &layer.path);
+        Ok(Config { security_exceptions: exceptions, ..config.map_err(|fault| invalid(blamed, &fault))? })
+    }
+
+    /// A user-scope installation judges everywhere, so its profiles add to the project's.
+    pub fn merged(&self) -> Result<Config> {
+        let mut config = self.own_choices()?;
+        if let Some(user) =
+            self.user.as_ref().filter(|user| self.project.is_some() && user.path.with_file_name(MANIFEST).exists())
+        {
+            config.profiles.extend(
+                user.values
+                    .get("profiles")
+                    .and_then(|listed| json::typed::<Vec<super::Profile>>(listed).ok())
+                    .unwrap_or_default(),
+            );
+            config.profiles.sort();
+            config.profiles.dedup();
+        }
+        Ok(config)
+    }
+
+    /// The layer that decided the value at `keys`; `None` where it is a default.
+    pub fn origin(&self, keys: &[&str]) -> Option<(Origin, &Layer)> {
+        let holds = |layer: &Layer, keys: &[&str]| {
+            layer
+                .values
+                .get(keys[0])
+                .and_then(|top| keys[1..].iter().try_fold(top, |value, key| value.get(key)))
+                .is_some()
+        };
+        // A top-level key replaces the one beneath it whole; the local layer's `features` alone does not.
+        let decides =
+            |(origin, layer): &(Origin, &Layer)| holds(layer, if *origin == Origin::Local { keys } else { &keys[..1] });
+        self.present().rev().find(decides).filter(|(_, layer)| holds(layer, keys))
+    }
+}

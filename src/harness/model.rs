@@ -1,0 +1,213 @@
+//! The shape of a file in `harnesses/`.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::config::Scope;
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+pub struct Harness {
+    /// Also the name of its program.
+    #[serde(skip)]
+    pub id: &'static str,
+    pub name: String,
+    /// Whether all of this comes from documents, and was never seen working.
+    #[serde(default)]
+    pub documented_only: bool,
+    /// Holds the session's directory for hooks. Without one, hooks run in that directory.
+    pub session_dir_variable: Option<String>,
+    /// Hold the session's id for the agent's commands.
+    #[serde(default)]
+    pub session_variables: Vec<String>,
+    pub payload: Payload,
+    pub dialect: Dialect,
+    /// Whether a hook can hand a decision to the user.
+    pub can_ask: bool,
+    /// The files that can switch our hooks off, relative to a checkout or the home folder.
+    pub hook_files: Vec<String>,
+    /// Where the `loop` profile finds the goal. A harness without one has no such profile.
+    pub goal_file: Option<String>,
+    /// What a linked worktree must hold for the project's hooks to run there. A folder ends with `/`.
+    pub worktree_needs: Option<String>,
+    /// How its agent starts to work in a worktree.
+    pub enter_hint: String,
+    pub home: Home,
+    #[serde(default)]
+    pub switches: Vec<Switch>,
+    pub trust: Option<Trust>,
+    pub probe: Probe,
+    pub events: BTreeMap<String, EventKind>,
+    pub tools: BTreeMap<String, Tool>,
+    pub instructions: Instructions,
+    pub install: Vec<InstalledFile>,
+    pub support: BTreeMap<String, Support>,
+}
+
+/// JSON pointers into a hook's payload.
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+pub struct Payload {
+    /// The first that is present counts.
+    pub session: Vec<String>,
+    pub tool: String,
+    pub input: String,
+    pub session_dir: Option<String>,
+    /// Above 0 when the start event is only a repeat.
+    pub repeat_count: Option<String>,
+    /// Whether its tools drop a leading `@` and decode `%41` after the hook has seen the path.
+    #[serde(default)]
+    pub corrects_paths: bool,
+}
+
+/// The shape of a hook's replies, by the harness that defined it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Dialect {
+    Claude,
+    Gemini,
+    Agy,
+}
+
+/// The harness's own folder.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Home {
+    /// Each is a variable, and the folder below its value. The first that is set counts.
+    #[serde(default)]
+    pub variables: Vec<(String, String)>,
+    /// Relative to the user's home.
+    pub default: String,
+}
+
+/// A setting that turns hooks off.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Switch {
+    /// The project's files, strongest first. Any of them overrides the user's.
+    pub project: Vec<String>,
+    pub user: String,
+    pub at: String,
+    /// The value, or the list item, that does it.
+    pub off: Value,
+    /// Whether it stops an installation rather than only drawing a warning.
+    #[serde(default)]
+    pub refuses: bool,
+}
+
+/// Where the harness records that the user lets our hooks run.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Trust {
+    pub form: TrustForm,
+    /// Relative to the harness's own folder.
+    pub file: String,
+    pub fix: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum TrustForm {
+    /// Trusted projects, and an approval for each hook.
+    ApprovedHooks,
+    /// Each folder with its level.
+    FolderMap,
+    WorkspaceList,
+}
+
+/// How to ask it one trivial question. `PROMPT` stands for the question.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Probe {
+    pub argv: Vec<String>,
+    #[serde(default)]
+    pub env: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum EventKind {
+    /// Also after a resume or a compaction.
+    SessionStart,
+    SubagentStart,
+    Prompt,
+    BeforeTool,
+    /// The harness is about to ask the user about a tool call.
+    Permission,
+    Stop,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Tool {
+    pub kind: ToolKind,
+    /// The input field with the command, the path or the patch.
+    pub subject: String,
+    /// Whether the tool also has a form without that field.
+    #[serde(default)]
+    pub optional: bool,
+    /// The input field, at any depth, with text that it writes.
+    pub text: Option<String>,
+    /// The input field with the directory to run in.
+    pub dir: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ToolKind {
+    Shell,
+    Read,
+    Write,
+    Patch,
+    /// Moves the session into a worktree.
+    Enter,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+pub struct Instructions {
+    /// The files that it loads. The first that exists hides the others, unless it `loads_all`.
+    pub project: Vec<String>,
+    /// The same in its own folder, or with `~/` in the user's home.
+    pub user: Vec<String>,
+    #[serde(default)]
+    pub loads_all: bool,
+    /// The file to make where there is none.
+    pub create: String,
+    /// The name of its rule text in `.agent-ops/`.
+    pub text: String,
+    /// Whether it expands `@file`.
+    #[serde(default)]
+    pub imports: bool,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct InstalledFile {
+    /// Without one, it is in the harness's own folder and serves every installation.
+    pub scope: Option<Scope>,
+    /// Relative to the checkout in project scope, and otherwise to the harness's own folder.
+    pub path: String,
+    /// Names in `templates/`. JSON ones are merged into the file; any other is the whole file.
+    pub templates: Vec<String>,
+    /// One person's: kept out of git, and described rather than printed.
+    #[serde(default)]
+    pub personal: bool,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Support {
+    pub level: Level,
+    pub note: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Level {
+    Supported,
+    Degraded,
+    Unsupported,
+}

@@ -1,0 +1,83 @@
+//! What the user should know about a plan, and what only they can do afterwards.
+
+use super::discover::Found;
+use super::{Plan, Site, hooks};
+use crate::config::Config;
+use crate::env;
+use crate::error::Result;
+use crate::git::Git;
+use crate::harness::Harness;
+
+pub(super) fn add(
+    plan: &mut Plan,
+    site: &Site,
+    harnesses: &[&'static Harness],
+    config: &Config,
+    found: &Found,
+) -> Result<()> {
+    let hooked: Vec<_> = harnesses.iter().copied().filter(|harness| !hooks(harness, config).is_empty()).collect();
+    if config.teaches() && harnesses.iter().any(|harness| harness.pre_authorises()) {
+        plan.notes.push(
+            "Agents may run the pre-authorised commands without asking. Some of them run this project's tests and git hooks outside the sandbox.".into(),
+        );
+    }
+    if config.has_reviewers() {
+        plan.notes.push("The reviewers are recorded, but this release runs no review and asks for none.".into());
+    }
+    plan.notes.extend(site.worktree_gaps(&hooked));
+    if config.verification.commands.is_empty() {
+        plan.notes.extend(found.verifier_doubts.iter().cloned());
+    }
+    if config.isolates() {
+        plan.notes.extend(found.worktree_warnings.iter().cloned());
+    }
+
+    let mut steps = Vec::new();
+    if env::find_program("agent-ops").is_none() {
+        steps.push("Put agent-ops on PATH. Until then the hooks do nothing.".to_owned());
+    }
+    for harness in hooked {
+        let switches = harness.switched_off(site.checkout())?;
+        steps.extend(
+            switches
+                .iter()
+                .map(|off| format!("Remove `{}` from {}: it switches our hooks off.", off.setting, off.file.display())),
+        );
+        let (_, file) = &site.files(harness)?[0];
+        if plan.touches(file) || !harness.trusts(site.checkout(), file)? {
+            steps.extend(harness.trust.as_ref().map(|trust| trust.fix.clone()));
+        }
+    }
+    if let Some(checkout) = site.checkout() {
+        steps.extend(project_steps(plan, &Git::at(checkout), harnesses, config)?);
+    }
+    plan.next_steps = steps;
+    Ok(())
+}
+
+fn project_steps(plan: &Plan, git: &Git, harnesses: &[&'static Harness], config: &Config) -> Result<Vec<String>> {
+    let mut steps = Vec::new();
+    if config.teaches() && config.verification.commands.is_empty() {
+        steps.push(
+            "Add a verifier under `verification.commands` in .agent-ops/config.json, then run `agent-ops trust grant`."
+                .into(),
+        );
+    }
+    let files = harnesses.iter().flat_map(|harness| &harness.install);
+    for file in files.filter(|file| file.personal && file.scope == Some(crate::config::Scope::Project)) {
+        if git.attempt(&["ls-files", "--error-unmatch", "--", &file.path])?.success() {
+            steps.push(format!(
+                "Run `git rm --cached {}`: git tracks that personal file, and it now holds a path of this machine.",
+                file.path
+            ));
+        }
+    }
+    if config.isolates() && git.commit("HEAD")?.is_none() {
+        steps.push("Make a first commit: worktrees start from one.".into());
+    } else if plan.touches(&plan.root().join(env::FOLDER)) {
+        steps.push(
+            "Commit the shared files. Teammates run `agent-ops init` once, for their own trust and permissions.".into(),
+        );
+    }
+    Ok(steps)
+}

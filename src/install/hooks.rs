@@ -1,0 +1,53 @@
+//! The hooks that a config calls for: only the events and the tools that its features need.
+
+use serde::Serialize;
+
+use crate::config::Config;
+use crate::harness::{Dialect, EventKind, Harness, ToolKind};
+
+/// It stands inside single quotes in a shell command, and inside a JSON string.
+pub(super) const ABSENT_HINT: &str = "agent-ops is set up here but is not on PATH. Install it to turn its guards on.";
+
+#[derive(Serialize)]
+pub struct Hook {
+    pub event: &'static str,
+    pub kind: EventKind,
+    pub tools: Vec<&'static str>,
+    pub command: String,
+}
+
+pub fn hooks(harness: &'static Harness, config: &Config) -> Vec<Hook> {
+    let judges = config.guards() || config.gates() || config.isolates();
+    let loops = config.loops() && harness.goal_file.is_some();
+    let needed = |kind: &EventKind| match kind {
+        EventKind::SessionStart => judges || config.advises(),
+        EventKind::SubagentStart => loops,
+        EventKind::Prompt => loops || config.gates(),
+        EventKind::BeforeTool => judges,
+        EventKind::Permission => config.isolates(),
+        EventKind::Stop => config.gates() || config.advises(),
+    };
+    let sees = |event: EventKind, tool: ToolKind| match (event, tool) {
+        (EventKind::BeforeTool, ToolKind::Shell | ToolKind::Write | ToolKind::Patch) => true,
+        (EventKind::BeforeTool, ToolKind::Read) => config.guards(),
+        (EventKind::BeforeTool | EventKind::Permission, ToolKind::Enter) => config.isolates(),
+        _ => false,
+    };
+    let hook = |(event, &kind): (&'static String, &EventKind)| {
+        let tools =
+            harness.tools.iter().filter(|(_, tool)| sees(kind, tool.kind)).map(|(name, _)| name.as_str()).collect();
+        Hook { event, kind, tools, command: command(harness, event, kind) }
+    };
+    harness.events.iter().filter(|(_, kind)| needed(kind)).map(hook).collect()
+}
+
+/// Exits with 0 where the binary is absent, so that a teammate without it is told once and never blocked.
+fn command(harness: &Harness, event: &str, kind: EventKind) -> String {
+    let can_tell = kind == EventKind::SessionStart && harness.dialect != Dialect::Agy;
+    let absent = if can_tell {
+        format!(r#"{{ echo '{{"systemMessage":"{ABSENT_HINT}"}}'; exit 0; }}"#)
+    } else {
+        "exit 0".into()
+    };
+    format!("command -v agent-ops >/dev/null || {absent}; exec agent-ops hook {} {event}", harness.id)
+}

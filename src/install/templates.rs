@@ -1,0 +1,27 @@
+//! The files in `templates/`.
+
+use minijinja::syntax::SyntaxConfig;
+use minijinja::value::Serde;
+use serde_json::Value;
+
+use crate::error::{Code, Error, Result};
+
+const TEMPLATES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/templates.rs"));
+
+pub(super) fn broken(name: &str, fault: impl std::fmt::Display) -> Error {
+    Code::Internal.error(format!("The template {name} is broken: {fault}. Please report this."))
+}
+
+pub(super) fn render(name: &str, context: &Value) -> Result<String> {
+    let (_, source) =
+        TEMPLATES.iter().find(|(known, _)| *known == name).ok_or_else(|| broken(name, "it is missing"))?;
+    let render = || {
+        let mut templates = minijinja::Environment::new();
+        templates.set_syntax(
+            SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).keep_trailing_newline(true).build()?,
+        );
+        templates.set_undefined_behavior(minijinja::UndefinedBehavior::Strict);
+        templates.render_str(source, Serde(context))
+    };
+    render().map_err(|fault| broken(name, fault))
+}

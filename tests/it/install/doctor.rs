@@ -1,0 +1,82 @@
+use serde_json::json;
+
+use crate::support::{Scratch, assert_has};
+
+/// Every warning and failure with its fix, one to a line.
+fn findings(scratch: &Scratch) -> String {
+    let envelope: serde_json::Value = serde_json::from_str(&scratch.ops("doctor --json").stdout).unwrap();
+    let found = envelope["data"]["checks"].as_array().unwrap().iter().filter(|check| check["status"] != "PASS");
+    found
+        .map(|check| ["status", "id", "message", "fix"].map(|key| check[key].as_str().unwrap()).join(" ") + "\n")
+        .collect()
+}
+
+fn healthy() -> Scratch {
+    let scratch = Scratch::new();
+    scratch.ops("init --yes --harness claude --worktree auto --completion-gate").ok();
+    scratch.commit_all();
+    assert_eq!(findings(&scratch.start("s1")), "");
+    scratch
+}
+
+#[test]
+fn it_says_who_was_never_seen_running_and_how_to_trust_and_its_own_calls_do_not_count() {
+    let scratch = Scratch::installed("--harness all --profile loop --worktree auto --completion-gate");
+    let before = scratch.tree();
+    scratch.expect("doctor", "DOCTOR_OK");
+    scratch.assert_tree(&before);
+    assert_eq!(findings(&scratch).matches("never seen running").count(), 5);
+    assert_has(
+        &findings(&scratch),
+        &["WARN codex-trust", "approve the agent-ops hooks in /hooks", "WARN gemini-trust"],
+    );
+
+    scratch.hook("codex", "Stop", json!({}));
+    scratch
+        .write("../.gemini/trustedFolders.json", json!({scratch.home.to_str().unwrap(): "TRUST_FOLDER"}).to_string());
+    assert_has(&scratch.ops("doctor").ok().stdout, &["Codex last called at 20"]);
+    assert!(!findings(&scratch).contains("gemini-trust"));
+}
+
+#[test]
+fn each_fault_is_found_with_its_fix() {
+    for (damage, expected) in [
+        ("sed -i 's/|Monitor//' .claude/settings.json", ["FAIL files .claude/settings.json", "agent-ops update"]),
+        ("rm .agent-ops/CLAUDE.md", ["FAIL files .agent-ops/CLAUDE.md is missing", "agent-ops update"]),
+        ("echo mine >> .agent-ops/CLAUDE.md", ["WARN files .agent-ops/CLAUDE.md", "delete it"]),
+        ("sed -i s/Before/After/ CLAUDE.md", ["FAIL files BLOCK_INVALID", "delete the block"]),
+        ("echo [ > .agent-ops/manifest.json", ["FAIL files MANIFEST_INVALID", "Restore it"]),
+        ("echo [ > .agent-ops/config.json", ["FAIL config CONFIG_INVALID", "Correct the file"]),
+        ("sed -i '1s/^/\\xef\\xbb\\xbf/' .claude/settings.json", ["WARN claude-encoding", "BOM"]),
+        (
+            "sed -i '1s/{/{\"disableAllHooks\": true,/' .claude/settings.local.json",
+            ["FAIL claude-switch `disableAllHooks`", "Remove"],
+        ),
+        ("agent-ops trust revoke", ["FAIL trust", "agent-ops trust grant"]),
+        ("agent-ops init --scope user --harness claude --yes", ["WARN claude-doubled", "uninstall --scope user"]),
+        ("seq 5000 > .agent-ops/state/store.db", ["FAIL store STORE_UNAVAILABLE", "move the file aside"]),
+        ("git worktree add .worktrees/stray", ["WARN worktrees", "git worktree remove"]),
+        ("agent-ops worktree add gone && rm -r .worktrees/gone", ["WARN worktrees", "agent-ops worktree add gone"]),
+    ] {
+        let scratch = healthy();
+        scratch.sh(damage).ok();
+        assert_has(&findings(&scratch), &expected);
+    }
+}
+
+#[test]
+fn hooks_that_would_do_nothing_fail_the_test_call() {
+    let scratch = healthy();
+    assert_has(&findings(&scratch.with("PATH", "/usr/bin:/bin")), &["FAIL binary", "FAIL claude-hooks"]);
+    assert_has(&findings(&scratch.with("AGENT_OPS_DISABLE", "1")), &["FAIL claude-hooks", "AGENT_OPS_DISABLE"]);
+}
+
+#[test]
+fn in_a_linked_worktree_it_names_the_file_that_the_harness_would_miss() {
+    let scratch = Scratch::new();
+    scratch.git("worktree add -q ../linked");
+    let linked = scratch.at("../linked");
+    assert_has(&linked.ops("init --yes --harness codex").ok().stdout, &["Codex runs no project hook", ".codex/"]);
+    assert!(scratch.path(".codex/hooks.json").exists());
+    assert_has(&findings(&linked), &["WARN codex-worktree"]);
+}

@@ -1,0 +1,7 @@
+mod choices;
+mod doctor;
+mod files;
+mod identity;
+mod profiles;
+mod takeover;
+mod user_scope;
