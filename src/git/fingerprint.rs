@@ -6,6 +6,7 @@
 use std::fmt;
 use std::fs::File;
 use std::io;
+use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -85,10 +86,16 @@ impl<'a> Snapshots<'a> {
         let add = [&PRIVATE_INDEX[..], &["add", "--all", "--sparse", "--", "."]].concat();
         let mut nested = Vec::new();
         if !git.attempt(&add)?.success() {
-            // Git refuses a nested repository that has no commit yet; any other failure comes again.
-            nested = git.paths(&["ls-files", "-z", "--others", "--exclude-standard"])?;
-            nested.retain(|path| self.repo.checkout.join(path).join(".git").exists());
-            let excluded = nested.iter().map(|path| format!(":(exclude,literal){}", path.display()));
+            // Git refuses a nested repository that has no commit yet, and the devices that a sandbox
+            // mounts over files that it protects. Any other failure comes again.
+            let mut refused = git.paths(&["ls-files", "-z", "--others", "--modified", "--exclude-standard"])?;
+            let is_new_repository = |path: &PathBuf| path.as_os_str().as_encoded_bytes().ends_with(b"/");
+            let is_device = |path: &PathBuf| {
+                self.repo.checkout.join(path).symlink_metadata().is_ok_and(|found| found.file_type().is_char_device())
+            };
+            refused.retain(|path| is_new_repository(path) || is_device(path));
+            nested.extend(refused.iter().filter(|path| is_new_repository(path)).cloned());
+            let excluded = refused.iter().map(|path| format!(":(exclude,literal){}", path.display()));
             git.bytes(&add.iter().map(|&word| word.to_owned()).chain(excluded).collect::<Vec<_>>())?;
         }
         nested.extend(git.gitlinks()?);

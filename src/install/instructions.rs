@@ -24,13 +24,13 @@ struct Lookup {
 
 impl Lookup {
     fn new(site: &Site, harness: &'static Harness) -> Result<Self> {
-        let named = &harness.instructions;
+        let own = &harness.instructions;
         let (base, names) =
-            if site.repo.is_some() { (site.root.clone(), &named.project) } else { (harness.home_dir()?, &named.user) };
+            if site.repo.is_some() { (site.root.clone(), &own.project) } else { (harness.home_dir()?, &own.user) };
         let place = |name: &String| {
             name.strip_prefix("~/").map_or_else(|| Ok(base.join(name)), |rest| Ok(env::home()?.join(rest)))
         };
-        Ok(Self { harness, files: names.iter().map(place).collect::<Result<_>>()?, create: base.join(&named.create) })
+        Ok(Self { harness, files: names.iter().map(place).collect::<Result<_>>()?, create: base.join(&own.create) })
     }
 
     /// The file that it will load or, if that imports another of its files, the imported one.

@@ -128,9 +128,9 @@ mod tests {
             let (root, journal) = (scratch.path(), scratch.path().join("journal"));
             let mut plan = Plan::new(root);
             for (name, before, after) in files {
-                before
-                    .iter()
-                    .for_each(|text| fs::write(&root.join(name), text.as_bytes(), Mode::Exactly(0o640)).unwrap());
+                if let Some(text) = before {
+                    fs::write(&root.join(name), text.as_bytes(), Mode::Exactly(0o640)).unwrap();
+                }
                 plan.change(&root.join(name), before.map(Into::into), after.map(Into::into)).unwrap();
             }
             write_journal(&journal, &plan).unwrap();

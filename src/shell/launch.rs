@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::effect::{Access, Action};
 use super::programs::{Form, Prints, Runs};
 use super::walk::{Output, Walker, concatenate};
-use super::word::{DOWNLOADED, UNKNOWN, Word};
+use super::word::{DOWNLOADED, UNKNOWN, WORKING_DIFF, Word};
 use super::{Call, patch};
 
 /// The name that rules know a program by: `/usr/bin/Git.exe` is `git`, and `vercel@latest` is `vercel`.
@@ -71,9 +71,9 @@ impl Walker<'_> {
             "xargs" | "parallel" => return self.xargs(call, input),
             "apply_patch" | "applypatch" => self.apply_patch(call.arguments.first().unwrap_or(input)),
             "fd" | "fdfind" => return self.fd(call),
-            "patch" => self.apply_diff(input),
+            "patch" => self.apply_diff(call, input),
             "git" if call.operands.first().is_some_and(|first| first.word.text == "apply") && !call.has("--check") => {
-                self.apply_diff(input)
+                self.apply_diff(call, input)
             }
             "git" => self.git_alias(call, input),
             "awk" | "gawk" | "mawk" => {
@@ -222,7 +222,10 @@ impl Walker<'_> {
         }
     }
 
-    fn apply_diff(&mut self, diff: &Word) {
+    fn apply_diff(&mut self, call: &Call, diff: &Word) {
+        if diff.text == WORKING_DIFF && (call.has("-R") || call.has("--reverse")) && !call.has("--cached") {
+            self.access(Access::Revert, &Word::literal("."), true);
+        }
         for path in patch::unified_paths(&diff.text) {
             self.access(Access::Write, &Word::literal(path), false);
         }

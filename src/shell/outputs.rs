@@ -6,7 +6,7 @@ use base64::Engine;
 
 use super::Call;
 use super::walk::Walker;
-use super::word::{STORED_VERSION, Word, is_known};
+use super::word::{STORED_VERSION, WORKING_DIFF, Word, is_known};
 use crate::fs::path;
 use crate::git::Repo;
 use crate::text::wildcard;
@@ -50,6 +50,13 @@ impl Walker<'_> {
                 Some(Word::literal(STORED_VERSION))
             }
             ("git", Some("diff")) if call.has("--name-only") => Some(Word::pattern("**/*")),
+            ("git", Some("diff"))
+                if operands[1..]
+                    .iter()
+                    .all(|word| word.text == "HEAD" || word.text.contains('/') || word.text == ".") =>
+            {
+                Some(Word::literal(WORKING_DIFF))
+            }
             ("git", Some("ls-files")) if !["-i", "--ignored", "-d", "--deleted"].iter().any(|flag| call.has(flag)) => {
                 let beneath = |word: &&Word| {
                     Word::pattern(if wildcard::is_pattern(&word.text) {

@@ -10,6 +10,8 @@ pub const UNKNOWN: char = '\u{f8f0}';
 pub(super) const DOWNLOADED: char = '\u{f8f1}';
 /// Unknown text that is a version of a file from git's history.
 pub(super) const STORED_VERSION: &str = "\u{f8f0}git";
+/// Unknown text that is the diff of the uncommitted changes.
+pub(super) const WORKING_DIFF: &str = "\u{f8f0}diff";
 /// Separates the items of an array, and marks where a word splits.
 pub(super) const SEPARATOR: char = '\u{f8f2}';
 

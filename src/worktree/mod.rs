@@ -62,8 +62,10 @@ pub fn owner(worktree: &Worktree) -> String {
 
 /// Git's own error for a read-only `.git` would not say what to do.
 fn require_writable_git(project: &Project) -> Result<()> {
-    let git_dir = &project.repo.common_dir;
-    if !fs::is_writable(git_dir) || !fs::is_writable(&project.repo.git_dir) {
+    let repo = &project.repo;
+    // In a worktree, Claude Code's sandbox opens that worktree's own git directory and closes the list of them.
+    let needed = if repo.is_linked() { repo.git_dir.clone() } else { repo.common_dir.join("worktrees") };
+    if let Some(git_dir) = [&repo.common_dir, &needed].into_iter().find(|dir| dir.exists() && !fs::is_writable(dir)) {
         bail!(
             SandboxBlocked,
             "This command writes {}, which is read-only here. Run it alone, with no redirect, pipe, variable or `cd`, so that the \

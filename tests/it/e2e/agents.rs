@@ -101,7 +101,9 @@ impl Agent {
         // Codex runs commands in a login shell, and /etc/profile resets PATH.
         std::fs::write(scratch.home.join(".profile"), format!("PATH='{}'\n", scratch.var("PATH"))).unwrap();
         let mut command = scratch.command("timeout");
-        command.arg("240").env("SHELL", "/bin/bash").env("TMPDIR", scratch.home.parent().unwrap());
+        let temporary = scratch.home.with_file_name("tmp");
+        std::fs::create_dir_all(&temporary).unwrap();
+        command.arg("240").env("SHELL", "/bin/bash").env("TMPDIR", &temporary);
         match self {
             Self::Claude => command
                 .arg(program("claude"))
@@ -109,11 +111,16 @@ impl Agent {
                 .args(["--allowedTools", "Bash(mv *)"])
                 .envs([("ANTHROPIC_BASE_URL", url), ("ANTHROPIC_API_KEY", "dummy")])
                 .envs([("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"), ("DISABLE_AUTOUPDATER", "1")])
-                .env("CLAUDE_CODE_TMPDIR", scratch.home.parent().unwrap()),
+                .env("CLAUDE_CODE_TMPDIR", &temporary),
             Self::Gemini => {
-                let settings = json!({"security": {"auth": {"selectedType": "gemini-api-key"}}, "privacy": {"usageStatisticsEnabled": false}});
-                let file = scratch.home.join("gemini-system.json");
-                std::fs::write(&file, settings.to_string()).unwrap();
+                let (home, file) = (scratch.at(&scratch.home), ".gemini/settings.json");
+                if !home.path(file).exists() {
+                    home.write(file, "{}");
+                }
+                home.edit_json(file, |settings| {
+                    settings["security"]["auth"]["selectedType"] = "gemini-api-key".into();
+                    settings["privacy"]["usageStatisticsEnabled"] = false.into();
+                });
                 let node = std::env::split_paths(&std::env::var_os("PATH").unwrap())
                     .map(|dir| dir.join("node"))
                     .find(|node| node.exists());
@@ -122,7 +129,6 @@ impl Agent {
                     .args("-p Go --approval-mode yolo -m gemini-2.5-pro".split(' '))
                     .envs([("GOOGLE_GEMINI_BASE_URL", url), ("GEMINI_API_KEY", "dummy")])
                     .envs([("GEMINI_CLI_NO_RELAUNCH", "true"), ("GEMINI_CLI_TRUST_WORKSPACE", "true")])
-                    .env("GEMINI_CLI_SYSTEM_SETTINGS_PATH", file)
             }
             Self::Opencode => {
                 let options = json!({"baseURL": format!("{url}/v1"), "apiKey": "dummy"});

@@ -28,4 +28,4 @@ under!(claude = Claude, codex = Codex; [
     reach::under_its_sandbox,
     reach::the_goal_comes_back,
 ]);
-under!(gemini = Gemini, opencode = Opencode; [reach::a_command_a_write_and_the_gate, reach::in_user_scope]);
+under!(gemini = Gemini, opencode = Opencode; [reach::a_command_a_write_and_the_gate,  reach::in_user_scope]);

@@ -111,7 +111,9 @@ fn install_then_uninstall_is_the_identity() {
     check(60, files, |(settings, instructions)| {
         let scratch = Scratch::empty();
         for (name, content) in JSON.iter().zip(&settings).chain(TEXT.iter().zip(&instructions)) {
-            content.iter().for_each(|content| scratch.write(name, content));
+            if let Some(content) = content {
+                scratch.write(name, content);
+            }
         }
         let before = scratch.tree();
         scratch.expect(
