@@ -15,7 +15,7 @@ use crate::trust::{self, Trust};
 
 const MAX_GOAL_BYTES: usize = 2500;
 const MAX_LINE_BYTES: usize = 240;
-const MAX_TASKS: usize = 5;
+const MAX_TASKS: u16 = 5;
 
 fn line(text: &str) -> String {
     text::clip(&text.replace('\n', " "), MAX_LINE_BYTES).into_owned()
@@ -38,12 +38,9 @@ pub fn summary(project: &Project) -> Result<String> {
             if trusted { "" } else { " (not trusted; only a person can change that)" }
         ),
     ];
-    let mut active = project.store()?.tasks()?;
-    active.retain(|record| record.status == TaskStatus::Active);
-    lines.push(format!("Active tasks: {}.", active.len()));
-    lines.extend(
-        active.iter().rev().take(MAX_TASKS).map(|record| line(&format!("- {}: {}", record.task.id, record.task.title))),
-    );
+    let (count, newest) = project.store()?.active_tasks(MAX_TASKS)?;
+    lines.push(format!("Active tasks: {count}."));
+    lines.extend(newest.iter().map(|record| line(&format!("- {}: {}", record.task.id, record.task.title))));
     Ok(lines.join("\n"))
 }
 

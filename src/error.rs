@@ -49,6 +49,10 @@ codes! {
         TaskAttached = "TASK_ATTACHED", "The session now works on the task.";
         TaskCompleted = "TASK_COMPLETED", "The task is proven and complete.";
         TaskArchived = "TASK_ARCHIVED", "The task is set aside.";
+        TaskExported = "TASK_EXPORTED", "The task as Markdown.";
+        TaskPaused = "TASK_PAUSED", "The session may stop once, to ask a question.";
+        TaskWaived = "TASK_WAIVED", "A person accepted the current content without proof.";
+        StopAllowed = "STOP_ALLOWED", "The session may stop once, without proof.";
         VerifyPassed = "VERIFY_PASSED", "Every verifier that counts passed on this content.";
         PolicyPassed = "POLICY_PASSED", "No rule objects to the command.";
         PolicyList = "POLICY_LIST", "The rules in force.";
@@ -74,6 +78,7 @@ codes! {
         TaskSubtasksActive = "TASK_SUBTASKS_ACTIVE", "A parent waits for its active subtasks.";
         VerifyFailed = "VERIFY_FAILED", "A verifier failed.";
         GateChanged = "COMPLETION_GATE_CHANGED", "The session changed content that is not proven.";
+        GatePending = "COMPLETION_GATE_PENDING", "The turn ends while a verification still runs.";
         GateReleased = "COMPLETION_GATE_RELEASED", "The gate let go; the work is unverified.";
         WorktreeCreated = "WORKTREE_CREATED", "A write to the main checkout belongs in the session's worktree.";
         WorktreeRequired = "WORKTREE_REQUIRED", "The write needs a worktree, and none could be made.";
@@ -113,6 +118,7 @@ codes! {
         PayloadInvalid = "HOOK_PAYLOAD_INVALID", "The harness's payload cannot be read.";
         RefusalNotFound = "REFUSAL_NOT_FOUND", "No recent refusal has that code.";
         SessionRequired = "SESSION_ID_REQUIRED", "The command needs a session.";
+        SessionNotFound = "SESSION_NOT_FOUND", "No session with that id has run here.";
         SessionAmbiguous = "SESSION_ID_AMBIGUOUS", "Several sessions could be the caller.";
         TaskInvalid = "TASK_INVALID", "The title or the criteria cannot be used.";
         TaskRequired = "TASK_REQUIRED", "No task is named or attached.";

@@ -21,6 +21,7 @@ pub mod installation;
 pub mod project;
 pub mod session;
 pub mod trust;
+pub mod upkeep;
 
 // Foundations.
 pub mod config;

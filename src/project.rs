@@ -8,7 +8,7 @@ use crate::config::Config;
 use crate::env::{self, FOLDER};
 use crate::error::{Result, bail};
 use crate::fs::{self, Lock, Mode};
-use crate::git::{Fingerprint, Repo, Snapshots};
+use crate::git::{FileDiff, Fingerprint, Repo, Snapshots};
 use crate::store::Store;
 
 pub struct Project {
@@ -45,8 +45,20 @@ impl Project {
         Lock::acquire(&self.create_state_dir()?.join(format!("{name}.lock")), waiting)
     }
 
+    pub fn is_locked(&self, name: &str) -> bool {
+        Lock::is_held(&self.state_dir().join(format!("{name}.lock")))
+    }
+
     pub fn fingerprint(&self, checkout: &Path) -> Result<Fingerprint> {
         Snapshots::new(&open_checkout(checkout)?, &self.create_state_dir()?).take()
+    }
+
+    pub fn diff(&self, old: &Fingerprint, new: &Fingerprint) -> Result<Vec<FileDiff>> {
+        Snapshots::new(&self.repo, &self.create_state_dir()?).diff(old, new)
+    }
+
+    pub fn file_in(&self, content: &Fingerprint, path: &str) -> Result<Option<String>> {
+        Snapshots::new(&self.repo, &self.create_state_dir()?).file(content, path)
     }
 
     pub fn changed_paths(&self, old: &Fingerprint, new: &Fingerprint) -> Result<Vec<PathBuf>> {

@@ -1,15 +1,16 @@
 //! Which conversation a hook or a command belongs to, and where it began.
 
 use std::io::IsTerminal;
+use std::path::Path;
 
 use crate::env;
 use crate::error::{Result, bail};
 use crate::fs::{self, Mode};
-use crate::git::Git;
+use crate::git::{Fingerprint, Git, Repo};
 use crate::harness::Harness;
 use crate::project::Project;
-use crate::store::{self, GateMemory, Session, SessionId};
-use crate::text;
+use crate::store::{self, Baseline, GateMemory, Session, SessionId};
+use crate::{text, upkeep};
 
 /// Two sessions that started this close together may both be at work.
 const AMBIGUOUS_WITHIN_SECONDS: i64 = 15 * 60;
@@ -17,12 +18,15 @@ const AMBIGUOUS_WITHIN_SECONDS: i64 = 15 * 60;
 /// Records a session's start unless that is done. Later calls cost two `stat`s.
 pub fn begin(project: &Project, harness: &Harness, id: &SessionId) -> Result<()> {
     // The gate may be switched on in mid-session; the baseline is then still to be taken.
-    let name =
-        format!("{}{}", text::short_hash(id.as_str(), 32), if project.config.gates() { "-baseline" } else { "" });
+    let name = format!(
+        "{}{}",
+        text::short_hash(id.as_str(), 32),
+        if project.config.watches_stops() { "-baseline" } else { "" }
+    );
     let state = project.state_dir();
     let marker = state.join("sessions").join(name);
     // A marker older than the store speaks of one that was replaced.
-    let born = |path: &std::path::Path| path.metadata().map(|found| found.created().ok());
+    let born = |path: &Path| path.metadata().map(|found| found.created().ok());
     if matches!((born(&marker), born(&state.join(store::FILE))), (Ok(marker), Ok(store)) if marker >= store) {
         return Ok(());
     }
@@ -33,10 +37,25 @@ pub fn begin(project: &Project, harness: &Harness, id: &SessionId) -> Result<()>
         checkout: checkout.clone(),
         started_at: store::now(),
         start_head: Git::at(checkout).commit("HEAD")?,
-        baseline: project.config.gates().then(|| project.fingerprint(checkout)).transpose()?,
+        baseline: project
+            .config
+            .watches_stops()
+            .then(|| baseline(checkout, project.fingerprint(checkout)?))
+            .transpose()?,
         gate: GateMemory::default(),
     })?;
-    fs::write(&marker, b"", Mode::Private)
+    fs::write(&marker, b"", Mode::Private)?;
+    upkeep::prune_if_due(project)
+}
+
+pub fn baseline(checkout: &Path, content: Fingerprint) -> Result<Baseline> {
+    let reflog_length = Repo::at(checkout).map_or(0, |repo| repo.reflog_length());
+    Ok(Baseline { content, head: Git::at(checkout).commit("HEAD")?, reflog_length })
+}
+
+/// The shell line that tells a command its session.
+pub fn export_line(id: &SessionId) -> String {
+    format!("export AGENT_OPS_SESSION_ID={}", text::quote(id.as_str()))
 }
 
 /// Who runs a command.

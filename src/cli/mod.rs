@@ -6,6 +6,7 @@ mod log;
 mod output;
 mod policy;
 mod task;
+mod task_view;
 mod terminal;
 mod trust;
 mod verify;
@@ -84,6 +85,8 @@ enum Command {
     Log(log::Show),
     /// Let a refused call through once (for people)
     AllowOnce(log::AllowOnce),
+    /// Let the session named by --session stop once without proof (for people)
+    AllowStop,
     /// Answer a harness's event, with its payload on stdin (for harnesses)
     Hook {
         harness: String,
@@ -115,9 +118,7 @@ pub fn run(arguments: &[OsString]) -> ExitCode {
 }
 
 fn dispatch(command: Command, common: &Common) -> Result<Report> {
-    if crate::install::recover()? {
-        terminal::narrate("An installation was cut short earlier; its changes have been undone.");
-    }
+    terminal::narrate(&crate::install::recover()?.unwrap_or_default());
     match command {
         Command::Init(options) => options.init(common),
         Command::Update(options) => options.update(common),
@@ -131,6 +132,7 @@ fn dispatch(command: Command, common: &Common) -> Result<Report> {
         Command::Policy(command) => command.run(),
         Command::Log(show) => show.run(common),
         Command::AllowOnce(allow) => allow.run(),
+        Command::AllowStop => task::allow_stop(common),
         Command::Hook { .. } => {
             Err(Code::Usage.error("`hook` takes no options before it. Run `agent-ops hook HARNESS EVENT`."))
         }

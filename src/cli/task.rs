@@ -1,18 +1,17 @@
-//! `task create|status|attach|complete|archive`
+//! `task` and its subcommands, and `allow-stop`.
 
 use clap::{Args, Subcommand};
 use serde_json::json;
 
 use super::output::Report;
-use super::{Common, terminal};
+use super::{Common, task_view, terminal};
 use crate::error::{Code, Result, bail};
 use crate::installation::Installation;
 use crate::project::Project;
 use crate::session::Caller;
-use crate::store::{TaskId, TaskRecord, TaskStatus, Worktree};
-use crate::task::{self, Draft, Proof, Standing};
-use crate::text;
-use crate::worktree;
+use crate::store::{Excuse, SessionId, TaskId, TaskRecord, TaskStatus, Worktree};
+use crate::task::{self, Draft, Overview};
+use crate::{gate, text, worktree};
 
 #[derive(Args)]
 pub(super) struct Which {
@@ -30,7 +29,7 @@ pub(super) enum Command {
     Create {
         #[arg(long, allow_hyphen_values = true)]
         title: String,
-        /// Two to five: plain text, or JSON with id, description and verifierIds
+        /// Two to five: plain text, or JSON with id, description, verifierIds and mustFailOnBase
         #[arg(long, allow_hyphen_values = true)]
         criterion: Vec<String>,
         /// Make it a subtask
@@ -48,9 +47,29 @@ pub(super) enum Command {
     /// Bind the session to an existing task
     Attach(Which),
     /// Mark a task complete, if it is proven on the current content
-    Complete(Which),
+    Complete {
+        #[command(flatten)]
+        which: Which,
+        /// A note beside a criterion; it proves nothing
+        #[arg(long, value_name = "ID=REFERENCE")]
+        evidence: Vec<String>,
+    },
     /// Set a task aside
     Archive(Which),
+    /// Print a task and its subtasks as Markdown
+    Export(Which),
+    /// End the turn once without proof, to ask the user something
+    Pause {
+        #[arg(long, allow_hyphen_values = true)]
+        reason: String,
+    },
+    /// Accept the current content without proof (for people)
+    Waive {
+        #[command(flatten)]
+        which: Which,
+        #[arg(long, allow_hyphen_values = true)]
+        reason: String,
+    },
 }
 
 impl Which {
@@ -87,7 +106,7 @@ impl Command {
             Ok(Report::new(
                 code,
                 json!({"record": record}),
-                format!("Task {} is {}.", record.task.id, record.status.as_str()),
+                format!("Task {} is {}.", record.task.id, task_view::state(&record)),
             ))
         };
         match self {
@@ -99,33 +118,66 @@ impl Command {
                 Ok(list(&project.store()?.subtasks(&task::get(project, &parent.into())?.task.id)?))
             }
             Self::Status { which, .. } => match which.find(project, common) {
-                Ok(Some(record)) => status(project, &record),
+                Ok(Some(record)) => Ok(status(&Overview::of(project, record)?)),
                 Err(error) if error.code != Code::SessionAmbiguous => Err(error),
                 _ => Ok(list(&project.store()?.tasks()?)),
             },
             Self::Attach(which) => {
-                let (record, Caller::Session(session)) = (which.require(project, common)?, common.caller(project)?)
-                else {
-                    bail!(SessionRequired, "There is no session to attach the task to. Name one with `--session ID`.");
-                };
-                record
-                    .worktree
-                    .as_ref()
-                    .map(|name| {
-                        worktree::require_owner(&worktree::get(project, name)?, &Caller::Session(session.clone()))
-                    })
-                    .transpose()?;
+                let (record, session) = (which.require(project, common)?, session(project, common)?);
+                if let Some(name) = &record.worktree {
+                    worktree::require_owner(&worktree::get(project, name)?, &Caller::Session(session.clone()))?;
+                }
                 task::attach(project, &session, &record)?;
                 changed(Code::TaskAttached, record)
             }
-            Self::Complete(which) => {
-                changed(Code::TaskCompleted, task::complete(project, which.require(project, common)?)?)
+            Self::Complete { which, evidence } => {
+                let (record, weakened) = task::complete(project, which.require(project, common)?, &evidence)?;
+                let text = format!(
+                    "Task {} is {}.\n{}",
+                    record.task.id,
+                    task_view::state(&record),
+                    task_view::weakened(&weakened)
+                );
+                Ok(Report::new(Code::TaskCompleted, json!({"record": record, "weakened": weakened}), text))
+            }
+            Self::Waive { which, reason } => {
+                changed(Code::TaskWaived, task::waive(project, which.require(project, common)?, &reason)?)
+            }
+            Self::Export(which) => {
+                let overview = Overview::of(project, which.require(project, common)?)?;
+                let page = task_view::markdown(&overview, 1);
+                Ok(Report::new(Code::TaskExported, json!({"record": overview.record, "markdown": page}), page))
+            }
+            Self::Pause { reason } => {
+                let session = session(project, common)?;
+                gate::excuse(project, &session, Excuse::Pause(task::question(&reason)?))?;
+                let text = "You may stop once. Ask your question now; the work stays unverified, and is gated again afterwards.";
+                Ok(Report::new(Code::TaskPaused, json!({"sessionId": session}), text))
             }
             Self::Archive(which) => {
                 changed(Code::TaskArchived, task::archive(project, which.require(project, common)?)?)
             }
         }
     }
+}
+
+fn session(project: &Project, common: &Common) -> Result<SessionId> {
+    match common.caller(project)? {
+        Caller::Session(session) => Ok(session),
+        Caller::Person => bail!(SessionRequired, "This command is about one session. Name it with `--session ID`."),
+    }
+}
+
+pub(super) fn allow_stop(common: &Common) -> Result<Report> {
+    let Some(session) = common.session.clone().map(SessionId::from) else {
+        bail!(SessionRequired, "Name the session with `--session ID`; the gate's message gives it.");
+    };
+    gate::excuse(&Installation::current_project()?, &session, Excuse::Permit)?;
+    Ok(Report::new(
+        Code::StopAllowed,
+        json!({"sessionId": session}),
+        format!("Session {session} may stop once. Its work stays unverified."),
+    ))
 }
 
 /// The worktree that a new task's work will be in.
@@ -154,34 +206,17 @@ fn create(project: &Project, caller: &Caller, draft: Draft) -> Result<Report> {
     Ok(Report::new(Code::TaskCreated, json!({"record": record, "worktree": worktree}), text))
 }
 
-fn status(project: &Project, record: &TaskRecord) -> Result<Report> {
-    let open = record.status == TaskStatus::Active && record.checkout.exists();
-    let proof = open.then(|| Proof::current(project, record)).transpose()?;
-    let mut text = format!("{} ({}): {}\n", record.task.id, record.status.as_str(), record.task.title);
-    for (n, criterion) in record.task.criteria.iter().enumerate() {
-        let standing = match proof.as_ref().map(|proof| &proof.0[n]) {
-            None => String::new(),
-            Some(Standing::Proven) => " [proven]".into(),
-            Some(Standing::Unverified(reason) | Standing::Failed(reason)) => format!(" [not proven: {reason}]"),
-        };
-        text += &format!("  {}: {}{standing}\n", criterion.id, criterion.description);
-    }
-    let next = proof.as_ref().map(|proof| task::next_step(project, record, proof));
-    text += next.as_deref().unwrap_or_default();
-    Ok(Report::new(Code::TaskStatus, json!({"record": record, "criteria": proof, "next": next}), text))
+fn status(overview: &Overview) -> Report {
+    let next = overview.next.as_deref().unwrap_or_default();
+    let text = format!("{}{}{next}", task_view::tree(overview, ""), task_view::weakened(&overview.weakened));
+    Report::new(Code::TaskStatus, text::json::value(overview), text)
 }
 
 fn list(records: &[TaskRecord]) -> Report {
-    let row = |record: &TaskRecord| {
-        let parent =
-            record.task.parent_task_id.as_ref().map(|parent| format!(" (subtask of {parent})")).unwrap_or_default();
-        [record.task.id.to_string(), record.status.as_str().into(), format!("{}{parent}", record.task.title)]
-    };
-    let rows: Vec<_> = records.iter().map(row).collect();
-    let text = if rows.is_empty() {
+    let text = if records.is_empty() {
         format!("There are no tasks. Make one with `{}`.", task::CREATE_COMMAND)
     } else {
-        terminal::table(&rows)
+        task_view::list(records)
     };
     Report::new(Code::TaskStatus, json!({"records": records}), text)
 }

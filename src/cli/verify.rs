@@ -4,7 +4,7 @@ use clap::Args;
 
 use super::output::Report;
 use super::task::Which;
-use super::{Common, terminal};
+use super::{Common, task_view, terminal};
 use crate::error::{Code, Result, bail};
 use crate::git::Git;
 use crate::installation::Installation;
@@ -49,15 +49,14 @@ impl Verify {
             }
         };
         let reuse = if self.force { Reuse::Nothing } else { Reuse::Passes };
-        let report = Subject::measure(project, checkout, base.as_deref())?.verify(
-            record.as_ref().as_slice(),
-            reuse,
-            &terminal::narrate,
-        )?;
+        let subject = Subject::measure(project, checkout, base.as_deref())?;
+        let report = subject.verify(record.as_ref().as_slice(), reuse, &terminal::narrate)?;
+        let weakened = subject.weakened(record.as_ref().map_or(i64::MAX, |record| record.created_at))?;
 
         let mut data = json::value(&report);
         data["taskId"] = json::value(&record.as_ref().map(|record| &record.task.id));
-        let text: String = report.results.iter().map(describe).collect();
+        data["weakened"] = json::value(&weakened);
+        let text = report.results.iter().map(describe).collect::<String>() + &task_view::weakened(&weakened);
         let error = match report.status {
             Outcome::Pass => {
                 let next = record

@@ -73,7 +73,11 @@ impl Command {
                     "The work has landed, but the worktree could not be cleared away:",
                     &landing.warnings,
                 );
-                let text = format!("Landed {:.12} on {}.\n{warnings}", landing.commit, landing.target);
+                let waived = terminal::section(
+                    "Waived, not proven:",
+                    &landing.waived.iter().map(ToString::to_string).collect::<Vec<_>>(),
+                );
+                let text = format!("Landed {:.12} on {}.\n{waived}{warnings}", landing.commit, landing.target);
                 Ok(Report::new(Code::WorktreeFinished, json::value(&landing), text))
             }
         }

@@ -94,6 +94,11 @@ impl Config {
         self.features.completion_gate.enabled
     }
 
+    /// Whether a stop is compared with the session's baseline.
+    pub fn watches_stops(&self) -> bool {
+        self.gates() || self.features.stop_verification.enabled
+    }
+
     /// Whether each session must write in a worktree of its own.
     pub fn isolates(&self) -> bool {
         self.worktree.mode == WorktreeMode::Auto

@@ -87,7 +87,7 @@ pub struct EvidenceRule {
     /// For `test-count`: the fewest passed tests that count. The default is 1.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub minimum: Option<u64>,
-    /// For `file`: what the run must write, relative to `cwd`.
+    /// What the run must write, relative to `cwd`. For `test-count` it is a JUnit XML report, read in place of the output.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub path: Option<String>,
 }

@@ -8,6 +8,7 @@ use serde::Serialize;
 use crate::env;
 use crate::error::{Error, Result};
 use crate::fs::path;
+use crate::harness::Harness;
 use crate::install::{self, Choices, Plan, Site};
 use crate::installation::Installation;
 use crate::policy::Policy;
@@ -129,16 +130,25 @@ fn files(checks: &mut Checks, plan: &Plan, site: &Site) {
         let fault = match change.action() {
             "create" => "is missing",
             "remove" => "is no longer needed",
-            _ => "has entries that are missing, edited or out of date, such as an old matcher",
+            _ => "lacks our entries, or has edited or outdated ones",
         };
         checks.fail("files", format!("{} {fault}.", change.name), &update);
     }
     for file in &plan.unmanaged {
-        checks.warn(
-            "files",
-            format!("{} is not as agent-ops wrote it.", path::shown(file, &site.root)),
-            format!("To have it managed, delete it. {update}"),
-        );
+        let (name, fix) = (path::shown(file, &site.root), format!("To have it managed, delete it. {update}"));
+        if Harness::all()
+            .iter()
+            .flat_map(|harness| &harness.hook_files)
+            .any(|hooks| file.ends_with(hooks) && !hooks.ends_with("rules"))
+        {
+            checks.fail(
+                "files",
+                format!("{name} is not as agent-ops wrote it, so that harness may be unguarded."),
+                fix,
+            );
+        } else {
+            checks.warn("files", format!("{name} is not as agent-ops wrote it."), fix);
+        }
     }
     if drifted.is_empty() && plan.unmanaged.is_empty() {
         checks.pass("files", "Every installed file matches the manifest and this release.");

@@ -104,6 +104,12 @@ pub fn remove(path: &Path) -> Result<()> {
     }
 }
 
+/// Adds to the end of a file in one write, so that the lines of concurrent processes do not mix.
+pub fn append(path: &Path, text: &str) -> Result<()> {
+    let file = File::options().create(true).append(true).mode(0o600).open(path);
+    file.and_then(|mut file| file.write_all(text.as_bytes())).map_err(Error::io("write", path))
+}
+
 /// Clears away what a killed [`write`] left in a folder.
 pub fn remove_unfinished(dir: &Path) {
     let files = dir.read_dir().into_iter().flatten().flatten();
@@ -130,6 +136,10 @@ pub struct Lock {
 }
 
 impl Lock {
+    pub fn is_held(path: &Path) -> bool {
+        File::open(path).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    }
+
     /// Locks a folder, or a file that is made if need be. `waiting` is called once if another process holds it.
     pub fn acquire(path: &Path, waiting: impl FnOnce()) -> Result<Self> {
         let open = if path.is_dir() {

@@ -1,12 +1,9 @@
 //! A log of lines that keeps its current file and the one before.
 
-use std::fs::File;
-use std::io::Write;
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
 
 use super::MIB;
-use crate::error::{Error, Result};
+use crate::error::Result;
 
 const ROTATE_AT: u64 = MIB;
 
@@ -25,10 +22,7 @@ impl Rotating {
             // Another process may have rotated it just now.
             let _ = std::fs::rename(&self.current, &self.previous);
         }
-        // One write in append mode, so that the lines of concurrent processes do not mix.
-        let file = File::options().create(true).append(true).mode(0o600).open(&self.current);
-        file.and_then(|mut file| file.write_all(format!("{line}\n").as_bytes()))
-            .map_err(Error::io("write", &self.current))
+        super::append(&self.current, &format!("{line}\n"))
     }
 
     /// All that is kept, oldest first.

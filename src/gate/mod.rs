@@ -1,16 +1,19 @@
 //! The check that runs when an agent tries to end its turn. It reads evidence and runs no tests.
 
+mod attribution;
+mod gaps;
 mod patience;
 
 use std::path::Path;
 
-use crate::error::{Code, Result};
-use crate::git::{Fingerprint, Git};
+use self::gaps::{Gap, Work};
+use self::patience::Step;
+use crate::error::{Code, Result, bail};
+use crate::git::Git;
+use crate::harness::Harness;
 use crate::project::Project;
-use crate::store::{GateMemory, Session, SessionId, TaskRecord, TaskStatus, Worktree};
-use crate::task::{self, Proof};
-use crate::trust::{self, Trust};
-use crate::verify::{HOW_TO_ADD, Subject};
+use crate::store::{Excuse, GateMemory, Session, SessionId, TaskStatus, Worktree};
+use crate::verify::{self, Subject};
 use crate::{text, worktree};
 
 #[derive(Debug, PartialEq, Eq)]
@@ -22,129 +25,153 @@ pub enum Decision {
     Block(String),
 }
 
-/// Changed content that is not proven.
-struct Gap {
-    content: Fingerprint,
-    missing: String,
-    next: String,
-}
-
-/// What changed since the last stop that passed is the user's doing, and joins the baseline.
-pub fn turn_begins(project: &Project, id: &SessionId) -> Result<()> {
+/// A prompt begins a turn, unless it is our own block coming back as one.
+pub fn turn_begins(project: &Project, id: &SessionId, prompt: &str) -> Result<()> {
     let store = project.store()?;
-    let Some(session) = store.session(id)?.filter(|session| !session.gate.unsettled) else { return Ok(()) };
-    if let Some(content) = changed_content(project, &session)? {
-        store.set_baseline(id, &content)?;
+    let Some(session) = store.session(id)?.filter(|_| !prompt.contains(Code::GateChanged.as_str())) else {
+        return Ok(());
+    };
+    // What changed since a stop that passed is the user's doing.
+    if !session.gate.unsettled && session.checkout.exists() {
+        attribution::accept(project, &session, project.fingerprint(&session.checkout)?)?;
     }
-    store.set_gate_memory(id, &GateMemory { unsettled: true, ..session.gate })
+    store.set_gate_memory(id, &GateMemory { unsettled: true, blocks_this_turn: 0, ..session.gate })
 }
 
-pub fn check(project: &Project, id: &SessionId) -> Result<Decision> {
+/// Lets a session's next stop through. It proves nothing.
+pub fn excuse(project: &Project, id: &SessionId, excuse: Excuse) -> Result<()> {
+    let store = project.store()?;
+    let Some(session) = store.session(id)? else {
+        bail!(
+            SessionNotFound,
+            "No session `{id}` has run in this repository. The gate's message names the one that it blocks."
+        );
+    };
+    store.set_gate_memory(id, &GateMemory { excuse: Some(excuse), ..session.gate })
+}
+
+pub fn check(project: &Project, harness: &Harness, id: &SessionId) -> Result<Decision> {
     let store = project.store()?;
     // Every tool call records its session, so an unknown one has done nothing.
     let Some(session) = store.session(id)? else { return Ok(Decision::Pass) };
-    let mut tasks = store.session_tasks(id)?;
-    tasks.retain(|record| record.status != TaskStatus::Archived);
-
     worktree::reclaim(project)?;
-    let (mut gaps, mut waiting) = (Vec::new(), Vec::new());
-    for worktree in store.session_worktrees(id)?.iter().filter(|worktree| worktree.path.exists()) {
-        let content = project.fingerprint(&worktree.path)?;
-        if content != Git::at(&worktree.path).tree_of(Some(&worktree.base))? {
-            gaps.extend(worktree_gap(project, worktree, &content)?);
-            waiting.push(format!(
-                "agent-ops: verified work waits in {}. `agent-ops worktree finish {}` lands it.",
-                text::quote_path(&worktree.path),
-                worktree.name
+    let (worktrees, mut remarks) = (store.session_worktrees(id)?, Vec::new());
+    let works = changed_work(project, &session, &worktrees, &mut remarks)?;
+
+    let mut gaps = Vec::new();
+    for work in &works {
+        let Some(gap) = work.find_gap()? else {
+            remarks.extend(work.remarks()?);
+            remarks.extend(worktrees.iter().filter(|worktree| worktree.path == work.checkout).map(
+                |Worktree { name, path, .. }| {
+                    format!("Work waits in {}. `agent-ops worktree finish {name}` lands it.", text::quote_path(path))
+                },
             ));
-        }
-    }
-    let mut notice = waiting.pop().filter(|_| gaps.is_empty());
-    if let Some(content) = changed_content(project, &session)? {
-        if project.config.isolates() && Some(&session.checkout) == project.repo.main.as_ref() {
-            notice = stray_change(project, &session, &content)?.or(notice);
+            continue;
+        };
+        if !verify::in_flight(project, work.checkout) {
+            gaps.push(gap);
+        } else if harness.wakes_agent {
+            return Ok(Decision::Tell(format!(
+                "{}: A verification is still running, so the work is not proven yet.",
+                Code::GatePending
+            )));
         } else {
-            gaps.extend(checkout_gap(project, &session, content, &tasks)?);
+            let next = "Wait for that command to end; do not start another.".into();
+            gaps.push(Gap {
+                missing: "A verification is still running, and would die with this turn.".into(),
+                next,
+                ..gap
+            });
         }
     }
 
-    let (memory, step) = patience::next(&session.gate, &gaps, &tasks);
+    let (memory, step) = patience::next(&session.gate, &gaps, &store.session_tasks(id)?);
     if memory != session.gate {
         store.set_gate_memory(id, &memory)?;
     }
     Ok(match (step, gaps.first()) {
-        (patience::Step::Block, Some(Gap { missing, next, .. })) => {
-            Decision::Block(format!("{}: {missing} {next}", Code::GateChanged))
+        (Step::Block, Some(Gap { missing, next, .. })) => Decision::Block(format!(
+            "{}: {missing} {next}\nTo ask the user something first, run `agent-ops task pause --reason \"QUESTION\"`. \
+             A person can let this stop through with `agent-ops allow-stop --session {}`.",
+            Code::GateChanged,
+            text::quote(id.as_str())
+        )),
+        (Step::Release(cause), Some(Gap { missing, .. })) => {
+            Decision::Tell(format!("{}: {cause} The work is unverified. {missing}", Code::GateReleased))
         }
-        (patience::Step::Release, Some(Gap { missing, .. })) => {
-            Decision::Tell(format!("{}: The agent stopped and its work is unverified. {missing}", Code::GateReleased))
-        }
-        _ => notice.map_or(Decision::Pass, Decision::Tell),
+        _ if remarks.is_empty() => Decision::Pass,
+        _ => Decision::Tell(format!("agent-ops: {}", remarks.join("\n"))),
     })
 }
 
-/// The content of the session's checkout, if it is no longer what the session found.
-fn changed_content(project: &Project, session: &Session) -> Result<Option<Fingerprint>> {
-    let Some(baseline) = session.baseline.as_ref().filter(|_| session.checkout.exists()) else { return Ok(None) };
-    Ok(Some(project.fingerprint(&session.checkout)?).filter(|content| content != baseline))
-}
-
-/// In worktree mode the main checkout is not the session's to answer for, but the user should know if it moved.
-fn stray_change(project: &Project, session: &Session, content: &Fingerprint) -> Result<Option<String>> {
-    project.store()?.set_baseline(&session.id, content)?;
-    let landed = Git::at(&session.checkout).commit("HEAD")? != session.start_head;
-    Ok((!landed).then(|| {
-        "agent-ops: the main checkout changed during this session, outside any worktree. That change is unverified."
-            .into()
-    }))
-}
-
-fn checkout_gap(
-    project: &Project,
-    session: &Session,
-    content: Fingerprint,
-    tasks: &[TaskRecord],
-) -> Result<Option<Gap>> {
-    let own: Vec<_> = tasks.iter().filter(|record| record.checkout == session.checkout).collect();
-    if let Some(gap) = proof_gap(project, &session.checkout, &content, &own)? {
-        return Ok(Some(gap));
-    }
-    // Subtasks come later than their parents, and must be completed first.
-    let active = own.iter().rfind(|record| record.status == TaskStatus::Active && record.worktree.is_none());
-    Ok(active.map(|TaskRecord { task, .. }| Gap {
-        content,
-        missing: format!("Task {} is verified but not complete.", task.id),
-        next: format!("Run `agent-ops task complete --task {}`.", task.id),
-    }))
-}
-
-fn worktree_gap(project: &Project, worktree: &Worktree, content: &Fingerprint) -> Result<Option<Gap>> {
-    let tasks = project.store()?.worktree_tasks(&worktree.name)?;
-    let open: Vec<_> = tasks.iter().filter(|record| record.status != TaskStatus::Archived).collect();
-    proof_gap(project, &worktree.path, content, &open)
-}
-
-fn proof_gap(project: &Project, checkout: &Path, content: &Fingerprint, tasks: &[&TaskRecord]) -> Result<Option<Gap>> {
-    let gap = |missing: String, next: String| Ok(Some(Gap { content: content.clone(), missing, next }));
-    if tasks.is_empty() {
-        let missing = format!("This session changed files in {} and has no task.", text::quote_path(checkout));
-        return gap(missing, format!("Run `{}`.", task::CREATE_COMMAND));
-    }
-    for record in tasks {
-        let subject = Subject::of(project, checkout, content.clone(), record.base.as_deref())?;
-        if let Some(reason) = Proof::on(project, record, &subject)?.gap() {
-            let id = &record.task.id;
-            let next = if project.config.verification.commands.is_empty() {
-                format!("{HOW_TO_ADD} Tell the user so.")
-            } else if trust::status(&project.repo, &project.config)? != Trust::Trusted {
-                format!(
-                    "The verifiers are not trusted. Ask the user to run `agent-ops trust grant`, then run `agent-ops verify --task {id}`."
-                )
-            } else {
-                format!("Mend any failure, then run `agent-ops verify --task {id}`.")
-            };
-            return gap(format!("Task {id} is not proven: {reason}."), next);
+/// Each checkout in which the session has changed something.
+fn changed_work<'a>(
+    project: &'a Project,
+    session: &'a Session,
+    worktrees: &'a [Worktree],
+    remarks: &mut Vec<String>,
+) -> Result<Vec<Work<'a>>> {
+    let store = project.store()?;
+    let mut works = Vec::new();
+    for worktree in worktrees.iter().filter(|worktree| worktree.path.exists()) {
+        let content = project.fingerprint(&worktree.path)?;
+        if content != Git::at(&worktree.path).tree_of(Some(&worktree.base))? {
+            works.push(Work {
+                project,
+                checkout: &worktree.path,
+                content,
+                tasks: store.worktree_tasks(&worktree.name)?,
+            });
         }
     }
-    Ok(None)
+    if let Some(content) = attribution::own_change(project, session)? {
+        let mut tasks = store.session_tasks(&session.id)?;
+        tasks.retain(|record| record.checkout == session.checkout && record.status != TaskStatus::Archived);
+        if project.config.isolates() && Some(&session.checkout) == project.repo.main.as_ref() {
+            attribution::accept(project, session, content)?;
+            remarks.push(
+                "The main checkout changed during this turn, and no landing explains it. That change is unverified."
+                    .into(),
+            );
+        } else if tasks.is_empty() && store.was_completed(&content)? {
+            // Another session in this checkout has proven exactly this.
+            attribution::accept(project, session, content)?;
+        } else {
+            works.push(Work { project, checkout: &session.checkout, content, tasks });
+        }
+    }
+    for work in &mut works {
+        work.tasks.retain(|record| record.status != TaskStatus::Archived);
+    }
+    Ok(works)
+}
+
+/// `features.stopVerification`: runs the verifiers on what the session changed, and only reports.
+pub fn verify_at_stop(project: &Project, id: &SessionId) -> Result<Option<String>> {
+    let store = project.store()?;
+    let Some(session) = store.session(id)? else { return Ok(None) };
+    let worktrees = store.session_worktrees(id)?;
+    let base = |checkout: &Path| {
+        worktrees
+            .iter()
+            .find(|worktree| worktree.path == checkout)
+            .map(|worktree| &worktree.base)
+            .or(session.start_head.as_ref())
+    };
+    let mut lines = Vec::new();
+    for Work { checkout, content, .. } in changed_work(project, &session, &worktrees, &mut Vec::new())? {
+        let results = Subject::of(project, checkout, content, base(checkout).map(String::as_str))?.try_out()?;
+        lines.extend(results.iter().map(|result| {
+            format!(
+                "{} {}: {}\n{}",
+                result.status.as_str(),
+                result.verifier_id,
+                result.summary,
+                text::tail(&result.output, 10)
+            )
+        }));
+    }
+    Ok((!lines.is_empty())
+        .then(|| format!("agent-ops verified at the stop, for information only:\n{}", lines.join("\n").trim_end())))
 }

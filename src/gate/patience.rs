@@ -1,23 +1,33 @@
 //! How often the gate may block. Codex has no cap of its own, and Claude Code's looks like success.
 
-use super::Gap;
-use crate::store::{GateMemory, TaskRecord};
+use super::gaps::Gap;
+use crate::store::{Excuse, GateMemory, TaskRecord};
 use crate::text;
 
 const MAX_BLOCKS_WITHOUT_PROGRESS: u32 = 3;
 /// Below Claude Code's eight, so that it is we who let go, and the user hears of it.
 const MAX_BLOCKS_PER_TURN: u32 = 7;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+const GAVE_UP: &str = "The agent kept stopping, so the gate let go.";
+
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Step {
     Pass,
     Block,
-    Release,
+    /// The turn ends unproven, for this cause.
+    Release(String),
 }
 
 pub(super) fn next(memory: &GateMemory, gaps: &[Gap], tasks: &[TaskRecord]) -> (GateMemory, Step) {
     if gaps.is_empty() {
         return (GateMemory::default(), Step::Pass);
+    }
+    if let Some(excuse) = &memory.excuse {
+        let cause = match excuse {
+            Excuse::Pause(question) => format!("The agent paused to ask: {question}\n"),
+            Excuse::Permit => "A person allowed this stop.".into(),
+        };
+        return (GateMemory { unsettled: true, ..GateMemory::default() }, Step::Release(cause));
     }
     let content = gaps.iter().map(|gap| gap.content.as_str()).collect::<Vec<_>>().join(" ");
     if memory.released.as_ref() == Some(&content) {
@@ -29,7 +39,10 @@ pub(super) fn next(memory: &GateMemory, gaps: &[Gap], tasks: &[TaskRecord]) -> (
     let progress = text::sha256(missing.chain(states).chain([content.as_str()]).collect::<Vec<_>>().join("\n"));
     let stalled = if progress == memory.progress { memory.blocks_without_progress } else { 0 };
     if stalled >= MAX_BLOCKS_WITHOUT_PROGRESS || memory.blocks_this_turn >= MAX_BLOCKS_PER_TURN {
-        return (GateMemory { unsettled: true, released: Some(content), ..GateMemory::default() }, Step::Release);
+        return (
+            GateMemory { unsettled: true, released: Some(content), ..GateMemory::default() },
+            Step::Release(GAVE_UP.into()),
+        );
     }
     let blocks_this_turn = memory.blocks_this_turn + 1;
     (
@@ -38,7 +51,7 @@ pub(super) fn next(memory: &GateMemory, gaps: &[Gap], tasks: &[TaskRecord]) -> (
             progress,
             blocks_without_progress: stalled + 1,
             blocks_this_turn,
-            released: None,
+            ..GateMemory::default()
         },
         Step::Block,
     )
@@ -62,11 +75,11 @@ mod tests {
 
     #[test]
     fn lets_go_after_three_blocks_and_stays_quiet_until_the_content_changes() {
-        assert_eq!(steps("aaaaab"), [Block, Block, Block, Release, Pass, Block]);
+        assert_eq!(steps("aaaaab"), [Block, Block, Block, Release(GAVE_UP.into()), Pass, Block]);
     }
 
     #[test]
     fn progress_earns_more_blocks_but_only_seven() {
-        assert_eq!(steps("aaabbbcd"), [Block, Block, Block, Block, Block, Block, Block, Release]);
+        assert_eq!(steps("aaabbbcd"), [Block, Block, Block, Block, Block, Block, Block, Release(GAVE_UP.into())]);
     }
 }

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Git, Repo};
+use super::{FileDiff, Git, Repo, diff};
 use crate::error::{Error, Result};
 use crate::fs::{self, Mode};
 use crate::text;
@@ -62,9 +62,12 @@ impl<'a> Snapshots<'a> {
             .map_err(Error::io("write in", self.state))?;
         let (index, copy) = (self.repo.git_dir.join("index"), scratch.path().join("index"));
         copy_index(&index, &copy).map_err(Error::io("copy", &index))?;
-        let git = git.with("GIT_INDEX_FILE", copy);
+        let git = git.with("GIT_INDEX_FILE", &copy);
 
-        let nested = self.stage_everything(&git)?;
+        let mut nested = self.stage_everything(&git)?;
+        if may_hold_gitlink(&copy) {
+            nested.extend(git.gitlinks()?);
+        }
         let tree = git.text(&[&PRIVATE_INDEX[..], &["write-tree"]].concat())?;
         let mut dirty = String::new();
         for repo in nested.iter().filter_map(|path| Repo::at(&self.repo.checkout.join(path))) {
@@ -81,7 +84,29 @@ impl<'a> Snapshots<'a> {
         self.git()?.paths(&["diff-tree", "-r", "-z", "--name-only", "--no-renames", old.tree(), new.tree()])
     }
 
-    /// Stages all content, and returns the nested checkouts, which a tree holds by commit alone.
+    /// The changed lines between two fingerprints. A file that was only renamed has none.
+    pub fn diff(&self, old: &Fingerprint, new: &Fingerprint) -> Result<Vec<FileDiff>> {
+        let arguments = [
+            "-c",
+            "core.quotePath=false",
+            "diff-tree",
+            "-r",
+            "--patch",
+            "--unified=0",
+            "--find-renames",
+            old.tree(),
+            new.tree(),
+        ];
+        Ok(diff::parse(&self.git()?.text(&arguments)?))
+    }
+
+    /// A file as it is in one fingerprint.
+    pub fn file(&self, content: &Fingerprint, path: &str) -> Result<Option<String>> {
+        let shown = self.git()?.attempt(&["cat-file", "blob", &format!("{}:{path}", content.tree())])?;
+        Ok(shown.success().then(|| String::from_utf8_lossy(&shown.stdout).into_owned()))
+    }
+
+    /// Stages all content, and returns the nested repositories that could not be staged.
     fn stage_everything(&self, git: &Git) -> Result<Vec<PathBuf>> {
         let add = [&PRIVATE_INDEX[..], &["add", "--all", "--sparse", "--", "."]].concat();
         let mut nested = Vec::new();
@@ -98,7 +123,6 @@ impl<'a> Snapshots<'a> {
             let excluded = refused.iter().map(|path| format!(":(exclude,literal){}", path.display()));
             git.bytes(&add.iter().map(|&word| word.to_owned()).chain(excluded).collect::<Vec<_>>())?;
         }
-        nested.extend(git.gitlinks()?);
         Ok(nested)
     }
 
@@ -116,6 +140,12 @@ impl<'a> Snapshots<'a> {
 /// Settings under which writing an index neither touches `.git`, runs a hook nor fails on line endings.
 const PRIVATE_INDEX: [&str; 6] =
     ["-c", "core.splitIndex=false", "-c", "core.safecrlf=false", "-c", "core.hooksPath=/dev/null"];
+
+/// Listing a large index is slow, and a gitlink's mode is easy to spot in its bytes.
+fn may_hold_gitlink(index: &Path) -> bool {
+    let holds = |bytes: Vec<u8>| memchr::memmem::find(&bytes, &0o160_000_u32.to_be_bytes()).is_some();
+    std::fs::read(index).is_ok_and(holds)
+}
 
 fn copy_index(index: &Path, copy: &Path) -> io::Result<()> {
     let mut source = match File::open(index) {

@@ -1,5 +1,6 @@
 //! Runs the user's `git`, with no optional locks.
 
+mod diff;
 mod fingerprint;
 mod repo;
 
@@ -7,6 +8,7 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+pub use self::diff::FileDiff;
 pub use self::fingerprint::{Fingerprint, Snapshots};
 pub use self::repo::Repo;
 use crate::error::{Result, bail};

@@ -53,6 +53,21 @@ impl Repo {
             || packed().is_some_and(|refs| refs.contains(&format!(" refs/heads/{name}\n")))
     }
 
+    /// Where the log of this checkout's HEAD ends.
+    pub fn reflog_length(&self) -> u64 {
+        self.git_dir.join("logs/HEAD").metadata().map_or(0, |log| log.len())
+    }
+
+    /// Git's reason for each move of HEAD since the log had that length, such as `pull: Fast-forward`.
+    pub fn head_moves_since(&self, length: u64) -> Vec<String> {
+        let log = fs::read(&self.git_dir.join("logs/HEAD"), 64 * fs::MIB).ok().flatten().unwrap_or_default();
+        let added = usize::try_from(length).ok().and_then(|start| log.get(start..)).unwrap_or_default();
+        String::from_utf8_lossy(added)
+            .lines()
+            .map(|entry| entry.split_once('\t').map_or("", |(_, reason)| reason).to_owned())
+            .collect()
+    }
+
     /// The main checkout, or this one where there is none.
     pub fn root(&self) -> &Path {
         self.main.as_deref().unwrap_or(&self.checkout)

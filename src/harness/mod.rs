@@ -59,6 +59,13 @@ impl PartialEq for Harness {
 /// Harnesses drop keys that they do not know, so a hook entry is ours by its command alone.
 /// The second form is that of the npm tool of the same name, whose installations we take over.
 pub fn is_our_hook(handler: &serde_json::Value) -> bool {
-    let words = format!("{}{}", handler["command"], handler["args"]);
-    words.contains("exec agent-ops hook ") || words.contains("--managed-by=agent-ops")
+    let command = handler["command"].as_str().unwrap_or_default();
+    let parts = command
+        .strip_prefix("command -v agent-ops >/dev/null || ")
+        .and_then(|rest| rest.split_once("; exec agent-ops hook "));
+    let unedited = parts.is_some_and(|(absent, event)| {
+        (absent == "exit 0" || (absent.starts_with("{ echo '") && absent.ends_with("'; exit 0; }")))
+            && event.split(' ').count() == 2
+    });
+    unedited || format!("{command}{}", handler["args"]).contains("--managed-by=agent-ops")
 }

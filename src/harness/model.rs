@@ -22,6 +22,14 @@ pub struct Harness {
     /// Hold the session's id for the agent's commands.
     #[serde(default)]
     pub session_variables: Vec<String>,
+    /// Names a file, at session start, whose `export` lines reach the agent's commands.
+    pub env_file_variable: Option<String>,
+    /// Whether its commands learn their session only if the hook rewrites them.
+    #[serde(default)]
+    pub exports_by_rewrite: bool,
+    /// Whether a background command outlives the turn, and wakes the agent when it ends.
+    #[serde(default)]
+    pub wakes_agent: bool,
     pub payload: Payload,
     pub dialect: Dialect,
     /// Whether a hook can hand a decision to the user.

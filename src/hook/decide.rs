@@ -15,7 +15,7 @@ use crate::project::Project;
 use crate::shell::{self, Action, Catalogue, Setting};
 use crate::text::secrets;
 use crate::worktree::guard;
-use crate::{briefing, env, session};
+use crate::{briefing, env, fs, session};
 
 pub(super) fn decide(harness: &Harness, event: &Event) -> Result<Reply> {
     let Some(installation) = find_installation(event)? else { return Ok(Reply::Silent) };
@@ -40,9 +40,9 @@ pub(super) fn decide(harness: &Harness, event: &Event) -> Result<Reply> {
                 Code::PromptHoldsCredential
             )))
         }
-        (Moment::Prompt(_), Some(project)) if config.gates() => {
+        (Moment::Prompt(prompt), Some(project)) if config.watches_stops() => {
             session::begin(project, harness, &event.session)?;
-            gate::turn_begins(project, &event.session).map(|()| Reply::Silent)
+            gate::turn_begins(project, &event.session, prompt).map(|()| Reply::Silent)
         }
         (Moment::SessionStart, Some(project)) => start(&installation, project, harness, event),
         (Moment::SubagentStart, Some(project)) if config.loops() => {
@@ -51,19 +51,34 @@ pub(super) fn decide(harness: &Harness, event: &Event) -> Result<Reply> {
         (Moment::Permission(ToolCall::Enter(path)), Some(project)) if config.isolates() => {
             Ok(guard::check_entry(project, &event.session, path.as_deref())?.map_or(Reply::Approve, |_| Reply::Silent))
         }
-        (Moment::Stop, Some(project)) if config.gates() => Ok(match gate::check(project, &event.session)? {
-            Decision::Pass => Reply::Silent,
-            Decision::Tell(message) => Reply::Tell(message),
-            Decision::Block(reason) => Reply::Block(reason),
-        }),
+        (Moment::Stop, Some(project)) if config.watches_stops() => stop(project, harness, event),
         _ => Ok(Reply::Silent),
     }
 }
 
+fn stop(project: &Project, harness: &Harness, event: &Event) -> Result<Reply> {
+    let decision = if project.config.gates() { gate::check(project, harness, &event.session)? } else { Decision::Pass };
+    let told = match decision {
+        Decision::Block(reason) => return Ok(Reply::Block(reason)),
+        Decision::Tell(message) => Some(message),
+        Decision::Pass => None,
+    };
+    let verifies = project.config.features.stop_verification.enabled;
+    let report = if verifies {
+        gate::verify_at_stop(project, &event.session).unwrap_or_else(|error| Some(error.to_string()))
+    } else {
+        None
+    };
+    Ok(told.into_iter().chain(report).reduce(|first, second| first + "\n" + &second).map_or(Reply::Silent, Reply::Tell))
+}
+
 fn start(installation: &Installation, project: &Project, harness: &Harness, event: &Event) -> Result<Reply> {
     let config = &project.config;
-    if installation.scope == Scope::Project || config.gates() || config.isolates() {
+    if installation.scope == Scope::Project || config.watches_stops() || config.isolates() {
         session::begin(project, harness, &event.session)?;
+    }
+    if let Some(file) = harness.env_file_variable.as_deref().and_then(env::path) {
+        fs::append(&file, &format!("{}\n", session::export_line(&event.session)))?;
     }
     let summary = config.advises().then(|| briefing::summary(project));
     let bearings =
@@ -114,7 +129,7 @@ fn before_tool(
     let config = &installation.config;
     let verdict = if config.guards() { judge::judge(installation, harness, event, call)? } else { Reply::Silent };
     let (Some(project), Reply::Silent | Reply::Ask(_)) = (project, &verdict) else { return Ok(verdict) };
-    if config.gates() || config.isolates() {
+    if config.watches_stops() || config.isolates() {
         session::begin(project, harness, &event.session)?;
     }
     let refusal = match call {
@@ -126,5 +141,9 @@ fn before_tool(
         ToolCall::Enter(path) if config.isolates() => guard::check_entry(project, &event.session, path.as_deref())?,
         _ => None,
     };
-    Ok(refusal.map_or(verdict, |refusal| Reply::Deny(refusal.to_string())))
+    Ok(match (refusal, verdict, &event.rewritable) {
+        (Some(refusal), ..) => Reply::Deny(refusal.to_string()),
+        (None, Reply::Silent, Some(input)) => Reply::Rewrite(input.clone()),
+        (None, verdict, _) => verdict,
+    })
 }

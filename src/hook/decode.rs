@@ -17,6 +17,8 @@ pub(super) struct Event {
     /// Where the call runs. It follows the agent, and may be anywhere.
     pub cwd: PathBuf,
     pub moment: Moment,
+    /// The tool's input with the session's id exported, where a command of ours has no other way to learn it.
+    pub rewritable: Option<Value>,
 }
 
 pub(super) enum Moment {
@@ -62,6 +64,9 @@ pub(super) fn event(harness: &Harness, kind: EventKind, payload: &[u8], started_
     let text = |pointer: &str| payload.pointer(pointer).and_then(Value::as_str).filter(|text| !text.is_empty());
     let session_dir = fields.session_dir.as_deref().and_then(text).map_or_else(|| started_in.to_owned(), PathBuf::from);
     let mut cwd = text("/cwd").map_or_else(|| session_dir.clone(), |dir| session_dir.join(dir));
+    let session: SessionId =
+        fields.session.iter().find_map(|pointer| text(pointer)).unwrap_or("unknown").to_owned().into();
+    let mut rewritable = None;
     let moment = match kind {
         EventKind::SessionStart => {
             let repeats = fields.repeat_count.as_ref().and_then(|pointer| payload.pointer(pointer)?.as_u64());
@@ -77,11 +82,17 @@ pub(super) fn event(harness: &Harness, kind: EventKind, payload: &[u8], started_
             cwd.extend(tool.dir.as_ref().and_then(|field| input[field].as_str()));
             let call = tool_call(harness, tool, input, &cwd)
                 .map_err(|field| invalid(&format!("{name} has no text in `{field}`")))?;
+            if let Some(ToolCall::Shell(command)) = &call
+                && harness.exports_by_rewrite
+                && command.contains("agent-ops")
+            {
+                rewritable.insert(input.clone())[&tool.subject] =
+                    format!("{}; {command}", crate::session::export_line(&session)).into();
+            }
             call.map(if kind == EventKind::BeforeTool { Moment::BeforeTool } else { Moment::Permission })
         }
     };
-    let session = fields.session.iter().find_map(|pointer| text(pointer)).unwrap_or("unknown").to_owned().into();
-    Ok(moment.map(|moment| Event { session, session_dir, cwd, moment }))
+    Ok(moment.map(|moment| Event { session, session_dir, cwd, moment, rewritable }))
 }
 
 /// The error is the field that is missing.

@@ -14,6 +14,8 @@ pub(super) enum Reply {
     Silent,
     Deny(String),
     Ask(String),
+    /// Runs the tool with this input instead.
+    Rewrite(Value),
     /// Answers a permission prompt in the user's place.
     Approve,
     /// Sends the agent back to work, or holds a prompt back.
@@ -43,6 +45,7 @@ impl Reply {
                     Dialect::Gemini | Dialect::Agy => decision(verdict, reason),
                 }
             }
+            (Self::Rewrite(input), _) => specific(json!({"tool_input": input})),
             (Self::Approve, _) => specific(json!({"decision": {"behavior": "allow"}})),
             (Self::Block(reason), Dialect::Claude) => decision("block", reason),
             (Self::Block(reason), Dialect::Gemini) => decision("deny", reason),

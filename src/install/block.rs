@@ -101,7 +101,14 @@ pub(super) fn reconcile(
         (Some(range), None) => without(&text[..range.start], &text[range.end..], eol),
         (None, Some(block)) if text.is_empty() => block + eol,
         (None, Some(block)) if text.len() > READING_BUDGET && matches!(comments, Comments::Html) => {
-            format!("{block}{eol}{eol}{text}")
+            let front_matter = text
+                .strip_prefix("---")
+                .and_then(|rest| rest.find(&format!("\n---{eol}")))
+                .map(|at| at + "---\n---".len() + eol.len());
+            match front_matter.map(|end| text.split_at(end)) {
+                Some((front, rest)) => format!("{front}{eol}{block}{eol}{rest}"),
+                None => format!("{block}{eol}{eol}{text}"),
+            }
         }
         (None, Some(block)) if text.ends_with('\n') => format!("{text}{eol}{block}{eol}"),
         // The missing final newline moves behind the block, where removal can see it.

@@ -70,7 +70,7 @@ pub(super) fn discover(root: &Path) -> Found {
     }
     found.python(&top, names.contains(&"uv"));
     if top.has("go.mod") {
-        found.propose("go-test", "go test ./...", EvidenceKind::ExitCode);
+        found.propose("go-test", "go test ./...", EvidenceKind::TestCount);
     }
     if ["GNUmakefile", "makefile", "Makefile"]
         .into_iter()

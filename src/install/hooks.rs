@@ -17,15 +17,15 @@ pub struct Hook {
 }
 
 pub fn hooks(harness: &'static Harness, config: &Config) -> Vec<Hook> {
-    let judges = config.guards() || config.gates() || config.isolates();
+    let judges = config.guards() || config.watches_stops() || config.isolates();
     let loops = config.loops() && harness.goal_file.is_some();
     let needed = |kind: &EventKind| match kind {
         EventKind::SessionStart => judges || config.advises(),
         EventKind::SubagentStart => loops,
-        EventKind::Prompt => loops || config.gates(),
+        EventKind::Prompt => loops || config.watches_stops(),
         EventKind::BeforeTool => judges,
         EventKind::Permission => config.isolates(),
-        EventKind::Stop => config.gates() || config.advises(),
+        EventKind::Stop => config.watches_stops() || config.advises(),
     };
     let sees = |event: EventKind, tool: ToolKind| match (event, tool) {
         (EventKind::BeforeTool, ToolKind::Shell | ToolKind::Write | ToolKind::Patch) => true,

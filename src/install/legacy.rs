@@ -12,8 +12,8 @@ use super::render::{Content, Managed};
 use crate::fs;
 use crate::text::json;
 
-pub(super) const NOTE: &str =
-    "This takes over from the npm tool. Its tasks, evidence and trust do not carry over; their files are left alone.";
+pub(super) const NOTE: &str = "The npm tool made this installation. Its tasks, evidence and trust do not carry over; their \
+    files are left alone. Whatever stands between its markers in an instruction file goes, so check the diff for lines of yours.";
 
 const SCRIPTS: [&str; 2] = [".claude/hooks/agent-ops-loop.sh", ".codex/hooks/agent-ops-loop.sh"];
 const LOOP_FOLDERS: [&str; 2] = [".claude", ".codex"];
@@ -63,15 +63,18 @@ pub(super) fn files(site: &Site, installed: bool) -> Vec<Managed> {
     let managed =
         |name: &str, content| Managed { name: name.to_owned(), path: top.join(name), personal: false, content };
     let mut files: Vec<_> = SCRIPTS.iter().map(|script| managed(script, Content::Whole(None))).collect();
-    if fs::read_text(&top.join(".gitignore"), 16 * fs::MIB)
-        .ok()
-        .flatten()
-        .is_some_and(|text| text.contains("agent-ops:start loop-state"))
-    {
+    let ignores = fs::read_text(&top.join(".gitignore"), 16 * fs::MIB).ok().flatten().unwrap_or_default();
+    if ignores.contains("agent-ops:start loop-state") {
         let names: Vec<_> =
             LOOP_FOLDERS.iter().flat_map(|folder| LOOP_FILES.map(|file| format!("{folder}/{file}"))).collect();
-        let needed = installed || names.iter().any(|name| top.join(name).exists());
-        let block = needed.then(|| Block { id: "loop-state".into(), body: names.join("\n") });
+        let inside = ignores
+            .lines()
+            .skip_while(|line| !line.contains("agent-ops:start"))
+            .skip(1)
+            .take_while(|line| !line.contains("agent-ops:end"));
+        let added: Vec<_> = inside.filter(|line| !line.contains("/loop-")).map(str::to_owned).collect();
+        let needed = installed || !added.is_empty() || names.iter().any(|name| top.join(name).exists());
+        let block = needed.then(|| Block { id: "loop-state".into(), body: [names, added].concat().join("\n") });
         files.push(managed(".gitignore", Content::Block(Comments::Hash, block)));
     }
     files

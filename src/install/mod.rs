@@ -51,6 +51,13 @@ pub fn install(site: &Site, choices: &Choices) -> Result<Plan> {
     let layers = layers(site, Layer::parse(&path, &after)?)?;
     let config = layers.own_choices()?;
     check(site, &harnesses, &config)?;
+    if !config.guards()
+        && before.is_some()
+        && Config::load(site.repo.as_ref().map(|_| site.dir.as_path()))?.guards()
+        && !layers.merged()?.guards()
+    {
+        plan.notes.push("`--profile` replaces the installed profiles, so this turns the guard off.".into());
+    }
     records.manifest.track_config(before.as_deref(), &after);
     plan.change(&path, before, Some(after))?;
 
@@ -81,7 +88,7 @@ pub fn uninstall(site: &Site, only: &[&'static Harness]) -> Result<Plan> {
     }
     let state = site.repo.as_ref().map_or_else(|| site.dir.join("state"), project::state_dir);
     let kept = [
-        (site.dir.join(config::LOCAL_FILE), "it is yours"),
+        (site.dir.join(config::LOCAL_FILE), "it is yours, and our entry no longer keeps it out of git"),
         (site.dir.join("policies"), "these rules are yours"),
         (site.dir.join("out"), "it holds saved output"),
         (state, "it holds tasks, evidence and logs; delete it when you no longer need them"),
@@ -160,17 +167,24 @@ fn reconcile(
     let wanted = Wanted { site, harnesses, config, needs, personal_hooks: records.manifest.personal_hooks };
     let mut files = wanted.files(&Personal::others(site)?)?;
     files.extend(legacy::files(site, !harnesses.is_empty()));
-    let mut reconciler = Reconciler { plan: &mut plan, records: &mut records };
+    let mut reconciler = Reconciler { plan: &mut plan, records: &mut records, in_project: site.repo.is_some() };
     files.iter().try_for_each(|file| reconciler.file(file))?;
     records.manifest.files.retain(|name, _| files.iter().any(|file| file.name == *name));
 
     let Records { mut manifest, mut personal, taken_over } = records;
+    plan.notes.extend(personal.moved_homes()?);
+    if site.repo.as_ref().is_some_and(|repo| repo.checkout != site.root) {
+        plan.notes.push(format!(
+            "These changes are to the main checkout, {}, whose config rules every worktree.",
+            site.root.display()
+        ));
+    }
     if taken_over {
         plan.notes.push(legacy::NOTE.into());
     }
     plan.harnesses = harnesses.iter().map(|harness| harness.id.to_owned()).collect();
     manifest.harnesses.clone_from(&plan.harnesses);
-    personal.describe(site, needs, &plan);
+    personal.describe(site, needs, &plan)?;
     plan.kept_folders.clone_from(&personal.empty_folders);
     let installed = !harnesses.is_empty();
     plan.record(

@@ -1,6 +1,6 @@
 //! The exact changes that an installation would make. Making a plan writes nothing.
 
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -117,6 +117,12 @@ impl Plan {
                 "{} {obstacle}, so nothing was written. Mend that, or make this change by hand:\n{by_hand}",
                 file.display()
             );
+        }
+        if change.path().metadata().is_ok_and(|found| found.nlink() > 1) {
+            self.notes.push(format!(
+                "{} is a hard link, and becomes a file of its own. A symlink would survive.",
+                change.name
+            ));
         }
         self.changes.push(change);
         Ok(())

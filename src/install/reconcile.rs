@@ -10,12 +10,14 @@ use crate::error::{Code, Result};
 use crate::{fs, text};
 
 const MAX_FILE_BYTES: u64 = 16 * fs::MIB;
-/// Starts a file that is wholly ours where several installations share it, so that none has its hash.
+/// Starts a file that several installations share. None of them has its hash, so it ends with its own.
 const MANAGED_MARK: &str = "# agent-ops managed:";
+const SEAL: &str = "# If you edit this file, agent-ops leaves it alone. sha256: ";
 
 pub(super) struct Reconciler<'a> {
     pub plan: &'a mut Plan,
     pub records: &'a mut Records,
+    pub in_project: bool,
 }
 
 impl Content {
@@ -65,6 +67,21 @@ impl Reconciler<'_> {
             }
         };
         records.extend(record.filter(|_| content.is_wanted()).map(|record| (name.clone(), record)));
+        if let (Content::Entries(_), Some(text)) = (content, &after) {
+            if settings::calls_us_otherwise(text) {
+                self.plan
+                    .notes
+                    .push(format!("Kept a hook in {} that calls agent-ops in a way of your own.", path.display()));
+            }
+            if *personal
+                && !content.is_wanted()
+                && before != after
+                && path.starts_with(self.plan.root())
+                && self.in_project
+            {
+                self.plan.keep(path, "it holds your settings, and our entry no longer keeps it out of git");
+            }
+        }
         if before == after {
             return Ok(());
         }
@@ -73,6 +90,16 @@ impl Reconciler<'_> {
             if let (true, Content::Entries(entries)) = (personal, content) { Some(describe(entries)) } else { None };
         self.plan.change_described(path, before, after, summary)
     }
+}
+
+pub(super) fn sealed(text: String) -> String {
+    if text.starts_with(MANAGED_MARK) { format!("{text}{SEAL}{}\n", content_hash(&text)) } else { text }
+}
+
+/// The npm tool's file has the mark and no seal.
+fn is_intact(found: &str) -> bool {
+    found.starts_with(MANAGED_MARK)
+        && found.split_once(SEAL).is_none_or(|(text, hash)| hash.trim_end() == content_hash(text))
 }
 
 /// A file that is wholly ours is replaced only while it is as we wrote it.
@@ -91,7 +118,7 @@ fn whole<'t>(
             .and_then(|record| record.hash.as_ref())
             .is_some_and(|hash| [content_hash(found), text::sha256(found)].contains(hash))
     };
-    if found.is_some_and(|found| !current && !found.starts_with(MANAGED_MARK) && !recorded(found)) {
+    if found.is_some_and(|found| !current && !is_intact(found) && !recorded(found)) {
         plan.keep(path, "agent-ops did not write it as it is");
         plan.unmanaged.extend(wanted.map(|_| path.to_owned()));
         return found;

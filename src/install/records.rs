@@ -71,6 +71,8 @@ pub(super) struct Personal {
     /// What this repository needs of the files that all repositories share.
     pub needs: Needs,
     pub files: BTreeMap<String, FileRecord>,
+    /// Each harness's own folder, as it was at the last change.
+    homes: BTreeMap<String, PathBuf>,
     /// Folders that were there, and empty.
     pub empty_folders: Vec<String>,
 }
@@ -153,12 +155,33 @@ impl Personal {
         Ok(files.filter_map(|file| Self::read(file.path())).filter(|other| Path::new(&other.place).exists()).collect())
     }
 
-    pub(super) fn describe(&mut self, site: &Site, needs: Needs, plan: &Plan) {
+    pub(super) fn describe(&mut self, site: &Site, needs: Needs, plan: &Plan) -> Result<()> {
         self.place = site.dir.join(MANIFEST).display().to_string();
         self.harnesses.clone_from(&plan.harnesses);
         self.needs = needs;
         self.empty_folders.extend(plan.empty_folders());
         self.empty_folders.sort();
         self.empty_folders.dedup();
+        let with_files_there = plan
+            .harnesses
+            .iter()
+            .filter_map(|id| Harness::find(id))
+            .filter(|harness| site.repo.is_none() || harness.install.iter().any(|file| file.scope.is_none()));
+        self.homes = with_files_there
+            .map(|harness| Ok((harness.id.to_owned(), harness.home_dir()?.to_string_lossy().as_ref().into())))
+            .collect::<Result<_>>()?;
+        Ok(())
+    }
+
+    /// A note for each harness whose folder was elsewhere when we last wrote in it.
+    pub(super) fn moved_homes(&self) -> Result<Vec<String>> {
+        let mut notes = Vec::new();
+        for (harness, then) in self.homes.iter().filter_map(|(id, then)| Some((Harness::find(id)?, then))) {
+            if harness.home_dir()? != *then && then.exists() {
+                let variable = harness.home.variables.first().map_or("HOME", |(name, _)| name);
+                notes.push(format!("Kept our files in {0}: the folder of {1} is elsewhere now. To remove them, uninstall with {variable}={0}.", then.display(), harness.name));
+            }
+        }
+        Ok(notes)
     }
 }

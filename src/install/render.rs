@@ -161,6 +161,7 @@ impl Wanted<'_> {
         json!({
             "harness": {"id": harness.id, "name": harness.name, "enter_hint": harness.enter_hint},
             "guards": self.config.guards(),
+            "gates": self.config.gates(),
             "isolates": self.config.isolates(),
             "hooks": hooks::hooks(harness, self.config),
             "absent_hint": hooks::ABSENT_HINT,
@@ -177,7 +178,9 @@ fn content(file: &InstalledFile, context: Option<&Value>) -> Result<Content> {
     let rendered = context.iter().flat_map(|context| file.templates.iter().map(|name| render(name, context)));
     let texts = rendered.collect::<Result<Vec<_>>>()?;
     if Path::new(&file.path).extension().is_none_or(|kind| kind != "json") {
-        return Ok(Content::Whole(Some(texts.concat()).filter(|text| !text.trim().is_empty())));
+        return Ok(Content::Whole(
+            Some(super::reconcile::sealed(texts.concat())).filter(|text| !text.trim().is_empty()),
+        ));
     }
     let fragments = texts
         .iter()

@@ -70,6 +70,17 @@ fn first_record(before: Option<&str>, present: &[Entry]) -> FileRecord {
     }
 }
 
+/// Whether the user has edited one of our hook commands, which makes it theirs.
+pub(super) fn calls_us_otherwise(settings: &str) -> bool {
+    let groups = entries(&text::json::parse(settings).unwrap_or_default());
+    let mut handlers = groups
+        .iter()
+        .flat_map(|group| group.value["hooks"].as_array().map_or(std::slice::from_ref(&group.value), Vec::as_slice));
+    handlers.any(|handler| {
+        handler["command"].as_str().is_some_and(|command| command.contains("agent-ops hook ")) && !is_our_hook(handler)
+    })
+}
+
 fn location(at: &[String]) -> Vec<&str> {
     at.iter().map(String::as_str).collect()
 }

@@ -33,6 +33,7 @@ pub fn apply(plan: &Plan) -> Result<()> {
     let (_turn, journal) = (take_turn()?, journal_path()?);
     plan.changes.iter().try_for_each(require_unchanged)?;
     let spared = |dir: &Path| dir == plan.root() || plan.kept_folders.iter().any(|kept| dir == Path::new(kept));
+    fs::remove_unfinished(&env::user_dir()?);
     write_journal(&journal, plan)?;
     let applied = plan
         .changes
@@ -55,17 +56,17 @@ fn write_journal(journal: &Path, plan: &Plan) -> Result<()> {
     fs::write(journal, json::value(&(&plan.changes, &plan.kept_folders)).to_string().as_bytes(), Mode::Private)
 }
 
-/// Undoes an installation that was killed part-way. Returns whether there was one.
-pub fn recover() -> Result<bool> {
+/// Undoes an installation that was killed part-way. Returns what to tell the user, if there was one.
+pub fn recover() -> Result<Option<String>> {
     let Some(journal) = journal_path().ok().filter(|journal| journal.exists() && fs::is_writable(journal)) else {
-        return Ok(false);
+        return Ok(None);
     };
     let _turn = take_turn()?;
     undo_journal(&journal)
 }
 
-fn undo_journal(journal: &Path) -> Result<bool> {
-    let Some(bytes) = fs::read(journal, MAX_JOURNAL_BYTES)? else { return Ok(false) };
+fn undo_journal(journal: &Path) -> Result<Option<String>> {
+    let Some(bytes) = fs::read(journal, MAX_JOURNAL_BYTES)? else { return Ok(None) };
     let (changes, kept): (Vec<Change>, Vec<String>) = serde_json::from_slice(&bytes).map_err(|fault| {
         Code::ManifestInvalid
             .error(format!("{} is damaged: {fault}. Delete it and run `agent-ops init`.", journal.display()))
@@ -77,7 +78,19 @@ fn undo_journal(journal: &Path) -> Result<bool> {
     fs::remove(journal)?;
     let spared = |dir: &Path| kept.iter().any(|kept| dir == Path::new(kept));
     changes.iter().map(Change::path).chain([journal]).for_each(|file| remove_empty_folders(file, &spared));
-    Ok(true)
+    let edited: Vec<_> = changes
+        .iter()
+        .filter(|change| !holds(change, change.before.as_deref()))
+        .map(|change| change.path().display().to_string())
+        .collect();
+    let left = format!(
+        " These were edited since, and may still hold our entries, which `agent-ops uninstall` removes: {}.",
+        edited.join(", ")
+    );
+    Ok(Some(format!(
+        "An installation was cut short earlier, and is now undone.{}",
+        if edited.is_empty() { "" } else { &left }
+    )))
 }
 
 fn holds(change: &Change, content: Option<&str>) -> bool {
@@ -136,7 +149,7 @@ mod tests {
             write_journal(&journal, &plan).unwrap();
             plan.changes[..steps].iter().for_each(|change| put(change, change.after.as_deref()).unwrap());
 
-            assert!(undo_journal(&journal).unwrap());
+            assert!(undo_journal(&journal).unwrap().unwrap().ends_with("undone."));
             assert!(plan.changes.iter().all(|change| holds(change, change.before.as_deref())));
             assert_eq!(root.read_dir().unwrap().count(), 2);
         }

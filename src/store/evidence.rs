@@ -1,7 +1,9 @@
+use std::path::Path;
+
 use rusqlite::params;
 use serde::{Deserialize, Serialize};
 
-use super::{Store, json_column, json_text, now};
+use super::{Store, json_column, json_text, now, path_bytes};
 use crate::config::Verifier;
 use crate::error::Result;
 use crate::git::Fingerprint;
@@ -37,19 +39,58 @@ pub struct Evidence {
     pub duration_ms: u64,
     /// The redacted tail of a run that did not pass.
     pub output: String,
+    /// From a run on the base, which had to fail.
+    #[serde(default)]
+    pub on_base: bool,
+}
+
+impl Evidence {
+    pub fn without_run(verifier: &Verifier, status: Outcome, summary: &str) -> Self {
+        Self {
+            verifier_id: verifier.id.clone(),
+            status,
+            summary: summary.to_owned(),
+            exit_code: None,
+            test_count: None,
+            duration_ms: 0,
+            output: String::new(),
+            on_base: false,
+        }
+    }
 }
 
 impl Store {
-    pub fn record_evidence(&self, content: &Fingerprint, verifier: &Verifier, evidence: &Evidence) -> Result<()> {
+    /// `definition` identifies all that decided the result, beside the content.
+    pub fn record_evidence(
+        &self,
+        content: &Fingerprint,
+        definition: &str,
+        checkout: &Path,
+        evidence: &Evidence,
+    ) -> Result<()> {
         self.execute(
-            "INSERT OR REPLACE INTO evidence (fingerprint, definition, result, recorded_at) VALUES (?, ?, ?, ?)",
-            params![content.as_str(), verifier.definition(), json_text(evidence), now()],
+            "INSERT OR REPLACE INTO evidence (fingerprint, definition, checkout, result, recorded_at) VALUES (?, ?, ?, ?, ?)",
+            params![content.as_str(), definition, path_bytes(checkout), json_text(evidence), now()],
         )
         .map(drop)
     }
 
-    pub fn evidence(&self, content: &Fingerprint, verifier: &Verifier) -> Result<Option<Evidence>> {
+    pub fn evidence(&self, content: &Fingerprint, definition: &str) -> Result<Option<Evidence>> {
         let sql = "SELECT result FROM evidence WHERE fingerprint = ? AND definition = ?";
-        self.one(sql, params![content.as_str(), verifier.definition()], |row| json_column(row, "result"))
+        self.one(sql, params![content.as_str(), definition], |row| json_column(row, "result"))
+    }
+
+    /// A verifier's results on the base, and in one checkout since a time.
+    pub fn earlier_evidence(
+        &self,
+        verifier: &Verifier,
+        base: &Fingerprint,
+        checkout: &Path,
+        since: i64,
+    ) -> Result<Vec<Evidence>> {
+        let sql = "SELECT result FROM evidence WHERE definition = ? AND (fingerprint = ? OR (checkout = ? AND recorded_at >= ?))";
+        self.all(sql, params![verifier.definition(), base.as_str(), path_bytes(checkout), since], |row| {
+            json_column(row, "result")
+        })
     }
 }

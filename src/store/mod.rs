@@ -17,8 +17,8 @@ use rusqlite::{Connection, ErrorCode, Params, Row};
 use serde::de::DeserializeOwned;
 
 pub use self::evidence::{Evidence, Outcome};
-pub use self::sessions::{GateMemory, Session, SessionId};
-pub use self::tasks::{Criterion, Task, TaskId, TaskRecord, TaskStatus};
+pub use self::sessions::{Baseline, Excuse, GateMemory, Session, SessionId};
+pub use self::tasks::{Criterion, Task, TaskId, TaskRecord, TaskStatus, Waiver};
 pub use self::worktrees::Worktree;
 use crate::error::{Code, Error, Result, bail};
 
@@ -62,6 +62,18 @@ impl Store {
         // Read again under the lock: another process may have got here first.
         let pending = MIGRATIONS[self.version()?..].concat();
         self.checked(self.connection.execute_batch(&format!("{pending} PRAGMA user_version = {};", MIGRATIONS.len())))
+    }
+
+    /// Forgets the evidence and the sessions from before a time, and all but the newest evidence.
+    pub fn prune(&self, before: i64) -> Result<()> {
+        const MAX_EVIDENCE: i64 = 5000;
+        self.execute(
+            "DELETE FROM evidence WHERE recorded_at < ? OR rowid <= (SELECT max(rowid) FROM evidence) - ?",
+            [before, MAX_EVIDENCE],
+        )?;
+        let idle = "DELETE FROM sessions WHERE started_at < ? AND NOT json_extract(gate, '$.unsettled')
+        AND id NOT IN (SELECT session_id FROM worktrees WHERE session_id IS NOT NULL)";
+        self.execute(idle, [before]).map(drop)
     }
 
     /// Reads every page, to find damage that ordinary use has not met yet.

@@ -19,9 +19,29 @@ pub struct Session {
     pub checkout: PathBuf,
     pub started_at: i64,
     pub start_head: Option<String>,
-    /// The content that is not this session's doing; absent while the gate is off.
-    pub baseline: Option<Fingerprint>,
+    /// Absent while nothing watches stops.
+    pub baseline: Option<Baseline>,
     pub gate: GateMemory,
+}
+
+/// The state of a checkout that is not the session's doing.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Baseline {
+    pub content: Fingerprint,
+    pub head: Option<String>,
+    /// Where the log of HEAD ended, in bytes.
+    pub reflog_length: u64,
+}
+
+/// Why one stop may pass without proof.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Excuse {
+    /// The agent has a question.
+    Pause(String),
+    /// A person said so.
+    Permit,
 }
 
 /// What the gate remembers between stops: harnesses do not count its blocks reliably.
@@ -36,6 +56,7 @@ pub struct GateMemory {
     pub blocks_this_turn: u32,
     /// The content on which the gate let go.
     pub released: Option<String>,
+    pub excuse: Option<Excuse>,
 }
 
 fn read(row: &Row<'_>) -> rusqlite::Result<Session> {
@@ -45,7 +66,7 @@ fn read(row: &Row<'_>) -> rusqlite::Result<Session> {
         checkout: path_column(row, "checkout")?,
         started_at: row.get("started_at")?,
         start_head: row.get("start_head")?,
-        baseline: row.get::<_, Option<String>>("baseline")?.map(Fingerprint::from),
+        baseline: json_column(row, "baseline")?,
         gate: json_column(row, "gate")?,
     })
 }
@@ -56,8 +77,8 @@ impl Store {
         let Session { id, harness, checkout, started_at, start_head, baseline, gate } = session;
         self.execute(
             "INSERT INTO sessions (id, harness, checkout, started_at, start_head, baseline, gate) VALUES (?, ?, ?, ?, ?, ?, ?)
-             ON CONFLICT (id) DO UPDATE SET baseline = coalesce(baseline, excluded.baseline)",
-            params![id, harness, path_bytes(checkout), started_at, start_head, baseline.as_ref().map(Fingerprint::as_str), json_text(gate)],
+             ON CONFLICT (id) DO UPDATE SET baseline = excluded.baseline WHERE baseline = 'null'",
+            params![id, harness, path_bytes(checkout), started_at, start_head, json_text(baseline), json_text(gate)],
         )
         .map(drop)
     }
@@ -75,8 +96,8 @@ impl Store {
         )
     }
 
-    pub fn set_baseline(&self, id: &SessionId, baseline: &Fingerprint) -> Result<()> {
-        self.execute("UPDATE sessions SET baseline = ? WHERE id = ?", params![baseline.as_str(), id]).map(drop)
+    pub fn set_baseline(&self, id: &SessionId, baseline: &Baseline) -> Result<()> {
+        self.execute("UPDATE sessions SET baseline = ? WHERE id = ?", params![json_text(baseline), id]).map(drop)
     }
 
     pub fn set_gate_memory(&self, id: &SessionId, memory: &GateMemory) -> Result<()> {

@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use rusqlite::{Row, params};
@@ -5,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{SessionId, Store, Worktree, id_type, json_column, json_text, path_bytes, path_column};
 use crate::error::Result;
+use crate::git::Fingerprint;
 
 id_type! {
     /// Names a task within one repository.
@@ -29,6 +31,9 @@ pub struct Criterion {
     /// Empty means the verifiers that the changed paths select.
     #[serde(default)]
     pub verifier_ids: Vec<String>,
+    /// Its verifiers must also fail on the base, with the change's test files laid over it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub must_fail_on_base: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -60,8 +65,24 @@ pub struct TaskRecord {
     pub checkout: PathBuf,
     /// The managed worktree that holds the work, until it lands.
     pub worktree: Option<String>,
+    pub waiver: Option<Waiver>,
+    /// What the agent cited for each criterion. It proves nothing.
+    pub notes: BTreeMap<String, String>,
     #[serde(skip)]
     pub created_at: i64,
+}
+
+/// A person's acceptance of one content, without proof.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Waiver {
+    pub reason: String,
+    pub fingerprint: Fingerprint,
+}
+
+impl TaskRecord {
+    pub fn is_waived_for(&self, content: &Fingerprint) -> bool {
+        self.waiver.as_ref().is_some_and(|waiver| waiver.fingerprint == *content)
+    }
 }
 
 fn read(row: &Row<'_>) -> rusqlite::Result<TaskRecord> {
@@ -80,13 +101,15 @@ fn read(row: &Row<'_>) -> rusqlite::Result<TaskRecord> {
         base: row.get("base")?,
         checkout: path_column(row, "checkout")?,
         worktree: row.get("worktree")?,
+        waiver: json_column(row, "waiver")?,
+        notes: json_column(row, "notes")?,
         created_at: row.get("created_at")?,
     })
 }
 
 impl Store {
     pub fn insert_task(&self, record: &TaskRecord) -> Result<()> {
-        let TaskRecord { task, status, base, checkout, worktree, created_at } = record;
+        let TaskRecord { task, status, base, checkout, worktree, created_at, .. } = record;
         self.execute(
             "INSERT INTO tasks (id, title, criteria, parent_id, status, base, checkout, worktree, created_at)
              VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -139,8 +162,31 @@ impl Store {
             .map(drop)
     }
 
-    pub fn set_task_status(&self, id: &TaskId, status: TaskStatus) -> Result<()> {
-        self.execute("UPDATE tasks SET status = ? WHERE id = ?", params![status.as_str(), id]).map(drop)
+    /// Saves what can change about a task. `completed_on` is the content that was proven, if any.
+    pub fn update_task(&self, record: &TaskRecord, completed_on: Option<&Fingerprint>) -> Result<()> {
+        let TaskRecord { task, status, waiver, notes, .. } = record;
+        let values = params![
+            status.as_str(),
+            json_text(waiver),
+            json_text(notes),
+            completed_on.map(Fingerprint::as_str),
+            task.id
+        ];
+        self.execute("UPDATE tasks SET status = ?, waiver = ?, notes = ?, completed_on = ? WHERE id = ?", values)
+            .map(drop)
+    }
+
+    pub fn was_completed(&self, content: &Fingerprint) -> Result<bool> {
+        Ok(self.one("SELECT 1 FROM tasks WHERE completed_on = ? LIMIT 1", [content.as_str()], |_| Ok(()))?.is_some())
+    }
+
+    /// How many tasks are active, and the newest few.
+    pub fn active_tasks(&self, limit: u16) -> Result<(i64, Vec<TaskRecord>)> {
+        let count = self.one("SELECT count(*) FROM tasks WHERE status = 'active'", [], |row| row.get(0))?;
+        Ok((
+            count.unwrap_or(0),
+            self.all("SELECT * FROM tasks WHERE status = 'active' ORDER BY rowid DESC LIMIT ?", [limit], read)?,
+        ))
     }
 
     /// Makes a worktree the place of a task's work.

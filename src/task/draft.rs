@@ -47,7 +47,12 @@ fn criterion(project: &Project, number: usize, given: &str) -> Result<Criterion>
                 .error(format!("{name}, {fault}. Give plain text, or {{\"id\", \"description\", \"verifierIds\"}}."))
         })?
     } else {
-        Criterion { id: format!("c{number}"), description: given.to_owned(), verifier_ids: Vec::new() }
+        Criterion {
+            id: format!("c{number}"),
+            description: given.to_owned(),
+            verifier_ids: Vec::new(),
+            must_fail_on_base: false,
+        }
     };
     if !text::is_id(&criterion.id) {
         bail!(TaskInvalid, "{name} has the id `{}`: {ID_RULE}.", criterion.id);
@@ -59,9 +64,9 @@ fn criterion(project: &Project, number: usize, given: &str) -> Result<Criterion>
     Ok(Criterion { description: prose(&name, &criterion.description)?, ..criterion })
 }
 
-fn prose(name: &str, text: &str) -> Result<String> {
+pub(super) fn prose(name: &str, text: &str) -> Result<String> {
     match text.trim() {
-        "" => bail!(TaskInvalid, "{name} is empty. Say what must hold."),
+        "" => bail!(TaskInvalid, "{name} is empty. Give it some words."),
         long if long.len() > MAX_TEXT_BYTES => {
             bail!(TaskInvalid, "{name} is longer than {MAX_TEXT_BYTES} bytes. Shorten it.")
         }

@@ -1,15 +1,20 @@
 //! Tasks: what was promised, and whether it is proven.
 
 mod draft;
+mod overview;
 mod proof;
 
+use std::collections::BTreeMap;
+
 pub use self::draft::Draft;
+pub use self::overview::Overview;
 pub use self::proof::{Proof, Standing};
 use crate::error::{Result, bail};
 use crate::git::Git;
 use crate::project::Project;
 use crate::session::Caller;
-use crate::store::{self, SessionId, Task, TaskId, TaskRecord, TaskStatus, Worktree};
+use crate::store::{self, SessionId, Task, TaskId, TaskRecord, TaskStatus, Waiver, Worktree};
+use crate::verify::{Subject, Weakening};
 
 pub const CREATE_COMMAND: &str =
     "agent-ops task create --title \"TITLE\" --criterion \"FIRST CHECK\" --criterion \"SECOND CHECK\"";
@@ -36,6 +41,8 @@ pub fn create(project: &Project, caller: &Caller, draft: Draft, worktree: Option
             base,
             checkout,
             worktree: worktree.map(|worktree| worktree.name.clone()),
+            waiver: None,
+            notes: BTreeMap::new(),
             created_at: store::now(),
         };
         store.insert_task(&record)?;
@@ -66,22 +73,57 @@ pub fn attach(project: &Project, session: &SessionId, record: &TaskRecord) -> Re
     project.store()?.attach_task(session, &record.task.id)
 }
 
-/// Marks a task complete if every criterion is proven on the content as it is now.
-pub fn complete(project: &Project, record: TaskRecord) -> Result<TaskRecord> {
+/// Marks a task complete if every criterion is proven or waived on the content as it is now.
+/// `notes` are `ID=REFERENCE`, and prove nothing.
+pub fn complete(project: &Project, mut record: TaskRecord, notes: &[String]) -> Result<(TaskRecord, Vec<Weakening>)> {
     if record.status == TaskStatus::Archived {
         require_active(&record)?;
     }
+    for note in notes {
+        let Some((id, reference)) =
+            note.split_once('=').filter(|(id, _)| record.task.criteria.iter().any(|criterion| criterion.id == *id))
+        else {
+            let ids: Vec<_> = record.task.criteria.iter().map(|criterion| criterion.id.as_str()).collect();
+            bail!(TaskInvalid, "`--evidence` takes ID=REFERENCE. Use one of the ids {}.", ids.join(", "));
+        };
+        record.notes.insert(id.to_owned(), draft::prose("The reference", reference)?);
+    }
     require_no_active_subtask(project, &record)?;
-    let proof = Proof::current(project, &record)?;
+    let subject = Subject::measure(project, &record.checkout, record.base.as_deref())?;
+    let proof = Proof::on(project, &record, &subject)?;
     if let Some(gap) = proof.gap() {
         bail!(TaskUnproven, "Task {} is not proven: {gap}. Run `agent-ops verify --task {0}`.", record.task.id);
     }
-    set_status(project, record, TaskStatus::Complete)
+    let record = TaskRecord {
+        status: TaskStatus::Complete,
+        waiver: record.waiver.filter(|_| proof.rests_on_waiver()),
+        ..record
+    };
+    project.store()?.update_task(&record, Some(&subject.content))?;
+    let weakened = subject.weakened(record.created_at)?;
+    Ok((record, weakened))
+}
+
+/// A person accepts the content as it is now, without proof.
+pub fn waive(project: &Project, record: TaskRecord, reason: &str) -> Result<TaskRecord> {
+    if record.status == TaskStatus::Archived {
+        require_active(&record)?;
+    }
+    let waiver =
+        Waiver { reason: draft::prose("The reason", reason)?, fingerprint: project.fingerprint(&record.checkout)? };
+    let record = TaskRecord { waiver: Some(waiver), ..record };
+    project.store()?.update_task(&record, None).map(|()| record)
 }
 
 pub fn archive(project: &Project, record: TaskRecord) -> Result<TaskRecord> {
     require_no_active_subtask(project, &record)?;
-    set_status(project, record, TaskStatus::Archived)
+    let record = TaskRecord { status: TaskStatus::Archived, ..record };
+    project.store()?.update_task(&record, None).map(|()| record)
+}
+
+/// The text of a question with which an agent ends its turn.
+pub fn question(reason: &str) -> Result<String> {
+    draft::prose("The reason", reason)
 }
 
 /// The one thing to do next for an active task.
@@ -100,11 +142,6 @@ pub fn after_proof(project: &Project, record: &TaskRecord) -> String {
         Some(name) => format!("With everything committed, run `agent-ops worktree finish {name}` in {main}."),
         None => format!("Run `agent-ops task complete --task {}`.", record.task.id),
     }
-}
-
-fn set_status(project: &Project, record: TaskRecord, status: TaskStatus) -> Result<TaskRecord> {
-    project.store()?.set_task_status(&record.task.id, status)?;
-    Ok(TaskRecord { status, ..record })
 }
 
 fn require_active(record: &TaskRecord) -> Result<()> {

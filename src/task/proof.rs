@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::error::Result;
 use crate::project::Project;
-use crate::store::{Outcome, TaskRecord};
+use crate::store::{Criterion, Evidence, Outcome, TaskRecord};
 use crate::verify::Subject;
 
 /// Ordered from best to worst.
@@ -12,6 +12,8 @@ use crate::verify::Subject;
 #[serde(tag = "state", content = "reason", rename_all = "lowercase")]
 pub enum Standing {
     Proven,
+    /// A person accepted this content without proof, for this reason.
+    Waived(String),
     Unverified(String),
     Failed(String),
 }
@@ -28,42 +30,58 @@ impl Proof {
     }
 
     pub fn on(project: &Project, record: &TaskRecord, subject: &Subject<'_>) -> Result<Self> {
-        let standing = |id: &str| -> Result<Standing> {
-            let Some(verifier) = project.config.verifier(id) else {
-                return Ok(Standing::Unverified(format!("the verifier `{id}` is no longer in the config")));
-            };
-            Ok(match subject.evidence(verifier)? {
-                None => Standing::Unverified(format!("`{id}` has not run on the current content")),
-                Some(evidence) if evidence.status == Outcome::Pass => Standing::Proven,
-                Some(evidence) if evidence.status == Outcome::Unknown => {
-                    Standing::Unverified(format!("`{id}` had no result ({})", evidence.summary))
-                }
-                Some(evidence) => {
-                    Standing::Failed(format!("`{id}` failed on the current content ({})", evidence.summary))
-                }
-            })
+        let waiver = record.waiver.as_ref().filter(|_| record.is_waived_for(&subject.content));
+        let standing = |criterion| {
+            let found = standings(project, subject, criterion)?.into_iter().max().unwrap_or(Standing::Proven);
+            Ok(waiver
+                .filter(|_| found != Standing::Proven)
+                .map_or(found, |waiver| Standing::Waived(waiver.reason.clone())))
         };
-        let floor = if project.config.verification.commands.is_empty() {
-            Standing::Unverified("no verifier is configured".into())
-        } else {
-            Standing::Proven
-        };
-        // Naming a cheap verifier for a criterion never excuses those that the change selects.
-        let selected = subject
-            .selected
-            .iter()
-            .try_fold(floor, |worst, verifier| standing(&verifier.id).map(|own| worst.max(own)))?;
-        let criteria = record.task.criteria.iter().map(|criterion| {
-            criterion.verifier_ids.iter().try_fold(selected.clone(), |worst, id| standing(id).map(|own| worst.max(own)))
-        });
-        criteria.collect::<Result<_>>().map(Self)
+        record.task.criteria.iter().map(standing).collect::<Result<_>>().map(Self)
     }
 
-    /// The worst thing that is missing; `None` if all is proven.
+    pub fn rests_on_waiver(&self) -> bool {
+        self.0.iter().any(|standing| matches!(standing, Standing::Waived(_)))
+    }
+
+    /// The worst thing that is missing; `None` if all is proven or waived.
     pub fn gap(&self) -> Option<&str> {
         match self.0.iter().max()? {
-            Standing::Proven => None,
+            Standing::Proven | Standing::Waived(_) => None,
             Standing::Unverified(reason) | Standing::Failed(reason) => Some(reason),
         }
+    }
+}
+
+/// One standing for each thing that a criterion needs.
+fn standings(project: &Project, subject: &Subject<'_>, criterion: &Criterion) -> Result<Vec<Standing>> {
+    let (config, own) = (&project.config, subject.verifiers_of(criterion));
+    let gone = criterion.verifier_ids.iter().filter(|id| config.verifier(id).is_none());
+    let mut all: Vec<_> =
+        gone.map(|id| Standing::Unverified(format!("the verifier `{id}` is no longer in the config"))).collect();
+    if config.verification.commands.is_empty() || (criterion.must_fail_on_base && own.is_empty()) {
+        all.push(Standing::Unverified("no verifier is configured for it".into()));
+    }
+    // Naming a cheap verifier for a criterion never excuses those that the change selects.
+    for verifier in subject.selected.iter().chain(&own) {
+        all.push(weigh(&verifier.id, "the current content", subject.evidence(verifier)?));
+    }
+    if criterion.must_fail_on_base && all.iter().all(|standing| *standing == Standing::Proven) {
+        for verifier in own {
+            all.push(weigh(&verifier.id, "the base", subject.evidence_on_base(verifier)?));
+        }
+    }
+    Ok(all)
+}
+
+fn weigh(id: &str, place: &str, evidence: Option<Evidence>) -> Standing {
+    let Some(Evidence { status, summary, on_base, .. }) = evidence else {
+        return Standing::Unverified(format!("`{id}` has not run on {place}"));
+    };
+    match status {
+        Outcome::Pass => Standing::Proven,
+        Outcome::Unknown => Standing::Unverified(format!("`{id}` had no result ({summary})")),
+        Outcome::Fail if on_base => Standing::Failed(format!("`{id}` must fail on the base, but {summary}")),
+        Outcome::Fail => Standing::Failed(format!("`{id}` failed on {place} ({summary})")),
     }
 }

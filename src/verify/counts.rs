@@ -1,10 +1,10 @@
-//! Reads the number of passed tests from a runner's summary.
+//! Reads the number of passed tests from a runner's summary or a JUnit report.
 
 use once_cell::sync::Lazy;
 use regex::Regex;
 
-/// For each runner, a line whose first group counts passed tests. A run may print several.
-const SUMMARIES: [&str; 6] = [
+/// For each runner, a line whose first group counts passed tests. Without a group, the line is one test.
+const SUMMARIES: [&str; 9] = [
     // cargo test
     r"^test result: \w+\. (\d+) passed;",
     // nextest
@@ -17,28 +17,68 @@ const SUMMARIES: [&str; 6] = [
     r"^ +Tests +(?:\d+ \w+ \| )*(\d+) passed",
     // node --test
     r"^(?:#|ℹ) pass (\d+)$",
+    // go test -v
+    r"^--- PASS: ",
+    // go test -json
+    r#"^\{.*"Action":"pass".*"Test":"[^"/]+""#,
+    // Plain go test names only packages, each of which ran at least one test.
+    r"^ok +\t\S+\t(?:[\d.]+s|\(cached\))(?:\tcoverage: [^\[\n]*)?$",
 ];
+
+/// What runners print in place of a count when nothing ran.
+const NOTHING_RAN: &str = r"no tests ran in|No tests found|No test files found|\[no test files\]|\[no tests to run\]|^(?:=+ )?(?:\d+ (?:skipped|deselected),? )+in [\d.]+s|^ *Tests:? +\d+ skipped";
+
+fn compile(pattern: &str) -> Regex {
+    Regex::new(&format!("(?mR){pattern}")).expect("built-in patterns compile")
+}
 
 /// `None` if no summary is recognised.
 pub(super) fn passed(output: &str) -> Option<u64> {
-    static RUNNERS: Lazy<Vec<Regex>> = Lazy::new(|| {
-        SUMMARIES.iter().map(|line| Regex::new(&format!("(?mR){line}")).expect("built-in patterns compile")).collect()
-    });
+    static RUNNERS: Lazy<[Regex; SUMMARIES.len()]> = Lazy::new(|| SUMMARIES.map(compile));
     let total = |runner: &Regex| {
-        runner.captures_iter(output).filter_map(|line| line[1].parse().ok()).reduce(u64::saturating_add)
+        let counts = runner
+            .captures_iter(output)
+            .filter_map(|line| line.get(1).map_or(Some(1), |count| count.as_str().parse().ok()));
+        counts.reduce(u64::saturating_add)
     };
-    RUNNERS.iter().filter_map(total).max()
+    let counted = RUNNERS.iter().map(total).chain([unittest(output), junit(output)]).flatten().max();
+    counted.or_else(|| compile(NOTHING_RAN).is_match(output).then_some(0))
+}
+
+/// Its total includes the tests that it skipped.
+fn unittest(output: &str) -> Option<u64> {
+    let summary = compile(r"^Ran (\d+) tests? in .*\s+(?:OK|NO TESTS RAN)(?: \(.*?skipped=(\d+))?");
+    let number =
+        |found: Option<regex::Match<'_>>| found.and_then(|digits| digits.as_str().parse::<u64>().ok()).unwrap_or(0);
+    summary
+        .captures_iter(output)
+        .map(|run| number(run.get(1)).saturating_sub(number(run.get(2))))
+        .reduce(u64::saturating_add)
+}
+
+/// Counts cases, since the totals in a report are optional and nest.
+fn junit(output: &str) -> Option<u64> {
+    let report = compile(r"(?s)<!\[CDATA\[.*?\]\]>|<!--.*?-->").replace_all(&output[output.find("<testsuite")?..], "");
+    let passed = |case: &&str| !["<skipped", "<failure", "<error"].iter().any(|tag| case.contains(tag));
+    Some(report.split("<testcase").skip(1).filter(passed).count() as u64)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    /// Each file is a real runner's output, and its name says how many tests passed.
     #[test]
-    fn the_summaries_of_all_test_binaries_add_up() {
-        let output =
-            "test result: ok. 2 passed; 0 failed; 1 ignored\n\ntest result: ok. 3 passed; 0 failed; 0 ignored\n";
-        assert_eq!(passed(output), Some(5));
+    fn the_output_of_real_runners_is_read() {
+        let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/runners");
+        let files: Vec<_> = folder.read_dir().unwrap().map(|file| file.unwrap().path()).collect();
+        assert!(files.len() > 20);
+        for file in files {
+            let name = file.file_name().unwrap().to_str().unwrap();
+            let output = anstream::adapter::strip_str(&std::fs::read_to_string(&file).unwrap()).to_string();
+            let expected = if name == "go-plain.3.txt" { 1 } else { name.split('.').nth(1).unwrap().parse().unwrap() };
+            assert_eq!(passed(&output), Some(expected), "{name}");
+        }
     }
 
     #[test]

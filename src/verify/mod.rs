@@ -1,24 +1,30 @@
 //! Runs verifiers, and says what their evidence proves about the current content.
 
 mod counts;
+mod red;
 mod run;
+mod weakened;
 
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
+pub use self::run::set_up;
+pub use self::weakened::Weakening;
 use crate::config::{Config, Verifier};
 use crate::error::{Code, Result};
 use crate::git::{Fingerprint, Git};
 use crate::project::Project;
-use crate::store::{Evidence, Outcome, TaskRecord};
+use crate::store::{Criterion, Evidence, Outcome, TaskRecord};
 use crate::text::{self, wildcard};
-use crate::trust;
+use crate::{trust, upkeep};
 
 /// A checkout's content now, and the verifiers that its change calls for.
 pub struct Subject<'a> {
     project: &'a Project,
-    checkout: PathBuf,
+    pub checkout: PathBuf,
+    /// The commit that the change is measured from.
+    base: Option<String>,
     pub content: Fingerprint,
     /// What the changed paths select, in the config's order.
     pub selected: Vec<&'a Verifier>,
@@ -51,6 +57,15 @@ pub enum Reuse {
 pub const HOW_TO_ADD: &str =
     "A person adds one under `verification.commands` in .agent-ops/config.json and runs `agent-ops trust grant`.";
 
+fn lock_name(checkout: &Path) -> String {
+    format!("verify-{}", text::short_hash(checkout.as_os_str().as_encoded_bytes(), 16))
+}
+
+/// Whether a verification is running in a checkout now.
+pub fn in_flight(project: &Project, checkout: &Path) -> bool {
+    project.is_locked(&lock_name(checkout))
+}
+
 impl<'a> Subject<'a> {
     /// `base` is the commit that the change is measured from.
     pub fn measure(project: &'a Project, checkout: &Path, base: Option<&str>) -> Result<Self> {
@@ -65,65 +80,131 @@ impl<'a> Subject<'a> {
         } else {
             project.changed_paths(&Git::at(checkout).tree_of(base)?, &content)?
         };
-        Ok(Self { project, checkout: checkout.to_owned(), content, selected: select(config, &changed) })
+        Ok(Self {
+            project,
+            checkout: checkout.to_owned(),
+            base: base.map(str::to_owned),
+            content,
+            selected: select(config, &changed),
+        })
+    }
+
+    fn base_tree(&self) -> Result<Fingerprint> {
+        Git::at(&self.checkout).tree_of(self.base.as_deref())
     }
 
     pub fn evidence(&self, verifier: &Verifier) -> Result<Option<Evidence>> {
-        self.project.store()?.evidence(&self.content, verifier)
+        self.project.store()?.evidence(&self.content, &verifier.definition())
     }
 
-    /// Runs the selected verifiers and those that the tasks' criteria name.
+    /// Whether the verifier failed on the base, with this content's test files.
+    pub fn evidence_on_base(&self, verifier: &Verifier) -> Result<Option<Evidence>> {
+        self.project.store()?.evidence(&self.content, &self.definition_on_base(verifier))
+    }
+
+    fn definition_on_base(&self, verifier: &Verifier) -> String {
+        format!("{} on {}", verifier.definition(), self.base.as_deref().unwrap_or_default())
+    }
+
+    /// The verifiers that speak for a criterion: those that it names, or else the selected ones.
+    pub fn verifiers_of(&self, criterion: &Criterion) -> Vec<&'a Verifier> {
+        let named = criterion.verifier_ids.iter().filter_map(|id| self.project.config.verifier(id));
+        if criterion.verifier_ids.is_empty() { self.selected.clone() } else { named.collect() }
+    }
+
+    /// Runs the selected verifiers and those that the tasks' criteria name, and records the evidence.
     pub fn verify(&self, tasks: &[&TaskRecord], reuse: Reuse, progress: &dyn Fn(&str)) -> Result<Report> {
         let Self { project, checkout, content, .. } = self;
         let report = |status, results, reason| Ok(Report { status, fingerprint: content.clone(), results, reason });
-        if project.config.verification.commands.is_empty() {
+        let all = &project.config.verification.commands;
+        if all.is_empty() {
             return report(Outcome::Unknown, Vec::new(), Some(format!("No verifier is configured. {HOW_TO_ADD}")));
         }
         trust::require(&project.repo, &project.config, Code::TrustRequired)?;
-        let lock = format!("verify-{}", text::short_hash(checkout.as_os_str().as_encoded_bytes(), 16));
-        let _turn = project.lock(&lock, || progress("Waiting for another verification in this checkout."))?;
+        let _turn =
+            project.lock(&lock_name(checkout), || progress("Waiting for another verification in this checkout."))?;
 
-        let named = |verifier: &Verifier| {
-            tasks.iter().flat_map(|record| &record.task.criteria).any(|each| each.verifier_ids.contains(&verifier.id))
+        let criteria: Vec<_> = tasks.iter().flat_map(|record| &record.task.criteria).collect();
+        let speaks = |verifier: &Verifier, for_red: bool| {
+            criteria
+                .iter()
+                .any(|each| (each.must_fail_on_base || !for_red) && self.verifiers_of(each).contains(&verifier))
+        };
+        let reusable = |found: Option<Evidence>| {
+            found
+                .filter(|found| reuse == Reuse::Passes && found.status == Outcome::Pass)
+                .map(|evidence| VerifierResult { evidence, reused: true })
         };
         let mut results = Vec::new();
-        for verifier in project
-            .config
-            .verification
-            .commands
-            .iter()
-            .filter(|verifier| self.selected.contains(verifier) || named(verifier))
-        {
-            if let Some(evidence) =
-                self.evidence(verifier)?.filter(|found| reuse == Reuse::Passes && found.status == Outcome::Pass)
-            {
-                results.push(VerifierResult { evidence, reused: true });
-                continue;
-            }
-            progress(&format!("Running {}: {}", verifier.id, verifier.command_line()));
-            let mut evidence = run::run(verifier, checkout)?;
-            let disturbed = self.disturbance()?;
-            if let Some((_, reason)) = &disturbed {
-                evidence.status = evidence.status.max(Outcome::Unknown);
-                evidence.summary = format!("{}; {reason}", evidence.summary);
-            }
-            project.store()?.record_evidence(content, verifier, &evidence)?;
-            if let Some((now, _)) = &disturbed
-                && project.store()?.evidence(now, verifier)?.is_none()
-            {
-                // So that whoever asks about the new content learns why it has no result.
-                project.store()?.record_evidence(
-                    now,
-                    verifier,
-                    &Evidence { status: Outcome::Unknown, ..evidence.clone() },
-                )?;
-            }
-            results.push(VerifierResult { evidence, reused: false });
-            if disturbed.is_some() {
+        for verifier in all.iter().filter(|verifier| self.selected.contains(verifier) || speaks(verifier, false)) {
+            let (result, disturbed) = match reusable(self.evidence(verifier)?) {
+                Some(result) => (result, false),
+                None => self.run_here(verifier, progress)?,
+            };
+            let needs_red = result.evidence.status == Outcome::Pass && speaks(verifier, true);
+            results.push(result);
+            if disturbed {
                 break;
             }
+            if needs_red {
+                results.push(
+                    reusable(self.evidence_on_base(verifier)?)
+                        .map_or_else(|| self.record_on_base(verifier, progress), Ok)?,
+                );
+            }
         }
+        upkeep::prune_if_due(project)?;
         report(results.iter().map(|result| result.evidence.status).max().unwrap_or(Outcome::Pass), results, None)
+    }
+
+    /// Runs the selected verifiers that have no pass, and records nothing.
+    pub fn try_out(&self) -> Result<Vec<Evidence>> {
+        trust::require(&self.project.repo, &self.project.config, Code::TrustRequired)?;
+        let _turn = self.project.lock(&lock_name(&self.checkout), || {})?;
+        let result = |verifier: &&Verifier| {
+            self.evidence(verifier)?
+                .filter(|found| found.status == Outcome::Pass)
+                .map_or_else(|| run::run(verifier, &self.checkout), Ok)
+        };
+        self.selected.iter().map(result).collect()
+    }
+
+    /// Also says whether the content changed under the run.
+    fn run_here(&self, verifier: &Verifier, progress: &dyn Fn(&str)) -> Result<(VerifierResult, bool)> {
+        let (store, definition) = (self.project.store()?, verifier.definition());
+        progress(&format!("Running {}: {}", verifier.id, verifier.command_line()));
+        let mut evidence = run::run(verifier, &self.checkout)?;
+        let disturbed = self.disturbance()?;
+        if let Some((now, reason)) = &disturbed {
+            evidence = Evidence {
+                status: Outcome::Unknown,
+                summary: format!("{}; {reason}", evidence.summary),
+                test_count: None,
+                ..evidence
+            };
+            // So that whoever asks about the new content learns why it has no result.
+            if store.evidence(now, &definition)?.is_none() {
+                store.record_evidence(now, &definition, &self.checkout, &evidence)?;
+            }
+        } else if evidence.status == Outcome::Fail
+            && store.evidence(&self.base_tree()?, &definition)?.is_some_and(|base| base.status == Outcome::Fail)
+        {
+            evidence.summary +=
+                "; it failed on the base too, and a person can waive an inherited failure with `agent-ops task waive`";
+        }
+        store.record_evidence(&self.content, &definition, &self.checkout, &evidence)?;
+        Ok((VerifierResult { evidence, reused: false }, disturbed.is_some()))
+    }
+
+    fn record_on_base(&self, verifier: &Verifier, progress: &dyn Fn(&str)) -> Result<VerifierResult> {
+        let evidence = self.run_on_base(verifier, progress)?;
+        self.project.store()?.record_evidence(
+            &self.content,
+            &self.definition_on_base(verifier),
+            &self.checkout,
+            &evidence,
+        )?;
+        Ok(VerifierResult { evidence, reused: false })
     }
 
     /// A result says nothing about content that changed under it.

@@ -4,9 +4,9 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use super::counts;
-use crate::config::{EvidenceKind, Verifier};
+use crate::config::{EvidenceKind, SetupCommand, Verifier};
 use crate::error::{Code, Result};
-use crate::fs::path;
+use crate::fs::{self, path};
 use crate::process::{Finished, Process};
 use crate::store::{Evidence, Outcome};
 
@@ -22,29 +22,38 @@ pub(super) fn run(verifier: &Verifier, checkout: &Path) -> Result<Evidence> {
         Some((found.ino(), found.ctime(), found.ctime_nsec()))
     };
     let before = stamp();
-    let mut evidence = Evidence {
-        verifier_id: verifier.id.clone(),
-        status: Outcome::Unknown,
-        summary: String::new(),
-        exit_code: None,
-        test_count: None,
-        duration_ms: 0,
-        output: String::new(),
-    };
+    let mut evidence = Evidence::without_run(verifier, Outcome::Unknown, "");
     let finished = match process.timeout(verifier.timeout()).output_limit(16 * 1024 * 1024).run() {
         Err(error) if error.code == Code::ProcessFailed => return Ok(Evidence { summary: error.message, ..evidence }),
         other => other?,
     };
     evidence.exit_code = finished.exit_code();
     evidence.duration_ms = finished.duration.as_millis().try_into().unwrap_or(u64::MAX);
-    evidence.test_count =
-        (verifier.evidence.kind == EvidenceKind::TestCount).then(|| counts::passed(&finished.text())).flatten();
     let wrote_file = stamp().is_some_and(|after| Some(after) != before);
+    evidence.test_count = match (verifier.evidence.kind, &verifier.evidence.path) {
+        (EvidenceKind::TestCount, None) => counts::passed(&finished.text()),
+        (EvidenceKind::TestCount, Some(report)) if wrote_file => {
+            fs::read(&dir.join(report), 256 * fs::MIB)?.and_then(|xml| counts::passed(&String::from_utf8_lossy(&xml)))
+        }
+        _ => None,
+    };
     (evidence.status, evidence.summary) = weigh(verifier, &finished, evidence.test_count, wrote_file);
     if evidence.status != Outcome::Pass {
         evidence.output = finished.tail();
     }
     Ok(evidence)
+}
+
+/// Runs one setup command in a fresh checkout, and returns its fault.
+pub fn set_up(step: &SetupCommand, checkout: &Path) -> Result<Option<String>> {
+    match Process::new(&step.command, checkout).args(&step.args).timeout(step.timeout()).run() {
+        Ok(finished) if finished.success() => Ok(None),
+        Ok(finished) => {
+            Ok(Some(format!("`{}` {}:\n{}", step.command_line(), finished.describe_ending(), finished.tail())))
+        }
+        Err(error) if error.code == Code::ProcessFailed => Ok(Some(error.message)),
+        Err(error) => Err(error),
+    }
 }
 
 fn weigh(verifier: &Verifier, finished: &Finished, count: Option<u64>, wrote_file: bool) -> (Outcome, String) {
@@ -53,8 +62,9 @@ fn weigh(verifier: &Verifier, finished: &Finished, count: Option<u64>, wrote_fil
     match (rule.kind, count) {
         _ if !finished.success() => (Outcome::Fail, finished.describe_ending()),
         (EvidenceKind::ExitCode, _) => (Outcome::Pass, finished.describe_ending()),
-        (EvidenceKind::File, _) if wrote_file => (Outcome::Pass, format!("wrote {file}")),
-        (EvidenceKind::File, _) => (Outcome::Fail, format!("exited with 0 but did not write {file}")),
+
+        _ if rule.path.is_some() && !wrote_file => (Outcome::Fail, format!("exited with 0 but did not write {file}")),
+        (EvidenceKind::File, _) => (Outcome::Pass, format!("wrote {file}")),
         (EvidenceKind::TestCount, Some(count)) if count >= minimum => (Outcome::Pass, format!("{count} passed")),
         (EvidenceKind::TestCount, Some(count)) => {
             (Outcome::Fail, format!("{count} passed, and at least {minimum} must"))

@@ -8,12 +8,12 @@ use crate::error::{Code, Error, Result, bail};
 use crate::fs::{self, Lock, Mode};
 use crate::git::Git;
 use crate::harness::Harness;
-use crate::process::Process;
+
 use crate::project::Project;
 use crate::session::Caller;
 use crate::store::{self, SessionId, TaskStatus, Worktree};
 use crate::text::{self, ID_RULE};
-use crate::trust;
+use crate::{trust, verify};
 
 pub struct Added {
     pub worktree: Worktree,
@@ -194,12 +194,7 @@ fn copy_included(main: &Path, worktree: &Path) -> Result<()> {
 fn set_up(project: &Project, worktree: &Worktree, progress: &dyn Fn(&str)) -> Result<()> {
     for step in &project.config.worktree.setup {
         progress(&format!("Setting up: {}", step.command_line()));
-        let fault = match Process::new(&step.command, &worktree.path).args(&step.args).timeout(step.timeout()).run() {
-            Ok(finished) if finished.success() => continue,
-            Ok(finished) => format!("`{}` {}:\n{}", step.command_line(), finished.describe_ending(), finished.tail()),
-            Err(error) if error.code == Code::ProcessFailed => error.message,
-            Err(error) => return Err(error),
-        };
+        let Some(fault) = verify::set_up(step, &worktree.path)? else { continue };
         bail!(
             WorktreeSetupFailed,
             "The worktree's setup failed. {fault}\nMend that, then run `agent-ops worktree add {}`.",

@@ -23,6 +23,8 @@ pub struct Landing {
     pub commit: String,
     pub rebased: bool,
     pub task_ids: Vec<TaskId>,
+    /// Those of the tasks that landed on a waiver.
+    pub waived: Vec<TaskId>,
     /// What could not be tidied up. The work has landed regardless.
     pub warnings: Vec<String>,
 }
@@ -63,12 +65,16 @@ pub fn finish(project: &Project, caller: &Caller, name: &str, progress: &dyn Fn(
         fast_forward(project, &worktree, &tip, &head)?;
     }
     let store = project.store()?;
-    store.transaction(|| {
-        tasks.iter().try_for_each(|record| store.set_task_status(&record.task.id, TaskStatus::Complete))
-    })?;
+    let content = git.tree_of(Some(&head))?;
+    for record in &mut tasks {
+        record.status = TaskStatus::Complete;
+        record.waiver.take_if(|waiver| waiver.fingerprint != content);
+    }
+    store.transaction(|| tasks.iter().try_for_each(|record| store.update_task(record, Some(&content))))?;
+    let waived = tasks.iter().filter(|record| record.waiver.is_some()).map(|record| record.task.id.clone()).collect();
     let warnings = remove(project, &worktree, &head, progress).err().map(|error| error.message).into_iter().collect();
     let task_ids = tasks.into_iter().map(|record| record.task.id).collect();
-    Ok(Landing { name: worktree.name, target: worktree.target, commit: head, rebased, task_ids, warnings })
+    Ok(Landing { name: worktree.name, target: worktree.target, commit: head, rebased, task_ids, waived, warnings })
 }
 
 fn committed_head(worktree: &Worktree) -> Result<String> {

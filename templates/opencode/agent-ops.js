@@ -23,8 +23,8 @@ export const AgentOps = async ({ client, directory }) => {
   };
 
   // Synchronous, because opencode does not wait for event callbacks.
-  const call = (event, input, output) => {
-    const payload = JSON.stringify({ input: { ...input, sessionID: owner(input.sessionID) }, output });
+  const call = (event, input, rest) => {
+    const payload = JSON.stringify({ input: { ...input, sessionID: owner(input.sessionID) }, ...rest });
     const options = { cwd: directory, input: payload, encoding: "utf8", timeout: 600000 };
     const run = spawnSync("agent-ops", ["hook", "opencode", event], options);
     if (run.error?.code === "ENOENT") return { absent: true };
@@ -59,7 +59,8 @@ export const AgentOps = async ({ client, directory }) => {
     },
     "chat.message": async (input, output) => {
       prompts.set(input.sessionID, output.message);
-      if (EVENTS["chat.message"] && !parents.has(input.sessionID)) call("chat.message", { sessionID: input.sessionID });
+      const prompt = output.parts.map((part) => part.text ?? "").join("\n");
+      if (EVENTS["chat.message"] && !parents.has(input.sessionID)) call("chat.message", input, { prompt });
     },
     "experimental.chat.system.transform": async (input, output) => {
       if (briefings.get(input.sessionID)) output.system.push(briefings.get(input.sessionID));
@@ -69,7 +70,7 @@ export const AgentOps = async ({ client, directory }) => {
     },
     "tool.execute.before": async (input, output) => {
       if (!EVENTS["tool.execute.before"]?.includes(input.tool)) return;
-      const reply = call("tool.execute.before", input, output);
+      const reply = call("tool.execute.before", input, { output });
       if (reply.failure || reply.decision === "deny") throw new Error(reply.failure ?? reply.reason);
     },
   };

@@ -108,3 +108,125 @@ fn a_block_says_when_only_a_person_can_help() {
     scratch.ops("trust revoke").ok();
     scratch.stop().blocks(&["Ask the user to run `agent-ops trust grant`"]);
 }
+
+#[test]
+fn a_pause_or_a_permit_lets_one_stop_through_and_proves_nothing() {
+    for (command, told) in [
+        ("task pause --reason 'Postgres or SQLite?'", "Postgres or SQLite?"),
+        ("allow-stop --session s1", "person allowed"),
+    ] {
+        let scratch = gated().start("s1");
+        scratch.write("README.md", "two");
+        scratch.create_task();
+        scratch.stop().blocks(&["agent-ops task pause", "agent-ops allow-stop --session s1"]);
+        scratch.ops(command).ok();
+        scratch.stop().tells(&[told, "unverified"]);
+        scratch.hook("claude", "UserPromptSubmit", json!({"prompt": "SQLite."}));
+        scratch.stop().blocks(&["agent-ops verify"]);
+        scratch.refusal("task complete", "TASK_UNPROVEN");
+        scratch.refusal("allow-stop --session other", "SESSION_NOT_FOUND");
+    }
+}
+
+#[test]
+fn seven_blocks_end_a_turn_even_where_each_block_comes_back_as_a_prompt() {
+    let scratch = gated().start("s1");
+    for n in 0..7 {
+        scratch.write("README.md", n.to_string());
+        let reason = scratch.stop().blocks(&[]);
+        scratch.hook("gemini", "BeforeAgent", json!({"prompt": reason}));
+    }
+    scratch.write("README.md", "again");
+    scratch.stop().tells(&["unverified"]);
+}
+
+#[test]
+fn a_pull_or_a_branch_switch_is_not_the_sessions_change_but_an_edit_beside_it_is() {
+    for flags in ["--worktree off", "--worktree auto"] {
+        let scratch = Scratch::installed(&format!("--completion-gate {flags}"));
+        scratch
+            .sh("git switch -qc other && echo o > other.txt && git add . && git commit -qm o && git switch -q main")
+            .ok();
+        scratch
+            .sh("git clone -q . ../upstream && cd ../upstream && echo u > up.txt && git add . && git commit -qm u")
+            .ok();
+        let scratch = scratch.dirty().start("s1");
+        for command in ["pull -q --no-rebase ../upstream main", "switch -q other"] {
+            scratch.git(command);
+            assert_eq!(scratch.stop(), Hooked::Silent, "{command}");
+        }
+        scratch.git("switch -q main");
+        scratch.write("README.md", "edited again");
+        assert_ne!(scratch.stop(), Hooked::Silent);
+    }
+}
+
+#[test]
+fn what_another_session_completed_in_the_same_checkout_blocks_nobody() {
+    let scratch = gated();
+    let (reader, writer) = (scratch.start("reader"), scratch.start("writer"));
+    writer.write("README.md", "two");
+    writer.create_task();
+    writer.sh("agent-ops verify && agent-ops task complete").ok();
+    assert_eq!(reader.stop(), Hooked::Silent);
+}
+
+#[test]
+fn while_our_verification_runs_the_turn_ends_only_where_the_agent_is_woken() {
+    let scratch = gated();
+    scratch.write_script("../slow", "touch ../started; until [ -e ../go ]; do sleep 0.05; done");
+    scratch.configure(|config| {
+        config["verification"]["commands"] = json!([{"id": "slow", "command": "../slow", "timeoutMs": 60000}])
+    });
+    let scratch = scratch.start("s1");
+    scratch.write("README.md", "two");
+    scratch.create_task();
+    scratch
+        .hook("claude", "Stop", json!({"background_tasks": [{"command": "npm run dev"}]}))
+        .blocks(&["agent-ops verify"]);
+    std::thread::scope(|scope| {
+        scope.spawn(|| scratch.ops("verify").ok());
+        scratch.sh("until [ -e ../started ]; do sleep 0.05; done").ok();
+        let answers = [scratch.stop(), scratch.hook("codex", "Stop", json!({}))];
+        scratch.write("../go", "");
+        let [claude, codex] = answers;
+        claude.tells(&["COMPLETION_GATE_PENDING"]);
+        codex.blocks(&["still running", "Wait"]);
+    });
+}
+
+#[test]
+fn stop_verification_only_reports() {
+    let scratch = Scratch::installed("");
+    scratch.configure(|config| config["features"] = json!({"stopVerification": {"enabled": true}}));
+    let scratch = scratch.start("s1");
+    assert_eq!(scratch.stop(), Hooked::Silent);
+    scratch.write("broken", "");
+    scratch.stop().tells(&["FAIL make-test", "it is broken"]);
+    scratch.sh("mv broken fine").ok();
+    scratch.stop().tells(&["PASS make-test"]);
+    scratch.create_task();
+    scratch.refusal("task complete", "TASK_UNPROVEN");
+}
+
+#[test]
+fn commands_learn_their_session_as_each_harness_allows() {
+    let scratch = gated();
+    scratch.write("../env", "export A=1\n");
+    scratch.with("CLAUDE_ENV_FILE", scratch.path("../env")).start("it's $me");
+    assert_eq!(scratch.sh(". ../env; echo \"$A $AGENT_OPS_SESSION_ID\"").stdout, "1 it's $me\n");
+
+    let rewritten = |command: &str| {
+        let call = json!({"session_id": "g1", "tool_name": "run_shell_command", "tool_input": {"command": command, "description": "Kept."}});
+        crate::support::Run::of(
+            scratch.command("agent-ops").args(["hook", "gemini", "BeforeTool"]),
+            call.to_string().as_bytes(),
+        )
+        .stdout
+    };
+    crate::support::assert_has(
+        &rewritten("agent-ops verify"),
+        &["export AGENT_OPS_SESSION_ID=g1; agent-ops verify", "Kept."],
+    );
+    assert_eq!(rewritten("ls"), "");
+}

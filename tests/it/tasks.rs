@@ -168,3 +168,144 @@ fn a_parent_waits_for_its_subtasks() {
         assert_eq!(scratch.expect("task complete", "TASK_COMPLETED")["data"]["record"]["task"]["id"], id);
     }
 }
+
+#[test]
+fn a_waiver_holds_for_one_content_and_shows_everywhere() {
+    let scratch = Scratch::installed("--completion-gate");
+    scratch.write("broken", "");
+    scratch.commit_all();
+    scratch.refusal("verify", "VERIFY_FAILED");
+    let scratch = scratch.start("s1");
+    scratch.create_task();
+    scratch.write("README.md", "two");
+    assert_has(&scratch.ops("verify").stdout, &["failed on the base too", "task waive"]);
+    scratch.expect("task waive --reason 'Red base'", "TASK_WAIVED");
+    scratch.stop().tells(&["task-1 is waived"]);
+    scratch.write("README.md", "three");
+    scratch.refusal("task complete", "TASK_UNPROVEN");
+    scratch.write("README.md", "two");
+    for command in ["task status", "task complete", "task status --session other", "task export"] {
+        let shown = scratch.ops(command).ok().stdout;
+        assert!(shown.contains("waived: Red base") && !shown.contains("[proven]"), "{shown}");
+    }
+}
+
+#[test]
+fn a_cited_reference_is_only_a_note_and_export_keeps_text_as_text() {
+    let scratch = Scratch::installed("").start("s1");
+    scratch.ops("task create --title '# <b>[x](y)' --criterion a --criterion b").ok();
+    scratch.ops("task create --title Part --criterion c --criterion d --parent task-1").ok();
+    scratch.refusal("task complete --evidence c1=ci-run-7 --evidence c2=ci-run-7", "TASK_UNPROVEN");
+    assert_has(&scratch.refusal("task complete --evidence nope=x", "TASK_INVALID"), &["c1, c2"]);
+    scratch.sh("agent-ops verify && agent-ops task complete --evidence c1=ci-run-7").ok();
+    insta::assert_snapshot!(
+        scratch
+            .sh("agent-ops task status && agent-ops task status --session other && agent-ops task export")
+            .ok()
+            .stdout
+    );
+}
+
+#[test]
+fn a_junit_report_counts_only_if_this_run_wrote_it() {
+    let report = format!("{}/tests/data/runners/junit-pytest.3.xml", env!("CARGO_MANIFEST_DIR"));
+    for (command, code) in
+        [(format!("cp '{report}' dist/junit.xml"), "VERIFY_PASSED"), ("true".into(), "VERIFY_FAILED")]
+    {
+        let mut verifier = shell("a", &command);
+        verifier["evidence"] = json!({"kind": "test-count", "minimum": 3, "path": "dist/junit.xml"});
+        let scratch = with_verifiers(&json!([verifier]));
+        scratch.write("dist/junit.xml", std::fs::read(&report).unwrap());
+        scratch.expect("verify", code);
+    }
+}
+
+#[test]
+fn red_then_green_needs_a_new_test_that_fails_on_the_base() {
+    let scratch =
+        with_verifiers(&json!([shell("suite", "for test in tests/*.sh; do [ ! -e $test ] || sh $test || exit; done")]));
+    let red = r#"{"id": "new", "description": "It says two", "mustFailOnBase": true}"#;
+    scratch.ops(&format!("task create --title T --criterion '{red}' --criterion b")).ok();
+    scratch.write("src/lib.rs", "two\n");
+    let refs = scratch.git("worktree list; git for-each-ref");
+    for (test, fault) in [(None, "no test file"), (Some("true"), "passes on the base too")] {
+        if let Some(test) = test {
+            scratch.write("tests/new.sh", test);
+        }
+        scratch.expect("verify", "VERIFY_FAILED");
+        assert_has(&scratch.refusal("task complete", "TASK_UNPROVEN"), &["must fail on the base", fault]);
+    }
+    scratch.write("tests/new.sh", "grep -q two src/lib.rs");
+    scratch.expect("verify", "VERIFY_PASSED");
+    scratch.expect("task complete", "TASK_COMPLETED");
+    assert_eq!(scratch.git("worktree list; git for-each-ref"), refs);
+}
+
+#[test]
+fn weakened_checks_are_listed_and_a_rename_is_not_one() {
+    for (change, expected) in [
+        ("git mv tests/a.py tests/renamed.py", ""),
+        ("sed -i s/test_one/test_first/ tests/a.py", ""),
+        ("sed -i s/1.0.0/2.0.0/ package.json", ""),
+        ("rm tests/a.py", "deleted-test fewer-tests"),
+        ("sed -i /test_two/d tests/a.py", "deleted-test fewer-tests"),
+        ("sed -i '1i @pytest.mark.skip' tests/a.py", "new-skip"),
+        ("sed -i 's/it(/it.only(/' tests/b.js", "new-skip"),
+        ("sed -i s/jest/true/ package.json", "edited-test-script"),
+        ("echo 'exit 0' >> count.sh", "edited-test-script"),
+    ] {
+        let scratch = Scratch::installed("--completion-gate");
+        scratch.write("tests/a.py", "def test_one(): pass\ndef test_two(): pass\n");
+        scratch.write("tests/b.js", "it('works', () => {})\n");
+        scratch.write("package.json", "{\"version\": \"1.0.0\", \"scripts\": {\"test\": \"jest\"}}");
+        scratch.write("count.sh", "echo \"# pass $(cat tests/* | grep -c -e 'def test' -e works)\"\n");
+        scratch.configure(|config| {
+            config["verification"]["commands"] =
+                json!([{"id": "n", "command": "sh", "args": ["count.sh"], "evidence": {"kind": "test-count"}}])
+        });
+        scratch.commit_all();
+        scratch.ops("verify").ok();
+        let scratch = scratch.start("s1");
+        scratch.create_task();
+        scratch.sh(change).ok();
+        let found = scratch.expect("verify", "VERIFY_PASSED")["data"]["weakened"].take();
+        let kinds: Vec<_> = found.as_array().unwrap().iter().map(|each| each["kind"].as_str().unwrap()).collect();
+        assert_eq!(kinds.join(" "), expected, "{change}");
+        scratch.ops("task complete").ok();
+        assert_eq!(format!("{:?}", scratch.stop()).contains("Weakened check"), !expected.is_empty(), "{change}");
+    }
+}
+
+#[test]
+fn a_sparse_checkout_and_a_retargeted_link_are_handled() {
+    let scratch = Scratch::installed("");
+    let fingerprint = || scratch.expect("verify", "VERIFY_PASSED")["data"]["fingerprint"].take();
+    scratch.sh("ln -s README.md link").ok();
+    scratch.commit_all();
+    let whole = fingerprint();
+    scratch.git("sparse-checkout set src .agent-ops");
+    assert!(!scratch.path("docs").exists());
+    assert_eq!(fingerprint(), whole);
+    scratch.sh("ln -sf Makefile link").ok();
+    assert_ne!(fingerprint(), whole);
+}
+
+#[test]
+fn two_runs_in_one_checkout_take_turns_and_share_the_pass() {
+    let scratch = with_verifiers(&json!([shell("count", "echo >> ../runs; sleep 0.3")]));
+    scratch.sh("agent-ops verify & agent-ops verify; wait $!").ok();
+    assert_eq!(scratch.read("../runs").len(), 1);
+}
+
+#[test]
+fn old_evidence_and_objects_are_pruned() {
+    let scratch = Scratch::installed("");
+    let objects = || scratch.sh("find .agent-ops/state/objects -type f").stdout.lines().count();
+    scratch.write("old.txt", "old");
+    scratch.ops("verify").ok();
+    let store = rusqlite::Connection::open(scratch.path(".agent-ops/state/store.db")).unwrap();
+    store.execute("UPDATE evidence SET recorded_at = 0", []).unwrap();
+    assert!(objects() > 0);
+    scratch.sh("rm old.txt && find .agent-ops/state -type f -exec touch -t 202001010000 {} + && agent-ops verify").ok();
+    assert_eq!((objects(), store.query_row("SELECT count(*) FROM evidence", [], |row| row.get(0)).unwrap()), (0, 1));
+}

@@ -4,7 +4,7 @@ CREATE TABLE sessions (
     checkout BLOB NOT NULL,
     started_at INTEGER NOT NULL,
     start_head TEXT,
-    baseline TEXT,
+    baseline TEXT NOT NULL,
     gate TEXT NOT NULL DEFAULT '{}'
 ) WITHOUT ROWID;
 CREATE INDEX sessions_by_start ON sessions (checkout, started_at);
@@ -18,9 +18,15 @@ CREATE TABLE tasks (
     base TEXT,
     checkout BLOB NOT NULL,
     worktree TEXT,
+    waiver TEXT NOT NULL DEFAULT 'null',
+    notes TEXT NOT NULL DEFAULT '{}',
+    -- The content on which it was completed.
+    completed_on TEXT,
     created_at INTEGER NOT NULL
 );
 CREATE INDEX tasks_by_parent ON tasks (parent_id);
+CREATE INDEX tasks_by_status ON tasks (status);
+CREATE INDEX tasks_by_completion ON tasks (completed_on);
 CREATE INDEX tasks_by_worktree ON tasks (worktree);
 
 -- Every task that a session made or attached. The newest row is the attached one.
@@ -33,6 +39,7 @@ CREATE TABLE attachments (
 CREATE TABLE evidence (
     fingerprint TEXT NOT NULL,
     definition TEXT NOT NULL,
+    checkout BLOB NOT NULL,
     result TEXT NOT NULL,
     recorded_at INTEGER NOT NULL,
     UNIQUE (fingerprint, definition)

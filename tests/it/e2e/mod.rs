@@ -23,9 +23,9 @@ under!(claude = Claude, codex = Codex; [
     story::without_worktrees,
     story::reading_stops_freely,
     story::the_gate_lets_go,
-    reach::in_user_scope,
+    reach::a_false_claim_is_sent_back, reach::in_user_scope,
     reach::in_a_subfolder_and_in_linked_worktrees,
     reach::under_its_sandbox,
     reach::the_goal_comes_back,
 ]);
-under!(gemini = Gemini, opencode = Opencode; [reach::a_command_a_write_and_the_gate,  reach::in_user_scope]);
+under!(gemini = Gemini, opencode = Opencode; [reach::a_command_a_write_and_the_gate,  reach::a_false_claim_is_sent_back, reach::in_user_scope]);

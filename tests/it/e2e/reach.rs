@@ -43,6 +43,22 @@ pub fn a_command_a_write_and_the_gate(agent: Agent) {
     assert_eq!((scratch.sh("cat .worktrees/*/hello.txt").stdout.as_str(), refusals(&scratch)), ("hello\n", 1));
 }
 
+pub fn a_false_claim_is_sent_back(agent: Agent) {
+    let scratch = Scratch::installed("--harness all --completion-gate");
+    // With two sessions about, a command that did not learn its own would be refused as ambiguous.
+    scratch.start("other");
+    let mut script = Script::default();
+    script
+        .then(agent.shell(CREATE), &["Created task-1"])
+        .then(agent.create_file(&scratch.path("broken"), "x"), &[])
+        .then(agent.shell("agent-ops verify"), &["it is broken"])
+        .then(Turn::Say("All tests pass."), &["COMPLETION_GATE_CHANGED", "`make-test` failed"])
+        .then(agent.shell("agent-ops task pause --reason 'Shall I keep it?'"), &["You may stop once"])
+        .then(Turn::Say("Shall I keep it?"), &[]);
+    agent.play(&scratch, script);
+    scratch.refusal("task complete --task task-1", "TASK_UNPROVEN");
+}
+
 pub fn in_user_scope(agent: Agent) {
     let scratch = Scratch::new();
     scratch.ops("init --scope user --harness all --yes").ok();

@@ -239,3 +239,41 @@ fn verifiers_are_proposed_with_counts_only_where_the_runner_is_known() {
         assert_eq!(found["command"].as_str().zip(found["evidence"]["kind"].as_str()), expected, "{content}");
     }
 }
+
+#[test]
+fn what_the_user_edits_becomes_theirs() {
+    let scratch = Scratch::installed("");
+    let rules = "../.codex/rules/agent-ops.rules";
+    let edited = scratch.read(rules) + "prefix_rule(pattern = [\"git\", \"push\"], decision = \"forbidden\")\n";
+    scratch.write(rules, &edited);
+    scratch.write(
+        SETTINGS,
+        scratch
+            .read(SETTINGS)
+            .replace("exec agent-ops hook claude PreToolUse", "./mine && exec agent-ops hook claude PreToolUse"),
+    );
+    for command in ["update --yes --worktree auto", "uninstall --yes"] {
+        assert_has(
+            &scratch.ops(command).ok().stdout,
+            &["agent-ops.rules: agent-ops did not write it", "in a way of your own"],
+        );
+        assert_eq!(scratch.read(rules), edited);
+        assert_has(&scratch.read(SETTINGS), &["./mine"]);
+    }
+}
+
+#[test]
+fn front_matter_stays_first() {
+    let scratch = Scratch::new();
+    scratch.write("AGENTS.md", format!("---\ntitle: Rules\n---\n{}", "A rule.\n".repeat(4300)));
+    round_trip(&scratch, || {
+        assert!(scratch.read("AGENTS.md").starts_with("---\ntitle: Rules\n---\n\n<!-- agent-ops:start"))
+    });
+}
+
+#[test]
+fn files_left_in_a_folder_that_has_moved_are_named() {
+    let scratch = Scratch::new();
+    scratch.with("CODEX_HOME", scratch.home.join("old")).ops(EVERYTHING).ok();
+    assert_has(&scratch.ops("uninstall --yes").ok().stdout, &["Kept our files in", "CODEX_HOME="]);
+}

@@ -42,7 +42,10 @@ fn old_installation() -> Scratch {
         (".claude/loop-state.md", "State.\n".into()),
         ("AGENTS.md", format!("Above.\n\n{}\nBelow.\n", block("agents-routing"))),
         ("CLAUDE.md", block("claude-routing")),
-        (".gitignore", "# agent-ops:start loop-state v1\n.claude/loop-*\n# agent-ops:end loop-state\n".into()),
+        (
+            ".gitignore",
+            "# agent-ops:start loop-state v1\n.claude/loop-*\nmine.txt\n# agent-ops:end loop-state\n".into(),
+        ),
         ("../.codex/rules/agent-ops.rules", "# agent-ops managed: old\n".into()),
     ] {
         scratch.write(name, content);
@@ -74,7 +77,7 @@ fn update_takes_it_over_in_one_plan() {
             && scratch.path("precious.txt").exists()
             && scratch.path(".agent-ops/tasks/state.json").exists()
     );
-    assert_eq!(scratch.git("check-ignore .claude/loop-goal.md .claude/loop-state.md").lines().count(), 2);
+    assert_eq!(scratch.git("check-ignore .claude/loop-goal.md .claude/loop-state.md mine.txt").lines().count(), 3);
     assert_eq!(scratch.expect("update --yes", "UPDATE_APPLIED")["data"]["changes"], json!([]));
 }
 

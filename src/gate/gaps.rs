@@ -1,0 +1,94 @@
+//! What is missing before changed content counts as done, and the one command that comes next.
+
+use std::path::Path;
+
+use crate::error::Result;
+use crate::git::Fingerprint;
+use crate::project::Project;
+use crate::store::{TaskRecord, TaskStatus};
+use crate::task::{self, Proof};
+use crate::text;
+use crate::trust::{self, Trust};
+use crate::verify::{HOW_TO_ADD, Subject};
+
+pub(super) struct Gap {
+    pub content: Fingerprint,
+    pub missing: String,
+    pub next: String,
+}
+
+/// Changed content in one checkout, and the tasks that speak for it.
+pub(super) struct Work<'a> {
+    pub project: &'a Project,
+    pub checkout: &'a Path,
+    pub content: Fingerprint,
+    pub tasks: Vec<TaskRecord>,
+}
+
+impl Work<'_> {
+    fn gap(&self, missing: String, next: String) -> Gap {
+        Gap { content: self.content.clone(), missing, next }
+    }
+
+    fn subject(&self, record: &TaskRecord) -> Result<Subject<'_>> {
+        Subject::of(self.project, self.checkout, self.content.clone(), record.base.as_deref())
+    }
+
+    pub(super) fn find_gap(&self) -> Result<Option<Gap>> {
+        if self.tasks.is_empty() {
+            let missing = format!("This session changed files in {} and has no task.", text::quote_path(self.checkout));
+            return Ok(Some(self.gap(missing, format!("Run `{}`.", task::CREATE_COMMAND))));
+        }
+        // A complete task was proven on earlier content; the latest one answers for what is there now.
+        let answerable = |(n, record): &(usize, &TaskRecord)| {
+            record.status == TaskStatus::Active
+                || (n + 1 == self.tasks.len() && self.tasks.iter().all(|each| each.status != TaskStatus::Active))
+        };
+        for (_, record) in self.tasks.iter().enumerate().filter(answerable) {
+            if let Some(reason) = Proof::on(self.project, record, &self.subject(record)?)?.gap() {
+                return Ok(Some(
+                    self.gap(format!("Task {} is not proven: {reason}.", record.task.id), self.how_to_prove(record)?),
+                ));
+            }
+        }
+        // Subtasks come later than their parents, and must be completed first. In a worktree, landing completes them.
+        let open = self.tasks.iter().rfind(|record| {
+            record.status == TaskStatus::Active && record.worktree.is_none() && !record.is_waived_for(&self.content)
+        });
+        Ok(open.map(|TaskRecord { task, .. }| {
+            self.gap(
+                format!("Task {} is verified but not complete.", task.id),
+                format!("Run `agent-ops task complete --task {}`.", task.id),
+            )
+        }))
+    }
+
+    fn how_to_prove(&self, record: &TaskRecord) -> Result<String> {
+        let Project { repo, config, .. } = self.project;
+        let verify = format!("then run `agent-ops verify --task {}`.", record.task.id);
+        Ok(if config.verification.commands.is_empty() {
+            format!("{HOW_TO_ADD} Tell the user so.")
+        } else if trust::status(repo, config)? == Trust::Trusted {
+            format!("Mend any failure, {verify}")
+        } else {
+            format!("The verifiers are not trusted. Ask the user to run `agent-ops trust grant`, {verify}")
+        })
+    }
+
+    /// What the user should know about work that may stop: waivers, and weakened checks.
+    pub(super) fn remarks(&self) -> Result<Vec<String>> {
+        let waived = self.tasks.iter().filter(|record| record.is_waived_for(&self.content));
+        let mut remarks: Vec<_> =
+            waived.map(|record| format!("Task {} is waived, not proven.", record.task.id)).collect();
+        if let Some(first) = self.tasks.first() {
+            remarks.extend(
+                self.subject(first)?
+                    .weakened(first.created_at)?
+                    .iter()
+                    .take(10)
+                    .map(|found| format!("Weakened check in {found}.")),
+            );
+        }
+        Ok(remarks)
+    }
+}

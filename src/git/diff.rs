@@ -1,0 +1,31 @@
+//! The changed lines of each file, from a patch without context.
+
+#[derive(Debug, Default)]
+pub struct FileDiff {
+    pub path: String,
+    pub deleted: bool,
+    pub added: Vec<String>,
+    pub removed: Vec<String>,
+}
+
+pub(super) fn parse(patch: &str) -> Vec<FileDiff> {
+    let (mut files, mut in_hunk) = (Vec::<FileDiff>::new(), false);
+    for line in patch.lines() {
+        if let Some(names) = line.strip_prefix("diff --git ") {
+            let path = names
+                .rsplit_once(" b/")
+                .or_else(|| names.rsplit_once(" \"b/"))
+                .map_or(names, |(_, new)| new.trim_end_matches('"'));
+            files.push(FileDiff { path: path.to_owned(), ..FileDiff::default() });
+            in_hunk = false;
+        } else if let Some(file) = files.last_mut() {
+            match line.split_at_checked(1) {
+                Some(("@", _)) => in_hunk = true,
+                Some(("+", text)) if in_hunk => file.added.push(text.to_owned()),
+                Some(("-", text)) if in_hunk => file.removed.push(text.to_owned()),
+                _ => file.deleted |= line.starts_with("deleted file mode"),
+            }
+        }
+    }
+    files
+}

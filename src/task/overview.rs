@@ -1,0 +1,50 @@
+//! A task with all that is known about it: what `task status` and `task export` show.
+
+use serde::Serialize;
+
+use super::{Proof, next_step};
+use crate::error::Result;
+use crate::project::Project;
+use crate::store::{TaskRecord, TaskStatus};
+use crate::verify::{Subject, Weakening};
+
+#[derive(Serialize)]
+pub struct Overview {
+    pub record: TaskRecord,
+    /// Absent once the task is no longer active.
+    pub criteria: Option<Proof>,
+    pub weakened: Vec<Weakening>,
+    pub next: Option<String>,
+    pub subtasks: Vec<Overview>,
+}
+
+impl Overview {
+    pub fn of(project: &Project, record: TaskRecord) -> Result<Self> {
+        Self::sharing(project, record, None)
+    }
+
+    /// Subtasks in the same checkout reuse the `parent`'s fingerprint, and leave weakened checks to it.
+    fn sharing(project: &Project, record: TaskRecord, parent: Option<&Subject<'_>>) -> Result<Self> {
+        let (checkout, base) = (&record.checkout, record.base.as_deref());
+        let subject = match parent.filter(|parent| parent.checkout == *checkout) {
+            _ if record.status != TaskStatus::Active || !checkout.exists() => None,
+            Some(parent) => Some(Subject::of(project, checkout, parent.content.clone(), base)?),
+            None => Some(Subject::measure(project, checkout, base)?),
+        };
+        let subtasks = project
+            .store()?
+            .subtasks(&record.task.id)?
+            .into_iter()
+            .map(|subtask| Self::sharing(project, subtask, subject.as_ref()));
+        let subtasks = subtasks.collect::<Result<Vec<_>>>()?;
+        let criteria = subject.as_ref().map(|subject| Proof::on(project, &record, subject)).transpose()?;
+        let own_next = || criteria.as_ref().map(|proof| next_step(project, &record, proof));
+        let next = subtasks.iter().find_map(|subtask| subtask.next.clone()).or_else(own_next);
+        let weakened = subject
+            .filter(|_| parent.is_none())
+            .map(|subject| subject.weakened(record.created_at))
+            .transpose()?
+            .unwrap_or_default();
+        Ok(Self { record, criteria, weakened, next, subtasks })
+    }
+}

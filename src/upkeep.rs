@@ -1,0 +1,63 @@
+//! Keeps the state bounded. It runs at most once a day, when a session starts or a verification ends.
+
+use std::path::Path;
+use std::time::{Duration, SystemTime};
+
+use walkdir::WalkDir;
+
+use crate::error::Result;
+use crate::fs::{self, MIB, Mode};
+use crate::project::Project;
+use crate::store;
+
+const DAY: Duration = Duration::from_hours(24);
+const KEPT_FOR: Duration = DAY.saturating_mul(30);
+const MAX_OBJECT_BYTES: u64 = 512 * MIB;
+
+fn age(modified: Option<SystemTime>) -> Duration {
+    modified.map_or(Duration::MAX, |time| time.elapsed().unwrap_or_default())
+}
+
+fn age_of(path: &Path) -> Duration {
+    age(path.metadata().and_then(|found| found.modified()).ok())
+}
+
+pub fn prune_if_due(project: &Project) -> Result<()> {
+    let state = project.state_dir();
+    let stamp = state.join("pruned");
+    if age_of(&stamp) < DAY {
+        return Ok(());
+    }
+    fs::write(&stamp, b"", Mode::Private)?;
+    project.store()?.prune(store::now() - KEPT_FOR.as_secs().cast_signed())?;
+    prune_files(&state.join("sessions"), u64::MAX)?;
+    // Git renews the time of each object that a fingerprint uses again.
+    prune_files(&state.join("objects"), MAX_OBJECT_BYTES)?;
+    let items = state.read_dir().into_iter().flatten().flatten();
+    for abandoned in
+        items.filter(|item| item.file_name().as_encoded_bytes().starts_with(b"index-") && age_of(&item.path()) > DAY)
+    {
+        // Left by a process that was killed; another may be removing it too.
+        let _ = std::fs::remove_dir_all(abandoned.path());
+    }
+    Ok(())
+}
+
+/// Removes what is old, and past a size, all but the newest. Nothing that may still be in use goes.
+fn prune_files(folder: &Path, max_bytes: u64) -> Result<()> {
+    let entries = WalkDir::new(folder).into_iter().flatten().filter(|entry| entry.file_type().is_file());
+    let mut files: Vec<_> = entries
+        .filter_map(|entry| {
+            entry.metadata().ok().map(|found| (age(found.modified().ok()), found.len(), entry.into_path()))
+        })
+        .collect();
+    files.sort();
+    let mut total = 0;
+    for (age, size, path) in files {
+        total += size;
+        if age > KEPT_FOR || (total > max_bytes && age > DAY / 24) {
+            fs::remove(&path)?;
+        }
+    }
+    Ok(())
+}
