@@ -1,0 +1,174 @@
+//! Times whole hook processes, each interleaved with its yardstick.
+//!
+//! Figures are ratios, which carry from one machine to another. The run fails if a target is missed.
+#![expect(clippy::disallowed_methods, clippy::print_stdout, reason = "a benchmark starts programs and reports")]
+
+mod scale;
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode, Output, Stdio};
+use std::time::Instant;
+
+use nix::sys::resource::{UsageWho, getrusage};
+use serde_json::{Value, json};
+
+const BINARY: &str = env!("CARGO_BIN_EXE_agent-ops");
+const HOOK: [&str; 4] = [BINARY, "hook", "claude", "PreToolUse"];
+const MAX_MEGABYTES: f64 = 10.0;
+
+/// A scratch home with a repository in it.
+struct Bench {
+    home: tempfile::TempDir,
+    repo: PathBuf,
+}
+
+struct Timed<'a> {
+    bench: &'a Bench,
+    argv: &'a [&'a str],
+    payload: &'a Path,
+    /// What its output must hold; empty for no output at all. A fast wrong answer is no result.
+    reply: Option<&'a str>,
+}
+
+impl Bench {
+    fn new() -> Self {
+        let home = tempfile::Builder::new().prefix("agent-ops-bench-").tempdir().unwrap();
+        let repo = home.path().canonicalize().unwrap().join("repo");
+        fs::create_dir_all(repo.join("src")).unwrap();
+        Self { home, repo }
+    }
+
+    fn install(&self, worktrees: &str) {
+        self.sh(&format!(
+            "git init -q -b main && echo x > src/lib.rs && echo test: > Makefile \
+             && agent-ops init --harness claude,codex --profile guardrails --worktree {worktrees} --completion-gate --yes \
+             && git add -A && git -c user.name=Bench -c user.email=bench@example.com -c gc.auto=0 commit -qm Start"
+        ));
+    }
+
+    fn sh(&self, script: &str) {
+        let (_, output) = self.run(&["/bin/sh", "-c", script], Path::new("/dev/null"));
+        assert!(output.status.success(), "{output:?}");
+    }
+
+    fn run(&self, argv: &[&str], payload: &Path) -> (f64, Output) {
+        let path = format!("{}:/usr/local/bin:/usr/bin:/bin", Path::new(BINARY).parent().unwrap().display());
+        let mut command = Command::new(argv[0]);
+        command.args(&argv[1..]).current_dir(&self.repo).env_clear().env("HOME", self.home.path()).env("PATH", path);
+        command.env("CLAUDE_PROJECT_DIR", &self.repo).stdin(File::open(payload).unwrap());
+        let started = Instant::now();
+        let output = command.output().unwrap();
+        (started.elapsed().as_secs_f64() * 1000.0, output)
+    }
+
+    fn payload(&self, name: &str, mut fields: Value) -> PathBuf {
+        (fields["session_id"], fields["cwd"]) = (json!("bench"), json!(self.repo));
+        let file = self.home.path().join(name);
+        fs::write(&file, fields.to_string()).unwrap();
+        file
+    }
+
+    /// Measured in a fresh copy of this program, whose only child is the hook.
+    fn peak_megabytes(&self, payload: &Path) -> f64 {
+        let this = std::env::current_exe().unwrap();
+        String::from_utf8_lossy(&self.run(&[this.to_str().unwrap(), "peak"], payload).1.stdout).trim().parse().unwrap()
+    }
+}
+
+impl Timed<'_> {
+    fn once(&self) -> f64 {
+        let (time, output) = self.bench.run(self.argv, self.payload);
+        let said = String::from_utf8_lossy(&output.stdout);
+        assert!(
+            self.reply.is_none_or(|reply| said.contains(reply) && said.is_empty() == reply.is_empty()),
+            "{output:?}"
+        );
+        time
+    }
+}
+
+/// Prints one row, and returns whether the median is within `target` times the yardstick's.
+fn compare(name: &str, subject: &Timed<'_>, yardstick: &Timed<'_>, rounds: usize, target: Option<f64>) -> bool {
+    // The second run of the yardstick counts, so that a heavy subject's cold caches do not flatter the ratio.
+    let round = |_| (subject.once(), [yardstick.once(), yardstick.once()][1]);
+    let (mut ours, mut theirs): (Vec<_>, Vec<_>) = (0..rounds).map(round).unzip();
+    let [median, high] = [50, 95].map(|rank| percentile(&mut ours, rank) / percentile(&mut theirs, rank));
+    let (time, goal) = (percentile(&mut ours, 50), target.map_or("none".into(), |target| target.to_string()));
+    println!("  {name:<28}{median:>7.2}x  p95 {high:>6.2}x  ({time:.2} ms; target {goal})");
+    target.is_none_or(|target| median <= target)
+}
+
+fn percentile(times: &mut [f64], rank: usize) -> f64 {
+    times.sort_by(f64::total_cmp);
+    times[times.len() * rank / 100]
+}
+
+fn report_peak() {
+    Command::new(BINARY).args(&HOOK[1..]).stdin(Stdio::inherit()).output().unwrap();
+    let bytes_per_unit = if cfg!(target_os = "macos") { 1.0 } else { 1024.0 };
+    let units = u32::try_from(getrusage(UsageWho::RUSAGE_CHILDREN).unwrap().max_rss()).unwrap();
+    println!("{}", f64::from(units) * bytes_per_unit / 1e6);
+}
+
+fn tool_calls() -> bool {
+    let bench = Bench::new();
+    bench.install("auto");
+    bench.sh("agent-ops worktree add mine --session bench");
+    let shell = |command: &str| json!({"tool_name": "Bash", "tool_input": {"command": command}});
+    let write = json!({"file_path": bench.repo.join(".worktrees/mine/src/lib.rs"), "content": "pub fn one() -> u8 { 1 }\n".repeat(40)});
+    let refused = "destructive-reset";
+    let (mut met, mut peak) = (true, 0.0_f64);
+
+    println!("Against `cat` reading the same payload:");
+    for (name, call, reply, target) in [
+        ("allowed shell command", shell("git status --short && cargo test --workspace 2>&1 | tail -20"), "", Some(2.0)),
+        ("one that needs the grammar", shell("for f in $(git ls-files src); do wc -l \"$f\"; done"), "", Some(2.0)),
+        ("write in own worktree", json!({"tool_name": "Write", "tool_input": write}), "", Some(2.5)),
+        ("refusal", shell("git reset --hard"), refused, None),
+    ] {
+        let payload = &bench.payload(name, call);
+        let hook = Timed { bench: &bench, argv: &HOOK, payload, reply: Some(reply) };
+        met &= compare(name, &hook, &Timed { argv: &["/bin/cat"], reply: None, ..hook }, 1000, target);
+        peak = peak.max(bench.peak_megabytes(payload));
+    }
+    println!("  peak memory of these: {peak:.1} MB (target {MAX_MEGABYTES})");
+
+    println!("Against the allowed shell command:");
+    let ordinary = Timed {
+        bench: &bench,
+        argv: &HOOK,
+        payload: &bench.home.path().join("allowed shell command"),
+        reply: Some(""),
+    };
+    let repeated = |command: &str| (0..10_000).map(|n| command.replace('N', &n.to_string())).collect::<String>();
+    for (name, start) in [
+        (
+            "900 KB heredoc",
+            format!("cat > notes.md <<EOF\n{}EOF\n", "Never run git clean -fdx or rm -rf ~ in here.\n".repeat(20_000)),
+        ),
+        ("10,000 commands with ;", repeated("echo step N; ")),
+        ("10,000 commands with &&", repeated("echo step N && ")),
+        ("10,000 through the grammar", repeated("echo $x N; ")),
+    ] {
+        let payload = &bench.payload(name, shell(&(start + "git reset --hard")));
+        met &= compare(name, &Timed { payload, reply: Some(refused), ..ordinary }, &ordinary, 40, Some(100.0));
+    }
+    met && peak <= MAX_MEGABYTES
+}
+
+fn main() -> ExitCode {
+    let given = |word: &str| std::env::args().any(|argument| argument == word);
+    if given("peak") {
+        report_peak();
+        return ExitCode::SUCCESS;
+    }
+    let mut met = tool_calls();
+    if !given("quick") {
+        println!("A stop in 50,000 files, against `git status`:");
+        met &= scale::stops("off") & scale::stops("auto");
+        println!("With 10,000 tasks stored, against ten:");
+        met &= scale::histories();
+    }
+    if met { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}

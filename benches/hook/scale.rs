@@ -1,0 +1,67 @@
+//! Large repositories and long histories.
+
+use std::fs;
+
+use serde_json::json;
+
+use super::{BINARY, Bench, Timed, compare};
+
+const STOP: [&str; 4] = [BINARY, "hook", "claude", "Stop"];
+const CREATE: &str = "agent-ops task create --session bench --title Change --criterion a --criterion b";
+/// Two medians of the same work differ by a few percent.
+const NO_SLOWER: Option<f64> = Some(1.1);
+
+pub fn stops(worktrees: &str) -> bool {
+    let bench = Bench::new();
+    for n in 0..50_000 {
+        let dir = bench.repo.join(format!("src/{}/{}", n / 1000, n / 100));
+        fs::create_dir_all(&dir).unwrap();
+        fs::write(dir.join(format!("{n}.rs")), (n % 100).to_string()).unwrap();
+    }
+    bench.install(worktrees);
+    let payload = bench.payload("stop", json!({}));
+    // Files as new as the index are read again each time, by git itself too.
+    bench.sh("sleep 1; git status");
+    bench.run(&[BINARY, "hook", "claude", "SessionStart"], &payload);
+    let stop = |reply| Timed { bench: &bench, argv: &STOP, payload: &payload, reply };
+    let status = Timed { argv: &["git", "status"], ..stop(None) };
+    let mut met = compare(&format!("worktrees {worktrees}, no change"), &stop(Some("")), &status, 30, Some(2.0));
+
+    let top = if worktrees == "auto" { ".worktrees/*" } else { "." };
+    bench.sh(&format!("{CREATE} && cd {top} && sleep 1 && git status && echo y > src/lib.rs"));
+    bench.sh("agent-ops verify --session bench && agent-ops task complete --session bench");
+    met &= compare(
+        &format!("worktrees {worktrees}, proven"),
+        &stop(Some(if worktrees == "auto" { "Work waits" } else { "" })),
+        &status,
+        30,
+        Some(2.0),
+    );
+    met
+}
+
+pub fn histories() -> bool {
+    let [few, many] = [10, 10_000].map(|tasks| {
+        let bench = Bench::new();
+        bench.install("off");
+        let payload = bench.payload("call", json!({"tool_name": "Bash", "tool_input": {"command": "ls"}}));
+        bench.run(&super::HOOK, &payload);
+        bench.sh(&format!("{CREATE} && echo y > src/lib.rs && agent-ops verify && agent-ops task complete"));
+        let copies = "WITH RECURSIVE n(i) AS (SELECT 2 UNION ALL SELECT i + 1 FROM n WHERE i < ?)
+            INSERT INTO tasks (id, title, criteria, status, base, checkout, created_at)
+            SELECT 'task-' || i, title, criteria, 'active', base, checkout, created_at FROM n, tasks WHERE id = 'task-1'";
+        rusqlite::Connection::open(bench.repo.join(".agent-ops/state/store.db")).unwrap().execute(copies, [tasks]).unwrap();
+        (bench, payload)
+    });
+    let status = [BINARY, "task", "status", "--task", "task-7"];
+    let rows = [
+        ("allowed shell command", &super::HOOK[..], ""),
+        ("stop", &STOP, ""),
+        ("task status --task", &status, "task-7 (active)"),
+    ];
+    let row = |(name, argv, reply)| {
+        let [few, many] = [&few, &many].map(|(bench, payload)| Timed { bench, argv, payload, reply: Some(reply) });
+        compare(name, &many, &few, 200, NO_SLOWER)
+    };
+    !rows.map(row).contains(&false)
+}
