@@ -73,6 +73,7 @@ codes! {
         PolicyAsk = "POLICY_ASK", "A rule wants a person to decide.";
         PolicyTestFailed = "POLICY_TEST_FAILED", "An example of a rule does not hold.";
         TrustRequired = "TRUST_REQUIRED", "A person has not trusted the repository's current commands.";
+        PersonRequired = "PERSON_REQUIRED", "An agent ran a command that only a person may.";
         TaskUnproven = "TASK_UNPROVEN", "The task lacks passing evidence for the current content.";
         TaskNotActive = "TASK_NOT_ACTIVE", "The task is already complete or archived.";
         TaskSubtasksActive = "TASK_SUBTASKS_ACTIVE", "A parent waits for its active subtasks.";

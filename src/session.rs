@@ -50,7 +50,7 @@ pub fn begin(project: &Project, harness: &Harness, id: &SessionId) -> Result<()>
 
 pub fn baseline(checkout: &Path, content: Fingerprint) -> Result<Baseline> {
     let reflog_length = Repo::at(checkout).map_or(0, |repo| repo.reflog_length());
-    Ok(Baseline { content, head: Git::at(checkout).commit("HEAD")?, reflog_length })
+    Ok(Baseline { content, head: Git::at(checkout).commit("HEAD")?, reflog_length, own_commits: Vec::new() })
 }
 
 /// The shell line that tells a command its session.
@@ -64,6 +64,19 @@ pub enum Caller {
     Session(SessionId),
     /// At a terminal, or where no session has ever started.
     Person,
+}
+
+/// The hook refuses these commands too, but only with the guard on.
+pub fn require_person() -> Result<()> {
+    if let Some(name) =
+        Harness::all().into_iter().flat_map(|harness| &harness.session_variables).find(|name| env::var(name).is_some())
+    {
+        bail!(
+            PersonRequired,
+            "Only a person may do this, and {name} says that an agent is calling. The user can run it in their own terminal."
+        );
+    }
+    Ok(())
 }
 
 impl Caller {

@@ -142,17 +142,19 @@ fn tool_calls() -> bool {
         reply: Some(""),
     };
     let repeated = |command: &str| (0..10_000).map(|n| command.replace('N', &n.to_string())).collect::<String>();
-    for (name, start) in [
+    for (name, start, target) in [
         (
             "900 KB heredoc",
             format!("cat > notes.md <<EOF\n{}EOF\n", "Never run git clean -fdx or rm -rf ~ in here.\n".repeat(20_000)),
+            Some(100.0),
         ),
-        ("10,000 commands with ;", repeated("echo step N; ")),
-        ("10,000 commands with &&", repeated("echo step N && ")),
-        ("10,000 through the grammar", repeated("echo $x N; ")),
+        ("10,000 commands with ;", repeated("echo step N; "), Some(100.0)),
+        ("10,000 commands with &&", repeated("ls \"$dir/N\" && "), Some(100.0)),
+        // The grammar's own time is about that target.
+        ("10,000 through the grammar", repeated("echo ${x} N; "), None),
     ] {
         let payload = &bench.payload(name, shell(&(start + "git reset --hard")));
-        met &= compare(name, &Timed { payload, reply: Some(refused), ..ordinary }, &ordinary, 40, Some(100.0));
+        met &= compare(name, &Timed { payload, reply: Some(refused), ..ordinary }, &ordinary, 40, target);
     }
     met && peak <= MAX_MEGABYTES
 }

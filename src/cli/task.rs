@@ -8,7 +8,7 @@ use super::{Common, task_view, terminal};
 use crate::error::{Code, Result, bail};
 use crate::installation::Installation;
 use crate::project::Project;
-use crate::session::Caller;
+use crate::session::{self, Caller};
 use crate::store::{Excuse, SessionId, TaskId, TaskRecord, TaskStatus, Worktree};
 use crate::task::{self, Draft, Overview};
 use crate::{gate, text, worktree};
@@ -141,6 +141,7 @@ impl Command {
                 Ok(Report::new(Code::TaskCompleted, json!({"record": record, "weakened": weakened}), text))
             }
             Self::Waive { which, reason } => {
+                session::require_person()?;
                 changed(Code::TaskWaived, task::waive(project, which.require(project, common)?, &reason)?)
             }
             Self::Export(which) => {
@@ -169,6 +170,7 @@ fn session(project: &Project, common: &Common) -> Result<SessionId> {
 }
 
 pub(super) fn allow_stop(common: &Common) -> Result<Report> {
+    session::require_person()?;
     let Some(session) = common.session.clone().map(SessionId::from) else {
         bail!(SessionRequired, "Name the session with `--session ID`; the gate's message gives it.");
     };

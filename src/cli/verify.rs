@@ -95,6 +95,12 @@ fn describe(VerifierResult { evidence, reused }: &VerifierResult) -> String {
     } else {
         format!("{:.1?}", std::time::Duration::from_millis(evidence.duration_ms))
     };
-    let head = format!("{} {}: {} ({when})\n", evidence.status.as_str(), evidence.verifier_id, evidence.summary);
+    let head = format!(
+        "{} {}{}: {} ({when})\n",
+        evidence.status.as_str(),
+        evidence.verifier_id,
+        if evidence.on_base { " on the base" } else { "" },
+        evidence.summary
+    );
     evidence.output.lines().fold(head, |text, line| text + "    " + line + "\n")
 }

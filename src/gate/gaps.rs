@@ -46,9 +46,14 @@ impl Work<'_> {
         };
         for (_, record) in self.tasks.iter().enumerate().filter(answerable) {
             if let Some(reason) = Proof::on(self.project, record, &self.subject(record)?)?.gap() {
-                return Ok(Some(
-                    self.gap(format!("Task {} is not proven: {reason}.", record.task.id), self.how_to_prove(record)?),
-                ));
+                return Ok(Some(self.gap(
+                    format!(
+                        "Task {}, in {}, is not proven: {reason}.",
+                        record.task.id,
+                        text::quote_path(self.checkout)
+                    ),
+                    self.how_to_prove(record)?,
+                )));
             }
         }
         // Subtasks come later than their parents, and must be completed first. In a worktree, landing completes them.

@@ -125,6 +125,15 @@ fn changed_work<'a>(
             });
         }
     }
+    for Worktree { name, .. } in worktrees.iter().filter(|worktree| !worktree.path.exists()) {
+        if let Some(open) = store.worktree_tasks(name)?.iter().find(|record| record.status == TaskStatus::Active) {
+            remarks.push(format!(
+            "The worktree `{name}` was removed before {0} was proven, so whatever was merged from it is unverified. \
+             `agent-ops worktree add {name}` restores it; `agent-ops task archive --task {0}` sets the task aside.",
+            open.task.id
+        ));
+        }
+    }
     if let Some(content) = attribution::own_change(project, session)? {
         let mut tasks = store.session_tasks(&session.id)?;
         tasks.retain(|record| record.checkout == session.checkout && record.status != TaskStatus::Archived);

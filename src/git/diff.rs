@@ -8,9 +8,9 @@ pub struct FileDiff {
     pub removed: Vec<String>,
 }
 
-pub(super) fn parse(patch: &str) -> Vec<FileDiff> {
+pub(super) fn parse(unified: &str) -> Vec<FileDiff> {
     let (mut files, mut in_hunk) = (Vec::<FileDiff>::new(), false);
-    for line in patch.lines() {
+    for line in unified.lines() {
         if let Some(names) = line.strip_prefix("diff --git ") {
             let path = names
                 .rsplit_once(" b/")

@@ -58,14 +58,15 @@ impl Repo {
         self.git_dir.join("logs/HEAD").metadata().map_or(0, |log| log.len())
     }
 
-    /// Git's reason for each move of HEAD since the log had that length, such as `pull: Fast-forward`.
-    pub fn head_moves_since(&self, length: u64) -> Vec<String> {
+    /// Each move of HEAD since the log had that length: the new commit, and a reason such as `pull: Fast-forward`.
+    pub fn head_moves_since(&self, length: u64) -> Vec<(String, String)> {
         let log = fs::read(&self.git_dir.join("logs/HEAD"), 64 * fs::MIB).ok().flatten().unwrap_or_default();
         let added = usize::try_from(length).ok().and_then(|start| log.get(start..)).unwrap_or_default();
-        String::from_utf8_lossy(added)
-            .lines()
-            .map(|entry| entry.split_once('\t').map_or("", |(_, reason)| reason).to_owned())
-            .collect()
+        let read = |entry: &str| {
+            let (commit, reason) = (entry.split(' ').nth(1), entry.split('\t').nth(1));
+            (commit.unwrap_or_default().to_owned(), reason.unwrap_or_default().to_owned())
+        };
+        String::from_utf8_lossy(added).lines().map(read).collect()
     }
 
     /// The main checkout, or this one where there is none.

@@ -9,6 +9,7 @@ use crate::config::Scope;
 
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
+#[expect(clippy::struct_excessive_bools, reason = "each is an independent fact about the program")]
 pub struct Harness {
     /// Also the name of its program.
     #[serde(skip)]

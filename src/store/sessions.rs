@@ -32,6 +32,9 @@ pub struct Baseline {
     pub head: Option<String>,
     /// Where the log of HEAD ended, in bytes.
     pub reflog_length: u64,
+    /// The commits that the session made. Leaving their branch and coming back does not make them someone else's.
+    #[serde(default)]
+    pub own_commits: Vec<String>,
 }
 
 /// Why one stop may pass without proof.

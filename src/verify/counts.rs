@@ -45,6 +45,15 @@ pub(super) fn passed(output: &str) -> Option<u64> {
     counted.or_else(|| compile(NOTHING_RAN).is_match(output).then_some(0))
 }
 
+/// Whether a summary reports a failure. A pipe into `tee` or `tail` hides the runner's exit status.
+pub(super) fn reports_failure(output: &str) -> bool {
+    const FAILURES: &str = concat!(
+        r"^test result: FAILED|^ *Summary \[.* [1-9]\d* failed|^(?:=+ )?[1-9]\d* failed.* in [\d.]+s|^ *Tests:? +[1-9]\d* failed",
+        r#"|^(?:#|ℹ) fail [1-9]|^--- FAIL: |^FAIL\t|"Action":"fail"|^FAILED \((?:failures|errors)=|<(?:failure|error)[ >/]"#
+    );
+    compile(FAILURES).is_match(output)
+}
+
 /// Its total includes the tests that it skipped.
 fn unittest(output: &str) -> Option<u64> {
     let summary = compile(r"^Ran (\d+) tests? in .*\s+(?:OK|NO TESTS RAN)(?: \(.*?skipped=(\d+))?");
@@ -77,7 +86,7 @@ mod tests {
             let name = file.file_name().unwrap().to_str().unwrap();
             let output = anstream::adapter::strip_str(&std::fs::read_to_string(&file).unwrap()).to_string();
             let expected = if name == "go-plain.3.txt" { 1 } else { name.split('.').nth(1).unwrap().parse().unwrap() };
-            assert_eq!(passed(&output), Some(expected), "{name}");
+            assert_eq!((passed(&output), reports_failure(&output)), (Some(expected), false), "{name}");
         }
     }
 

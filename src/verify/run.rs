@@ -30,14 +30,20 @@ pub(super) fn run(verifier: &Verifier, checkout: &Path) -> Result<Evidence> {
     evidence.exit_code = finished.exit_code();
     evidence.duration_ms = finished.duration.as_millis().try_into().unwrap_or(u64::MAX);
     let wrote_file = stamp().is_some_and(|after| Some(after) != before);
-    evidence.test_count = match (verifier.evidence.kind, &verifier.evidence.path) {
-        (EvidenceKind::TestCount, None) => counts::passed(&finished.text()),
+    let summary = match (verifier.evidence.kind, &verifier.evidence.path) {
+        (EvidenceKind::TestCount, None) => Some(finished.text()),
         (EvidenceKind::TestCount, Some(report)) if wrote_file => {
-            fs::read(&dir.join(report), 256 * fs::MIB)?.and_then(|xml| counts::passed(&String::from_utf8_lossy(&xml)))
+            fs::read(&dir.join(report), 256 * fs::MIB)?.map(|xml| String::from_utf8_lossy(&xml).into_owned())
         }
         _ => None,
     };
-    (evidence.status, evidence.summary) = weigh(verifier, &finished, evidence.test_count, wrote_file);
+    evidence.test_count = summary.as_deref().and_then(counts::passed);
+    (evidence.status, evidence.summary) =
+        if finished.success() && summary.as_deref().is_some_and(counts::reports_failure) {
+            (Outcome::Fail, "exited with 0, but its summary reports a failure".into())
+        } else {
+            weigh(verifier, &finished, evidence.test_count, wrote_file)
+        };
     if evidence.status != Outcome::Pass {
         evidence.output = finished.tail();
     }

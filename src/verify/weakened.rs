@@ -80,7 +80,7 @@ impl Subject<'_> {
             } else if tests_fell && gain(diff, &tests) < 0 {
                 note(Kind::DeletedTest, &diff.path, format!("tests deleted: {}", -gain(diff, &tests)));
             }
-            if gain(diff, &skips) > 0 && !Path::new(&diff.path).extension().is_some_and(|kind| kind == "md") {
+            if gain(diff, &skips) > 0 && Path::new(&diff.path).extension().is_none_or(|kind| kind != "md") {
                 note(Kind::NewSkip, &diff.path, "a test is newly skipped, or the only one to run".into());
             }
             if self.edits_test_script(diff)? {

@@ -230,3 +230,23 @@ fn commands_learn_their_session_as_each_harness_allows() {
     );
     assert_eq!(rewritten("ls"), "");
 }
+
+#[test]
+fn leaving_a_branch_does_not_disown_its_commits() {
+    let scratch = gated().start("s1");
+    scratch.sh("git switch -qc work && touch broken && git add . && git commit -qm x && git switch -q main").ok();
+    assert_eq!(scratch.stop(), Hooked::Silent);
+    scratch.hook("claude", "UserPromptSubmit", json!({"prompt": "Merge it."}));
+    scratch.git("merge -q work");
+    scratch.stop().blocks(&["COMPLETION_GATE_CHANGED"]);
+}
+
+#[test]
+fn a_worktree_merged_and_removed_by_hand_is_told_to_the_user() {
+    let scratch = Scratch::installed("--completion-gate --worktree auto").start("s1");
+    scratch.ops("worktree add work").ok();
+    scratch.create_task();
+    scratch.sh("cd .worktrees/work && touch broken && agent-ops worktree commit -m x").ok();
+    scratch.git("merge -q agent-ops/work && git worktree remove .worktrees/work");
+    scratch.stop().tells(&["task-1", "unverified", "agent-ops worktree add work"]);
+}

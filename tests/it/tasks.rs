@@ -80,6 +80,7 @@ fn evidence_rules_ask_for_more_than_exit_0() {
         ("echo 'test result: ok. 2 passed; 0 failed'", json!({"kind": "test-count", "minimum": 2}), "VERIFY_PASSED"),
         ("echo 'test result: ok. 1 passed; 0 failed'", json!({"kind": "test-count", "minimum": 2}), "VERIFY_FAILED"),
         ("echo 'test result: ok. 0 passed; 0 failed'", json!({"kind": "test-count"}), "VERIFY_FAILED"),
+        ("echo '== 1 failed, 2 passed in 0.1s =='", json!({"kind": "test-count"}), "VERIFY_FAILED"),
         ("echo fine", json!({"kind": "test-count"}), "VERIFY_UNKNOWN"),
         ("echo x > dist/report", json!({"kind": "file", "path": "dist/report"}), "VERIFY_PASSED"),
         ("true", json!({"kind": "file", "path": "dist/report"}), "VERIFY_FAILED"),
@@ -179,6 +180,7 @@ fn a_waiver_holds_for_one_content_and_shows_everywhere() {
     scratch.create_task();
     scratch.write("README.md", "two");
     assert_has(&scratch.ops("verify").stdout, &["failed on the base too", "task waive"]);
+    scratch.with("CODEX_SESSION_ID", "s1").refusal("task waive --reason Mine", "PERSON_REQUIRED");
     scratch.expect("task waive --reason 'Red base'", "TASK_WAIVED");
     scratch.stop().tells(&["task-1 is waived"]);
     scratch.write("README.md", "three");

@@ -1,10 +1,11 @@
-//! A shortcut for lines of plain words, quotes, pipes and lists, which is what agents mostly run.
+//! A shortcut for lines of plain words, quotes, variables, pipes and lists, which is what agents mostly run.
 //!
-//! Paging in the grammar's tables is a fifth of an ordinary hook call. Anything that this reader
+//! Paging in the grammar's tables is a large share of a hook call. Anything that this reader
 //! does not fully understand goes to the grammar, and a property test holds the two to the same effects.
 
+use super::words::variable;
 use super::{alternatives, group};
-use crate::shell::syntax::{Command, Flow, Node, Part, Redirect, Text};
+use crate::shell::syntax::{Assignment, Command, Flow, Node, Part, Redirect, Text};
 
 const RESERVED: [&str; 17] = [
     "if", "then", "elif", "else", "fi", "for", "select", "while", "until", "do", "done", "case", "esac", "function",
@@ -15,13 +16,30 @@ fn is_plain(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || b"-_./:,=+@%^*?~".contains(&byte)
 }
 
+/// The variable name that `text` starts with, if any.
+fn name_at(text: &str) -> &str {
+    let length = text.bytes().take_while(|byte| byte.is_ascii_alphanumeric() || *byte == b'_').count();
+    if text.starts_with(|first: char| first.is_ascii_digit()) { "" } else { &text[..length] }
+}
+
+/// The inside of double quotes, where only `$NAME` may be special.
+fn interpolate(inside: &str, text: &mut Text) -> Option<()> {
+    let mut pieces = Some(inside).filter(|inside| !inside.contains(['`', '\\']))?.split('$');
+    text.extend(pieces.next().map(Part::quoted));
+    for piece in pieces {
+        let name = Some(name_at(piece)).filter(|name| !name.is_empty())?;
+        text.extend([variable(name, true), Part::quoted(&piece[name.len()..])]);
+    }
+    Some(())
+}
+
 struct Reader<'a> {
     source: &'a str,
     at: usize,
 }
 
 pub(super) fn parse(source: &str) -> Option<Node> {
-    let mut reader = Reader { source: source.trim_end_matches([' ', '\n']), at: 0 };
+    let mut reader = Reader { source: source.trim_end_matches([' ', '\n', ';']), at: 0 };
     let lists = reader.separated(&[";", "\n"], |reader| {
         let chains = reader.separated(&["||"], |reader| {
             let pipelines = reader
@@ -59,7 +77,7 @@ impl<'a> Reader<'a> {
     fn command(&mut self) -> Option<Node> {
         self.skip_spaces();
         let name = self.rest().split([' ', ';', '\n', '|', '&', '>']).next()?;
-        if name.is_empty() || name.contains('=') || RESERVED.contains(&name) {
+        if name.is_empty() || RESERVED.contains(&name) {
             return None;
         }
         let mut command = Command { span: self.at..self.at, ..Command::default() };
@@ -70,6 +88,11 @@ impl<'a> Reader<'a> {
             } else if let Some((_, kind)) = flows.into_iter().find(|(operator, _)| self.eat(operator)) {
                 self.skip_spaces();
                 command.redirects.push(Redirect { kind, text: self.word()? });
+            } else if let Some(name) = self.assigned_name().filter(|_| command.words.is_empty()) {
+                self.at += name.len() + 1;
+                command.assignments.push(Assignment { name: name.to_owned(), value: self.word()? });
+            } else if command.words.is_empty() && self.rest()[name_at(self.rest()).len()..].starts_with("+=") {
+                return None;
             } else {
                 command.words.push(self.word()?);
             }
@@ -77,6 +100,10 @@ impl<'a> Reader<'a> {
             self.skip_spaces();
         }
         Some(Node::Command(command))
+    }
+
+    fn assigned_name(&self) -> Option<&'a str> {
+        Some(name_at(self.rest())).filter(|name| !name.is_empty() && self.rest()[name.len()..].starts_with('='))
     }
 
     fn word(&mut self) -> Option<Text> {
@@ -89,11 +116,18 @@ impl<'a> Reader<'a> {
                 self.at += length;
                 continue;
             }
+            if let Some(name) = rest.strip_prefix('$').map(name_at).filter(|name| !name.is_empty()) {
+                text.push(variable(name, false));
+                self.at += name.len() + 1;
+                continue;
+            }
             let quote = rest.chars().next().filter(|quote| matches!(quote, '\'' | '"'))?;
-            let (inside, _) = rest[1..]
-                .split_once(quote)
-                .filter(|(inside, _)| quote == '\'' || !inside.contains(['$', '`', '\\']))?;
-            text.push(Part::quoted(inside));
+            let (inside, _) = rest[1..].split_once(quote)?;
+            if quote == '"' {
+                interpolate(inside, &mut text)?
+            } else {
+                text.push(Part::quoted(inside))
+            }
             self.at += inside.len() + 2;
         }
         (!text.is_empty()).then_some(text)
@@ -125,9 +159,28 @@ mod tests {
 
     #[test]
     fn the_shortcut_and_the_grammar_find_the_same_effects() {
-        let word =
-            select(vec!["-rf", "a", "~/b", "*.c", "'d e'", "\"f;\"g", "--h=i", "''", "2>&1", "2>j", "> k", ">>l", "7"]);
-        let command = (select(vec!["rm", "cd", "echo", "sh", "cat", "'rm'"]), prop::collection::vec(word, 0..4));
+        let word = select(vec![
+            "-rf",
+            "a",
+            "~/b",
+            "*.c",
+            "'d e'",
+            "\"f;\"g",
+            "--h=i",
+            "''",
+            "2>&1",
+            "2>j",
+            "> k",
+            ">>l",
+            "7",
+            "$v",
+            "\"$v/m $HOME\"",
+            "n$v.o",
+        ]);
+        let command = (
+            select(vec!["rm", "cd", "echo", "sh", "cat", "'rm'", "v=~/p rm", "v='q r'; cat"]),
+            prop::collection::vec(word, 0..4),
+        );
         let joint = select(vec!["; ", " && ", "||", " | ", "\n"]);
         let commands = prop::collection::vec((joint, command), 1..5);
         let config = Config { cases: 2000, failure_persistence: None, ..Config::default() };
