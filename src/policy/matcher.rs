@@ -55,16 +55,20 @@ impl Matcher {
     }
 
     fn matches_path(&self, access: Access, place: &Place<'_>, facts: &Facts<'_>) -> bool {
+        let touches = |glob: &String| {
+            let glob = Glob::new(glob, place, facts.scene);
+            (glob.anywhere || place.is_near(glob.dir, glob.rest)) && place.touches(&glob.absolute())
+        };
         // Classes come last: only they may have to ask git.
         (if self.access.is_empty() {
             access.changes_path()
         } else {
             self.access.contains(&access) || (access == Access::Replace && self.access.contains(&Access::Write))
         }) && place.extent() >= self.extent
-            && (self.paths.is_empty() || self.paths.iter().any(|glob| place.touches(&anchor(glob, place, facts.scene))))
+            && (self.paths.is_empty() || self.paths.iter().any(touches))
             && (!self.existing || place.base().exists())
             && (self.class.is_empty() || self.class.iter().any(|&class| place.is(class)))
-            && !self.except.iter().any(|glob| place.is_within(&anchor(glob, place, facts.scene)))
+            && !self.except.iter().any(|glob| place.is_within(&Glob::new(glob, place, facts.scene).absolute()))
             && self.regex.as_ref().is_none_or(|regex| facts.texts.iter().any(|text| regex.is_match(text)))
     }
 }
@@ -108,16 +112,26 @@ fn subcommands(command: &str, call: &Call) -> Option<usize> {
     Some(at)
 }
 
-/// Makes a rule's glob absolute. As in `.gitignore`, one with no slash applies at any depth.
-fn anchor(glob: &str, place: &Place<'_>, scene: &Scene) -> String {
-    let below = |dir: &Path, rest: &str| format!("{}/{rest}", dir.to_string_lossy().replace('[', "[[]"));
-    if let Some(rest) = glob.strip_prefix("~/") {
-        below(&scene.home, rest)
-    } else if glob.starts_with('/') || glob.starts_with("**/") {
-        glob.to_owned()
-    } else if glob.trim_end_matches('/').contains('/') {
-        below(place.checkout(), glob.trim_start_matches("./"))
-    } else {
-        below(place.checkout(), &format!("**/{glob}"))
+/// A rule's glob, and the folder that it starts from.
+struct Glob<'a> {
+    dir: &'a Path,
+    rest: &'a str,
+    /// As in `.gitignore`, one with no slash applies at any depth.
+    anywhere: bool,
+}
+
+impl<'a> Glob<'a> {
+    fn new(glob: &'a str, place: &'a Place<'_>, scene: &'a Scene) -> Self {
+        let (dir, rest) = match glob.strip_prefix("~/") {
+            Some(rest) => (scene.home.as_path(), rest),
+            None if glob.starts_with('/') || glob.starts_with("**/") => (Path::new("/"), glob.trim_start_matches('/')),
+            None => (place.checkout(), glob.trim_start_matches("./")),
+        };
+        Self { dir, rest, anywhere: !glob.trim_end_matches('/').contains('/') }
+    }
+
+    fn absolute(&self) -> String {
+        let dir = self.dir.to_string_lossy().replace('[', "[[]");
+        format!("{}/{}{}", dir.trim_end_matches('/'), if self.anywhere { "**/" } else { "" }, self.rest)
     }
 }

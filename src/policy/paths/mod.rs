@@ -193,6 +193,15 @@ impl Place<'_> {
         self.spellings().any(|path| wildcard::covers(glob, &path.to_string_lossy()))
     }
 
+    /// A quick test, true whenever the effect [touches](Self::touches) `glob` below `dir`.
+    pub(super) fn is_near(&self, dir: &Path, glob: &str) -> bool {
+        let first = glob.split('/').next().unwrap_or_default();
+        [&self.base, &self.written].into_iter().any(|path| match path.strip_prefix(dir) {
+            Ok(rest) => rest.iter().next().is_none_or(|name| wildcard::matches(first, &name.to_string_lossy())),
+            Err(_) => dir.starts_with(path),
+        })
+    }
+
     /// Whether the effect reaches something that an absolute glob matches.
     pub(super) fn touches(&self, glob: &str) -> bool {
         let fixed: PathBuf =

@@ -175,6 +175,7 @@ pub(super) fn is_secret(path: &Path, home: &Path, recursive: bool) -> bool {
 
 /// Whether a path is our state, or something that decides how we judge.
 pub(super) fn own_class(path: &Path) -> Option<Class> {
+    path.to_str().filter(|text| text.contains("/."))?;
     let names = names(path);
     if let Some(at) = names.iter().rposition(|name| *name == FOLDER) {
         let Some(first) = names.get(at + 1) else { return Some(Class::OwnConfig) };
