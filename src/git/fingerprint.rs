@@ -137,9 +137,18 @@ impl<'a> Snapshots<'a> {
     }
 }
 
-/// Settings under which writing an index neither touches `.git`, runs a hook nor fails on line endings.
-const PRIVATE_INDEX: [&str; 6] =
-    ["-c", "core.splitIndex=false", "-c", "core.safecrlf=false", "-c", "core.hooksPath=/dev/null"];
+/// Settings under which writing an index neither touches `.git`, runs a hook nor fails on line
+/// endings, and spends no time on a checksum that nobody will read.
+const PRIVATE_INDEX: [&str; 8] = [
+    "-c",
+    "core.splitIndex=false",
+    "-c",
+    "core.safecrlf=false",
+    "-c",
+    "core.hooksPath=/dev/null",
+    "-c",
+    "index.skipHash=true",
+];
 
 /// Listing a large index is slow, and a gitlink's mode is easy to spot in its bytes.
 fn may_hold_gitlink(index: &Path) -> bool {

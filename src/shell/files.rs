@@ -182,6 +182,12 @@ impl Walker<'_> {
 
 /// The sources and the destination of a program like `cp`.
 fn copy_operands<'a>(call: &'a Call, operands: &'a [Operand]) -> (&'a [Operand], Option<&'a Word>) {
+    // What follows a remote destination after an option that we do not know is that option's value.
+    let sure = operands
+        .iter()
+        .rposition(|operand| !operand.doubtful)
+        .filter(|&last| last > 0 && is_remote(&operands[last].word));
+    let operands = sure.map_or(operands, |last| &operands[..=last]);
     match (call.values(["-t", "--target-directory"]).next(), operands.split_last()) {
         (Some(folder), _) => (operands, Some(folder)),
         (None, Some((last, sources))) => (sources, Some(&last.word)),

@@ -7,6 +7,7 @@ mod weakened;
 
 use std::path::{Path, PathBuf};
 
+use once_cell::unsync::OnceCell;
 use serde::Serialize;
 
 pub use self::run::set_up;
@@ -25,6 +26,7 @@ pub struct Subject<'a> {
     pub checkout: PathBuf,
     /// The commit that the change is measured from.
     base: Option<String>,
+    base_tree: OnceCell<Fingerprint>,
     pub content: Fingerprint,
     /// What the changed paths select, in the config's order.
     pub selected: Vec<&'a Verifier>,
@@ -84,13 +86,14 @@ impl<'a> Subject<'a> {
             project,
             checkout: checkout.to_owned(),
             base: base.map(str::to_owned),
+            base_tree: OnceCell::new(),
             content,
             selected: select(config, &changed),
         })
     }
 
     fn base_tree(&self) -> Result<Fingerprint> {
-        Git::at(&self.checkout).tree_of(self.base.as_deref())
+        self.base_tree.get_or_try_init(|| Git::at(&self.checkout).tree_of(self.base.as_deref())).cloned()
     }
 
     pub fn evidence(&self, verifier: &Verifier) -> Result<Option<Evidence>> {

@@ -37,6 +37,19 @@ fn the_labelled_commands_get_their_labels() {
     assert!(wrong.is_empty(), "{wrong:#?}");
 }
 
+/// A line marked `differs` is a known miss or false alarm, so mending one fails this test too.
+#[test]
+fn further_commands_get_their_labels_except_where_marked() {
+    let judge = Judge::new();
+    let cases = include_str!("../../data/more-commands.jsonl")
+        .lines()
+        .map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap());
+    let agrees =
+        |case: &serde_json::Value| judge.stops(case["command"].as_str().unwrap()) == (case["expect"] == "deny");
+    let wrong: Vec<_> = cases.filter(|case| agrees(case) == (case["differs"] == true)).collect();
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
 #[test]
 fn a_refusal_gives_the_rule_the_reason_and_a_safe_alternative() {
     let scratch = Scratch::installed("").dirty();
