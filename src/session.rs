@@ -68,9 +68,7 @@ pub enum Caller {
 
 /// The hook refuses these commands too, but only with the guard on.
 pub fn require_person() -> Result<()> {
-    if let Some(name) =
-        Harness::all().into_iter().flat_map(|harness| &harness.session_variables).find(|name| env::var(name).is_some())
-    {
+    if let Some(name) = Harness::all_session_variables().find(|name| env::var(name).is_some()) {
         bail!(
             PersonRequired,
             "Only a person may do this, and {name} says that an agent is calling. The user can run it in their own terminal."
@@ -81,9 +79,7 @@ pub fn require_person() -> Result<()> {
 
 impl Caller {
     pub fn identify(project: &Project, flag: Option<&str>) -> Result<Self> {
-        let from_harness = || {
-            Harness::all().into_iter().flat_map(|harness| &harness.session_variables).find_map(|name| env::var(name))
-        };
+        let from_harness = || Harness::all_session_variables().find_map(env::var);
         if let Some(id) = flag.map(str::to_owned).or_else(|| env::var("AGENT_OPS_SESSION_ID")).or_else(from_harness) {
             return Ok(Self::Session(id.into()));
         }

@@ -104,8 +104,13 @@ impl Config {
         self.worktree.mode == WorktreeMode::Auto
     }
 
-    pub fn has_reviewers(&self) -> bool {
-        self.review_roles.iter().any(|role| role.role == Role::IndependentReview && !role.targets.is_empty())
+    /// The harnesses named for independent review.
+    pub fn reviewers(&self) -> Vec<&String> {
+        self.review_roles
+            .iter()
+            .filter(|role| role.role == Role::IndependentReview)
+            .flat_map(|role| &role.targets)
+            .collect()
     }
 
     pub fn verifier(&self, id: &str) -> Option<&Verifier> {

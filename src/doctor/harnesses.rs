@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::Checks;
-use crate::config::{Config, Layers, Role, Scope};
+use crate::config::{Config, Layers, Scope};
 use crate::error::{Code, Error, Result};
 use crate::fs;
 use crate::harness::{CANARY_SESSION, Harness};
@@ -111,12 +111,7 @@ fn put(payload: &mut Value, pointer: &str, value: Value) {
 }
 
 pub(super) fn probe_reviewers(checks: &mut Checks, config: &Config) -> Result<()> {
-    let targets: Vec<_> = config
-        .review_roles
-        .iter()
-        .filter(|role| role.role == Role::IndependentReview)
-        .flat_map(|role| &role.targets)
-        .collect();
+    let targets = config.reviewers();
     if targets.is_empty() {
         checks.pass("auth", "The config names no reviewer, so there is nothing to sign in to.");
     }

@@ -117,12 +117,9 @@ fn changed_work<'a>(
     for worktree in worktrees.iter().filter(|worktree| worktree.path.exists()) {
         let content = project.fingerprint(&worktree.path)?;
         if content != Git::at(&worktree.path).tree_of(Some(&worktree.base))? {
-            works.push(Work {
-                project,
-                checkout: &worktree.path,
-                content,
-                tasks: store.worktree_tasks(&worktree.name)?,
-            });
+            let mut tasks = store.worktree_tasks(&worktree.name)?;
+            tasks.retain(|record| record.status != TaskStatus::Archived);
+            works.push(Work { project, checkout: &worktree.path, content, tasks });
         }
     }
     for Worktree { name, .. } in worktrees.iter().filter(|worktree| !worktree.path.exists()) {
@@ -150,9 +147,7 @@ fn changed_work<'a>(
             works.push(Work { project, checkout: &session.checkout, content, tasks });
         }
     }
-    for work in &mut works {
-        work.tasks.retain(|record| record.status != TaskStatus::Archived);
-    }
+
     Ok(works)
 }
 

@@ -34,6 +34,11 @@ impl Harness {
         BUILT_IN.iter().filter_map(|(id, _)| Self::find(id)).collect()
     }
 
+    /// The variables by which any harness tells a command its session.
+    pub fn all_session_variables() -> impl Iterator<Item = &'static str> {
+        Self::all().into_iter().flat_map(|harness| &harness.session_variables).map(String::as_str)
+    }
+
     /// Those whose program is on `PATH`.
     pub fn present() -> Vec<&'static Self> {
         Self::all().into_iter().filter(|harness| env::find_program(harness.id).is_some()).collect()

@@ -17,7 +17,7 @@ impl Harness {
         let arguments = self.probe.argv[1..].iter().map(|word| if word == "PROMPT" { QUESTION } else { word });
         let process = Process::new(&self.probe.argv[0], dir.path()).args(arguments).env("AGENT_OPS_DISABLE", "1");
         let process = self.probe.env.iter().fold(process, |process, (name, value)| process.env(name, value));
-        let sessions = Self::all().into_iter().flat_map(|harness| &harness.session_variables).map(String::as_str);
+        let sessions = Self::all_session_variables();
         match process.without_env(sessions.chain(["AGENT_OPS_SESSION_ID"])).timeout(Duration::from_secs(90)).run() {
             Ok(finished) if finished.success() && !finished.stdout.trim_ascii().is_empty() => Ok(None),
             Ok(finished) => Ok(Some(format!(

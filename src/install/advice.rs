@@ -21,7 +21,7 @@ pub(super) fn add(
             "Agents may run the pre-authorised commands without asking. Some of them run this project's tests and git hooks outside the sandbox.".into(),
         );
     }
-    if config.has_reviewers() {
+    if !config.reviewers().is_empty() {
         plan.notes.push("The reviewers are recorded, but this release runs no review and asks for none.".into());
     }
     plan.notes.extend(site.worktree_gaps(&hooked));

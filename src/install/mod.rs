@@ -34,7 +34,7 @@ use crate::error::{Result, bail};
 use crate::harness::Harness;
 use crate::installation::Installation;
 use crate::text::json;
-use crate::{fs, project, trust};
+use crate::{fs, project, trust, worktree};
 
 const TRUST_SUMMARY: &str = "trust in this repository's commands";
 
@@ -142,7 +142,7 @@ fn check(site: &Site, harnesses: &[&'static Harness], config: &Config) -> Result
 }
 
 fn leave_worktrees(site: &Site, plan: &mut Plan) -> Result<()> {
-    let folder = site.root.join(".worktrees");
+    let folder = site.root.join(worktree::FOLDER);
     let (ignore, worktrees): (Vec<_>, Vec<_>) =
         folder.read_dir().into_iter().flatten().flatten().partition(|item| item.file_name() == ".gitignore");
     for worktree in &worktrees {

@@ -19,7 +19,7 @@ use crate::project::Project;
 use crate::session::Caller;
 use crate::store::Worktree;
 
-const FOLDER: &str = ".worktrees";
+pub const FOLDER: &str = ".worktrees";
 
 /// The folder that holds the managed worktrees.
 fn root(project: &Project) -> PathBuf {
