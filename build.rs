@@ -17,7 +17,13 @@ fn main() -> Fallible<()> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let write = |name: &str, rows: Vec<String>| fs::write(out.join(name), format!("&[\n{}\n]", rows.join(",\n")));
 
-    let harnesses = documents("harnesses")?;
+    let mut harnesses = documents("harnesses")?;
+    // The hook never starts a harness, so it need not decode how.
+    let headless = harnesses.iter_mut().map(|(id, harness)| {
+        let table = harness.as_object_mut().and_then(|harness| harness.remove("headless")).unwrap_or_default();
+        format!("({id:?}, {:?})", table.to_string())
+    });
+    write("headless.rs", headless.collect())?;
     write(
         "harnesses.rs",
         harnesses.iter().map(|(id, harness)| format!("({id:?}, {:?})", harness.to_string())).collect(),

@@ -65,8 +65,7 @@ pub fn bearings(project: &Project, harness: &Harness, session: &SessionId) -> Re
             lines.push(line(&format!("Your task, {}: {}", record.task.id, record.task.title)));
             lines.extend(record.task.criteria.iter().map(|criterion| line(&format!("- {}", criterion.description))));
             lines.extend(record.worktree.as_ref().map(|_| format!("Its worktree: {}", record.checkout.display())));
-            lines
-                .push(format!("Next: {}", task::next_step(project, &record, &task::Proof::current(project, &record)?)));
+            lines.extend(task::Overview::of(project, record)?.next.map(|next| format!("Next: {next}")));
         }
         None => lines.push(format!("You have no active task. Before you edit, run `{}`.", task::CREATE_COMMAND)),
     }

@@ -12,6 +12,7 @@ pub mod doctor;
 pub mod gate;
 pub mod install;
 pub mod policy;
+pub mod review;
 pub mod task;
 pub mod verify;
 pub mod worktree;
@@ -24,6 +25,7 @@ pub mod trust;
 pub mod upkeep;
 
 // Foundations.
+pub mod agent;
 pub mod config;
 pub mod env;
 pub mod error;
@@ -31,6 +33,12 @@ pub mod fs;
 pub mod git;
 pub mod harness;
 pub mod process;
+pub mod schedule;
 pub mod shell;
 pub mod store;
+mod templates;
 pub mod text;
+
+#[cfg(test)]
+#[path = "../tests/it/support/seeded.rs"]
+mod seeded;

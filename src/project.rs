@@ -15,17 +15,18 @@ pub struct Project {
     /// The checkout that the caller stands in.
     pub repo: Repo,
     pub config: Config,
+    state: PathBuf,
     store: OnceCell<Store>,
 }
 
 impl Project {
     pub fn new(repo: Repo, config: Config) -> Self {
-        Self { repo, config, store: OnceCell::new() }
+        Self { state: state_dir(&repo), repo, config, store: OnceCell::new() }
     }
 
     /// Sandboxes can write neither `.git` nor the home folder, so state lives in the main checkout.
     pub fn state_dir(&self) -> PathBuf {
-        state_dir(&self.repo)
+        self.state.clone()
     }
 
     /// The state folder, made if need be.
@@ -45,8 +46,21 @@ impl Project {
         Lock::acquire(&self.create_state_dir()?.join(format!("{name}.lock")), waiting)
     }
 
+    pub fn try_lock(&self, name: &str) -> Result<Option<Lock>> {
+        Lock::try_acquire(&self.create_state_dir()?.join(format!("{name}.lock")))
+    }
+
     pub fn is_locked(&self, name: &str) -> bool {
         Lock::is_held(&self.state_dir().join(format!("{name}.lock")))
+    }
+
+    /// A folder beside the state, for files that people open.
+    pub fn keepsake_dir(&self, name: &str) -> PathBuf {
+        self.repo.main.as_ref().map_or_else(|| self.state_dir(), |main| main.join(FOLDER)).join(name)
+    }
+
+    pub fn snapshots(&self) -> Result<Snapshots<'_>> {
+        self.create_state_dir().map(|_| Snapshots::new(&self.repo, &self.state))
     }
 
     pub fn fingerprint(&self, checkout: &Path) -> Result<Fingerprint> {
@@ -54,15 +68,15 @@ impl Project {
     }
 
     pub fn diff(&self, old: &Fingerprint, new: &Fingerprint) -> Result<Vec<FileDiff>> {
-        Snapshots::new(&self.repo, &self.create_state_dir()?).diff(old, new)
+        self.snapshots()?.diff(old, new)
     }
 
     pub fn file_in(&self, content: &Fingerprint, path: &str) -> Result<Option<String>> {
-        Snapshots::new(&self.repo, &self.create_state_dir()?).file(content, path)
+        self.snapshots()?.file(content, path)
     }
 
     pub fn changed_paths(&self, old: &Fingerprint, new: &Fingerprint) -> Result<Vec<PathBuf>> {
-        Snapshots::new(&self.repo, &self.create_state_dir()?).changed(old, new)
+        self.snapshots()?.changed(old, new)
     }
 }
 

@@ -1,12 +1,14 @@
 //! Keeps the state bounded. It runs at most once a day, when a session starts or a verification ends.
 
+use std::collections::HashSet;
+use std::ffi::OsStr;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use walkdir::WalkDir;
 
 use crate::error::Result;
-use crate::fs::{self, MIB, Mode};
+use crate::fs::{self, Lock, MIB, Mode};
 use crate::project::Project;
 use crate::store;
 
@@ -29,7 +31,16 @@ pub fn prune_if_due(project: &Project) -> Result<()> {
         return Ok(());
     }
     fs::write(&stamp, b"", Mode::Private)?;
-    project.store()?.prune(store::now() - KEPT_FOR.as_secs().cast_signed())?;
+    let before = store::now() - KEPT_FOR.as_secs().cast_signed();
+    project.store()?.prune(before)?;
+    let reviews = project.store()?.prune_reviews(before)?;
+    let cited: HashSet<_> =
+        reviews.iter().flat_map(|review| &review.sessions).map(|session| OsStr::new(&session.report)).collect();
+    remove_old(&project.keepsake_dir("reviews"), |report| {
+        report.extension().is_some_and(|kind| kind == "json")
+            && report.file_name().is_some_and(|name| !cited.contains(name))
+    })?;
+    remove_old(&state, |file| file.extension().is_some_and(|kind| kind == "lock") && !Lock::is_held(file))?;
     prune_files(&state.join("sessions"), u64::MAX)?;
     // Git renews the time of each object that a fingerprint uses again.
     prune_files(&state.join("objects"), MAX_OBJECT_BYTES)?;
@@ -41,6 +52,11 @@ pub fn prune_if_due(project: &Project) -> Result<()> {
         let _ = std::fs::remove_dir_all(abandoned.path());
     }
     Ok(())
+}
+
+fn remove_old(folder: &Path, may_go: impl Fn(&Path) -> bool) -> Result<()> {
+    let files = folder.read_dir().into_iter().flatten().flatten().map(|item| item.path());
+    files.filter(|file| age_of(file) > KEPT_FOR && may_go(file)).try_for_each(|file| fs::remove(&file))
 }
 
 /// Removes what is old, and past a size, all but the newest. Nothing that may still be in use goes.

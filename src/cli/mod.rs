@@ -1,10 +1,14 @@
 //! The command line. Each command has a file that parses, calls a feature and renders.
 
+mod batch;
+mod board;
 mod doctor;
 mod install;
 mod log;
 mod output;
 mod policy;
+mod review;
+mod review_view;
 mod task;
 mod task_view;
 mod terminal;
@@ -75,6 +79,10 @@ enum Command {
     Task(task::Command),
     /// Run the verifiers on the current content
     Verify(verify::Verify),
+    /// Have other models, which cannot write, judge a task's change
+    Review(review::Review),
+    /// Verify and review a task's subtasks, and then the task itself
+    Batch(batch::Batch),
     /// Work in a checkout of your own, and land the work
     #[command(subcommand)]
     Worktree(worktree::Command),
@@ -128,6 +136,8 @@ fn dispatch(command: Command, common: &Common) -> Result<Report> {
         Command::Trust(command) => command.run(),
         Command::Task(command) => command.run(common),
         Command::Verify(verify) => verify.run(common),
+        Command::Review(review) => review.run(common),
+        Command::Batch(batch) => batch.run(common),
         Command::Worktree(command) => command.run(common),
         Command::Policy(command) => command.run(),
         Command::Log(show) => show.run(common),

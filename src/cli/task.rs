@@ -87,7 +87,7 @@ impl Which {
         Ok(active.pop().filter(|_| active.is_empty()))
     }
 
-    fn require(&self, project: &Project, common: &Common) -> Result<TaskRecord> {
+    pub(super) fn require(&self, project: &Project, common: &Common) -> Result<TaskRecord> {
         match self.find(project, common)? {
             Some(record) => Ok(record),
             None => bail!(
@@ -132,13 +132,14 @@ impl Command {
             }
             Self::Complete { which, evidence } => {
                 let (record, weakened) = task::complete(project, which.require(project, common)?, &evidence)?;
-                let text = format!(
-                    "Task {} is {}.\n{}",
-                    record.task.id,
-                    task_view::state(&record),
-                    task_view::weakened(&weakened)
-                );
-                Ok(Report::new(Code::TaskCompleted, json!({"record": record, "weakened": weakened}), text))
+                let abandoned = task::abandoned_near(project, &record)?;
+                let remarks = task_view::weakened(&weakened) + &task_view::abandoned(&abandoned);
+                let text = format!("Task {} is {}.\n{remarks}", record.task.id, task_view::state(&record));
+                Ok(Report::new(
+                    Code::TaskCompleted,
+                    json!({"record": record, "weakened": weakened, "abandoned": abandoned}),
+                    text,
+                ))
             }
             Self::Waive { which, reason } => {
                 session::require_person()?;
@@ -210,7 +211,12 @@ fn create(project: &Project, caller: &Caller, draft: Draft) -> Result<Report> {
 
 fn status(overview: &Overview) -> Report {
     let next = overview.next.as_deref().unwrap_or_default();
-    let text = format!("{}{}{next}", task_view::tree(overview, ""), task_view::weakened(&overview.weakened));
+    let text = format!(
+        "{}{}{}{next}",
+        task_view::tree(overview, ""),
+        task_view::weakened(&overview.weakened),
+        task_view::abandoned(&overview.abandoned)
+    );
     Report::new(Code::TaskStatus, text::json::value(overview), text)
 }
 

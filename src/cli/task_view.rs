@@ -2,13 +2,30 @@
 
 use super::terminal;
 use crate::store::{Criterion, TaskId, TaskRecord};
-use crate::task::{Overview, Standing};
+use crate::task::{Overview, Reviewed, Standing};
 use crate::verify::Weakening;
 
 /// A waiver shows wherever the task does.
 pub(super) fn state(record: &TaskRecord) -> String {
     let waived = record.waiver.as_ref().map(|waiver| format!(", waived: {}", waiver.reason)).unwrap_or_default();
-    format!("{}{waived}", record.status.as_str())
+    format!("{}{}{waived}", record.status.as_str(), if record.failed_review { " after a failed review" } else { "" })
+}
+
+fn review(overview: &Overview) -> Option<String> {
+    Some(match overview.review.as_ref()? {
+        Reviewed::NotRequired => return None,
+        Reviewed::Attested { not_inspected } if not_inspected.is_empty() => "passed".into(),
+        Reviewed::Attested { not_inspected } => {
+            format!("passed, but {} changed paths could not be inspected", not_inspected.len())
+        }
+        Reviewed::Waived => "waived".into(),
+        other => other.gap(&overview.record.task.id)?.0,
+    })
+}
+
+pub(super) fn abandoned(records: &[TaskRecord]) -> String {
+    let lines: Vec<_> = records.iter().map(|record| format!("{}: {}", record.task.id, record.task.title)).collect();
+    terminal::section("Archived after a failed review:", &lines)
 }
 
 pub(super) fn weakened(found: &[Weakening]) -> String {
@@ -40,6 +57,7 @@ pub(super) fn tree(overview: &Overview, indent: &str) -> String {
     for (criterion, standing) in criteria(overview) {
         text += &format!("{indent}  {}: {}{standing}\n", criterion.id, criterion.description);
     }
+    text.extend(review(overview).map(|review| format!("{indent}  Review: {review}\n")));
     overview.subtasks.iter().fold(text, |text, subtask| text + &tree(subtask, &format!("{indent}    ")))
 }
 
@@ -83,6 +101,10 @@ pub(super) fn markdown(overview: &Overview, level: usize) -> String {
     );
     for (criterion, standing) in criteria(overview) {
         page += &format!("- `{}`: {}\n", criterion.id, escaped(&format!("{}{standing}", criterion.description)));
+    }
+    page.extend(review(overview).map(|review| format!("\nReview: {}\n", escaped(&review))));
+    for TaskRecord { task, .. } in &overview.abandoned {
+        page += &format!("\n`{}` was archived after a failed review: {}\n", task.id, escaped(&task.title));
     }
     if !weakened.is_empty() {
         page = weakened

@@ -5,10 +5,11 @@ use clap::Args;
 use super::output::Report;
 use super::task::Which;
 use super::{Common, task_view, terminal};
-use crate::error::{Code, Result, bail};
+use crate::error::{Code, Result};
 use crate::git::Git;
 use crate::installation::Installation;
 use crate::store::{Outcome, TaskStatus};
+use crate::task::Overview;
 use crate::text::json;
 use crate::verify::{Reuse, Subject, VerifierResult};
 use crate::worktree;
@@ -39,10 +40,7 @@ impl Verify {
         }
         let git = Git::at(checkout);
         let base = match (&self.base, &record) {
-            (Some(name), _) => match git.commit(name)? {
-                None => bail!(Usage, "`{name}` is no commit here. Give `--base` a branch, a tag or a commit id."),
-                found => found,
-            },
+            (Some(name), _) => Some(git.require_commit(name, "--base")?),
             (None, Some(record)) => record.base.clone(),
             (None, None) => {
                 worktree::current(project)?.map_or_else(|| git.commit("HEAD"), |worktree| Ok(Some(worktree.base)))?
@@ -59,9 +57,10 @@ impl Verify {
         let text = report.results.iter().map(describe).collect::<String>() + &task_view::weakened(&weakened);
         let error = match report.status {
             Outcome::Pass => {
-                let next = record
-                    .filter(|record| record.status == TaskStatus::Active)
-                    .map(|record| crate::task::after_proof(project, &record));
+                // What the task needs is measured from its own base, whatever `--base` said.
+                let active = record.filter(|record| record.status == TaskStatus::Active);
+                let next =
+                    active.map(|record| Overview::of(project, record)).transpose()?.and_then(|overview| overview.next);
                 let passed =
                     if report.results.is_empty() { "PASS: the changed paths need no verifier." } else { "PASS." };
                 return Ok(Report::new(

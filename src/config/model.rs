@@ -173,7 +173,11 @@ pub struct ReviewRole {
     pub targets: Vec<String>,
     pub model: Option<String>,
     pub effort: Option<String>,
+    /// The deadline of each session. The default is 15 minutes.
     pub timeout_ms: Option<u64>,
+    /// How long a target that streams its progress may be silent. The default is 5 minutes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stall_ms: Option<u64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

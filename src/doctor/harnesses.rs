@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::Checks;
+use crate::agent::Outage;
 use crate::config::{Config, Layers, Scope};
 use crate::error::{Code, Error, Result};
 use crate::fs;
@@ -13,6 +14,8 @@ use crate::harness::{CANARY_SESSION, Harness};
 use crate::install::{self, Hook, Site};
 use crate::installation::Installation;
 use crate::process::Process;
+use crate::review;
+use crate::schedule::Halt;
 use crate::text::{self, BOM};
 
 pub(super) fn examine(
@@ -111,24 +114,16 @@ fn put(payload: &mut Value, pointer: &str, value: Value) {
 }
 
 pub(super) fn probe_reviewers(checks: &mut Checks, config: &Config) -> Result<()> {
-    let targets = config.reviewers();
-    if targets.is_empty() {
+    if config.reviewers().is_empty() {
         checks.pass("auth", "The config names no reviewer, so there is nothing to sign in to.");
     }
-    for target in targets {
-        let id = format!("{target}-auth");
-        match Harness::find(target).map(Harness::probe).transpose()? {
-            None => checks.fail(
-                &id,
-                format!("The reviewer `{target}` is no harness."),
-                "Correct `reviewRoles` in the config.",
-            ),
-            Some(None) => checks.pass(&id, format!("`{target}` answers.")),
-            Some(Some(complaint)) => checks.fail(
-                &id,
-                complaint,
-                format!("Run `{target}` yourself, and see that it is installed, signed in and online."),
-            ),
+    for agent in review::configured(config).unwrap_or_default() {
+        let (target, id) = (agent.harness.id, format!("{}-auth", agent.harness.id));
+        match agent.probe(&Halt::default())? {
+            Ok(()) => checks.pass(&id, format!("`{target}` answers.")),
+            Err(Outage { reason, complaint, fix, .. }) => {
+                checks.fail(&id, format!("`{target}` does not answer ({reason}): {complaint}"), fix)
+            }
         }
     }
     Ok(())

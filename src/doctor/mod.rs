@@ -12,6 +12,7 @@ use crate::harness::Harness;
 use crate::install::{self, Choices, Plan, Site};
 use crate::installation::Installation;
 use crate::policy::Policy;
+use crate::review;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "UPPERCASE")]
@@ -96,6 +97,15 @@ fn examine_installation(checks: &mut Checks, installation: &Installation, check_
     }
     if let Some(project) = installation.project() {
         repository::examine(checks, &project)?;
+    }
+    for agent in checks.attempt("reviewers", review::configured(config)).unwrap_or_default() {
+        if let (Err(missing), false) = (agent.require_installed(), check_auth) {
+            checks.warn(
+                "reviewers",
+                format!("The reviewer {}, so no task can be completed.", missing.complaint),
+                missing.fix,
+            );
+        }
     }
     if check_auth {
         harnesses::probe_reviewers(checks, config)?;

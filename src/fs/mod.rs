@@ -73,6 +73,15 @@ pub fn create_ignored_dir(dir: &Path, mode: Mode) -> Result<()> {
     Ok(())
 }
 
+/// A private folder outside every checkout, which goes when it is dropped.
+pub fn scratch_dir(purpose: &str) -> Result<tempfile::TempDir> {
+    let made = tempfile::Builder::new()
+        .prefix(&format!("agent-ops-{purpose}-"))
+        .permissions(Permissions::from_mode(0o700))
+        .tempdir();
+    made.map_err(Error::io("write in", &std::env::temp_dir()))
+}
+
 /// Replaces a file in one step, so that a reader or a crash sees the old bytes or the new.
 pub fn write(path: &Path, bytes: &[u8], mode: Mode) -> Result<()> {
     let dir = path.parent().unwrap_or(Path::new("."));
@@ -140,22 +149,33 @@ impl Lock {
         File::open(path).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
     }
 
-    /// Locks a folder, or a file that is made if need be. `waiting` is called once if another process holds it.
-    pub fn acquire(path: &Path, waiting: impl FnOnce()) -> Result<Self> {
+    fn open(path: &Path) -> Result<File> {
         let open = if path.is_dir() {
             File::open(path)
         } else {
             File::options().create(true).append(true).mode(0o600).open(path)
         };
-        let file = open.map_err(Error::io("lock", path))?;
+        open.map_err(Error::io("lock", path))
+    }
+
+    /// `None` if another holds it.
+    pub fn try_acquire(path: &Path) -> Result<Option<Self>> {
+        let file = Self::open(path)?;
         match file.try_lock() {
-            Ok(()) => {}
-            Err(TryLockError::WouldBlock) => {
-                waiting();
-                file.lock().map_err(Error::io("lock", path))?;
-            }
-            Err(TryLockError::Error(error)) => return Err(Error::io("lock", path)(error)),
+            Ok(()) => Ok(Some(Self { _held: file })),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => Err(Error::io("lock", path)(error)),
         }
+    }
+
+    /// Locks a folder, or a file that is made if need be. `waiting` is called once if another process holds it.
+    pub fn acquire(path: &Path, waiting: impl FnOnce()) -> Result<Self> {
+        if let Some(lock) = Self::try_acquire(path)? {
+            return Ok(lock);
+        }
+        waiting();
+        let file = Self::open(path)?;
+        file.lock().map_err(Error::io("lock", path))?;
         Ok(Self { _held: file })
     }
 }

@@ -6,15 +6,17 @@ use crate::error::Result;
 use crate::git::Fingerprint;
 use crate::project::Project;
 use crate::store::{TaskRecord, TaskStatus};
-use crate::task::{self, Proof};
-use crate::text;
+use crate::task::{self, Proof, Reviewed};
 use crate::trust::{self, Trust};
 use crate::verify::{HOW_TO_ADD, Subject};
+use crate::{review, text, verify};
 
 pub(super) struct Gap {
     pub content: Fingerprint,
     pub missing: String,
     pub next: String,
+    /// Whether nothing that the agent can do would close it.
+    pub hopeless: bool,
 }
 
 /// Changed content in one checkout, and the tasks that speak for it.
@@ -27,7 +29,7 @@ pub(super) struct Work<'a> {
 
 impl Work<'_> {
     fn gap(&self, missing: String, next: String) -> Gap {
-        Gap { content: self.content.clone(), missing, next }
+        Gap { content: self.content.clone(), missing, next, hopeless: false }
     }
 
     fn subject(&self, record: &TaskRecord) -> Result<Subject<'_>> {
@@ -44,17 +46,23 @@ impl Work<'_> {
             record.status == TaskStatus::Active
                 || (n + 1 == self.tasks.len() && self.tasks.iter().all(|each| each.status != TaskStatus::Active))
         };
+        let mut unreviewed = Vec::new();
         for (_, record) in self.tasks.iter().enumerate().filter(answerable) {
-            if let Some(reason) = Proof::on(self.project, record, &self.subject(record)?)?.gap() {
-                return Ok(Some(self.gap(
-                    format!(
-                        "Task {}, in {}, is not proven: {reason}.",
-                        record.task.id,
-                        text::quote_path(self.checkout)
-                    ),
-                    self.how_to_prove(record)?,
-                )));
+            let (id, place, subject) = (&record.task.id, text::quote_path(self.checkout), self.subject(record)?);
+            if let Some(reason) = Proof::on(self.project, record, &subject)?.gap() {
+                return Ok(Some(
+                    self.gap(format!("Task {id}, in {place}, is not proven: {reason}."), self.how_to_prove(record)?),
+                ));
             }
+            let reviewed = Reviewed::on(self.project, record, &subject)?;
+            unreviewed.extend(reviewed.gap(id).map(|(reason, next)| Gap {
+                hopeless: reviewed.is_beyond_the_agent(),
+                ..self.gap(format!("Task {id}, in {place}, is verified but unreviewed: {reason}."), next)
+            }));
+        }
+        // A reviewer that is down for one task is down for the others.
+        if let Some(gap) = unreviewed.into_iter().max_by_key(|gap| gap.hopeless) {
+            return Ok(Some(gap));
         }
         // Subtasks come later than their parents, and must be completed first. In a worktree, landing completes them.
         let open = self.tasks.iter().rfind(|record| {
@@ -80,11 +88,24 @@ impl Work<'_> {
         })
     }
 
-    /// What the user should know about work that may stop: waivers, and weakened checks.
+    /// What of ours is running on this work now.
+    pub(super) fn in_flight(&self) -> Option<&'static str> {
+        let reviewing = || self.tasks.iter().any(|record| review::in_flight(self.project, &record.task.id));
+        verify::in_flight(self.project, self.checkout)
+            .then_some("A verification")
+            .or_else(|| reviewing().then_some("A review"))
+    }
+
+    /// What the user should know about work that may stop: waivers, weakened checks, and tasks that were given up.
     pub(super) fn remarks(&self) -> Result<Vec<String>> {
         let waived = self.tasks.iter().filter(|record| record.is_waived_for(&self.content));
         let mut remarks: Vec<_> =
             waived.map(|record| format!("Task {} is waived, not proven.", record.task.id)).collect();
+        if let Some(last) = self.tasks.last() {
+            remarks.extend(task::abandoned_near(self.project, last)?.iter().map(|TaskRecord { task, .. }| {
+                format!("Task {} was archived after a failed review: {}", task.id, task.title)
+            }));
+        }
         if let Some(first) = self.tasks.first() {
             remarks.extend(
                 self.subject(first)?

@@ -13,7 +13,7 @@ use crate::git::Git;
 use crate::harness::Harness;
 use crate::project::Project;
 use crate::store::{Excuse, GateMemory, Session, SessionId, TaskStatus, Worktree};
-use crate::verify::{self, Subject};
+use crate::verify::Subject;
 use crate::{text, worktree};
 
 #[derive(Debug, PartialEq, Eq)]
@@ -69,22 +69,23 @@ pub fn check(project: &Project, harness: &Harness, id: &SessionId) -> Result<Dec
             ));
             continue;
         };
-        if !verify::in_flight(project, work.checkout) {
-            gaps.push(gap);
-        } else if harness.wakes_agent {
-            return Ok(Decision::Tell(format!(
-                "{}: A verification is still running, so the work is not proven yet.",
-                Code::GatePending
-            )));
-        } else {
-            let next = "Wait for that command to end; do not start another.".into();
-            gaps.push(Gap {
-                missing: "A verification is still running, and would die with this turn.".into(),
-                next,
+        match work.in_flight() {
+            None => gaps.push(gap),
+            Some(what) if harness.wakes_agent => {
+                return Ok(Decision::Tell(format!(
+                    "{}: {what} is still running, so the work is not proven yet.",
+                    Code::GatePending
+                )));
+            }
+            Some(what) => gaps.push(Gap {
+                missing: format!("{what} is still running, and would die with this turn."),
+                next: "Wait for that command to end; do not start another.".into(),
+                hopeless: false,
                 ..gap
-            });
+            }),
         }
     }
+    gaps.sort_by_key(|gap| gap.hopeless);
 
     let (memory, step) = patience::next(&session.gate, &gaps, &store.session_tasks(id)?);
     if memory != session.gate {
@@ -97,6 +98,9 @@ pub fn check(project: &Project, harness: &Harness, id: &SessionId) -> Result<Dec
             Code::GateChanged,
             text::quote(id.as_str())
         )),
+        (Step::Release(cause), Some(Gap { missing, next, hopeless: true, .. })) => {
+            Decision::Tell(format!("{}: {cause} The work is unverified. {missing} {next}", Code::GateReleased))
+        }
         (Step::Release(cause), Some(Gap { missing, .. })) => {
             Decision::Tell(format!("{}: {cause} The work is unverified. {missing}", Code::GateReleased))
         }

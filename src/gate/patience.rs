@@ -9,6 +9,7 @@ const MAX_BLOCKS_WITHOUT_PROGRESS: u32 = 3;
 const MAX_BLOCKS_PER_TURN: u32 = 7;
 
 const GAVE_UP: &str = "The agent kept stopping, so the gate let go.";
+const HOPELESS: &str = "The agent can do no more, so the gate let go.";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Step {
@@ -38,10 +39,11 @@ pub(super) fn next(memory: &GateMemory, gaps: &[Gap], tasks: &[TaskRecord]) -> (
     let states = tasks.iter().flat_map(|record| [record.task.id.as_str(), record.status.as_str()]);
     let progress = text::sha256(missing.chain(states).chain([content.as_str()]).collect::<Vec<_>>().join("\n"));
     let stalled = if progress == memory.progress { memory.blocks_without_progress } else { 0 };
-    if stalled >= MAX_BLOCKS_WITHOUT_PROGRESS || memory.blocks_this_turn >= MAX_BLOCKS_PER_TURN {
+    let hopeless = gaps.iter().all(|gap| gap.hopeless);
+    if hopeless || stalled >= MAX_BLOCKS_WITHOUT_PROGRESS || memory.blocks_this_turn >= MAX_BLOCKS_PER_TURN {
         return (
             GateMemory { unsettled: true, released: Some(content), ..GateMemory::default() },
-            Step::Release(GAVE_UP.into()),
+            Step::Release(if hopeless { HOPELESS } else { GAVE_UP }.into()),
         );
     }
     let blocks_this_turn = memory.blocks_this_turn + 1;
@@ -65,7 +67,12 @@ mod tests {
     fn steps(contents: &str) -> Vec<Step> {
         let mut memory = GateMemory::default();
         let stop = |content: char| {
-            let gap = Gap { content: content.to_string().into(), missing: String::new(), next: String::new() };
+            let gap = Gap {
+                content: content.to_string().into(),
+                missing: String::new(),
+                next: String::new(),
+                hopeless: false,
+            };
             let step;
             (memory, step) = next(&memory, &[gap], &[]);
             step

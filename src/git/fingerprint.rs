@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{FileDiff, Git, Repo, diff};
+use super::{Change, FileDiff, Git, Repo, diff};
 use crate::error::{Error, Result};
 use crate::fs::{self, Mode};
 use crate::text;
@@ -24,6 +24,10 @@ pub struct Fingerprint(String);
 impl Fingerprint {
     pub fn as_str(&self) -> &str {
         &self.0
+    }
+
+    pub fn has_dirty_nested_repository(&self) -> bool {
+        self.0.contains('+')
     }
 
     fn tree(&self) -> &str {
@@ -100,6 +104,30 @@ impl<'a> Snapshots<'a> {
         Ok(diff::parse(&self.git()?.text(&arguments)?))
     }
 
+    /// Each changed path with its patch.
+    pub fn changes(&self, old: &Fingerprint, new: &Fingerprint) -> Result<Vec<Change>> {
+        // The change's own attributes could mark any file as binary, so the content alone decides.
+        let diff = ["-c", "core.quotePath=false", "diff-tree", "-r", "--no-renames", "--text", old.tree(), new.tree()];
+        let git = self.git()?;
+        let listing = git.paths(&[&diff[..], &["--raw", "-z"]].concat())?;
+        Ok(diff::changes(&listing, &git.bytes(&[&diff[..], &["--patch", "--submodule=short"]].concat())?))
+    }
+
+    /// Fills an empty folder with a repository whose HEAD is `base` and whose files are `content`.
+    /// Links become plain files, so that none leads out of it.
+    pub fn lay_out(&self, content: &Fingerprint, base: Option<&str>, folder: &Path) -> Result<()> {
+        let git = Git::at(folder).with("GIT_LFS_SKIP_SMUDGE", "1");
+        git.borrow_from(self.repo)?;
+        let stores = [self.repo.common_dir.join("objects"), self.state.join("objects")].map(|dir| quoted(&dir) + "\n");
+        fs::append(&folder.join(".git/objects/info/alternates"), &stores.concat())?;
+        git.bytes(&["config", "core.symlinks", "false"])?;
+        let head = base.map_or(["symbolic-ref", "--quiet", "HEAD", "refs/heads/unborn"], |base| {
+            ["update-ref", "--no-deref", "HEAD", base]
+        });
+        git.bytes(&[&PRIVATE_INDEX[..], &head].concat())?;
+        git.bytes(&[&PRIVATE_INDEX[..], &["read-tree", "--reset", "-u", content.tree()]].concat()).map(drop)
+    }
+
     /// A file as it is in one fingerprint.
     pub fn file(&self, content: &Fingerprint, path: &str) -> Result<Option<String>> {
         let shown = self.git()?.attempt(&["cat-file", "blob", &format!("{}:{path}", content.tree())])?;
@@ -129,12 +157,15 @@ impl<'a> Snapshots<'a> {
     fn git(&self) -> Result<Git> {
         let objects = self.state.join("objects");
         fs::create_dirs(&objects, Mode::Private)?;
-        // Quoted, because the variable is a list that a colon in the path would split.
-        let shared = self.repo.common_dir.join("objects").to_string_lossy().replace('\\', "\\\\").replace('"', "\\\"");
         Ok(Git::at(&self.repo.checkout)
             .with("GIT_OBJECT_DIRECTORY", objects)
-            .with("GIT_ALTERNATE_OBJECT_DIRECTORIES", format!("\"{shared}\"")))
+            .with("GIT_ALTERNATE_OBJECT_DIRECTORIES", quoted(&self.repo.common_dir.join("objects"))))
     }
+}
+
+/// For a list of alternates, which a colon or a newline in the path would split.
+fn quoted(path: &Path) -> String {
+    format!("\"{}\"", path.to_string_lossy().replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"))
 }
 
 /// Settings under which writing an index neither touches `.git`, runs a hook nor fails on line

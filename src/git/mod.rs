@@ -8,7 +8,7 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-pub use self::diff::FileDiff;
+pub use self::diff::{Change, ChangeKind, FileDiff};
 pub use self::fingerprint::{Fingerprint, Snapshots};
 pub use self::repo::Repo;
 use crate::error::{Result, bail};
@@ -80,6 +80,14 @@ impl Git {
         self.query(&["rev-parse", "--quiet", "--verify", "--end-of-options", &format!("{name}^{{commit}}")])
     }
 
+    /// The commit that the value of a flag names.
+    pub fn require_commit(&self, name: &str, flag: &str) -> Result<String> {
+        match self.commit(name)? {
+            Some(commit) => Ok(commit),
+            None => bail!(Usage, "`{name}` is no commit here. Give `{flag}` a branch, a tag or a commit id."),
+        }
+    }
+
     /// The checked-out branch; `None` when HEAD is detached.
     pub fn branch(&self) -> Result<Option<String>> {
         let full = self.query(&["symbolic-ref", "--quiet", "HEAD"])?;
@@ -103,8 +111,33 @@ impl Git {
 
     /// Whether anything is modified, staged or untracked.
     pub fn is_dirty(&self) -> Result<bool> {
-        let args = ["status", "--porcelain", "-z", "--untracked-files=normal", "--ignore-submodules=none"];
-        Ok(!self.bytes(&args)?.is_empty())
+        Ok(self.head_and_dirt()?.1)
+    }
+
+    /// The commit of HEAD and [`Self::is_dirty`], from one call.
+    pub fn head_and_dirt(&self) -> Result<(Option<String>, bool)> {
+        let args = [
+            "status",
+            "--porcelain=v2",
+            "--branch",
+            "--no-ahead-behind",
+            "-z",
+            "--untracked-files=normal",
+            "--ignore-submodules=none",
+        ];
+        let status = self.text(&args)?;
+        let head =
+            status.split('\0').find_map(|line| line.strip_prefix("# branch.oid ")).filter(|&oid| oid != "(initial)");
+        Ok((head.map(str::to_owned), status.split_terminator('\0').any(|line| !line.starts_with("# "))))
+    }
+
+    /// Makes this empty folder a clone that borrows another repository's objects, and has no way to push to it.
+    /// Unlike `git worktree add`, it leaves that `.git` alone, so it works in a sandbox.
+    pub fn borrow_from(&self, repo: &Repo) -> Result<()> {
+        let clone =
+            ["clone", "--quiet", "--shared", "--no-checkout", "--template=", "--origin=origin", "--"].map(OsStr::new);
+        self.bytes(&[&clone[..], &[repo.common_dir.as_os_str(), OsStr::new(".")]].concat())?;
+        self.bytes(&["config", "--remove-section", "remote.origin"]).map(drop)
     }
 
     /// The fingerprint that a checkout of `commit` has; without a commit, that of an empty one.

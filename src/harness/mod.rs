@@ -2,7 +2,6 @@
 
 mod model;
 mod own_settings;
-mod probe;
 
 use std::path::PathBuf;
 
@@ -10,6 +9,7 @@ use once_cell::sync::OnceCell;
 
 pub use self::model::*;
 pub use self::own_settings::SwitchedOff;
+pub(crate) use self::own_settings::read as read_settings;
 use crate::env;
 use crate::error::Result;
 

@@ -47,7 +47,6 @@ pub struct Harness {
     #[serde(default)]
     pub switches: Vec<Switch>,
     pub trust: Option<Trust>,
-    pub probe: Probe,
     pub events: BTreeMap<String, EventKind>,
     pub tools: BTreeMap<String, Tool>,
     pub instructions: Instructions,
@@ -124,15 +123,6 @@ pub enum TrustForm {
     /// Each folder with its level.
     FolderMap,
     WorkspaceList,
-}
-
-/// How to ask it one trivial question. `PROMPT` stands for the question.
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Probe {
-    pub argv: Vec<String>,
-    #[serde(default)]
-    pub env: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -17,7 +17,7 @@ pub struct SwitchedOff {
 }
 
 /// A file that is absent or does not parse holds no setting; the harness reports that itself.
-fn read(file: &Path) -> Value {
+pub(crate) fn read(file: &Path) -> Value {
     let parse = |text: String| match file.extension() {
         Some(kind) if kind == "toml" => toml_edit::de::from_str(text::without_bom(&text)).ok(),
         _ => json::parse(&text).ok(),

@@ -22,7 +22,9 @@ pub(super) fn add(
         );
     }
     if !config.reviewers().is_empty() {
-        plan.notes.push("The reviewers are recorded, but this release runs no review and asks for none.".into());
+        plan.notes.push(
+            "Each task needs a review: two sessions of the reviewers, which read the project and spend tokens.".into(),
+        );
     }
     plan.notes.extend(site.worktree_gaps(&hooked));
     if config.verification.commands.is_empty() {

@@ -7,13 +7,14 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
+use super::Site;
 use super::block::{self, Block, Comments};
 use super::render::{Content, Managed};
-use super::{Site, templates};
 use crate::env;
 use crate::error::Result;
 use crate::fs::{self, path};
 use crate::harness::Harness;
+use crate::templates;
 
 /// The files that a harness looks for, in its order, and the one to make if there is none.
 struct Lookup {

@@ -17,7 +17,6 @@ mod records;
 mod render;
 mod settings;
 mod site;
-mod templates;
 mod transaction;
 
 pub use self::choices::Choices;

@@ -8,13 +8,13 @@ use serde_json::{Value, json};
 use super::block::{Block, Comments};
 use super::records::Personal;
 use super::settings::{self, Entry};
-use super::templates::{self, render};
 use super::{Site, discover, hooks, instructions};
 use crate::config::{self, Config, Scope};
 use crate::env::FOLDER;
 use crate::error::Result;
 use crate::harness::{Harness, InstalledFile};
 use crate::project;
+use crate::templates::{self, render};
 use crate::text::json;
 
 /// A file that we could manage, and our part of it. That part is empty where nothing wants it.
@@ -161,6 +161,7 @@ impl Wanted<'_> {
         json!({
             "harness": {"id": harness.id, "name": harness.name, "enter_hint": harness.enter_hint},
             "guards": self.config.guards(),
+
             "gates": self.config.gates(),
             "isolates": self.config.isolates(),
             "hooks": hooks::hooks(harness, self.config),

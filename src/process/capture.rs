@@ -25,11 +25,14 @@ struct Buffer {
     head: Vec<u8>,
     tail: VecDeque<u8>,
     dropped: usize,
+    /// What came since the last look, if anyone is watching.
+    news: Option<Vec<u8>>,
 }
 
 impl Capture {
-    pub(super) fn start(mut pipe: impl Read + Send + 'static, limit: usize) -> Self {
-        let kept = Kept { half: limit / 2, buffer: Arc::default() };
+    pub(super) fn start(mut pipe: impl Read + Send + 'static, limit: usize, watched: bool) -> Self {
+        let buffer = Buffer { news: watched.then(Vec::new), ..Buffer::default() };
+        let kept = Kept { half: limit / 2, buffer: Arc::new(Mutex::new(buffer)) };
         let (sender, closed) = mpsc::channel();
         let mut sink = kept.clone();
         thread::spawn(move || {
@@ -40,10 +43,15 @@ impl Capture {
         Self { kept, closed }
     }
 
+    pub(super) fn news(&self) -> Vec<u8> {
+        let mut buffer = self.kept.buffer.lock().unwrap_or_else(PoisonError::into_inner);
+        buffer.news.as_mut().map(std::mem::take).unwrap_or_default()
+    }
+
     pub(super) fn finish(self) -> Vec<u8> {
         let _ = self.closed.recv_timeout(LINGER);
         let mut buffer = self.kept.buffer.lock().unwrap_or_else(PoisonError::into_inner);
-        let Buffer { mut head, tail, dropped } = std::mem::take(&mut *buffer);
+        let Buffer { mut head, tail, dropped, .. } = std::mem::take(&mut *buffer);
         if dropped > 0 {
             head.extend(format!("\n[{dropped} bytes left out]\n").bytes());
         }
@@ -56,6 +64,9 @@ impl Write for Kept {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let mut buffer = self.buffer.lock().unwrap_or_else(PoisonError::into_inner);
         let (head, tail) = bytes.split_at(bytes.len().min(self.half - buffer.head.len()));
+        if let Some(news) = buffer.news.as_mut().filter(|news| news.len() < self.half) {
+            news.extend(bytes);
+        }
         buffer.head.extend(head);
         buffer.tail.extend(tail);
         let excess = buffer.tail.len().saturating_sub(self.half);

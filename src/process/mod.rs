@@ -4,6 +4,7 @@ mod capture;
 mod signals;
 
 use std::ffi::OsStr;
+use std::ops::ControlFlow;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
@@ -14,6 +15,7 @@ use std::time::{Duration, Instant};
 use rustix::process::{Pid, Signal, kill_process_group};
 
 use self::capture::Capture;
+pub use self::signals::Signals;
 use crate::error::{Code, Result};
 use crate::text::{self, secrets};
 
@@ -33,6 +35,9 @@ const GIT_VARIABLES: [&str; 10] = [
 
 /// How long a child has to leave after SIGTERM.
 const GRACE: Duration = Duration::from_secs(2);
+
+/// Called many times a second with what is new on stdout and on stderr.
+pub type Watcher<'a> = &'a mut dyn FnMut(&[u8], &[u8]) -> ControlFlow<()>;
 
 pub struct Process {
     command: Command,
@@ -103,8 +108,18 @@ impl Process {
     }
 
     /// Runs to the end. Being unable to start, and SIGINT or SIGTERM to us, are the errors.
-    pub fn run(mut self) -> Result<Finished> {
-        let watch = signals::Watch::start();
+    pub fn run(self) -> Result<Finished> {
+        self.run_with(None)
+    }
+
+    /// As [`Self::run`], but `watcher` is shown the output as it comes, and may end the child as a deadline would.
+    /// Whatever the child leaves running in its group is ended with it.
+    pub fn run_watched(self, watcher: Watcher<'_>) -> Result<Finished> {
+        self.run_with(Some(watcher))
+    }
+
+    fn run_with(mut self, mut watcher: Option<Watcher<'_>>) -> Result<Finished> {
+        let signals = Signals::hold();
         let started = Instant::now();
         let mut child = self.command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().map_err(|cause| {
             let program = self.command.get_program().display();
@@ -113,22 +128,31 @@ impl Process {
                 "Could not start `{program}` in {dir}: {cause}. Check that it is on PATH and that the folder exists."
             ))
         })?;
-        let stdout = child.stdout.take().map(|pipe| Capture::start(pipe, self.output_limit));
-        let stderr = child.stderr.take().map(|pipe| Capture::start(pipe, self.output_limit));
-        let ending = supervise(child, started + self.timeout, &watch);
+        let (group, watched) = (Pid::from_child(&child), watcher.is_some());
+        let stdout = child.stdout.take().map(|pipe| Capture::start(pipe, self.output_limit, watched));
+        let stderr = child.stderr.take().map(|pipe| Capture::start(pipe, self.output_limit, watched));
+        let ending = supervise(child, || {
+            let news = |capture: &Option<Capture>| capture.as_ref().map(Capture::news).unwrap_or_default();
+            started.elapsed() < self.timeout
+                && signals.check().is_ok()
+                && watcher.as_mut().is_none_or(|watcher| watcher(&news(&stdout), &news(&stderr)).is_continue())
+        });
+        if watched {
+            let _ = kill_process_group(group, Signal::KILL);
+        }
         let duration = started.elapsed();
         let [stdout, stderr] = [stdout, stderr].map(|capture| capture.map(Capture::finish).unwrap_or_default());
-        watch.check()?;
+        signals.check()?;
         Ok(Finished { ending, stdout, stderr, duration })
     }
 }
 
-/// Waits for the child, and ends its whole group at the deadline or on a signal.
-fn supervise(mut child: Child, deadline: Instant, watch: &signals::Watch) -> Ending {
+/// Waits for the child, and ends its whole group once it may not go on.
+fn supervise(mut child: Child, mut may_go_on: impl FnMut() -> bool) -> Ending {
     let group = Pid::from_child(&child);
     let (sender, exited) = mpsc::channel();
     thread::spawn(move || sender.send(child.wait()));
-    while Instant::now() < deadline && watch.check().is_ok() {
+    while may_go_on() {
         if let Ok(Ok(status)) = exited.recv_timeout(Duration::from_millis(25)) {
             return Ending::Exited(status);
         }

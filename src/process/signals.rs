@@ -29,16 +29,17 @@ static HANDLERS: Lazy<Handlers> = Lazy::new(|| {
     handlers
 });
 
-pub(super) struct Watch(&'static Handlers);
+/// While one lives, a signal is noted and does not end the process.
+pub struct Signals(&'static Handlers);
 
-impl Watch {
-    pub(super) fn start() -> Self {
+impl Signals {
+    pub fn hold() -> Self {
         let watch = Self(&HANDLERS);
         watch.count(|watchers| watchers + 1);
         watch
     }
 
-    pub(super) fn check(&self) -> Result<()> {
+    pub fn check(&self) -> Result<()> {
         let code = match self.0.received.load(Ordering::SeqCst) {
             0 => return Ok(()),
             status if status == usize::from(Code::Interrupted.exit_status()) => Code::Interrupted,
@@ -54,7 +55,7 @@ impl Watch {
     }
 }
 
-impl Drop for Watch {
+impl Drop for Signals {
     fn drop(&mut self) {
         self.count(|watchers| watchers - 1);
     }

@@ -1,6 +1,7 @@
 //! One SQLite file for all worktrees of a repository. All SQL is in this module.
 
 mod evidence;
+mod reviews;
 mod sessions;
 mod tasks;
 mod worktrees;
@@ -17,6 +18,7 @@ use rusqlite::{Connection, ErrorCode, Params, Row};
 use serde::de::DeserializeOwned;
 
 pub use self::evidence::{Evidence, Outcome};
+pub use self::reviews::{Review, ReviewSession, ReviewStatus};
 pub use self::sessions::{Baseline, Excuse, GateMemory, Session, SessionId};
 pub use self::tasks::{Criterion, Task, TaskId, TaskRecord, TaskStatus, Waiver};
 pub use self::worktrees::Worktree;
@@ -25,7 +27,7 @@ use crate::error::{Code, Error, Result, bail};
 pub const FILE: &str = "store.db";
 
 /// Append only: entry N takes a store from version N to N + 1.
-const MIGRATIONS: &[&str] = &[include_str!("migrations/001.sql")];
+const MIGRATIONS: &[&str] = &[include_str!("migrations/001.sql"), include_str!("migrations/002.sql")];
 
 pub struct Store {
     connection: Connection,
@@ -88,8 +90,11 @@ impl Store {
         self.checked((verdict == "ok").then_some(()).ok_or_else(damage))
     }
 
-    /// Runs `work` with the write lock held; all of it takes effect or none.
+    /// Runs `work` with the write lock held; all of it takes effect or none. Inside another, it is part of that.
     pub fn transaction<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        if !self.connection.is_autocommit() {
+            return work();
+        }
         let begun = rusqlite::Transaction::new_unchecked(&self.connection, rusqlite::TransactionBehavior::Immediate);
         let transaction = self.checked(begun)?;
         let value = work()?;

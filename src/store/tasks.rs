@@ -66,6 +66,8 @@ pub struct TaskRecord {
     /// The managed worktree that holds the work, until it lands.
     pub worktree: Option<String>,
     pub waiver: Option<Waiver>,
+    /// Whether it was archived with a failed review as its last verdict.
+    pub failed_review: bool,
     /// What the agent cited for each criterion. It proves nothing.
     pub notes: BTreeMap<String, String>,
     #[serde(skip)]
@@ -102,6 +104,7 @@ fn read(row: &Row<'_>) -> rusqlite::Result<TaskRecord> {
         checkout: path_column(row, "checkout")?,
         worktree: row.get("worktree")?,
         waiver: json_column(row, "waiver")?,
+        failed_review: row.get("failed_review")?,
         notes: json_column(row, "notes")?,
         created_at: row.get("created_at")?,
     })
@@ -164,16 +167,37 @@ impl Store {
 
     /// Saves what can change about a task. `completed_on` is the content that was proven, if any.
     pub fn update_task(&self, record: &TaskRecord, completed_on: Option<&Fingerprint>) -> Result<()> {
-        let TaskRecord { task, status, waiver, notes, .. } = record;
+        let TaskRecord { task, status, waiver, notes, failed_review, .. } = record;
         let values = params![
             status.as_str(),
             json_text(waiver),
             json_text(notes),
             completed_on.map(Fingerprint::as_str),
+            failed_review,
             task.id
         ];
-        self.execute("UPDATE tasks SET status = ?, waiver = ?, notes = ?, completed_on = ? WHERE id = ?", values)
-            .map(drop)
+        self.execute(
+            "UPDATE tasks SET status = ?, waiver = ?, notes = ?, completed_on = ?, failed_review = ? WHERE id = ?",
+            values,
+        )
+        .map(drop)
+    }
+
+    /// The newest tasks that were archived after a failed review, and whose work may live on in this task's.
+    pub fn abandoned_tasks(&self, near: &TaskRecord) -> Result<Vec<TaskRecord>> {
+        let sql = "SELECT * FROM tasks INDEXED BY tasks_that_failed_review WHERE failed_review AND id != ?1
+            AND (worktree = ?2 OR parent_id IN (?1, ?3) OR (base IS ?4 AND checkout = ?5) OR id IN (
+                SELECT task_id FROM attachments WHERE session_id IN (SELECT session_id FROM attachments WHERE task_id = ?1)))
+            ORDER BY rowid DESC LIMIT 5";
+        let TaskRecord { task, worktree, base, checkout, .. } = near;
+        self.all(sql, params![task.id, worktree, task.parent_task_id, base, path_bytes(checkout)], read)
+    }
+
+    /// The content on which a task was completed.
+    pub fn completed_on(&self, task: &TaskId) -> Result<Option<Fingerprint>> {
+        let found =
+            self.one("SELECT completed_on FROM tasks WHERE id = ?", [task], |row| row.get::<_, Option<String>>(0))?;
+        Ok(found.flatten().map(Fingerprint::from))
     }
 
     pub fn was_completed(&self, content: &Fingerprint) -> Result<bool> {

@@ -1,11 +1,13 @@
 //! Tasks: what was promised, and whether it is proven.
 
+mod attestation;
 mod draft;
 mod overview;
 mod proof;
 
 use std::collections::BTreeMap;
 
+pub use self::attestation::{Reviewed, attestations, coverage, intact_report, is_disputed, report_path};
 pub use self::draft::Draft;
 pub use self::overview::Overview;
 pub use self::proof::{Proof, Standing};
@@ -13,7 +15,7 @@ use crate::error::{Result, bail};
 use crate::git::Git;
 use crate::project::Project;
 use crate::session::Caller;
-use crate::store::{self, SessionId, Task, TaskId, TaskRecord, TaskStatus, Waiver, Worktree};
+use crate::store::{self, ReviewStatus, SessionId, Task, TaskId, TaskRecord, TaskStatus, Waiver, Worktree};
 use crate::verify::{Subject, Weakening};
 
 pub const CREATE_COMMAND: &str =
@@ -42,6 +44,7 @@ pub fn create(project: &Project, caller: &Caller, draft: Draft, worktree: Option
             checkout,
             worktree: worktree.map(|worktree| worktree.name.clone()),
             waiver: None,
+            failed_review: false,
             notes: BTreeMap::new(),
             created_at: store::now(),
         };
@@ -94,9 +97,13 @@ pub fn complete(project: &Project, mut record: TaskRecord, notes: &[String]) -> 
     if let Some(gap) = proof.gap() {
         bail!(TaskUnproven, "Task {} is not proven: {gap}. Run `agent-ops verify --task {0}`.", record.task.id);
     }
+    let reviewed = Reviewed::on(project, &record, &subject)?;
+    if let Some((gap, next)) = reviewed.gap(&record.task.id) {
+        bail!(TaskUnproven, "Task {} is verified, but {gap}. {next}", record.task.id);
+    }
     let record = TaskRecord {
         status: TaskStatus::Complete,
-        waiver: record.waiver.filter(|_| proof.rests_on_waiver()),
+        waiver: record.waiver.filter(|_| proof.rests_on_waiver() || matches!(reviewed, Reviewed::Waived)),
         ..record
     };
     project.store()?.update_task(&record, Some(&subject.content))?;
@@ -117,8 +124,20 @@ pub fn waive(project: &Project, record: TaskRecord, reason: &str) -> Result<Task
 
 pub fn archive(project: &Project, record: TaskRecord) -> Result<TaskRecord> {
     require_no_active_subtask(project, &record)?;
-    let record = TaskRecord { status: TaskStatus::Archived, ..record };
-    project.store()?.update_task(&record, None).map(|()| record)
+    let store = project.store()?;
+    let verdict = store
+        .reviews(&record.task.id)?
+        .iter()
+        .map(|review| review.status)
+        .find(|status| *status != ReviewStatus::NotRun);
+    let record =
+        TaskRecord { status: TaskStatus::Archived, failed_review: verdict == Some(ReviewStatus::Fail), ..record };
+    store.update_task(&record, None).map(|()| record)
+}
+
+/// The tasks that were archived after a failed review, and whose work may live on in this one's.
+pub fn abandoned_near(project: &Project, record: &TaskRecord) -> Result<Vec<TaskRecord>> {
+    project.store()?.abandoned_tasks(record)
 }
 
 /// The text of a question with which an agent ends its turn.
@@ -126,7 +145,7 @@ pub fn question(reason: &str) -> Result<String> {
     draft::prose("The reason", reason)
 }
 
-/// The one thing to do next for an active task.
+/// The one thing to do next for an active task, as far as its evidence says. [`Overview`] also knows its reviews.
 pub fn next_step(project: &Project, record: &TaskRecord, proof: &Proof) -> String {
     if proof.gap().is_some() {
         format!("Run `agent-ops verify --task {}`.", record.task.id)
@@ -135,7 +154,7 @@ pub fn next_step(project: &Project, record: &TaskRecord, proof: &Proof) -> Strin
     }
 }
 
-/// What follows a passed verification.
+/// What follows once a task is verified and, where it must be, reviewed.
 pub fn after_proof(project: &Project, record: &TaskRecord) -> String {
     let main = crate::text::quote_path(project.repo.root());
     match &record.worktree {
@@ -144,7 +163,7 @@ pub fn after_proof(project: &Project, record: &TaskRecord) -> String {
     }
 }
 
-fn require_active(record: &TaskRecord) -> Result<()> {
+pub fn require_active(record: &TaskRecord) -> Result<()> {
     if record.status != TaskStatus::Active {
         bail!(
             TaskNotActive,

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Proof, next_step};
+use super::{Proof, Reviewed, Standing, abandoned_near, next_step};
 use crate::error::Result;
 use crate::project::Project;
 use crate::store::{TaskRecord, TaskStatus};
@@ -11,16 +11,21 @@ use crate::verify::{Subject, Weakening};
 #[derive(Serialize)]
 pub struct Overview {
     pub record: TaskRecord,
-    /// Absent once the task is no longer active.
+    /// For a complete task, as they stood when it was completed. Absent for an archived one.
     pub criteria: Option<Proof>,
+    /// Absent once the task is no longer active.
+    pub review: Option<Reviewed>,
     pub weakened: Vec<Weakening>,
+    /// Tasks beside this one that were archived after a failed review.
+    pub abandoned: Vec<TaskRecord>,
     pub next: Option<String>,
     pub subtasks: Vec<Overview>,
 }
 
 impl Overview {
     pub fn of(project: &Project, record: TaskRecord) -> Result<Self> {
-        Self::sharing(project, record, None)
+        let abandoned = abandoned_near(project, &record)?;
+        Ok(Self { abandoned, ..Self::sharing(project, record, None)? })
     }
 
     /// Subtasks in the same checkout reuse the `parent`'s fingerprint, and leave weakened checks to it.
@@ -38,13 +43,30 @@ impl Overview {
             .map(|subtask| Self::sharing(project, subtask, subject.as_ref()));
         let subtasks = subtasks.collect::<Result<Vec<_>>>()?;
         let criteria = subject.as_ref().map(|subject| Proof::on(project, &record, subject)).transpose()?;
-        let own_next = || criteria.as_ref().map(|proof| next_step(project, &record, proof));
+        let review = subject.as_ref().map(|subject| Reviewed::on(project, &record, subject)).transpose()?;
+        let own_next = || {
+            let proof = criteria.as_ref()?;
+            let unreviewed = review.as_ref()?.gap(&record.task.id).filter(|_| proof.gap().is_none());
+            Some(unreviewed.map_or_else(|| next_step(project, &record, proof), |(_, next)| next))
+        };
         let next = subtasks.iter().find_map(|subtask| subtask.next.clone()).or_else(own_next);
         let weakened = subject
             .filter(|_| parent.is_none())
             .map(|subject| subject.weakened(record.created_at))
             .transpose()?
             .unwrap_or_default();
-        Ok(Self { record, criteria, weakened, next, subtasks })
+        let at_completion =
+            record.waiver.as_ref().map_or(Standing::Proven, |waiver| Standing::Waived(waiver.reason.clone()));
+        let at_completion =
+            (record.status == TaskStatus::Complete).then(|| Proof(vec![at_completion; record.task.criteria.len()]));
+        Ok(Self {
+            record,
+            criteria: criteria.or(at_completion),
+            review,
+            weakened,
+            abandoned: Vec::new(),
+            next,
+            subtasks,
+        })
     }
 }

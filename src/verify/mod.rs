@@ -46,7 +46,7 @@ pub struct Report {
 pub struct VerifierResult {
     #[serde(flatten)]
     pub evidence: Evidence,
-    /// Taken from an earlier pass on the same content.
+    /// Taken from an earlier run on the same content.
     pub reused: bool,
 }
 
@@ -55,6 +55,10 @@ pub enum Reuse {
     Passes,
     Nothing,
 }
+
+/// The runs that failed in one batch, by content and verifier. Anywhere else, a failure is run again.
+#[derive(Default)]
+pub struct Failures(Vec<(Fingerprint, String)>);
 
 pub const HOW_TO_ADD: &str =
     "A person adds one under `verification.commands` in .agent-ops/config.json and runs `agent-ops trust grant`.";
@@ -92,7 +96,11 @@ impl<'a> Subject<'a> {
         })
     }
 
-    fn base_tree(&self) -> Result<Fingerprint> {
+    pub fn base(&self) -> Option<&str> {
+        self.base.as_deref()
+    }
+
+    pub fn base_tree(&self) -> Result<Fingerprint> {
         self.base_tree.get_or_try_init(|| Git::at(&self.checkout).tree_of(self.base.as_deref())).cloned()
     }
 
@@ -117,6 +125,29 @@ impl<'a> Subject<'a> {
 
     /// Runs the selected verifiers and those that the tasks' criteria name, and records the evidence.
     pub fn verify(&self, tasks: &[&TaskRecord], reuse: Reuse, progress: &dyn Fn(&str)) -> Result<Report> {
+        self.verify_knowing(tasks, reuse, &Failures::default(), progress)
+    }
+
+    /// As [`Self::verify`], but what has failed in the batch is not run again.
+    pub fn verify_in_batch(
+        &self,
+        task: &TaskRecord,
+        failures: &mut Failures,
+        progress: &dyn Fn(&str),
+    ) -> Result<Report> {
+        let report = self.verify_knowing(&[task], Reuse::Passes, failures, progress)?;
+        let failed = report.results.iter().filter(|result| result.evidence.status != Outcome::Pass);
+        failures.0.extend(failed.map(|result| (self.content.clone(), result.evidence.verifier_id.clone())));
+        Ok(report)
+    }
+
+    fn verify_knowing(
+        &self,
+        tasks: &[&TaskRecord],
+        reuse: Reuse,
+        failures: &Failures,
+        progress: &dyn Fn(&str),
+    ) -> Result<Report> {
         let Self { project, checkout, content, .. } = self;
         let report = |status, results, reason| Ok(Report { status, fingerprint: content.clone(), results, reason });
         let all = &project.config.verification.commands;
@@ -133,9 +164,10 @@ impl<'a> Subject<'a> {
                 .iter()
                 .any(|each| (each.must_fail_on_base || !for_red) && self.verifiers_of(each).contains(&verifier))
         };
+        let has_failed = |found: &Evidence| failures.0.iter().any(|(on, id)| on == content && *id == found.verifier_id);
         let reusable = |found: Option<Evidence>| {
             found
-                .filter(|found| reuse == Reuse::Passes && found.status == Outcome::Pass)
+                .filter(|found| reuse == Reuse::Passes && (found.status == Outcome::Pass || has_failed(found)))
                 .map(|evidence| VerifierResult { evidence, reused: true })
         };
         let mut results = Vec::new();

@@ -1,6 +1,5 @@
 //! Red, then green: shows that a new test tests something, by running it on the code as it was.
 
-use std::ffi::OsStr;
 use std::path::Path;
 
 use super::weakened::is_test_file;
@@ -26,10 +25,7 @@ impl Subject<'_> {
         }
         progress(&format!("Running {} on the base, where it must fail.", verifier.id));
         // Outside the checkout, where tools would find our files above it.
-        let scratch = tempfile::Builder::new()
-            .prefix("agent-ops-base-")
-            .tempdir()
-            .map_err(Error::io("write in", &std::env::temp_dir()))?;
+        let scratch = fs::scratch_dir("base")?;
         let top = scratch.path();
         self.check_out_base(top)?;
         for name in &tests {
@@ -58,11 +54,9 @@ impl Subject<'_> {
         Ok(Evidence { status, summary, on_base: true, test_count: None, ..run })
     }
 
-    /// A clone that borrows the repository's objects. Unlike `git worktree add`, it leaves `.git` alone, so it works in a sandbox.
     fn check_out_base(&self, top: &Path) -> Result<()> {
-        let clone = ["clone", "--quiet", "--shared", "--no-checkout", "--"].map(OsStr::new);
         let git = Git::at(top);
-        git.bytes(&[&clone[..], &[self.project.repo.common_dir.as_os_str(), top.as_os_str()]].concat())?;
+        git.borrow_from(&self.project.repo)?;
         self.base.as_ref().map_or(Ok(()), |base| {
             git.bytes(&["-c", "core.hooksPath=/dev/null", "checkout", "--quiet", "--detach", base]).map(drop)
         })

@@ -9,6 +9,7 @@ mod generated;
 mod harnesses;
 mod install;
 mod policy;
+mod review;
 mod support;
 mod tasks;
 mod worktrees;

@@ -20,6 +20,8 @@ pub enum Agent {
 pub struct Script {
     steps: Vec<Step>,
     expected: Vec<Vec<String>>,
+    /// For the harness, beside the usual ones.
+    pub flags: Vec<&'static str>,
 }
 
 impl Script {
@@ -87,7 +89,7 @@ impl Agent {
     #[track_caller]
     pub fn play(self, scratch: &Scratch, script: Script) -> Played {
         let model = Model::start(script.steps);
-        let run = self.run(scratch, &model.url());
+        let run = self.run(scratch, &model.url(), &script.flags);
         let (heard, output) = (model.heard(), format!("{}{}", run.stdout, run.stderr));
         assert_eq!(run.exit, 0, "{output}");
         for (answer, expected) in heard[1..].iter().zip(&script.expected) {
@@ -97,23 +99,40 @@ impl Agent {
         Played { opening: heard[0].clone(), heard: heard[1..].join("\n"), output }
     }
 
-    fn run(self, scratch: &Scratch, url: &str) -> Run {
+    pub fn id(self) -> &'static str {
+        match self {
+            Self::Claude => "claude",
+            Self::Codex => "codex",
+            Self::Gemini => "gemini",
+            Self::Opencode => "opencode",
+        }
+    }
+
+    /// The scratch in which this program is on PATH and, by its user's own settings, asks the model at `url`.
+    pub fn aimed_at(self, scratch: &Scratch, url: &str) -> Scratch {
+        let home = scratch.at(&scratch.home);
         // Codex runs commands in a login shell, and /etc/profile resets PATH.
-        std::fs::write(scratch.home.join(".profile"), format!("PATH='{}'\n", scratch.var("PATH"))).unwrap();
-        let mut command = scratch.command("timeout");
+        home.write(".profile", format!("PATH='{}'\n", scratch.var("PATH")));
         let temporary = scratch.home.with_file_name("tmp");
         std::fs::create_dir_all(&temporary).unwrap();
-        command.arg("240").env("SHELL", "/bin/bash").env("TMPDIR", &temporary);
+        let node = std::env::split_paths(&std::env::var_os("PATH").unwrap()).find(|dir| dir.join("node").exists());
+        let folders = [program(self.id()).parent().unwrap(), &node.expect("Gemini CLI needs node")]
+            .map(|dir| dir.display().to_string());
+        let aimed = scratch.with("PATH", format!("{}:{}", scratch.var("PATH"), folders.join(":")));
+        let aimed = aimed.with("SHELL", "/bin/bash").with("TMPDIR", &temporary);
+        let with = |variables: &[(&str, &str)]| {
+            variables.iter().fold(aimed.clone(), |all, (name, value)| all.with(name, value))
+        };
         match self {
-            Self::Claude => command
-                .arg(program("claude"))
-                .args("-p --permission-mode acceptEdits --output-format stream-json --verbose".split(' '))
-                .args(["--allowedTools", "Bash(mv *)"])
-                .envs([("ANTHROPIC_BASE_URL", url), ("ANTHROPIC_API_KEY", "dummy")])
-                .envs([("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"), ("DISABLE_AUTOUPDATER", "1")])
-                .env("CLAUDE_CODE_TMPDIR", &temporary),
+            Self::Claude => with(&[
+                ("ANTHROPIC_BASE_URL", url),
+                ("ANTHROPIC_API_KEY", "dummy"),
+                ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
+                ("DISABLE_AUTOUPDATER", "1"),
+                ("CLAUDE_CODE_TMPDIR", temporary.to_str().unwrap()),
+            ]),
             Self::Gemini => {
-                let (home, file) = (scratch.at(&scratch.home), ".gemini/settings.json");
+                let file = ".gemini/settings.json";
                 if !home.path(file).exists() {
                     home.write(file, "{}");
                 }
@@ -121,47 +140,52 @@ impl Agent {
                     settings["security"]["auth"]["selectedType"] = "gemini-api-key".into();
                     settings["privacy"]["usageStatisticsEnabled"] = false.into();
                 });
-                let node = std::env::split_paths(&std::env::var_os("PATH").unwrap())
-                    .map(|dir| dir.join("node"))
-                    .find(|node| node.exists());
-                command
-                    .args([node.expect("Gemini CLI needs node"), program("gemini")])
-                    .args("-p Go --approval-mode yolo -m gemini-2.5-pro".split(' '))
-                    .envs([("GOOGLE_GEMINI_BASE_URL", url), ("GEMINI_API_KEY", "dummy")])
-                    .envs([("GEMINI_CLI_NO_RELAUNCH", "true"), ("GEMINI_CLI_TRUST_WORKSPACE", "true")])
+                with(&[
+                    ("GOOGLE_GEMINI_BASE_URL", url),
+                    ("GEMINI_API_KEY", "dummy"),
+                    ("GEMINI_CLI_NO_RELAUNCH", "true"),
+                ])
             }
             Self::Opencode => {
                 let options = json!({"baseURL": format!("{url}/v1"), "apiKey": "dummy"});
                 let provider =
                     json!({"npm": "@ai-sdk/openai-compatible", "options": options, "models": {"scripted": {}}});
                 let config = json!({"provider": {"standin": provider}, "enabled_providers": ["standin"], "model": "standin/scripted"});
+                let aimed = with(&[("OPENCODE_CONFIG_CONTENT", &config.to_string()), ("npm_config_offline", "true")]);
                 let offline = ["AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS"];
-                command
-                    .arg(program("opencode"))
-                    .args("run --title Test".split(' '))
-                    .envs(offline.map(|name| (format!("OPENCODE_DISABLE_{name}"), "1")))
-                    .envs([("OPENCODE_CONFIG_CONTENT", config.to_string().as_str()), ("npm_config_offline", "true")])
+                offline.iter().fold(aimed, |all, name| all.with(&format!("OPENCODE_DISABLE_{name}"), "1"))
             }
             Self::Codex => {
                 let settings = [
-                    "model=\"gpt-5.5\"",
-                    "model_provider=\"stand_in\"",
+                    "model = 'gpt-5.5'",
+                    "model_provider = 'stand_in'",
                     &format!(
-                        "model_providers.stand_in={{name=\"stand-in\",base_url=\"{url}/v1\",env_key=\"KEY\",wire_api=\"responses\"}}"
+                        "model_providers.stand_in = {{name = 'stand-in', base_url = '{url}/v1', env_key = 'KEY', wire_api = 'responses'}}"
                     ),
-                    &format!("projects={{{}={{trust_level=\"trusted\"}}}}", json!(scratch.repo)),
-                    "approval_policy=\"never\"",
-                    "analytics.enabled=false",
-                    "features.plugins=false",
-                    "features.apps=false",
+                    &format!("projects.{}.trust_level = 'trusted'", json!(scratch.repo)),
+                    "approval_policy = 'never'",
+                    "analytics.enabled = false",
+                    "features = {plugins = false, apps = false}",
                 ];
-                command
-                    .arg(program("codex"))
-                    .args("exec --sandbox workspace-write --dangerously-bypass-hook-trust --disable unbounded_connection_retries".split(' '))
-                    .args(settings.iter().flat_map(|setting| ["-c", setting]))
-                    .env("KEY", "dummy")
+                home.write(".codex/config.toml", settings.join("\n"));
+                with(&[("KEY", "dummy")])
+            }
+        }
+    }
+
+    fn run(self, scratch: &Scratch, url: &str, flags: &[&str]) -> Run {
+        let arguments = match self {
+            Self::Claude => {
+                "-p --permission-mode acceptEdits --output-format stream-json --verbose --allowedTools 'Bash(mv *)'"
+            }
+            Self::Gemini => "-p Go --approval-mode yolo -m gemini-2.5-pro",
+            Self::Opencode => "run --title Test",
+            Self::Codex => {
+                "exec --sandbox workspace-write --dangerously-bypass-hook-trust --disable unbounded_connection_retries"
             }
         };
+        let mut command = self.aimed_at(scratch, url).with("GEMINI_CLI_TRUST_WORKSPACE", "true").command("timeout");
+        command.arg("240").arg(program(self.id())).args(shlex::split(arguments).unwrap()).args(flags);
         Run::of(&mut command, b"Add a greeting.")
     }
 }

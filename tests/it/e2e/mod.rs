@@ -2,6 +2,7 @@
 
 mod agents;
 mod reach;
+mod review;
 mod story;
 
 /// One test for each play under each harness.
@@ -29,3 +30,10 @@ under!(claude = Claude, codex = Codex; [
     reach::the_goal_comes_back,
 ]);
 under!(gemini = Gemini, opencode = Opencode; [reach::a_command_a_write_and_the_gate,  reach::a_false_claim_is_sent_back, reach::in_user_scope]);
+under!(claude_reviews = Claude, codex_reviews = Codex, gemini_reviews = Gemini, opencode_reviews = Opencode; [
+    review::a_pass,
+    review::a_refuted_pass,
+    review::a_reviewer_cannot_write,
+    review::a_401,
+    review::a_429,
+]);

@@ -9,6 +9,15 @@ use tiny_http::{Header, Response, Server};
 pub enum Turn {
     Call(&'static str, Value),
     Say(&'static str),
+    Text(String),
+    /// The request fails with this HTTP status.
+    Fail(u16),
+}
+
+/// A turn that reaches the harness.
+enum Output<'a> {
+    Call(&'a str, &'a Value),
+    Say(&'a str),
 }
 
 /// Given everything that the model has been told, its next turn.
@@ -41,13 +50,18 @@ impl Model {
                 let mut heard = heard.lock().unwrap();
                 heard.push(news(&mut seen, protocol.told(&body)));
                 let turn = script.next().map_or(Turn::Say("The script has ended."), |step| step(&heard.join("\n")));
-                let stream = protocol.answer(&turn, heard.len());
-                drop(
-                    request.respond(
-                        Response::from_string(stream)
-                            .with_header(Header::from_bytes("content-type", "text/event-stream").unwrap()),
-                    ),
-                );
+                let stream = |output: Output<'_>| (200, "text/event-stream", protocol.answer(&output, heard.len()));
+                let (status, kind, body) = match &turn {
+                    Turn::Call(name, input) => stream(Output::Call(name, input)),
+                    Turn::Say(text) => stream(Output::Say(text)),
+                    Turn::Text(text) => stream(Output::Say(text)),
+                    Turn::Fail(status) => {
+                        let error = json!({"type": "error", "error": {"code": status, "message": "scripted failure"}});
+                        (*status, "application/json", error.to_string())
+                    }
+                };
+                let kind = Header::from_bytes("content-type", kind).unwrap();
+                drop(request.respond(Response::from_string(body).with_status_code(status).with_header(kind)));
             }
         });
         model
@@ -116,7 +130,7 @@ impl Protocol {
         items.filter(|item| item["role"] != "assistant" && item["role"] != "model").flat_map(texts).collect()
     }
 
-    fn answer(self, turn: &Turn, number: usize) -> String {
+    fn answer(self, turn: &Output<'_>, number: usize) -> String {
         let id = format!("call_{number}");
         let events = match self {
             Self::AnthropicMessages => anthropic(turn, &id),
@@ -130,12 +144,12 @@ impl Protocol {
     }
 }
 
-fn anthropic(turn: &Turn, id: &str) -> Vec<Value> {
+fn anthropic(turn: &Output<'_>, id: &str) -> Vec<Value> {
     let (block, delta, stop) = match turn {
-        Turn::Say(text) => {
+        Output::Say(text) => {
             (json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": text}), "end_turn")
         }
-        Turn::Call(name, input) => (
+        Output::Call(name, input) => (
             json!({"type": "tool_use", "id": id, "name": name, "input": {}}),
             json!({"type": "input_json_delta", "partial_json": input.to_string()}),
             "tool_use",
@@ -153,28 +167,28 @@ fn anthropic(turn: &Turn, id: &str) -> Vec<Value> {
     ]
 }
 
-fn responses(turn: &Turn, id: &str) -> Vec<Value> {
+fn responses(turn: &Output<'_>, id: &str) -> Vec<Value> {
     let item = match turn {
-        Turn::Say(text) => {
+        Output::Say(text) => {
             json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]})
         }
-        Turn::Call(name, Value::String(input)) => {
+        Output::Call(name, Value::String(input)) => {
             json!({"type": "custom_tool_call", "call_id": id, "name": name, "input": input})
         }
-        Turn::Call(name, input) => {
+        Output::Call(name, input) => {
             json!({"type": "function_call", "call_id": id, "name": name, "arguments": input.to_string()})
         }
     };
     vec![
         json!({"type": "response.output_item.done", "item": item}),
-        json!({"type": "response.completed", "response": {"id": id}}),
+        json!({"type": "response.completed", "response": {"id": id, "usage": {"input_tokens": 100, "output_tokens": 10, "total_tokens": 110}}}),
     ]
 }
 
-fn chat(turn: &Turn, id: &str) -> Value {
+fn chat(turn: &Output<'_>, id: &str) -> Value {
     let (delta, finish) = match turn {
-        Turn::Say(text) => (json!({"role": "assistant", "content": text}), "stop"),
-        Turn::Call(name, input) => {
+        Output::Say(text) => (json!({"role": "assistant", "content": text}), "stop"),
+        Output::Call(name, input) => {
             let call = json!({"index": 0, "id": id, "type": "function", "function": {"name": name, "arguments": input.to_string()}});
             (json!({"role": "assistant", "tool_calls": [call]}), "tool_calls")
         }
@@ -182,10 +196,10 @@ fn chat(turn: &Turn, id: &str) -> Value {
     json!({"choices": [{"index": 0, "delta": delta, "finish_reason": finish}], "usage": {"prompt_tokens": 1, "completion_tokens": 1}})
 }
 
-fn gemini(turn: &Turn, id: &str) -> Value {
+fn gemini(turn: &Output<'_>, id: &str) -> Value {
     let part = match turn {
-        Turn::Say(text) => json!({"text": text}),
-        Turn::Call(name, input) => json!({"functionCall": {"id": id, "name": name, "args": input}}),
+        Output::Say(text) => json!({"text": text}),
+        Output::Call(name, input) => json!({"functionCall": {"id": id, "name": name, "args": input}}),
     };
     let usage = json!({"promptTokenCount": 1, "candidatesTokenCount": 1, "totalTokenCount": 2});
     json!({"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}], "usageMetadata": usage})

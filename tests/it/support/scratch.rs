@@ -189,6 +189,11 @@ impl Scratch {
         Run::of(self.command("sh").args(["-c", script]), b"")
     }
 
+    /// Runs a command as a person would, with a terminal for its input and output.
+    pub fn at_a_terminal(&self, command: &str) -> Run {
+        Run::of(self.command("script").args(["-qec", command, "/dev/null"]), b"")
+    }
+
     #[track_caller]
     pub fn git(&self, arguments: &str) -> String {
         self.sh(&format!("git {arguments}")).ok().stdout.trim_end().to_owned()

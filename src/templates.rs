@@ -8,11 +8,11 @@ use crate::error::{Code, Error, Result};
 
 const TEMPLATES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/templates.rs"));
 
-pub(super) fn broken(name: &str, fault: impl std::fmt::Display) -> Error {
+pub(crate) fn broken(name: &str, fault: impl std::fmt::Display) -> Error {
     Code::Internal.error(format!("The template {name} is broken: {fault}. Please report this."))
 }
 
-pub(super) fn render(name: &str, context: &Value) -> Result<String> {
+pub(crate) fn render(name: &str, context: &Value) -> Result<String> {
     let (_, source) =
         TEMPLATES.iter().find(|(known, _)| *known == name).ok_or_else(|| broken(name, "it is missing"))?;
     let render = || {

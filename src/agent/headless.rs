@@ -1,0 +1,162 @@
+//! The `[headless]` table of a file in `harnesses/`, and the command line that it gives.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use once_cell::sync::Lazy;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::Reason;
+use super::codec::Format;
+use crate::env;
+use crate::harness::{self, Harness};
+use crate::text::secrets;
+
+const BUILT_IN: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/headless.rs"));
+
+/// Where, in `{folder}`, a harness may be told to save its answer.
+pub(super) const ANSWER_FILE: &str = "answer";
+
+/// Words may hold `{folder}`, a private one for this run, `{dir}`, `{prompt}`, `{schema}`, `{model}` or `{effort}`.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "kebab-case", deny_unknown_fields)]
+pub(super) struct Headless {
+    pub output: Format,
+    /// Set in the commands that its agent runs.
+    pub markers: Vec<String>,
+    argv: Vec<String>,
+    unless_probing: Vec<String>,
+    with_schema: Vec<String>,
+    with_model: Vec<String>,
+    with_effort: Vec<String>,
+    last: Vec<String>,
+    env: BTreeMap<String, String>,
+    /// Written to `{folder}`.
+    pub files: BTreeMap<String, String>,
+    escapes_at: bool,
+    /// Whether it prints as it goes, so that silence means trouble.
+    pub streams: bool,
+    pub retries: Option<Retries>,
+    keeps: Keeps,
+    base_url: BaseUrl,
+    pub login: String,
+}
+
+/// How a harness that would retry for minutes shows a retry on stderr.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Retries {
+    pub line: String,
+    /// Marks the first of a series.
+    pub first: Option<String>,
+    /// What a retry means when its words do not say.
+    pub otherwise: Option<Reason>,
+}
+
+/// The user's settings that the read-only flags would drop, although they say which service to ask.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Keeps {
+    /// In the harness's own folder.
+    file: Option<String>,
+    /// The key of a table of variables.
+    env: String,
+    /// Each of `keys` follows this, as `key=TOML`.
+    flag: String,
+    keys: Vec<String>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct BaseUrl {
+    variable: Option<String>,
+    /// A pointer into the kept settings, in which `{selected}` is the value of the key `selector`.
+    setting: String,
+    selector: String,
+}
+
+static ALL: Lazy<BTreeMap<&str, Headless>> = Lazy::new(|| {
+    BUILT_IN.iter().map(|(id, json)| (*id, serde_json::from_str(json).expect("the tests load every harness"))).collect()
+});
+
+impl Headless {
+    pub(super) fn of(harness: &Harness) -> &'static Self {
+        &ALL[harness.id]
+    }
+
+    pub(super) fn all_markers() -> impl Iterator<Item = &'static str> {
+        ALL.values().flat_map(|headless| &headless.markers).map(String::as_str)
+    }
+
+    pub(super) fn takes_prompt_as_argument(&self) -> bool {
+        self.argv.iter().any(|word| word == "{prompt}")
+    }
+
+    /// The prompt in a form that the harness takes as plain text.
+    pub(super) fn spell<'a>(&self, prompt: &'a str) -> Cow<'a, str> {
+        if !self.escapes_at || !prompt.contains('@') {
+            return prompt.into();
+        }
+        format!(
+            "Each at sign below has a backslash added before it, which is not in the files.\n\n{}",
+            prompt.replace('@', "\\@")
+        )
+        .into()
+    }
+
+    pub(super) fn kept_settings(&self, harness: &Harness) -> Value {
+        let file = self.keeps.file.as_ref().and_then(|file| Some(harness.home_dir().ok()?.join(file)));
+        file.map(|file| harness::read_settings(&file)).unwrap_or_default()
+    }
+
+    pub(super) fn arguments(&self, kept: &Value, values: &[(&str, Option<&str>)]) -> Vec<String> {
+        let is_given = |name: &str| values.iter().any(|(known, value)| *known == name && value.is_some());
+        let fill = |word: &String| {
+            let found = values.iter().find(|(name, _)| word.contains(name));
+            found.map_or_else(|| word.clone(), |(name, value)| word.replace(name, value.unwrap_or_default()))
+        };
+        // Anyone on the machine can read a command line, so a setting with a secret stays behind.
+        let settings = self.keeps.keys.iter().filter_map(|key| Some(format!("{key}={}", inline_toml(kept.get(key)?)?)));
+        let settings =
+            settings.filter(|setting| secrets::find(setting).next().is_none() && !setting.contains("bearer_token"));
+        let optional = [
+            ("{schema}", &self.unless_probing),
+            ("{schema}", &self.with_schema),
+            ("{model}", &self.with_model),
+            ("{effort}", &self.with_effort),
+        ];
+        let optional = optional.into_iter().filter(|(needs, _)| is_given(needs)).flat_map(|(_, words)| words);
+        let start = self.argv.iter().map(fill).chain(settings.flat_map(|setting| [self.keeps.flag.clone(), setting]));
+        start.chain(optional.chain(&self.last).map(fill)).collect()
+    }
+
+    pub(super) fn environment(&self, kept: &Value) -> BTreeMap<String, String> {
+        let table = kept[&self.keeps.env].as_object().into_iter().flatten();
+        let kept = table.filter_map(|(name, value)| Some((name.clone(), value.as_str()?.to_owned())));
+        kept.chain(self.env.iter().map(|(name, ours)| (name.clone(), merged(env::var(name), ours)))).collect()
+    }
+
+    /// Where the user has told the harness to find its API.
+    pub(super) fn base_url(&self, kept: &Value) -> Option<String> {
+        let BaseUrl { variable, setting, selector } = &self.base_url;
+        let selected = || kept.pointer(&setting.replace("{selected}", kept[selector].as_str()?))?.as_str();
+        let from_variable = |name: &String| self.environment(kept).remove(name).or_else(|| env::var(name));
+        selected().map(str::to_owned).or_else(|| variable.as_ref().and_then(from_variable))
+    }
+}
+
+fn inline_toml(value: &Value) -> Option<toml_edit::Value> {
+    serde::Serialize::serialize(value, toml_edit::ser::ValueSerializer::new()).ok()
+}
+
+/// A variable that holds settings as JSON keeps the user's other keys.
+fn merged(theirs: Option<String>, ours: &str) -> String {
+    match (theirs.and_then(|theirs| serde_json::from_str(&theirs).ok()), serde_json::from_str(ours)) {
+        (Some(Value::Object(mut all)), Ok(Value::Object(ours))) => {
+            all.extend(ours);
+            Value::Object(all).to_string()
+        }
+        _ => ours.to_owned(),
+    }
+}

@@ -1,0 +1,192 @@
+//! Starts a harness with no terminal and no way to write, asks it one thing, and reads the answer.
+
+mod codec;
+mod headless;
+mod outage;
+mod patience;
+mod probe;
+
+use std::fs::File;
+use std::path::Path;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use self::headless::{ANSWER_FILE, Headless};
+pub use self::outage::{Outage, Reason};
+use self::patience::Patience;
+pub use self::probe::Probes;
+use crate::config::ReviewRole;
+use crate::env;
+use crate::error::{Code, Error, Result};
+use crate::fs::{self, Mode};
+use crate::harness::Harness;
+use crate::process::{Ending, Process};
+use crate::schedule::Halt;
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_mins(15);
+const DEFAULT_STALL: Duration = Duration::from_mins(5);
+const OUTPUT_LIMIT: usize = 32 * 1024 * 1024;
+
+/// A harness, with the user's choices for it.
+#[derive(Clone)]
+pub struct Agent {
+    pub harness: &'static Harness,
+    pub model: Option<String>,
+    pub effort: Option<String>,
+    pub timeout: Duration,
+    pub stall: Duration,
+}
+
+pub struct Question<'a> {
+    /// All that the agent may read.
+    pub dir: &'a Path,
+    pub prompt: &'a str,
+    /// The shape of the answer, for harnesses that can be told. Only a probe has none.
+    pub schema: Option<&'a Value>,
+}
+
+#[derive(Debug, Default)]
+pub struct Answer {
+    pub text: String,
+    /// Whether a harness that checks answers against the schema let this one through unchecked.
+    is_prose: bool,
+    pub session_id: Option<String>,
+    pub usage: Usage,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Usage {
+    /// With those that came from a cache.
+    pub input_tokens: u64,
+    pub output_tokens: u64,
+}
+
+/// An outage is no fault of ours, so it is a value and not an [`Error`].
+pub type Reply<T> = std::result::Result<T, Outage>;
+
+impl Agent {
+    pub fn new(harness: &'static Harness) -> Self {
+        Self { harness, model: None, effort: None, timeout: DEFAULT_TIMEOUT, stall: DEFAULT_STALL }
+    }
+
+    /// The target of that name, as a role sets it up.
+    pub fn in_role(target: &str, role: &ReviewRole) -> Result<Self> {
+        let invalid =
+            |fault: String| Code::ConfigInvalid.error(format!("{fault}. Correct `reviewRoles` in the config."));
+        let harness = Harness::find(target).ok_or_else(|| invalid(format!("The reviewer `{target}` is no harness")))?;
+        // These become arguments, and must not pass for options.
+        let is_name = |word: &str| {
+            word.starts_with(|c: char| c.is_ascii_alphanumeric())
+                && word.chars().all(|c| c.is_ascii_alphanumeric() || "-._:/@+[]".contains(c))
+        };
+        if let Some(word) = role.model.iter().chain(&role.effort).find(|word| !is_name(word)) {
+            return Err(invalid(format!("`{word}` cannot name a model or an effort")));
+        }
+        Ok(Self {
+            harness,
+            model: role.model.clone(),
+            effort: role.effort.clone(),
+            timeout: role.timeout_ms.map_or(DEFAULT_TIMEOUT, Duration::from_millis),
+            stall: role.stall_ms.map_or(DEFAULT_STALL, Duration::from_millis),
+        })
+    }
+
+    fn headless(&self) -> &'static Headless {
+        Headless::of(self.harness)
+    }
+
+    /// The longest prompt that it can be given, in bytes.
+    pub fn prompt_limit(&self) -> usize {
+        // Linux allows 128 KiB in one argument.
+        if self.headless().takes_prompt_as_argument() { 120_000 } else { 400_000 }
+    }
+
+    pub fn require_installed(&self) -> Reply<()> {
+        let missing = || self.outage(Reason::MissingExecutable, &format!("`{}` is not on PATH", self.harness.id));
+        env::find_program(self.harness.id).map(drop).ok_or_else(missing)
+    }
+
+    /// Runs one fresh session.
+    pub fn ask(&self, question: &Question<'_>, halt: &Halt) -> Result<Reply<Answer>> {
+        let (headless, folder) = (self.headless(), fs::scratch_dir("agent")?);
+        let process = self.process(question, folder.path())?;
+        let mut patience = Patience::new(headless, self.stall, question.schema.is_none());
+        let watched = process.run_watched(&mut |stdout, stderr| {
+            if halt.check().is_ok() { patience.hear(stdout, stderr) } else { std::ops::ControlFlow::Break(()) }
+        });
+        let finished = match watched {
+            Err(error) if error.code == Code::ProcessFailed => {
+                return Ok(Err(self.outage(Reason::MissingExecutable, &error.message)));
+            }
+            other => other?,
+        };
+        halt.check()?;
+        if finished.ending == Ending::TimedOut {
+            let (reason, complaint) = patience.explain(finished.duration);
+            return Ok(Err(self.outage(reason, &complaint)));
+        }
+        let saved = fs::read(&folder.path().join(ANSWER_FILE), 16 * fs::MIB).ok().flatten().unwrap_or_default();
+        Ok(codec::read(headless.output, &finished, &String::from_utf8_lossy(&saved))
+            .map_err(|complaint| self.outage(complaint.reason().unwrap_or(Reason::UnparseableOutput), &complaint.text)))
+    }
+
+    fn process(&self, question: &Question<'_>, folder: &Path) -> Result<Process> {
+        let headless = self.headless();
+        let schema = question.schema.map(Value::to_string);
+        let prompt = headless.spell(question.prompt);
+        let own_files = [("schema.json", schema.as_deref().unwrap_or_default()), ("prompt", &prompt)];
+        for (name, text) in headless.files.iter().map(|(name, text)| (name.as_str(), text.as_str())).chain(own_files) {
+            fs::write(&folder.join(name), text.as_bytes(), Mode::Private)?;
+        }
+        let values = [
+            ("{folder}", folder.to_str()),
+            ("{dir}", question.dir.to_str()),
+            ("{prompt}", Some(&*prompt)),
+            ("{schema}", schema.as_deref()),
+            ("{model}", self.model.as_deref()),
+            ("{effort}", self.effort.as_deref()),
+        ];
+        let kept = headless.kept_settings(self.harness);
+        let callers = Harness::all_session_variables().chain(Headless::all_markers());
+        let mut process = Process::new(self.harness.id, question.dir)
+            .args(headless.arguments(&kept, &values))
+            .without_env(callers.chain(["AGENT_OPS_SESSION_ID", "AGENT_OPS_HOST"]))
+            .timeout(self.timeout)
+            .output_limit(OUTPUT_LIMIT);
+        for (name, value) in headless.environment(&kept) {
+            process = process.env(&name, value);
+        }
+        if !headless.takes_prompt_as_argument() {
+            // A file and not a pipe: it ends, whether or not the agent reads it.
+            let file = folder.join("prompt");
+            process = process.input(File::open(&file).map_err(Error::io("read", &file))?);
+        }
+        // Our own hooks leave it alone.
+        Ok(process.env("AGENT_OPS_DISABLE", "1"))
+    }
+}
+
+impl Answer {
+    /// The JSON object in it. Models that cannot be given a schema like to add a fence or a remark.
+    pub fn object(&self) -> Option<Value> {
+        let text = if self.is_prose { "" } else { self.text.trim() };
+        let starts = text.match_indices('{').map(|(at, _)| at);
+        let starts = starts.filter(|&at| at == 0 || text[..at].trim_end_matches(' ').ends_with(['\n', ':']));
+        let first_value = |at: usize| serde_json::Deserializer::from_str(&text[at..]).into_iter::<Value>().next()?.ok();
+        starts.take(100).filter_map(first_value).max_by_key(|found| found.to_string().len())
+    }
+}
+
+/// The harness that is running this command: `AGENT_OPS_HOST`, or else those whose variables are set.
+pub fn hosts() -> Vec<&'static Harness> {
+    if let Some(named) = env::var("AGENT_OPS_HOST") {
+        return Harness::find(&named).into_iter().collect();
+    }
+    let shows = |harness: &&Harness| {
+        harness.session_variables.iter().chain(&Headless::of(harness).markers).any(|name| env::var(name).is_some())
+    };
+    Harness::all().into_iter().filter(shows).collect()
+}

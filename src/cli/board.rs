@@ -1,0 +1,53 @@
+//! Rows that are redrawn in place on a terminal. Elsewhere, each row is printed when it changes.
+
+use std::io::{self, IsTerminal, Write};
+use std::sync::{Mutex, PoisonError};
+
+use unicode_width::UnicodeWidthChar;
+
+use super::terminal;
+use crate::{env, text};
+
+#[derive(Default)]
+pub(super) struct Board {
+    shown: Mutex<Vec<String>>,
+}
+
+/// The columns and rows of a terminal that can redraw.
+fn screen() -> Option<(usize, usize)> {
+    let usable = io::stderr().is_terminal() && env::var("TERM").as_deref() != Some("dumb");
+    let size = rustix::termios::tcgetwinsize(io::stderr()).ok().filter(|size| size.ws_col > 0 && size.ws_row > 0);
+    usable.then(|| size.map_or((80, 24), |size| (size.ws_col.into(), size.ws_row.into())))
+}
+
+impl Board {
+    pub(super) fn show<const N: usize>(&self, rows: &[[String; N]]) {
+        let mut shown = self.shown.lock().unwrap_or_else(PoisonError::into_inner);
+        let Some((width, height)) = screen() else {
+            let lines: Vec<_> = rows.iter().map(|row| row.join("  ").trim_end().to_owned()).collect();
+            lines
+                .iter()
+                .filter(|line| !shown.is_empty() && !shown.contains(line))
+                .for_each(|line| terminal::narrate(line));
+            *shown = lines;
+            return;
+        };
+        // A line that wraps or scrolls away could not be drawn over.
+        let table = terminal::table(rows);
+        let lines: Vec<_> = table.lines().take(height - 1).map(|line| cut(&text::printable(line), width - 1)).collect();
+        let back = if shown.is_empty() { String::new() } else { format!("\x1b[{}F\x1b[J", shown.len()) };
+        if lines != *shown {
+            let _ = write!(io::stderr(), "{}", lines.iter().fold(back, |all, line| all + line + "\n"));
+        }
+        *shown = lines;
+    }
+
+    pub(super) fn clear(&self) {
+        self.show::<0>(&[]);
+    }
+}
+
+fn cut(line: &str, mut columns: usize) -> String {
+    let fits = |letter: &char| columns.checked_sub(letter.width().unwrap_or(8)).map(|left| columns = left).is_some();
+    line.chars().take_while(fits).collect()
+}

@@ -1,0 +1,182 @@
+//! What a reviewer is told: redacted, bounded, and with all that the author wrote marked as data.
+
+use serde::Serialize;
+use serde_json::json;
+
+use super::{Report, archive};
+use crate::error::Result;
+use crate::git::{Change, ChangeKind};
+use crate::project::Project;
+use crate::store::TaskRecord;
+use crate::text::{self, json, secrets};
+use crate::verify::Subject;
+use crate::{task, templates};
+
+/// For each part that is not the diff or the list of files.
+const MAX_NOTE_BYTES: usize = 6000;
+/// Kept free for the template, the schema and the first report.
+const RESERVED_BYTES: usize = 30_000;
+const MAX_FIRST_REPORT_BYTES: usize = 20_000;
+
+#[derive(Clone, Serialize)]
+struct Section {
+    title: &'static str,
+    lead: &'static str,
+    data: String,
+}
+
+impl Section {
+    fn new(title: &'static str, lead: &'static str, data: &str) -> Self {
+        Self { title, lead, data: clean(data) }
+    }
+
+    fn note(title: &'static str, lead: &'static str, lines: &[String]) -> Option<Self> {
+        let whole = clean(&lines.join("\n"));
+        let cut = if whole.len() > MAX_NOTE_BYTES { "\n(The rest is left out.)" } else { "" };
+        (!lines.is_empty()).then(|| Self { title, lead, data: format!("{}{cut}", text::clip(&whole, MAX_NOTE_BYTES)) })
+    }
+}
+
+fn clean(text: &str) -> String {
+    text::printable(&secrets::redact(text)).trim_end().to_owned()
+}
+
+pub(super) struct Brief {
+    sections: Vec<Section>,
+    /// The changed files that a reviewer must say that it read.
+    pub to_inspect: Vec<String>,
+    /// Those of them whose diff did not fit.
+    pub left_out: Vec<String>,
+    /// The changed paths that no reviewer can read.
+    pub unreadable: Vec<String>,
+}
+
+impl Brief {
+    /// `None` if not even the list of changed files fits in `limit` bytes.
+    pub(super) fn new(
+        project: &Project,
+        record: &TaskRecord,
+        subject: &Subject<'_>,
+        evidence: &[String],
+        limit: usize,
+    ) -> Result<Option<Self>> {
+        let changes = project.snapshots()?.changes(&subject.base_tree()?, &subject.content)?;
+        let (readable, unreadable): (Vec<_>, Vec<_>) =
+            changes.iter().partition(|change| change.kind == ChangeKind::Text);
+        let mut unreadable: Vec<_> = unreadable.into_iter().map(name).collect();
+        if subject.content.has_dirty_nested_repository() {
+            unreadable.push("uncommitted work in a submodule or nested repository".into());
+        }
+        let to_inspect: Vec<_> = readable.iter().copied().map(name).collect();
+
+        let mut sections = context(project, record, subject, evidence)?;
+        sections.extend(Section::note(
+            "Not shown",
+            "These changed too, but are binary or belong to another repository.",
+            &unreadable,
+        ));
+        let mut files = Section::new(
+            "Changed files",
+            "Inspect each. Where a line ends with `(diff left out)`, read the file itself.",
+            "",
+        );
+        let list = |left_out: &dyn Fn(usize) -> bool| {
+            let line =
+                |(n, path): (usize, &String)| format!("{path}{}\n", if left_out(n) { " (diff left out)" } else { "" });
+            to_inspect.iter().enumerate().map(line).collect::<String>()
+        };
+        let used =
+            RESERVED_BYTES + list(&|_| true).len() + sections.iter().map(|section| section.data.len()).sum::<usize>();
+        let Some(room) = limit.checked_sub(used) else { return Ok(None) };
+
+        let patches = fitting(readable.iter().map(|change| change.patch.as_str()), room);
+        files.data = clean(&list(&|n| patches[n].is_none()));
+        let left_out = to_inspect
+            .iter()
+            .zip(&patches)
+            .filter(|(_, patch)| patch.is_none())
+            .map(|(path, _)| path.clone())
+            .collect();
+        let diff = patches.into_iter().flatten().collect::<Vec<_>>().join("\n");
+        let lead =
+            "From the base to the content under review, with untracked files. Secrets are replaced by `[redacted]`.";
+        sections.extend([files, Section { title: "The diff", lead, data: diff }]);
+        Ok(Some(Self { sections, to_inspect, left_out, unreadable }))
+    }
+
+    /// With `first`, the report of a session that passed the change, it asks for a refutation.
+    pub(super) fn prompt(&self, first: Option<&Report>) -> Result<String> {
+        let lead = "Another reviewer passed this change with the report below. Try to refute it: check each claim against the \
+                    code, and look for what it missed. Pass only what withstands that.";
+        let first = first.map(|report| {
+            Section::new(
+                "The first review",
+                lead,
+                &text::clip(&json::value(report).to_string(), MAX_FIRST_REPORT_BYTES),
+            )
+        });
+        let sections: Vec<_> = self.sections.iter().chain(&first).collect();
+        // Text cannot hold its own hash, so nothing in the data can close its block.
+        let mark = text::short_hash(json::value(&sections).to_string(), 24);
+        templates::render(
+            "review.md",
+            &json!({"mark": mark, "sections": sections, "schema": Report::schema().to_string()}),
+        )
+    }
+}
+
+/// On one line, as it is shown to the reviewer and must come back.
+fn name(change: &Change) -> String {
+    text::printable(&change.path.to_string_lossy()).replace('\n', "\\n")
+}
+
+/// Each patch that fits, cleaned. The smallest go first, so that one generated file does not crowd out the rest.
+fn fitting<'a>(patches: impl Iterator<Item = &'a str>, mut room: usize) -> Vec<Option<String>> {
+    let mut by_size: Vec<_> = patches.enumerate().collect();
+    by_size.sort_by_key(|(_, patch)| patch.len());
+    let mut kept = vec![None; by_size.len()];
+    for (n, patch) in by_size {
+        let Some(patch) = (patch.len() < room).then(|| clean(patch)) else { break };
+        // One harness needs each at sign escaped.
+        if let Some(left) = room.checked_sub(patch.len() + patch.matches('@').count() + 1) {
+            (room, kept[n]) = (left, Some(patch));
+        }
+    }
+    kept
+}
+
+fn context(project: &Project, record: &TaskRecord, subject: &Subject<'_>, evidence: &[String]) -> Result<Vec<Section>> {
+    let task = &record.task;
+    let criteria = task.criteria.iter().map(|criterion| format!("\n- {}: {}", criterion.id, criterion.description));
+    let promise = format!("{} ({}){}", task.title, task.id, criteria.collect::<String>());
+    let weakened: Vec<_> = subject.weakened(record.created_at)?.iter().map(ToString::to_string).collect();
+    let mut abandoned = Vec::new();
+    for other in task::abandoned_near(project, record)? {
+        abandoned.push(format!("{} ({})", other.task.title, other.task.id));
+        abandoned
+            .extend(other.task.criteria.iter().map(|criterion| format!("- it promised: {}", criterion.description)));
+        abandoned.extend(
+            archive::last_objections(project, &other.task.id)?.iter().map(|line| format!("- it failed on: {line}")),
+        );
+    }
+    let sections = [
+        Some(Section::new("The task", "Its title, then each criterion after its id.", &promise)),
+        Section::note("Evidence", "agent-ops ran these itself, on exactly this content.", evidence),
+        Section::note(
+            "Weakened checks",
+            "The change makes its own checks easier in these ways. Judge whether each is justified.",
+            &weakened,
+        ),
+        Section::note(
+            "Earlier findings",
+            "This task's last failed review found these. See whether each is mended; raise new ones only where they matter.",
+            &archive::last_objections(project, &task.id)?,
+        ),
+        Section::note(
+            "Archived after a failed review",
+            "The author set these tasks aside after they failed. See whether their faults are still in this change.",
+            &abandoned,
+        ),
+    ];
+    Ok(sections.into_iter().flatten().collect())
+}

@@ -1,0 +1,50 @@
+//! A throwaway copy of the reviewed content, and the check that it was only read.
+
+use std::collections::BTreeMap;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use walkdir::WalkDir;
+
+use crate::error::Result;
+use crate::fs::{self, path};
+use crate::project::Project;
+use crate::verify::Subject;
+
+/// Each file's inode, size and time of change, which no write can keep.
+type Stamps = BTreeMap<PathBuf, (u64, u64, i64, i64)>;
+
+pub(super) struct Snapshot {
+    folder: tempfile::TempDir,
+    stamps: Stamps,
+}
+
+impl Snapshot {
+    pub(super) fn of(project: &Project, subject: &Subject<'_>) -> Result<Self> {
+        let folder = fs::scratch_dir("review")?;
+        project.snapshots()?.lay_out(&subject.content, subject.base(), folder.path())?;
+        Ok(Self { stamps: stamps(folder.path()), folder })
+    }
+
+    pub(super) fn dir(&self) -> &Path {
+        self.folder.path()
+    }
+
+    /// A path that was made, changed or removed, whether or not git ignores it.
+    pub(super) fn first_change(&self) -> Option<String> {
+        let now = stamps(self.dir());
+        let changed = now.keys().chain(self.stamps.keys()).find(|file| now.get(*file) != self.stamps.get(*file));
+        changed.map(|file| path::shown(file, self.dir()))
+    }
+}
+
+fn stamps(top: &Path) -> Stamps {
+    // Reading with git refreshes its index, and harnesses keep notes there.
+    let entries = WalkDir::new(top).into_iter().filter_entry(|entry| entry.depth() != 1 || entry.file_name() != ".git");
+    let files = entries.flatten().filter(|entry| !entry.file_type().is_dir());
+    let stamp = |entry: walkdir::DirEntry| {
+        let found = entry.path().symlink_metadata().ok()?;
+        Some((entry.into_path(), (found.ino(), found.len(), found.ctime(), found.ctime_nsec())))
+    };
+    files.filter_map(stamp).collect()
+}
