@@ -34,13 +34,21 @@ pub(super) struct Headless {
     env: BTreeMap<String, String>,
     /// Written to `{folder}`.
     pub files: BTreeMap<String, String>,
-    escapes_at: bool,
+    mentions: Option<Mentions>,
     /// Whether it prints as it goes, so that silence means trouble.
     pub streams: bool,
     pub retries: Option<Retries>,
     keeps: Keeps,
     base_url: BaseUrl,
     pub login: String,
+}
+
+/// Where a harness takes `@path` in a prompt as an order to read that file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Mentions {
+    Anywhere,
+    WordStart,
 }
 
 /// How a harness that would retry for minutes shows a retry on stderr.
@@ -95,14 +103,20 @@ impl Headless {
 
     /// The prompt in a form that the harness takes as plain text.
     pub(super) fn spell<'a>(&self, prompt: &'a str) -> Cow<'a, str> {
-        if !self.escapes_at || !prompt.contains('@') {
+        let Some(mentions) = self.mentions else { return prompt.into() };
+        let mut spelled = String::with_capacity(prompt.len());
+        for (at, letter) in prompt.char_indices() {
+            let is_hunk_mark = || prompt[at..].starts_with("@@ ") || prompt[at..].starts_with("@@\n");
+            let starts_word = || !spelled.ends_with(|before: char| before.is_ascii_graphic()) && !is_hunk_mark();
+            if letter == '@' && (mentions == Mentions::Anywhere || starts_word()) {
+                spelled.push('\\');
+            }
+            spelled.push(letter);
+        }
+        if spelled.len() == prompt.len() {
             return prompt.into();
         }
-        format!(
-            "Each at sign below has a backslash added before it, which is not in the files.\n\n{}",
-            prompt.replace('@', "\\@")
-        )
-        .into()
+        format!("At signs below may have a backslash added before them, which is not in the files.\n\n{spelled}").into()
     }
 
     pub(super) fn kept_settings(&self, harness: &Harness) -> Value {

@@ -137,7 +137,7 @@ fn fitting<'a>(patches: impl Iterator<Item = &'a str>, mut room: usize) -> Vec<O
     let mut kept = vec![None; by_size.len()];
     for (n, patch) in by_size {
         let Some(patch) = (patch.len() < room).then(|| clean(patch)) else { break };
-        // One harness needs each at sign escaped.
+        // Some harnesses need at signs escaped.
         if let Some(left) = room.checked_sub(patch.len() + patch.matches('@').count() + 1) {
             (room, kept[n]) = (left, Some(patch));
         }
