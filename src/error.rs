@@ -65,6 +65,10 @@ codes! {
         WorktreeReady = "WORKTREE_READY", "The worktree exists and belongs to the caller.";
         WorktreeList = "WORKTREE_LIST", "The managed worktrees.";
         WorktreeCommitted = "WORKTREE_COMMITTED", "The worktree's changes are committed.";
+        WorktreeResumed = "WORKTREE_RESUMED", "The worktree now belongs to the caller.";
+        WorktreeSynced = "WORKTREE_SYNCED", "The worktree has all of its target branch.";
+        WorktreeRemoved = "WORKTREE_REMOVED", "The worktree and its branch are gone.";
+        WorktreePruned = "WORKTREE_PRUNED", "The worktrees that held nothing and had no owner are gone.";
         WorktreeFinished = "WORKTREE_FINISHED", "The work is on the target branch.";
     }
     1: {
@@ -89,6 +93,9 @@ codes! {
         WorktreeCreated = "WORKTREE_CREATED", "A write to the main checkout belongs in the session's worktree.";
         WorktreeRequired = "WORKTREE_REQUIRED", "The write needs a worktree, and none could be made.";
         WorktreeOwnedByOther = "WORKTREE_OWNED_BY_OTHER_SESSION", "The worktree is another session's.";
+        WorktreeOwnerActive = "WORKTREE_OWNER_ACTIVE", "The worktree's owner is still at work.";
+        WorktreeSharedState = "WORKTREE_SHARED_STATE", "The command would disturb the stash or the target branch, which worktrees share.";
+        WorktreeHoldsWork = "WORKTREE_HOLDS_WORK", "The worktree holds work that exists nowhere else.";
         WorktreeEnterDenied = "WORKTREE_ENTER_DENIED", "A session may enter only its own worktrees.";
         WorktreeNested = "WORKTREE_NESTED", "Worktrees are added and finished from the main checkout.";
         WorktreeExists = "WORKTREE_EXISTS", "The folder or branch of that name is taken.";
@@ -150,7 +157,7 @@ codes! {
         Internal = "INTERNAL_ERROR", "A fault in agent-ops itself.";
     }
     130: { Interrupted = "INTERRUPTED", "SIGINT ended the command."; }
-    143: { Terminated = "TERMINATED", "SIGTERM ended the command."; }
+    143: { Terminated = "TERMINATED", "SIGTERM or SIGHUP ended the command."; }
 }
 
 impl fmt::Display for Code {

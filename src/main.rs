@@ -8,8 +8,7 @@ fn main() -> ExitCode {
         && command == "hook"
         && event != "--help"
     {
-        agent_ops::hook::run(&harness.to_string_lossy(), &event.to_string_lossy());
-        return ExitCode::SUCCESS;
+        return agent_ops::hook::respond(&harness.to_string_lossy(), &event.to_string_lossy());
     }
     agent_ops::cli::run(&arguments)
 }

@@ -59,12 +59,32 @@ impl Project {
         self.repo.main.as_ref().map_or_else(|| self.state_dir(), |main| main.join(FOLDER)).join(name)
     }
 
-    pub fn snapshots(&self) -> Result<Snapshots<'_>> {
+    pub fn snapshots_of<T>(&self, checkout: &Path, work: impl FnOnce(Snapshots<'_>) -> Result<T>) -> Result<T> {
+        work(Snapshots::new(&open_checkout(checkout)?, &self.create_state_dir()?))
+    }
+
+    fn snapshots(&self) -> Result<Snapshots<'_>> {
         self.create_state_dir().map(|_| Snapshots::new(&self.repo, &self.state))
     }
 
     pub fn fingerprint(&self, checkout: &Path) -> Result<Fingerprint> {
-        Snapshots::new(&open_checkout(checkout)?, &self.create_state_dir()?).take()
+        self.snapshots_of(checkout, |snapshots| snapshots.take())
+    }
+
+    /// As [`Self::fingerprint`] for each, a few at a time: git spends much of that on one core.
+    pub fn fingerprints(&self, checkouts: &[&Path]) -> Result<Vec<Fingerprint>> {
+        let state = &self.create_state_dir()?;
+        let take = |checkout: &Path| Snapshots::new(&open_checkout(checkout)?, state).take();
+        let some = |few: &[&Path]| {
+            std::thread::scope(|scope| {
+                let threads: Vec<_> = few.iter().map(|&checkout| scope.spawn(move || take(checkout))).collect();
+                threads
+                    .into_iter()
+                    .map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+                    .collect::<Vec<_>>()
+            })
+        };
+        checkouts.chunks(4).flat_map(some).collect()
     }
 
     pub fn diff(&self, old: &Fingerprint, new: &Fingerprint) -> Result<Vec<FileDiff>> {

@@ -1,7 +1,8 @@
 //! Which conversation a hook or a command belongs to, and where it began.
 
 use std::io::IsTerminal;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
 use crate::env;
 use crate::error::{Result, bail};
@@ -48,6 +49,38 @@ pub fn begin(project: &Project, harness: &Harness, id: &SessionId) -> Result<()>
     upkeep::prune_if_due(project)
 }
 
+/// A session that has made no call for this long is taken to be gone.
+pub const GONE_AFTER: Duration = Duration::from_mins(30);
+
+fn activity_file(project: &Project, id: &SessionId, state: &str) -> PathBuf {
+    project.state_dir().join("sessions").join(format!("{}-{state}", text::short_hash(id.as_str(), 32)))
+}
+
+/// Notes that a session is at work. It is one system call, and its failure harms nobody.
+pub fn note_activity(project: &Project, id: &SessionId) {
+    let file = activity_file(project, id, "seen");
+    if !fs::touch(&file) {
+        let _ = project.create_state_dir().and_then(|_| fs::write(&file, b"", Mode::Private));
+    }
+}
+
+pub fn note_end(project: &Project, id: &SessionId) {
+    // A session that was never seen has nothing to end.
+    let _ = std::fs::rename(activity_file(project, id, "seen"), activity_file(project, id, "ended"));
+}
+
+fn time_of(project: &Project, id: &SessionId, state: &str) -> Option<SystemTime> {
+    activity_file(project, id, state).metadata().ok()?.modified().ok()
+}
+
+pub fn last_activity(project: &Project, id: &SessionId) -> Option<SystemTime> {
+    time_of(project, id, "seen").or_else(|| time_of(project, id, "ended"))
+}
+
+pub fn is_active(project: &Project, id: &SessionId) -> bool {
+    time_of(project, id, "seen").is_some_and(|seen| seen.elapsed().unwrap_or_default() < GONE_AFTER)
+}
+
 pub fn baseline(checkout: &Path, content: Fingerprint) -> Result<Baseline> {
     let reflog_length = Repo::at(checkout).map_or(0, |repo| repo.reflog_length());
     Ok(Baseline { content, head: Git::at(checkout).commit("HEAD")?, reflog_length, own_commits: Vec::new() })
@@ -68,7 +101,9 @@ pub enum Caller {
 
 /// The hook refuses these commands too, but only with the guard on.
 pub fn require_person() -> Result<()> {
-    if let Some(name) = Harness::all_session_variables().find(|name| env::var(name).is_some()) {
+    // A person may name a session in this variable too, but not from inside a harness.
+    let exported = (!crate::agent::hosts().is_empty()).then_some("AGENT_OPS_SESSION_ID");
+    if let Some(name) = Harness::all_session_variables().chain(exported).find(|name| env::var(name).is_some()) {
         bail!(
             PersonRequired,
             "Only a person may do this, and {name} says that an agent is calling. The user can run it in their own terminal."

@@ -44,14 +44,26 @@ pub fn prune_if_due(project: &Project) -> Result<()> {
     prune_files(&state.join("sessions"), u64::MAX)?;
     // Git renews the time of each object that a fingerprint uses again.
     prune_files(&state.join("objects"), MAX_OBJECT_BYTES)?;
-    let items = state.read_dir().into_iter().flatten().flatten();
-    for abandoned in
-        items.filter(|item| item.file_name().as_encoded_bytes().starts_with(b"index-") && age_of(&item.path()) > DAY)
-    {
-        // Left by a process that was killed; another may be removing it too.
-        let _ = std::fs::remove_dir_all(abandoned.path());
-    }
+    remove_abandoned(&state, &["index-"]);
+    remove_abandoned(
+        &std::env::temp_dir(),
+        &["agent-ops-review-", "agent-ops-agent-", "agent-ops-probe-", "agent-ops-base-"],
+    );
     Ok(())
+}
+
+/// Scratch folders that a killed process left. Another may be removing them too, or they may be another user's.
+fn remove_abandoned(parent: &Path, prefixes: &[&str]) {
+    let items = parent.read_dir().into_iter().flatten().flatten();
+    let is_ours = |name: &OsStr| {
+        prefixes.iter().any(|prefix| {
+            name.as_encoded_bytes().strip_prefix(prefix.as_bytes()).is_some_and(|random| random.len() == 6)
+        })
+    };
+    // No deadline may be longer than a week.
+    for item in items.filter(|item| is_ours(&item.file_name()) && age_of(&item.path()) > DAY * 7) {
+        let _ = std::fs::remove_dir_all(item.path());
+    }
 }
 
 fn remove_old(folder: &Path, may_go: impl Fn(&Path) -> bool) -> Result<()> {

@@ -42,9 +42,16 @@ pub(super) fn read(format: Format, finished: &Finished, saved: &str) -> Read {
     let context = if events.is_empty() { format!("{stderr}\n{stdout}") } else { stderr };
     let lines = || context.lines().map(str::trim).filter(|line| !line.is_empty());
     let telling = lines().find(|line| Complaint::of(*line).reason().is_some());
-    let first = telling.or_else(|| lines().find(|line| !line.to_lowercase().starts_with("warning")));
+    let first =
+        telling.or_else(|| lines().find(|line| line.to_lowercase().contains("error"))).or_else(|| lines().next_back());
     let text = first.map_or_else(|| format!("it {} and gave no answer", finished.describe_ending()), str::to_owned);
     Err(Complaint { text, status: None, context })
+}
+
+/// The error with which a stream of events ends, as when a harness was ended in the middle of its retries.
+pub(super) fn last_error(finished: &Finished) -> Option<Complaint> {
+    let last = objects(&plain(&finished.stdout)).pop().filter(|event| event["type"] == "error")?;
+    text(&last["message"]).map(Complaint::of)
 }
 
 fn plain(bytes: &[u8]) -> String {

@@ -6,7 +6,6 @@ mod outage;
 mod patience;
 mod probe;
 
-use std::fs::File;
 use std::path::Path;
 use std::time::Duration;
 
@@ -19,7 +18,7 @@ use self::patience::Patience;
 pub use self::probe::Probes;
 use crate::config::ReviewRole;
 use crate::env;
-use crate::error::{Code, Error, Result};
+use crate::error::{Code, Result};
 use crate::fs::{self, Mode};
 use crate::harness::Harness;
 use crate::process::{Ending, Process};
@@ -64,7 +63,7 @@ pub struct Usage {
     pub output_tokens: u64,
 }
 
-/// An outage is no fault of ours, so it is a value and not an [`Error`].
+/// An outage is no fault of ours, so it is a value and not an error.
 pub type Reply<T> = std::result::Result<T, Outage>;
 
 impl Agent {
@@ -125,7 +124,9 @@ impl Agent {
         };
         halt.check()?;
         if finished.ending == Ending::TimedOut {
-            let (reason, complaint) = patience.explain(finished.duration);
+            let retrying =
+                codec::last_error(&finished).and_then(|complaint| Some((complaint.reason()?, complaint.text)));
+            let (reason, complaint) = retrying.unwrap_or_else(|| patience.explain(finished.duration));
             return Ok(Err(self.outage(reason, &complaint)));
         }
         let saved = fs::read(&folder.path().join(ANSWER_FILE), 16 * fs::MIB).ok().flatten().unwrap_or_default();
@@ -137,7 +138,7 @@ impl Agent {
         let headless = self.headless();
         let schema = question.schema.map(Value::to_string);
         let prompt = headless.spell(question.prompt);
-        let own_files = [("schema.json", schema.as_deref().unwrap_or_default()), ("prompt", &prompt)];
+        let own_files = [("schema.json", schema.as_deref().unwrap_or_default())];
         for (name, text) in headless.files.iter().map(|(name, text)| (name.as_str(), text.as_str())).chain(own_files) {
             fs::write(&folder.join(name), text.as_bytes(), Mode::Private)?;
         }
@@ -160,9 +161,7 @@ impl Agent {
             process = process.env(&name, value);
         }
         if !headless.takes_prompt_as_argument() {
-            // A file and not a pipe: it ends, whether or not the agent reads it.
-            let file = folder.join("prompt");
-            process = process.input(File::open(&file).map_err(Error::io("read", &file))?);
+            process = process.input(fs::holding(prompt.as_bytes())?);
         }
         // Our own hooks leave it alone.
         Ok(process.env("AGENT_OPS_DISABLE", "1"))

@@ -46,7 +46,11 @@ impl Agent {
             Reason::Timeout => self.try_the_network().unwrap_or(Reason::Timeout),
             known => known,
         };
-        self.outage(reason, &outage.complaint)
+        let is_refined = reason == Reason::NetworkUnreachable && outage.reason != reason;
+        self.outage(
+            reason,
+            &format!("{}{}", if is_refined { "its base URL takes no connection; " } else { "" }, outage.complaint),
+        )
     }
 
     /// Connects to the base URL that the user configured, and sends nothing. Behind a proxy that would prove nothing.

@@ -3,7 +3,7 @@
 use clap::Args;
 use serde_json::{Value, json};
 
-use super::board::Board;
+use super::board::{self, Board};
 use super::output::Report;
 use super::{Common, review, terminal};
 use crate::error::{Code, Result, bail};
@@ -51,9 +51,11 @@ impl Batch {
         let data = |entries: &[Entry]| json!({"parentTaskId": parent, "width": width, "tasks": entries.iter().map(summary).collect::<Vec<_>>()});
 
         let board = Board::default();
-        let show = |entries: &[Entry]| {
-            board.show(&entries.iter().map(|entry| row(entry, &entry.activity)).collect::<Vec<_>>())
+        // Where rows are not redrawn, only a wait is worth a line of its own.
+        let live_row = |entry: &Entry| {
+            row(entry, if board::is_live() || entry.activity.starts_with("Waiting") { &entry.activity } else { "" })
         };
+        let show = |entries: &[Entry]| board.show(&entries.iter().map(live_row).collect::<Vec<_>>());
         let batch = batch::Batch::new(project, review::reviewers(project, common)?, planned.clone(), &show)?;
         if !self.yes {
             let cost = format!(
@@ -76,8 +78,14 @@ impl Batch {
         board.clear();
 
         let rows: Vec<_> = entries.iter().map(|entry| row(entry, &entry.record.task.title)).collect();
-        let mut notes: Vec<_> = entries.iter().filter_map(note).collect();
-        notes.dedup();
+        // Tasks that share a failure share its output.
+        let noted: Vec<_> =
+            entries.iter().filter_map(|entry| Some((entry.record.task.id.as_str(), note(entry)?))).collect();
+        let ids = |alike: &[(&str, String)]| alike.iter().map(|(id, _)| *id).collect::<Vec<_>>().join(", ");
+        let notes: Vec<_> = noted
+            .chunk_by(|one, next| one.1 == next.1)
+            .map(|alike| format!("{}: {}", ids(alike), alike[0].1))
+            .collect();
         let text = terminal::table(&rows) + &terminal::section("Details:", &notes);
         let error = match (batch::status(&entries), halted) {
             (_, Some(signal)) if matches!(signal.code, Code::Interrupted | Code::Terminated) => signal,
@@ -125,7 +133,8 @@ fn summary(entry: &Entry) -> Value {
 
 fn row(entry: &Entry, last: &str) -> [String; 4] {
     let verify = verified(entry).unwrap_or(if entry.stage == Stage::Preparing { "running" } else { "-" });
-    let summary = entry.review.as_ref().map(review::summary).unwrap_or_default();
+    let summary =
+        entry.review.as_ref().filter(|_| entry.stage != Stage::Retrying).map(review::summary).unwrap_or_default();
     let remarks = [
         summary["reason"].as_str(),
         (summary["reused"] == true).then_some("reused"),
@@ -154,9 +163,8 @@ fn note(entry: &Entry) -> Option<String> {
         ReviewStatus::NotRun => review::summary(outcome)["message"].as_str().map(str::to_owned),
         ReviewStatus::Pass => {
             let unread = outcome.review()?.not_inspected.len();
-            (unread > 0).then(|| {
-                format!("{id} had no full review: {unread} changed paths are binary or in another repository.")
-            })
+            (unread > 0)
+                .then(|| format!("It was no full review: {unread} of the changed paths could not be inspected."))
         }
     }
 }

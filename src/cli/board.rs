@@ -20,6 +20,10 @@ fn screen() -> Option<(usize, usize)> {
     usable.then(|| size.map_or((80, 24), |size| (size.ws_col.into(), size.ws_row.into())))
 }
 
+pub(super) fn is_live() -> bool {
+    screen().is_some()
+}
+
 impl Board {
     pub(super) fn show<const N: usize>(&self, rows: &[[String; N]]) {
         let mut shown = self.shown.lock().unwrap_or_else(PoisonError::into_inner);

@@ -16,6 +16,7 @@ mod trust;
 mod verify;
 mod wizard;
 mod worktree;
+mod worktree_view;
 
 use std::ffi::OsString;
 use std::path::PathBuf;

@@ -114,11 +114,12 @@ impl Review {
     }
 }
 
-/// The last review that reached a verdict, and any outage since.
+/// A failure that stands, or else the last verdict, and any outage since.
 fn show(project: &Project, record: &TaskRecord) -> Result<Report> {
     let id = &record.task.id;
     let reviews = project.store()?.reviews(id)?;
-    let Some(review) = reviews.iter().find(|review| review.status != ReviewStatus::NotRun).or(reviews.first()) else {
+    let verdict = || reviews.iter().find(|review| review.status != ReviewStatus::NotRun);
+    let Some(review) = task::standing_failure(&reviews, record).or_else(verdict).or(reviews.first()) else {
         bail!(ReviewNotFound, "Task {id} has no review. Run `agent-ops review --task {id} --yes`.");
     };
     let reports: Vec<_> = review.sessions.iter().map(|session| review::report(project, session)).collect();
@@ -127,9 +128,15 @@ fn show(project: &Project, record: &TaskRecord) -> Result<Report> {
     let status = if review.status == ReviewStatus::Pass && !is_intact { ReviewStatus::NotRun } else { review.status };
     let outage = reviews.first().and_then(|latest| latest.outage.as_ref());
     let text = format!(
-        "{} {id}, on {} content{}\n{}{}",
+        "{} {id}, on {} content{}{}\n{}{}",
         status.as_str(),
         if is_current { "the current" } else { "earlier" },
+        review
+            .base
+            .as_ref()
+            .filter(|_| review.base != record.base)
+            .map(|base| format!(", from {base:.12}, which is not the task's base"))
+            .unwrap_or_default(),
         if review.carried_from.is_some() { ", kept through a clean rebase" } else { "" },
         review_view::sessions(review, &reports, review_view::Detail::Everything),
         outage.map(|outage| format!("At the last try, {outage}")).unwrap_or_default()

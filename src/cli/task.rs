@@ -35,6 +35,8 @@ pub(super) enum Command {
         /// Make it a subtask
         #[arg(long, value_name = "ID")]
         parent: Option<String>,
+        #[command(flatten)]
+        place: super::worktree::Which,
     },
     /// Show a task's criteria and the next command, or list tasks
     Status {
@@ -110,9 +112,9 @@ impl Command {
             ))
         };
         match self {
-            Self::Create { title, criterion, parent } => {
+            Self::Create { title, criterion, parent, place } => {
                 let draft = Draft::new(project, &title, &criterion, parent.map(TaskId::from))?;
-                create(project, &common.caller(project)?, draft)
+                create(project, &common.caller(project)?, draft, place.named(project)?)
             }
             Self::Status { parent: Some(parent), .. } => {
                 Ok(list(&project.store()?.subtasks(&task::get(project, &parent.into())?.task.id)?))
@@ -133,7 +135,9 @@ impl Command {
             Self::Complete { which, evidence } => {
                 let (record, weakened) = task::complete(project, which.require(project, common)?, &evidence)?;
                 let abandoned = task::abandoned_near(project, &record)?;
-                let remarks = task_view::weakened(&weakened) + &task_view::abandoned(&abandoned);
+                let caveat = Overview::of(project, record.clone())?.review.and_then(|review| review.caveat());
+                let remarks =
+                    caveat.unwrap_or_default() + &task_view::weakened(&weakened) + &task_view::abandoned(&abandoned);
                 let text = format!("Task {} is {}.\n{remarks}", record.task.id, task_view::state(&record));
                 Ok(Report::new(
                     Code::TaskCompleted,
@@ -184,19 +188,21 @@ pub(super) fn allow_stop(common: &Common) -> Result<Report> {
 }
 
 /// The worktree that a new task's work will be in.
-fn workplace(project: &Project, caller: &Caller) -> Result<Option<Worktree>> {
-    if let Some(current) = worktree::current(project)? {
+fn workplace(project: &Project, caller: &Caller, named: Option<Worktree>) -> Result<Option<Worktree>> {
+    if let Some(current) = named.or(worktree::current(project)?) {
         return worktree::require_owner(&current, caller).map(|()| Some(current));
     }
     let Some(session) = caller.session() else { return Ok(None) };
-    let isolates = project.config.isolates() && !project.repo.is_linked();
+    // A bare repository has no main checkout to keep clean, so there a session chooses to have a worktree.
+    let has_chosen = project.repo.main.is_none() && !project.store()?.session_worktrees(session)?.is_empty();
+    let isolates = project.config.isolates() && (!project.repo.is_linked() || has_chosen);
     isolates
         .then(|| worktree::for_session(project, session, &terminal::narrate).map(|added| added.worktree))
         .transpose()
 }
 
-fn create(project: &Project, caller: &Caller, draft: Draft) -> Result<Report> {
-    let worktree = workplace(project, caller)?;
+fn create(project: &Project, caller: &Caller, draft: Draft, named: Option<Worktree>) -> Result<Report> {
+    let worktree = workplace(project, caller, named)?;
     let record = task::create(project, caller, draft, worktree.as_ref())?;
     let next = match &worktree {
         Some(Worktree { name, path, base, .. }) => format!(

@@ -14,9 +14,8 @@ pub(super) fn state(record: &TaskRecord) -> String {
 fn review(overview: &Overview) -> Option<String> {
     Some(match overview.review.as_ref()? {
         Reviewed::NotRequired => return None,
-        Reviewed::Attested { not_inspected } if not_inspected.is_empty() => "passed".into(),
-        Reviewed::Attested { not_inspected } => {
-            format!("passed, but {} changed paths could not be inspected", not_inspected.len())
+        attested @ Reviewed::Attested { .. } => {
+            attested.caveat().map_or("passed".into(), |caveat| format!("passed. {caveat}"))
         }
         Reviewed::Waived => "waived".into(),
         other => other.gap(&overview.record.task.id)?.0,

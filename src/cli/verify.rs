@@ -8,8 +8,9 @@ use super::{Common, task_view, terminal};
 use crate::error::{Code, Result};
 use crate::git::Git;
 use crate::installation::Installation;
-use crate::store::{Outcome, TaskStatus};
-use crate::task::Overview;
+use crate::project::Project;
+use crate::store::{Outcome, TaskRecord, TaskStatus};
+use crate::task::{Overview, Reviewed};
 use crate::text::json;
 use crate::verify::{Reuse, Subject, VerifierResult};
 use crate::worktree;
@@ -57,10 +58,7 @@ impl Verify {
         let text = report.results.iter().map(describe).collect::<String>() + &task_view::weakened(&weakened);
         let error = match report.status {
             Outcome::Pass => {
-                // What the task needs is measured from its own base, whatever `--base` said.
-                let active = record.filter(|record| record.status == TaskStatus::Active);
-                let next =
-                    active.map(|record| Overview::of(project, record)).transpose()?.and_then(|overview| overview.next);
+                let next = record.map(|record| next_step(project, record)).transpose()?.flatten();
                 let passed =
                     if report.results.is_empty() { "PASS: the changed paths need no verifier." } else { "PASS." };
                 return Ok(Report::new(
@@ -86,6 +84,16 @@ impl Verify {
         };
         Ok(Report::failed(error, data, text))
     }
+}
+
+/// What the task needs is measured from its own base, whatever `--base` said.
+fn next_step(project: &Project, record: TaskRecord) -> Result<Option<String>> {
+    if record.status != TaskStatus::Complete {
+        return Ok(Overview::of(project, record)?.next);
+    }
+    // An edit after a task was completed needs a review too.
+    let subject = Subject::measure(project, &record.checkout, record.base.as_deref())?;
+    Ok(Reviewed::on(project, &record, &subject)?.gap(&record.task.id).map(|(_, next)| next))
 }
 
 fn describe(VerifierResult { evidence, reused }: &VerifierResult) -> String {

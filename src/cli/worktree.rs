@@ -1,65 +1,98 @@
-//! `worktree add|list|commit|finish`
+//! `worktree` and its subcommands.
 
-use clap::Subcommand;
+use clap::{Args, Subcommand};
 use serde_json::json;
 
 use super::output::Report;
-use super::{Common, terminal};
-use crate::error::{Code, Result};
+use super::{Common, terminal, worktree_view};
+use crate::error::{Code, Result, bail};
 use crate::git::Git;
 use crate::installation::Installation;
+use crate::project::Project;
+use crate::session;
 use crate::store::Worktree;
 use crate::text::{self, json};
-use crate::worktree::{self, Added};
+use crate::worktree::{self, Added, Kept};
+
+#[derive(Args)]
+#[group(skip)]
+pub(super) struct Which {
+    /// One of your worktrees [default: the one that you stand in]
+    #[arg(long, value_name = "NAME")]
+    worktree: Option<String>,
+}
 
 #[derive(Subcommand)]
 pub(super) enum Command {
     /// Make a worktree on a new branch, from the main checkout's branch
     #[command(after_help = "Example: agent-ops worktree add parse-dates")]
     Add { name: String },
-    /// Show the managed worktrees and their owners
+    /// Show each worktree's owner, task and changes, and the files that several change
     List,
+    /// Take over a worktree whose owner is gone
+    Resume {
+        name: String,
+        /// Also from an owner that seems to be at work (for people)
+        #[arg(long)]
+        force: bool,
+    },
     /// Stage and commit everything in your own worktree
     Commit {
         #[arg(long, short, allow_hyphen_values = true)]
         message: String,
+        #[command(flatten)]
+        which: Which,
     },
+    /// Merge the target branch into your worktree, leaving any conflict markers
+    Sync(Which),
     /// Land a worktree's proven commits on its target branch, and remove it
     Finish { name: String },
+    /// Remove a worktree and its branch, unless they hold work that exists nowhere else
+    Remove {
+        name: String,
+        /// Save that work under a rescue ref, and remove it anyway
+        #[arg(long, short)]
+        force: bool,
+    },
+    /// Remove the worktrees that hold nothing and whose owners are gone
+    Prune,
+}
+
+impl Which {
+    pub(super) fn named(&self, project: &Project) -> Result<Option<Worktree>> {
+        self.worktree.as_ref().map(|name| worktree::get(project, name)).transpose()
+    }
 }
 
 impl Command {
     pub(super) fn run(self, common: &Common) -> Result<Report> {
-        let project = &Installation::current_project()?;
+        let (project, say) = (&Installation::current_project()?, &terminal::narrate);
         match self {
             Self::Add { name } => {
-                let Added { worktree, created } =
-                    worktree::add(project, &common.caller(project)?, &name, &terminal::narrate)?;
-                let Worktree { path, branch, base, .. } = &worktree;
-                let mut text =
-                    format!("Worktree `{name}`: {} (branch {branch}, base {base:.12})", text::quote_path(path));
-                if created && Git::at(project.repo.root()).is_dirty()? {
-                    text += "\nThe main checkout has uncommitted changes, which this worktree lacks.";
-                }
-                Ok(Report::new(Code::WorktreeReady, json::value(&worktree), text))
+                let Added { worktree, created } = worktree::add(project, &common.caller(project)?, &name, say)?;
+                let lacks = created && Git::at(project.repo.root()).is_dirty()?;
+                let remark =
+                    if lacks { "The main checkout has uncommitted changes, which this worktree lacks." } else { "" };
+                let mut data = json::value(&worktree);
+                data["warnings"] = json!(lacks.then_some(remark).as_slice());
+                Ok(Report::new(Code::WorktreeReady, data, worktree_view::ready(&worktree) + remark))
             }
-            Self::List => {
-                worktree::reclaim(project)?;
-                let worktrees = project.store()?.worktrees()?;
-                let unrecorded: Vec<_> =
-                    worktree::unrecorded(project, &worktrees).iter().map(|path| path.display().to_string()).collect();
-                let ours = worktrees
-                    .iter()
-                    .map(|each| [each.name.clone(), worktree::owner(each), each.path.display().to_string()]);
-                let rows: Vec<_> = ours
-                    .chain(unrecorded.iter().map(|path| ["-".into(), "not made by this tool".into(), path.clone()]))
-                    .collect();
-                let text = if rows.is_empty() { "There are no worktrees.".into() } else { terminal::table(&rows) };
-                Ok(Report::new(Code::WorktreeList, json!({"worktrees": worktrees, "unrecorded": unrecorded}), text))
+            Self::List => list(project),
+            Self::Resume { name, force } => {
+                force.then(session::require_person).transpose()?;
+                let worktree = worktree::resume(project, &common.caller(project)?, &name, force, say)?;
+                let next = format!(
+                    "It now belongs to {}. `agent-ops task status` shows what is next.",
+                    worktree::owner(&worktree)
+                );
+                Ok(Report::new(Code::WorktreeResumed, json::value(&worktree), worktree_view::ready(&worktree) + &next))
             }
-            Self::Commit { message } => {
-                let (Worktree { name, branch, .. }, commit) =
-                    worktree::commit(project, &common.caller(project)?, &message)?;
+            Self::Commit { message, which } => {
+                let caller = &common.caller(project)?;
+                let (Worktree { name, branch, .. }, commit) = match which.named(project)? {
+                    Some(named) => worktree::commit_in(project, caller, &named, &message)?,
+                    None => worktree::commit(project, caller, &message)?,
+                };
                 let text = format!("Committed {commit:.12} on {branch}. Next is `agent-ops verify`.");
                 Ok(Report::new(
                     Code::WorktreeCommitted,
@@ -67,19 +100,58 @@ impl Command {
                     text,
                 ))
             }
+            Self::Sync(which) => {
+                let Some(own) =
+                    which.named(project)?.map_or_else(|| worktree::current(project), |named| Ok(Some(named)))?
+                else {
+                    bail!(
+                        WorktreeNotFound,
+                        "This is none of our worktrees. Run it in one, or name one with `--worktree NAME`."
+                    );
+                };
+                let synced = worktree::sync(project, &common.caller(project)?, &own, say)?;
+                let text = if synced.merged {
+                    format!("Merged {} into `{}`. Next is `agent-ops verify`.", synced.target, synced.name)
+                } else {
+                    format!("`{}` already has all of {}.", synced.name, synced.target)
+                };
+                Ok(Report::new(Code::WorktreeSynced, json::value(&synced), text))
+            }
             Self::Finish { name } => {
-                let landing = worktree::finish(project, &common.caller(project)?, &name, &terminal::narrate)?;
-                let warnings = terminal::section(
-                    "The work has landed, but the worktree could not be cleared away:",
-                    &landing.warnings,
-                );
-                let waived = terminal::section(
-                    "Waived, not proven:",
-                    &landing.waived.iter().map(ToString::to_string).collect::<Vec<_>>(),
-                );
-                let text = format!("Landed {:.12} on {}.\n{waived}{warnings}", landing.commit, landing.target);
-                Ok(Report::new(Code::WorktreeFinished, json::value(&landing), text))
+                let landing = worktree::finish(project, &common.caller(project)?, &name, say)?;
+                Ok(Report::new(Code::WorktreeFinished, json::value(&landing), worktree_view::landing(&landing)))
+            }
+            Self::Remove { name, force } => {
+                let removal = worktree::remove(project, &common.caller(project)?, &name, force, say)?;
+                Ok(Report::new(Code::WorktreeRemoved, json::value(&removal), removal.to_string()))
+            }
+            Self::Prune => {
+                let (removed, kept) = worktree::prune(project, say)?;
+                let lines: Vec<_> = removed.iter().map(ToString::to_string).collect();
+                let reasons: Vec<_> = kept.iter().map(|Kept { name, reason }| format!("{name}: {reason}")).collect();
+                let text = if lines.is_empty() { "Nothing was removed.".into() } else { lines.join("\n") };
+                let text = format!("{text}\n{}", terminal::section("Kept:", &reasons));
+                Ok(Report::new(Code::WorktreePruned, json!({"removed": removed, "kept": kept}), text))
             }
         }
     }
+}
+
+fn list(project: &Project) -> Result<Report> {
+    let surveyed = worktree::survey(project)?;
+    let overlaps = worktree::overlaps(&surveyed);
+    let strays = worktree::unrecorded(project, &project.store()?.worktrees()?);
+    let hint = |path: &std::path::PathBuf| {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        format!("{}: `agent-ops worktree resume {}` adopts it.", path.display(), text::quote(&name))
+    };
+    let text = worktree_view::list(&surveyed, &overlaps)
+        + &terminal::section("Worktrees not made by this tool:", &strays.iter().map(hint).collect::<Vec<_>>());
+    let unrecorded: Vec<_> = strays.iter().map(|path| path.display().to_string()).collect();
+    let text = if text.is_empty() { "There are no worktrees.".into() } else { text };
+    Ok(Report::new(
+        Code::WorktreeList,
+        json!({"worktrees": surveyed, "overlaps": overlaps, "unrecorded": unrecorded}),
+        text,
+    ))
 }

@@ -195,6 +195,9 @@ pub struct Worktrees {
     pub mode: WorktreeMode,
     /// Run in each new worktree, in order.
     pub setup: Vec<SetupCommand>,
+    /// The folder for worktrees: relative to the main checkout, absolute, or below `~/`. The default is `.worktrees`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub root: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]

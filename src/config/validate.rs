@@ -46,6 +46,13 @@ pub(super) fn check(config: &Config) -> Checked {
         require(!setup.command.trim().is_empty(), || format!("worktree.setup[{n}].command"), "name a program")?;
         timeout(setup.timeout_ms, || format!("worktree.setup[{n}].timeoutMs"))?;
     }
+    let is_own_folder =
+        |root: &String| Path::new(root).file_name().is_some() && root != "~" && !Path::new(root).starts_with(".git");
+    require(
+        config.worktree.root.iter().all(is_own_folder),
+        || "worktree.root".into(),
+        "name a folder of its own, such as `../worktrees`",
+    )?;
     for (n, exception) in config.security_exceptions.iter().enumerate() {
         let at = |key: &str| format!("securityExceptions[{n}].{key}");
         require(text::is_id(&exception.rule_id), || at("ruleId"), ID_RULE)?;

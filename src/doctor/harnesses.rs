@@ -1,6 +1,5 @@
 //! Whether each harness will run our hooks, and whether it ever has.
 
-use std::io::{Seek, Write};
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -8,7 +7,7 @@ use serde_json::{Value, json};
 use super::Checks;
 use crate::agent::Outage;
 use crate::config::{Config, Layers, Scope};
-use crate::error::{Code, Error, Result};
+use crate::error::{Code, Result};
 use crate::fs;
 use crate::harness::{CANARY_SESSION, Harness};
 use crate::install::{self, Hook, Site};
@@ -91,16 +90,11 @@ fn canary(site: &Site, harness: &Harness, hook: &Hook) -> Result<Option<String>>
         put(&mut payload, &harness.payload.tool, name.as_str().into());
         put(&mut payload, &harness.payload.input, json!({&tool.subject: "true"}));
     }
-    let input = tempfile::tempfile().and_then(|mut file| {
-        file.write_all(payload.to_string().as_bytes()).and_then(|()| file.rewind()).map(|()| file)
-    });
     let process = Process::new("/bin/sh", &site.root)
         .args(["-c", &hook.command])
         .without_env(harness.session_dir_variable.as_deref());
-    let finished = process
-        .input(input.map_err(Error::io("write in", &std::env::temp_dir()))?)
-        .timeout(Duration::from_secs(30))
-        .run()?;
+    let finished =
+        process.input(fs::holding(payload.to_string().as_bytes())?).timeout(Duration::from_secs(30)).run()?;
     let reply = finished.text();
     let said = if reply.is_empty() { "nothing".into() } else { text::clip(&reply, 300) };
     let alive = finished.success() && reply.contains(Code::HookAlive.as_str());

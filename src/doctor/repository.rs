@@ -1,10 +1,14 @@
 //! The repository's trust, its store and its worktrees.
 
+use std::ffi::OsStr;
+use std::path::Path;
+
 use super::Checks;
 use crate::error::Result;
 use crate::project::Project;
+use crate::store::{self, Worktree};
 use crate::trust::{self, Trust};
-use crate::{store, text, worktree};
+use crate::{fs, text, worktree};
 
 pub(super) fn examine(checks: &mut Checks, project: &Project) -> Result<()> {
     const GRANT: &str = "Run `agent-ops trust grant`.";
@@ -43,8 +47,51 @@ pub(super) fn examine(checks: &mut Checks, project: &Project) -> Result<()> {
         checks.warn(
             "worktrees",
             format!("{place} is a stray worktree: the store does not know it."),
-            format!("Merge what it holds, then run `git worktree remove {place}`."),
+            format!(
+                "`agent-ops worktree resume {}` adopts it.",
+                text::quote(&stray.file_name().unwrap_or_default().to_string_lossy())
+            ),
         );
     }
+    javascript(checks, project, &known);
     Ok(())
+}
+
+/// Node looks for packages in every folder above a file, and its test runners in every folder below their own.
+fn javascript(checks: &mut Checks, project: &Project, worktrees: &[Worktree]) {
+    let main = project.repo.root();
+    let read = |name: &OsStr| fs::read_text(&main.join(name), 16 * fs::MIB).ok().flatten().unwrap_or_default();
+    for Worktree { name, path, .. } in worktrees.iter().filter(|worktree| worktree.path.join("package.json").exists()) {
+        let own = path.join("node_modules");
+        if own.is_symlink() || (!own.exists() && path.starts_with(main) && main.join("node_modules").exists()) {
+            checks.warn(
+                "worktrees",
+                format!("The worktree `{name}` has no node_modules of its own, so its tests may pass on another checkout's packages."),
+                "Have `worktree.setup` install them, as `npm ci` does, and run that in the worktree now.",
+            );
+        }
+    }
+    let root = worktree::root(project);
+    let Some(folder) = root.strip_prefix(main).ok().filter(|_| project.config.isolates()).map(Path::to_string_lossy)
+    else {
+        return;
+    };
+    let package = read("package.json".as_ref());
+    let names = main.read_dir().into_iter().flatten().flatten().map(|item| item.file_name());
+    let configs = names.filter(|name| {
+        ["jest.config.", "vite"].iter().any(|start| name.as_encoded_bytes().starts_with(start.as_bytes()))
+    });
+    let is_ignored =
+        configs.map(|name| read(&name)).chain([package.clone()]).any(|settings| settings.contains(&*folder));
+    for (runner, setting) in [("jest", "testPathIgnorePatterns"), ("vitest", "test.exclude")] {
+        if package.contains(&format!("\"{runner}\"")) && !is_ignored {
+            checks.warn(
+                "worktrees",
+                format!("Run in the main checkout, {runner} also finds the tests in {folder}/."),
+                format!(
+                    "Add that folder to its `{setting}`, or set `worktree.root` to a folder outside the repository."
+                ),
+            );
+        }
+    }
 }

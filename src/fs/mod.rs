@@ -4,7 +4,7 @@ pub mod path;
 mod rotating;
 
 use std::fs::{self, DirBuilder, File, Permissions, TryLockError};
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, ErrorKind, Read, Seek, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
@@ -115,8 +115,40 @@ pub fn remove(path: &Path) -> Result<()> {
 
 /// Adds to the end of a file in one write, so that the lines of concurrent processes do not mix.
 pub fn append(path: &Path, text: &str) -> Result<()> {
+    append_bytes(path, text.as_bytes())
+}
+
+pub fn append_bytes(path: &Path, bytes: &[u8]) -> Result<()> {
     let file = File::options().create(true).append(true).mode(0o600).open(path);
-    file.and_then(|mut file| file.write_all(text.as_bytes())).map_err(Error::io("write", path))
+    file.and_then(|mut file| file.write_all(bytes)).map_err(Error::io("write", path))
+}
+
+/// A nameless file with these bytes, for a child's input. Unlike a pipe, it ends whether or not it is read.
+pub fn holding(bytes: &[u8]) -> Result<File> {
+    let filled =
+        tempfile::tempfile().and_then(|mut file| file.write_all(bytes).and_then(|()| file.rewind()).map(|()| file));
+    filled.map_err(Error::io("write in", &std::env::temp_dir()))
+}
+
+/// Copies a file, or a folder with all that is in it. Links stay links.
+pub fn copy_tree(source: &Path, copy: &Path) -> Result<()> {
+    create_dirs(copy.parent().unwrap_or(copy), Mode::Shared)?;
+    let copy_all = || -> io::Result<()> {
+        let kind = source.symlink_metadata()?.file_type();
+        if kind.is_symlink() {
+            std::os::unix::fs::symlink(source.read_link()?, copy)?;
+        } else if kind.is_file() {
+            fs::copy(source, copy)?;
+        } else if kind.is_dir() {
+            fs::create_dir_all(copy)?;
+            for item in source.read_dir()? {
+                let name = item?.file_name();
+                copy_tree(&source.join(&name), &copy.join(&name)).map_err(|error| io::Error::other(error.message))?;
+            }
+        }
+        Ok(())
+    };
+    copy_all().map_err(Error::io("copy", source))
 }
 
 /// Clears away what a killed [`write`] left in a folder.

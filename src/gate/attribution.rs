@@ -8,10 +8,10 @@ use crate::store::{Baseline, Session};
 
 const MAX_OWN_COMMITS: usize = 20;
 
-/// The content of the session's checkout, if it changed and nothing else explains that.
-pub(super) fn own_change(project: &Project, session: &Session) -> Result<Option<Fingerprint>> {
+/// `content`, which the session's checkout has now, if it changed and nothing else explains that.
+pub(super) fn own_change(project: &Project, session: &Session, content: Fingerprint) -> Result<Option<Fingerprint>> {
     let (Some(baseline), Some(repo)) = (&session.baseline, Repo::at(&session.checkout)) else { return Ok(None) };
-    let (content, mut baseline) = (project.fingerprint(&session.checkout)?, baseline.clone());
+    let mut baseline = baseline.clone();
     let moves = repo.head_moves_since(baseline.reflog_length);
     let made =
         moves.iter().filter(|(commit, reason)| reason.starts_with("commit") && !baseline.own_commits.contains(commit));

@@ -5,11 +5,11 @@ use std::path::Path;
 use crate::error::Result;
 use crate::git::Fingerprint;
 use crate::project::Project;
-use crate::store::{TaskRecord, TaskStatus};
+use crate::store::{TaskRecord, TaskStatus, Worktree};
 use crate::task::{self, Proof, Reviewed};
 use crate::trust::{self, Trust};
 use crate::verify::{HOW_TO_ADD, Subject};
-use crate::{review, text, verify};
+use crate::{review, text, verify, worktree};
 
 pub(super) struct Gap {
     pub content: Fingerprint,
@@ -39,7 +39,9 @@ impl Work<'_> {
     pub(super) fn find_gap(&self) -> Result<Option<Gap>> {
         if self.tasks.is_empty() {
             let missing = format!("This session changed files in {} and has no task.", text::quote_path(self.checkout));
-            return Ok(Some(self.gap(missing, format!("Run `{}`.", task::CREATE_COMMAND))));
+            let create = Worktree::at(self.checkout)
+                .map_or(task::CREATE_COMMAND.into(), |own| worktree::create_task_command(&own.name));
+            return Ok(Some(self.gap(missing, format!("Run `{create}`."))));
         }
         // A complete task was proven on earlier content; the latest one answers for what is there now.
         let answerable = |(n, record): &(usize, &TaskRecord)| {
@@ -55,10 +57,12 @@ impl Work<'_> {
                 ));
             }
             let reviewed = Reviewed::on(self.project, record, &subject)?;
-            unreviewed.extend(reviewed.gap(id).map(|(reason, next)| Gap {
-                hopeless: reviewed.is_beyond_the_agent(),
-                ..self.gap(format!("Task {id}, in {place}, is verified but unreviewed: {reason}."), next)
-            }));
+            let Some((reason, next)) = reviewed.gap(id) else { continue };
+            let gap = self.gap(format!("Task {id}, in {place}, is verified but unreviewed: {reason}."), next);
+            if matches!(reviewed, Reviewed::Failed) {
+                return Ok(Some(gap));
+            }
+            unreviewed.push(Gap { hopeless: reviewed.is_beyond_the_agent(), ..gap });
         }
         // A reviewer that is down for one task is down for the others.
         if let Some(gap) = unreviewed.into_iter().max_by_key(|gap| gap.hopeless) {
@@ -102,6 +106,7 @@ impl Work<'_> {
         let mut remarks: Vec<_> =
             waived.map(|record| format!("Task {} is waived, not proven.", record.task.id)).collect();
         if let Some(last) = self.tasks.last() {
+            remarks.extend(Reviewed::on(self.project, last, &self.subject(last)?)?.caveat());
             remarks.extend(task::abandoned_near(self.project, last)?.iter().map(|TaskRecord { task, .. }| {
                 format!("Task {} was archived after a failed review: {}", task.id, task.title)
             }));

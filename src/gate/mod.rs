@@ -9,7 +9,7 @@ use std::path::Path;
 use self::gaps::{Gap, Work};
 use self::patience::Step;
 use crate::error::{Code, Result, bail};
-use crate::git::Git;
+use crate::git::{Git, Repo};
 use crate::harness::Harness;
 use crate::project::Project;
 use crate::store::{Excuse, GateMemory, Session, SessionId, TaskStatus, Worktree};
@@ -118,8 +118,16 @@ fn changed_work<'a>(
 ) -> Result<Vec<Work<'a>>> {
     let store = project.store()?;
     let mut works = Vec::new();
-    for worktree in worktrees.iter().filter(|worktree| worktree.path.exists()) {
-        let content = project.fingerprint(&worktree.path)?;
+    let present: Vec<_> = worktrees.iter().filter(|worktree| worktree.path.exists()).collect();
+    // In worktree mode, a session that started in one of ours can change it only as its owner.
+    let watches_start = session.baseline.is_some()
+        && Repo::at(&session.checkout).is_some()
+        && Worktree::at(&session.checkout)
+            .is_none_or(|own| !project.config.isolates() && own.session_id.as_ref() != Some(&session.id));
+    let checkouts: Vec<_> =
+        present.iter().map(|worktree| &*worktree.path).chain(watches_start.then_some(&*session.checkout)).collect();
+    let mut contents = project.fingerprints(&checkouts)?.into_iter();
+    for (worktree, content) in present.into_iter().zip(&mut contents) {
         if content != Git::at(&worktree.path).tree_of(Some(&worktree.base))? {
             let mut tasks = store.worktree_tasks(&worktree.name)?;
             tasks.retain(|record| record.status != TaskStatus::Archived);
@@ -135,7 +143,9 @@ fn changed_work<'a>(
         ));
         }
     }
-    if let Some(content) = attribution::own_change(project, session)? {
+    if let Some(content) =
+        contents.next().map(|content| attribution::own_change(project, session, content)).transpose()?.flatten()
+    {
         let mut tasks = store.session_tasks(&session.id)?;
         tasks.retain(|record| record.checkout == session.checkout && record.status != TaskStatus::Archived);
         if project.config.isolates() && Some(&session.checkout) == project.repo.main.as_ref() {

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Change, FileDiff, Git, Repo, diff};
+use super::{FileDiff, Git, Repo, diff};
 use crate::error::{Error, Result};
 use crate::fs::{self, Mode};
 use crate::text;
@@ -30,7 +30,7 @@ impl Fingerprint {
         self.0.contains('+')
     }
 
-    fn tree(&self) -> &str {
+    pub(super) fn tree(&self) -> &str {
         self.0.split_once('+').map_or(&self.0, |(tree, _)| tree)
     }
 }
@@ -49,8 +49,8 @@ impl fmt::Display for Fingerprint {
 
 /// Takes and compares fingerprints of one checkout.
 pub struct Snapshots<'a> {
-    repo: &'a Repo,
-    state: &'a Path,
+    pub(super) repo: &'a Repo,
+    pub(super) state: &'a Path,
 }
 
 impl<'a> Snapshots<'a> {
@@ -104,30 +104,6 @@ impl<'a> Snapshots<'a> {
         Ok(diff::parse(&self.git()?.text(&arguments)?))
     }
 
-    /// Each changed path with its patch.
-    pub fn changes(&self, old: &Fingerprint, new: &Fingerprint) -> Result<Vec<Change>> {
-        // The change's own attributes could mark any file as binary, so the content alone decides.
-        let diff = ["-c", "core.quotePath=false", "diff-tree", "-r", "--no-renames", "--text", old.tree(), new.tree()];
-        let git = self.git()?;
-        let listing = git.paths(&[&diff[..], &["--raw", "-z"]].concat())?;
-        Ok(diff::changes(&listing, &git.bytes(&[&diff[..], &["--patch", "--submodule=short"]].concat())?))
-    }
-
-    /// Fills an empty folder with a repository whose HEAD is `base` and whose files are `content`.
-    /// Links become plain files, so that none leads out of it.
-    pub fn lay_out(&self, content: &Fingerprint, base: Option<&str>, folder: &Path) -> Result<()> {
-        let git = Git::at(folder).with("GIT_LFS_SKIP_SMUDGE", "1");
-        git.borrow_from(self.repo)?;
-        let stores = [self.repo.common_dir.join("objects"), self.state.join("objects")].map(|dir| quoted(&dir) + "\n");
-        fs::append(&folder.join(".git/objects/info/alternates"), &stores.concat())?;
-        git.bytes(&["config", "core.symlinks", "false"])?;
-        let head = base.map_or(["symbolic-ref", "--quiet", "HEAD", "refs/heads/unborn"], |base| {
-            ["update-ref", "--no-deref", "HEAD", base]
-        });
-        git.bytes(&[&PRIVATE_INDEX[..], &head].concat())?;
-        git.bytes(&[&PRIVATE_INDEX[..], &["read-tree", "--reset", "-u", content.tree()]].concat()).map(drop)
-    }
-
     /// A file as it is in one fingerprint.
     pub fn file(&self, content: &Fingerprint, path: &str) -> Result<Option<String>> {
         let shown = self.git()?.attempt(&["cat-file", "blob", &format!("{}:{path}", content.tree())])?;
@@ -142,19 +118,18 @@ impl<'a> Snapshots<'a> {
             // Git refuses a nested repository that has no commit yet, and the devices that a sandbox
             // mounts over files that it protects. Any other failure comes again.
             let mut refused = git.paths(&["ls-files", "-z", "--others", "--modified", "--exclude-standard"])?;
-            let is_new_repository = |path: &PathBuf| path.as_os_str().as_encoded_bytes().ends_with(b"/");
             let is_device = |path: &PathBuf| {
                 self.repo.checkout.join(path).symlink_metadata().is_ok_and(|found| found.file_type().is_char_device())
             };
-            refused.retain(|path| is_new_repository(path) || is_device(path));
-            nested.extend(refused.iter().filter(|path| is_new_repository(path)).cloned());
+            nested = Git::at(&self.repo.checkout).unborn_repositories()?;
+            refused.retain(|path| nested.contains(path) || is_device(path));
             let excluded = refused.iter().map(|path| format!(":(exclude,literal){}", path.display()));
             git.bytes(&add.iter().map(|&word| word.to_owned()).chain(excluded).collect::<Vec<_>>())?;
         }
         Ok(nested)
     }
 
-    fn git(&self) -> Result<Git> {
+    pub(super) fn git(&self) -> Result<Git> {
         let objects = self.state.join("objects");
         fs::create_dirs(&objects, Mode::Private)?;
         Ok(Git::at(&self.repo.checkout)
@@ -164,13 +139,13 @@ impl<'a> Snapshots<'a> {
 }
 
 /// For a list of alternates, which a colon or a newline in the path would split.
-fn quoted(path: &Path) -> String {
+pub(super) fn quoted(path: &Path) -> String {
     format!("\"{}\"", path.to_string_lossy().replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"))
 }
 
 /// Settings under which writing an index neither touches `.git`, runs a hook nor fails on line
 /// endings, and spends no time on a checksum that nobody will read.
-const PRIVATE_INDEX: [&str; 8] = [
+pub(super) const PRIVATE_INDEX: [&str; 8] = [
     "-c",
     "core.splitIndex=false",
     "-c",

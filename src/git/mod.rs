@@ -1,5 +1,6 @@
 //! Runs the user's `git`, with no optional locks.
 
+mod change;
 mod diff;
 mod fingerprint;
 mod repo;
@@ -8,10 +9,12 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-pub use self::diff::{Change, ChangeKind, FileDiff};
+pub use self::change::{Change, ChangeKind};
+pub use self::diff::FileDiff;
 pub use self::fingerprint::{Fingerprint, Snapshots};
 pub use self::repo::Repo;
 use crate::error::{Result, bail};
+use crate::fs;
 use crate::process::{Finished, Process};
 
 /// Git, as seen from one directory.
@@ -26,20 +29,26 @@ impl Git {
         Self { dir: dir.to_owned(), env: Vec::new() }
     }
 
-    fn with(mut self, name: &'static str, value: impl Into<PathBuf>) -> Self {
+    /// Sets a variable for git and its hooks.
+    #[must_use]
+    pub fn with(mut self, name: &'static str, value: impl Into<PathBuf>) -> Self {
         self.env.push((name, value.into()));
         self
     }
 
     /// Runs git and leaves its exit status to the caller.
     pub fn attempt<S: AsRef<OsStr>>(&self, args: &[S]) -> Result<Finished> {
+        self.process(args).run()
+    }
+
+    fn process<S: AsRef<OsStr>>(&self, args: &[S]) -> Process {
         const LISTING_LIMIT: usize = 1 << 30;
         let process = Process::new("git", &self.dir)
             .env("GIT_OPTIONAL_LOCKS", "0")
             .env("GIT_TERMINAL_PROMPT", "0")
             .env("GIT_EDITOR", "true")
             .output_limit(LISTING_LIMIT);
-        self.env.iter().fold(process, |process, (name, value)| process.env(name, value)).args(args).run()
+        self.env.iter().fold(process, |process, (name, value)| process.env(name, value)).args(args)
     }
 
     pub fn bytes<S: AsRef<OsStr>>(&self, args: &[S]) -> Result<Vec<u8>> {
@@ -58,9 +67,7 @@ impl Git {
 
     /// The records of a command that was given `-z`.
     pub fn paths<S: AsRef<OsStr>>(&self, args: &[S]) -> Result<Vec<PathBuf>> {
-        let bytes = self.bytes(args)?;
-        let records = bytes.split(|&byte| byte == 0).filter(|record| !record.is_empty());
-        Ok(records.map(|record| OsStr::from_bytes(record).into()).collect())
+        self.bytes(args).map(|bytes| records(&bytes))
     }
 
     /// The output of a query that answers "no" by exiting with 1.
@@ -100,6 +107,53 @@ impl Git {
 
     pub fn is_ignored(&self, path: &Path) -> Result<bool> {
         Ok(self.query(&["check-ignore".as_ref(), "--quiet".as_ref(), "--".as_ref(), path.as_os_str()])?.is_some())
+    }
+
+    /// Those of `paths` that git ignores.
+    pub fn ignored_among(&self, paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+        if paths.is_empty() {
+            return Ok(Vec::new());
+        }
+        // The prefix keeps a name such as `:x` from being read as magic.
+        let list: Vec<u8> =
+            paths.iter().flat_map(|path| [b"./", path.as_os_str().as_bytes(), b"\0"].concat()).collect();
+        let finished = self.process(&["check-ignore", "-z", "--stdin"]).input(fs::holding(&list)?).run()?;
+        if !matches!(finished.exit_code(), Some(0 | 1)) {
+            bail!(GitFailed, "Git failed in {}:\n{}\nMend that and try again.", self.dir.display(), finished.tail());
+        }
+        Ok(records(&finished.stdout).iter().map(|path| fs::path::normalise(path)).collect())
+    }
+
+    pub fn merge_base(&self, one: &str, other: &str) -> Result<Option<String>> {
+        self.query(&["merge-base", one, other])
+    }
+
+    /// The files with conflicts.
+    pub fn unmerged(&self) -> Result<Vec<PathBuf>> {
+        self.paths(&["diff", "-z", "--name-only", "--diff-filter=U"])
+    }
+
+    /// Stages all but some paths, and writes that tree among the repository's own objects.
+    pub fn tree_of_everything_but(&self, paths: &[PathBuf]) -> Result<String> {
+        let excluded =
+            paths.iter().map(|path| [OsStr::new(":(exclude,literal)"), path.as_os_str()].join(OsStr::new("")));
+        let excluded: Vec<_> = excluded
+            .zip(paths)
+            .filter(|(_, path)| !self.is_ignored(path).unwrap_or(false))
+            .map(|(spec, _)| spec)
+            .collect();
+        self.bytes(&[&["add", "--all", "--sparse", "--", "."].map(Into::into)[..], &excluded].concat())?;
+        self.text(&["write-tree"])
+    }
+
+    /// The untracked nested repositories that have no commit yet.
+    pub fn unborn_repositories(&self) -> Result<Vec<PathBuf>> {
+        let mut untracked = self.paths(&["ls-files", "-z", "--others", "--exclude-standard"])?;
+        untracked.retain(|path| {
+            Repo::at(&self.dir.join(path))
+                .is_some_and(|repo| Self::at(&repo.checkout).commit("HEAD").is_ok_and(|head| head.is_none()))
+        });
+        Ok(untracked)
     }
 
     /// The submodules and nested repositories in the index.
@@ -148,4 +202,12 @@ impl Git {
         };
         tree.map(Fingerprint::from)
     }
+}
+
+fn records(bytes: &[u8]) -> Vec<PathBuf> {
+    bytes
+        .split(|&byte| byte == 0)
+        .filter(|record| !record.is_empty())
+        .map(|record| OsStr::from_bytes(record).into())
+        .collect()
 }

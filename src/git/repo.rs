@@ -53,6 +53,12 @@ impl Repo {
             || packed().is_some_and(|refs| refs.contains(&format!(" refs/heads/{name}\n")))
     }
 
+    /// The git command that has stopped half-way in this checkout.
+    pub fn unfinished_command(&self) -> Option<&'static str> {
+        let signs = [("rebase-merge", "rebase"), ("rebase-apply", "rebase"), ("MERGE_HEAD", "merge")];
+        signs.into_iter().find(|(name, _)| self.git_dir.join(name).exists()).map(|(_, command)| command)
+    }
+
     /// Where the log of this checkout's HEAD ends.
     pub fn reflog_length(&self) -> u64 {
         self.git_dir.join("logs/HEAD").metadata().map_or(0, |log| log.len())

@@ -41,6 +41,8 @@ pub struct Harness {
     pub goal_file: Option<String>,
     /// What a linked worktree must hold for the project's hooks to run there. A folder ends with `/`.
     pub worktree_needs: Option<String>,
+    /// Starts the name of the worktree that it asks for when it isolates a subagent. That subagent's id follows.
+    pub subagent_worktree_prefix: Option<String>,
     /// How its agent starts to work in a worktree.
     pub enter_hint: String,
     pub home: Home,
@@ -60,6 +62,8 @@ pub struct Harness {
 pub struct Payload {
     /// The first that is present counts.
     pub session: Vec<String>,
+    /// The subagent that makes a call.
+    pub agent: Option<String>,
     pub tool: String,
     pub input: String,
     pub session_dir: Option<String>,
@@ -136,6 +140,10 @@ pub enum EventKind {
     /// The harness is about to ask the user about a tool call.
     Permission,
     Stop,
+    SessionEnd,
+    /// The harness leaves making a worktree to us, and reads its path.
+    WorktreeCreate,
+    WorktreeRemove,
 }
 
 #[derive(Debug, Deserialize)]

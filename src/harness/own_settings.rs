@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::{Harness, Switch, TrustForm};
+use super::{EventKind, Harness, InstalledFile, Switch, TrustForm};
+use crate::config::Scope;
 use crate::error::Result;
 use crate::fs;
 use crate::text::{self, json};
@@ -37,6 +38,21 @@ impl Harness {
             off.then(|| SwitchedOff { file, setting: switch.at[1..].replace('/', "."), refuses: switch.refuses })
         };
         Ok(self.switches.iter().filter_map(check).collect())
+    }
+
+    /// Whether a hook of ours is installed for an event, in a checkout or for the user.
+    pub fn has_our_hook(&self, kind: EventKind, checkout: &Path) -> bool {
+        let place = |file: &InstalledFile| match file.scope {
+            Some(Scope::Project) => Some(checkout.join(&file.path)),
+            _ => Some(self.home_dir().ok()?.join(&file.path)),
+        };
+        let holds = |settings: Value| {
+            let mut events = self.events.iter().filter(|(_, known)| **known == kind);
+            events.any(|(event, _)| {
+                settings["hooks"][event].to_string().contains(&format!("agent-ops hook {} {event}", self.id))
+            })
+        };
+        self.install.iter().filter_map(place).map(|file| read(&file)).any(holds)
     }
 
     /// Whether the user has let the harness run our hooks in `hook_file`. `checkout` is absent in user scope.

@@ -1,10 +1,10 @@
 //! Hands an event to the features that are switched on.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::decode::{Event, Moment, ToolCall};
-use super::judge;
 use super::reply::Reply;
+use super::{confine, judge};
 use crate::config::Scope;
 use crate::error::{Code, Result};
 use crate::gate::{self, Decision};
@@ -12,13 +12,13 @@ use crate::harness::{CANARY_SESSION, EventKind, Harness};
 use crate::installation::Installation;
 use crate::policy::Policy;
 use crate::project::Project;
-use crate::shell::{self, Action, Catalogue, Setting};
+use crate::shell::Action;
 use crate::text::secrets;
 use crate::worktree::guard;
 use crate::{briefing, env, fs, session};
 
 pub(super) fn decide(harness: &Harness, event: &Event) -> Result<Reply> {
-    let Some(installation) = find_installation(event)? else { return Ok(Reply::Silent) };
+    let Some(installation) = find_installation(event)? else { return confine::without_project(event) };
     if event.session.as_str() == CANARY_SESSION {
         Policy::load(installation.project_dir(), &[])?;
         return Ok(Reply::Deny(format!("{}: The hook works.", Code::HookAlive)));
@@ -30,7 +30,16 @@ pub(super) fn decide(harness: &Harness, event: &Event) -> Result<Reply> {
         // The log is advisory too: failing to write it changes no answer.
         let _ = briefing::log_event(&installation, harness, &event.session, kind);
     }
+    if let Some(project) = project.as_ref().filter(|_| config.isolates()) {
+        session::note_activity(project, &event.session);
+    }
     match (&event.moment, &project) {
+        (Moment::SessionEnd, Some(project)) => {
+            session::note_end(project, &event.session);
+            Ok(Reply::Silent)
+        }
+        (Moment::WorktreeCreate(name), Some(project)) => confine::create(project, harness, event, name),
+        (Moment::WorktreeRemove(path), Some(project)) => confine::remove(project, event, path),
         (Moment::BeforeTool(call), _) => before_tool(&installation, project.as_ref(), harness, event, call),
         (Moment::Prompt(prompt), _)
             if config.loops() && harness.goal_file.is_some() && secrets::find(prompt).next().is_some() =>
@@ -52,6 +61,7 @@ pub(super) fn decide(harness: &Harness, event: &Event) -> Result<Reply> {
             Ok(guard::check_entry(project, &event.session, path.as_deref())?.map_or(Reply::Approve, |_| Reply::Silent))
         }
         (Moment::Stop, Some(project)) if config.watches_stops() => stop(project, harness, event),
+        (_, None) => confine::without_project(event),
         _ => Ok(Reply::Silent),
     }
 }
@@ -102,9 +112,7 @@ fn reached_dirs(event: &Event) -> Vec<PathBuf> {
     let mut dirs: Vec<PathBuf> = match &event.moment {
         Moment::BeforeTool(ToolCall::Files(files)) => files.iter().map(|file| file.path.clone()).collect(),
         Moment::BeforeTool(ToolCall::Shell(command)) => {
-            let setting =
-                Setting { dir: &event.cwd, home: &env::home().unwrap_or_default(), programs: &Catalogue::default() };
-            let local = shell::analyse(command, setting).effects.into_iter().filter(|effect| !effect.remote);
+            let local = confine::analyse(command, event).effects.into_iter().filter(|effect| !effect.remote);
             local
                 .map(|effect| {
                     if let Action::File(_, target) = effect.action { target.path } else { effect.dir }.text.into()
@@ -127,20 +135,16 @@ fn before_tool(
     call: &ToolCall,
 ) -> Result<Reply> {
     let config = &installation.config;
-    let verdict = if config.guards() { judge::judge(installation, harness, event, call)? } else { Reply::Silent };
+    // Proof would mean nothing if the agent could write it, so the gate brings the rules against that with it.
+    let reading = (config.guards() || config.gates()).then(|| judge::read(installation, event, call)).transpose()?;
+    let verdict =
+        reading.as_ref().map_or(Reply::Silent, |reading| judge::judge(installation, harness, event, call, reading));
     let (Some(project), Reply::Silent | Reply::Ask(_)) = (project, &verdict) else { return Ok(verdict) };
     if config.watches_stops() || config.isolates() {
         session::begin(project, harness, &event.session)?;
     }
-    let refusal = match call {
-        ToolCall::Files(files) if config.isolates() => {
-            let written: Vec<&Path> =
-                files.iter().filter(|file| file.access.changes_path()).map(|file| file.path.as_path()).collect();
-            guard::check_writes(project, harness, &event.session, &written)?
-        }
-        ToolCall::Enter(path) if config.isolates() => guard::check_entry(project, &event.session, path.as_deref())?,
-        _ => None,
-    };
+    let analysis = reading.map(|reading| reading.analysis);
+    let refusal = if config.isolates() { confine::check(project, harness, event, call, analysis)? } else { None };
     Ok(match (refusal, verdict, &event.rewritable) {
         (Some(refusal), ..) => Reply::Deny(refusal.to_string()),
         (None, Reply::Silent, Some(input)) => Reply::Rewrite(input.clone()),

@@ -12,6 +12,8 @@ use crate::store::SessionId;
 
 pub(super) struct Event {
     pub session: SessionId,
+    /// The subagent that makes the call.
+    pub agent: Option<String>,
     /// Where the session started.
     pub session_dir: PathBuf,
     /// Where the call runs. It follows the agent, and may be anywhere.
@@ -28,6 +30,10 @@ pub(super) enum Moment {
     BeforeTool(ToolCall),
     Permission(ToolCall),
     Stop,
+    SessionEnd,
+    /// With the name that the harness wants.
+    WorktreeCreate(String),
+    WorktreeRemove(PathBuf),
 }
 
 pub(super) enum ToolCall {
@@ -75,6 +81,9 @@ pub(super) fn event(harness: &Harness, kind: EventKind, payload: &[u8], started_
         EventKind::SubagentStart => Some(Moment::SubagentStart),
         EventKind::Prompt => Some(Moment::Prompt(text("/prompt").unwrap_or_default().to_owned())),
         EventKind::Stop => Some(Moment::Stop),
+        EventKind::SessionEnd => Some(Moment::SessionEnd),
+        EventKind::WorktreeCreate => Some(Moment::WorktreeCreate(text("/name").unwrap_or(session.as_str()).to_owned())),
+        EventKind::WorktreeRemove => Some(Moment::WorktreeRemove(cwd.join(text("/worktree_path").unwrap_or_default()))),
         EventKind::BeforeTool | EventKind::Permission => {
             let name = text(&fields.tool).ok_or_else(|| invalid("it names no tool"))?;
             let Some(tool) = harness.tools.get(name) else { return Ok(None) };
@@ -92,7 +101,8 @@ pub(super) fn event(harness: &Harness, kind: EventKind, payload: &[u8], started_
             call.map(if kind == EventKind::BeforeTool { Moment::BeforeTool } else { Moment::Permission })
         }
     };
-    Ok(moment.map(|moment| Event { session, session_dir, cwd, moment, rewritable }))
+    let agent = fields.agent.as_deref().and_then(text).map(str::to_owned);
+    Ok(moment.map(|moment| Event { session, agent, session_dir, cwd, moment, rewritable }))
 }
 
 /// The error is the field that is missing.

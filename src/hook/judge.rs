@@ -13,20 +13,43 @@ use crate::policy::{Finding, Judgement, Policy, Scene, Verdict, permit};
 use crate::shell::{Access, Action, Analysis, Effect, Target};
 use crate::text::{self, secrets};
 
-pub(super) fn judge(installation: &Installation, harness: &Harness, event: &Event, call: &ToolCall) -> Result<Reply> {
+/// A call's effects, and what is needed to weigh them.
+pub(super) struct Reading {
+    policy: Policy,
+    scene: Scene,
+    pub analysis: Analysis,
+}
+
+pub(super) fn read(installation: &Installation, event: &Event, call: &ToolCall) -> Result<Reading> {
     let policy = Policy::load(installation.project_dir(), &installation.config.security_exceptions)?;
     let scene = Scene::new(&event.cwd, &env::home()?, installation.repo.clone());
-    let (analysis, command) = match call {
-        ToolCall::Shell(command) => (policy.analyse(command, &scene), Some(command.as_str())),
+    let analysis = match call {
+        ToolCall::Shell(command) => policy.analyse(command, &scene),
         ToolCall::Files(files) => {
-            (Analysis { effects: files.iter().flat_map(|file| effects(file, event)).collect(), limit: None }, None)
+            Analysis { effects: files.iter().flat_map(|file| effects(file, event)).collect(), limit: None }
         }
-        ToolCall::Enter(_) => return Ok(Reply::Silent),
+        ToolCall::Enter(_) => Analysis::default(),
     };
-    let judgement = policy.judge(&analysis, &scene);
+    Ok(Reading { policy, scene, analysis })
+}
+
+pub(super) fn judge(
+    installation: &Installation,
+    harness: &Harness,
+    event: &Event,
+    call: &ToolCall,
+    reading: &Reading,
+) -> Reply {
+    let Reading { policy, scene, analysis } = reading;
+    let command = if let ToolCall::Shell(command) = call { Some(command.as_str()) } else { None };
+    let judgement = if installation.config.guards() {
+        policy.judge(analysis, scene)
+    } else {
+        policy.judge_tampering(analysis, scene)
+    };
     let verdict = judgement.verdict();
     if verdict == Verdict::Pass && judgement.findings.is_empty() {
-        return Ok(Reply::Silent);
+        return Reply::Silent;
     }
 
     let exact = exact_text(call);
@@ -58,11 +81,11 @@ pub(super) fn judge(installation: &Installation, harness: &Harness, event: &Even
     } else {
         String::new()
     };
-    Ok(match decision {
+    match decision {
         Decision::Waived | Decision::AllowedOnce => Reply::Silent,
         Decision::Asked => Reply::Ask(explain(&judgement, command) + &way_out),
         Decision::Denied => Reply::Deny(explain(&judgement, command) + &way_out),
-    })
+    }
 }
 
 fn effects(file: &FileCall, event: &Event) -> impl Iterator<Item = Effect> {

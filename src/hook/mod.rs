@@ -1,8 +1,10 @@
 //! The entry point that harnesses call: decode a payload, decide, encode the reply.
 //!
-//! A harness lets a tool run when its hook fails. So this path always exits with 0, prints nothing
-//! but the harness's own shape, and turns its own failures into refusals of guarded tool calls.
+//! A harness lets a tool run when its hook fails. So this path exits with 0, prints nothing but the
+//! harness's own shape, and turns its own failures into refusals of guarded tool calls. Only the
+//! events that make or remove a worktree fail by their exit status.
 
+mod confine;
 mod decide;
 mod decode;
 mod judge;
@@ -11,6 +13,7 @@ mod reply;
 use std::io::{self, Read, Write};
 use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
+use std::process::ExitCode;
 
 use self::reply::Reply;
 use crate::env;
@@ -21,8 +24,13 @@ use crate::installation::Installation;
 
 const MAX_PAYLOAD_BYTES: u64 = 32 * MIB;
 
-/// Answers one event. One that this release does not know passes in silence.
+/// As [`respond`], for a caller that has no use for the exit status.
 pub fn run(harness: &str, event: &str) {
+    respond(harness, event);
+}
+
+/// Answers one event. One that this release does not know passes in silence.
+pub fn respond(harness: &str, event: &str) -> ExitCode {
     let mut payload = Vec::with_capacity(8192);
     let mut stdin = io::stdin().lock();
     let read = stdin.by_ref().take(MAX_PAYLOAD_BYTES + 1).read_to_end(&mut payload);
@@ -40,20 +48,25 @@ pub fn run(harness: &str, event: &str) {
     }
     let Some((harness, &kind)) = Harness::find(harness).and_then(|harness| Some((harness, harness.events.get(event)?)))
     else {
-        return;
+        return ExitCode::SUCCESS;
     };
-    if env::var("AGENT_OPS_DISABLE").as_deref() == Some("1") {
-        return;
+    // With that hook installed, the harness has no other way to a worktree.
+    if env::var("AGENT_OPS_DISABLE").as_deref() == Some("1") && kind != EventKind::WorktreeCreate {
+        return ExitCode::SUCCESS;
     }
     panic::set_hook(Box::new(|_| {}));
     let reply = contain(kind, || {
         read.map_err(Error::io("read", Path::new("stdin")))?;
         answer(harness, kind, &payload)
     });
-    if let Some(text) = reply.encode(harness, event) {
-        // With stdout closed there is nobody left to tell.
-        let _ = io::stdout().write_all(text.as_bytes());
+    let text = reply.encode(harness, event).unwrap_or_default();
+    // With the stream closed there is nobody left to tell.
+    if matches!(reply, Reply::Failure(_)) {
+        let _ = io::stderr().write_all(text.as_bytes());
+        return ExitCode::FAILURE;
     }
+    let _ = io::stdout().write_all(text.as_bytes());
+    ExitCode::SUCCESS
 }
 
 fn answer(harness: &Harness, kind: EventKind, payload: &[u8]) -> Result<Reply> {
@@ -81,7 +94,8 @@ fn contain(kind: EventKind, work: impl FnOnce() -> Result<Reply>) -> Reply {
         )),
         EventKind::Stop => Reply::Tell(format!("{error} The completion gate could not run, so any work is unverified.")),
         EventKind::SessionStart | EventKind::SubagentStart | EventKind::Prompt => Reply::Tell(error.to_string()),
-        EventKind::Permission => Reply::Silent,
+        EventKind::Permission | EventKind::SessionEnd => Reply::Silent,
+        EventKind::WorktreeCreate | EventKind::WorktreeRemove => Reply::Failure(error.to_string()),
     })
 }
 

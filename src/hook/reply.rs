@@ -1,5 +1,7 @@
 //! Writes a decision in the harness's own shape. A null or an unknown field would void it.
 
+use std::path::PathBuf;
+
 use serde_json::{Value, json};
 
 use crate::harness::{Dialect, Harness};
@@ -24,6 +26,10 @@ pub(super) enum Reply {
     Context(String),
     /// For the user's eyes.
     Tell(String),
+    /// The worktree that the harness asked for.
+    Path(PathBuf),
+    /// On stderr, with a status of 1: the only way to refuse what a worktree event asks.
+    Failure(String),
 }
 
 impl Reply {
@@ -36,6 +42,8 @@ impl Reply {
         };
         let reply = match (self, harness.dialect) {
             (Self::Silent, _) | (Self::Tell(_), Dialect::Agy) => return None,
+            (Self::Path(path), _) => return Some(format!("{}\n", path.display())),
+            (Self::Failure(message), _) => return Some(clean(message) + "\n"),
             (Self::Deny(reason) | Self::Ask(reason), dialect) => {
                 let verdict = if matches!(self, Self::Ask(_)) && harness.can_ask { "ask" } else { "deny" };
                 match dialect {

@@ -24,7 +24,9 @@ pub fn hooks(harness: &'static Harness, config: &Config) -> Vec<Hook> {
         EventKind::SubagentStart => loops,
         EventKind::Prompt => loops || config.watches_stops(),
         EventKind::BeforeTool => judges,
-        EventKind::Permission => config.isolates(),
+        EventKind::Permission | EventKind::SessionEnd | EventKind::WorktreeCreate | EventKind::WorktreeRemove => {
+            config.isolates()
+        }
         EventKind::Stop => config.watches_stops() || config.advises(),
     };
     let sees = |event: EventKind, tool: ToolKind| match (event, tool) {

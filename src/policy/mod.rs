@@ -83,6 +83,11 @@ impl Policy {
         self.judge_by(&|entry| entry.verdict() > Verdict::Pass, analysis, scene)
     }
 
+    /// As [`Self::judge`], by the rules that keep an agent from its own config and evidence.
+    pub fn judge_tampering(&self, analysis: &Analysis, scene: &Scene) -> Judgement<'_> {
+        self.judge_by(&|entry| entry.pack() == "self-protection" && entry.verdict() > Verdict::Pass, analysis, scene)
+    }
+
     /// The examples of a rule that do not hold, in words. It is tried even if it is switched off.
     pub fn failed_examples(&self, entry: &Entry, scene: &Scene) -> Vec<String> {
         let matches = |command: &&String| {

@@ -129,6 +129,7 @@ pub(super) fn key(action: &Action) -> &str {
             Access::Revert => "@revert",
             Access::Move => "@move",
             Access::Delete => "@delete",
+            Access::Update => "@update",
             Access::Alter => "@alter",
         },
     }

@@ -1,13 +1,14 @@
-//! Holds SIGINT and SIGTERM back while children run.
+//! Holds SIGINT, SIGTERM and SIGHUP back while children run.
 //!
 //! A child has its own process group, so the terminal's signal does not reach it: we must outlive
 //! the signal long enough to end the group. With no child running, signals act as usual.
 
+use std::io::IsTerminal;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use once_cell::sync::Lazy;
-use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::flag;
 
 use crate::error::{Code, Result};
@@ -21,13 +22,21 @@ struct Handlers {
 
 static HANDLERS: Lazy<Handlers> = Lazy::new(|| {
     let handlers = Handlers { received: Arc::default(), idle: Arc::default(), watchers: Mutex::new(0) };
-    for (signal, code) in [(SIGINT, Code::Interrupted), (SIGTERM, Code::Terminated)] {
+    let hangup = (!ignores_hangup()).then_some((SIGHUP, Code::Terminated));
+    for (signal, code) in [(SIGINT, Code::Interrupted), (SIGTERM, Code::Terminated)].into_iter().chain(hangup) {
         // If registering fails, the signal keeps its default action.
         let _ = flag::register_conditional_default(signal, Arc::clone(&handlers.idle));
         let _ = flag::register_usize(signal, Arc::clone(&handlers.received), code.exit_status().into());
     }
     handlers
 });
+
+/// A handler would undo `nohup`. Without `/proc`, the sign of it is that stderr is no terminal.
+fn ignores_hangup() -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let mask = status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
+    mask.map_or_else(|| !std::io::stderr().is_terminal(), |mask| mask & (1 << (SIGHUP - 1)) != 0)
+}
 
 /// While one lives, a signal is noted and does not end the process.
 pub struct Signals(&'static Handlers);

@@ -89,7 +89,9 @@ pub fn entries(project: &Project, parent: &TaskId, bases: &Bases) -> Result<Vec<
             .map(|worktree| worktree.base);
         let sources = [(named, BaseSource::Flag), (recorded, BaseSource::Recorded), (worktree, BaseSource::Worktree)];
         let Some((base, base_source)) = sources.into_iter().find_map(|(base, source)| Some((base?, source))) else {
-            let hint = record.base.as_ref().map(|base| format!(" The task began at {base:.12}.")).unwrap_or_default();
+            let hint =
+                |base| format!(" To review from where it began, add `--base {base:.12} --parent-base {base:.12}`.");
+            let hint = record.base.as_ref().map(hint).unwrap_or_default();
             bail!(
                 BatchBaseUnknown,
                 "Task {id} has no passed review and no worktree to give it a base. Name one with `{flag_name} REF`.{hint}"

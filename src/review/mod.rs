@@ -141,7 +141,7 @@ impl Reviewers {
         let base_tree = subject.base_tree()?;
         if subject.content == base_tree {
             let next = format!(
-                "Nothing has changed since the base. Make the change, or run `agent-ops review --task {id} --yes --base REF` with the commit before it."
+                "Nothing has changed since the base. Make the change, or run `agent-ops review --task {id} --yes --base REF` with the commit before it. If none is needed, run `agent-ops task archive --task {id}`."
             );
             return stopped(Obstacle::EmptyChange, next);
         }
@@ -287,7 +287,7 @@ fn evidence(project: &Project, subject: &Subject<'_>) -> Result<Vec<String>> {
 fn cost([first, second]: &[Agent; 2], brief: &Brief) -> Result<String> {
     Ok(format!(
         "Nothing was started. A review spends a short probe of each target and up to two sessions: {} and then {}. Each gets a \
-         prompt of about {} KB on {} changed files, may read the project, and has {} minutes.",
+         prompt of about {} KB (changed files: {}), may read the project, and has {} minutes.",
         first.harness.name,
         second.harness.name,
         brief.prompt(None)?.len().div_ceil(1000),

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::{Report, archive};
 use crate::error::Result;
-use crate::git::{Change, ChangeKind};
+use crate::git::{Change, ChangeKind, Git};
 use crate::project::Project;
 use crate::store::TaskRecord;
 use crate::text::{self, json, secrets};
@@ -60,12 +60,16 @@ impl Brief {
         evidence: &[String],
         limit: usize,
     ) -> Result<Option<Self>> {
-        let changes = project.snapshots()?.changes(&subject.base_tree()?, &subject.content)?;
+        let changes = project
+            .snapshots_of(&subject.checkout, |snapshots| snapshots.changes(&subject.base_tree()?, &subject.content))?;
         let (readable, unreadable): (Vec<_>, Vec<_>) =
             changes.iter().partition(|change| change.kind == ChangeKind::Text);
         let mut unreadable: Vec<_> = unreadable.into_iter().map(name).collect();
+        // A nested repository with no commit is in the fingerprint, but in no tree.
         if subject.content.has_dirty_nested_repository() {
-            unreadable.push("uncommitted work in a submodule or nested repository".into());
+            unreadable.extend(
+                Git::at(&subject.checkout).unborn_repositories()?.iter().map(|path| path.display().to_string()),
+            );
         }
         let to_inspect: Vec<_> = readable.iter().copied().map(name).collect();
 

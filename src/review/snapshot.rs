@@ -22,7 +22,9 @@ pub(super) struct Snapshot {
 impl Snapshot {
     pub(super) fn of(project: &Project, subject: &Subject<'_>) -> Result<Self> {
         let folder = fs::scratch_dir("review")?;
-        project.snapshots()?.lay_out(&subject.content, subject.base(), folder.path())?;
+        project.snapshots_of(&subject.checkout, |snapshots| {
+            snapshots.lay_out(&subject.content, subject.base(), folder.path())
+        })?;
         Ok(Self { stamps: stamps(folder.path()), folder })
     }
 
@@ -40,7 +42,7 @@ impl Snapshot {
 
 fn stamps(top: &Path) -> Stamps {
     // Reading with git refreshes its index, and harnesses keep notes there.
-    let entries = WalkDir::new(top).into_iter().filter_entry(|entry| entry.depth() != 1 || entry.file_name() != ".git");
+    let entries = WalkDir::new(top).into_iter().filter_entry(|entry| entry.file_name() != ".git");
     let files = entries.flatten().filter(|entry| !entry.file_type().is_dir());
     let stamp = |entry: walkdir::DirEntry| {
         let found = entry.path().symlink_metadata().ok()?;

@@ -24,6 +24,7 @@ impl Walker<'_> {
             "pwd" => return Some(self.dir()),
             "eval" => return Some(self.script(&Word::join(&call.arguments, " "), input)),
             "builtin" | "command" | "time" if !call.is_inert() && !call.wrapped().is_empty() => {
+                self.use_updates(call);
                 return Some(self.nested(|walker| walker.launch(call.wrapped().to_vec(), input)));
             }
             "source" | "." => {

@@ -148,10 +148,17 @@ impl Call {
                     (&program.switches, Arity::Switch),
                     (&program.values, Arity::Value),
                     (&program.chdir, Arity::Value),
+                    (&program.place, Arity::Value),
                     (&program.attached, Arity::Attached),
                     (&program.inert, Arity::Switch),
                 ];
-                lists.into_iter().chain(code).find(|(list, _)| list.iter().any(fits)).map(|(_, arity)| arity)
+                let places = program.updates.iter().map(|update| (&update.options, Arity::Value));
+                lists
+                    .into_iter()
+                    .chain(code)
+                    .chain(places)
+                    .find(|(list, _)| list.iter().any(fits))
+                    .map(|(_, arity)| arity)
             })
         };
         match find(&|known| known == name) {
@@ -178,9 +185,20 @@ impl Call {
     /// The directories that options such as `git -C` change to, in order.
     pub(super) fn directories(&self) -> impl Iterator<Item = &Word> {
         self.levels.iter().flat_map(|(program, position)| {
-            let changes = |flag: &&Flag| flag.position == *position && program.chdir.iter().any(|name| flag.is(name));
+            let is_among = |flag: &Flag, options: &Options| options.iter().any(|name| flag.is(name));
+            let changes = move |flag: &&Flag| {
+                (flag.position == *position && is_among(flag, &program.chdir)) || is_among(flag, &program.place)
+            };
             self.flags.iter().filter(changes).filter_map(|flag| flag.value.as_ref())
         })
+    }
+
+    /// Whether an option is given in full or, for `--name=value`, with that value.
+    pub(super) fn has_spelled(&self, option: &str) -> bool {
+        match option.split_once('=') {
+            Some((name, wanted)) => self.possible_values(name).any(|value| value.text == wanted),
+            None => self.flags.iter().any(|flag| flag.name == option),
+        }
     }
 
     /// Whether an option is in force. `--no-NAME` after it, or the value `false`, cancels it.

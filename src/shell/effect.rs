@@ -66,6 +66,8 @@ pub enum Access {
     Delete,
     /// A change of mode or owner.
     Alter,
+    /// A tool makes or changes files at or below the path, as a formatter or `git pull` does.
+    Update,
 }
 
 impl Access {

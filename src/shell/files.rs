@@ -72,7 +72,10 @@ impl Walker<'_> {
     pub(super) fn use_files(&mut self, call: &Call, printed: &Word) -> Option<Word> {
         let description = call.description();
         let script = description.script.as_ref().is_some_and(|given| !call.has_any(given));
-        let operands = call.own_operands().get(usize::from(script)..).unwrap_or_default();
+        // In BSD's `sed -i '' SCRIPT`, the empty word is a suffix.
+        let suffix =
+            script && call.has("-i") && call.own_operands().first().is_some_and(|first| first.word.text.is_empty());
+        let operands = call.own_operands().get(usize::from(script) + usize::from(suffix)..).unwrap_or_default();
         let mut read = Vec::new();
         for usage in &description.files {
             if (!usage.when.is_empty() && !call.has_any(&usage.when)) || call.has_any(&usage.unless) {
@@ -118,6 +121,7 @@ impl Walker<'_> {
             Operands::All => words(operands),
             Operands::First => words(operands.get(..1).unwrap_or_default()),
             Operands::Rest => words(operands.get(1..).unwrap_or_default()),
+            Operands::Last => words(&operands[operands.len().saturating_sub(1)..]),
             Operands::Sources => words(sources).into_iter().filter(|word| !is_remote(word)).collect(),
             Operands::Destination => destination
                 .filter(|to| !is_remote(to))
@@ -139,7 +143,8 @@ impl Walker<'_> {
 
     /// Where each source ends up. The copy stands for its original from here on.
     fn destinations(&mut self, call: &Call, sources: &[Operand], to: &Word) -> Vec<Word> {
-        let is_folder = to.text.ends_with('/') || sources.len() > 1 || Path::new(&self.key(to)).is_dir();
+        let is_folder =
+            to.text.ends_with('/') || sources.len() > 1 || (!call.has("-T") && Path::new(&self.key(to)).is_dir());
         let place = |source: &Word| {
             let contents = source.text.ends_with("/.") || (call.program == "rsync" && source.text.ends_with('/'));
             if !is_folder || contents {

@@ -6,7 +6,7 @@ use super::effect::{Access, Action};
 use super::programs::{Form, Prints, Runs};
 use super::walk::{Output, Walker, concatenate};
 use super::word::{DOWNLOADED, UNKNOWN, WORKING_DIFF, Word};
-use super::{Call, patch};
+use super::{Call, patch, updates};
 
 /// The name that rules know a program by: `/usr/bin/Git.exe` is `git`, and `vercel@latest` is `vercel`.
 fn program_name(word: &Word) -> String {
@@ -31,6 +31,8 @@ impl Walker<'_> {
             return self.isolated(|walker| walker.executable(&code, &words, input));
         }
         let program = program_name(&first);
+        let words =
+            if matches!(&*program, "tar" | "bsdtar" | "gtar") { updates::dashed_tar_arguments(words) } else { words };
         let mut call = Call::parse(program.clone(), words, &self.setting.programs.family(&program));
         call.environment = Rc::clone(&self.exported);
         call.shown = self.frame.output == Output::Shown;
@@ -43,6 +45,9 @@ impl Walker<'_> {
         self.mentioned
             .extend(call.operands.iter().map(|operand| operand.word.file_name().trim_end_matches(".git").to_owned()));
         self.isolated(|walker| {
+            if call.description().updates.iter().any(|update| update.from_start) {
+                walker.variables.set(updates::STARTED_IN, walker.dir());
+            }
             for dir in call.directories() {
                 walker.variables.set("PWD", dir.resolved(&walker.dir()));
             }
@@ -63,6 +68,10 @@ impl Walker<'_> {
             Prints::Unknown => input.transformed(),
         };
         let read = if call.throwaway { None } else { self.use_files(call, &printed) };
+        self.use_updates(call);
+        if call.program == "git" {
+            self.git_updates(call);
+        }
         if let Some(query) = &description.query {
             self.query(call, query, input);
         }
@@ -77,8 +86,10 @@ impl Walker<'_> {
             }
             "git" => self.git_alias(call, input),
             "awk" | "gawk" | "mawk" => {
-                for script in call.operands.iter().take(1).filter(|script| script.word.text.contains("system")) {
-                    self.oneliner(Form::Perl, &script.word.text);
+                let script = call.operands.first().map_or("", |script| &script.word.text);
+                self.awk_outputs(script);
+                if script.contains("system") {
+                    self.oneliner(Form::Perl, script);
                 }
             }
             _ => {}
@@ -131,6 +142,12 @@ impl Walker<'_> {
                 } else {
                     Word::join(&code, "\n")
                 };
+                let own = if code.is_empty() || prints {
+                    call.wrapped().get(1..).unwrap_or_default()
+                } else {
+                    call.wrapped()
+                };
+                self.set_positional(own);
                 self.oneliner(language, &source.text);
                 input.transformed()
             }

@@ -22,6 +22,7 @@ mod programs;
 mod query;
 mod scratch;
 mod syntax;
+mod updates;
 mod variables;
 mod walk;
 mod word;

@@ -6,7 +6,7 @@ use base64::Engine;
 
 use super::Call;
 use super::walk::Walker;
-use super::word::{STORED_VERSION, WORKING_DIFF, Word, is_known};
+use super::word::{STORED_VERSION, UNKNOWN, WORKING_DIFF, Word, is_known};
 use crate::fs::path;
 use crate::git::Repo;
 use crate::text::wildcard;
@@ -67,6 +67,15 @@ impl Walker<'_> {
                 };
                 Some(if operands.len() == 1 { Word::pattern("**/*") } else { lines(operands[1..].iter().map(beneath)) })
             }
+            ("grep" | "egrep" | "rg" | "ag" | "git", _) if lists_matching_files(call) => {
+                let skipped = usize::from(call.program == "git") + usize::from(!call.has("-e"));
+                let here = Word::literal(".");
+                let roots =
+                    operands.get(skipped..).filter(|roots| !roots.is_empty()).map_or(vec![&here], <[_]>::to_vec);
+                Some(lines(
+                    roots.iter().map(|root| root.with_text(format!("{}/{UNKNOWN}", root.text.trim_end_matches('/')))),
+                ))
+            }
             ("grep" | "egrep" | "rg", Some(pattern)) if source.glob && !call.has("-v") => {
                 Some(narrowed(source, pattern))
             }
@@ -79,6 +88,11 @@ impl Walker<'_> {
             _ => None,
         }
     }
+}
+
+fn lists_matching_files(call: &Call) -> bool {
+    let searches = call.program != "git" || call.operands.first().is_some_and(|first| first.word.text == "grep");
+    searches && ["-l", "-L", "--files-with-matches", "--files"].iter().any(|flag| call.has(flag))
 }
 
 fn lines(words: impl Iterator<Item = Word>) -> Word {

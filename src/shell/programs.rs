@@ -46,6 +46,8 @@ pub struct Program {
     pub inert: Options,
     /// Options whose value is the directory to work in.
     pub chdir: Options,
+    /// As `chdir`, but they may also follow the operands.
+    pub place: Options,
     /// Long options have one dash, and short ones do not cluster.
     pub single_dash: bool,
     /// The first operand is a pattern or a script, unless one of these options gives it.
@@ -55,6 +57,7 @@ pub struct Program {
     /// A first operand that is not among these words is run as a program, as in `pnpm prisma`.
     pub delegates: Option<Options>,
     pub files: Vec<FileUse>,
+    pub updates: Vec<Update>,
     pub query: Option<QueryUse>,
     pub output: Prints,
 }
@@ -123,12 +126,52 @@ pub enum Operands {
     First,
     /// All but the first.
     Rest,
+    Last,
     /// What `cp` copies: all but the last, or all with `-t`.
     Sources,
     /// Where `cp` puts each source.
     Destination,
     /// Those that git takes as paths rather than revisions.
     Pathspecs,
+}
+
+/// A place where it changes files that the line does not name one by one.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "kebab-case", deny_unknown_fields)]
+pub struct Update {
+    /// Applies only if the operands start with one of these, such as `"mod tidy|vendor"`. A word may hold `*`.
+    pub only: Vec<String>,
+    /// Does not apply if an operand matches one of these.
+    pub except: Options,
+    /// Applies only with one of these options.
+    pub when: Options,
+    /// Does not apply with any of these options. `--name=value` asks for that value.
+    pub unless: Options,
+    /// Which operands are such places, of those that follow `only`.
+    pub operands: Operands,
+    /// Options whose value is such a place.
+    pub options: Options,
+    /// Whether it is the working directory where the line names no place. The default is true.
+    pub here: bool,
+    /// Whether the place is relative to where the program was started, whatever `chdir` says.
+    pub from_start: bool,
+}
+
+impl Default for Update {
+    fn default() -> Self {
+        let none = Options::default;
+        let (except, when, unless, options) = (none(), none(), none(), none());
+        Self {
+            only: Vec::new(),
+            except,
+            when,
+            unless,
+            operands: Operands::None,
+            options,
+            here: true,
+            from_start: false,
+        }
+    }
 }
 
 /// Where a database client finds its statements, beside its input.

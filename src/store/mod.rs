@@ -21,7 +21,7 @@ pub use self::evidence::{Evidence, Outcome};
 pub use self::reviews::{Review, ReviewSession, ReviewStatus};
 pub use self::sessions::{Baseline, Excuse, GateMemory, Session, SessionId};
 pub use self::tasks::{Criterion, Task, TaskId, TaskRecord, TaskStatus, Waiver};
-pub use self::worktrees::Worktree;
+pub use self::worktrees::{Conflict, Worktree};
 use crate::error::{Code, Error, Result, bail};
 
 pub const FILE: &str = "store.db";

@@ -65,6 +65,8 @@ impl Store {
         self.transaction(|| {
             if *status == ReviewStatus::Fail {
                 self.void_reviews(task_id, fingerprint)?;
+                // It may have been archived while the review ran.
+                self.execute("UPDATE tasks SET failed_review = 1 WHERE id = ? AND status = 'archived'", [task_id])?;
             }
             self.execute("DELETE FROM reviews WHERE task_id = ? AND status = 'NOT_RUN'", [task_id])?;
             self.execute(

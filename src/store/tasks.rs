@@ -193,13 +193,6 @@ impl Store {
         self.all(sql, params![task.id, worktree, task.parent_task_id, base, path_bytes(checkout)], read)
     }
 
-    /// The content on which a task was completed.
-    pub fn completed_on(&self, task: &TaskId) -> Result<Option<Fingerprint>> {
-        let found =
-            self.one("SELECT completed_on FROM tasks WHERE id = ?", [task], |row| row.get::<_, Option<String>>(0))?;
-        Ok(found.flatten().map(Fingerprint::from))
-    }
-
     pub fn was_completed(&self, content: &Fingerprint) -> Result<bool> {
         Ok(self.one("SELECT 1 FROM tasks WHERE completed_on = ? LIMIT 1", [content.as_str()], |_| Ok(()))?.is_some())
     }
@@ -211,6 +204,10 @@ impl Store {
             count.unwrap_or(0),
             self.all("SELECT * FROM tasks WHERE status = 'active' ORDER BY rowid DESC LIMIT ?", [limit], read)?,
         ))
+    }
+
+    pub fn set_task_base(&self, id: &TaskId, base: &str) -> Result<()> {
+        self.execute("UPDATE tasks SET base = ? WHERE id = ?", params![base, id]).map(drop)
     }
 
     /// Makes a worktree the place of a task's work.

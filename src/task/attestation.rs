@@ -8,7 +8,7 @@ use crate::agent::Outage;
 use crate::error::Result;
 use crate::git::{Fingerprint, Git};
 use crate::project::Project;
-use crate::store::{Review, ReviewSession, ReviewStatus, TaskId, TaskRecord};
+use crate::store::{Review, ReviewSession, ReviewStatus, TaskId, TaskRecord, TaskStatus};
 use crate::verify::Subject;
 use crate::{fs, text};
 
@@ -50,13 +50,22 @@ impl Reviewed {
             return Ok(Self::Waived);
         }
         let reviews = project.store()?.reviews(&record.task.id)?;
+        let has_failed = standing_failure(&reviews, record).is_some_and(|review| review.fingerprint == subject.content);
         Ok(match reviews.iter().find(|review| review.fingerprint == subject.content) {
-            Some(Review { outage: Some(outage), .. }) => Self::NotRun { outage: outage.clone() },
             _ if is_disputed(&reviews) => Self::Disputed,
+            // An outage since then excuses nothing: the findings are there to be mended.
+            _ if has_failed => Self::Failed,
+            Some(Review { outage: Some(outage), .. }) => Self::NotRun { outage: outage.clone() },
             _ if !attestations.is_empty() => Self::Partly,
-            Some(Review { status: ReviewStatus::Fail, .. }) => Self::Failed,
             _ => Self::Missing,
         })
+    }
+
+    pub(super) fn at_completion(project: &Project, record: &TaskRecord) -> Result<Option<Self>> {
+        let passed =
+            project.store()?.reviews(&record.task.id)?.into_iter().find(|review| review.status == ReviewStatus::Pass);
+        let passed = passed.filter(|_| record.status == TaskStatus::Complete && record.waiver.is_none());
+        Ok(passed.map(|review| Self::Attested { not_inspected: review.not_inspected }))
     }
 
     /// What is missing, and the one thing to do about it.
@@ -84,6 +93,13 @@ impl Reviewed {
         })
     }
 
+    /// What a pass leaves unsaid.
+    pub fn caveat(&self) -> Option<String> {
+        let Self::Attested { not_inspected } = self else { return None };
+        let names = text::clip(&not_inspected.join(", "), 300).into_owned();
+        (!not_inspected.is_empty()).then(|| format!("It was no full review: nobody inspected {names}."))
+    }
+
     /// Whether the agent can do nothing more about it.
     pub fn is_beyond_the_agent(&self) -> bool {
         matches!(self, Self::NotRun { .. } | Self::Disputed)
@@ -92,6 +108,14 @@ impl Reviewed {
 
 pub fn is_disputed(reviews: &[Review]) -> bool {
     reviews.iter().filter(|review| review.status == ReviewStatus::Fail).count() >= MAX_FAILED_REVIEWS
+}
+
+/// The last of `reviews` that failed, unless one has passed since from the same base or from the task's own.
+pub fn standing_failure<'r>(reviews: &'r [Review], record: &TaskRecord) -> Option<&'r Review> {
+    let at = reviews.iter().position(|review| review.status == ReviewStatus::Fail)?;
+    let answers =
+        |later: &Review| later.status == ReviewStatus::Pass && [&reviews[at].base, &record.base].contains(&&later.base);
+    (!reviews[..at].iter().any(answers)).then_some(&reviews[at])
 }
 
 pub fn report_path(project: &Project, session: &ReviewSession) -> PathBuf {
@@ -142,4 +166,20 @@ fn spans_more(project: &Project, subject: &Subject<'_>, review: &Review) -> Resu
     }
     let seen = project.changed_paths(&review.base_tree, &review.fingerprint)?;
     Ok(project.changed_paths(&subject.base_tree()?, &review.fingerprint)?.iter().all(|path| seen.contains(path)))
+}
+
+/// A clean rebase keeps the review: what was attested of the whole change `before` now holds for it `after`.
+pub fn carry_reviews(project: &Project, before: &Subject<'_>, after: &Subject<'_>) -> Result<()> {
+    let Some(not_inspected) = coverage(project, before)? else { return Ok(()) };
+    let (store, base_tree) = (project.store()?, after.base_tree()?);
+    let carried = |review: Review| Review {
+        fingerprint: after.content.clone(),
+        base: after.base().map(str::to_owned),
+        base_tree: base_tree.clone(),
+        not_inspected: not_inspected.clone(),
+        carried_from: review.carried_from.clone().or(Some(before.content.clone())),
+        ..review
+    };
+    let passes = intact_passes(project, &before.content)?;
+    store.transaction(|| passes.into_iter().rev().try_for_each(|review| store.record_review(&carried(review))))
 }

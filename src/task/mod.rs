@@ -7,7 +7,9 @@ mod proof;
 
 use std::collections::BTreeMap;
 
-pub use self::attestation::{Reviewed, attestations, coverage, intact_report, is_disputed, report_path};
+pub use self::attestation::{
+    Reviewed, attestations, carry_reviews, coverage, intact_report, is_disputed, report_path, standing_failure,
+};
 pub use self::draft::Draft;
 pub use self::overview::Overview;
 pub use self::proof::{Proof, Standing};
@@ -15,7 +17,7 @@ use crate::error::{Result, bail};
 use crate::git::Git;
 use crate::project::Project;
 use crate::session::Caller;
-use crate::store::{self, ReviewStatus, SessionId, Task, TaskId, TaskRecord, TaskStatus, Waiver, Worktree};
+use crate::store::{self, SessionId, Task, TaskId, TaskRecord, TaskStatus, Waiver, Worktree};
 use crate::verify::{Subject, Weakening};
 
 pub const CREATE_COMMAND: &str =
@@ -61,19 +63,27 @@ pub fn get(project: &Project, id: &TaskId) -> Result<TaskRecord> {
     }
 }
 
-/// The session's attached task: its latest active one, or else its latest.
+/// The session's attached task: its latest active one, or else its latest. In a worktree, those of that worktree come first.
 pub fn attached(project: &Project, caller: &Caller) -> Result<Option<TaskRecord>> {
     let Some(session) = caller.session() else { return Ok(None) };
     let tasks = project.store()?.session_tasks(session)?;
-    Ok(tasks
-        .into_iter()
-        .filter(|record| record.status != TaskStatus::Archived)
-        .max_by_key(|record| record.status == TaskStatus::Active))
+    Ok(tasks.into_iter().filter(|record| record.status != TaskStatus::Archived).max_by_key(|record| {
+        (project.repo.is_linked() && record.checkout == project.repo.checkout, record.status == TaskStatus::Active)
+    }))
 }
 
 pub fn attach(project: &Project, session: &SessionId, record: &TaskRecord) -> Result<()> {
     require_active(record)?;
-    project.store()?.attach_task(session, &record.task.id)
+    let store = project.store()?;
+    // What the session has committed since its baseline must not fall behind the base of a later task.
+    let here =
+        store.session(session)?.filter(|session| session.checkout == record.checkout && record.worktree.is_none());
+    if let Some((start, base)) = here.and_then(|session| session.baseline?.head).zip(record.base.as_ref())
+        && Git::at(&record.checkout).is_ancestor(&start, base).unwrap_or(false)
+    {
+        store.set_task_base(&record.task.id, &start)?;
+    }
+    store.attach_task(session, &record.task.id)
 }
 
 /// Marks a task complete if every criterion is proven or waived on the content as it is now.
@@ -125,13 +135,8 @@ pub fn waive(project: &Project, record: TaskRecord, reason: &str) -> Result<Task
 pub fn archive(project: &Project, record: TaskRecord) -> Result<TaskRecord> {
     require_no_active_subtask(project, &record)?;
     let store = project.store()?;
-    let verdict = store
-        .reviews(&record.task.id)?
-        .iter()
-        .map(|review| review.status)
-        .find(|status| *status != ReviewStatus::NotRun);
-    let record =
-        TaskRecord { status: TaskStatus::Archived, failed_review: verdict == Some(ReviewStatus::Fail), ..record };
+    let failed_review = standing_failure(&store.reviews(&record.task.id)?, &record).is_some();
+    let record = TaskRecord { status: TaskStatus::Archived, failed_review, ..record };
     store.update_task(&record, None).map(|()| record)
 }
 

@@ -13,7 +13,7 @@ pub struct Overview {
     pub record: TaskRecord,
     /// For a complete task, as they stood when it was completed. Absent for an archived one.
     pub criteria: Option<Proof>,
-    /// Absent once the task is no longer active.
+    /// For a complete task, its last passed review.
     pub review: Option<Reviewed>,
     pub weakened: Vec<Weakening>,
     /// Tasks beside this one that were archived after a failed review.
@@ -43,7 +43,10 @@ impl Overview {
             .map(|subtask| Self::sharing(project, subtask, subject.as_ref()));
         let subtasks = subtasks.collect::<Result<Vec<_>>>()?;
         let criteria = subject.as_ref().map(|subject| Proof::on(project, &record, subject)).transpose()?;
-        let review = subject.as_ref().map(|subject| Reviewed::on(project, &record, subject)).transpose()?;
+        let review = match &subject {
+            Some(subject) => Some(Reviewed::on(project, &record, subject)?),
+            None => Reviewed::at_completion(project, &record)?,
+        };
         let own_next = || {
             let proof = criteria.as_ref()?;
             let unreviewed = review.as_ref()?.gap(&record.task.id).filter(|_| proof.gap().is_none());

@@ -22,7 +22,7 @@ pub enum Credential {
 struct Shape {
     kind: Credential,
     markers: &'static [&'static str],
-    /// The first group, or else the whole match, is the secret.
+    /// The group that matched, or else the whole match, is the secret.
     pattern: &'static str,
 }
 
@@ -60,7 +60,12 @@ const SHAPES: [Shape; 16] = [
 ];
 
 /// Too loose to refuse a tool call over, but worth hiding from a log or a prompt.
-const LIKELY: [Shape; 6] = [
+const LIKELY: [Shape; 7] = [
+    // As code and YAML spell it. A digit is what tells a value from the name of a variable or a type.
+    token(
+        &["ASSW", "assw", "ECRET", "ecret", "OKEN", "oken", "KEY", "key", "Key"],
+        r#"(?m)(?i:password|passwd|secret|token|(?:api|access|secret|private)[_-]?key)["']? *(?::=|=>|[:=]) *(?:["']([\w+/=!@#%^*.-]{2,}[0-9][\w+/=!@#%^*.-]{5,}|[\w+/=!@#%^*.-]{7,}[0-9])["']|([A-Za-z]*[0-9]+[A-Za-z]+[0-9][A-Za-z0-9]{4,})\r?$)"#,
+    ),
     token(
         &["mysql", "mariadb", "redis-cli", "sshpass", "mongo", "docker login", "--pass"],
         r#"(?:(?:mysql|mariadb)\w*\b[^|;&\n]*? -p|redis-cli\b[^|;&\n]*? -a |(?:sshpass|mongo\w*|docker login)\b[^|;&\n]*? -p ?|--pass(?:word)? )["']?([^\s"'$-][^\s"']*)"#,
@@ -84,7 +89,7 @@ fn search<'a>(
     let compile = || RegexBuilder::new(shape.pattern).unicode(false).build().expect("built-in patterns compile");
     let regex = marked.then(|| compiled.get_or_init(compile));
     let found = regex.into_iter().flat_map(move |regex| regex.captures_iter(text.as_bytes()));
-    found.filter_map(|groups| groups.get(1).or(groups.get(0)).map(|secret| secret.range()))
+    found.filter_map(|groups| groups.iter().flatten().last().map(|secret| secret.range()))
 }
 
 /// Markers such as `sk-` occur in ordinary words (`task-list`); a real token also has a long run that no word has.
@@ -191,6 +196,17 @@ mod tests {
             assert_eq!(redact(command), command.replace("S3cr3t", "[redacted]"));
         }
         assert_eq!(redact("mkdir -p mysql && git push -u origin main"), "mkdir -p mysql && git push -u origin main");
+    }
+
+    #[test]
+    fn values_in_code_are_redacted_and_names_are_not() {
+        for line in ["password = \"Zx81kqPw93LmQ\"", "API_KEY: 'Zx81kqPw93LmQ',", "  password: Zx81kqPw93LmQ\n"] {
+            assert_eq!(redact(line), line.replace("Zx81kqPw93LmQ", "[redacted]"));
+        }
+        for line in ["token = next_token_v2(input)", "let secret: Sha256", "token = \"identifier\"", "api_key: base64"]
+        {
+            assert_eq!(redact(line), line);
+        }
     }
 
     #[test]

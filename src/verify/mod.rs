@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use once_cell::unsync::OnceCell;
 use serde::Serialize;
 
-pub use self::run::set_up;
+pub use self::run::{SLOT_VARIABLE, set_up};
 pub use self::weakened::Weakening;
 use crate::config::{Config, Verifier};
 use crate::error::{Code, Result};

@@ -39,7 +39,7 @@ impl Subject<'_> {
                 return verdict(Outcome::Unknown, &format!("the base could not be set up: {fault}"));
             }
         }
-        let run = run::run(verifier, top)?;
+        let run = run::run_for(verifier, top, &self.checkout)?;
         let (status, summary) = match run.exit_code {
             Some(0) => {
                 (Outcome::Fail, "it passes on the base too, so the new tests do not depend on the change".into())

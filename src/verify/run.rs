@@ -8,9 +8,21 @@ use crate::config::{EvidenceKind, SetupCommand, Verifier};
 use crate::error::{Code, Result};
 use crate::fs::{self, path};
 use crate::process::{Finished, Process};
-use crate::store::{Evidence, Outcome};
+use crate::store::{Evidence, Outcome, Worktree};
+
+/// A number for ports and database names that no other worktree has. It is 0 in any other checkout.
+pub const SLOT_VARIABLE: &str = "AGENT_OPS_SLOT";
+
+fn slot(checkout: &Path) -> String {
+    Worktree::at(checkout).map_or(0, |worktree| worktree.slot).to_string()
+}
 
 pub(super) fn run(verifier: &Verifier, checkout: &Path) -> Result<Evidence> {
+    run_for(verifier, checkout, checkout)
+}
+
+/// Runs in `checkout` with the slot of `owner`.
+pub(super) fn run_for(verifier: &Verifier, checkout: &Path, owner: &Path) -> Result<Evidence> {
     let dir = path::normalise(&checkout.join(&verifier.cwd));
     let process = if verifier.shell {
         Process::new("sh", &dir).args(["-c", &verifier.command_line()])
@@ -23,7 +35,12 @@ pub(super) fn run(verifier: &Verifier, checkout: &Path) -> Result<Evidence> {
     };
     let before = stamp();
     let mut evidence = Evidence::without_run(verifier, Outcome::Unknown, "");
-    let finished = match process.timeout(verifier.timeout()).output_limit(16 * 1024 * 1024).run() {
+    let finished = match process
+        .env(SLOT_VARIABLE, slot(owner))
+        .timeout(verifier.timeout())
+        .output_limit(16 * 1024 * 1024)
+        .run()
+    {
         Err(error) if error.code == Code::ProcessFailed => return Ok(Evidence { summary: error.message, ..evidence }),
         other => other?,
     };
@@ -52,7 +69,12 @@ pub(super) fn run(verifier: &Verifier, checkout: &Path) -> Result<Evidence> {
 
 /// Runs one setup command in a fresh checkout, and returns its fault.
 pub fn set_up(step: &SetupCommand, checkout: &Path) -> Result<Option<String>> {
-    match Process::new(&step.command, checkout).args(&step.args).timeout(step.timeout()).run() {
+    match Process::new(&step.command, checkout)
+        .args(&step.args)
+        .env(SLOT_VARIABLE, slot(checkout))
+        .timeout(step.timeout())
+        .run()
+    {
         Ok(finished) if finished.success() => Ok(None),
         Ok(finished) => {
             Ok(Some(format!("`{}` {}:\n{}", step.command_line(), finished.describe_ending(), finished.tail())))

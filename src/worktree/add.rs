@@ -1,16 +1,18 @@
 //! Makes worktrees, one at a time.
 
 use std::ffi::OsStr;
-use std::path::Path;
 
-use super::{reclaim, record, require_owner, require_writable_git, root};
-use crate::error::{Code, Error, Result, bail};
-use crate::fs::{self, Lock, Mode};
+use super::{
+    Writer, create_root, holdings, lock_name, reclaim, record, require_owner, require_writable_git, resume, root,
+    take_turn,
+};
+use crate::error::{Code, Result, bail};
+use crate::fs::{self, Mode};
 use crate::git::Git;
 use crate::harness::Harness;
 
 use crate::project::Project;
-use crate::session::Caller;
+use crate::session::{self, Caller};
 use crate::store::{self, SessionId, TaskStatus, Worktree};
 use crate::text::{self, ID_RULE};
 use crate::{trust, verify};
@@ -26,7 +28,7 @@ pub fn add(project: &Project, caller: &Caller, name: &str, progress: &dyn Fn(&st
     if !text::is_id(name) {
         bail!(Usage, "`{name}` cannot name a worktree: {ID_RULE}.");
     }
-    if project.repo.is_linked() && project.repo.main.is_some() {
+    if project.repo.is_linked() && (project.repo.main.is_some() || super::current(project)?.is_some()) {
         let main = text::quote_path(project.repo.root());
         bail!(
             WorktreeNested,
@@ -34,11 +36,36 @@ pub fn add(project: &Project, caller: &Caller, name: &str, progress: &dyn Fn(&st
         );
     }
     reclaim(project)?;
-    let added = obtain(project, caller, name, progress)?;
+    add_anywhere(project, caller, name, progress)
+}
+
+fn add_anywhere(project: &Project, caller: &Caller, name: &str, progress: &dyn Fn(&str)) -> Result<Added> {
+    let added = obtain(project, caller, None, name, progress)?;
     if added.created {
         bring_tasks(project, caller, &added.worktree)?;
     }
     Ok(added)
+}
+
+/// The worktree for a name that a harness asks for, which need not be one of our ids.
+pub fn for_harness(project: &Project, harness: &Harness, session: &SessionId, wanted: &str) -> Result<Worktree> {
+    let words = wanted.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    let name = if text::is_id(wanted) {
+        wanted.to_owned()
+    } else {
+        // The hash keeps apart the names that are spelled alike here.
+        let plain: String =
+            words.map(|word| word.to_ascii_lowercase() + "-").collect::<String>().chars().take(60).collect();
+        format!("{}{plain}{}", if text::is_id(&plain) { "" } else { "w" }, text::short_hash(wanted, 6))
+    };
+    reclaim(project)?;
+    let caller = &Caller::Session(session.clone());
+    let agent = harness.subagent_worktree_prefix.as_ref().and_then(|prefix| wanted.strip_prefix(prefix));
+    match project.store()?.worktree(&name)? {
+        Some(known) if known.session_id.as_ref() != Some(session) => resume(project, caller, &name, false, &|_| {}),
+        _ if agent.is_some() => obtain(project, caller, agent, &name, &|_| {}).map(|added| added.worktree),
+        _ => add_anywhere(project, caller, &name, &|_| {}).map(|added| added.worktree),
+    }
 }
 
 /// A task whose work has not begun follows its owner into a new worktree.
@@ -68,26 +95,73 @@ fn session_name(session: &SessionId) -> String {
 
 /// The session's worktree, made if it has none.
 pub fn for_session(project: &Project, session: &SessionId, progress: &dyn Fn(&str)) -> Result<Added> {
-    reclaim(project)?;
-    let latest = project.store()?.session_worktrees(session)?.pop();
-    let name = latest.map_or_else(|| session_name(session), |worktree| worktree.name);
-    obtain(project, &Caller::Session(session.clone()), &name, progress)
+    for_writer(project, &Writer::of(session), progress)
 }
 
-fn obtain(project: &Project, caller: &Caller, name: &str, progress: &dyn Fn(&str)) -> Result<Added> {
+/// The writer's own worktree, or else its session's. Where neither has one, the writer gets its own.
+pub fn for_writer(project: &Project, writer: &Writer, progress: &dyn Fn(&str)) -> Result<Added> {
+    reclaim(project)?;
+    let Writer { session, agent } = writer;
+    let open = project
+        .store()?
+        .session_worktrees(session)?
+        .into_iter()
+        .filter(|worktree| worktree.agent_id.is_none() || worktree.agent_id == *agent);
+    let name = match (open.max_by_key(|worktree| writer.is_owner_of(worktree)), agent) {
+        (Some(latest), _) => latest.name,
+        (None, Some(agent)) => format!("subagent-{}", text::short_hash(format!("{session}\0{agent}"), 12)),
+        (None, None) => session_name(session),
+    };
+    // Another session may have taken over the worktree that bore this one's name.
+    let is_free = |name: &String| {
+        project
+            .store()
+            .and_then(|store| store.worktree(name))
+            .is_ok_and(|known| known.is_none_or(|known| writer.may_write(&known)))
+    };
+    let name = [name.clone()].into_iter().chain((2..100).map(|n| format!("{name}-{n}"))).find(is_free).unwrap_or(name);
+    obtain(project, &Caller::Session(session.clone()), agent.as_deref(), &name, progress)
+}
+
+/// `agent` is the subagent for which a new one is made.
+pub(super) fn obtain(
+    project: &Project,
+    caller: &Caller,
+    agent: Option<&str>,
+    name: &str,
+    progress: &dyn Fn(&str),
+) -> Result<Added> {
     let store = project.store()?;
-    let _own_turn = project.lock(&format!("worktree-{name}"), || progress("Waiting for this worktree's setup."))?;
+    let _own_turn = project.lock(&lock_name(name), || progress("Waiting for this worktree's setup."))?;
     let known = store.worktree(name)?;
     known.as_ref().map(|worktree| require_owner(worktree, caller)).transpose()?;
-    let present = known.clone().filter(|worktree| worktree.path.join(".git").exists());
+    caller.session().iter().for_each(|session| session::note_activity(project, session));
+    // The copy of the record is written last, so a worktree without one was still being made.
+    let present = known.clone().filter(|worktree| {
+        worktree.path.join(".git").exists() && (worktree.ready || Worktree::at(&worktree.path).is_some())
+    });
     if !present.as_ref().is_some_and(|worktree| worktree.ready) && !project.config.worktree.setup.is_empty() {
         trust::require(&project.repo, &project.config, Code::WorktreeSetupUntrusted)?;
     }
     let created = present.is_none();
     let mut worktree = match present {
         Some(worktree) => worktree,
-        None => create(project, caller, name, known, progress)?,
+        None => {
+            let (session_id, agent_id) = (caller.session().cloned(), agent.map(str::to_owned));
+            create(
+                project,
+                Worktree { name: name.to_owned(), session_id, agent_id, ..Worktree::default() },
+                known,
+                progress,
+            )?
+        }
     };
+    if worktree.slot == 0 {
+        store.transaction(|| {
+            worktree.slot = store.free_slot()?;
+            record::save(project, &worktree)
+        })?;
+    }
     if !worktree.ready {
         set_up(project, &worktree, progress)?;
         worktree.ready = true;
@@ -96,99 +170,69 @@ fn obtain(project: &Project, caller: &Caller, name: &str, progress: &dyn Fn(&str
     Ok(Added { worktree, created })
 }
 
-/// Git's bookkeeping of worktrees and branches is not safe against concurrent changes.
-pub(super) fn take_turn(project: &Project, progress: &dyn Fn(&str)) -> Result<Lock> {
-    project.lock("worktrees", || progress("Waiting for another worktree to be made or removed."))
+/// The main checkout's branch, and its commit.
+pub(super) fn target(project: &Project) -> Result<(String, String)> {
+    let git = Git::at(project.repo.root());
+    let Some(target) = git.branch()? else {
+        bail!(WorktreeBaseUnknown, "The main checkout is on no branch. A person must switch to one there.");
+    };
+    let Some(base) = git.commit("HEAD")? else {
+        bail!(WorktreeBaseUnknown, "The repository has no commit to start from. A person must make the first.");
+    };
+    Ok((target, base))
 }
 
-/// `lost` is the record of a worktree whose folder is gone; its branch may still hold commits.
-fn create(
-    project: &Project,
-    caller: &Caller,
-    name: &str,
-    lost: Option<Worktree>,
-    progress: &dyn Fn(&str),
-) -> Result<Worktree> {
+/// `wanted` has the name and the owner. `lost` is the record of one whose folder is gone; its branch may hold commits.
+fn create(project: &Project, wanted: Worktree, lost: Option<Worktree>, progress: &dyn Fn(&str)) -> Result<Worktree> {
     require_writable_git(project)?;
     let _turn = take_turn(project, progress)?;
     let (store, main) = (project.store()?, project.repo.root());
-    let git = Git::at(main);
-    let (path, branch) = (root(project).join(name), format!("agent-ops/{name}"));
+    let (git, path) = (Git::at(main), root(project).join(&wanted.name));
+    let branch = lost.as_ref().map_or_else(|| format!("agent-ops/{}", wanted.name), |lost| lost.branch.clone());
     let has_branch = git.commit(&format!("refs/heads/{branch}"))?.is_some();
-    if lost.is_none() && (has_branch || path.exists()) {
-        bail!(
+    let forget = |path: &std::path::Path| {
+        git.attempt(&["worktree".as_ref(), "remove".as_ref(), "--force".as_ref(), "--force".as_ref(), path.as_os_str()])
+    };
+    match &lost {
+        Some(lost) => drop(forget(&lost.path)?),
+        None if has_branch || path.exists() => bail!(
             WorktreeExists,
             "The branch {branch} or the folder {} exists. Run `agent-ops worktree add` with another name.",
             path.display()
-        );
+        ),
+        None => {}
     }
-    let worktree = if let Some(lost) = lost.filter(|_| has_branch) {
-        git.attempt(&["worktree".as_ref(), "remove".as_ref(), lost.path.as_os_str()])?;
+    let mut worktree = if let Some(lost) = lost.filter(|_| has_branch) {
         Worktree { path, ready: false, ..lost }
     } else {
-        let Some(target) = git.branch()? else {
-            bail!(WorktreeBaseUnknown, "The main checkout is on no branch. A person must switch to one there.");
-        };
-        let Some(base) = git.commit("HEAD")? else {
-            bail!(WorktreeBaseUnknown, "The repository has no commit to start from. A person must make the first.");
-        };
-        Worktree {
-            name: name.to_owned(),
-            path,
-            branch,
-            target,
-            base,
-            session_id: caller.session().cloned(),
-            ready: false,
-            created_at: store::now(),
-        }
+        let (target, base) = target(project)?;
+        Worktree { path, branch, target, base, created_at: store::now(), ..wanted }
     };
-    fs::create_ignored_dir(&root(project), Mode::Shared)?;
+    create_root(project)?;
     // Recorded first: if we are killed, the next attempt knows the branch and the folder as ours.
-    store.save_worktree(&worktree)?;
-    let place = [worktree.path.as_os_str()];
+    store.transaction(|| {
+        worktree.slot = if worktree.slot == 0 { store.free_slot()? } else { worktree.slot };
+        store.save_worktree(&worktree)
+    })?;
     let start =
         if has_branch { vec![&*worktree.branch] } else { vec!["--no-track", "-b", &worktree.branch, &worktree.base] };
-    let arguments: Vec<&OsStr> = ["worktree", "add", "--quiet"]
-        .map(OsStr::new)
-        .into_iter()
-        .chain(place)
-        .chain(start.into_iter().map(OsStr::new))
-        .collect();
-    if let Err(error) = git.bytes(&arguments) {
+    let command = ["worktree", "add", "--quiet"].map(OsStr::new).into_iter().chain([worktree.path.as_os_str()]);
+    if let Err(error) = git.bytes(&command.chain(start.into_iter().map(OsStr::new)).collect::<Vec<_>>()) {
+        forget(&worktree.path)?;
         if !has_branch {
-            git.attempt(&["worktree".as_ref(), "remove".as_ref(), "--force".as_ref(), place[0]])?;
             git.attempt(&["branch", "-D", &worktree.branch])?;
-            store.delete_worktree(name, main)?;
+            store.delete_worktree(&worktree.name, main)?;
         }
         return Err(error);
     }
-    record::save(project, &worktree)?;
-    copy_included(main, &worktree.path)?;
-    for folder in Harness::all()
-        .into_iter()
-        .filter_map(|harness| harness.worktree_needs.as_ref())
-        .filter(|needed| needed.ends_with('/') && main.join(needed).is_dir())
-    {
+    for name in holdings::included(project, main)? {
+        fs::copy_tree(&fs::path::real(&main.join(&name)), &worktree.path.join(&name))?;
+    }
+    let needed = Harness::all().into_iter().filter_map(|harness| harness.worktree_needs.as_ref());
+    for folder in needed.filter(|needed| needed.ends_with('/') && main.join(needed).is_dir()) {
         fs::create_dirs(&worktree.path.join(folder), Mode::Shared)?;
     }
-    Ok(worktree)
-}
-
-/// Copies the ignored files that `.worktreeinclude` names, such as `.env`.
-fn copy_included(main: &Path, worktree: &Path) -> Result<()> {
-    if !main.join(".worktreeinclude").is_file() {
-        return Ok(());
-    }
-    let git = Git::at(main);
-    for name in git.paths(&["ls-files", "-z", "--others", "--ignored", "--exclude-from=.worktreeinclude"])? {
-        let (source, copy) = (main.join(&name), worktree.join(&name));
-        if source.is_file() && !name.starts_with(super::FOLDER) && git.is_ignored(&name)? {
-            fs::create_dirs(copy.parent().unwrap_or(worktree), Mode::Shared)?;
-            std::fs::copy(&source, copy).map_err(Error::io("copy", &source))?;
-        }
-    }
-    Ok(())
+    record::save(project, &worktree).map(|()| worktree)
 }
 
 fn set_up(project: &Project, worktree: &Worktree, progress: &dyn Fn(&str)) -> Result<()> {

@@ -1,19 +1,22 @@
-//! Lands a worktree's proven commits on its target branch.
+//! Lands a worktree's proven commits on its target branch. Killed at any step, it can be run again.
 
-use std::ffi::OsStr;
 use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::{add, get, record, require_owner, require_writable_git};
+use super::integrate::{self, STOP_AND_REPORT};
+use super::{note, record, remove, require_clean, require_outside, require_writable_git, take_own_turn};
 use crate::error::{Result, bail};
 use crate::git::Git;
 use crate::project::Project;
 use crate::session::Caller;
 use crate::store::{Outcome, TaskId, TaskRecord, TaskStatus, Worktree};
-use crate::task::{self, Proof};
+use crate::task::{self, Proof, Reviewed};
 use crate::text;
 use crate::verify::{Reuse, Subject};
+
+/// A person may commit on the target while we verify.
+const MAX_ROUNDS: usize = 5;
 
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -25,6 +28,8 @@ pub struct Landing {
     pub task_ids: Vec<TaskId>,
     /// Those of the tasks that landed on a waiver.
     pub waived: Vec<TaskId>,
+    /// The folder with the ignored files that were saved from the worktree.
+    pub saved: Option<String>,
     /// What could not be tidied up. The work has landed regardless.
     pub warnings: Vec<String>,
 }
@@ -32,137 +37,162 @@ pub struct Landing {
 pub fn finish(project: &Project, caller: &Caller, name: &str, progress: &dyn Fn(&str)) -> Result<Landing> {
     require_writable_git(project)?;
     let _turn = project.lock("landing", || progress("Waiting for another worktree to land."))?;
-    let mut worktree = get(project, name)?;
-    require_owner(&worktree, caller)?;
-    if project.repo.checkout == worktree.path {
-        let main = text::quote_path(project.repo.root());
-        bail!(
-            WorktreeNested,
-            "Finishing removes this folder. Leave the worktree, and run `agent-ops worktree finish {name}` in {main}."
-        );
-    }
-    let git = Git::at(&worktree.path);
-    let mut head = committed_head(&worktree)?;
-    let mut tasks = project.store()?.worktree_tasks(name)?;
-    tasks.retain(|record| record.status != TaskStatus::Archived);
-    require_proof(project, &worktree, &head, &tasks)?;
-
-    let Some(tip) = git.commit(&format!("refs/heads/{}", worktree.target))? else {
-        bail!(
-            WorktreeLandingFailed,
-            "The target branch {} is gone. A person can make it again, or merge {}.",
-            worktree.target,
-            worktree.branch
-        );
+    let (_own_turn, mut worktree) = take_own_turn(project, caller, name, progress)?;
+    require_outside(project, &worktree, "finish")?;
+    let is_still_head = |commit: &String| {
+        !worktree.path.exists()
+            || Git::at(&worktree.path).commit("HEAD").is_ok_and(|head| head.as_ref() == Some(commit))
     };
-    // An earlier run may have been killed after the landing.
-    let landed = git.is_ancestor(&head, &tip)?;
-    let rebased = !landed && !git.is_ancestor(&tip, &head)?;
-    if rebased {
-        head = rebase(project, &mut worktree, &tip, &tasks, progress)?;
+    let (commit, rebased) = match worktree.landed.clone().filter(is_still_head) {
+        Some(commit) => (commit, false),
+        None => land(project, &mut worktree, progress)?,
+    };
+
+    let (tasks, mut warnings) = (live_tasks(project, name)?, Vec::new());
+    // With all its commits already on the target, the worktree has none to carry a note.
+    if commit != worktree.base
+        && let Err(error) = note::write(&Git::at(project.repo.root()), &worktree, &commit, &tasks)
+    {
+        warnings.push(format!("The note on the commit could not be written. {}", error.message));
     }
-    if !landed {
-        fast_forward(project, &worktree, &tip, &head)?;
-    }
-    let store = project.store()?;
-    let content = git.tree_of(Some(&head))?;
-    for record in &mut tasks {
-        record.status = TaskStatus::Complete;
-        record.waiver.take_if(|waiver| waiver.fingerprint != content);
-    }
-    store.transaction(|| tasks.iter().try_for_each(|record| store.update_task(record, Some(&content))))?;
-    let waived = tasks.iter().filter(|record| record.waiver.is_some()).map(|record| record.task.id.clone()).collect();
-    let warnings = remove(project, &worktree, &head, progress).err().map(|error| error.message).into_iter().collect();
-    let task_ids = tasks.into_iter().map(|record| record.task.id).collect();
-    Ok(Landing { name: worktree.name, target: worktree.target, commit: head, rebased, task_ids, waived, warnings })
+    // Should the folder have to stay, what landed is no longer its change.
+    worktree.base.clone_from(&commit);
+    let removal =
+        record::save(project, &worktree).and_then(|()| remove::take_away(project, &worktree, false, progress));
+    let saved = removal.map_err(|error| warnings.push(error.message)).ok().and_then(|removal| removal.saved);
+    Ok(Landing {
+        name: worktree.name,
+        target: worktree.target,
+        commit,
+        rebased,
+        waived: tasks.iter().filter(|record| record.waiver.is_some()).map(|record| record.task.id.clone()).collect(),
+        task_ids: tasks.into_iter().map(|record| record.task.id).collect(),
+        saved,
+        warnings,
+    })
 }
 
-fn committed_head(worktree: &Worktree) -> Result<String> {
-    let (git, place) = (Git::at(&worktree.path), text::quote_path(&worktree.path));
-    if !worktree.path.join(".git").exists() {
-        bail!(
-            WorktreeNotFound,
-            "The folder {place} is gone. `agent-ops worktree add {}` restores it from its branch.",
-            worktree.name
-        );
+fn live_tasks(project: &Project, name: &str) -> Result<Vec<TaskRecord>> {
+    Ok(project
+        .store()?
+        .worktree_tasks(name)?
+        .into_iter()
+        .filter(|record| record.status != TaskStatus::Archived)
+        .collect())
+}
+
+/// Moves the target and completes the tasks. Returns the commit, and whether it took a rebase.
+fn land(project: &Project, worktree: &mut Worktree, progress: &dyn Fn(&str)) -> Result<(String, bool)> {
+    integrate::settle(project, worktree)?;
+    require_clean(worktree)?;
+    let (git, mut rebased) = (Git::at(&worktree.path), false);
+    let mut head = git.text(&["rev-parse", "HEAD"])?;
+    for round in 1..=MAX_ROUNDS {
+        let tip = integrate::tip(project, worktree)?;
+        // An earlier run may have been killed just after the landing.
+        let landed = git.is_ancestor(&head, &tip)?;
+        if !landed {
+            integrate::advance_base(project, worktree)?;
+        }
+        if head == worktree.base && !rebased {
+            let place = text::quote_path(&worktree.path);
+            bail!(
+                WorktreeNothingToMerge,
+                "The worktree has no commits of its own. Make the change in {place} and commit it."
+            );
+        }
+        require_proof(project, worktree, &head, progress)?;
+        if landed {
+            break;
+        }
+        if tip != worktree.base || !git.is_ancestor(&tip, &head)? {
+            (head, rebased) = (rebase(project, worktree, &tip, progress)?, true);
+        }
+        match fast_forward(project, worktree, &tip, &head) {
+            Err(_) if round < MAX_ROUNDS && integrate::tip(project, worktree)? != tip => {}
+            moved => {
+                moved?;
+                break;
+            }
+        }
     }
-    if git.is_dirty()? {
-        bail!(
-            WorktreeDirty,
-            "The worktree has uncommitted changes. In {place}, run `agent-ops worktree commit -m \"MESSAGE\"`."
-        );
-    }
-    // Git does not look inside a submodule that is not checked out, so what is written there could neither land nor be kept.
-    let holds_strays = |folder: &PathBuf| {
-        !folder.join(".git").exists() && folder.read_dir().is_ok_and(|mut items| items.next().is_some())
-    };
-    if let Some(folder) = git.gitlinks()?.iter().map(|name| worktree.path.join(name)).find(holds_strays) {
-        bail!(
-            WorktreeDirty,
-            "{} is a submodule that is not checked out, yet holds files that would be lost. Move them aside, run `git submodule update --init` in {place}, and commit them inside it.",
-            text::quote_path(&folder)
-        );
-    }
-    match git.commit("HEAD")? {
-        Some(head) if head != worktree.base => Ok(head),
-        _ => bail!(
-            WorktreeNothingToMerge,
-            "The worktree has no commits of its own. Make the change in {place} and commit it."
-        ),
-    }
+    let (store, content) = (project.store()?, git.tree_of(Some(&head))?);
+    (worktree.landed, worktree.conflict) = (Some(head.clone()), None);
+    store.transaction(|| {
+        for mut record in live_tasks(project, &worktree.name)? {
+            if record.status == TaskStatus::Active {
+                record.waiver.take_if(|waiver| waiver.fingerprint != content);
+            }
+            store.update_task(&TaskRecord { status: TaskStatus::Complete, ..record }, Some(&content))?;
+        }
+        store.save_worktree(worktree)
+    })?;
+    Ok((head, rebased))
 }
 
 /// What lands is `head`, so that is the content that must be proven.
-fn require_proof(project: &Project, worktree: &Worktree, head: &str, tasks: &[TaskRecord]) -> Result<()> {
-    if tasks.is_empty() {
-        let place = text::quote_path(&worktree.path);
-        bail!(WorktreeTaskIncomplete, "The worktree has no task. In {place}, run `{}`.", task::CREATE_COMMAND);
-    }
+fn require_proof(project: &Project, worktree: &Worktree, head: &str, progress: &dyn Fn(&str)) -> Result<()> {
+    let tasks = live_tasks(project, &worktree.name)?;
+    let Some(latest) = tasks.last() else {
+        bail!(
+            WorktreeTaskIncomplete,
+            "The worktree has no task. Run `{}`.",
+            super::create_task_command(&worktree.name)
+        );
+    };
+    integrate::unowned_resolution(project, worktree)?.map_or(Ok(()), Err)?;
     let subject =
         Subject::of(project, &worktree.path, Git::at(&worktree.path).tree_of(Some(head))?, Some(&worktree.base))?;
+    let is_waived = tasks.iter().any(|record| record.is_waived_for(&subject.content));
+    if worktree.moved_to.as_deref() == Some(head) && !is_waived {
+        verify_again(project, worktree, &tasks, progress)?;
+    }
     for record in tasks.iter().rev() {
-        if let Some(gap) = Proof::on(project, record, &subject)?.gap() {
+        let id = &record.task.id;
+        let subtasks = project.store()?.subtasks(id)?;
+        if let Some(apart) =
+            subtasks.iter().find(|each| each.status == TaskStatus::Active && each.worktree != record.worktree)
+        {
             bail!(
                 WorktreeTaskIncomplete,
-                "Task {} is not proven: {gap}. Run `agent-ops verify --task {0}`.",
-                record.task.id
+                "Task {id} waits for its subtask {}, whose work is elsewhere. `agent-ops task status --task {0}` says what is next.",
+                apart.task.id
             );
+        }
+        // A complete task was reviewed on earlier content; the latest one answers for what came after.
+        let is_open = record.status == TaskStatus::Active;
+        if let Some(gap) = Proof::on(project, record, &subject)?.gap().filter(|_| is_open || !is_waived) {
+            bail!(WorktreeTaskIncomplete, "Task {id} is not proven: {gap}. Run `agent-ops verify --task {id}`.");
+        }
+        let answers = is_open || (*id == latest.task.id && !is_waived && task::coverage(project, &subject)?.is_none());
+        if let Some((gap, next)) = Reviewed::on(project, record, &subject)?.gap(id).filter(|_| answers) {
+            bail!(WorktreeTaskIncomplete, "Task {id} is verified, but {gap}. {next}");
         }
     }
     Ok(())
 }
 
-/// Two changes that pass alone may fail together, so the rebased content is verified again.
-fn rebase(
-    project: &Project,
-    worktree: &mut Worktree,
-    tip: &str,
-    tasks: &[TaskRecord],
-    progress: &dyn Fn(&str),
-) -> Result<String> {
-    let (git, store, target) = (Git::at(&worktree.path), project.store()?, worktree.target.clone());
+fn rebase(project: &Project, worktree: &mut Worktree, tip: &str, progress: &dyn Fn(&str)) -> Result<String> {
+    let target = worktree.target.clone();
     progress(&format!("{target} has moved; rebasing."));
-    let rebase = git.attempt(&["rebase", "--quiet", "--no-autostash", "--no-update-refs", tip])?;
-    if !rebase.success() {
-        let files = git.paths(&["diff", "-z", "--name-only", "--diff-filter=U"])?;
-        git.attempt(&["rebase", "--abort"])?;
-        let files: Vec<_> = files.iter().map(|file| text::quote_path(file)).collect();
-        let cause = if files.is_empty() { rebase.tail() } else { format!("both changed {}", files.join(", ")) };
-        bail!(
-            WorktreeConflict,
-            "The work does not rebase onto {target}: {cause}. The branch is as it was. In {}, run `git merge {}`, resolve the \
-             conflicts, commit, verify and finish again.",
-            text::quote_path(&worktree.path),
-            text::quote(&target)
-        );
+    let files = integrate::catch_up(project, worktree, tip, false)?;
+    if !files.is_empty() {
+        let conflict = integrate::describe_conflict(project, worktree, tip, &files)?;
+        let sync = format!("`agent-ops worktree sync --worktree {}`", worktree.name);
+        let next = match &worktree.conflict {
+            Some(conflict) if conflict.attempted => format!("{STOP_AND_REPORT} A person can run {sync}."),
+            _ => format!("Run {sync}, which merges {target} in and leaves the markers for you to resolve."),
+        };
+        bail!(WorktreeConflict, "{conflict}The branch is as it was. {next}");
     }
-    tip.clone_into(&mut worktree.base);
-    store.transaction(|| {
-        record::save(project, worktree)?;
-        tasks.iter().try_for_each(|record| store.move_task(&record.task.id, worktree))
-    })?;
-    let head = git.text(&["rev-parse", "HEAD"])?;
-    let report = Subject::measure(project, &worktree.path, Some(tip))?.verify(
+    let head = Git::at(&worktree.path).text(&["rev-parse", "HEAD"])?;
+    require_proof(project, worktree, &head, progress).map(|()| head)
+}
+
+/// Two changes that pass alone may fail together.
+fn verify_again(project: &Project, worktree: &Worktree, tasks: &[TaskRecord], progress: &dyn Fn(&str)) -> Result<()> {
+    let Worktree { path, base, target, .. } = worktree;
+    let report = Subject::measure(project, path, Some(base))?.verify(
         &tasks.iter().collect::<Vec<_>>(),
         Reuse::Passes,
         progress,
@@ -172,21 +202,23 @@ fn rebase(
     {
         bail!(
             WorktreeTaskIncomplete,
-            "Rebased onto {target}, `{}` no longer passes ({}):\n{}\nMend it in {}, commit, verify and finish again.",
+            "On top of {target}, `{}` no longer passes ({}):\n{}\nMend it in {}, commit, verify and finish again.",
             failed.verifier_id,
             failed.summary,
             failed.output,
-            text::quote_path(&worktree.path)
+            text::quote_path(path)
         );
     }
-    require_proof(project, worktree, &head, tasks)?;
-    Ok(head)
+    Ok(())
 }
 
 /// Where the target is checked out, git moves the files too, and refuses rather than overwrite a person's work.
 fn fast_forward(project: &Project, worktree: &Worktree, tip: &str, head: &str) -> Result<()> {
     let (git, reference) = (Git::at(project.repo.root()), format!("refs/heads/{}", worktree.target));
-    let fields = git.paths(&["worktree", "list", "--porcelain", "-z"])?;
+    let fields = {
+        let _turn = super::take_turn(project, &|_| {})?;
+        git.paths(&["worktree", "list", "--porcelain", "-z"])?
+    };
     let at = fields.iter().position(|field| field.to_str() == Some(&format!("branch {reference}")));
     let holder = at.and_then(|at| {
         fields[..at].iter().rev().find_map(|field| field.to_str()?.strip_prefix("worktree ").map(PathBuf::from))
@@ -196,6 +228,7 @@ fn fast_forward(project: &Project, worktree: &Worktree, tip: &str, head: &str) -
             "merge",
             "--quiet",
             "--ff-only",
+            "--no-squash",
             "--no-autostash",
             "--no-overwrite-ignore",
             head,
@@ -213,26 +246,4 @@ fn fast_forward(project: &Project, worktree: &Worktree, tip: &str, head: &str) -
         );
     }
     Ok(())
-}
-
-fn remove(project: &Project, worktree: &Worktree, head: &str, progress: &dyn Fn(&str)) -> Result<()> {
-    let _turn = add::take_turn(project, progress)?;
-    let (git, store) = (Git::at(project.repo.root()), project.store()?);
-    // Should the folder have to stay, what landed is no longer its change.
-    record::save(project, &Worktree { base: head.to_owned(), ..worktree.clone() })?;
-    if Git::at(&worktree.path).gitlinks()?.iter().any(|name| worktree.path.join(name).join(".git").exists()) {
-        let place = text::quote_path(&worktree.path);
-        bail!(
-            WorktreeDirty,
-            "Its submodules may hold commits that exist nowhere else. Once those are pushed, a person can run `git worktree remove --force {place}`."
-        );
-    }
-    git.bytes(&[OsStr::new("worktree"), OsStr::new("remove"), worktree.path.as_os_str()])?;
-    store.delete_worktree(&worktree.name, project.repo.root())?;
-    // The agent may have committed on another branch; this one then goes only if it holds nothing more.
-    let own = format!("refs/heads/{}", worktree.branch);
-    match git.commit(&own)? {
-        Some(commit) if git.is_ancestor(&commit, head)? => git.bytes(&["update-ref", "-d", &own, &commit]).map(drop),
-        _ => Ok(()),
-    }
 }

@@ -1,7 +1,11 @@
-//! A copy of each worktree's record in its own git directory, which goes with the worktree and which a sandbox cannot write.
+//! What we keep in each worktree's own git directory, which goes with the worktree and which a sandbox cannot write.
 //!
-//! With it, a session's own writes are judged without opening the store, and no work is stranded when the store is lost.
+//! With the copy of its record, a writer's own calls are judged without opening the store, and no work is stranded
+//! when the store is lost.
 
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use super::root;
@@ -12,23 +16,31 @@ use crate::project::Project;
 use crate::store::Worktree;
 use crate::text::json;
 
-fn file(worktree: &Path) -> Option<PathBuf> {
-    Repo::at(worktree).map(|repo| repo.git_dir.join("agent-ops.json"))
-}
-
-pub(super) fn read(worktree: &Path) -> Option<Worktree> {
-    let record: Worktree = serde_json::from_slice(&fs::read(&file(worktree)?, fs::MIB).ok()??).ok()?;
-    Some(Worktree { path: worktree.to_owned(), ..record })
-}
+/// The paths that file tools wrote, each ended by a NUL.
+const WRITTEN: &str = "agent-ops-written";
 
 pub(super) fn save(project: &Project, worktree: &Worktree) -> Result<()> {
     project.store()?.save_worktree(worktree)?;
-    file(&worktree.path).map_or(Ok(()), |file| fs::write(&file, json::pretty(worktree).as_bytes(), Mode::Shared))
+    let file = Repo::at(&worktree.path).map(|repo| repo.git_dir.join(Worktree::COPY));
+    file.map_or(Ok(()), |file| fs::write(&file, json::pretty(worktree).as_bytes(), Mode::Shared))
+}
+
+/// Whether git ignores the file is asked only when the worktree is removed. Failing to note it must not stop a write.
+pub(super) fn note_written(git_dir: &Path, file: &Path) {
+    let _ = fs::append_bytes(&git_dir.join(WRITTEN), &[file.as_os_str().as_bytes(), b"\0"].concat());
+}
+
+/// Relative to the worktree.
+pub(super) fn written(repo: &Repo) -> Result<BTreeSet<PathBuf>> {
+    let all = fs::read(&repo.git_dir.join(WRITTEN), 1024 * fs::MIB)?.unwrap_or_default();
+    let paths = all.split(|&byte| byte == 0).map(|path| Path::new(OsStr::from_bytes(path)));
+    Ok(paths.filter_map(|path| path.strip_prefix(&repo.checkout).ok()).map(Path::to_owned).collect())
 }
 
 /// The worktrees in our folder that are not among `known`.
 pub fn unrecorded(project: &Project, known: &[Worktree]) -> Vec<PathBuf> {
-    let folders = root(project).read_dir().into_iter().flatten().flatten().map(|item| item.path());
+    let items = root(project).read_dir().into_iter().flatten().flatten();
+    let folders = items.filter(|item| !item.file_name().as_bytes().starts_with(b".")).map(|item| item.path());
     let ours = |path: &PathBuf| Repo::at(path).is_some_and(|repo| repo.common_dir == project.repo.common_dir);
     let mut found: Vec<_> =
         folders.filter(|path| known.iter().all(|worktree| worktree.path != *path)).filter(ours).collect();
@@ -37,14 +49,16 @@ pub fn unrecorded(project: &Project, known: &[Worktree]) -> Vec<PathBuf> {
 }
 
 /// Takes back the worktrees that a new store does not know, as after `git clean -x`.
+/// Each way to make one comes here first, so a store that knows any worktree knows them all.
 pub fn reclaim(project: &Project) -> Result<()> {
-    if !root(project).exists() {
+    if !root(project).exists() || project.store()?.has_worktrees()? {
         return Ok(());
     }
-    let store = project.store()?;
-    for lost in unrecorded(project, &store.worktrees()?).iter().filter_map(|path| read(path)) {
-        fs::create_ignored_dir(&root(project), Mode::Shared)?;
-        store.save_worktree(&lost)?;
+    let lost: Vec<_> = unrecorded(project, &[]).iter().filter_map(|path| Worktree::at(path)).collect();
+    if lost.is_empty() {
+        return Ok(());
     }
-    Ok(())
+    super::create_root(project)?;
+    let store = project.store()?;
+    store.transaction(|| lost.iter().try_for_each(|worktree| store.save_worktree(worktree)))
 }

@@ -24,7 +24,8 @@ export const AgentOps = async ({ client, directory }) => {
 
   // Synchronous, because opencode does not wait for event callbacks.
   const call = (event, input, rest) => {
-    const payload = JSON.stringify({ input: { ...input, sessionID: owner(input.sessionID) }, ...rest });
+    const subagentID = parents.has(input.sessionID) ? input.sessionID : undefined;
+    const payload = JSON.stringify({ input: { ...input, sessionID: owner(input.sessionID), subagentID }, ...rest });
     const options = { cwd: directory, input: payload, encoding: "utf8", timeout: 600000 };
     const run = spawnSync("agent-ops", ["hook", "opencode", event], options);
     if (run.error?.code === "ENOENT") return { absent: true };

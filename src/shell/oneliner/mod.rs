@@ -12,7 +12,7 @@ use super::MAX_NESTING;
 use super::effect::{Access, Action};
 use super::programs::Form;
 use super::walk::Walker;
-use super::word::{DOWNLOADED, UNKNOWN, Word, is_known};
+use super::word::{DOWNLOADED, SEPARATOR, UNKNOWN, Word, is_known};
 
 /// A string or a path has one item; a list has any number.
 type Value = Vec<String>;
@@ -37,6 +37,9 @@ struct Reader<'r, 'w, 'c> {
 struct Arguments {
     values: Vec<Value>,
     recursive: bool,
+    /// The value of a `cwd` keyword.
+    dir: Option<Value>,
+    in_place: bool,
 }
 
 impl Walker<'_> {
@@ -118,7 +121,7 @@ impl Reader<'_, '_, '_> {
         self.at += 1;
         let mut value = match token {
             Token::Text(text) => vec![text],
-            Token::Shell(code) => self.shell(&[vec![code]]),
+            Token::Shell(code) => self.shell(&Arguments { values: vec![vec![code]], ..Arguments::default() }),
             Token::Mark('[') => self.arguments(']').values.concat(),
             Token::Mark('(') => self.arguments(')').values.concat(),
             Token::Name(first) => {
@@ -144,11 +147,16 @@ impl Reader<'_, '_, '_> {
                     self.at += 3;
                     value = if home { self.home() } else { unknown() };
                 }
+                [Token::Mark('['), Token::Name(index), Token::Mark(']'), ..] if name.eq_ignore_ascii_case("argv") => {
+                    self.at += 3;
+                    value = self.argument(index);
+                }
                 [Token::Mark('('), ..] if !matches!(name, "for") => {
                     self.at += 1;
                     let arguments = self.arguments(')');
+                    let is_path_module = name == "require" && arguments.values.concat().concat().ends_with("path");
                     value = self.call(owner, name, value, &arguments);
-                    name = "";
+                    name = if is_path_module { "path" } else { "" };
                 }
                 [Token::Text(_), ..] if bare_calls && !name.is_empty() => {
                     let arguments = self.arguments(';');
@@ -172,6 +180,12 @@ impl Reader<'_, '_, '_> {
                 continue;
             }
             arguments.recursive |= self.tokens[self.at] == Token::Name("recursive");
+            arguments.in_place |= self.tokens[self.at] == Token::Name("inplace");
+            if let [Token::Name("cwd" | "chdir"), Token::Mark('=' | ':'), _, ..] = self.tokens[self.at..] {
+                self.at += 2;
+                arguments.dir = self.expression();
+                continue;
+            }
             let is_option =
                 matches!(self.tokens[self.at..], [Token::Name(name), Token::Mark('=' | ':'), ..] if name != "mode");
             fresh &= self.tokens[self.at] != Token::Mark('{');
@@ -184,6 +198,14 @@ impl Reader<'_, '_, '_> {
         }
         self.depth -= 1;
         arguments
+    }
+
+    /// One of the arguments after the code. Python and node count them from 1, Ruby and Perl from 0.
+    fn argument(&self, index: &str) -> Value {
+        let first = usize::from(matches!(self.language, Form::Python | Form::Javascript));
+        let all = self.walker.variables.get("@").map_or("", |all| &all[0].text);
+        let found = index.parse::<usize>().ok().and_then(|index| all.split(SEPARATOR).nth(index.checked_sub(first)?));
+        found.filter(|text| !text.is_empty()).map_or_else(unknown, |text| vec![text.to_owned()])
     }
 
     fn home(&self) -> Value {
@@ -265,21 +287,21 @@ impl Reader<'_, '_, '_> {
                 self.touch(if name.contains("copy") { Access::Copy } else { Access::Move }, &first, false);
                 self.touch(Access::Write, values.get(1).unwrap_or(&first), false)
             }
-            (_, "open") => self.open(&receiver, values),
+            (_, "open" | "openSync") => self.open(&receiver, values),
             (
                 _,
                 "system" | "popen" | "getoutput" | "getstatusoutput" | "check_call" | "check_output" | "Popen"
                 | "shell_exec" | "passthru" | "execSync" | "execFile" | "execFileSync" | "spawn" | "spawnSync",
             )
-            | ("subprocess" | "sp" | "", "run" | "call") => self.shell(values),
+            | ("subprocess" | "sp" | "", "run" | "call") => self.shell(arguments),
             (_, "urlopen") | ("requests" | "httpx", "get") => vec![DOWNLOADED.to_string()],
             (_, "read" | "decode") if receiver == [DOWNLOADED.to_string()] => receiver,
             ("", "exec" | "eval") if first == [DOWNLOADED.to_string()] => {
                 self.walker.emit(Action::RunDownload);
                 unknown()
             }
-            (_, "exec") if !python && !is_known(&receiver.concat()) => self.shell(values),
-            _ => unknown(),
+            (_, "exec") if !python && !is_known(&receiver.concat()) => self.shell(arguments),
+            _ => self.other_call(owner, name, &receiver, arguments),
         }
     }
 
@@ -306,15 +328,53 @@ impl Reader<'_, '_, '_> {
     }
 
     /// One string is a command line; several are a program and its arguments.
-    fn shell(&mut self, values: &[Value]) -> Value {
+    fn shell(&mut self, Arguments { values, dir, .. }: &Arguments) -> Value {
         let mut words: Vec<Word> = values.concat().into_iter().map(Word::literal).collect();
         if words.first().is_some_and(|first| first.text.contains(' ')) {
             words.truncate(1);
         }
-        self.walker.isolated(|walker| match &words[..] {
-            [line] => walker.script(line, &Word::unknown()),
-            _ => walker.nested(|walker| walker.launch(words.clone(), &Word::unknown())),
+        self.walker.isolated(|walker| {
+            if let Some(dir) = dir {
+                walker.variables.set("PWD", Word::literal(dir.concat()).resolved(&walker.dir()));
+            }
+            match &words[..] {
+                [line] => walker.script(line, &Word::unknown()),
+                _ => walker.nested(|walker| walker.launch(words.clone(), &Word::unknown())),
+            }
         });
         unknown()
+    }
+
+    /// The calls that make or change a file in some lesser way.
+    fn other_call(&mut self, owner: &str, name: &str, receiver: &Value, arguments: &Arguments) -> Value {
+        let [first, second] = [0, 1].map(|n| arguments.values.get(n).cloned().unwrap_or_else(unknown));
+        let on_path = self.language == Form::Python && is_known(&receiver.concat());
+        let changed = match (owner, name) {
+            ("os" | "process" | "Dir" | "", "chdir") => {
+                self.walker.variables.set("PWD", Word::literal(first.concat()).resolved(&self.walker.dir()));
+                return unknown();
+            }
+            (_, "joinpath") => return vec![[receiver.clone(), arguments.values.concat()].concat().join("/")],
+            (_, "mkdir" | "chmod" | "symlink_to" | "hardlink_to") if on_path => receiver.clone(),
+            (_, "rename") if on_path => [receiver.clone(), first].concat(),
+            (_, "rename" | "mv" | "move" | "moveSync") => [first, second].concat(),
+            (
+                _,
+                "cp" | "cp_r" | "cpSync" | "copySync" | "copyFile" | "ln_s" | "symlink" | "symlinkSync"
+                | "unpack_archive",
+            )
+            | ("File" | "FileUtils", "chmod")
+            | ("FileUtils" | "", "copy") => second,
+            (
+                _,
+                "mkdir" | "mkdir_p" | "make_path" | "touch" | "chmod" | "chmodSync" | "truncate" | "truncateSync"
+                | "extractall" | "make_archive" | "to_csv" | "to_json" | "to_parquet" | "savefig" | "outputFileSync"
+                | "writeJsonSync",
+            ) => first,
+            ("fileinput", _) if arguments.in_place => first,
+            (_, "ZipFile") if second.concat().starts_with(['w', 'a']) => first,
+            _ => Vec::new(),
+        };
+        self.touch(Access::Update, &changed, false)
     }
 }

@@ -1,6 +1,7 @@
 //! The real harness programs against a scripted model. `scripts/e2e` installs them and runs these.
 
 mod agents;
+mod parallel;
 mod reach;
 mod review;
 mod story;

@@ -21,7 +21,10 @@ fn only_the_events_that_the_features_need_are_hooked() {
         ("--profile advisory", "SessionStart Stop"),
         ("--profile guardrails", "PreToolUse SessionStart"),
         ("--profile run", "PreToolUse SessionStart SubagentStart UserPromptSubmit"),
-        ("--profile core --worktree auto", "PermissionRequest PreToolUse SessionStart"),
+        (
+            "--profile core --worktree auto",
+            "PermissionRequest PreToolUse SessionEnd SessionStart WorktreeCreate WorktreeRemove",
+        ),
         ("--profile core --completion-gate", "PreToolUse SessionStart Stop UserPromptSubmit"),
     ] {
         let scratch = Scratch::installed(flags);

@@ -123,8 +123,11 @@ fn a_repository_in_a_temporary_folder_is_not_temporary() {
 #[test]
 fn an_ordinary_call_starts_no_child() {
     let scratch = Scratch::installed("--worktree auto --completion-gate").start("s1");
+    scratch.ops("worktree add mine").ok();
     scratch.write_script("../bin/git", "touch \"$HOME/git-ran\"");
-    let watched = scratch.with("PATH", format!("{}:/usr/bin:/bin", scratch.path("../bin").display()));
+    let watched =
+        scratch.with("PATH", format!("{}:/usr/bin:/bin", scratch.path("../bin").display())).at(".worktrees/mine");
+    assert_eq!(watched.write_tool("src/lib.rs"), Hooked::Silent);
     assert_eq!(watched.bash("git status && cat src/lib.rs > /tmp/x; mv docs old; echo x >> README.md"), Hooked::Silent);
     assert!(!scratch.path("../git-ran").exists());
     watched.bash("rm -r docs");

@@ -106,14 +106,16 @@ fn a_deadline_or_silence_ends_the_whole_group() {
 
 #[test]
 fn a_signal_ends_the_reviewer_and_removes_the_snapshot() {
-    let agent = verified(&["codex"]);
-    agent.fake("review", &format!("pwd >\"$fake/dir\"; {}", held("answer pass")));
-    let mut review = agent.spawn(REVIEW);
-    agent.await_fake("review-1/pid");
-    agent.sh(&format!("kill -TERM {}", review.id())).ok();
-    assert_eq!(review.wait().unwrap().code(), Some(143));
-    assert!(!is_alive(&agent.read("../fake/review-1/pid")));
-    assert!(!std::path::Path::new(agent.read("../fake/dir").trim()).exists());
+    for signal in ["TERM", "HUP"] {
+        let agent = verified(&["codex"]);
+        agent.fake("review", &format!("pwd >\"$fake/dir\"; {}", held("answer pass")));
+        let mut review = agent.spawn(REVIEW);
+        agent.await_fake("review-1/pid");
+        agent.sh(&format!("kill -{signal} {}", review.id())).ok();
+        assert_eq!(review.wait().unwrap().code(), Some(143));
+        assert!(!is_alive(&agent.read("../fake/review-1/pid")));
+        assert!(!std::path::Path::new(agent.read("../fake/dir").trim()).exists());
+    }
 }
 
 #[test]

@@ -49,18 +49,21 @@ fn an_oversized_change_is_bounded_and_what_is_left_out_is_named() {
         agent.write(file, "some words\n".repeat(200));
     }
     agent.write("logo.png", (0..=255).collect::<Vec<u8>>());
-    agent.sh("git init -q nested && cd nested && touch a && git add a && git commit -qm A").ok();
+    agent.sh("git init -q nested && cd nested && touch a && git add a && git commit -qm A && git init -q ../unborn && touch ../unborn/b").ok();
     agent.change(".gitattributes", "* binary\n");
-    assert_has(&agent.not_run(REVIEW, "unparseable-output").to_string(), &["did not inspect 301"]);
+    assert_has(&agent.not_run(REVIEW, "unparseable-output").to_string(), &["did not inspect 302"]);
 
-    files.extend(["src/lib.rs".into(), ".gitattributes".into()]);
+    files.extend(["src/lib.rs".into(), ".gitattributes".into(), "nested/a".into()]);
     agent.report("pass", &passing(&files.iter().map(String::as_str).collect::<Vec<_>>()));
     assert_has(&agent.ops(REVIEW).ok().stdout, &["left for the reviewers to read", "logo.png", "not a full review"]);
-    assert_eq!(agent.expect(REVIEW, "REVIEW_PASSED")["data"]["notInspected"], json!(["logo.png", "nested"]));
-    assert_has(&agent.ops("task status").stdout, &["2 changed paths could not be inspected"]);
+    assert_eq!(agent.expect(REVIEW, "REVIEW_PASSED")["data"]["notInspected"], json!(["logo.png", "unborn/"]));
+    for command in ["task status", "task complete", "task export"] {
+        assert_has(&agent.ops(command).ok().stdout, &["no full review", "logo.png"]);
+    }
+    agent.stop().tells(&["no full review"]);
     let prompt = agent.calls("review", "input").pop().unwrap();
     assert!(prompt.len() < 125_000);
-    assert_has(&prompt, &["many/299.txt (diff left out)", "logo.png\nnested", "-one\n+two"]);
+    assert_has(&prompt, &["many/299.txt (diff left out)", "logo.png\nunborn/", "-one\n+two"]);
 }
 
 #[test]
@@ -86,4 +89,23 @@ fn a_repository_with_no_commit_is_reviewed_whole() {
     scratch.report("pass", &passing(&files.lines().collect::<Vec<_>>()));
     scratch.expect(REVIEW, "REVIEW_PASSED");
     scratch.expect("task complete", "TASK_COMPLETED");
+}
+
+#[test]
+fn work_inside_a_submodule_is_reviewed_and_a_rename_is_short() {
+    let scratch = Scratch::installed("");
+    scratch.git("clone -q . ../library && git -c protocol.file.allow=always submodule add -q ../library vendor");
+    let agent = scratch.reviewed_by(&["codex"]).start("s1");
+    agent.create_task();
+    agent.git("mv Makefile GNUmakefile");
+    agent.write("vendor/README.md", "committed\n");
+    agent.at("vendor").commit_all();
+    agent.change("vendor/src/lib.rs", "uncommitted\n");
+    agent.report("pass", &passing(&["GNUmakefile", "vendor/README.md", "vendor/src/lib.rs"]));
+    agent.fake("review", "grep -q uncommitted vendor/src/lib.rs && answer pass");
+    assert_eq!(agent.expect(REVIEW, "REVIEW_PASSED")["data"]["notInspected"], json!([]));
+    assert_has(
+        &agent.calls("review", "input")[0],
+        &["b/vendor/README.md", "+committed", "+uncommitted", "rename to GNUmakefile"],
+    );
 }

@@ -99,3 +99,52 @@ fn an_edit_during_the_review_is_not_covered_by_it() {
     assert_has(&String::from_utf8_lossy(&review.wait_with_output().unwrap().stdout), &["NOT_RUN", "content-changed"]);
     agent.refusal("task complete", "TASK_UNPROVEN");
 }
+
+#[test]
+fn neither_a_narrow_pass_nor_an_outage_hides_a_failure() {
+    let agent = verified(&["codex"]);
+    agent.commit_all();
+    agent.change("README.md", "two\n");
+    agent.fake("review.1", "answer fail");
+    agent.fake("review.4", "exit 1");
+    agent.expect(REVIEW, "REVIEW_FAILED");
+    agent.expect("review --yes --base HEAD", "REVIEW_PASSED");
+    agent.not_run(REVIEW, "unparseable-output");
+    agent.stop().blocks(&["its review failed"]);
+    assert_has(&agent.ops("review show").stdout, &["FAIL task-1", "Empty input panics"]);
+    assert_has(&agent.ops("task archive").stdout, &["after a failed review"]);
+}
+
+#[test]
+fn archiving_during_a_review_does_not_lose_its_failure() {
+    let agent = verified(&["codex"]);
+    agent.fake("review", &held("answer fail"));
+    let mut review = agent.spawn(REVIEW);
+    agent.await_fake("review-1/pid");
+    agent.ops("task archive").ok();
+    agent.fake("go", "");
+    review.wait().unwrap();
+    assert_has(&agent.ops("task status --task task-1").stdout, &["archived after a failed review"]);
+}
+
+#[test]
+fn attaching_a_later_task_does_not_hide_the_sessions_commits() {
+    let agent = crate::support::Scratch::installed("--completion-gate").reviewed_by(&["codex"]).start("s1");
+    agent.write("README.md", "committed early\n");
+    agent.commit_all();
+    agent.session("other").create_task();
+    agent.ops("task attach --task task-1").ok();
+    agent.change("src/lib.rs", "two\n");
+    agent.expect(REVIEW, "REVIEW_PASSED");
+    assert_has(&agent.calls("review", "input")[0], &["+committed early"]);
+}
+
+#[test]
+fn the_gate_alone_protects_its_config_and_its_proof() {
+    let agent = crate::support::Scratch::installed("--profile core --completion-gate").start("s1");
+    agent.write_tool(".agent-ops/config.local.json").asks(&["guard-config"]);
+    agent.write_tool(".agent-ops/reviews/forged.json").denies(&["guard-state"]);
+    agent.bash("agent-ops task waive --reason Mine").denies(&["guard-person-only"]);
+    agent.with("GEMINI_CLI", "1").refusal("task waive --reason Mine", "PERSON_REQUIRED");
+    assert_eq!(agent.bash("git reset --hard"), Hooked::Silent);
+}

@@ -1,3 +1,8 @@
+mod confinement;
+mod landing;
+mod making;
+mod removal;
+
 use std::os::unix::fs::symlink;
 use std::thread;
 
@@ -93,6 +98,10 @@ fn a_session_enters_only_its_own_worktree() {
         |input| scratch.hook("claude", "PermissionRequest", json!({"tool_name": "EnterWorktree", "tool_input": input}));
     assert_eq!(scratch.tool("EnterWorktree", json!({"path": ".worktrees/mine/"})), Hooked::Silent);
     assert_eq!(permission(json!({"path": ".worktrees/mine"})), Hooked::Approve);
+    // As installed before the hook that makes worktrees existed.
+    for file in [".claude/settings.json", ".claude/settings.local.json"] {
+        scratch.edit_json(file, |settings| settings["hooks"]["WorktreeCreate"] = json!([]));
+    }
     for input in [json!({"path": ".worktrees/theirs"}), json!({"path": "/tmp"}), json!({"name": "new"})] {
         scratch.tool("EnterWorktree", input.clone()).denies(&["WORKTREE_ENTER_DENIED", ".worktrees/mine"]);
         assert_eq!(permission(input), Hooked::Silent);

@@ -1,0 +1,55 @@
+//! Renders worktrees for the terminal.
+
+use super::{review_view, terminal};
+use crate::store::Worktree;
+use crate::text;
+use crate::worktree::{self, Landing, Overlap, Surveyed, Work};
+
+pub(super) fn ready(Worktree { name, path, branch, base, slot, .. }: &Worktree) -> String {
+    format!("Worktree `{name}`: {} (branch {branch}, base {base:.12}, AGENT_OPS_SLOT={slot})\n", text::quote_path(path))
+}
+
+pub(super) fn landing(landing: &Landing) -> String {
+    let waived: Vec<_> = landing.waived.iter().map(ToString::to_string).collect();
+    format!(
+        "Landed {:.12} on {}.\n{}{}{}",
+        landing.commit,
+        landing.target,
+        terminal::section("Ignored files that were edited did not land. They are saved in:", landing.saved.as_slice()),
+        terminal::section("Waived, not proven:", &waived),
+        terminal::section("The work has landed, but:", &landing.warnings)
+    )
+}
+
+fn ago(time: jiff::Timestamp) -> String {
+    match jiff::Timestamp::now().as_second() - time.as_second() {
+        ..60 => "just now".into(),
+        seconds @ 60..7200 => format!("{} min ago", seconds / 60),
+        seconds @ 7200..172_800 => format!("{} h ago", seconds / 3600),
+        seconds => format!("{} days ago", seconds / 86_400),
+    }
+}
+
+fn entry(Surveyed { worktree, last_activity, active, tasks, work, problem }: &Surveyed) -> String {
+    let seen = last_activity.map(|time| format!(", last active {}", ago(time))).unwrap_or_default();
+    let mut lines = vec![format!("owner: {}{seen}{}", worktree::owner(worktree), if *active { "" } else { " (gone)" })];
+    lines.extend(
+        tasks.iter().map(|task| format!("{} ({}): {}", task.id, task.status.as_str(), task.title.replace('\n', " "))),
+    );
+    lines.extend(tasks.is_empty().then(|| "no task".into()));
+    lines.extend(work.iter().map(|Work { uncommitted, ahead, behind, changed_paths }| {
+        format!(
+            "changed files: {} ({uncommitted} uncommitted); commits: {ahead} ahead of {}, {behind} behind",
+            changed_paths.len(),
+            worktree.target
+        )
+    }));
+    lines.extend(problem.clone());
+    format!("{}  {}\n  {}\n", worktree.name, worktree.path.display(), lines.join("\n  "))
+}
+
+pub(super) fn list(surveyed: &[Surveyed], overlaps: &[Overlap]) -> String {
+    let shared: Vec<_> =
+        overlaps.iter().map(|Overlap { path, worktrees }| format!("{path}: {}", worktrees.join(", "))).collect();
+    surveyed.iter().map(entry).collect::<String>() + &review_view::some("Changed in more than one worktree:", &shared)
+}

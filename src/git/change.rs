@@ -1,0 +1,151 @@
+//! A change as a reviewer gets it: a patch for each file, and a copy of the content.
+
+use std::path::{Path, PathBuf};
+
+use super::fingerprint::{PRIVATE_INDEX, quoted};
+use super::{Fingerprint, Git, Repo, Snapshots};
+use crate::error::Result;
+use crate::fs;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ChangeKind {
+    Text,
+    Binary,
+    /// A submodule or a nested repository that now stands at a commit from elsewhere.
+    Gitlink,
+}
+
+#[derive(Debug)]
+pub struct Change {
+    pub path: PathBuf,
+    pub kind: ChangeKind,
+    /// Empty unless it is text.
+    pub patch: String,
+}
+
+/// A checked-out submodule or nested repository.
+struct Nested {
+    path: PathBuf,
+    repo: Repo,
+    content: Fingerprint,
+}
+
+impl Snapshots<'_> {
+    /// Each changed path with its patch, also inside submodules. Those are read as they are now.
+    pub fn changes(&self, old: &Fingerprint, new: &Fingerprint) -> Result<Vec<Change>> {
+        self.changes_below(Path::new(""), old, new)
+    }
+
+    fn changes_below(&self, folder: &Path, old: &Fingerprint, new: &Fingerprint) -> Result<Vec<Change>> {
+        let prefixes = [("src", "a"), ("dst", "b")]
+            .map(|(side, name)| format!("--{side}-prefix={}", Path::new(name).join(folder).join("").display()));
+        // The change's own attributes could mark any file as binary, so the content alone decides.
+        let diff = [
+            "-c",
+            "core.quotePath=false",
+            "diff-tree",
+            "-r",
+            "--find-renames",
+            "--text",
+            "--ignore-submodules=none",
+            old.tree(),
+            new.tree(),
+        ];
+        let git = self.git()?;
+        let listing = git.paths(&[&diff[..], &["--raw", "-z"]].concat())?;
+        let mut changes = pair(
+            &listing,
+            &git.bytes(&[&diff[..], &["--patch", "--submodule=short", &prefixes[0], &prefixes[1]]].concat())?,
+        );
+        let mut inside = Vec::new();
+        for Nested { path, repo, content } in self.nested(new)? {
+            let inner = Git::at(&repo.checkout);
+            let before =
+                git.attempt(&["rev-parse", "--quiet", "--verify", &format!("{}:{}", old.tree(), path.display())])?;
+            let before = inner.commit(String::from_utf8_lossy(&before.stdout).trim()).ok().flatten();
+            // Moving to commits that upstream has is a new version of a dependency. Any others are the author's own work.
+            let own = inner.text(&["rev-list", "--first-parent", "HEAD", "--not", "--remotes"])?;
+            let upstream = inner.commit(&own.lines().last().map_or("HEAD".into(), |first| format!("{first}^")))?;
+            let knows_upstream = upstream.as_ref().map_or(Ok(true), |upstream| {
+                before.as_ref().map_or(Ok(false), |before| inner.is_ancestor(upstream, before))
+            })?;
+            let start = if knows_upstream { before } else { upstream };
+            let found = Snapshots::new(&repo, self.state).changes_below(
+                &folder.join(&path),
+                &inner.tree_of(start.as_deref())?,
+                &content,
+            )?;
+            changes.retain(|change| change.path != path || !knows_upstream || found.is_empty());
+            inside.extend(found);
+        }
+        Ok(changes
+            .into_iter()
+            .map(|change| Change { path: folder.join(&change.path), ..change })
+            .chain(inside)
+            .collect())
+    }
+
+    fn nested(&self, content: &Fingerprint) -> Result<Vec<Nested>> {
+        let entries = self.git()?.paths(&["ls-tree", "-r", "-d", "-z", content.tree()])?;
+        let links = entries.iter().filter_map(|entry| entry.to_str()?.strip_prefix("160000 ")?.split_once('\t'));
+        let repos =
+            links.filter_map(|(_, path)| Some((PathBuf::from(path), Repo::at(&self.repo.checkout.join(path))?)));
+        repos
+            .map(|(path, repo)| Ok(Nested { content: Snapshots::new(&repo, self.state).take()?, path, repo }))
+            .collect()
+    }
+
+    /// Fills an empty folder with a repository whose HEAD is `base` and whose files are `content`.
+    /// Links become plain files, so that none leads out of it.
+    pub fn lay_out(&self, content: &Fingerprint, base: Option<&str>, folder: &Path) -> Result<()> {
+        let git = Git::at(folder).with("GIT_LFS_SKIP_SMUDGE", "1");
+        git.borrow_from(self.repo)?;
+        let stores = [self.repo.common_dir.join("objects"), self.state.join("objects")].map(|dir| quoted(&dir) + "\n");
+        fs::append(&folder.join(".git/objects/info/alternates"), &stores.concat())?;
+        git.bytes(&["config", "core.symlinks", "false"])?;
+        let head = base.map_or(["symbolic-ref", "--quiet", "HEAD", "refs/heads/unborn"], |base| {
+            ["update-ref", "--no-deref", "HEAD", base]
+        });
+        git.bytes(&[&PRIVATE_INDEX[..], &head].concat())?;
+        git.bytes(
+            &[&PRIVATE_INDEX[..], &["read-tree", "--reset", "-u", "--no-recurse-submodules", content.tree()]].concat(),
+        )?;
+        for Nested { path, repo, content } in self.nested(content)? {
+            let head = Git::at(&repo.checkout).commit("HEAD")?;
+            Snapshots::new(&repo, self.state).lay_out(&content, head.as_deref(), &folder.join(path))?;
+        }
+        Ok(())
+    }
+}
+
+/// Pairs the records of `--raw -z` with the patches of the same diff.
+fn pair(listing: &[PathBuf], unified: &[u8]) -> Vec<Change> {
+    let starts = memchr::memmem::find_iter(unified, b"\ndiff --git ").map(|at| at + 1);
+    let mut bounds = [0].into_iter().chain(starts).chain([unified.len()]).peekable();
+    let (mut fields, mut changes) = (listing.iter(), Vec::new());
+    while let Some(modes) = fields.next().map(|modes| modes.to_string_lossy()) {
+        // A rename names the old path first. A change of type has two patches: a deletion and a creation.
+        let Some(path) = fields.nth(usize::from(modes.contains(" R"))) else { break };
+        let start = bounds.next().unwrap_or(0);
+        bounds.next_if(|_| modes.ends_with('T'));
+        let patch = &unified[start..bounds.peek().copied().unwrap_or(start)];
+        let kind = match modes.split(' ').take(2).any(|mode| mode.ends_with("160000")) {
+            true => ChangeKind::Gitlink,
+            false if is_binary(patch) => ChangeKind::Binary,
+            false => ChangeKind::Text,
+        };
+        let patch = if kind == ChangeKind::Text { String::from_utf8_lossy(patch).into_owned() } else { String::new() };
+        changes.push(Change { path: path.clone(), kind, patch });
+    }
+    changes
+}
+
+/// A stray NUL must not hide source code from a reviewer, so it takes more than git's test of one.
+fn is_binary(patch: &[u8]) -> bool {
+    let body =
+        memchr::memmem::find(patch, b"\n@@").and_then(|hunk| patch[hunk + 1..].splitn(2, |&byte| byte == b'\n').nth(1));
+    let sample = String::from_utf8_lossy(body.map_or(&[], |body| &body[..body.len().min(8000)]));
+    let odd =
+        sample.chars().filter(|&c| c == char::REPLACEMENT_CHARACTER || (c.is_control() && !c.is_whitespace())).count();
+    odd * 10 > sample.chars().count() && (sample.contains('\0') || odd * 4 > sample.chars().count())
+}

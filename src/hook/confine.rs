@@ -1,0 +1,87 @@
+//! Puts events before the worktree feature.
+
+use std::path::Path;
+
+use super::decode::{Event, Moment, ToolCall};
+use super::reply::Reply;
+use crate::env;
+use crate::error::{Code, Error, Result, bail};
+use crate::fs::path;
+use crate::harness::{EventKind, Harness};
+use crate::project::Project;
+use crate::session::Caller;
+use crate::shell::{self, Analysis, Catalogue, Setting};
+use crate::store::Worktree;
+use crate::worktree::guard::{self, Guard};
+use crate::worktree::{self, Writer};
+
+/// A command's effects, without the user's own descriptions of programs.
+pub(super) fn analyse(command: &str, event: &Event) -> Analysis {
+    shell::analyse(
+        command,
+        Setting { dir: &event.cwd, home: &env::home().unwrap_or_default(), programs: &Catalogue::default() },
+    )
+}
+
+/// The refusal for a call that reaches beyond the writer's worktrees. `analysis` is the policy engine's, if it made one.
+pub(super) fn check(
+    project: &Project,
+    harness: &Harness,
+    event: &Event,
+    call: &ToolCall,
+    analysis: Option<Analysis>,
+) -> Result<Option<Error>> {
+    let writer = &Writer { session: event.session.clone(), agent: event.agent.clone() };
+    let guard = Guard { project, harness, writer, cwd: &event.cwd };
+    match call {
+        ToolCall::Files(files) => {
+            let written = files.iter().filter(|file| file.access.changes_path());
+            guard.check_files(&written.map(|file| file.path.as_path()).collect::<Vec<_>>())
+        }
+        ToolCall::Shell(command) => match analysis.unwrap_or_else(|| analyse(command, event)) {
+            Analysis { limit: Some(limit), .. } => {
+                Ok(Some(Code::LimitExceeded.error(format!("Refused because {limit}. Split it into simpler commands."))))
+            }
+            Analysis { effects, .. } => guard.check_command(command, &effects),
+        },
+        // Without that hook, the harness would make a worktree of its own, which nothing gates or lands.
+        ToolCall::Enter(None) if harness.has_our_hook(EventKind::WorktreeCreate, project.repo.root()) => Ok(None),
+        ToolCall::Enter(path) => guard::check_entry(project, &event.session, path.as_deref()),
+    }
+}
+
+pub(super) fn create(project: &Project, harness: &Harness, event: &Event, name: &str) -> Result<Reply> {
+    crate::session::begin(project, harness, &event.session)?;
+    worktree::for_harness(project, harness, &event.session, name).map(|worktree| Reply::Path(worktree.path))
+}
+
+/// One that holds work stays, whatever the harness was told to discard.
+pub(super) fn remove(project: &Project, event: &Event, place: &Path) -> Result<Reply> {
+    let Some(Worktree { name, .. }) = Worktree::at(&path::real(place)) else { return Ok(Reply::Silent) };
+    // The session may have started inside it.
+    let outside = project
+        .repo
+        .main
+        .as_deref()
+        .and_then(crate::git::Repo::at)
+        .map(|main| Project::new(main, project.config.clone()));
+    let removal = worktree::remove(
+        outside.as_ref().unwrap_or(project),
+        &Caller::Session(event.session.clone()),
+        &name,
+        false,
+        &|_| {},
+    )?;
+    Ok(if removal.saved.is_some() { Reply::Tell(removal.to_string()) } else { Reply::Silent })
+}
+
+pub(super) fn without_project(event: &Event) -> Result<Reply> {
+    if matches!(event.moment, Moment::WorktreeCreate(_)) {
+        bail!(
+            NotInstalled,
+            "{} is in no git repository that agent-ops is set up for, so it can make no worktree.",
+            event.cwd.display()
+        );
+    }
+    Ok(Reply::Silent)
+}

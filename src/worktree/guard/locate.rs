@@ -1,0 +1,96 @@
+//! Whose a path is. For a writer's own worktree this reads three small files, however many worktrees there are.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use crate::env::FOLDER;
+use crate::error::Result;
+use crate::git::Repo;
+use crate::project::Project;
+use crate::store::Worktree;
+use crate::worktree::{Writer, root};
+
+#[derive(Clone)]
+pub(super) enum Location {
+    Main,
+    /// With that worktree's git directory.
+    Own(PathBuf),
+    Others(Box<Worktree>),
+    /// A worktree of this name in our folder that we did not make.
+    Stray(String),
+    /// A folder with the main checkout or the worktrees in it.
+    Above,
+    /// Outside the repository, in `.git`, or in a worktree that someone made by hand.
+    Elsewhere,
+}
+
+pub(super) struct Locator<'a> {
+    project: &'a Project,
+    writer: &'a Writer,
+    /// What each folder is, if it is the top of a linked worktree.
+    tops: HashMap<PathBuf, Option<Location>>,
+}
+
+impl<'a> Locator<'a> {
+    pub(super) fn new(project: &'a Project, writer: &'a Writer) -> Self {
+        Self { project, writer, tops: HashMap::new() }
+    }
+
+    pub(super) fn locate(&mut self, real: &Path) -> Result<Location> {
+        let repo = &self.project.repo;
+        if let Ok(inside) = real.strip_prefix(&repo.common_dir) {
+            // Each worktree has a folder there, with its index, its HEAD and our record.
+            let own_dir = inside.strip_prefix("worktrees").ok().and_then(|rest| rest.iter().next());
+            let record = own_dir.and_then(|name| Worktree::in_git_dir(&repo.common_dir.join("worktrees").join(name)));
+            return Ok(record
+                .filter(|worktree| !self.writer.may_write(worktree))
+                .map_or(Location::Elsewhere, |worktree| Location::Others(worktree.into())));
+        }
+        for dir in real.ancestors() {
+            if Some(dir) == repo.main.as_deref() {
+                // `--output` writes there, and git does not see it.
+                return Ok(if real.starts_with(dir.join(FOLDER).join("out")) {
+                    Location::Elsewhere
+                } else {
+                    Location::Main
+                });
+            }
+            if !self.tops.contains_key(dir) {
+                self.tops.insert(dir.to_owned(), self.as_top(dir)?);
+            }
+            if let Some(location) = &self.tops[dir] {
+                return Ok(location.clone());
+            }
+        }
+        Ok(Location::Elsewhere)
+    }
+
+    /// For a path that goes with all that it holds.
+    pub(super) fn locate_with_all_beneath(&mut self, real: &Path) -> Result<Location> {
+        let holds = |folder: &Path| folder.starts_with(real) && folder.exists();
+        if holds(self.project.repo.root()) || holds(&root(self.project)) {
+            return Ok(Location::Above);
+        }
+        self.locate(real)
+    }
+
+    fn as_top(&self, dir: &Path) -> Result<Option<Location>> {
+        let Some(repo) = Repo::at(dir).filter(|repo| repo.common_dir == self.project.repo.common_dir) else {
+            return Ok(None);
+        };
+        let name = || dir.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let recorded = match Worktree::in_git_dir(&repo.git_dir) {
+            // Being killed may leave a record in the store alone.
+            None => self.project.store()?.worktree(&name())?.filter(|worktree| worktree.path == dir),
+            found => found,
+        };
+        Ok(Some(match recorded {
+            Some(worktree) if self.writer.may_write(&worktree) => Location::Own(repo.git_dir),
+            Some(worktree) => Location::Others(worktree.into()),
+            None if dir.parent() == Some(&root(self.project)) && dir != self.project.repo.checkout => {
+                Location::Stray(name())
+            }
+            None => Location::Elsewhere,
+        }))
+    }
+}

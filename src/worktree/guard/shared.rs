@@ -1,0 +1,100 @@
+//! What all worktrees share: the stash, the branches and git's list of worktrees.
+
+use std::path::Path;
+
+use super::Guard;
+use crate::error::{Code, Error, Result};
+use crate::fs::path;
+use crate::git::Repo;
+use crate::shell::{Action, Call, Effect};
+use crate::store::Worktree;
+use crate::worktree::{owner, reclaim};
+
+enum Reach<'c> {
+    /// Takes or drops stash entries by their position.
+    Stash,
+    /// Moves, renames or deletes these branches.
+    Branches(Vec<&'c str>),
+    /// Moves or removes the worktree with this path, or this end of one.
+    Worktree(&'c str),
+}
+
+fn reach(call: &Call) -> Option<Reach<'_>> {
+    let words: Vec<_> = call.operands.iter().map(|operand| operand.word.text.as_str()).collect();
+    let any = |flags: &str| flags.split(' ').any(|flag| call.has(flag));
+    let forced = |flags: &'static str| {
+        flags.split(' ').flat_map(|flag| call.possible_values(flag)).map(|name| name.text.as_str()).collect()
+    };
+    let destinations =
+        |specs: &[_]| specs.iter().filter_map(|spec: &&str| spec.split_once(':')).map(|(_, to)| to).collect();
+    Some(match words[..] {
+        ["stash", "pop" | "drop" | "clear", ..] | ["update-ref", "refs/stash", ..] => Reach::Stash,
+        ["branch", ref names @ ..] if any("-d -D --delete -m -M --move") && !any("-r --remotes") => {
+            Reach::Branches(names.to_vec())
+        }
+        ["branch", .., name] if any("-C") => Reach::Branches(vec![name]),
+        ["branch", name, ..] if any("-f --force") => Reach::Branches(vec![name]),
+        ["update-ref", name, ..] => Reach::Branches(vec![name]),
+        ["checkout" | "switch", name, ..] if any("--ignore-other-worktrees") => Reach::Branches(vec![name]),
+        ["checkout", ..] | ["worktree", "add", ..] if any("-B") => Reach::Branches(forced("-B")),
+        ["switch", ..] if any("-C --force-create") => Reach::Branches(forced("-C --force-create")),
+        ["push", ".", ref names @ ..] if any("-d --delete") => Reach::Branches(names.to_vec()),
+        ["push", ".", ref specs @ ..] | ["fetch" | "pull", _, ref specs @ ..] => Reach::Branches(destinations(specs)),
+        ["worktree", "remove" | "move", place, ..] => Reach::Worktree(place),
+        _ => return None,
+    })
+}
+
+/// The refusal for a git command that would disturb another writer.
+pub(super) fn check(guard: &Guard<'_>, effect: &Effect) -> Result<Option<Error>> {
+    let Action::Run(call) = &effect.action else { return Ok(None) };
+    let Some(reach) = Some(call).filter(|call| call.program == "git" && !call.is_inert()).and_then(|call| reach(call))
+    else {
+        return Ok(None);
+    };
+    let (project, dir) = (guard.project, Path::new(&effect.dir.text));
+    if dir.is_absolute() && Repo::discover(dir).is_none_or(|repo| repo.common_dir != project.repo.common_dir) {
+        return Ok(None);
+    }
+    reclaim(project)?;
+    let all = project.store()?.worktrees()?;
+    let mut others = all.iter().filter(|worktree| !guard.writer.may_write(worktree));
+    let theirs = |what: &str, worktree: &Worktree| {
+        Code::WorktreeOwnedByOther.error(format!(
+            "{what} belongs to {}, whose work may exist nowhere else. Leave it. `agent-ops worktree prune` clears away what holds nothing.",
+            owner(worktree)
+        ))
+    };
+    Ok(match reach {
+        Reach::Stash => {
+            // The session and its subagents would pop each other's entries too.
+            let mut writers = all.iter().filter(|worktree| !guard.writer.is_owner_of(worktree));
+            writers.find(|worktree| worktree.agent_id.is_some() || !guard.writer.may_write(worktree)).map(|_| {
+                Code::WorktreeSharedState.error(
+                    "All worktrees share one stash, and others are at work, so this could take or drop their entry. Set work aside with \
+                     a WIP commit: `agent-ops worktree commit -m WIP`. To get an entry back, find yours with \
+                     `git stash list --format='%H %s'` and run `git stash apply HASH`.",
+                )
+            })
+        }
+        Reach::Branches(names) => {
+            let is_named =
+                |branch: &str| names.iter().any(|name| name.strip_prefix("refs/heads/").unwrap_or(name) == branch);
+            let target = || {
+                let Worktree { target, .. } = all.iter().find(|worktree| is_named(&worktree.target))?;
+                Some(Code::WorktreeSharedState.error(format!(
+                    "Worktrees land on {target}, so only a person or `agent-ops worktree finish NAME` moves it."
+                )))
+            };
+            others
+                .find(|worktree| is_named(&worktree.branch))
+                .map(|worktree| theirs(&format!("The branch {}", worktree.branch), worktree))
+                .or_else(target)
+        }
+        Reach::Worktree(place) => {
+            let real = path::real(&dir.join(place));
+            let found = others.find(|worktree| worktree.path == real || worktree.path.ends_with(place));
+            found.map(|worktree| theirs(&format!("The worktree `{}`", worktree.name), worktree))
+        }
+    })
+}

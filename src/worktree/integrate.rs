@@ -1,0 +1,235 @@
+//! Brings a worktree up to its target: by a rebase when it lands, or by a merge that may leave conflicts to resolve.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::{note, record, require_folder, require_writable_git, take_own_turn};
+use crate::error::{Code, Error, Result, bail};
+use crate::fs::{self, Mode};
+use crate::git::{Git, Repo};
+use crate::project::Project;
+use crate::session::Caller;
+use crate::store::{Conflict, TaskStatus, Worktree};
+use crate::task;
+use crate::text::{self, json};
+use crate::verify::Subject;
+
+/// In the worktree's git directory while we move its branch, so that a killed run can be undone or finished.
+const JOURNAL: &str = "agent-ops-moving.json";
+
+#[derive(Serialize, Deserialize)]
+struct Move {
+    from: String,
+    onto: String,
+    reflog_length: u64,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Synced {
+    pub name: String,
+    pub target: String,
+    /// Whether the target had moved.
+    pub merged: bool,
+}
+
+pub(super) fn tip(project: &Project, worktree: &Worktree) -> Result<String> {
+    let Worktree { target, branch, .. } = worktree;
+    match Git::at(project.repo.root()).commit(&format!("refs/heads/{target}"))? {
+        Some(tip) => Ok(tip),
+        None => bail!(
+            WorktreeLandingFailed,
+            "The target branch {target} is gone. A person can make it again, or merge {branch}."
+        ),
+    }
+}
+
+/// After a merge or a rebase by any hand, what came from the target is no longer the worktree's change.
+pub(super) fn advance_base(project: &Project, worktree: &mut Worktree) -> Result<()> {
+    let git = Git::at(&worktree.path);
+    let Some(tip) = git.commit(&format!("refs/heads/{}", worktree.target))?.filter(|tip| *tip != worktree.base) else {
+        return Ok(());
+    };
+    match git.merge_base("HEAD", &tip)? {
+        Some(shared) if shared != worktree.base && git.is_ancestor(&worktree.base, &shared)? => {
+            set_base(project, worktree, shared)
+        }
+        _ => Ok(()),
+    }
+}
+
+fn set_base(project: &Project, worktree: &mut Worktree, base: String) -> Result<()> {
+    let store = project.store()?;
+    worktree.base = base;
+    store.transaction(|| {
+        store
+            .worktree_tasks(&worktree.name)?
+            .iter()
+            .try_for_each(|record| store.move_task(&record.task.id, worktree))?;
+        record::save(project, worktree)
+    })
+}
+
+/// Undoes a move that did not end, and does the bookkeeping of one that did.
+pub(super) fn settle(project: &Project, worktree: &mut Worktree) -> Result<()> {
+    let (git, Some(repo)) = (Git::at(&worktree.path), Repo::at(&worktree.path)) else { return Ok(()) };
+    let journal = repo.git_dir.join(JOURNAL);
+    let Some(Move { from, onto, reflog_length }) =
+        fs::read(&journal, fs::MIB)?.and_then(|bytes| serde_json::from_slice(&bytes).ok())
+    else {
+        return Ok(());
+    };
+    if let Some(command) = repo.unfinished_command() {
+        git.bytes(&[command, "--abort"])?;
+    } else if git.is_ancestor(&onto, "HEAD")? {
+        let moves = repo.head_moves_since(reflog_length);
+        // Anything else that moved HEAD since is work that no review has seen.
+        if moves.iter().all(|(_, reason)| reason.starts_with("rebase") || reason.starts_with("merge")) {
+            let subject =
+                |commit: &str, base| Subject::of(project, &worktree.path, git.tree_of(Some(commit))?, Some(base));
+            task::carry_reviews(project, &subject(&from, &worktree.base)?, &subject("HEAD", &onto)?)?;
+            worktree.moved_to = git.commit("HEAD")?;
+        }
+        // A conflict that went away needs no resolution.
+        worktree.conflict.take_if(|conflict| conflict.base == worktree.base);
+        set_base(project, worktree, onto)?;
+    }
+    fs::remove(&journal)
+}
+
+/// Puts the worktree's commits on top of `tip`, or returns the files that conflict and leaves it as it was.
+/// A rebase would undo an earlier merge and meet its conflicts again, so such a branch is merged.
+pub(super) fn catch_up(project: &Project, worktree: &mut Worktree, tip: &str, merging: bool) -> Result<Vec<PathBuf>> {
+    let (git, repo) = (Git::at(&worktree.path), require_folder(worktree)?);
+    let journal =
+        Move { from: git.text(&["rev-parse", "HEAD"])?, onto: tip.to_owned(), reflog_length: repo.reflog_length() };
+    let has_merges = || {
+        git.text(&["rev-list", "--merges", "-1", &format!("{}..HEAD", worktree.base)]).map(|found| !found.is_empty())
+    };
+    let merges = (merging || has_merges()?) && git.is_ancestor(&worktree.base, tip)?;
+    fs::write(&repo.git_dir.join(JOURNAL), json::pretty(&journal).as_bytes(), Mode::Shared)?;
+    let moved = if merges {
+        merge(&git, worktree, tip)?
+    } else {
+        git.attempt(&[
+            "rebase",
+            "--quiet",
+            "--no-autostash",
+            "--no-autosquash",
+            "--no-update-refs",
+            "--onto",
+            tip,
+            &worktree.base,
+        ])?
+    };
+    let conflicts = if moved.success() { Vec::new() } else { git.unmerged()? };
+    settle(project, worktree)?;
+    if !moved.success() && conflicts.is_empty() {
+        bail!(
+            WorktreeLandingFailed,
+            "Git could not bring the worktree up to {}, and the branch is as it was:\n{}\nMend that and try again.",
+            worktree.target,
+            moved.tail()
+        );
+    }
+    Ok(conflicts)
+}
+
+fn merge(git: &Git, worktree: &Worktree, tip: &str) -> Result<crate::process::Finished> {
+    let message = format!("Merge {} into {}", worktree.target, worktree.branch);
+    // A resolution that git remembers is one that nobody has reviewed here.
+    let options = [
+        "--quiet",
+        "--ff",
+        "--commit",
+        "--no-squash",
+        "--no-autostash",
+        "--no-rerere-autoupdate",
+        "--no-overwrite-ignore",
+    ];
+    git.attempt(&[&["merge"][..], &options, &["--message", &message, tip]].concat())
+}
+
+/// Notes a conflict, so that its resolution needs a task of its own. Returns the files and what the other side meant.
+pub(super) fn describe_conflict(
+    project: &Project,
+    worktree: &mut Worktree,
+    tip: &str,
+    files: &[PathBuf],
+) -> Result<String> {
+    let store = project.store()?;
+    if worktree.conflict.as_ref().is_none_or(|conflict| conflict.base != worktree.base) {
+        let earlier_tasks = store.worktree_tasks(&worktree.name)?.into_iter().map(|record| record.task.id).collect();
+        let attempted = worktree.conflict.is_some();
+        worktree.conflict = Some(Conflict { base: worktree.base.clone(), earlier_tasks, attempted });
+        record::save(project, worktree)?;
+    }
+    let names: Vec<_> = files.iter().take(20).map(|file| text::quote_path(file)).collect();
+    let intents = note::intents(&Git::at(&worktree.path), &worktree.base, tip, files)?;
+    Ok(format!(
+        "{} and this worktree both changed {}.\nWhat the other side meant:\n  {}\n",
+        worktree.target,
+        names.join(", "),
+        intents.join("\n  ")
+    ))
+}
+
+pub(super) const STOP_AND_REPORT: &str =
+    "An agent gets one attempt at a conflict, and that is spent. Stop, and tell the user.";
+
+pub(super) fn resolution_task(name: &str) -> String {
+    format!(
+        "agent-ops task create --worktree {name} --title \"Resolve the conflict\" --criterion \"KEEPS WHAT THIS SIDE MEANT\" \
+         --criterion \"KEEPS WHAT THE OTHER SIDE MEANT\""
+    )
+}
+
+/// The refusal for a conflict that was resolved under no task of its own.
+pub(super) fn unowned_resolution(project: &Project, worktree: &Worktree) -> Result<Option<Error>> {
+    let Some(conflict) = worktree.conflict.as_ref().filter(|conflict| conflict.base != worktree.base) else {
+        return Ok(None);
+    };
+    let tasks = project.store()?.worktree_tasks(&worktree.name)?;
+    let has_own = tasks
+        .iter()
+        .any(|record| record.status != TaskStatus::Archived && !conflict.earlier_tasks.contains(&record.task.id));
+    Ok((!has_own).then(|| {
+        let create = resolution_task(&worktree.name);
+        Code::WorktreeTaskIncomplete
+            .error(format!("The resolution of the conflict needs a task of its own. Run `{create}`."))
+    }))
+}
+
+/// Merges the target into the worktree. Conflicts stay as markers in the files, and are the error.
+pub fn sync(project: &Project, caller: &Caller, worktree: &Worktree, progress: &dyn Fn(&str)) -> Result<Synced> {
+    require_writable_git(project)?;
+    let (_turn, mut worktree) = take_own_turn(project, caller, &worktree.name, progress)?;
+    settle(project, &mut worktree)?;
+    super::require_clean(&worktree)?;
+    advance_base(project, &mut worktree)?;
+    let tip = tip(project, &worktree)?;
+    let merged = tip != worktree.base;
+    let files = if merged { catch_up(project, &mut worktree, &tip, true)? } else { Vec::new() };
+    if files.is_empty() {
+        return Ok(Synced { name: worktree.name, target: worktree.target, merged });
+    }
+    let conflict = describe_conflict(project, &mut worktree, &tip, &files)?;
+    if worktree.conflict.as_mut().is_some_and(|conflict| std::mem::replace(&mut conflict.attempted, true))
+        && *caller != Caller::Person
+    {
+        bail!(WorktreeConflict, "{conflict}{STOP_AND_REPORT} A person can run `agent-ops worktree sync`.");
+    }
+    record::save(project, &worktree)?;
+    merge(&Git::at(&worktree.path), &worktree, &tip)?;
+    bail!(
+        WorktreeConflict,
+        "{conflict}The conflict markers are now in those files, in {}.\n\
+         1. Run `{}`.\n\
+         2. Edit the files so that both intents hold, and run `agent-ops worktree commit -m \"MESSAGE\"`.\n\
+         3. Verify, review where that is asked for, and finish again.\n\
+         You get one attempt. If it fails, stop and tell the user.",
+        text::quote_path(&worktree.path),
+        resolution_task(&worktree.name)
+    )
+}

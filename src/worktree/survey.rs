@@ -1,0 +1,101 @@
+//! What is going on in each worktree: what `worktree list` shows.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use super::{is_in_use, reclaim};
+use crate::error::Result;
+use crate::git::Git;
+use crate::project::Project;
+use crate::session;
+use crate::store::{TaskId, TaskStatus, Worktree};
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Surveyed {
+    #[serde(flatten)]
+    pub worktree: Worktree,
+    /// Of its owner.
+    pub last_activity: Option<jiff::Timestamp>,
+    pub active: bool,
+    pub tasks: Vec<TaskLine>,
+    #[serde(flatten)]
+    pub work: Option<Work>,
+    /// Why git could not describe its work.
+    pub problem: Option<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct TaskLine {
+    pub id: TaskId,
+    pub title: String,
+    pub status: TaskStatus,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Work {
+    /// How many paths differ from its HEAD.
+    pub uncommitted: usize,
+    pub ahead: usize,
+    pub behind: usize,
+    /// What differs from its base, committed or not.
+    pub changed_paths: Vec<String>,
+}
+
+/// A file that several worktrees change.
+#[derive(Debug, Serialize)]
+pub struct Overlap {
+    pub path: String,
+    pub worktrees: Vec<String>,
+}
+
+pub fn survey(project: &Project) -> Result<Vec<Surveyed>> {
+    reclaim(project)?;
+    let store = project.store()?;
+    let one = |worktree: Worktree| {
+        let tasks =
+            store.worktree_tasks(&worktree.name)?.into_iter().filter(|record| record.status != TaskStatus::Archived);
+        let last = worktree.session_id.as_ref().and_then(|session| session::last_activity(project, session));
+        let work = work(project, &worktree);
+        Ok(Surveyed {
+            last_activity: last.and_then(|time| time.try_into().ok()),
+            active: is_in_use(project, &worktree)?,
+            tasks: tasks
+                .map(|record| TaskLine { id: record.task.id, title: record.task.title, status: record.status })
+                .collect(),
+            problem: work.as_ref().err().map(|error| error.message.clone()),
+            work: work.ok(),
+            worktree,
+        })
+    };
+    store.worktrees()?.into_iter().map(one).collect()
+}
+
+fn work(project: &Project, worktree: &Worktree) -> Result<Work> {
+    super::require_folder(worktree)?;
+    let (git, content) = (Git::at(&worktree.path), project.fingerprint(&worktree.path)?);
+    let counts =
+        git.text(&["rev-list", "--left-right", "--count", &format!("HEAD...refs/heads/{}", worktree.target)])?;
+    let mut counts = counts.split_whitespace().map(|count| count.parse().unwrap_or(0));
+    let since = |commit: &str| project.changed_paths(&git.tree_of(Some(commit))?, &content);
+    Ok(Work {
+        uncommitted: since("HEAD")?.len(),
+        ahead: counts.next().unwrap_or(0),
+        behind: counts.next().unwrap_or(0),
+        changed_paths: since(&worktree.base)?.iter().map(|path: &PathBuf| path.display().to_string()).collect(),
+    })
+}
+
+pub fn overlaps(surveyed: &[Surveyed]) -> Vec<Overlap> {
+    let mut changers = BTreeMap::<&String, Vec<String>>::new();
+    for Surveyed { worktree, work, .. } in surveyed {
+        for path in work.iter().flat_map(|work| &work.changed_paths) {
+            changers.entry(path).or_default().push(worktree.name.clone());
+        }
+    }
+    let shared = changers.into_iter().filter(|(_, worktrees)| worktrees.len() > 1);
+    shared.map(|(path, worktrees)| Overlap { path: path.clone(), worktrees }).collect()
+}

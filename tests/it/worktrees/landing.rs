@@ -1,0 +1,191 @@
+//! Conflicts, reviews, kills and crowds at `worktree finish`.
+
+use serde_json::json;
+
+use super::{isolated, names, proven};
+use crate::support::reviewer::passing;
+use crate::support::{Scratch, assert_has};
+
+#[test]
+fn a_conflict_shows_the_other_sides_intent_and_is_resolved_under_a_task_of_its_own() {
+    let scratch = isolated();
+    let [a, b, unrelated] =
+        [("a", "README.md"), ("b", "README.md"), ("c", "c.txt")].map(|(name, file)| proven(&scratch, name, file));
+    a.ops("task create --parent task-1 --title 'Say hello' --criterion 'It says hello' --criterion Politely").ok();
+    unrelated.ops("task create --title Unrelated --criterion x --criterion y").ok();
+    a.expect("worktree finish a", "WORKTREE_FINISHED");
+    assert_has(
+        &scratch.git("notes --ref agent-ops show main"),
+        &["Say hello", "\"parentTaskId\": \"task-1\"", "It says hello"],
+    );
+    unrelated.expect("worktree finish c", "WORKTREE_FINISHED");
+
+    let conflict = b.refusal("worktree finish b", "WORKTREE_CONFLICT");
+    assert_has(&conflict, &["README.md", "Say hello (task-4): It says hello; Politely", "worktree sync --worktree b"]);
+    assert!(!conflict.contains("Unrelated"));
+    assert_has(
+        &b.refusal("worktree sync --worktree b", "WORKTREE_CONFLICT"),
+        &["one attempt", "task create --worktree b"],
+    );
+    let inside = b.at(".worktrees/b");
+    inside.git("add README.md");
+    inside.refusal("worktree commit -m Resolve", "WORKTREE_COMMIT_FAILED");
+    b.refusal("worktree finish b", "WORKTREE_DIRTY");
+    inside.write("README.md", "a and b\n");
+    inside.sh("agent-ops worktree commit -m Resolve && agent-ops verify").ok();
+    assert_has(&b.refusal("worktree finish b", "WORKTREE_TASK_INCOMPLETE"), &["a task of its own"]);
+    b.create_task();
+
+    // The target moves once more, and the resolution is not met again.
+    scratch.write("later.txt", "x");
+    scratch.commit_all();
+    b.expect("worktree finish b", "WORKTREE_FINISHED");
+    assert_eq!(scratch.sh("cat README.md c.txt later.txt").stdout, "a and b\ncx");
+}
+
+#[test]
+fn an_agent_gets_one_attempt_at_a_conflict() {
+    let scratch = isolated();
+    let session = proven(&scratch, "a", "README.md");
+    let inside = session.at(".worktrees/a");
+    scratch.sh("echo first >README.md && git commit -qam 'By hand'").ok();
+    assert_has(&inside.refusal("worktree sync", "WORKTREE_CONFLICT"), &["By hand"]);
+    // In favour of this side, which changes no file.
+    inside
+        .sh("printf a >README.md && git add README.md && agent-ops worktree commit -m Resolve && agent-ops verify")
+        .ok();
+    session.create_task();
+    scratch.sh("echo second >README.md && git commit -qam Again").ok();
+    assert_has(&session.refusal("worktree finish a", "WORKTREE_CONFLICT"), &["Stop, and tell the user"]);
+    assert_has(&inside.refusal("worktree sync", "WORKTREE_CONFLICT"), &["Stop, and tell the user"]);
+    assert_eq!(inside.git("status --porcelain"), "");
+    assert_has(&inside.session("").refusal("worktree sync", "WORKTREE_CONFLICT"), &["markers are now in"]);
+}
+
+#[test]
+fn a_commit_that_was_dropped_from_the_target_does_not_come_back() {
+    let scratch = isolated();
+    scratch.sh("touch mistake.txt && git add . && git commit -qm Mistake").ok();
+    let session = proven(&scratch, "a", "a.txt");
+    scratch.git("reset -q --keep HEAD~");
+    session.expect("worktree finish a", "WORKTREE_FINISHED");
+    assert_eq!(scratch.sh("ls *.txt").stdout, "a.txt\n");
+}
+
+fn with_reviewers() -> Scratch {
+    let scratch = Scratch::installed("--worktree auto --completion-gate").reviewed_by(&["codex"]);
+    scratch.report("pass", &passing(&["a.txt", "b.txt"]));
+    scratch
+}
+
+#[test]
+fn reviews_must_cover_every_commit_and_a_clean_rebase_keeps_them() {
+    let scratch = with_reviewers();
+    let session = proven(&scratch.start("a"), "a", "a.txt");
+    let (inside, finish) = (session.at(".worktrees/a"), "worktree finish a");
+    assert_has(&session.refusal(finish, "WORKTREE_TASK_INCOMPLETE"), &["agent-ops review --task task-1 --yes"]);
+    session.stop().blocks(&["unreviewed"]);
+    inside.sh("agent-ops review --yes && agent-ops task complete").ok();
+    session.stop().tells(&["Work waits"]);
+    inside.sh("echo b >b.txt && agent-ops worktree commit -m More && agent-ops verify").ok();
+    session.refusal(finish, "WORKTREE_TASK_INCOMPLETE");
+    session.create_task();
+    assert_eq!(
+        session.expect("batch --parent task-2 --yes", "BATCH_RESULT")["data"]["tasks"][0]["baseSource"],
+        "worktree"
+    );
+
+    scratch.sh("touch moved.txt && git add . && git commit -qm Moved").ok();
+    assert_eq!(session.expect(finish, "WORKTREE_FINISHED")["data"]["rebased"], true);
+    assert_eq!(scratch.calls("review", "target").len(), 4);
+    assert_has(&session.ops("review show --task task-2").stdout, &["kept through a clean rebase"]);
+}
+
+#[test]
+fn a_parent_waits_for_a_subtask_in_another_worktree() {
+    let scratch = isolated();
+    let parent = proven(&scratch, "a", "a.txt");
+    scratch.session("b").ops("task create --parent task-1 --title Part --criterion x --criterion y").ok();
+    assert_has(&parent.refusal("worktree finish a", "WORKTREE_TASK_INCOMPLETE"), &["subtask task-2"]);
+}
+
+/// A `git` that kills its caller at the Nth call, before or after doing its work.
+#[test]
+fn killed_at_any_step_it_can_be_run_again() {
+    let scratch = with_reviewers();
+    scratch.write(".worktreeinclude", ".env\n");
+    scratch.commit_all();
+    let session = proven(&scratch, "a", "a.txt");
+    session.expect("review --yes", "REVIEW_PASSED");
+    scratch.write(".worktrees/a/.env", "edited");
+    scratch.sh("touch moved.txt && git add . && git commit -qm Moved && cp -a . ../before").ok();
+    let git = scratch.sh("command -v git").stdout.trim().to_owned();
+    // Only the calls that change something; a kill at any other finds the same state.
+    let shim = r#"case " $* " in *" rebase "* | *" merge "* | *" notes "* | *" worktree "* | *" update-ref "* | *" write-tree "*) ;; *) exec GIT "$@" ;; esac
+        step() { echo >>"$HOME/steps"; [ "$(wc -l <"$HOME/steps")" != "$KILL_AT" ] || { kill -9 $PPID; exit 1; }; }
+        step; GIT "$@"; status=$?; step; exit $status"#;
+    scratch.write_script("../shim/git", &shim.replace("GIT", &git));
+    let doomed = session.with("PATH", format!("{}/shim:{}", scratch.home.display(), scratch.var("PATH")));
+    let survives = |step: &usize| {
+        scratch.at("..").sh("rm -rf repo steps && cp -a before repo").ok();
+        let first = doomed.with("KILL_AT", step.to_string()).ops("worktree finish a").exit;
+        if first != 0 {
+            session.expect("worktree finish a", "WORKTREE_FINISHED");
+        }
+        let state = scratch.sh("git log --format=%s -3; git status --porcelain; git branch; ls -A .worktrees; cat .agent-ops/rescued/*/.env");
+        assert!(
+            state.stdout.starts_with("Work\nMoved\nChange\n* main\n.gitignore\nedited"),
+            "step {step}: {}",
+            state.stdout
+        );
+        assert_has(&scratch.git("notes --ref agent-ops show"), &["task-1"]);
+        assert_eq!(session.expect("task status", "TASK_STATUS")["data"]["record"]["status"], "complete");
+        first == 0
+    };
+    assert!((1..100).find(survives) > Some(12));
+}
+
+#[test]
+fn a_rebase_that_was_killed_in_the_middle_is_undone() {
+    let scratch = isolated();
+    let session = proven(&scratch, "a", "a.txt");
+    scratch.sh("touch moved.txt && git add . && git commit -qm Moved").ok();
+    scratch.write_script(".git/hooks/post-checkout", "rm \"$0\"; kill -9 $(ps -o ppid= -p $PPID) $PPID");
+    assert_ne!(session.ops("worktree finish a").exit, 0);
+    assert!(scratch.path(".git/worktrees/a/rebase-merge").exists());
+    session.expect("worktree finish a", "WORKTREE_FINISHED");
+}
+
+#[test]
+fn sixteen_at_once_each_land_exactly_once() {
+    let scratch = isolated();
+    std::thread::scope(|scope| {
+        for n in 0..16 {
+            let (scratch, name) = (&scratch, format!("w{n}"));
+            scope.spawn(move || {
+                proven(scratch, &name, &format!("{name}.txt"))
+                    .expect(&format!("worktree finish {name}"), "WORKTREE_FINISHED")
+            });
+        }
+    });
+    let counts = "git log --format=%s | grep -c Work; ls w*.txt | wc -l; git notes --ref agent-ops list | wc -l";
+    assert_eq!(scratch.sh(counts).stdout.split_whitespace().collect::<Vec<_>>(), ["16"; 3]);
+    assert_eq!(scratch.git("fsck --strict --no-dangling 2>&1 && git status --porcelain && git branch"), "* main");
+    assert!(names(&scratch).is_empty());
+}
+
+#[test]
+fn eight_sessions_start_while_a_person_commits() {
+    let scratch = isolated();
+    let slots: Vec<_> = std::thread::scope(|scope| {
+        scope.spawn(|| scratch.sh("for n in $(seq 30); do echo $n >README.md; git commit -qam $n || exit; done").ok());
+        let add = |n| {
+            scratch.session(&format!("s{n}")).expect(&format!("worktree add w{n}"), "WORKTREE_READY")["data"]["slot"]
+                .take()
+        };
+        let threads: Vec<_> = (0..8).map(|n| scope.spawn(move || add(n))).collect();
+        threads.into_iter().map(|thread| thread.join().unwrap()).collect()
+    });
+    assert!((1..=8).all(|slot| slots.contains(&json!(slot))), "{slots:?}");
+    assert_eq!(scratch.sh("git config --get-regexp '^branch'").stdout, "");
+}
