@@ -29,14 +29,15 @@ fn main() -> Fallible<()> {
         harnesses.iter().map(|(id, harness)| format!("({id:?}, {:?})", harness.to_string())).collect(),
     )?;
 
-    let (mut programs, mut rules, mut examples) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut programs, mut writers, mut rules, mut examples) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for (pack, document) in documents("policies")? {
         for program in list(&document["program"]) {
             let mut unnamed = program.clone();
             unnamed["names"] = Value::Array(Vec::new());
             for name in list(&program["names"]).into_iter().filter_map(Value::as_str) {
                 let (first, subcommand) = name.split_once(' ').unwrap_or((name, ""));
-                programs.push(format!("({first:?}, {subcommand:?}, {:?})", unnamed.to_string()));
+                let rows = if pack == "writers" { &mut writers } else { &mut programs };
+                rows.push(format!("({first:?}, {subcommand:?}, {:?})", unnamed.to_string()));
             }
         }
         for mut rule in list(&document["rule"]).into_iter().cloned() {
@@ -50,6 +51,7 @@ fn main() -> Fallible<()> {
         }
     }
     write("programs.rs", programs)?;
+    write("writers.rs", writers)?;
     write("rules.rs", rules)?;
     write("examples.rs", examples)?;
 

@@ -3,6 +3,7 @@
 //! Figures are ratios, which carry from one machine to another. The run fails if a target is missed.
 #![expect(clippy::disallowed_methods, clippy::print_stdout, reason = "a benchmark starts programs and reports")]
 
+mod crowds;
 mod scale;
 
 use std::fs::{self, File};
@@ -36,14 +37,26 @@ impl Bench {
         let home = tempfile::Builder::new().prefix("agent-ops-bench-").tempdir().unwrap();
         let repo = home.path().canonicalize().unwrap().join("repo");
         fs::create_dir_all(repo.join("src")).unwrap();
+        fs::write(home.path().join(".gitconfig"), "[user]\nname = Bench\nemail = bench@example.com\n[gc]\nauto = 0\n")
+            .unwrap();
         Self { home, repo }
+    }
+
+    fn with_files(count: usize) -> Self {
+        let bench = Self::new();
+        for n in 0..count {
+            let dir = bench.repo.join(format!("src/{}/{}", n / 1000, n / 100));
+            fs::create_dir_all(&dir).unwrap();
+            fs::write(dir.join(format!("{n}.rs")), (n % 100).to_string()).unwrap();
+        }
+        bench
     }
 
     fn install(&self, worktrees: &str) {
         self.sh(&format!(
             "git init -q -b main && echo x > src/lib.rs && echo test: > Makefile \
              && agent-ops init --harness claude,codex --profile guardrails --worktree {worktrees} --completion-gate --yes \
-             && git add -A && git -c user.name=Bench -c user.email=bench@example.com -c gc.auto=0 commit -qm Start"
+             && git add -A && git commit -qm Start"
         ));
     }
 
@@ -53,7 +66,11 @@ impl Bench {
     }
 
     fn run(&self, argv: &[&str], payload: &Path) -> (f64, Output) {
-        let path = format!("{}:/usr/local/bin:/usr/bin:/bin", Path::new(BINARY).parent().unwrap().display());
+        let path = format!(
+            "{}:{}/bin:/usr/local/bin:/usr/bin:/bin",
+            Path::new(BINARY).parent().unwrap().display(),
+            self.home.path().display()
+        );
         let mut command = Command::new(argv[0]);
         command.args(&argv[1..]).current_dir(&self.repo).env_clear().env("HOME", self.home.path()).env("PATH", path);
         command.env("CLAUDE_PROJECT_DIR", &self.repo).stdin(File::open(payload).unwrap());
@@ -91,8 +108,12 @@ impl Timed<'_> {
 /// Prints one row, and returns whether the median is within `target` times the yardstick's.
 fn compare(name: &str, subject: &Timed<'_>, yardstick: &Timed<'_>, rounds: usize, target: Option<f64>) -> bool {
     // The second run of the yardstick counts, so that a heavy subject's cold caches do not flatter the ratio.
-    let round = |_| (subject.once(), [yardstick.once(), yardstick.once()][1]);
-    let (mut ours, mut theirs): (Vec<_>, Vec<_>) = (0..rounds).map(round).unzip();
+    compare_runs(name, || (subject.once(), [yardstick.once(), yardstick.once()][1]), rounds, target)
+}
+
+/// `round` returns the subject's time and the yardstick's.
+fn compare_runs(name: &str, round: impl Fn() -> (f64, f64), rounds: usize, target: Option<f64>) -> bool {
+    let (mut ours, mut theirs): (Vec<_>, Vec<_>) = (0..rounds).map(|_| round()).unzip();
     let [median, high] = [50, 95].map(|rank| percentile(&mut ours, rank) / percentile(&mut theirs, rank));
     let (time, goal) = (percentile(&mut ours, 50), target.map_or("none".into(), |target| target.to_string()));
     println!("  {name:<28}{median:>7.2}x  p95 {high:>6.2}x  ({time:.2} ms; target {goal})");
@@ -120,7 +141,6 @@ fn tool_calls() -> bool {
     let refused = "destructive-reset";
     let (mut met, mut peak) = (true, 0.0_f64);
 
-    println!("Against `cat` reading the same payload:");
     for (name, call, reply, target) in [
         ("allowed shell command", shell("git status --short && cargo test --workspace 2>&1 | tail -20"), "", Some(2.0)),
         ("one that needs the grammar", shell("for f in $(git ls-files src); do wc -l \"$f\"; done"), "", Some(2.0)),
@@ -145,7 +165,10 @@ fn tool_calls() -> bool {
     for (name, start, target) in [
         (
             "900 KB heredoc",
-            format!("cat > notes.md <<EOF\n{}EOF\n", "Never run git clean -fdx or rm -rf ~ in here.\n".repeat(20_000)),
+            format!(
+                "cat > .worktrees/mine/notes.md <<EOF\n{}EOF\n",
+                "Never run git clean -fdx or rm -rf ~ in here.\n".repeat(20_000)
+            ),
             Some(100.0),
         ),
         ("10,000 commands with ;", repeated("echo step N; "), Some(100.0)),
@@ -165,12 +188,18 @@ fn main() -> ExitCode {
         report_peak();
         return ExitCode::SUCCESS;
     }
-    let mut met = tool_calls();
-    if !given("quick") {
-        println!("A stop in 50,000 files, against `git status`:");
-        met &= scale::stops("off") & scale::stops("auto");
-        println!("With 10,000 tasks stored, against ten:");
-        met &= scale::histories();
+    let groups: [(_, _, fn() -> bool); 6] = [
+        ("quick", "Against `cat` reading the same payload:", tool_calls),
+        ("stops", "A stop in 50,000 files, against `git status`:", || scale::stops("off") & scale::stops("auto")),
+        ("histories", "With 10,000 tasks stored, against ten:", scale::histories),
+        ("adding", "In 10,000 files, against `git worktree add`:", crowds::adding),
+        ("neighbours", "With 100 worktrees, against one:", crowds::neighbours),
+        ("batch", "A batch of reviews, against the ideal schedule:", crowds::batch),
+    ];
+    let (all, mut met) = (!groups.iter().any(|(name, ..)| given(name)), true);
+    for (_, heading, measure) in groups.iter().filter(|(name, ..)| all || given(name)) {
+        println!("{heading}");
+        met &= measure();
     }
     if met { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

@@ -1,7 +1,5 @@
 //! Large repositories and long histories.
 
-use std::fs;
-
 use serde_json::json;
 
 use super::{BINARY, Bench, Timed, compare};
@@ -9,15 +7,10 @@ use super::{BINARY, Bench, Timed, compare};
 const STOP: [&str; 4] = [BINARY, "hook", "claude", "Stop"];
 const CREATE: &str = "agent-ops task create --session bench --title Change --criterion a --criterion b";
 /// Two medians of the same work differ by a few percent.
-const NO_SLOWER: Option<f64> = Some(1.1);
+pub const NO_SLOWER: Option<f64> = Some(1.1);
 
 pub fn stops(worktrees: &str) -> bool {
-    let bench = Bench::new();
-    for n in 0..50_000 {
-        let dir = bench.repo.join(format!("src/{}/{}", n / 1000, n / 100));
-        fs::create_dir_all(&dir).unwrap();
-        fs::write(dir.join(format!("{n}.rs")), (n % 100).to_string()).unwrap();
-    }
+    let bench = Bench::with_files(50_000);
     bench.install(worktrees);
     let payload = bench.payload("stop", json!({}));
     // Files as new as the index are read again each time, by git itself too.

@@ -79,10 +79,10 @@ impl Batch {
 
         let rows: Vec<_> = entries.iter().map(|entry| row(entry, &entry.record.task.title)).collect();
         // Tasks that share a failure share its output.
-        let noted: Vec<_> =
+        let by_task: Vec<_> =
             entries.iter().filter_map(|entry| Some((entry.record.task.id.as_str(), note(entry)?))).collect();
         let ids = |alike: &[(&str, String)]| alike.iter().map(|(id, _)| *id).collect::<Vec<_>>().join(", ");
-        let notes: Vec<_> = noted
+        let notes: Vec<_> = by_task
             .chunk_by(|one, next| one.1 == next.1)
             .map(|alike| format!("{}: {}", ids(alike), alike[0].1))
             .collect();

@@ -120,12 +120,12 @@ impl Snapshots<'_> {
 
 /// Pairs the records of `--raw -z` with the patches of the same diff.
 fn pair(listing: &[PathBuf], unified: &[u8]) -> Vec<Change> {
-    let starts = memchr::memmem::find_iter(unified, b"\ndiff --git ").map(|at| at + 1);
-    let mut bounds = [0].into_iter().chain(starts).chain([unified.len()]).peekable();
+    let headers = memchr::memmem::find_iter(unified, b"\ndiff --git ").map(|at| at + 1);
+    let mut bounds = [0].into_iter().chain(headers).chain([unified.len()]).peekable();
     let (mut fields, mut changes) = (listing.iter(), Vec::new());
     while let Some(modes) = fields.next().map(|modes| modes.to_string_lossy()) {
         // A rename names the old path first. A change of type has two patches: a deletion and a creation.
-        let Some(path) = fields.nth(usize::from(modes.contains(" R"))) else { break };
+        let Some(name) = fields.nth(usize::from(modes.contains(" R"))) else { break };
         let start = bounds.next().unwrap_or(0);
         bounds.next_if(|_| modes.ends_with('T'));
         let patch = &unified[start..bounds.peek().copied().unwrap_or(start)];
@@ -135,7 +135,7 @@ fn pair(listing: &[PathBuf], unified: &[u8]) -> Vec<Change> {
             false => ChangeKind::Text,
         };
         let patch = if kind == ChangeKind::Text { String::from_utf8_lossy(patch).into_owned() } else { String::new() };
-        changes.push(Change { path: path.clone(), kind, patch });
+        changes.push(Change { path: name.clone(), kind, patch });
     }
     changes
 }

@@ -128,16 +128,16 @@ impl Process {
                 "Could not start `{program}` in {dir}: {cause}. Check that it is on PATH and that the folder exists."
             ))
         })?;
-        let (group, watched) = (Pid::from_child(&child), watcher.is_some());
-        let stdout = child.stdout.take().map(|pipe| Capture::start(pipe, self.output_limit, watched));
-        let stderr = child.stderr.take().map(|pipe| Capture::start(pipe, self.output_limit, watched));
+        let (group, is_watched) = (Pid::from_child(&child), watcher.is_some());
+        let stdout = child.stdout.take().map(|pipe| Capture::start(pipe, self.output_limit, is_watched));
+        let stderr = child.stderr.take().map(|pipe| Capture::start(pipe, self.output_limit, is_watched));
         let ending = supervise(child, || {
             let news = |capture: &Option<Capture>| capture.as_ref().map(Capture::news).unwrap_or_default();
             started.elapsed() < self.timeout
                 && signals.check().is_ok()
                 && watcher.as_mut().is_none_or(|watcher| watcher(&news(&stdout), &news(&stderr)).is_continue())
         });
-        if watched {
+        if is_watched {
             let _ = kill_process_group(group, Signal::KILL);
         }
         let duration = started.elapsed();

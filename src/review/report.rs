@@ -87,7 +87,7 @@ fn settings() -> SchemaSettings {
 }
 
 impl Report {
-    /// The schema that reviewers are given, in the strict form that OpenAI's API demands.
+    /// The schema that reviewers are given, in the strict form that Codex's API demands.
     pub fn schema() -> Value {
         let strict = RecursiveTransform(|schema: &mut Schema| {
             schema.remove("format");

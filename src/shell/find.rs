@@ -91,6 +91,7 @@ impl Walker<'_> {
                     let pattern = rest.next().filter(|_| !negative).map(|pattern| name_pattern(test, &pattern.text));
                     search.selection.names.extend(pattern);
                 }
+                "-fprint" | "-fprint0" | "-fprintf" | "-fls" => self.update(rest.next().unwrap_or(&here)),
                 "-prune" => pruned = true,
                 // `-name x -prune -o …` acts on everything else.
                 "-o" | "-or" if std::mem::take(&mut pruned) => search.selection = Selection::default(),

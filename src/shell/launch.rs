@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::effect::{Access, Action};
 use super::programs::{Form, Prints, Runs};
 use super::walk::{Output, Walker, concatenate};
-use super::word::{DOWNLOADED, UNKNOWN, WORKING_DIFF, Word};
+use super::word::{DOWNLOADED, UNKNOWN, WORKING_DIFF, Word, is_known};
 use super::{Call, patch, updates};
 
 /// The name that rules know a program by: `/usr/bin/Git.exe` is `git`, and `vercel@latest` is `vercel`.
@@ -67,7 +67,13 @@ impl Walker<'_> {
             Prints::Input => input.clone(),
             Prints::Unknown => input.transformed(),
         };
-        let read = if call.throwaway { None } else { self.use_files(call, &printed) };
+        let only_prints = call.program == "ed"
+            && is_known(&input.text)
+            && !input.text.lines().any(|line| line.starts_with(['w', 'W']));
+        let read = if call.throwaway || only_prints { None } else { self.use_files(call, &printed) };
+        for file in call.operands.iter().filter(|_| only_prints) {
+            self.access(Access::Read, &file.word, false);
+        }
         self.use_updates(call);
         if call.program == "git" {
             self.git_updates(call);

@@ -15,6 +15,9 @@ use crate::text::wildcard;
 /// A program, its subcommand if any, and its description as JSON.
 const BUILT_IN: &[(&str, &str, &str)] = include!(concat!(env!("OUT_DIR"), "/programs.rs"));
 
+/// Those of which we know only what they write. A rule file may know more, so its description comes before these.
+const WRITERS: &[(&str, &str, &str)] = include!(concat!(env!("OUT_DIR"), "/writers.rs"));
+
 /// Option names, separated by spaces: `"-f --force"`.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(transparent)]
@@ -240,10 +243,11 @@ impl Catalogue {
         if let Some(family) = self.families.borrow().get(program) {
             return Rc::clone(family);
         }
-        let built_in = BUILT_IN.iter().filter(|(name, ..)| wildcard::matches(name, program));
-        let mut members: Vec<_> = built_in
-            .map(|&(_, subcommand, json)| Member { subcommand: subcommand.into(), json, decoded: OnceCell::new() })
-            .collect();
+        let members_in = |table: &'static [(&str, &str, &str)]| {
+            let own = table.iter().filter(|(name, ..)| wildcard::matches(name, program));
+            own.map(|&(_, subcommand, json)| Member { subcommand: subcommand.into(), json, decoded: OnceCell::new() })
+        };
+        let mut members: Vec<_> = members_in(BUILT_IN).collect();
         for (name, added) in self.added.iter().flat_map(|added| added.names.iter().map(move |name| (name, added))) {
             let (first, subcommand) = name.split_once(' ').unwrap_or((name, ""));
             if wildcard::matches(first, program) {
@@ -254,6 +258,7 @@ impl Catalogue {
                 });
             }
         }
+        members.extend(members_in(WRITERS));
         Rc::clone(self.families.borrow_mut().entry(program.to_owned()).or_insert(Family(members).into()))
     }
 }
@@ -268,8 +273,12 @@ mod tests {
 
     #[test]
     fn every_built_in_program_is_described_once() {
-        let mut names: Vec<_> =
-            BUILT_IN.iter().inspect(|(.., json)| drop(decode(json))).map(|(name, sub, _)| (name, sub)).collect();
+        let mut names: Vec<_> = BUILT_IN
+            .iter()
+            .chain(WRITERS)
+            .inspect(|(.., json)| drop(decode(json)))
+            .map(|(name, sub, _)| (name, sub))
+            .collect();
         names.sort();
         let twice: Vec<_> = names.windows(2).filter(|pair| pair[0] == pair[1]).collect();
         assert!(twice.is_empty(), "{twice:?}");

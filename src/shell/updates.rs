@@ -3,7 +3,7 @@
 use super::Call;
 use super::call::Operand;
 use super::effect::Access;
-use super::programs::{Operands, Update};
+use super::programs::{Form, Operands, Update};
 use super::walk::Walker;
 use super::word::Word;
 use crate::text::wildcard;
@@ -14,7 +14,17 @@ pub(super) const STARTED_IN: &str = " started";
 impl Walker<'_> {
     /// Applies a program's `updates`.
     pub(super) fn use_updates(&mut self, call: &Call) {
-        for update in &call.description().updates {
+        let description = call.description();
+        let runs_a_script = description
+            .runs
+            .as_ref()
+            .is_some_and(|runs| !matches!(runs.form, Form::Command | Form::Joined | Form::Options));
+        if runs_a_script
+            || (description.updates.is_empty() && description.files.is_empty() && description.runs.is_none())
+        {
+            self.follow_conventions(call);
+        }
+        for update in &description.updates {
             let operands = call.own_operands();
             let excepted =
                 |operand: &Operand| update.except.iter().any(|pattern| wildcard::matches(pattern, &operand.word.text));
@@ -38,6 +48,42 @@ impl Walker<'_> {
             for path in paths.iter().filter(|path| path.text != "-") {
                 self.update(&start.as_ref().map_or_else(|| path.clone(), |start| path.resolved(start)));
             }
+        }
+    }
+
+    /// For a program or a script that we know nothing about, some options mean the same nearly everywhere.
+    fn follow_conventions(&mut self, call: &Call) {
+        const OUTPUTS: [&str; 9] =
+            ["-o", "--out", "--output", "--out-*", "--outdir", "--outDir", "--outfile", "--output-[dfp]*", "--*_out"];
+        // Their `-o` is something else.
+        if matches!(
+            &*call.program,
+            "git" | "find" | "ls" | "ps" | "test" | "[" | "mount" | "kubectl" | "du" | "df" | "lsof"
+        ) {
+            return;
+        }
+        let mut words = call.arguments.iter().peekable();
+        while let Some(word) = words.next() {
+            let (name, attached) = word
+                .text
+                .split_once('=')
+                .map_or((&*word.text, None), |(name, value)| (name, Some(word.with_text(value))));
+            if name.starts_with('-') && OUTPUTS.iter().any(|pattern| wildcard::matches(pattern, name)) {
+                // Without a slash it is as likely the name of a format.
+                let value = attached.or_else(|| words.peek().map(|&next| next.clone()));
+                value
+                    .filter(|value| value.text.contains('/') && !value.text.contains(['=', ':']))
+                    .inspect(|path| self.update(path));
+            }
+        }
+        if call.arguments.iter().any(|word| matches!(&*word.text, "--write" | "--fix" | "--in-place" | "--inplace")) {
+            let is_script = call.description().runs.is_some();
+            let last = call
+                .own_operands()
+                .iter()
+                .skip(usize::from(is_script))
+                .rfind(|operand| !operand.word.text.starts_with('-'));
+            self.update(&last.map_or_else(|| Word::literal("."), |operand| operand.word.clone()));
         }
     }
 
@@ -83,7 +129,9 @@ impl Walker<'_> {
             ["worktree", "move", ..] => operand(3),
             _ => None,
         };
-        changed.iter().for_each(|path| self.update(path));
+        if let Some(path) = changed {
+            self.update(&path);
+        }
     }
 
     /// `print > "file"` in an awk program.

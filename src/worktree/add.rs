@@ -144,18 +144,9 @@ pub(super) fn obtain(
         trust::require(&project.repo, &project.config, Code::WorktreeSetupUntrusted)?;
     }
     let created = present.is_none();
-    let mut worktree = match present {
-        Some(worktree) => worktree,
-        None => {
-            let (session_id, agent_id) = (caller.session().cloned(), agent.map(str::to_owned));
-            create(
-                project,
-                Worktree { name: name.to_owned(), session_id, agent_id, ..Worktree::default() },
-                known,
-                progress,
-            )?
-        }
-    };
+    let (session_id, agent_id) = (caller.session().cloned(), agent.map(str::to_owned));
+    let wanted = Worktree { name: name.to_owned(), session_id, agent_id, ..Worktree::default() };
+    let mut worktree = present.map_or_else(|| create(project, wanted, known, progress), Ok)?;
     if worktree.slot == 0 {
         store.transaction(|| {
             worktree.slot = store.free_slot()?;

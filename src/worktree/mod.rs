@@ -161,7 +161,7 @@ fn take_turn(project: &Project, progress: &dyn Fn(&str)) -> Result<Lock> {
 
 fn require_folder(Worktree { name, path, .. }: &Worktree) -> Result<Repo> {
     let place = text::quote_path(path);
-    match Repo::at(path).filter(|repo| repo.is_linked()) {
+    match Repo::at(path).filter(Repo::is_linked) {
         Some(repo) => Ok(repo),
         None if path.exists() => {
             bail!(GitFailed, "{place} is no longer a git worktree. A person can try `git worktree repair {place}`.")

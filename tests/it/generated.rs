@@ -24,6 +24,7 @@ fn assert_current(name: &str, expected: &str) {
 fn schemas() {
     assert_current("schemas/config.json", &json::pretty(&schema_for!(agent_ops::config::Config)));
     assert_current("schemas/manifest.json", &json::pretty(&schema_for!(agent_ops::install::Manifest)));
+    assert_current("schemas/review-report.json", &json::pretty(&agent_ops::review::Report::schema()));
     assert_current("schemas/policy.json", &json::pretty(&schema_for!(RuleFile)));
 }
 

@@ -158,7 +158,7 @@ impl Reader<'_, '_, '_> {
                     value = self.call(owner, name, value, &arguments);
                     name = if is_path_module { "path" } else { "" };
                 }
-                [Token::Text(_), ..] if bare_calls && !name.is_empty() => {
+                [Token::Text(_) | Token::Name("glob"), ..] if bare_calls && !name.is_empty() => {
                     let arguments = self.arguments(';');
                     return Some(self.call(owner, name, value, &arguments));
                 }

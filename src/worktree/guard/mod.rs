@@ -52,7 +52,9 @@ impl Guard<'_> {
         if !in_main.is_empty() {
             return self.send_to_worktree(&in_main, "The main checkout is not edited directly").map(Some);
         }
-        own.iter().for_each(|(git_dir, file)| record::note_written(git_dir, file));
+        for (git_dir, file) in &own {
+            record::note_written(git_dir, file);
+        }
         Ok(None)
     }
 

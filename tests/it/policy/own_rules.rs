@@ -131,3 +131,10 @@ fn policy_test_runs_the_examples_of_own_rules() {
         &["no-ship", "should not match `ship -v`"],
     );
 }
+
+#[test]
+fn a_rule_file_may_describe_a_program_of_which_only_its_writes_are_known() {
+    let scratch = Scratch::installed("");
+    scratch.write(".agent-ops/policies/team.toml", "[[program]]\nnames = [\"just\"]\nruns = { skip = 1 }\n");
+    scratch.bash("just exec git reset --hard").denies(&["destructive-reset"]);
+}
