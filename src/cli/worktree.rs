@@ -101,15 +101,16 @@ impl Command {
                 ))
             }
             Self::Sync(which) => {
-                let Some(own) =
-                    which.named(project)?.map_or_else(|| worktree::current(project), |named| Ok(Some(named)))?
-                else {
+                let caller = common.caller(project)?;
+                let owned = caller.session().map(|session| project.store()?.session_worktrees(session)).transpose()?;
+                let only = owned.and_then(|mut all| all.pop().filter(|_| all.is_empty()));
+                let Some(own) = which.named(project)?.or(worktree::current(project)?).or(only) else {
                     bail!(
                         WorktreeNotFound,
                         "This is none of our worktrees. Run it in one, or name one with `--worktree NAME`."
                     );
                 };
-                let synced = worktree::sync(project, &common.caller(project)?, &own, say)?;
+                let synced = worktree::sync(project, &caller, &own, say)?;
                 let text = if synced.merged {
                     format!("Merged {} into `{}`. Next is `agent-ops verify`.", synced.target, synced.name)
                 } else {

@@ -59,6 +59,16 @@ impl Repo {
         signs.into_iter().find(|(name, _)| self.git_dir.join(name).exists()).map(|(_, command)| command)
     }
 
+    /// Whether any checkout is rebasing a branch, whose HEAD is then detached from it.
+    pub fn is_rebasing(&self, reference: &str) -> bool {
+        let linked =
+            self.common_dir.join("worktrees").read_dir().into_iter().flatten().flatten().map(|item| item.path());
+        let mut files = linked
+            .chain([self.common_dir.clone()])
+            .flat_map(|dir| ["rebase-merge", "rebase-apply"].map(|kind| dir.join(kind).join("head-name")));
+        files.any(|file| fs::read_text(&file, fs::MIB).ok().flatten().is_some_and(|name| name.trim_end() == reference))
+    }
+
     /// Where the log of this checkout's HEAD ends.
     pub fn reflog_length(&self) -> u64 {
         self.git_dir.join("logs/HEAD").metadata().map_or(0, |log| log.len())

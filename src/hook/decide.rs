@@ -67,6 +67,10 @@ pub(super) fn decide(harness: &Harness, event: &Event) -> Result<Reply> {
 }
 
 fn stop(project: &Project, harness: &Harness, event: &Event) -> Result<Reply> {
+    // A session may own a worktree although none of its other hooks has run.
+    if project.config.isolates() && !project.store()?.session_worktrees(&event.session)?.is_empty() {
+        session::begin(project, harness, &event.session)?;
+    }
     let decision = if project.config.gates() { gate::check(project, harness, &event.session)? } else { Decision::Pass };
     let told = match decision {
         Decision::Block(reason) => return Ok(Reply::Block(reason)),

@@ -118,8 +118,8 @@ impl Store {
         Ok((1..u32::MAX).find(|slot| !taken.contains(slot)).unwrap_or_default())
     }
 
-    pub fn has_worktrees(&self) -> Result<bool> {
-        Ok(self.one("SELECT 1 FROM worktrees LIMIT 1", [], |_| Ok(()))?.is_some())
+    pub fn oldest_worktree(&self) -> Result<Option<Worktree>> {
+        self.one("SELECT * FROM worktrees ORDER BY rowid LIMIT 1", [], read)
     }
 
     pub fn worktree(&self, name: &str) -> Result<Option<Worktree>> {

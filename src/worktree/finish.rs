@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::integrate::{self, STOP_AND_REPORT};
-use super::{note, record, remove, require_clean, require_outside, require_writable_git, take_own_turn};
+use super::{note, record, remove, require_clean, require_outside, require_writable_git, soundness, take_own_turn};
 use crate::error::{Result, bail};
 use crate::git::Git;
 use crate::project::Project;
@@ -101,6 +101,7 @@ fn land(project: &Project, worktree: &mut Worktree, progress: &dyn Fn(&str)) -> 
                 "The worktree has no commits of its own. Make the change in {place} and commit it."
             );
         }
+        soundness::require(project, worktree, &head)?;
         require_proof(project, worktree, &head, progress)?;
         if landed {
             break;
@@ -215,6 +216,14 @@ fn verify_again(project: &Project, worktree: &Worktree, tasks: &[TaskRecord], pr
 /// Where the target is checked out, git moves the files too, and refuses rather than overwrite a person's work.
 fn fast_forward(project: &Project, worktree: &Worktree, tip: &str, head: &str) -> Result<()> {
     let (git, reference) = (Git::at(project.repo.root()), format!("refs/heads/{}", worktree.target));
+    if project.repo.is_rebasing(&reference) {
+        bail!(
+            WorktreeLandingFailed,
+            "Someone is in the middle of rebasing {}, and would undo a landing. Once that has ended, run `agent-ops worktree finish {}`.",
+            worktree.target,
+            worktree.name
+        );
+    }
     let fields = {
         let _turn = super::take_turn(project, &|_| {})?;
         git.paths(&["worktree", "list", "--porcelain", "-z"])?

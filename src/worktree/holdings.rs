@@ -15,9 +15,10 @@ use crate::text;
 #[derive(Default)]
 pub(super) struct Holdings {
     pub uncommitted: bool,
-    /// Its HEAD or its branch, where no other branch, tag or remote leads to them.
+    /// Its HEAD, its branch or a detached HEAD that it left, where no other branch, tag or remote leads to them.
     pub tips: Vec<String>,
-    /// Nested repositories with work of their own, and files in submodules that are not checked out.
+    /// What `git status` does not show in full: nested repositories with work of their own, files in submodules that
+    /// are not checked out, and edits to files that git was told to assume unchanged.
     pub nested: Vec<PathBuf>,
     /// Ignored files that a file tool wrote, and `.worktreeinclude` copies that now differ.
     pub ignored: Vec<PathBuf>,
@@ -32,12 +33,22 @@ impl Holdings {
             let (head, uncommitted) = git.head_and_dirt()?;
             let mut nested = strays_in_submodules(&worktree.path)?;
             nested.extend(nested_work(&worktree.path)?);
+            nested.extend(hidden_edits(&worktree.path)?);
             (Self { uncommitted, tips: Vec::new(), nested, ignored: ignored_work(project, &repo)? }, head)
         } else {
             (Self::default(), main.commit(&format!("worktrees/{}/HEAD", worktree.name))?)
         };
         let own = format!("--exclude={}", worktree.branch);
-        for tip in head.into_iter().chain(branch) {
+        let moves = Repo::at(&worktree.path).map(|repo| repo.head_moves_since(0)).unwrap_or_default();
+        let left = moves
+            .iter()
+            .filter_map(|(_, reason)| Some(reason.strip_prefix("checkout: moving from ")?.split_once(" to ")?.0));
+        let mut left: Vec<_> = left
+            .filter(|from| from.len() >= 40 && from.bytes().all(|c| c.is_ascii_hexdigit()))
+            .map(str::to_owned)
+            .collect();
+        left.retain(|commit| main.commit(commit).is_ok_and(|found| found.is_some()));
+        for tip in head.into_iter().chain(branch).chain(left) {
             let alone = main.text(&["rev-list", "-1", &tip, "--not", &own, "--branches", "--tags", "--remotes"])?;
             if !alone.is_empty() && !holdings.tips.contains(&tip) {
                 holdings.tips.push(tip);
@@ -48,7 +59,8 @@ impl Holdings {
 
     /// What a removal would destroy, in words. Ignored files are not among it, since they are always saved.
     pub(super) fn at_risk(&self) -> Option<String> {
-        let nested = self.nested.iter().map(|path| format!("work in the nested repository {}", text::quote_path(path)));
+        let nested =
+            self.nested.iter().map(|path| format!("work in {} that git does not show", text::quote_path(path)));
         let kinds = [
             (self.uncommitted, "uncommitted changes or untracked files"),
             (!self.tips.is_empty(), "commits that are on no other branch"),
@@ -68,6 +80,33 @@ pub(super) fn strays_in_submodules(top: &Path) -> Result<Vec<PathBuf>> {
     Ok(Git::at(top).gitlinks()?.into_iter().filter(holds_strays).collect())
 }
 
+pub(super) fn is_unpublished(git: &Git, commits: &str) -> Result<bool> {
+    Ok(!git.text(&["rev-list", "-1", commits, "--not", "--remotes", "--tags"])?.is_empty())
+}
+
+/// The edited files among those marked `assume-unchanged` or `skip-worktree`.
+pub(super) fn hidden_edits(top: &Path) -> Result<Vec<PathBuf>> {
+    let git = Git::at(top);
+    let listing = git.text(&["ls-files", "-z", "-v", "--stage"])?;
+    let marked = listing.split('\0').filter(|entry| entry.starts_with(['h', 's', 'S'])).filter_map(|entry| {
+        let (facts, name) = entry.split_once('\t')?;
+        Some((name, facts.split(' ').nth(2)?))
+            .filter(|_| top.join(name).symlink_metadata().is_ok_and(|found| found.is_file()))
+    });
+    let mut edited = Vec::new();
+    for some in marked.collect::<Vec<_>>().chunks(500) {
+        let now =
+            git.text(&["hash-object", "--"].into_iter().chain(some.iter().map(|(name, _)| *name)).collect::<Vec<_>>())?;
+        edited.extend(
+            some.iter()
+                .zip(now.lines())
+                .filter(|((_, indexed), now)| indexed != now)
+                .map(|((name, _), _)| PathBuf::from(name)),
+        );
+    }
+    Ok(edited)
+}
+
 /// Also those in ignored folders. A clean clone, such as a build tool makes, holds nothing.
 fn nested_work(top: &Path) -> Result<Vec<PathBuf>> {
     let (mut found, mut entries) = (Vec::<PathBuf>::new(), WalkDir::new(top).min_depth(1).into_iter());
@@ -78,7 +117,7 @@ fn nested_work(top: &Path) -> Result<Vec<PathBuf>> {
         }
         let Some(repo) = entry.path().parent().filter(|dir| *dir != top).and_then(Repo::at) else { continue };
         let git = Git::at(&repo.checkout);
-        if git.is_dirty()? || !git.text(&["rev-list", "-1", "--all", "--not", "--remotes", "--tags"])?.is_empty() {
+        if git.is_dirty()? || is_unpublished(&git, "--all")? {
             found.extend(repo.checkout.strip_prefix(top).map(Path::to_owned));
         }
     }
@@ -110,7 +149,7 @@ pub(super) fn included(project: &Project, top: &Path) -> Result<Vec<PathBuf>> {
     git.ignored_among(&named)
 }
 
-fn ignored_work(project: &Project, repo: &Repo) -> Result<Vec<PathBuf>> {
+pub(super) fn ignored_work(project: &Project, repo: &Repo) -> Result<Vec<PathBuf>> {
     let top = &repo.checkout;
     // Git will not speak for a path in another repository, or beyond a link.
     let is_plainly_here = |name: &PathBuf| {

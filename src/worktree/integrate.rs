@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{note, record, require_folder, require_writable_git, take_own_turn};
+use super::{holdings, note, record, require_folder, require_writable_git, take_own_turn};
 use crate::error::{Code, Error, Result, bail};
 use crate::fs::{self, Mode};
 use crate::git::{Git, Repo};
@@ -53,10 +53,35 @@ pub(super) fn advance_base(project: &Project, worktree: &mut Worktree) -> Result
     };
     match git.merge_base("HEAD", &tip)? {
         Some(shared) if shared != worktree.base && git.is_ancestor(&worktree.base, &shared)? => {
+            if worktree.conflict.is_none() && resolved_by_hand(&git, &worktree.base)? {
+                note_conflict(project, worktree)?;
+            }
             set_base(project, worktree, shared)
         }
         _ => Ok(()),
     }
+}
+
+/// Whether a merge since `base` differs from what git would have made alone. A git too old to say says no.
+fn resolved_by_hand(git: &Git, base: &str) -> Result<bool> {
+    let shown = git.attempt(&[
+        "log",
+        "--first-parent",
+        "--merges",
+        "--remerge-diff",
+        "--format=",
+        "--no-show-signature",
+        &format!("{base}..HEAD"),
+    ])?;
+    Ok(shown.success() && !shown.stdout.trim_ascii().is_empty())
+}
+
+fn note_conflict(project: &Project, worktree: &mut Worktree) -> Result<()> {
+    let earlier_tasks =
+        project.store()?.worktree_tasks(&worktree.name)?.into_iter().map(|record| record.task.id).collect();
+    worktree.conflict =
+        Some(Conflict { base: worktree.base.clone(), earlier_tasks, attempted: worktree.conflict.is_some() });
+    record::save(project, worktree)
 }
 
 fn set_base(project: &Project, worktree: &mut Worktree, base: String) -> Result<()> {
@@ -102,6 +127,17 @@ pub(super) fn settle(project: &Project, worktree: &mut Worktree) -> Result<()> {
 /// A rebase would undo an earlier merge and meet its conflicts again, so such a branch is merged.
 pub(super) fn catch_up(project: &Project, worktree: &mut Worktree, tip: &str, merging: bool) -> Result<Vec<PathBuf>> {
     let (git, repo) = (Git::at(&worktree.path), require_folder(worktree)?);
+    let incoming = git.paths(&["diff-tree", "-r", "-z", "--name-only", &worktree.base, tip])?;
+    if let Some(file) =
+        holdings::ignored_work(project, &repo)?.iter().find(|file| incoming.iter().any(|name| file.starts_with(name)))
+    {
+        bail!(
+            WorktreeDirty,
+            "{} now tracks {}, which would overwrite the ignored file that was edited here. Give that another name, and try again.",
+            worktree.target,
+            text::quote_path(file)
+        );
+    }
     let journal =
         Move { from: git.text(&["rev-parse", "HEAD"])?, onto: tip.to_owned(), reflog_length: repo.reflog_length() };
     let has_merges = || {
@@ -158,12 +194,8 @@ pub(super) fn describe_conflict(
     tip: &str,
     files: &[PathBuf],
 ) -> Result<String> {
-    let store = project.store()?;
     if worktree.conflict.as_ref().is_none_or(|conflict| conflict.base != worktree.base) {
-        let earlier_tasks = store.worktree_tasks(&worktree.name)?.into_iter().map(|record| record.task.id).collect();
-        let attempted = worktree.conflict.is_some();
-        worktree.conflict = Some(Conflict { base: worktree.base.clone(), earlier_tasks, attempted });
-        record::save(project, worktree)?;
+        note_conflict(project, worktree)?;
     }
     let names: Vec<_> = files.iter().take(20).map(|file| text::quote_path(file)).collect();
     let intents = note::intents(&Git::at(&worktree.path), &worktree.base, tip, files)?;
@@ -218,13 +250,17 @@ pub fn sync(project: &Project, caller: &Caller, worktree: &Worktree, progress: &
     if worktree.conflict.as_mut().is_some_and(|conflict| std::mem::replace(&mut conflict.attempted, true))
         && *caller != Caller::Person
     {
-        bail!(WorktreeConflict, "{conflict}{STOP_AND_REPORT} A person can run `agent-ops worktree sync`.");
+        bail!(
+            WorktreeConflict,
+            "{conflict}{STOP_AND_REPORT} A person can run `agent-ops worktree sync --worktree {}`.",
+            worktree.name
+        );
     }
     record::save(project, &worktree)?;
     merge(&Git::at(&worktree.path), &worktree, &tip)?;
     bail!(
         WorktreeConflict,
-        "{conflict}The conflict markers are now in those files, in {}.\n\
+        "{conflict}The conflict markers are now in those files, in {}. A binary or deleted file gets none: choose its version yourself.\n\
          1. Run `{}`.\n\
          2. Edit the files so that both intents hold, and run `agent-ops worktree commit -m \"MESSAGE\"`.\n\
          3. Verify, review where that is asked for, and finish again.\n\

@@ -12,6 +12,7 @@ mod note;
 mod record;
 mod remove;
 mod resume;
+mod soundness;
 mod survey;
 
 use std::path::PathBuf;
@@ -151,6 +152,13 @@ fn take_own_turn(project: &Project, caller: &Caller, name: &str, progress: &dyn 
     let turn = project
         .lock(&lock_name(&get(project, name)?.name), || progress("Waiting for another command on this worktree."))?;
     let worktree = get(project, name)?;
+    if Repo::at(&worktree.path).is_some_and(|repo| repo.common_dir != project.repo.common_dir) {
+        let place = text::quote_path(&worktree.path);
+        bail!(
+            WorktreeNotFound,
+            "{place} belongs to another repository, of which this one may be a copy. Work on it from there."
+        );
+    }
     require_owner(&worktree, caller).map(|()| (turn, worktree))
 }
 
@@ -179,6 +187,14 @@ fn require_clean(worktree: &Worktree) -> Result<()> {
         bail!(
             WorktreeDirty,
             "The worktree has uncommitted changes. In {place}, run `agent-ops worktree commit -m \"MESSAGE\"`."
+        );
+    }
+    if let Some(file) = holdings::hidden_edits(&worktree.path)?.first() {
+        bail!(
+            WorktreeDirty,
+            "{0} is edited, but git was told not to look. In {place}, run `git update-index --no-assume-unchanged {0}` and \
+             `git update-index --no-skip-worktree {0}`, then commit it or undo the edit.",
+            text::quote_path(file)
         );
     }
     if let Some(folder) = holdings::strays_in_submodules(&worktree.path)?.first() {

@@ -51,8 +51,12 @@ pub fn unrecorded(project: &Project, known: &[Worktree]) -> Vec<PathBuf> {
 /// Takes back the worktrees that a new store does not know, as after `git clean -x`.
 /// Each way to make one comes here first, so a store that knows any worktree knows them all.
 pub fn reclaim(project: &Project) -> Result<()> {
-    if !root(project).exists() || project.store()?.has_worktrees()? {
+    let root = root(project);
+    if !root.exists() {
         return Ok(());
+    }
+    if let Some(oldest) = project.store()?.oldest_worktree()? {
+        return if oldest.path.starts_with(&root) { Ok(()) } else { follow_move(project, &root) };
     }
     let lost: Vec<_> = unrecorded(project, &[]).iter().filter_map(|path| Worktree::at(path)).collect();
     if lost.is_empty() {
@@ -61,4 +65,30 @@ pub fn reclaim(project: &Project) -> Result<()> {
     super::create_root(project)?;
     let store = project.store()?;
     store.transaction(|| lost.iter().try_for_each(|worktree| store.save_worktree(worktree)))
+}
+
+/// After the repository's folder was moved or copied, joins each worktree in it to this repository again.
+/// `git worktree repair` would, in a copy, take the worktree away from the original.
+fn follow_move(project: &Project, root: &Path) -> Result<()> {
+    let store = project.store()?;
+    // The oldest goes last, since it is what says that all is done.
+    for known in store.worktrees()?.into_iter().rev() {
+        let moved = Worktree { path: root.join(&known.name), ..known.clone() };
+        let pointer = moved.path.join(".git");
+        let Some(old) = fs::read(&pointer, fs::MIB).ok().flatten().filter(|_| moved.path != known.path) else {
+            continue;
+        };
+        let name = Path::new(OsStr::from_bytes(old.trim_ascii_end())).file_name().unwrap_or_default();
+        let git_dir = project.repo.common_dir.join("worktrees").join(name);
+        if Worktree::in_git_dir(&git_dir).is_some_and(|copy| copy.name == known.name) {
+            fs::write(&git_dir.join("gitdir"), &[pointer.as_os_str().as_bytes(), b"\n"].concat(), Mode::Shared)?;
+            fs::write(&pointer, &[b"gitdir: ", git_dir.as_os_str().as_bytes(), b"\n"].concat(), Mode::Shared)?;
+            store
+                .worktree_tasks(&moved.name)?
+                .iter()
+                .try_for_each(|record| store.move_task(&record.task.id, &moved))?;
+            save(project, &moved)?;
+        }
+    }
+    Ok(())
 }

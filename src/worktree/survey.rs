@@ -77,8 +77,12 @@ pub fn survey(project: &Project) -> Result<Vec<Surveyed>> {
 fn work(project: &Project, worktree: &Worktree) -> Result<Work> {
     super::require_folder(worktree)?;
     let (git, content) = (Git::at(&worktree.path), project.fingerprint(&worktree.path)?);
-    let counts =
-        git.text(&["rev-list", "--left-right", "--count", &format!("HEAD...refs/heads/{}", worktree.target)])?;
+    let counts = git.text(&[
+        "rev-list",
+        "--left-right",
+        "--count",
+        &format!("HEAD...{}", super::integrate::tip(project, worktree)?),
+    ])?;
     let mut counts = counts.split_whitespace().map(|count| count.parse().unwrap_or(0));
     let since = |commit: &str| project.changed_paths(&git.tree_of(Some(commit))?, &content);
     Ok(Work {

@@ -1,6 +1,7 @@
 //! Whose a path is. For a writer's own worktree this reads three small files, however many worktrees there are.
 
 use std::collections::HashMap;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use crate::env::FOLDER;
@@ -18,9 +19,11 @@ pub(super) enum Location {
     Others(Box<Worktree>),
     /// A worktree of this name in our folder that we did not make.
     Stray(String),
+    /// A worktree elsewhere that was made by hand before the session began.
+    Persons,
     /// A folder with the main checkout or the worktrees in it.
     Above,
-    /// Outside the repository, in `.git`, or in a worktree that someone made by hand.
+    /// Outside the repository, in `.git`, or in a worktree that the session began in or may have made by hand.
     Elsewhere,
 }
 
@@ -90,7 +93,14 @@ impl<'a> Locator<'a> {
             None if dir.parent() == Some(&root(self.project)) && dir != self.project.repo.checkout => {
                 Location::Stray(name())
             }
+            None if dir != self.project.repo.checkout && self.predates_session(&repo)? => Location::Persons,
             None => Location::Elsewhere,
         }))
+    }
+
+    fn predates_session(&self, repo: &Repo) -> Result<bool> {
+        let made = repo.git_dir.join("commondir").metadata().map_or(0, |found| found.mtime());
+        let session = self.project.store()?.session(&self.writer.session)?;
+        Ok(session.is_some_and(|session| session.checkout != repo.checkout && made <= session.started_at))
     }
 }

@@ -90,6 +90,7 @@ impl Guard<'_> {
                 (format!("the worktree of {}", owner(worktree)), Some(worktree.name.as_str()))
             }
             Location::Stray(name) => ("a worktree that nobody has taken over".into(), Some(name.as_str())),
+            Location::Persons => ("a worktree that someone else made".into(), None),
             _ => ("a folder that holds other writers' checkouts".into(), None),
         };
         let is_siblings = matches!(location, Location::Others(worktree) if worktree.session_id.as_ref() == Some(&self.writer.session));

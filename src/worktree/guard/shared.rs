@@ -6,7 +6,7 @@ use super::Guard;
 use crate::error::{Code, Error, Result};
 use crate::fs::path;
 use crate::git::Repo;
-use crate::shell::{Action, Call, Effect};
+use crate::shell::{self, Action, Call, Effect};
 use crate::store::Worktree;
 use crate::worktree::{owner, reclaim};
 
@@ -28,7 +28,7 @@ fn reach(call: &Call) -> Option<Reach<'_>> {
     let destinations =
         |specs: &[_]| specs.iter().filter_map(|spec: &&str| spec.split_once(':')).map(|(_, to)| to).collect();
     Some(match words[..] {
-        ["stash", "pop" | "drop" | "clear", ..] | ["update-ref", "refs/stash", ..] => Reach::Stash,
+        ["stash", "pop" | "drop" | "clear" | "branch", ..] | ["update-ref", "refs/stash", ..] => Reach::Stash,
         ["branch", ref names @ ..] if any("-d -D --delete -m -M --move") && !any("-r --remotes") => {
             Reach::Branches(names.to_vec())
         }
@@ -48,6 +48,9 @@ fn reach(call: &Call) -> Option<Reach<'_>> {
 /// The refusal for a git command that would disturb another writer.
 pub(super) fn check(guard: &Guard<'_>, effect: &Effect) -> Result<Option<Error>> {
     let Action::Run(call) = &effect.action else { return Ok(None) };
+    if call.program == "agent-ops" {
+        return check_own_command(guard, call);
+    }
     let Some(reach) = Some(call).filter(|call| call.program == "git" && !call.is_inert()).and_then(|call| reach(call))
     else {
         return Ok(None);
@@ -97,4 +100,28 @@ pub(super) fn check(guard: &Guard<'_>, effect: &Effect) -> Result<Option<Error>>
             found.map(|worktree| theirs(&format!("The worktree `{}`", worktree.name), worktree))
         }
     })
+}
+
+/// Our commands believe `--session`, and cannot tell one subagent from another. The hook knows who calls.
+fn check_own_command(Guard { project, writer, .. }: &Guard<'_>, call: &Call) -> Result<Option<Error>> {
+    let words: Vec<_> = call.operands.iter().map(|operand| operand.word.text.as_str()).collect();
+    let ["worktree", command @ ("commit" | "sync" | "finish" | "remove" | "resume"), ref named @ ..] = words[..] else {
+        return Ok(None);
+    };
+    if call.possible_values("--session").any(|id| shell::is_known(&id.text) && id.text != writer.session.as_str()) {
+        let message = format!("`--session` names another session. Run `agent-ops worktree {command}` without it.");
+        return Ok(Some(Code::WorktreeOwnedByOther.error(message)));
+    }
+    for name in named.iter().filter(|_| writer.agent.is_some()) {
+        let own_session =
+            project.store()?.worktree(name)?.filter(|worktree| worktree.session_id.as_ref() == Some(&writer.session));
+        if let Some(siblings) = own_session.filter(|worktree| !writer.may_write(worktree)) {
+            let message = format!(
+                "The worktree `{name}` belongs to {}. Leave it to the session that started you both.",
+                owner(&siblings)
+            );
+            return Ok(Some(Code::WorktreeOwnedByOther.error(message)));
+        }
+    }
+    Ok(None)
 }

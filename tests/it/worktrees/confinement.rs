@@ -195,3 +195,19 @@ fn a_worktree_that_another_tool_made_is_adopted_and_never_pruned() {
     scratch.expect("worktree finish old", "WORKTREE_FINISHED");
     assert!(scratch.path("old.txt").exists());
 }
+
+#[test]
+fn no_writer_borrows_anothers_name_or_a_persons_worktree() {
+    let scratch = isolated();
+    scratch.git("worktree add -q ../persons");
+    let mine = neighbours(&scratch);
+    mine.bash("agent-ops worktree finish theirs --session s2").denies(&["names another session"]);
+    assert_eq!(mine.bash("agent-ops worktree commit -m x --session s1"), Hooked::Silent);
+    mine.write_tool("../../../persons/README.md").denies(&["someone else made"]);
+    assert_eq!(scratch.at("../persons").session("s3").write_tool("README.md"), Hooked::Silent);
+
+    worktree_event(&scratch.session("s1"), "WorktreeCreate", json!({"name": "agent-a1"})).ok();
+    let call =
+        json!({"agent_id": "a2", "tool_name": "Bash", "tool_input": {"command": "agent-ops worktree remove agent-a1"}});
+    mine.hook("claude", "PreToolUse", call).denies(&["subagent a1"]);
+}

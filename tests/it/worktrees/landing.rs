@@ -189,3 +189,56 @@ fn eight_sessions_start_while_a_person_commits() {
     assert!((1..=8).all(|slot| slots.contains(&json!(slot))), "{slots:?}");
     assert_eq!(scratch.sh("git config --get-regexp '^branch'").stdout, "");
 }
+
+#[test]
+fn nothing_lands_under_a_persons_rebase() {
+    let scratch = isolated();
+    let session = proven(&scratch, "a", "a.txt");
+    scratch.sh("git rebase --exec false HEAD~");
+    assert_has(&session.refusal("worktree finish a", "WORKTREE_LANDING_FAILED"), &["rebasing main"]);
+    scratch.git("rebase --abort");
+    session.expect("worktree finish a", "WORKTREE_FINISHED");
+}
+
+#[test]
+fn what_tests_would_not_show_does_not_land() {
+    let cases = [
+        ("git merge -q main; git add -A; git commit -qm Merge", "WORKTREE_CONFLICT", "conflict markers"),
+        (
+            "git merge -q main; echo both >README.md; git commit -qam Merge",
+            "WORKTREE_TASK_INCOMPLETE",
+            "a task of its own",
+        ),
+        (
+            "touch broken; git add .; git commit -qm B; git update-index --skip-worktree broken; rm broken",
+            "WORKTREE_DIRTY",
+            "not checked out",
+        ),
+        ("git update-index --assume-unchanged src/lib.rs; echo x >src/lib.rs", "WORKTREE_DIRTY", "told not to look"),
+        (
+            "git init -q own; git -C own commit -q --allow-empty -m A; git add own; git commit -qm Own",
+            "WORKTREE_DIRTY",
+            "exists only in",
+        ),
+        ("echo edited >.env", "WORKTREE_DIRTY", "would overwrite"),
+    ];
+    for (script, code, words) in cases {
+        let scratch = isolated();
+        let session = proven(&scratch, "a", "README.md");
+        scratch.sh("echo theirs | tee README.md .env >/dev/null; echo .env >.worktreeinclude; git add -f .env; git commit -qam Theirs").ok();
+        session.at(".worktrees/a").sh(&format!("{script}; agent-ops verify")).ok();
+        assert_has(&session.refusal("worktree finish a", code), &[words]);
+    }
+}
+
+#[test]
+fn a_moved_or_copied_repository_keeps_its_own_worktrees() {
+    let scratch = isolated();
+    proven(&scratch, "a", "a.txt");
+    scratch.at("..").sh("cp -a repo copy && mv repo moved").ok();
+    for name in ["copy", "moved"] {
+        let there = scratch.at(&scratch.home).at(name).session("a");
+        there.expect("worktree finish a", "WORKTREE_FINISHED");
+        assert_eq!(there.git("show main:a.txt"), "a");
+    }
+}

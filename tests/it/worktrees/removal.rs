@@ -18,6 +18,7 @@ fn work_that_exists_nowhere_else_stays_until_forced_and_can_then_be_got_back() {
         ("unmerged", commit.to_owned()),
         ("detached", format!("git checkout -q --detach && {commit}")),
         ("left-behind", format!("{commit} && git checkout -q --detach HEAD~")),
+        ("forgotten", format!("git checkout -q --detach && {commit} && git checkout -q -")),
         ("deleted", format!("{commit} && rm -r \"$PWD\"")),
     ];
     for (name, work) in &kinds {
@@ -105,4 +106,14 @@ fn ignored_files_that_are_work_are_saved_by_every_removal() {
         assert_eq!(scratch.at(saved).sh("find . -type f | sort").stdout, "./.env\n./target/plan.md\n");
     }
     assert!(!scratch.git("status --porcelain").contains(".agent-ops"));
+}
+
+#[test]
+fn an_edit_that_git_was_told_to_overlook_is_work() {
+    let scratch = isolated().session("s1");
+    scratch.ops("worktree add a").ok();
+    scratch.at(".worktrees/a").sh("git update-index --skip-worktree README.md && echo work >README.md").ok();
+    assert_has(&scratch.refusal("worktree remove a", "WORKTREE_HOLDS_WORK"), &["README.md"]);
+    scratch.ops("worktree remove a --force").ok();
+    assert_eq!(scratch.sh("cat .agent-ops/rescued/*/README.md").stdout, "work\n");
 }
