@@ -87,6 +87,7 @@ codes! {
         VerifyFailed = "VERIFY_FAILED", "A verifier failed.";
         ReviewFailed = "REVIEW_FAILED", "A reviewer failed a criterion, or made a blocking finding.";
         BatchFailed = "BATCH_FAILED", "A verification or a review of the batch failed.";
+        AssayUnresolved = "ASSAY_UNRESOLVED", "`assay criteria` cannot resolve a request.";
         GateChanged = "COMPLETION_GATE_CHANGED", "The session changed content that is not proven.";
         GatePending = "COMPLETION_GATE_PENDING", "The turn ends while a verification or a review still runs.";
         GateReleased = "COMPLETION_GATE_RELEASED", "The gate let go; the work is unverified.";
@@ -146,6 +147,7 @@ codes! {
         BatchBaseUnknown = "BATCH_BASE_UNKNOWN", "A task has no base from a flag, a review or a worktree.";
         BatchInvalidWidth = "BATCH_INVALID_WIDTH", "`--width` is not a whole number from 1 to 64.";
         BatchDirtyWorktree = "BATCH_DIRTY_WORKTREE", "The checkout has uncommitted changes.";
+        AssayInvalid = "ASSAY_INVALID", "A request, a note, a criterion or an input of `assay` cannot be used.";
         WorktreeNotFound = "WORKTREE_NOT_FOUND", "No managed worktree has that name.";
         WorktreeBaseUnknown = "WORKTREE_BASE_UNKNOWN", "The main checkout has no branch or commit to start from.";
         SandboxBlocked = "SANDBOX_BLOCKED", "The command must write where the sandbox forbids it.";

@@ -7,6 +7,7 @@ pub mod cli;
 pub mod hook;
 
 // Features.
+pub mod assay;
 pub mod briefing;
 pub mod doctor;
 pub mod gate;

@@ -3,6 +3,7 @@
 //! Figures are ratios, which carry from one machine to another. The run fails if a target is missed.
 #![expect(clippy::disallowed_methods, clippy::print_stdout, reason = "a benchmark starts programs and reports")]
 
+mod assay;
 mod crowds;
 mod scale;
 
@@ -86,10 +87,13 @@ impl Bench {
         file
     }
 
-    /// Measured in a fresh copy of this program, whose only child is the hook.
-    fn peak_megabytes(&self, payload: &Path) -> f64 {
+    /// Measured in a fresh copy of this program, whose only child is the one in question.
+    fn peak_megabytes(&self, argv: &[&str], payload: &Path) -> f64 {
         let this = std::env::current_exe().unwrap();
-        String::from_utf8_lossy(&self.run(&[this.to_str().unwrap(), "peak"], payload).1.stdout).trim().parse().unwrap()
+        String::from_utf8_lossy(&self.run(&[&[this.to_str().unwrap(), "peak"], argv].concat(), payload).1.stdout)
+            .trim()
+            .parse()
+            .unwrap()
     }
 }
 
@@ -126,7 +130,8 @@ fn percentile(times: &mut [f64], rank: usize) -> f64 {
 }
 
 fn report_peak() {
-    Command::new(BINARY).args(&HOOK[1..]).stdin(Stdio::inherit()).output().unwrap();
+    let argv: Vec<_> = std::env::args().skip(2).collect();
+    assert!(Command::new(&argv[0]).args(&argv[1..]).stdout(Stdio::null()).status().unwrap().success());
     let bytes_per_unit = if cfg!(target_os = "macos") { 1.0 } else { 1024.0 };
     let units = u32::try_from(getrusage(UsageWho::RUSAGE_CHILDREN).unwrap().max_rss()).unwrap();
     println!("{}", f64::from(units) * bytes_per_unit / 1e6);
@@ -150,7 +155,7 @@ fn tool_calls() -> bool {
         let payload = &bench.payload(name, call);
         let hook = Timed { bench: &bench, argv: &HOOK, payload, reply: Some(reply) };
         met &= compare(name, &hook, &Timed { argv: &["/bin/cat"], reply: None, ..hook }, 1000, target);
-        peak = peak.max(bench.peak_megabytes(payload));
+        peak = peak.max(bench.peak_megabytes(&HOOK, payload));
     }
     println!("  peak memory of these: {peak:.1} MB (target {MAX_MEGABYTES})");
 
@@ -188,13 +193,14 @@ fn main() -> ExitCode {
         report_peak();
         return ExitCode::SUCCESS;
     }
-    let groups: [(_, _, fn() -> bool); 6] = [
+    let groups: [(_, _, fn() -> bool); 7] = [
         ("quick", "Against `cat` reading the same payload:", tool_calls),
         ("stops", "A stop in 50,000 files, against `git status`:", || scale::stops("off") & scale::stops("auto")),
         ("histories", "With 10,000 tasks stored, against ten:", scale::histories),
         ("adding", "In 10,000 files, against `git worktree add`:", crowds::adding),
         ("neighbours", "With 100 worktrees, against one:", crowds::neighbours),
         ("batch", "A batch of reviews, against the ideal schedule:", crowds::batch),
+        ("assay", "Selecting 40,000 pairs of 2,000 notes:", assay::selecting),
     ];
     let (all, mut met) = (!groups.iter().any(|(name, ..)| given(name)), true);
     for (_, heading, measure) in groups.iter().filter(|(name, ..)| all || given(name)) {

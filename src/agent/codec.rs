@@ -83,10 +83,16 @@ fn sum(counts: &Value, names: &[&str]) -> u64 {
 }
 
 fn usage<'v>(counts: impl IntoIterator<Item = &'v Value>, input: &[&str], output: &[&str]) -> Usage {
-    counts.into_iter().fold(Usage::default(), |total, counts| Usage {
-        input_tokens: total.input_tokens.saturating_add(sum(counts, input)),
-        output_tokens: total.output_tokens.saturating_add(sum(counts, output)),
-    })
+    let mut total = Usage::default();
+    for counts in counts {
+        total += Usage { input_tokens: sum(counts, input), output_tokens: sum(counts, output) };
+    }
+    total
+}
+
+/// The key of the entry with the highest count. A harness may use a small model on the side.
+fn busiest(models: &Value, count: &str) -> Option<String> {
+    models.as_object()?.iter().max_by_key(|(_, counts)| sum(counts, &[count])).map(|(name, _)| name.clone())
 }
 
 /// A structured answer where there is one, and else the prose.
@@ -110,6 +116,7 @@ fn claude(result: &Value) -> Read {
         text: structured(result, "result"),
         is_prose: result.is_object() && result["structured_output"].is_null(),
         session_id: text(&result["session_id"]),
+        model: busiest(&result["modelUsage"], "/outputTokens"),
         usage: usage([&result["usage"]], &input, &["/output_tokens"]),
     })
 }
@@ -131,13 +138,13 @@ fn codex(events: &[Value], saved: &str) -> Read {
     }
     Ok(Answer {
         text: message.unwrap_or_default(),
-        is_prose: false,
         session_id: of_type(events, "thread.started").find_map(|event| text(&event["thread_id"])),
         usage: usage(
             of_type(events, "turn.completed").map(|event| &event["usage"]),
             &["/input_tokens"],
             &["/output_tokens"],
         ),
+        ..Answer::default()
     })
 }
 
@@ -159,9 +166,10 @@ fn gemini(result: &Value, stderr: &str, finished: &Finished) -> Read {
     let models = result["stats"]["models"].as_object().into_iter().flat_map(|models| models.values());
     Ok(Answer {
         text: text(&result["response"]).unwrap_or_default(),
-        is_prose: false,
         session_id: text(&result["session_id"]),
+        model: busiest(&result["stats"]["models"], "/tokens/candidates"),
         usage: usage(models, &["/tokens/prompt"], &["/tokens/candidates", "/tokens/thoughts"]),
+        ..Answer::default()
     })
 }
 
@@ -180,9 +188,9 @@ fn opencode(events: &[Value], stderr: &str) -> Read {
     let counts = of_type(events, "step_finish").map(|event| &event["part"]["tokens"]);
     Ok(Answer {
         text: of_type(events, "text").rev().find_map(|event| text(&event["part"]["text"])).unwrap_or_default(),
-        is_prose: false,
         session_id: events.iter().find_map(|event| text(&event["sessionID"])),
         usage: usage(counts, &["/input", "/cache/read", "/cache/write"], &["/output", "/reasoning"]),
+        ..Answer::default()
     })
 }
 
@@ -202,5 +210,6 @@ fn agy(result: &Value, stderr: &str) -> Read {
         is_prose: result.is_object() && result["structured_output"].is_null(),
         session_id: text(&result["conversation_id"]),
         usage: usage([&result["usage"]], &["/input_tokens"], &["/output_tokens"]),
+        ..Answer::default()
     })
 }

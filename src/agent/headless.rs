@@ -124,7 +124,7 @@ impl Headless {
         file.map(|file| harness::read_settings(&file)).unwrap_or_default()
     }
 
-    pub(super) fn arguments(&self, kept: &Value, values: &[(&str, Option<&str>)]) -> Vec<String> {
+    pub(super) fn arguments(&self, kept: &Value, values: &[(&str, Option<&str>)], probing: bool) -> Vec<String> {
         let is_given = |name: &str| values.iter().any(|(known, value)| *known == name && value.is_some());
         let fill = |word: &String| {
             let found = values.iter().find(|(name, _)| word.contains(name));
@@ -134,15 +134,13 @@ impl Headless {
         let settings = self.keeps.keys.iter().filter_map(|key| Some(format!("{key}={}", inline_toml(kept.get(key)?)?)));
         let settings =
             settings.filter(|setting| secrets::find(setting).next().is_none() && !setting.contains("bearer_token"));
-        let optional = [
-            ("{schema}", &self.unless_probing),
-            ("{schema}", &self.with_schema),
-            ("{model}", &self.with_model),
-            ("{effort}", &self.with_effort),
-        ];
+        let optional =
+            [("{schema}", &self.with_schema), ("{model}", &self.with_model), ("{effort}", &self.with_effort)];
         let optional = optional.into_iter().filter(|(needs, _)| is_given(needs)).flat_map(|(_, words)| words);
         let start = self.argv.iter().map(fill).chain(settings.flat_map(|setting| [self.keeps.flag.clone(), setting]));
-        start.chain(optional.chain(&self.last).map(fill)).collect()
+        start
+            .chain(self.unless_probing.iter().filter(|_| !probing).chain(optional).chain(&self.last).map(fill))
+            .collect()
     }
 
     pub(super) fn environment(&self, kept: &Value) -> BTreeMap<String, String> {

@@ -5,6 +5,7 @@ mod headless;
 mod outage;
 mod patience;
 mod probe;
+mod snapshot;
 
 use std::path::Path;
 use std::time::Duration;
@@ -16,6 +17,7 @@ use self::headless::{ANSWER_FILE, Headless};
 pub use self::outage::{Outage, Reason};
 use self::patience::Patience;
 pub use self::probe::Probes;
+pub use self::snapshot::Snapshot;
 use crate::config::ReviewRole;
 use crate::env;
 use crate::error::{Code, Result};
@@ -38,11 +40,12 @@ pub struct Agent {
     pub stall: Duration,
 }
 
+#[derive(Clone, Copy)]
 pub struct Question<'a> {
     /// All that the agent may read.
     pub dir: &'a Path,
     pub prompt: &'a str,
-    /// The shape of the answer, for harnesses that can be told. Only a probe has none.
+    /// The shape of the answer, for harnesses that can be told.
     pub schema: Option<&'a Value>,
 }
 
@@ -52,6 +55,8 @@ pub struct Answer {
     /// Whether a harness that checks answers against the schema let this one through unchecked.
     is_prose: bool,
     pub session_id: Option<String>,
+    /// The model that did most of the work, where the harness says.
+    pub model: Option<String>,
     pub usage: Usage,
 }
 
@@ -61,6 +66,19 @@ pub struct Usage {
     /// With those that came from a cache.
     pub input_tokens: u64,
     pub output_tokens: u64,
+}
+
+impl std::ops::AddAssign for Usage {
+    fn add_assign(&mut self, more: Self) {
+        self.input_tokens = self.input_tokens.saturating_add(more.input_tokens);
+        self.output_tokens = self.output_tokens.saturating_add(more.output_tokens);
+    }
+}
+
+impl Question<'_> {
+    fn is_probe(&self) -> bool {
+        self.prompt == probe::QUESTION
+    }
 }
 
 /// An outage is no fault of ours, so it is a value and not an error.
@@ -75,15 +93,7 @@ impl Agent {
     pub fn in_role(target: &str, role: &ReviewRole) -> Result<Self> {
         let invalid =
             |fault: String| Code::ConfigInvalid.error(format!("{fault}. Correct `reviewRoles` in the config."));
-        let harness = Harness::find(target).ok_or_else(|| invalid(format!("The reviewer `{target}` is no harness")))?;
-        // These become arguments, and must not pass for options.
-        let is_name = |word: &str| {
-            word.starts_with(|c: char| c.is_ascii_alphanumeric())
-                && word.chars().all(|c| c.is_ascii_alphanumeric() || "-._:/@+[]".contains(c))
-        };
-        if let Some(word) = role.model.iter().chain(&role.effort).find(|word| !is_name(word)) {
-            return Err(invalid(format!("`{word}` cannot name a model or an effort")));
-        }
+        let harness = checked(target, role.model.iter().chain(&role.effort).map(String::as_str)).map_err(invalid)?;
         Ok(Self {
             harness,
             model: role.model.clone(),
@@ -91,6 +101,11 @@ impl Agent {
             timeout: role.timeout_ms.map_or(DEFAULT_TIMEOUT, Duration::from_millis),
             stall: role.stall_ms.map_or(DEFAULT_STALL, Duration::from_millis),
         })
+    }
+
+    pub fn with_model(target: &str, model: &str) -> Result<Self> {
+        let harness = checked(target, [model]).map_err(|fault| Code::Usage.error(format!("{fault}. Name another.")))?;
+        Ok(Self { model: Some(model.to_owned()), ..Self::new(harness) })
     }
 
     fn headless(&self) -> &'static Headless {
@@ -112,7 +127,7 @@ impl Agent {
     pub fn ask(&self, question: &Question<'_>, halt: &Halt) -> Result<Reply<Answer>> {
         let (headless, folder) = (self.headless(), fs::scratch_dir("agent")?);
         let process = self.process(question, folder.path())?;
-        let mut patience = Patience::new(headless, self.stall, question.schema.is_none());
+        let mut patience = Patience::new(headless, self.stall, question.is_probe());
         let watched = process.run_watched(&mut |stdout, stderr| {
             if halt.check().is_ok() { patience.hear(stdout, stderr) } else { std::ops::ControlFlow::Break(()) }
         });
@@ -153,7 +168,7 @@ impl Agent {
         let kept = headless.kept_settings(self.harness);
         let callers = Harness::all_session_variables().chain(Headless::all_markers());
         let mut process = Process::new(self.harness.id, question.dir)
-            .args(headless.arguments(&kept, &values))
+            .args(headless.arguments(&kept, &values, question.is_probe()))
             .without_env(callers.chain(["AGENT_OPS_SESSION_ID", "AGENT_OPS_HOST"]))
             .timeout(self.timeout)
             .output_limit(OUTPUT_LIMIT);
@@ -166,6 +181,21 @@ impl Agent {
         // Our own hooks leave it alone.
         Ok(process.env("AGENT_OPS_DISABLE", "1"))
     }
+}
+
+/// The names become arguments, and must not pass for options.
+fn checked<'a>(
+    target: &str,
+    names: impl IntoIterator<Item = &'a str>,
+) -> std::result::Result<&'static Harness, String> {
+    let is_name = |word: &str| {
+        word.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && word.chars().all(|c| c.is_ascii_alphanumeric() || "-._:/@+[]".contains(c))
+    };
+    if let Some(word) = names.into_iter().find(|word| !is_name(word)) {
+        return Err(format!("`{word}` cannot name a model or an effort"));
+    }
+    Harness::find(target).ok_or_else(|| format!("The target `{target}` is no harness"))
 }
 
 impl Answer {

@@ -13,7 +13,7 @@ use crate::harness::Harness;
 use crate::schedule::Halt;
 use crate::{env, fs};
 
-const QUESTION: &str = "Reply with the single word OK.";
+pub(super) const QUESTION: &str = "Reply with the single word OK.";
 const TIMEOUT: Duration = Duration::from_secs(90);
 const CONNECT_WITHIN: Duration = Duration::from_secs(2);
 
@@ -97,12 +97,12 @@ type Probed = Result<Reply<()>>;
 
 /// The probes of one command. Those who ask at the same time share one; a success is kept, and a failure is not.
 #[derive(Default)]
-pub struct Probes(Mutex<HashMap<&'static str, Arc<OnceLock<Probed>>>>);
+pub struct Probes(Mutex<HashMap<String, Arc<OnceLock<Probed>>>>);
 
 impl Probes {
-    pub fn get(&self, target: &'static str, probe: impl FnOnce() -> Probed) -> Probed {
+    pub fn get(&self, target: &str, probe: impl FnOnce() -> Probed) -> Probed {
         let all = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let shared = Arc::clone(all().entry(target).or_default());
+        let shared = Arc::clone(all().entry(target.to_owned()).or_default());
         let once = || {
             let result = probe();
             if !matches!(result, Ok(Ok(()))) {

@@ -1,5 +1,6 @@
 //! The command line. Each command has a file that parses, calls a feature and renders.
 
+mod assay;
 mod batch;
 mod board;
 mod doctor;
@@ -84,6 +85,8 @@ enum Command {
     Review(review::Review),
     /// Verify and review a task's subtasks, and then the task itself
     Batch(batch::Batch),
+    /// Keep many files true to standing criteria
+    Assay(assay::Assay),
     /// Work in a checkout of your own, and land the work
     #[command(subcommand)]
     Worktree(worktree::Command),
@@ -107,7 +110,7 @@ enum Command {
 pub fn run(arguments: &[OsString]) -> ExitCode {
     let Cli { command, common } = match Cli::try_parse_from(arguments) {
         Ok(cli) => cli,
-        Err(error) if error.use_stderr() && arguments.iter().any(|argument| argument == "--json") => {
+        Err(error) if error.use_stderr() && wants_envelope(arguments) => {
             return Sink::Json.deliver(Err(Code::Usage.error(error.to_string().trim().trim_start_matches("error: "))));
         }
         Err(error) => {
@@ -120,10 +123,18 @@ pub fn run(arguments: &[OsString]) -> ExitCode {
         return Sink::printing(&common)
             .deliver(Err(Code::Usage.error(format!("Name a command.\n\n{}", Cli::command().render_help()))));
     };
+    if let Command::Assay(assay) = command {
+        return assay.run(&common);
+    }
     match Sink::choose(&common) {
         Ok(sink) => sink.deliver(dispatch(command, &common)),
         Err(error) => Sink::printing(&common).deliver(Err(error)),
     }
+}
+
+fn wants_envelope(arguments: &[OsString]) -> bool {
+    let command = arguments.iter().skip(1).find(|argument| !argument.as_encoded_bytes().starts_with(b"-"));
+    arguments.iter().any(|argument| argument == "--json") && command.is_none_or(|command| command != "assay")
 }
 
 fn dispatch(command: Command, common: &Common) -> Result<Report> {
@@ -144,6 +155,7 @@ fn dispatch(command: Command, common: &Common) -> Result<Report> {
         Command::Log(show) => show.run(common),
         Command::AllowOnce(allow) => allow.run(),
         Command::AllowStop => task::allow_stop(common),
+        Command::Assay(_) => Err(Code::Internal.error("`assay` prints for itself. Please report this.")),
         Command::Hook { .. } => {
             Err(Code::Usage.error("`hook` takes no options before it. Run `agent-ops hook HARNESS EVENT`."))
         }

@@ -54,7 +54,7 @@ impl Sink {
     pub(super) fn deliver(&self, result: Result<Report>) -> ExitCode {
         let report = result.unwrap_or_else(|error| Report::failed(error, Value::Null, ""));
         match self {
-            Self::Json => terminal::answer(&report.envelope()),
+            Self::Json => terminal::answer_json(&report.envelope()),
             Self::Text => {
                 terminal::answer(&report.text);
                 report.error.iter().for_each(|error| terminal::narrate(&error.to_string()));
@@ -77,7 +77,7 @@ impl Sink {
 }
 
 /// A new file that git sees would change the fingerprint, and so void the proof that it reports.
-fn checked(file: &Path) -> Result<PathBuf> {
+pub(super) fn checked(file: &Path) -> Result<PathBuf> {
     let real = path::real(&env::current_dir()?.join(file));
     if real.exists() && !real.is_file() {
         bail!(

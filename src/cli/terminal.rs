@@ -18,6 +18,14 @@ pub(super) fn answer(message: &str) {
     write(io::stdout(), message);
 }
 
+/// JSON has escapes of its own for what must not go out raw.
+pub(super) fn answer_json(json: &str) {
+    let escape = |c: char| if text::is_unprintable(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() };
+    let is_plain = (json.is_ascii() && !json.contains('\x7f')) || !json.contains(text::is_unprintable);
+    let escaped = (!is_plain).then(|| json.chars().map(escape).collect::<String>());
+    let _ = writeln!(io::stdout(), "{}", escaped.as_deref().unwrap_or(json).trim_end_matches('\n'));
+}
+
 pub(super) fn narrate(message: &str) {
     write(io::stderr(), message);
 }

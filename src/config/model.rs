@@ -23,6 +23,34 @@ pub struct Config {
     pub security_exceptions: Vec<SecurityException>,
     pub review_roles: Vec<ReviewRole>,
     pub worktree: Worktrees,
+    #[serde(skip_serializing_if = "Assay::is_empty")]
+    pub assay: Assay,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Assay {
+    /// Beside the built-in ones. One with a built-in name adds to it.
+    pub partitions: Vec<Partition>,
+}
+
+impl Assay {
+    fn is_empty(&self) -> bool {
+        self.partitions.is_empty()
+    }
+}
+
+/// A set of models whose reviews count as interchangeable.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Partition {
+    pub name: String,
+    #[serde(default)]
+    pub aliases: Vec<String>,
+    /// What `assay run` gives its workers. The default is the name.
+    pub model: Option<String>,
+    /// The harness that runs them.
+    pub target: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]

@@ -162,6 +162,7 @@ impl Wanted<'_> {
             "harness": {"id": harness.id, "name": harness.name, "enter_hint": harness.enter_hint},
             "guards": self.config.guards(),
 
+            "assays": self.site.checkout().is_some_and(crate::assay::criteria::exist),
             "gates": self.config.gates(),
             "isolates": self.config.isolates(),
             "hooks": hooks::hooks(harness, self.config),

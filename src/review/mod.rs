@@ -7,7 +7,6 @@ pub mod batch;
 mod panel;
 mod prompt;
 mod report;
-mod snapshot;
 mod turns;
 
 use serde::Serialize;
@@ -16,9 +15,8 @@ pub use self::archive::report;
 pub use self::panel::{configured, panel};
 use self::prompt::Brief;
 pub use self::report::{CriterionResult, Finding, Location, Report, Severity, Verdict};
-use self::snapshot::Snapshot;
 pub use self::turns::in_flight;
-use crate::agent::{Agent, Answer, Probes, Question, Reason, Reply};
+use crate::agent::{Agent, Answer, Probes, Question, Reason, Reply, Snapshot};
 use crate::error::{Code, Result};
 use crate::project::Project;
 use crate::schedule::Halt;
@@ -205,7 +203,9 @@ impl Reviewers {
         if let Err(missing) = panel.iter().try_for_each(Agent::require_installed) {
             return Ok(Err(missing));
         }
-        let (snapshot, schema, mut first) = (Snapshot::of(project, subject)?, Report::schema(), None);
+        let snapshot = project
+            .snapshots_of(&subject.checkout, |snapshots| Snapshot::new(&snapshots, &subject.content, subject.base()))?;
+        let (schema, mut first) = (Report::schema(), None);
         for (agent, duty) in panel.iter().zip(["reviews the change", "tries to refute that pass"]) {
             let probe = || {
                 progress(&format!("Checking that {} answers.", agent.harness.name));
@@ -243,9 +243,7 @@ struct Sitting<'a> {
 
 impl Sitting<'_> {
     fn weigh(&self, agent: &Agent, answer: Answer, snapshot: &Snapshot) -> Reply<(Answer, Report, Verdict)> {
-        if let Some(file) = snapshot.first_change() {
-            return Err(agent.outage(Reason::SnapshotChanged, &format!("it changed {file}, which voids its review")));
-        }
+        snapshot.require_unchanged(agent)?;
         let Some(object) = answer.object() else {
             return Err(
                 agent.outage(Reason::for_unusable(&answer.text), &format!("its answer is no report: {}", answer.text))

@@ -1,5 +1,6 @@
 //! One SQLite file for all worktrees of a repository. All SQL is in this module.
 
+pub mod assay;
 mod evidence;
 mod reviews;
 mod sessions;
@@ -27,7 +28,8 @@ use crate::error::{Code, Error, Result, bail};
 pub const FILE: &str = "store.db";
 
 /// Append only: entry N takes a store from version N to N + 1.
-const MIGRATIONS: &[&str] = &[include_str!("migrations/001.sql"), include_str!("migrations/002.sql")];
+const MIGRATIONS: &[&str] =
+    &[include_str!("migrations/001.sql"), include_str!("migrations/002.sql"), include_str!("migrations/003.sql")];
 
 pub struct Store {
     connection: Connection,
@@ -36,16 +38,34 @@ pub struct Store {
 
 impl Store {
     pub fn open(state_dir: &Path) -> Result<Self> {
-        let path = state_dir.join(FILE);
+        Self::open_file(state_dir.join(FILE))
+    }
+
+    pub fn open_file(path: PathBuf) -> Result<Self> {
         // SQLite would make it world-readable. Where this fails, opening gives the better error.
         drop(File::options().write(true).create_new(true).mode(0o600).open(&path));
         let connection = Connection::open(&path).map_err(|cause| unavailable(&path, &cause))?;
         let store = Self { connection, path };
         store.checked(store.connection.busy_timeout(Duration::from_secs(30)))?;
-        if store.version()? < MIGRATIONS.len() {
+        let version = store.version()?;
+        store.require_ours()?;
+        if version < MIGRATIONS.len() {
             store.transaction(|| store.migrate())?;
         }
         Ok(store)
+    }
+
+    /// Another program's database may have any version number.
+    fn require_ours(&self) -> Result<()> {
+        let sql = "SELECT count(*) > 0 AND count(*) FILTER (WHERE name = 'attachments') = 0 FROM sqlite_schema";
+        if self.one(sql, [], |row| row.get(0))? == Some(true) {
+            bail!(
+                StoreUnavailable,
+                "{} is not a store of agent-ops, or has an unknown schema. It is left as it is. Name another file.",
+                self.path.display()
+            );
+        }
+        Ok(())
     }
 
     fn version(&self) -> Result<usize> {
@@ -103,11 +123,11 @@ impl Store {
     }
 
     fn execute(&self, sql: &str, params: impl Params) -> Result<usize> {
-        self.checked(self.connection.execute(sql, params))
+        self.checked(self.connection.prepare_cached(sql).and_then(|mut statement| statement.execute(params)))
     }
 
     fn all<T>(&self, sql: &str, params: impl Params, read: fn(&Row<'_>) -> rusqlite::Result<T>) -> Result<Vec<T>> {
-        self.checked(self.connection.prepare(sql).and_then(|mut query| query.query_map(params, read)?.collect()))
+        self.checked(self.connection.prepare_cached(sql).and_then(|mut query| query.query_map(params, read)?.collect()))
     }
 
     fn one<T>(&self, sql: &str, params: impl Params, read: fn(&Row<'_>) -> rusqlite::Result<T>) -> Result<Option<T>> {

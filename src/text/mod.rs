@@ -40,15 +40,16 @@ pub fn short_hash(bytes: impl AsRef<[u8]>, digits: usize) -> String {
     hash
 }
 
+pub fn is_unprintable(c: char) -> bool {
+    (c.is_control() && c != '\n' && c != '\t') || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
 /// Escapes control characters, so that text from a repository or a model cannot drive a terminal.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    let raw = |c: char| {
-        (c.is_control() && c != '\n' && c != '\t') || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
-    if !text.contains(raw) {
+    if !text.contains(is_unprintable) {
         return Cow::Borrowed(text);
     }
-    let escape = |c: char| if raw(c) { c.escape_default().to_string() } else { c.to_string() };
+    let escape = |c: char| if is_unprintable(c) { c.escape_default().to_string() } else { c.to_string() };
     Cow::Owned(text.replace("\r\n", "\n").chars().map(escape).collect())
 }
 

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use crate::assay;
 use crate::env::FOLDER;
 use crate::error::Result;
 use crate::git::Repo;
@@ -51,12 +52,10 @@ impl<'a> Locator<'a> {
         }
         for dir in real.ancestors() {
             if Some(dir) == repo.main.as_deref() {
-                // `--output` writes there, and git does not see it.
-                return Ok(if real.starts_with(dir.join(FOLDER).join("out")) {
-                    Location::Elsewhere
-                } else {
-                    Location::Main
-                });
+                // `--output` and an assay's workers write there, and git does not see it.
+                let is_open = real.starts_with(dir.join(FOLDER).join("out"))
+                    || real.strip_prefix(dir).is_ok_and(assay::is_job_output);
+                return Ok(if is_open { Location::Elsewhere } else { Location::Main });
             }
             if !self.tops.contains_key(dir) {
                 self.tops.insert(dir.to_owned(), self.as_top(dir)?);

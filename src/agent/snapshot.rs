@@ -6,37 +6,40 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
+use super::{Agent, Reason, Reply};
 use crate::error::Result;
 use crate::fs::{self, path};
-use crate::project::Project;
-use crate::verify::Subject;
+use crate::git::{Fingerprint, Snapshots};
 
 /// Each file's inode, size and time of change, which no write can keep.
 type Stamps = BTreeMap<PathBuf, (u64, u64, i64, i64)>;
 
-pub(super) struct Snapshot {
+pub struct Snapshot {
     folder: tempfile::TempDir,
     stamps: Stamps,
 }
 
 impl Snapshot {
-    pub(super) fn of(project: &Project, subject: &Subject<'_>) -> Result<Self> {
+    pub fn new(snapshots: &Snapshots<'_>, content: &Fingerprint, base: Option<&str>) -> Result<Self> {
         let folder = fs::scratch_dir("review")?;
-        project.snapshots_of(&subject.checkout, |snapshots| {
-            snapshots.lay_out(&subject.content, subject.base(), folder.path())
-        })?;
+        snapshots.lay_out(content, base, folder.path())?;
         Ok(Self { stamps: stamps(folder.path()), folder })
     }
 
-    pub(super) fn dir(&self) -> &Path {
+    pub fn dir(&self) -> &Path {
         self.folder.path()
     }
 
-    /// A path that was made, changed or removed, whether or not git ignores it.
-    pub(super) fn first_change(&self) -> Option<String> {
+    /// Any path that was made, changed or removed counts, whether or not git ignores it.
+    pub fn require_unchanged(&self, reader: &Agent) -> Reply<()> {
         let now = stamps(self.dir());
         let changed = now.keys().chain(self.stamps.keys()).find(|file| now.get(*file) != self.stamps.get(*file));
-        changed.map(|file| path::shown(file, self.dir()))
+        changed.map_or(Ok(()), |file| {
+            Err(reader.outage(
+                Reason::SnapshotChanged,
+                &format!("it changed {}, which voids its review", path::shown(file, self.dir())),
+            ))
+        })
     }
 }
 

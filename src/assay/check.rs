@@ -1,0 +1,108 @@
+//! For CI: which pairs are stale or have failed. It calls no model.
+
+use std::collections::BTreeMap;
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::select::{Query, Reason};
+use super::{Base, warnings};
+use crate::error::Result;
+use crate::store::Store;
+use crate::store::assay::Outcome;
+
+#[derive(Serialize)]
+pub struct Problem {
+    pub note_path: String,
+    pub criterion_id: String,
+    pub criterion_path: String,
+    /// `fail`, or why the pair is stale.
+    pub reason: &'static str,
+    pub message: String,
+}
+
+#[derive(Default, Serialize)]
+pub struct Checked {
+    pub pair_count: usize,
+    pub problems: Vec<Problem>,
+    /// What each criterion with a problem says of itself.
+    #[serde(skip)]
+    descriptions: BTreeMap<String, String>,
+}
+
+/// Without a partition, a fresh review in any will do, and a fresh failure in any counts.
+pub fn check(base: &Base, store: &Store, query: &Query, warn: &dyn Fn(&str)) -> Result<Checked> {
+    let mut checked = Checked::default();
+    query.each(base, store, warn, |pair| {
+        let (criterion, fresh) =
+            (pair.criterion, || pair.baselines.iter().filter(|baseline| pair.staleness(Some(baseline)).is_none()));
+        // No review could ever make it fresh.
+        if let (None, Some(fault)) = (fresh().next(), pair.note.rendering_fault(&pair.note.text)) {
+            warn(&format!("Skipped for {}: {fault}.", criterion.id));
+            return Ok(());
+        }
+        checked.pair_count += 1;
+        let (reason, message) = match (fresh().find(|baseline| baseline.outcome == Some(Outcome::Fail)), fresh().next())
+        {
+            (Some(failed), _) => {
+                let found =
+                    warnings::result_file(base, failed).map(|result| warnings::findings(result.body(), "fail", true));
+                (
+                    "fail",
+                    found.map_or("Its review failed.".into(), |found| {
+                        format!("Its review failed: {}", found.join("\n"))
+                    }),
+                )
+            }
+            (None, Some(_)) => return Ok(()),
+            (None, None) => match pair.staleness(pair.baselines.first()) {
+                Some(reason @ Reason::CriterionChanged) => {
+                    (reason.as_str(), "The criterion has changed since its review.".into())
+                }
+                Some(reason @ Reason::NoteChanged) => {
+                    (reason.as_str(), "The file has changed since its review.".into())
+                }
+                _ => (Reason::MissingBaseline.as_str(), "It has not been reviewed.".into()),
+            },
+        };
+        checked
+            .descriptions
+            .entry(criterion.id.clone())
+            .or_insert_with(|| criterion.document.text_field("description").unwrap_or(&criterion.id).to_owned());
+        let (note_path, criterion_path) = (pair.note.path.clone(), criterion.document.path.clone());
+        checked.problems.push(Problem {
+            note_path,
+            criterion_id: criterion.id.clone(),
+            criterion_path,
+            reason,
+            message,
+        });
+        Ok(())
+    })?;
+    Ok(checked)
+}
+
+impl Checked {
+    /// SARIF 2.1.0, for code scanning.
+    pub fn sarif(&self) -> Value {
+        const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
+        let rules = self
+            .descriptions
+            .iter()
+            .map(|(id, description)| json!({"id": id, "shortDescription": {"text": description}}));
+        let results = self.problems.iter().map(|Problem { note_path, criterion_id, reason, message, .. }| {
+            let file = json!({"uri": utf8_percent_encode(note_path, ESCAPED).to_string()});
+            json!({
+                "ruleId": criterion_id,
+                "level": if *reason == "fail" { "error" } else { "warning" },
+                // Brackets would make a link of what a model wrote.
+                "message": {"text": format!("{} ({reason})", message.replace('[', "\\[").replace(']', "\\]"))},
+                "locations": [{"physicalLocation": {"artifactLocation": file, "region": {"startLine": 1}}}],
+            })
+        });
+        let driver =
+            json!({"name": "agent-ops", "version": env!("CARGO_PKG_VERSION"), "rules": rules.collect::<Vec<_>>()});
+        json!({"version": "2.1.0", "runs": [{"tool": {"driver": driver}, "results": results.collect::<Vec<_>>()}]})
+    }
+}

@@ -1,0 +1,165 @@
+//! A note or a criterion: its text, its version and its frontmatter.
+
+use std::path::Path;
+
+use once_cell::unsync::OnceCell;
+use yaml_rust2::{Yaml, YamlLoader};
+
+use crate::{fs, text};
+
+const MAX_BYTES: u64 = 16 * fs::MIB;
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Unreadable {
+    #[error("does not exist")]
+    Missing,
+    #[error("is not UTF-8 text")]
+    NotText,
+    #[error("cannot be read ({0})")]
+    Other(String),
+}
+
+#[derive(Clone, Debug)]
+pub struct Document {
+    pub path: String,
+    /// With CRLF and CR turned into LF.
+    pub text: String,
+    pub hash: String,
+    /// `None` inside if it does not parse.
+    fields: OnceCell<Option<Yaml>>,
+}
+
+impl Document {
+    pub(super) fn read(root: &Path, path: &str) -> Result<Self, Unreadable> {
+        let bytes = fs::read(&root.join(path), MAX_BYTES)
+            .map_err(|error| Unreadable::Other(error.message))?
+            .ok_or(Unreadable::Missing)?;
+        let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0')).ok_or(Unreadable::NotText)?;
+        Ok(Self::new(path, text))
+    }
+
+    pub(super) fn new(path: &str, text: String) -> Self {
+        let text = if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text };
+        Self { path: path.to_owned(), hash: text::sha256(&text), text, fields: OnceCell::new() }
+    }
+
+    pub(super) fn starts_frontmatter(&self) -> bool {
+        text::without_bom(&self.text).starts_with("---\n")
+    }
+
+    /// The frontmatter, if it has one, and what follows.
+    fn parts(&self) -> (Option<&str>, &str) {
+        let text = text::without_bom(&self.text);
+        let split = text.strip_prefix("---").filter(|rest| rest.starts_with('\n')).and_then(|rest| {
+            rest.split_once("\n---\n").or_else(|| rest.strip_suffix("\n---").map(|front| (front, "")))
+        });
+        split.map_or((None, text), |(front, body)| (Some(front), body))
+    }
+
+    pub fn body(&self) -> &str {
+        self.parts().1
+    }
+
+    fn fields(&self) -> Option<&Yaml> {
+        let parse = || match self.parts().0 {
+            None => (!self.starts_frontmatter()).then_some(Yaml::Null),
+            Some(front) if is_explosive(front) => None,
+            Some(front) => {
+                let first = YamlLoader::load_from_str(front).ok()?.into_iter().next().unwrap_or(Yaml::Null);
+                Some(first).filter(|fields| fields.is_hash() || fields.is_null())
+            }
+        };
+        self.fields.get_or_init(parse).as_ref()
+    }
+
+    pub(super) fn frontmatter_parses(&self) -> bool {
+        self.fields().is_some()
+    }
+
+    /// Frontmatter that is missing or does not parse counts as empty.
+    pub(super) fn field(&self, name: &str) -> Option<&Yaml> {
+        self.fields().map(|fields| &fields[name]).filter(|value| !value.is_badvalue() && !value.is_null())
+    }
+
+    pub(super) fn text_field(&self, name: &str) -> Option<&str> {
+        self.field(name)?.as_str()
+    }
+
+    /// A string or a list of them. Absent, it is empty; any other value is `None`.
+    pub(super) fn list_field(&self, name: &str) -> Option<Vec<&str>> {
+        match self.field(name) {
+            None => Some(Vec::new()),
+            Some(Yaml::String(one)) => Some([one.as_str()].into_iter().filter(|one| !one.is_empty()).collect()),
+            Some(Yaml::Array(items)) => Some(items.iter().filter_map(Yaml::as_str).collect::<Vec<_>>())
+                .filter(|all| items.is_empty() || !all.is_empty()),
+            Some(_) => None,
+        }
+    }
+
+    /// Knowledge bases are written in YAML 1.1, where an unquoted `yes` or `on` is true too.
+    pub(super) fn is_set(&self, name: &str) -> bool {
+        let is_unquoted = |word: &str| {
+            self.parts().0.is_some_and(|front| {
+                front.lines().any(|line| {
+                    line.strip_prefix(name)
+                        .and_then(|rest| rest.strip_prefix(':'))
+                        .is_some_and(|value| value.trim_start().starts_with(word))
+                })
+            })
+        };
+        match self.field(name) {
+            Some(Yaml::Boolean(value)) => *value,
+            Some(Yaml::String(word)) => ["yes", "on", "true"].contains(&&*word.to_lowercase()) && is_unquoted(word),
+            _ => false,
+        }
+    }
+
+    /// The first `# ` heading, and the lines after it that are not blank.
+    pub(super) fn title_and_body(&self) -> (Option<&str>, Vec<&str>) {
+        let lines: Vec<_> = self.body().lines().map(str::trim_end).collect();
+        let title = lines.iter().position(|line| line.starts_with("# "));
+        let rest = lines[title.map_or(0, |at| at + 1)..].iter().copied().filter(|line| !line.is_empty()).collect();
+        (title.map(|at| lines[at][2..].trim()), rest)
+    }
+
+    /// Why it cannot go into a prompt. `body` is the part that would.
+    pub(super) fn rendering_fault(&self, body: &str) -> Option<String> {
+        let path = &self.path;
+        let is_sentinel = |line: &str| {
+            let inner = line.trim().strip_prefix("===").and_then(|rest| rest.strip_suffix("==="));
+            inner.is_some_and(|inner| {
+                inner.starts_with(char::is_whitespace)
+                    && inner.ends_with(char::is_whitespace)
+                    && inner.chars().count() > 2
+            })
+        };
+        if path.contains(" :: ") || path.contains('\n') || path.trim() != path {
+            return Some(format!("the path {path:?} cannot stand in a pair's key"));
+        }
+        if body.trim().is_empty() {
+            return Some(format!("{path} is blank"));
+        }
+        let skipped = self.text.len() - body.len();
+        let (at, line) = body.lines().enumerate().find(|(_, line)| is_sentinel(line))?;
+        Some(format!(
+            "reserved sentinel in {path} line {}: {}",
+            text::line_of(&self.text, skipped) + at,
+            text::clip(line.trim(), 200)
+        ))
+    }
+
+    /// A unified diff from an earlier text to this one.
+    pub(super) fn diff_from(&self, old: &str) -> String {
+        let diff = similar::TextDiff::from_lines(old, &self.text);
+        let (from, to) = (format!("a/{}", self.path), format!("b/{}", self.path));
+        diff.unified_diff().missing_newline_hint(false).header(&from, &to).to_string().trim().to_owned()
+    }
+}
+
+/// Aliases of aliases multiply in memory, and deep nesting would overflow the parser's stack.
+fn is_explosive(front: &str) -> bool {
+    let aliases = || [" *", "[*", ",*"].iter().map(|start| front.matches(start).count()).sum::<usize>();
+    (front.contains('&') && aliases() > 24)
+        || front.len() > 256 * 1024
+        || front.lines().any(|line| line.bytes().take_while(|byte| b"-? ".contains(byte)).count() > 200)
+}

@@ -1,0 +1,304 @@
+//! The whole procedure: select, make jobs, run a fresh read-only worker for each, and finalise.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use super::finalize::{self, Finalized};
+use super::jobs::{self, Draft, PROMPT_FILE, Packing, Wanted, path_in_job};
+use super::select::Query;
+use super::{Base, OUTPUT_FILE, prompt};
+use crate::agent::{Agent, Answer, Outage, Probes, Question, Reason, Reply, Snapshot, Usage};
+use crate::error::{Code, Error, Result, bail};
+use crate::fs::{self, Lock, Mode};
+use crate::git::{Git, Snapshots};
+use crate::schedule::{self, End, Halt, Jobs, Stage};
+use crate::store::Store;
+use crate::store::assay::{Job, Provenance, Status};
+use crate::text::{json, secrets};
+
+/// Beside a job's output: who wrote it. With it, a run that was interrupted can still finalise the job.
+const WORKER_FILE: &str = "worker.json";
+const HOW_TO_ANSWER: &str =
+    "\nYou cannot write files here. Give the document as your whole final answer, and it will be saved for you.\n";
+
+/// What a run would do.
+#[derive(Default)]
+pub struct Plan {
+    /// Left queued by an earlier run, and still wanted as they are.
+    resumed: Vec<Job>,
+    /// Left queued by an earlier run, for texts that have changed since.
+    outdated: Vec<i64>,
+    drafts: Vec<Draft>,
+    pub pairs: usize,
+    pub prompt_bytes: usize,
+    /// Why each file that cannot be reviewed cannot.
+    pub skipped: BTreeSet<String>,
+}
+
+impl Plan {
+    /// The query has a partition.
+    pub fn new(base: &Base, store: &Store, query: &Query, packing: Packing, warn: &dyn Fn(&str)) -> Result<Self> {
+        let (mut plan, mut stale) = (Self::default(), HashMap::new());
+        let mut order = Vec::new();
+        query.each(base, store, warn, |pair| {
+            let (note, criterion) = (pair.note, &pair.criterion.document);
+            match pair.reason().map(|_| jobs::rendering_fault(note, pair.criterion)) {
+                Some(Some(fault)) => drop(plan.skipped.insert(fault)),
+                Some(None) => {
+                    let wanted = Wanted {
+                        note_path: note.path.clone(),
+                        criterion_path: criterion.path.clone(),
+                        criterion_id: pair.criterion.id.clone(),
+                        result_kind: Some(pair.criterion.kind()),
+                        model_partition: pair.partition.map(str::to_owned),
+                    };
+                    stale.insert(
+                        (note.path.clone(), criterion.path.clone(), wanted.model_partition.clone()),
+                        [note.hash.clone(), criterion.hash.clone()],
+                    );
+                    order.push(wanted);
+                }
+                None => {}
+            }
+            Ok(())
+        })?;
+        plan.pairs = order.len();
+        for job in store.jobs(Some(Status::Queued))?.into_iter().filter(|job| job.automatic) {
+            let keys: Vec<_> = job
+                .pairs
+                .iter()
+                .map(|pair| (pair.note_path.clone(), pair.criterion_path.clone(), Some(job.partition.clone())))
+                .collect();
+            let mut is_current = base.main.join(path_in_job(job.id, PROMPT_FILE)).exists();
+            for (pair, key) in job.pairs.iter().zip(&keys) {
+                is_current &= stale
+                    .get(key)
+                    .is_some_and(|[note, criterion]| *note == pair.note_hash && *criterion == pair.criterion_hash)
+                    && store.assay_revision(&pair.key(&job.partition))? == pair.expected;
+            }
+            if is_current {
+                for key in &keys {
+                    stale.remove(key);
+                }
+                plan.prompt_bytes += base
+                    .main
+                    .join(path_in_job(job.id, PROMPT_FILE))
+                    .metadata()
+                    .map_or(0, |file| file.len().try_into().unwrap_or(0));
+                plan.resumed.push(job);
+            } else if keys.iter().any(|key| stale.contains_key(key)) {
+                plan.outdated.push(job.id);
+            }
+        }
+        order.retain(|each| {
+            stale.contains_key(&(each.note_path.clone(), each.criterion_path.clone(), each.model_partition.clone()))
+        });
+        plan.drafts = jobs::draft(base, order, query.partition.as_deref().unwrap_or_default(), packing)?.0;
+        for (draft, id) in plan.drafts.iter().zip(store.last_job_id()? + 1..) {
+            plan.prompt_bytes += prompt::render(base, draft, id)?.len();
+        }
+        Ok(plan)
+    }
+
+    pub fn job_count(&self) -> usize {
+        self.resumed.len() + self.drafts.len()
+    }
+
+    /// The worker for each partition. `target` overrides the partition's own harness.
+    pub fn workers(&self, base: &Base, target: Option<&str>) -> Result<BTreeMap<String, Agent>> {
+        let partitions =
+            self.resumed.iter().map(|job| &job.partition).chain(self.drafts.iter().map(|draft| &draft.partition));
+        let worker = |partition: &String| {
+            let Some(target) = target.or(base.partitions.target(partition)) else {
+                bail!(
+                    AssayInvalid,
+                    "No harness is known to run the partition `{partition}`. Name one with `--target`."
+                );
+            };
+            Ok((partition.clone(), Agent::with_model(target, base.partitions.model(partition))?))
+        };
+        partitions.collect::<BTreeSet<_>>().into_iter().map(worker).collect()
+    }
+}
+
+/// One run at a time in a repository, or two would pay for the same pairs.
+pub fn take_turn(base: &Base, waiting: impl FnOnce()) -> Result<Lock> {
+    Lock::acquire(&base.create_state_dir()?.join("assay-run.lock"), waiting)
+}
+
+#[derive(Clone, Default)]
+pub struct Tally {
+    pub completed_job_count: usize,
+    /// By job: why its pairs stay stale.
+    pub failures: BTreeMap<i64, String>,
+    pub usage: Usage,
+}
+
+struct Crew<'a> {
+    base: &'a Base,
+    jobs: Vec<Job>,
+    workers: &'a BTreeMap<String, Agent>,
+    snapshot: Snapshot,
+    probes: Probes,
+    /// By partition: an outage that the other jobs would only meet again.
+    down: Mutex<HashMap<String, (Outage, usize)>>,
+    halt: Halt,
+    tally: Mutex<Tally>,
+    progress: &'a (dyn Fn(&str) + Sync),
+}
+
+/// Also returns what ended it early, if anything did.
+pub fn run(
+    base: &Base,
+    plan: Plan,
+    workers: &BTreeMap<String, Agent>,
+    packing: Packing,
+    width: usize,
+    progress: &(dyn Fn(&str) + Sync),
+) -> Result<(Tally, Option<Error>)> {
+    let Some(repo) = &base.repo else {
+        bail!(
+            NotARepository,
+            "{} is in no git repository, and workers read a snapshot of one. Run `git init`.",
+            base.root.display()
+        );
+    };
+    let (halt, store) = (Halt::default(), base.store()?);
+    plan.outdated
+        .iter()
+        .try_for_each(|&id| finalize::abandon(base, &store, id, "its texts changed before a worker finished it"))?;
+    let jobs: Vec<_> =
+        plan.resumed.into_iter().chain(jobs::create(base, &store, &plan.drafts, packing.grouping, true)?).collect();
+    let snapshots = Snapshots::new(repo, base.create_state_dir()?);
+    let snapshot = Snapshot::new(&snapshots, &snapshots.take()?, Git::at(&base.root).commit("HEAD")?.as_deref())?;
+    let crew = Crew {
+        base,
+        jobs,
+        workers,
+        snapshot,
+        probes: Probes::default(),
+        down: Mutex::default(),
+        halt,
+        tally: Mutex::default(),
+        progress,
+    };
+    schedule::drive(&crew, crew.jobs.len(), width, &crew.halt);
+    Ok((locked(&crew.tally).clone(), crew.halt.check().err()))
+}
+
+fn locked<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+    shared.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Crew<'_> {
+    fn file(&self, job: &Job, name: &str) -> std::path::PathBuf {
+        self.base.main.join(path_in_job(job.id, name))
+    }
+
+    fn probe(&self, job: &Job, worker: &Agent) -> Result<Reply<()>> {
+        let probe = || {
+            // A second probe tells a passing fault from a lasting one. A third would tell nothing more.
+            if let Some((outage, _)) = locked(&self.down)
+                .get(&job.partition)
+                .filter(|(outage, times)| *times > usize::from(outage.reason.is_transient()))
+            {
+                return Ok(Err(outage.clone()));
+            }
+            let reply = worker.probe(&self.halt)?;
+            if let Err(outage) = &reply {
+                locked(&self.down).entry(job.partition.clone()).or_insert((outage.clone(), 0)).1 += 1;
+            }
+            Ok(reply)
+        };
+        self.probes.get(&job.partition, probe)
+    }
+
+    /// Saves a worker's answer as the job's output, unless an earlier run did.
+    fn obtain_output(&self, job: &Job) -> Result<Reply<Provenance>> {
+        let earlier =
+            fs::read(&self.file(job, WORKER_FILE), fs::MIB)?.and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        if let Some(provenance) = earlier.filter(|_| self.file(job, OUTPUT_FILE).exists()) {
+            return Ok(Ok(provenance));
+        }
+        let worker = &self.workers[&job.partition];
+        let prompt = fs::read_text(&self.file(job, PROMPT_FILE), 256 * fs::MIB)?.unwrap_or_default() + HOW_TO_ANSWER;
+        if prompt.len() > worker.prompt_limit() {
+            return Ok(Err(worker.outage(
+                Reason::CapabilityUnavailable,
+                &format!("the prompt is past its limit of {} bytes", worker.prompt_limit()),
+            )));
+        }
+        let reply = match self.probe(job, worker)? {
+            Ok(()) => worker.ask(&Question { dir: self.snapshot.dir(), prompt: &prompt, schema: None }, &self.halt)?,
+            Err(outage) => Err(outage),
+        };
+        let Answer { text, usage, model, .. } =
+            match reply.and_then(|answer| self.snapshot.require_unchanged(worker).map(|()| answer)) {
+                Ok(answer) if Reason::for_unusable(&answer.text).is_transient() && !answer.text.contains("===") => {
+                    return Ok(Err(worker.outage(Reason::QuotaExhausted, &answer.text)));
+                }
+                Ok(answer) => answer,
+                Err(outage) => return Ok(Err(outage)),
+            };
+        locked(&self.tally).usage += usage;
+        let provenance = Provenance {
+            runner: Some(worker.harness.id.into()),
+            model,
+            effort: None,
+            telemetry: Some(json::value(&usage).to_string()),
+        };
+        fs::write(&self.file(job, WORKER_FILE), json::pretty(&provenance).as_bytes(), Mode::Shared)?;
+        fs::write(&self.file(job, OUTPUT_FILE), secrets::redact(&text).as_bytes(), Mode::Shared)
+            .map(|()| Ok(provenance))
+    }
+
+    /// Returns why it did not complete.
+    fn finish(&self, job: &Job, provenance: Provenance) -> Result<Option<String>> {
+        let store = self.base.store()?;
+        let finalized = finalize::finalize(self.base, &store, job.id, provenance)?;
+        // The wrong model's answer must not be taken up by the next run.
+        if let Finalized::Refused(reason) = &finalized {
+            finalize::abandon(self.base, &store, job.id, reason)?;
+        }
+        Ok(finalized.fault().map(str::to_owned))
+    }
+}
+
+impl Jobs for Crew<'_> {
+    fn check(&self) -> Result<()> {
+        Ok(())
+    }
+
+    fn prepare(&self, _: usize) -> Result<End> {
+        Ok(End::Ready)
+    }
+
+    fn run(&self, at: usize) -> Result<End> {
+        let job = &self.jobs[at];
+        let (fault, end) = match self.obtain_output(job)? {
+            Ok(provenance) => (self.finish(job, provenance)?, End::Final),
+            // The others share the snapshot, so none of their answers could be trusted.
+            Err(outage) if outage.reason == Reason::SnapshotChanged => {
+                return Err(Code::ReviewNotRun.error(outage.to_string()));
+            }
+            Err(outage) => {
+                (Some(outage.to_string()), if outage.reason.is_transient() { End::Transient } else { End::Final })
+            }
+        };
+        let mut tally = locked(&self.tally);
+        tally.failures.remove(&job.id);
+        tally.failures.extend(fault.clone().map(|fault| (job.id, fault)));
+        tally.completed_job_count += usize::from(fault.is_none());
+        let Usage { input_tokens, output_tokens } = tally.usage;
+        (self.progress)(&format!(
+            "[{}/{}] job {} {}; so far {input_tokens} tokens in, {output_tokens} out",
+            tally.completed_job_count + tally.failures.len(),
+            self.jobs.len(),
+            job.id,
+            if fault.is_none() { "completed" } else { "did not complete" }
+        ));
+        Ok(end)
+    }
+
+    fn show(&self, _: &[Stage]) {}
+}

@@ -1,0 +1,75 @@
+//! Criteria for source code, `check`, and carrying reviews to another clone.
+
+use serde_json::json;
+
+use super::kb;
+use crate::support::{Hooked, Scratch, assert_has};
+
+const ALL: &str = "--all-gates --model-partition sonnet";
+
+pub(super) fn with_criterion(scratch: Scratch) -> Scratch {
+    scratch.write(
+        ".agent-ops/criteria/code/errors.md",
+        "---\ndescription: Errors help.\napplies_to: ['*.{rs,bin}', '!src/main.rs']\n---\nName the cause.\n",
+    );
+    scratch.write("src/deep/a b.rs", "fn a() {}\n");
+    scratch.write("src/blob.bin", b"\0\x01");
+    scratch.commit_all();
+    scratch.write("src/untracked.rs", "x");
+    scratch
+}
+
+#[test]
+fn a_criterion_takes_the_tracked_text_files_that_its_globs_name() {
+    let scratch = with_criterion(Scratch::new());
+    let paths =
+        |selection: &str| scratch.stale(selection).iter().map(|target| target["note_path"].clone()).collect::<Vec<_>>();
+    assert_eq!(paths(ALL), ["src/deep/a b.rs", "src/lib.rs"]);
+    assert_eq!(paths("code/errors --note src/deep README.md"), ["src/deep/a b.rs"]);
+    assert_has(&scratch.ops("assay select code").stderr, &["src/blob.bin"]);
+    scratch.write(".agent-ops/criteria/code/vague.md", "Be good.\n");
+    assert_has(&scratch.ops("assay select code").stderr, &["vague.md", "applies_to"]);
+}
+
+#[test]
+fn check_fails_on_what_is_stale_or_failed_also_in_a_clone_that_imports() {
+    let scratch = with_criterion(Scratch::new());
+    assert_eq!([Scratch::new().ops("assay check").exit, scratch.ops("assay check").exit], [2, 1]);
+    let job = scratch.jobs(ALL).remove(0);
+    let failure = kb::block(&job["pairs"][0], "### Findings\n- fail: It says only [no](x).\n## Result: FAIL");
+    scratch.write(job["job_output_path"].as_str().unwrap(), failure);
+    scratch.ops("assay finalize --review-job-id 1").ok();
+    scratch.review_all(ALL);
+    let results = scratch.assay("check --format sarif")["runs"][0]["results"].take();
+    assert_eq!(
+        (results.as_array().unwrap().len(), &results[0]["ruleId"], &results[0]["level"]),
+        (1, &json!("code/errors"), &json!("error"))
+    );
+    assert_has(&results.to_string(), &["src/deep/a%20b.rs", r"It says only \\[no\\]"]);
+
+    scratch.sh("agent-ops assay export reviews.jsonl && git add reviews.jsonl && git commit -qm Reviews && git clone -q . ../clone").ok();
+    let clone = scratch.at("../clone");
+    assert_eq!([(); 2].map(|()| clone.assay("import reviews.jsonl")["imported"].take()), [2, 0]);
+    assert_eq!(clone.ops("assay export").stdout, clone.read("reviews.jsonl"));
+    assert_has(&clone.ops("assay check").stdout, &["a b.rs: code/errors (fail)", "0 stale and 1 failed"]);
+    clone.sh("git rm -q 'src/deep/a b.rs' && agent-ops assay check && agent-ops assay healthcheck && echo two >>src/lib.rs").ok();
+    assert_has(clone.stale(ALL)[0]["diff"].as_str().unwrap(), &["+two"]);
+    assert_has(
+        &clone.sh("sed 2s/note_path/x/ reviews.jsonl | agent-ops assay import -").stderr,
+        &["line 2", "Nothing was imported"],
+    );
+}
+
+#[test]
+fn from_a_worktree_jobs_are_in_the_main_checkout_where_a_worker_may_write_its_output() {
+    let scratch = with_criterion(Scratch::installed("--worktree auto")).session("s1");
+    assert!(!scratch.read(".agent-ops/CLAUDE.md").contains("assay"));
+    scratch.sh("agent-ops update --yes && agent-ops worktree add mine").ok();
+    assert_has(&scratch.read(".agent-ops/CLAUDE.md"), &["agent-ops assay guide"]);
+    assert_has(&scratch.ops("assay guide").ok().stdout, &["create-jobs", "finalize"]);
+    let mine = scratch.at(".worktrees/mine");
+    let output = mine.jobs(ALL)[0]["job_output_path"].as_str().unwrap().to_owned();
+    assert_eq!(mine.path(&output), scratch.path("kb/reports/review-jobs/review-job-1/job-output.md"));
+    assert_eq!(mine.write_tool(&output), Hooked::Silent);
+    mine.write_tool(&output.replace("job-output", "prompt")).denies(&["WORKTREE_CREATED"]);
+}
