@@ -73,3 +73,16 @@ fn from_a_worktree_jobs_are_in_the_main_checkout_where_a_worker_may_write_its_ou
     assert_eq!(mine.write_tool(&output), Hooked::Silent);
     mine.write_tool(&output.replace("job-output", "prompt")).denies(&["WORKTREE_CREATED"]);
 }
+
+#[test]
+fn the_manuals_example_criteria_work() {
+    let scratch = Scratch::new();
+    let pieces: Vec<_> = include_str!("../../../docs/assays.md").split("`:\n\n```markdown\n").collect();
+    for pair in pieces.windows(2) {
+        scratch.write(pair[0].rsplit('`').next().unwrap(), pair[1].split("```\n").next().unwrap());
+    }
+    scratch.write("web/a.test.ts", "test()");
+    scratch.commit_all();
+    let ids: Vec<_> = scratch.stale(ALL).iter().map(|target| target["criterion_id"].clone()).collect();
+    assert_eq!(ids, ["code/helpful-errors", "code/helpful-errors", "tests/can-fail"]);
+}

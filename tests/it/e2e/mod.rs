@@ -38,3 +38,4 @@ under!(claude_reviews = Claude, codex_reviews = Codex, gemini_reviews = Gemini, 
     review::a_401,
     review::a_429,
 ]);
+under!(claude_assays = Claude, codex_assays = Codex; [review::an_assay_worker]);

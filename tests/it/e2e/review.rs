@@ -89,3 +89,16 @@ pub fn a_401(agent: Agent) {
 pub fn a_429(agent: Agent) {
     outage(agent, 429, "quota-exhausted");
 }
+
+pub fn an_assay_worker(agent: Agent) {
+    let scratch = Scratch::new();
+    scratch.write(".agent-ops/criteria/code/short.md", "---\napplies_to: src/lib.rs\n---\nIt is short.\n");
+    let key = "src/lib.rs :: .agent-ops/criteria/code/short.md";
+    let verdict = format!("=== PAIR REVIEW START: {key} ===\n## Result: PASS\n=== PAIR REVIEW END: {key} ===");
+    let model = Model::start(vec![Turn::Say("OK").into(), Turn::Text(verdict).into()]);
+    agent.aimed_at(&scratch, &model.url()).ops(&format!("assay run --yes --target {}", agent.id())).ok();
+    assert_has(&model.heard()[1], &["It is short."]);
+    let job =
+        if agent == Agent::Claude { "\"runner_model\":\"claude-sonnet-5" } else { "\"model_partition\":\"codex\"" };
+    assert_has(&scratch.sh("agent-ops assay check && agent-ops assay jobs --json").ok().stdout, &[job]);
+}
