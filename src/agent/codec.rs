@@ -90,9 +90,11 @@ fn usage<'v>(counts: impl IntoIterator<Item = &'v Value>, input: &[&str], output
     total
 }
 
-/// The key of the entry with the highest count. A harness may use a small model on the side.
-fn busiest(models: &Value, count: &str) -> Option<String> {
-    models.as_object()?.iter().max_by_key(|(_, counts)| sum(counts, &[count])).map(|(name, _)| name.clone())
+/// The keys, highest count first. A harness may use a small model on the side.
+fn by_use(models: &Value, count: &str) -> Vec<String> {
+    let mut all: Vec<_> = models.as_object().into_iter().flatten().collect();
+    all.sort_by_key(|(_, counts)| std::cmp::Reverse(sum(counts, &[count])));
+    all.into_iter().map(|(name, _)| name.clone()).collect()
 }
 
 /// A structured answer where there is one, and else the prose.
@@ -116,7 +118,7 @@ fn claude(result: &Value) -> Read {
         text: structured(result, "result"),
         is_prose: result.is_object() && result["structured_output"].is_null(),
         session_id: text(&result["session_id"]),
-        model: busiest(&result["modelUsage"], "/outputTokens"),
+        models: by_use(&result["modelUsage"], "/outputTokens"),
         usage: usage([&result["usage"]], &input, &["/output_tokens"]),
     })
 }
@@ -167,7 +169,7 @@ fn gemini(result: &Value, stderr: &str, finished: &Finished) -> Read {
     Ok(Answer {
         text: text(&result["response"]).unwrap_or_default(),
         session_id: text(&result["session_id"]),
-        model: busiest(&result["stats"]["models"], "/tokens/candidates"),
+        models: by_use(&result["stats"]["models"], "/tokens/candidates"),
         usage: usage(models, &["/tokens/prompt"], &["/tokens/candidates", "/tokens/thoughts"]),
         ..Answer::default()
     })

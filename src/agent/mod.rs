@@ -55,8 +55,8 @@ pub struct Answer {
     /// Whether a harness that checks answers against the schema let this one through unchecked.
     is_prose: bool,
     pub session_id: Option<String>,
-    /// The model that did most of the work, where the harness says.
-    pub model: Option<String>,
+    /// Those that the harness says it used, the busiest first.
+    pub models: Vec<String>,
     pub usage: Usage,
 }
 

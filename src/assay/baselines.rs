@@ -38,7 +38,7 @@ fn advance(store: &Store, old: &Baseline, note: &Document, criterion: &Document)
 /// `criteria` are ids or paths. If any pair has no baseline, none moves.
 pub fn ack(base: &Base, store: &Store, note: &str, partition: &str, criteria: &[String]) -> Result<Vec<Acked>> {
     let (note, mut catalog) = (base.require("note", &base.relative(note)?)?, Catalog::new(base));
-    let ack_one = |name: &String| {
+    let mut ack_one = |name: &String| {
         let path = if base.root.join(name).is_file() { base.relative(name)? } else { catalog.path_of(name.trim())? };
         let criterion = catalog.at(&path)?;
         let model_partition = criterion.partition.clone().unwrap_or_else(|| partition.to_owned());
@@ -54,7 +54,8 @@ pub fn ack(base: &Base, store: &Store, note: &str, partition: &str, criteria: &[
         };
         advance(store, &old, &note, &criterion.document).map(|()| acked(&note, &criterion))
     };
-    store.transaction(|| criteria.iter().map(ack_one).collect())
+    let each_once = criteria.iter().enumerate().filter(|(at, name)| !criteria[..*at].contains(name));
+    store.transaction(|| each_once.map(|(_, name)| ack_one(name)).collect())
 }
 
 /// Acknowledges each `note-changed` pair whose criterion watches only parts that are as they were.

@@ -37,9 +37,9 @@ pub fn check(base: &Base, store: &Store, query: &Query, warn: &dyn Fn(&str)) -> 
     query.each(base, store, warn, |pair| {
         let (criterion, fresh) =
             (pair.criterion, || pair.baselines.iter().filter(|baseline| pair.staleness(Some(baseline)).is_none()));
-        // No review could ever make it fresh.
-        if let (None, Some(fault)) = (fresh().next(), pair.note.rendering_fault(&pair.note.text)) {
-            warn(&format!("Skipped for {}: {fault}.", criterion.id));
+        // There is nothing to review in it, and no review could make it fresh.
+        if pair.note.text.trim().is_empty() {
+            warn(&format!("Skipped {}: it is blank.", pair.note.path));
             return Ok(());
         }
         checked.pair_count += 1;
@@ -66,6 +66,9 @@ pub fn check(base: &Base, store: &Store, query: &Query, warn: &dyn Fn(&str)) -> 
                 _ => (Reason::MissingBaseline.as_str(), "It has not been reviewed.".into()),
             },
         };
+        let unfit = pair.note.rendering_fault(&pair.note.text).filter(|_| reason != "fail");
+        let message = unfit
+            .map_or(message, |fault| format!("It cannot be reviewed: {fault}. Change that, or leave the file out."));
         checked
             .descriptions
             .entry(criterion.id.clone())

@@ -79,6 +79,12 @@ fn type_spec_of(note: &Document) -> Option<String> {
     (is_plain && spec.starts_with("kb/") && Path::new(spec).extension()? == "md").then(|| spec.to_owned())
 }
 
+/// Without `./` and spare slashes, so that one criterion has one spelling in the store.
+fn tidied(request: &str) -> String {
+    let parts = Path::new(request.trim()).components().filter(|part| *part != std::path::Component::CurDir);
+    parts.collect::<std::path::PathBuf>().display().to_string()
+}
+
 /// Whether a project has any.
 pub fn exist(root: &Path) -> bool {
     [SOURCE_CATALOG, gate_catalog(root)].iter().any(|catalog| root.join(catalog).is_dir())
@@ -139,8 +145,8 @@ impl<'a> Catalog<'a> {
         let collection = path.strip_prefix("kb/").and_then(|rest| rest.strip_suffix(CONTRACT)?.strip_suffix('/'));
         let document = self.base.require("criterion", path)?;
         let (id, family) = match (id_in(self.gates), id_in(SOURCE_CATALOG), collection) {
-            _ if !stays_inside(path) => {
-                bail!(AssayInvalid, "{path} is outside the repository. Name a criterion inside it.")
+            _ if !stays_inside(path) || tidied(path) != path => {
+                bail!(AssayInvalid, "{path} is no plain path inside the repository. Select again with `assay select`.")
             }
             (Some(id), ..) => (id, Family::Gate),
             (_, Some(id), _) => (id, globs(&document)?),
@@ -191,12 +197,12 @@ impl<'a> Catalog<'a> {
 
     pub fn choose(&mut self, requests: &[String]) -> Result<Chosen> {
         let mut chosen = Chosen::default();
-        for request in requests.iter().map(|request| request.trim()) {
-            match request {
+        for request in requests.iter().map(|request| tidied(request)) {
+            match request.as_str() {
                 "type" => chosen.types = true,
                 "collection" => chosen.collections = true,
                 _ => {
-                    for path in self.paths_of(request)? {
+                    for path in self.paths_of(&request)? {
                         let criterion = self.at(&path)?;
                         chosen
                             .named
@@ -220,6 +226,7 @@ impl<'a> Catalog<'a> {
 
     /// The file that one id stands for.
     pub fn path_of(&self, id: &str) -> Result<String> {
+        let id = &tidied(id);
         if !stays_inside(id) {
             bail!(
                 AssayInvalid,

@@ -64,10 +64,7 @@ impl Document {
         let parse = || match self.parts().0 {
             None => (!self.starts_frontmatter()).then_some(Yaml::Null),
             Some(front) if is_explosive(front) => None,
-            Some(front) => {
-                let first = YamlLoader::load_from_str(front).ok()?.into_iter().next().unwrap_or(Yaml::Null);
-                Some(first).filter(|fields| fields.is_hash() || fields.is_null())
-            }
+            Some(front) => load(front),
         };
         self.fields.get_or_init(parse).as_ref()
     }
@@ -78,7 +75,14 @@ impl Document {
 
     /// Frontmatter that is missing or does not parse counts as empty.
     pub(super) fn field(&self, name: &str) -> Option<&Yaml> {
-        self.fields().map(|fields| &fields[name]).filter(|value| !value.is_badvalue() && !value.is_null())
+        let fields = self.fields()?;
+        let merged = fields["<<"].as_vec().map_or(std::slice::from_ref(&fields["<<"]), Vec::as_slice);
+        [fields]
+            .into_iter()
+            .chain(merged)
+            .map(|fields| &fields[name])
+            .find(|value| !value.is_badvalue())
+            .filter(|value| !value.is_null())
     }
 
     pub(super) fn text_field(&self, name: &str) -> Option<&str> {
@@ -153,6 +157,20 @@ impl Document {
         let diff = similar::TextDiff::from_lines(old, &self.text);
         let (from, to) = (format!("a/{}", self.path), format!("b/{}", self.path));
         diff.unified_diff().missing_newline_hint(false).header(&from, &to).to_string().trim().to_owned()
+    }
+}
+
+fn load(front: &str) -> Option<Yaml> {
+    let first = |text: &str| YamlLoader::load_from_str(text).map(|all| all.into_iter().next().unwrap_or(Yaml::Null));
+    match first(front) {
+        // As with Commonplace, the last of a repeated key counts. Each key starts a line, so each entry is read alone.
+        Err(fault) if fault.info().contains("duplicated key") => {
+            let lines: Vec<_> = front.lines().collect();
+            let entries = lines.chunk_by(|_, next| next.is_empty() || next.starts_with([' ', '-', '#', ']', '}']));
+            let entries = entries.map(|entry| first(&entry.join("\n")).ok()).collect::<Option<Vec<_>>>()?;
+            Some(Yaml::Hash(entries.into_iter().filter_map(Yaml::into_hash).flatten().collect()))
+        }
+        whole => whole.ok().filter(|fields| fields.is_hash() || fields.is_null()),
     }
 }
 

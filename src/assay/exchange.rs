@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::baselines::Versions;
 use super::{Base, Document, finalize, jobs, stays_inside};
 use crate::error::{Code, Result, bail};
-use crate::store::assay::{Baseline, read_commonplace};
+use crate::store::assay::{Baseline, Outcome, read_commonplace};
 use crate::store::{self, Store};
 use crate::text::{self, json};
 
@@ -22,6 +22,11 @@ pub fn export(store: &Store) -> Result<String> {
         .assay_baselines()?
         .iter()
         .fold(format!("{HEADER}\n"), |all, baseline| all + &json::value(baseline).to_string() + "\n"))
+}
+
+/// Whether writing an export there would lose nothing else.
+pub fn may_replace(old: &[u8]) -> bool {
+    old.trim_ascii().is_empty() || String::from_utf8_lossy(old).contains(HEADER)
 }
 
 /// Baselines from elsewhere, and the texts that they stand on where those came too.
@@ -78,7 +83,7 @@ pub struct Imported {
     pub kept: usize,
 }
 
-/// One of ours is replaced only if it is stale and the incoming one is fresh.
+/// One of ours gives way only to a fresh one, and only if it is stale or the other is a failure that it would hide.
 pub fn import(base: &Base, store: &Store, incoming: &Incoming) -> Result<Imported> {
     if let Some(path) = incoming
         .baselines
@@ -95,10 +100,11 @@ pub fn import(base: &Base, store: &Store, incoming: &Incoming) -> Result<Importe
         (Versions::of(base), Imported::default(), Vec::new(), HashSet::new());
     store.transaction(|| {
         for baseline in &incoming.baselines {
-            if store
-                .assay_baseline(&baseline.key)?
-                .is_some_and(|own| versions.is_fresh(&own) || !versions.is_fresh(baseline))
-            {
+            let hides_failure =
+                |own: &Baseline| baseline.outcome == Some(Outcome::Fail) && own.outcome != baseline.outcome;
+            let stays =
+                |own: Baseline| !versions.is_fresh(baseline) || (versions.is_fresh(&own) && !hides_failure(&own));
+            if store.assay_baseline(&baseline.key)?.is_some_and(stays) {
                 counts.kept += 1;
                 continue;
             }

@@ -10,9 +10,9 @@ use crate::text;
 static STRAY: Lazy<Regex> = Lazy::new(|| {
     let signs = [
         r"^(?i:##\s*(?:result|verdict|outcome)\b)",
-        r"^(?i:verdict:|(?:[-*]\s*)?outcome:|(?:\*\*)?revised (?:result|verdict|outcome)\b)",
+        r"^(?i:verdict:|(?:[-*]\s*)?outcome:|(?:\*\*)?revised\s+(?:result|verdict|outcome))",
         r"^(?:\*\*)?[A-Z]{2,}(?:\*\*)?$",
-        r"(?i:\bflagging as\s+\w)",
+        r"(?i:\bflagging\s+as\s+\w)",
     ];
     Regex::new(&signs.join("|")).expect("built-in patterns compile")
 });
@@ -29,7 +29,7 @@ pub struct Block {
 pub fn parse(output: &[u8], pairs: &[(String, Kind)]) -> Result<Vec<Block>, String> {
     let output = str::from_utf8(output)
         .map_err(|fault| format!("job output is not valid UTF-8, from byte {}", fault.valid_up_to()))?;
-    let output = text::without_bom(output).replace("\r\n", "\n").replace('\r', "\n");
+    let output = text::without_bom(output).replace("\r\n", "\n").replace(['\r', '\u{2028}', '\u{2029}'], "\n");
     let mut blocks: Vec<Option<Block>> = pairs.iter().map(|_| None).collect();
     for (at, lines) in split(&output, pairs)? {
         let (key, kind) = &pairs[at];

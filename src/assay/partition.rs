@@ -54,8 +54,11 @@ impl Partitions {
             bail!(AssayInvalid, "`{name}` cannot name a model partition. Give one such as {DESIGNATED}.");
         }
         if self.registered(name).is_none() {
-            let nearest =
-                crate::text::nearest(&partition, self.0.iter().map(|known| known.name.as_str())).unwrap_or(DESIGNATED);
+            let nearest = crate::text::nearest(
+                &partition,
+                self.0.iter().flat_map(|known| known.aliases.iter().chain([&known.name])).map(String::as_str),
+            )
+            .unwrap_or(DESIGNATED);
             warn(&format!(
                 "Warning: `{partition}` is an unknown model partition, so it shares no review with any other. The nearest is `{nearest}`."
             ));

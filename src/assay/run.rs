@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use super::criteria::Family;
 use super::finalize::{self, Finalized};
 use super::jobs::{self, Draft, PROMPT_FILE, Packing, Wanted, path_in_job};
 use super::select::Query;
@@ -18,6 +19,8 @@ use crate::text::{json, secrets};
 
 /// Beside a job's output: who wrote it. With it, a run that was interrupted can still finalise the job.
 const WORKER_FILE: &str = "worker.json";
+/// Past this, the cause is one that every job would meet and pay for.
+const MAX_FAILURES_IN_A_ROW: usize = 8;
 const HOW_TO_ANSWER: &str =
     "\nYou cannot write files here. Give the document as your whole final answer, and it will be saved for you.\n";
 
@@ -42,7 +45,9 @@ impl Plan {
         let mut order = Vec::new();
         query.each(base, store, warn, |pair| {
             let (note, criterion) = (pair.note, &pair.criterion.document);
-            match pair.reason().map(|_| jobs::rendering_fault(note, pair.criterion)) {
+            let is_misplaced = matches!(pair.criterion.family, Family::Type) && !criterion.path.contains("/types/");
+            let misplaced = || is_misplaced.then(|| format!("the type of {} is not in a `types` folder", note.path));
+            match pair.reason().map(|_| jobs::rendering_fault(note, pair.criterion).or_else(misplaced)) {
                 Some(Some(fault)) => drop(plan.skipped.insert(fault)),
                 Some(None) => {
                     let wanted = Wanted {
@@ -105,7 +110,7 @@ impl Plan {
     }
 
     /// The worker for each partition. `target` overrides the partition's own harness.
-    pub fn workers(&self, base: &Base, target: Option<&str>) -> Result<BTreeMap<String, Agent>> {
+    pub fn workers(&self, base: &Base, target: Option<&str>, warn: &dyn Fn(&str)) -> Result<BTreeMap<String, Agent>> {
         let partitions =
             self.resumed.iter().map(|job| &job.partition).chain(self.drafts.iter().map(|draft| &draft.partition));
         let worker = |partition: &String| {
@@ -115,6 +120,11 @@ impl Plan {
                     "No harness is known to run the partition `{partition}`. Name one with `--target`."
                 );
             };
+            if let Some(usual) = base.partitions.target(partition).filter(|usual| *usual != target) {
+                warn(&format!(
+                    "Warning: the partition `{partition}` is usually run by `{usual}`, and `{target}` may lack its model."
+                ));
+            }
             Ok((partition.clone(), Agent::with_model(target, base.partitions.model(partition))?))
         };
         partitions.collect::<BTreeSet<_>>().into_iter().map(worker).collect()
@@ -132,6 +142,7 @@ pub struct Tally {
     /// By job: why its pairs stay stale.
     pub failures: BTreeMap<i64, String>,
     pub usage: Usage,
+    failures_in_a_row: usize,
 }
 
 struct Crew<'a> {
@@ -232,7 +243,7 @@ impl Crew<'_> {
             Ok(()) => worker.ask(&Question { dir: self.snapshot.dir(), prompt: &prompt, schema: None }, &self.halt)?,
             Err(outage) => Err(outage),
         };
-        let Answer { text, usage, model, .. } =
+        let Answer { text, usage, models, .. } =
             match reply.and_then(|answer| self.snapshot.require_unchanged(worker).map(|()| answer)) {
                 Ok(answer) if Reason::for_unusable(&answer.text).is_transient() && !answer.text.contains("===") => {
                     return Ok(Err(worker.outage(Reason::QuotaExhausted, &answer.text)));
@@ -241,6 +252,11 @@ impl Crew<'_> {
                 Err(outage) => return Ok(Err(outage)),
             };
         locked(&self.tally).usage += usage;
+        let model = models
+            .iter()
+            .find(|model| self.base.partitions.of(model, None) == job.partition)
+            .or(models.first())
+            .cloned();
         let provenance = Provenance {
             runner: Some(worker.harness.id.into()),
             model,
@@ -259,6 +275,9 @@ impl Crew<'_> {
         // The wrong model's answer must not be taken up by the next run.
         if let Finalized::Refused(reason) = &finalized {
             finalize::abandon(self.base, &store, job.id, reason)?;
+            return Ok(Some(format!(
+                "{reason}. Give `--model-partition`, or add that model to the partition in the config."
+            )));
         }
         Ok(finalized.fault().map(str::to_owned))
     }
@@ -281,9 +300,10 @@ impl Jobs for Crew<'_> {
             Err(outage) if outage.reason == Reason::SnapshotChanged => {
                 return Err(Code::ReviewNotRun.error(outage.to_string()));
             }
-            Err(outage) => {
-                (Some(outage.to_string()), if outage.reason.is_transient() { End::Transient } else { End::Final })
-            }
+            Err(outage) => (
+                Some(outage.to_string().replace(" in `reviewRoles`", "")),
+                if outage.reason.is_transient() { End::Transient } else { End::Final },
+            ),
         };
         let mut tally = locked(&self.tally);
         tally.failures.remove(&job.id);
@@ -297,6 +317,13 @@ impl Jobs for Crew<'_> {
             job.id,
             if fault.is_none() { "completed" } else { "did not complete" }
         ));
+        tally.failures_in_a_row = if fault.is_some() { tally.failures_in_a_row + 1 } else { 0 };
+        if tally.failures_in_a_row >= MAX_FAILURES_IN_A_ROW {
+            bail!(
+                ReviewNotRun,
+                "{MAX_FAILURES_IN_A_ROW} jobs failed in a row, so the rest were not started. Mend the cause, and run it again."
+            );
+        }
         Ok(end)
     }
 

@@ -136,6 +136,11 @@ fn sources(base: &Base, chosen: &Chosen, warn: &dyn Fn(&str)) -> Result<Vec<Stri
         chosen.named.iter().any(|criterion| criterion.covers_path(&file.to_string_lossy()))
             && base.root.join(file).symlink_metadata().is_ok_and(|found| found.is_file())
     });
+    for criterion in chosen.named.iter().filter(|criterion| matches!(criterion.family, Family::Source(..))) {
+        if !tracked.iter().any(|file| criterion.covers_path(&file.to_string_lossy())) {
+            warn(&format!("Warning: the `applies_to` of {} matches no tracked file.", criterion.id));
+        }
+    }
     let mut files: Vec<_> = tracked.iter().filter_map(|file| named(file, warn)).collect();
     files.sort();
     Ok(files)

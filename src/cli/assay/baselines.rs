@@ -194,6 +194,13 @@ impl Export {
         let Some(file) = self.file.filter(|file| file != Path::new("-")) else {
             return Ok(Printed { text, is_json: true, status: 0 });
         };
+        if fs::read(&file, 1024 * fs::MIB)?.is_some_and(|old| !exchange::may_replace(&old)) {
+            bail!(
+                AssayInvalid,
+                "{} exists and is no export, so it is left as it is. Name another file.",
+                file.display()
+            );
+        }
         fs::write(&fs::path::real(&crate::env::current_dir()?.join(&file)), text.as_bytes(), Mode::Shared)?;
         Ok(Printed::text(format!("Baselines written to {}: {}.", file.display(), text.lines().count() - 1)))
     }

@@ -52,11 +52,12 @@ impl Options {
         plan.skipped.iter().for_each(|fault| terminal::narrate(&format!("Skipped: {fault}.")));
         let (pairs, jobs, bytes) = (plan.pairs, plan.job_count(), plan.prompt_bytes);
         let mut data = json!({"model_partition": query.partition, "pair_count": pairs, "job_count": jobs, "prompt_bytes": bytes, "skipped": plan.skipped});
-        let cost = format!("{pairs} stale pairs in {jobs} jobs, with {bytes} bytes of prompts");
+        let cost =
+            format!("{} in {}, with {bytes} bytes of prompts", counted(pairs, "stale pair"), counted(jobs, "job"));
         if self.dry_run {
             return Ok(if json { Printed::pretty(&data) } else { Printed::text(cost + ".") });
         }
-        let workers = plan.workers(base, self.target.as_deref())?;
+        let workers = plan.workers(base, self.target.as_deref(), &terminal::narrate)?;
         if jobs > 0 && !self.yes {
             bail!(
                 ConfirmationRequired,
@@ -99,4 +100,8 @@ impl Options {
         data["stale_pair_count"] = stale.into();
         Ok(Printed { status, ..if json { Printed::pretty(&data) } else { Printed::text(text) } })
     }
+}
+
+fn counted(count: usize, thing: &str) -> String {
+    format!("{count} {thing}{}", if count == 1 { "" } else { "s" })
 }

@@ -80,3 +80,12 @@ fn a_target_that_is_signed_out_is_asked_once() {
     assert_has(&run.stdout, &["job 1, 2, 3: ", "codex login"]);
     assert_eq!((run.exit, scratch.calls("probe", "target")), (1, vec!["codex".into()]));
 }
+
+#[test]
+fn a_fault_that_every_job_meets_is_not_paid_for_without_end() {
+    let scratch = project();
+    scratch.sh("for n in $(seq 20); do echo $n >src/$n.rs; done; git add src").ok();
+    scratch.fake("review", &passing_as("claude-opus-4-7"));
+    assert_has(&scratch.ops("assay run --yes --width 1").stderr, &["8 jobs failed in a row"]);
+    assert_eq!(scratch.calls("review", "target").len(), 8);
+}

@@ -86,3 +86,16 @@ fn the_manuals_example_criteria_work() {
     let ids: Vec<_> = scratch.stale(ALL).iter().map(|target| target["criterion_id"].clone()).collect();
     assert_eq!(ids, ["code/helpful-errors", "code/helpful-errors", "tests/can-fail"]);
 }
+
+#[test]
+fn nothing_hides_a_stale_pair_or_a_failure_and_an_export_overwrites_nothing_else() {
+    let scratch = with_criterion(Scratch::new());
+    scratch.review_all(ALL);
+    assert_eq!((scratch.ops("assay export README.md").exit, scratch.read("README.md")), (2, "one\n".into()));
+    scratch.write("src/lib.rs", "=== x ===\n");
+    assert_has(&scratch.ops("assay check").stdout, &["cannot be reviewed", "1 stale"]);
+    scratch.sh("agent-ops assay export | sed 's/\"pass\"/\"fail\"/' | agent-ops assay import -").ok();
+    assert_has(&scratch.ops("assay check").stdout, &["1 stale and 1 failed"]);
+    scratch.write(".agent-ops/criteria/code/typo.md", "---\napplies_to: scr\n---\nBe good.\n");
+    assert_has(&scratch.ops("assay check").stderr, &["code/typo matches no tracked file"]);
+}
