@@ -1,0 +1,56 @@
+// The snapshot's facts in words, the same in the scene, the views and the table.
+import { el } from "./dom.js";
+import { language, say, term } from "./language.js";
+import { state } from "./state.js";
+
+/** @param {Room} room */
+export function roomName(room) {
+  return `${room.repository} · ${room.name}`;
+}
+
+/** @param {Criteria} criteria */
+export function criteriaText({ passed, total }) {
+  return `${passed}/${total}`;
+}
+
+/** @param {string | null} result */
+export function resultText(result) {
+  return result === null ? "–" : term("result", result);
+}
+
+/** @param {Agent} agent */
+export function narrationText({ narration }) {
+  return narration && term("narration", narration.kind, narration.path.split("/").at(-1) ?? "");
+}
+
+/** Measured on the server's clock, so that it stands still while the connection is lost. @param {number} time */
+export function agoText(time) {
+  const minutes = Math.floor((state.snapshot.generatedAt - time) / 60);
+  if (minutes < 1) return say("justNow");
+  const format = new Intl.RelativeTimeFormat(language);
+  return minutes < 120 ? format.format(-minutes, "minute") : format.format(-Math.floor(minutes / 60), "hour");
+}
+
+/** Names and values for what is proven. @param {Proof} proof @returns {[string, string][]} */
+export function proofFacts(proof) {
+  return [
+    [say("criteria"), criteriaText(proof.criteria)],
+    [say("verify"), resultText(proof.verify)],
+    [say("review"), resultText(proof.review)],
+  ];
+}
+
+/** A command exactly as the server quoted it, with a button that copies it. @param {string} command */
+export function commandRow(command) {
+  return el("div", { class: "command", "data-key": command },
+    el("code", {}, command),
+    el("button", { "data-action": "copy", "aria-live": "polite" }, say(command === state.copied ? "copied" : "copy")));
+}
+
+/** What to tell the viewer while the connection is lost. */
+export function lostText() {
+  const { generatedAt } = state.snapshot;
+  const command = "agent-ops office";
+  if (!generatedAt) return say("unreachable", command);
+  return say("lost", new Date(generatedAt * 1000).toLocaleTimeString(language), command);
+}
