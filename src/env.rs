@@ -1,6 +1,7 @@
 //! The one place that reads the process's environment.
 #![expect(clippy::disallowed_methods, reason = "this module is the door")]
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use crate::error::{Code, Error, Result};
@@ -34,4 +35,11 @@ pub fn user_dir() -> Result<PathBuf> {
 pub fn find_program(program: &str) -> Option<PathBuf> {
     let runnable = |file: &PathBuf| file.is_file() && rustix::fs::access(file, rustix::fs::Access::EXEC_OK).is_ok();
     std::env::split_paths(&std::env::var_os("PATH")?).map(|dir| dir.join(program)).find(runnable)
+}
+
+/// `PATH`, with this program's folder at its end.
+pub fn path_with_ourselves() -> OsString {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let own = std::env::current_exe().ok().and_then(|program| program.parent().map(Path::to_owned));
+    std::env::join_paths(std::env::split_paths(&path).chain(own)).unwrap_or(path)
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::Path;
 
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 macro_rules! codes {
     ($($exit:literal: { $($name:ident = $text:literal, $meaning:literal;)* })*) => {
@@ -70,6 +70,14 @@ codes! {
         WorktreeRemoved = "WORKTREE_REMOVED", "The worktree and its branch are gone.";
         WorktreePruned = "WORKTREE_PRUNED", "The worktrees that held nothing and had no owner are gone.";
         WorktreeFinished = "WORKTREE_FINISHED", "The work is on the target branch.";
+        RunStarted = "RUN_STARTED", "The run's supervisor is at work in the background.";
+        RunRunning = "RUN_RUNNING", "The run is under way.";
+        RunStatus = "RUN_STATUS", "The state of one or more runs.";
+        RunLogs = "RUN_LOGS", "A run's events.";
+        RunAnswered = "RUN_ANSWERED", "The answer is stored, and the run goes on.";
+        RunResumed = "RUN_RESUMED", "The run goes on.";
+        RunStopDone = "RUN_STOP_DONE", "No process of the run is left.";
+        RunCompleted = "RUN_COMPLETED", "The run's work is proven and on the target branch.";
     }
     1: {
         Declined = "DECLINED", "The question was answered with no.";
@@ -89,7 +97,7 @@ codes! {
         BatchFailed = "BATCH_FAILED", "A verification or a review of the batch failed.";
         AssayUnresolved = "ASSAY_UNRESOLVED", "`assay criteria` cannot resolve a request.";
         GateChanged = "COMPLETION_GATE_CHANGED", "The session changed content that is not proven.";
-        GatePending = "COMPLETION_GATE_PENDING", "The turn ends while a verification or a review still runs.";
+        GatePending = "COMPLETION_GATE_PENDING", "The turn ends while a verification, a review or a run still runs.";
         GateReleased = "COMPLETION_GATE_RELEASED", "The gate let go; the work is unverified.";
         WorktreeCreated = "WORKTREE_CREATED", "A write to the main checkout belongs in the session's worktree.";
         WorktreeRequired = "WORKTREE_REQUIRED", "The write needs a worktree, and none could be made.";
@@ -113,6 +121,23 @@ codes! {
         WorktreeTaskIncomplete = "WORKTREE_TASK_INCOMPLETE", "The worktree has no task, or one is not proven.";
         WorktreeConflict = "WORKTREE_CONFLICT", "The work conflicts with the target branch.";
         WorktreeLandingFailed = "WORKTREE_LANDING_FAILED", "The target branch could not be moved.";
+        RunTargetRequired = "RUN_TARGET_REQUIRED", "The main checkout has no branch, or no commit, for a run to land on.";
+        RunTargetDirty = "RUN_TARGET_DIRTY", "The main checkout has uncommitted changes.";
+        RunRepoUntrusted = "RUN_REPO_UNTRUSTED", "A run needs a person's trust in the repository's commands.";
+        RunBackgroundUnsupported = "RUN_BACKGROUND_UNSUPPORTED", "A supervisor could not outlive this caller.";
+        RunWorkerRefused = "RUN_WORKER_REFUSED", "A run's worker tried what its supervisor does.";
+        RunAwaitingInput = "RUN_AWAITING_INPUT", "The run has a question.";
+        RunStopped = "RUN_STOPPED", "Someone stopped the run.";
+        RunSupervisorDead = "RUN_SUPERVISOR_DEAD", "The run's supervisor crashed, or the machine restarted.";
+        RunConfigChanged = "RUN_CONFIG_CHANGED", "The config is not the one that the run started under.";
+        RunHostUnavailable = "RUN_HOST_UNAVAILABLE", "The planner or a worker could not run.";
+        RunTimeExhausted = "RUN_TIME_EXHAUSTED", "The run has used its minutes.";
+        RunTokensExhausted = "RUN_TOKENS_EXHAUSTED", "The run has used its tokens.";
+        RunRoundsExhausted = "RUN_ROUNDS_EXHAUSTED", "A task of the run has failed in each of its rounds.";
+        RunPlanInvalid = "RUN_PLAN_INVALID", "The planner gave two plans that cannot be used.";
+        RunWorkLost = "RUN_WORK_LOST", "The run's own worktree was removed, or its task was archived.";
+        RunEnded = "RUN_ENDED", "The run has completed or failed, and cannot go on.";
+        RunNoQuestion = "RUN_NO_QUESTION", "The run has no such question.";
     }
     2: {
         Usage = "USAGE_INVALID", "The command line is wrong.";
@@ -148,6 +173,9 @@ codes! {
         BatchInvalidWidth = "BATCH_INVALID_WIDTH", "`--width` is not a whole number from 1 to 64.";
         BatchDirtyWorktree = "BATCH_DIRTY_WORKTREE", "The checkout has uncommitted changes.";
         AssayInvalid = "ASSAY_INVALID", "A request, a note, a criterion or an input of `assay` cannot be used.";
+        RunGoalInvalid = "RUN_GOAL_INVALID", "The goal file is missing, empty or too long.";
+        RunHostInvalid = "RUN_HOST_INVALID", "`--host` is missing, cannot host a run, or is not installed.";
+        RunNotFound = "RUN_NOT_FOUND", "No run has that id.";
         WorktreeNotFound = "WORKTREE_NOT_FOUND", "No managed worktree has that name.";
         WorktreeBaseUnknown = "WORKTREE_BASE_UNKNOWN", "The main checkout has no branch or commit to start from.";
         SandboxBlocked = "SANDBOX_BLOCKED", "The command must write where the sandbox forbids it.";
@@ -174,8 +202,16 @@ impl Serialize for Code {
     }
 }
 
+impl<'de> Deserialize<'de> for Code {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
+        let text = String::deserialize(deserializer)?;
+        // A later release may have stored one that this release lacks.
+        Ok(Self::ALL.iter().copied().find(|code| code.as_str() == text).unwrap_or(Self::Internal))
+    }
+}
+
 /// The message names the cause and the next step.
-#[derive(Clone, Debug, Serialize, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[error("{code}: {message}")]
 pub struct Error {
     pub code: Code,

@@ -14,6 +14,7 @@ pub mod gate;
 pub mod install;
 pub mod policy;
 pub mod review;
+pub mod run;
 pub mod task;
 pub mod verify;
 pub mod worktree;

@@ -41,17 +41,26 @@ impl Project {
         self.store.get_or_try_init(|| Store::open(&self.create_state_dir()?))
     }
 
+    pub fn lock_file(&self, name: &str) -> PathBuf {
+        self.state.join(format!("{name}.lock"))
+    }
+
     /// Takes turns with other processes in this repository.
     pub fn lock(&self, name: &str, waiting: impl FnOnce()) -> Result<Lock> {
-        Lock::acquire(&self.create_state_dir()?.join(format!("{name}.lock")), waiting)
+        self.create_state_dir().and_then(|_| Lock::acquire(&self.lock_file(name), waiting))
     }
 
     pub fn try_lock(&self, name: &str) -> Result<Option<Lock>> {
-        Lock::try_acquire(&self.create_state_dir()?.join(format!("{name}.lock")))
+        self.create_state_dir().and_then(|_| Lock::try_acquire(&self.lock_file(name)))
     }
 
     pub fn is_locked(&self, name: &str) -> bool {
-        Lock::is_held(&self.state_dir().join(format!("{name}.lock")))
+        Lock::is_held(&self.lock_file(name))
+    }
+
+    /// The one file of the state that an agent may write, with the `run` profile.
+    pub fn goal_file(&self) -> Option<PathBuf> {
+        self.config.runs().then(|| self.state.join("run-goal.md"))
     }
 
     /// A folder beside the state, for files that people open.

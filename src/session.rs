@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use crate::env;
-use crate::error::{Result, bail};
+use crate::error::{Code, Error, Result, bail};
 use crate::fs::{self, Mode};
 use crate::git::{Fingerprint, Git, Repo};
 use crate::harness::Harness;
@@ -89,6 +89,18 @@ pub fn baseline(checkout: &Path, content: Fingerprint) -> Result<Baseline> {
 /// The shell line that tells a command its session.
 pub fn export_line(id: &SessionId) -> String {
     format!("export AGENT_OPS_SESSION_ID={}", text::quote(id.as_str()))
+}
+
+/// The name of the run's worker that this hook or command belongs to.
+pub fn worker() -> Option<SessionId> {
+    env::var(crate::agent::WORKER_VARIABLE).map(Into::into)
+}
+
+pub fn workers_refusal() -> Error {
+    Code::RunWorkerRefused.error(
+        "You are a run's worker. Its supervisor keeps the tasks, commits, reviews and lands, and starts no run from here. \
+         Edit the files in your worktree, then end your turn.",
+    )
 }
 
 /// Who runs a command.

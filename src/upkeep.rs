@@ -42,6 +42,7 @@ pub fn prune_if_due(project: &Project) -> Result<()> {
     })?;
     remove_old(&state, |file| file.extension().is_some_and(|kind| kind == "lock") && !Lock::is_held(file))?;
     prune_files(&state.join("sessions"), u64::MAX)?;
+    remove_old(&state.join("runs"), |_| true)?;
     // Git renews the time of each object that a fingerprint uses again.
     prune_files(&state.join("objects"), MAX_OBJECT_BYTES)?;
     remove_abandoned(&state, &["index-"]);

@@ -2,7 +2,6 @@
 
 use std::cell::Cell;
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use serde_json::json;
@@ -54,23 +53,8 @@ pub fn batch() -> bool {
     let once = || {
         let bench = Bench::new();
         bench.install("off");
-        let result =
-            |id| json!({"criterionId": id, "status": "PASS", "summary": "Holds.", "evidence": ["src/lib.rs:1"]});
-        let report = json!({
-            "summary": "Sound.", "results": [result("c1"), result("c2")], "findings": [], "residualRisks": [],
-            "changedFilesInspected": ["src/lib.rs"], "supportingFilesInspected": [],
-        });
-        let reviewer = bench.home.path().join("bin/codex");
-        fs::create_dir(bench.home.path().join("bin")).unwrap();
-        fs::write(
-            &reviewer,
-            format!(
-                "#!/bin/sh\ncase \"$*\" in *--output-schema*) sleep 1;; esac\necho '{}'\n",
-                json!({"type": "item.completed", "item": {"type": "agent_message", "text": report.to_string()}})
-            ),
-        )
-        .unwrap();
-        fs::set_permissions(reviewer, fs::Permissions::from_mode(0o755)).unwrap();
+        let answer = Bench::saying(&Bench::passing(&["src/lib.rs".into()]));
+        bench.stand_in(&format!("case \"$*\" in *--output-schema*) sleep 1;; esac\n{answer}"));
         let roles = json!({"reviewRoles": [{"role": "independent-review", "targets": ["codex"]}]});
         fs::write(bench.repo.join(".agent-ops/config.local.json"), roles.to_string()).unwrap();
         let create = "agent-ops task create --title Change --criterion a --criterion b";

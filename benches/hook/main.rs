@@ -5,7 +5,10 @@
 
 mod assay;
 mod crowds;
+mod resident;
+mod runs;
 mod scale;
+mod stand_in;
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -193,13 +196,14 @@ fn main() -> ExitCode {
         report_peak();
         return ExitCode::SUCCESS;
     }
-    let groups: [(_, _, fn() -> bool); 7] = [
+    let groups: [(_, _, fn() -> bool); 8] = [
         ("quick", "Against `cat` reading the same payload:", tool_calls),
         ("stops", "A stop in 50,000 files, against `git status`:", || scale::stops("off") & scale::stops("auto")),
         ("histories", "With 10,000 tasks stored, against ten:", scale::histories),
         ("adding", "In 10,000 files, against `git worktree add`:", crowds::adding),
         ("neighbours", "With 100 worktrees, against one:", crowds::neighbours),
         ("batch", "A batch of reviews, against the ideal schedule:", crowds::batch),
+        ("run", "A run, against the ideal schedule:", runs::schedule),
         ("assay", "Selecting 40,000 pairs of 2,000 notes:", assay::selecting),
     ];
     let (all, mut met) = (!groups.iter().any(|(name, ..)| given(name)), true);

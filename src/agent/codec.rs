@@ -26,7 +26,7 @@ pub(super) fn read(format: Format, finished: &Finished, saved: &str) -> Read {
     let events = objects(&stdout);
     let last = events.last().unwrap_or(&Value::Null);
     let mut answer = match format {
-        Format::Claude => claude(last),
+        Format::Claude => claude(of_type(&events, "result").next_back().unwrap_or(last)),
         Format::Codex => codex(&events, saved),
         Format::Gemini => gemini(last, &stderr, finished),
         Format::Opencode => opencode(&events, &stderr),
@@ -103,6 +103,44 @@ fn structured(envelope: &Value, prose: &str) -> String {
     object.map(Value::to_string).or_else(|| text(&envelope[prose])).unwrap_or_default()
 }
 
+fn claude_usage(counts: &Value) -> Usage {
+    usage([counts], &["/input_tokens", "/cache_read_input_tokens", "/cache_creation_input_tokens"], &["/output_tokens"])
+}
+
+/// What one event of a worker's stream says about its session.
+pub(super) enum Sign {
+    Session(String),
+    /// One answer of the model, by its id.
+    Message(String, Usage),
+    /// All since the harness was started.
+    Turn(Usage),
+    /// All since the session began, across resumes.
+    Lifetime(Usage),
+}
+
+pub(super) fn signs(format: Format, event: &Value) -> Vec<Sign> {
+    let session = |key: &str| text(&event[key]).map(Sign::Session).into_iter();
+    match (format, event["type"].as_str().unwrap_or_default()) {
+        (Format::Claude, "system") if event["subtype"] == "init" => session("session_id").collect(),
+        (Format::Claude, "assistant") => {
+            vec![Sign::Message(event["message"]["id"].to_string(), claude_usage(&event["message"]["usage"]))]
+        }
+        (Format::Claude, "result") => {
+            let models = event["modelUsage"].as_object().into_iter().flat_map(|models| models.values());
+            let input = ["/inputTokens", "/cacheReadInputTokens", "/cacheCreationInputTokens"];
+            let counts =
+                [Sign::Turn(claude_usage(&event["usage"])), Sign::Lifetime(usage(models, &input, &["/outputTokens"]))];
+            // The refusal to resume a session is a result too, and names one that never began.
+            session("session_id").filter(|_| event["is_error"] != true).chain(counts).collect()
+        }
+        (Format::Codex, "thread.started") => session("thread_id").collect(),
+        (Format::Codex, "turn.completed") => {
+            vec![Sign::Lifetime(usage([&event["usage"]], &["/input_tokens"], &["/output_tokens"]))]
+        }
+        _ => Vec::new(),
+    }
+}
+
 fn claude(result: &Value) -> Read {
     if result["is_error"] == true {
         return Err(Complaint {
@@ -113,13 +151,12 @@ fn claude(result: &Value) -> Read {
             context: format!("{} {}", result["api_error"], result["api_error_type"]),
         });
     }
-    let input = ["/input_tokens", "/cache_read_input_tokens", "/cache_creation_input_tokens"];
     Ok(Answer {
         text: structured(result, "result"),
         is_prose: result.is_object() && result["structured_output"].is_null(),
         session_id: text(&result["session_id"]),
         models: by_use(&result["modelUsage"], "/outputTokens"),
-        usage: usage([&result["usage"]], &input, &["/output_tokens"]),
+        usage: claude_usage(&result["usage"]),
     })
 }
 

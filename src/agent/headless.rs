@@ -18,7 +18,8 @@ const BUILT_IN: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/headless.r
 /// Where, in `{folder}`, a harness may be told to save its answer.
 pub(super) const ANSWER_FILE: &str = "answer";
 
-/// Words may hold `{folder}`, a private one for this run, `{dir}`, `{prompt}`, `{schema}`, `{model}` or `{effort}`.
+/// Words may hold `{folder}`, a private one for this run, `{dir}`, `{prompt}`, `{schema}`, `{schema-file}`,
+/// `{model}` or `{effort}`.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "kebab-case", deny_unknown_fields)]
 pub(super) struct Headless {
@@ -41,7 +42,21 @@ pub(super) struct Headless {
     keeps: Keeps,
     base_url: BaseUrl,
     pub login: String,
+    pub worker: Option<Worker>,
 }
+
+/// How to start a session that writes. Its words may also hold `{settings}` and `{session}`.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Worker {
+    argv: Vec<String>,
+    resume: Vec<String>,
+    /// The template that gives `{settings}`.
+    pub settings: String,
+}
+
+/// Each placeholder, and its value if it has one.
+type Values<'a> = [(&'a str, Option<&'a str>)];
 
 /// Where a harness takes `@path` in a prompt as an order to read that file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -124,23 +139,25 @@ impl Headless {
         file.map(|file| harness::read_settings(&file)).unwrap_or_default()
     }
 
-    pub(super) fn arguments(&self, kept: &Value, values: &[(&str, Option<&str>)], probing: bool) -> Vec<String> {
-        let is_given = |name: &str| values.iter().any(|(known, value)| *known == name && value.is_some());
-        let fill = |word: &String| {
-            let found = values.iter().find(|(name, _)| word.contains(name));
-            found.map_or_else(|| word.clone(), |(name, value)| word.replace(name, value.unwrap_or_default()))
-        };
+    pub(super) fn arguments(&self, kept: &Value, values: &Values<'_>, probing: bool) -> Vec<String> {
         // Anyone on the machine can read a command line, so a setting with a secret stays behind.
         let settings = self.keeps.keys.iter().filter_map(|key| Some(format!("{key}={}", inline_toml(kept.get(key)?)?)));
         let settings =
             settings.filter(|setting| secrets::find(setting).next().is_none() && !setting.contains("bearer_token"));
-        let optional =
-            [("{schema}", &self.with_schema), ("{model}", &self.with_model), ("{effort}", &self.with_effort)];
-        let optional = optional.into_iter().filter(|(needs, _)| is_given(needs)).flat_map(|(_, words)| words);
-        let start = self.argv.iter().map(fill).chain(settings.flat_map(|setting| [self.keeps.flag.clone(), setting]));
-        start
-            .chain(self.unless_probing.iter().filter(|_| !probing).chain(optional).chain(&self.last).map(fill))
-            .collect()
+        let mut words = filled(&self.argv, values);
+        words.extend(settings.flat_map(|setting| [self.keeps.flag.clone(), setting]));
+        let unless_probing: &[String] = if probing { &[] } else { &self.unless_probing };
+        let rest = [unless_probing, &self.with_schema, &self.with_model, &self.with_effort, &self.last];
+        words.extend(rest.into_iter().flat_map(|group| filled(group, values)));
+        words
+    }
+
+    pub(super) fn worker_arguments(&self, values: &Values<'_>) -> Vec<String> {
+        let groups = self
+            .worker
+            .iter()
+            .flat_map(|worker| [&worker.argv, &self.with_model, &self.with_effort, &worker.resume, &self.last]);
+        groups.flat_map(|group| filled(group, values)).collect()
     }
 
     pub(super) fn environment(&self, kept: &Value) -> BTreeMap<String, String> {
@@ -156,6 +173,15 @@ impl Headless {
         let from_variable = |name: &String| self.environment(kept).remove(name).or_else(|| env::var(name));
         selected().map(str::to_owned).or_else(|| variable.as_ref().and_then(from_variable))
     }
+}
+
+/// A group of words, or none of them if one needs a value that is absent.
+fn filled(words: &[String], values: &Values<'_>) -> Vec<String> {
+    let fill = |word: &String| match values.iter().find(|(name, _)| word.contains(name)) {
+        Some((name, value)) => value.map(|value| word.replace(name, value)),
+        None => Some(word.clone()),
+    };
+    words.iter().map(fill).collect::<Option<_>>().unwrap_or_default()
 }
 
 fn inline_toml(value: &Value) -> Option<toml_edit::Value> {

@@ -1,12 +1,15 @@
-//! Starts a harness with no terminal and no way to write, asks it one thing, and reads the answer.
+//! Starts a harness with no terminal, asks it one thing, and reads the answer. Only a worker can write.
 
 mod codec;
 mod headless;
 mod outage;
 mod patience;
 mod probe;
+pub mod schema;
 mod snapshot;
+mod worker;
 
+use std::ops::ControlFlow;
 use std::path::Path;
 use std::time::Duration;
 
@@ -16,8 +19,9 @@ use serde_json::Value;
 use self::headless::{ANSWER_FILE, Headless};
 pub use self::outage::{Outage, Reason};
 use self::patience::Patience;
-pub use self::probe::Probes;
+pub use self::probe::{Probes, is_sandboxed};
 pub use self::snapshot::Snapshot;
+pub use self::worker::{Assignment, Conversation, WORKER_VARIABLE};
 use crate::config::ReviewRole;
 use crate::env;
 use crate::error::{Code, Result};
@@ -66,6 +70,28 @@ pub struct Usage {
     /// With those that came from a cache.
     pub input_tokens: u64,
     pub output_tokens: u64,
+}
+
+impl Usage {
+    pub fn total(self) -> u64 {
+        self.input_tokens.saturating_add(self.output_tokens)
+    }
+
+    fn at_least(self, other: Self) -> Self {
+        Self {
+            input_tokens: self.input_tokens.max(other.input_tokens),
+            output_tokens: self.output_tokens.max(other.output_tokens),
+        }
+    }
+
+    /// What was used after `earlier`.
+    #[must_use]
+    pub fn since(self, earlier: Self) -> Self {
+        Self {
+            input_tokens: self.input_tokens.saturating_sub(earlier.input_tokens),
+            output_tokens: self.output_tokens.saturating_sub(earlier.output_tokens),
+        }
+    }
 }
 
 impl std::ops::AddAssign for Usage {
@@ -125,11 +151,25 @@ impl Agent {
 
     /// Runs one fresh session.
     pub fn ask(&self, question: &Question<'_>, halt: &Halt) -> Result<Reply<Answer>> {
-        let (headless, folder) = (self.headless(), fs::scratch_dir("agent")?);
+        let folder = fs::scratch_dir("agent")?;
         let process = self.process(question, folder.path())?;
-        let mut patience = Patience::new(headless, self.stall, question.is_probe());
+        self.converse(process, folder.path(), question.is_probe(), halt, &mut |_| ControlFlow::Continue(()))
+    }
+
+    /// Runs the harness to its end, and shows `listener` its output as it comes.
+    fn converse(
+        &self,
+        process: Process,
+        folder: &Path,
+        probing: bool,
+        halt: &Halt,
+        listener: &mut dyn FnMut(&[u8]) -> ControlFlow<()>,
+    ) -> Result<Reply<Answer>> {
+        let headless = self.headless();
+        let mut patience = Patience::new(headless, self.stall, probing);
         let watched = process.run_watched(&mut |stdout, stderr| {
-            if halt.check().is_ok() { patience.hear(stdout, stderr) } else { std::ops::ControlFlow::Break(()) }
+            listener(stdout)?;
+            if halt.check().is_ok() { patience.hear(stdout, stderr) } else { ControlFlow::Break(()) }
         });
         let finished = match watched {
             Err(error) if error.code == Code::ProcessFailed => {
@@ -144,9 +184,17 @@ impl Agent {
             let (reason, complaint) = retrying.unwrap_or_else(|| patience.explain(finished.duration));
             return Ok(Err(self.outage(reason, &complaint)));
         }
-        let saved = fs::read(&folder.path().join(ANSWER_FILE), 16 * fs::MIB).ok().flatten().unwrap_or_default();
+        let saved = fs::read(&folder.join(ANSWER_FILE), 16 * fs::MIB).ok().flatten().unwrap_or_default();
         Ok(codec::read(headless.output, &finished, &String::from_utf8_lossy(&saved))
             .map_err(|complaint| self.outage(complaint.reason().unwrap_or(Reason::UnparseableOutput), &complaint.text)))
+    }
+
+    fn launcher(&self, dir: &Path) -> Process {
+        let callers = Harness::all_session_variables().chain(Headless::all_markers());
+        Process::new(self.harness.id, dir)
+            .without_env(callers.chain(["AGENT_OPS_SESSION_ID", "AGENT_OPS_HOST", WORKER_VARIABLE]))
+            .timeout(self.timeout)
+            .output_limit(OUTPUT_LIMIT)
     }
 
     fn process(&self, question: &Question<'_>, folder: &Path) -> Result<Process> {
@@ -157,21 +205,19 @@ impl Agent {
         for (name, text) in headless.files.iter().map(|(name, text)| (name.as_str(), text.as_str())).chain(own_files) {
             fs::write(&folder.join(name), text.as_bytes(), Mode::Private)?;
         }
+        let (own, dir) = (folder.to_string_lossy(), question.dir.to_string_lossy());
+        let schema_file = schema.as_ref().map(|_| format!("{own}/schema.json"));
         let values = [
-            ("{folder}", folder.to_str()),
-            ("{dir}", question.dir.to_str()),
+            ("{folder}", Some(&*own)),
+            ("{dir}", Some(&*dir)),
+            ("{schema-file}", schema_file.as_deref()),
             ("{prompt}", Some(&*prompt)),
             ("{schema}", schema.as_deref()),
             ("{model}", self.model.as_deref()),
             ("{effort}", self.effort.as_deref()),
         ];
         let kept = headless.kept_settings(self.harness);
-        let callers = Harness::all_session_variables().chain(Headless::all_markers());
-        let mut process = Process::new(self.harness.id, question.dir)
-            .args(headless.arguments(&kept, &values, question.is_probe()))
-            .without_env(callers.chain(["AGENT_OPS_SESSION_ID", "AGENT_OPS_HOST"]))
-            .timeout(self.timeout)
-            .output_limit(OUTPUT_LIMIT);
+        let mut process = self.launcher(question.dir).args(headless.arguments(&kept, &values, question.is_probe()));
         for (name, value) in headless.environment(&kept) {
             process = process.env(&name, value);
         }
@@ -183,15 +229,16 @@ impl Agent {
     }
 }
 
-/// The names become arguments, and must not pass for options.
+/// A name becomes an argument, and must not pass for an option.
+fn is_name(word: &str) -> bool {
+    word.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && word.chars().all(|c| c.is_ascii_alphanumeric() || "-._:/@+[]".contains(c))
+}
+
 fn checked<'a>(
     target: &str,
     names: impl IntoIterator<Item = &'a str>,
 ) -> std::result::Result<&'static Harness, String> {
-    let is_name = |word: &str| {
-        word.starts_with(|c: char| c.is_ascii_alphanumeric())
-            && word.chars().all(|c| c.is_ascii_alphanumeric() || "-._:/@+[]".contains(c))
-    };
     if let Some(word) = names.into_iter().find(|word| !is_name(word)) {
         return Err(format!("`{word}` cannot name a model or an effort"));
     }

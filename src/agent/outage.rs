@@ -36,7 +36,7 @@ impl Reason {
 
 impl std::fmt::Display for Reason {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(json::value(self).as_str().unwrap_or_default())
+        f.write_str(&json::word(self))
     }
 }
 

@@ -72,7 +72,7 @@ impl Agent {
 }
 
 /// A sandbox's variables stay set in a command that was let out of it. A read-only home folder is what tells.
-fn is_sandboxed() -> bool {
+pub fn is_sandboxed() -> bool {
     Headless::all_markers().any(|name| env::var(name).is_some())
         && env::home().is_ok_and(|home| home.exists() && !fs::is_writable(&home))
 }

@@ -10,6 +10,8 @@ mod output;
 mod policy;
 mod review;
 mod review_view;
+mod run;
+mod run_view;
 mod task;
 mod task_view;
 mod terminal;
@@ -87,6 +89,8 @@ enum Command {
     Batch(batch::Batch),
     /// Keep many files true to standing criteria
     Assay(assay::Assay),
+    /// Hand over a goal, and get back landed, proven work
+    Run(run::Run),
     /// Work in a checkout of your own, and land the work
     #[command(subcommand)]
     Worktree(worktree::Command),
@@ -150,6 +154,7 @@ fn dispatch(command: Command, common: &Common) -> Result<Report> {
         Command::Verify(verify) => verify.run(common),
         Command::Review(review) => review.run(common),
         Command::Batch(batch) => batch.run(common),
+        Command::Run(run) => run.run(common),
         Command::Worktree(command) => command.run(common),
         Command::Policy(command) => command.run(),
         Command::Log(show) => show.run(common),

@@ -80,3 +80,8 @@ pub(super) fn table<const N: usize>(rows: &[[String; N]]) -> String {
 pub(super) fn section(heading: &str, items: &[String]) -> String {
     if items.is_empty() { String::new() } else { format!("\n{heading}\n  {}\n", items.join("\n  ")) }
 }
+
+/// Someone's text, on one short line.
+pub(super) fn cell(text: &str) -> String {
+    text::printable(&text::clip(text, 60)).replace(['\n', '\t'], " ")
+}

@@ -85,6 +85,19 @@ impl Config {
         self.has(&[Profile::Loop, Profile::Run])
     }
 
+    /// Whether agents hand large changes to a run.
+    pub fn runs(&self) -> bool {
+        self.has(&[Profile::Run])
+    }
+
+    /// What judges a run's workers, whatever the project chose for other sessions.
+    #[must_use]
+    pub fn for_workers(mut self) -> Self {
+        (self.profiles, self.features) = (vec![Profile::Guardrails], Features::default());
+        self.worktree.mode = WorktreeMode::Auto;
+        self
+    }
+
     /// Whether agents are taught tasks and verification. The gate and worktrees make no sense without.
     pub fn teaches(&self) -> bool {
         self.has(&[Profile::Core]) || self.guards() || self.gates() || self.isolates()

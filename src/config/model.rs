@@ -64,7 +64,7 @@ pub enum Profile {
     Guardrails,
     /// The policy engine, and the goal handed back to long sessions.
     Loop,
-    /// Core and loop.
+    /// Core and loop, and large changes are handed to `agent-ops run`.
     Run,
 }
 

@@ -1,13 +1,15 @@
 //! Bounded reads, atomic writes and locks.
 
+mod lock;
 pub mod path;
 mod rotating;
 
-use std::fs::{self, DirBuilder, File, Permissions, TryLockError};
+use std::fs::{self, DirBuilder, File, Permissions};
 use std::io::{self, ErrorKind, Read, Seek, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
+pub use self::lock::Lock;
 pub use self::rotating::Rotating;
 use crate::error::{Error, Result, bail};
 
@@ -119,8 +121,11 @@ pub fn append(path: &Path, text: &str) -> Result<()> {
 }
 
 pub fn append_bytes(path: &Path, bytes: &[u8]) -> Result<()> {
-    let file = File::options().create(true).append(true).mode(0o600).open(path);
-    file.and_then(|mut file| file.write_all(bytes)).map_err(Error::io("write", path))
+    open_to_append(path)?.write_all(bytes).map_err(Error::io("write", path))
+}
+
+pub fn open_to_append(path: &Path) -> Result<File> {
+    File::options().create(true).append(true).mode(0o600).open(path).map_err(Error::io("write", path))
 }
 
 /// A nameless file with these bytes, for a child's input. Unlike a pipe, it ends whether or not it is read.
@@ -168,46 +173,4 @@ pub fn touch(path: &Path) -> bool {
 
 pub fn is_writable(path: &Path) -> bool {
     rustix::fs::access(path, rustix::fs::Access::WRITE_OK).is_ok()
-}
-
-/// An exclusive lock, freed on drop and when its holder dies.
-#[derive(Debug)]
-pub struct Lock {
-    _held: File,
-}
-
-impl Lock {
-    pub fn is_held(path: &Path) -> bool {
-        File::open(path).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
-    }
-
-    fn open(path: &Path) -> Result<File> {
-        let open = if path.is_dir() {
-            File::open(path)
-        } else {
-            File::options().create(true).append(true).mode(0o600).open(path)
-        };
-        open.map_err(Error::io("lock", path))
-    }
-
-    /// `None` if another holds it.
-    pub fn try_acquire(path: &Path) -> Result<Option<Self>> {
-        let file = Self::open(path)?;
-        match file.try_lock() {
-            Ok(()) => Ok(Some(Self { _held: file })),
-            Err(TryLockError::WouldBlock) => Ok(None),
-            Err(TryLockError::Error(error)) => Err(Error::io("lock", path)(error)),
-        }
-    }
-
-    /// Locks a folder, or a file that is made if need be. `waiting` is called once if another process holds it.
-    pub fn acquire(path: &Path, waiting: impl FnOnce()) -> Result<Self> {
-        if let Some(lock) = Self::try_acquire(path)? {
-            return Ok(lock);
-        }
-        waiting();
-        let file = Self::open(path)?;
-        file.lock().map_err(Error::io("lock", path))?;
-        Ok(Self { _held: file })
-    }
 }

@@ -5,11 +5,11 @@ use std::path::Path;
 use crate::error::Result;
 use crate::git::Fingerprint;
 use crate::project::Project;
-use crate::store::{TaskRecord, TaskStatus, Worktree};
+use crate::store::{SessionId, TaskRecord, TaskStatus, Worktree};
 use crate::task::{self, Proof, Reviewed};
 use crate::trust::{self, Trust};
 use crate::verify::{HOW_TO_ADD, Subject};
-use crate::{review, text, verify, worktree};
+use crate::{review, run, text, verify, worktree};
 
 pub(super) struct Gap {
     pub content: Fingerprint,
@@ -92,12 +92,13 @@ impl Work<'_> {
         })
     }
 
-    /// What of ours is running on this work now.
-    pub(super) fn in_flight(&self) -> Option<&'static str> {
+    /// What of ours is running on this work, or for its session, now.
+    pub(super) fn in_flight(&self, session: &SessionId) -> Option<&'static str> {
         let reviewing = || self.tasks.iter().any(|record| review::in_flight(self.project, &record.task.id));
         verify::in_flight(self.project, self.checkout)
             .then_some("A verification")
             .or_else(|| reviewing().then_some("A review"))
+            .or_else(|| run::in_flight(self.project, session).then_some("A run"))
     }
 
     /// What the user should know about work that may stop: waivers, weakened checks, and tasks that were given up.

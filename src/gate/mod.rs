@@ -69,7 +69,7 @@ pub fn check(project: &Project, harness: &Harness, id: &SessionId) -> Result<Dec
             ));
             continue;
         };
-        match work.in_flight() {
+        match work.in_flight(id) {
             None => gaps.push(gap),
             Some(what) if harness.wakes_agent => {
                 return Ok(Decision::Tell(format!(

@@ -41,6 +41,11 @@ impl Git {
         self.process(args).run()
     }
 
+    /// As [`Self::attempt`], for a command that must not stop half-way through someone's files.
+    pub fn attempt_whole<S: AsRef<OsStr>>(&self, args: &[S]) -> Result<Finished> {
+        self.process(args).uninterrupted().run()
+    }
+
     fn process<S: AsRef<OsStr>>(&self, args: &[S]) -> Process {
         const LISTING_LIMIT: usize = 1 << 30;
         let process = Process::new("git", &self.dir)

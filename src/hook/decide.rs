@@ -23,6 +23,9 @@ pub(super) fn decide(harness: &Harness, event: &Event) -> Result<Reply> {
         Policy::load(installation.project_dir(), &[])?;
         return Ok(Reply::Deny(format!("{}: The hook works.", Code::HookAlive)));
     }
+    if session::worker().is_some() {
+        return for_worker(installation, harness, event);
+    }
     installation.note_call(harness);
     let (config, project) = (&installation.config, installation.project());
     if let (true, Moment::SessionStart | Moment::Stop) = (config.advises(), &event.moment) {
@@ -62,6 +65,23 @@ pub(super) fn decide(harness: &Harness, event: &Event) -> Result<Reply> {
         }
         (Moment::Stop, Some(project)) if config.watches_stops() => stop(project, harness, event),
         (_, None) => confine::without_project(event),
+        _ => Ok(Reply::Silent),
+    }
+}
+
+/// A run's worker is guarded and confined, and left alone otherwise.
+fn for_worker(mut installation: Installation, harness: &Harness, event: &Event) -> Result<Reply> {
+    installation.config = installation.config.for_workers();
+    match &event.moment {
+        Moment::WorktreeCreate(_) => Err(session::workers_refusal()),
+        Moment::BeforeTool(ToolCall::Enter(_)) => Ok(Reply::Deny(session::workers_refusal().to_string())),
+        Moment::BeforeTool(call) => {
+            let project = installation.project();
+            if let Some(project) = &project {
+                session::note_activity(project, &event.session);
+            }
+            before_tool(&installation, project.as_ref(), harness, event, call)
+        }
         _ => Ok(Reply::Silent),
     }
 }
@@ -140,7 +160,10 @@ fn before_tool(
 ) -> Result<Reply> {
     let config = &installation.config;
     // Proof would mean nothing if the agent could write it, so the gate brings the rules against that with it.
-    let reading = (config.guards() || config.gates()).then(|| judge::read(installation, event, call)).transpose()?;
+    let goal_file = project.and_then(Project::goal_file);
+    let reading =
+        (config.guards() || config.gates()).then(|| judge::read(installation, event, call, goal_file.as_deref()));
+    let reading = reading.transpose()?;
     let verdict =
         reading.as_ref().map_or(Reply::Silent, |reading| judge::judge(installation, harness, event, call, reading));
     let (Some(project), Reply::Silent | Reply::Ask(_)) = (project, &verdict) else { return Ok(verdict) };

@@ -70,8 +70,9 @@ pub(super) fn event(harness: &Harness, kind: EventKind, payload: &[u8], started_
     let text = |pointer: &str| payload.pointer(pointer).and_then(Value::as_str).filter(|text| !text.is_empty());
     let session_dir = fields.session_dir.as_deref().and_then(text).map_or_else(|| started_in.to_owned(), PathBuf::from);
     let mut cwd = text("/cwd").map_or_else(|| session_dir.clone(), |dir| session_dir.join(dir));
-    let session: SessionId =
-        fields.session.iter().find_map(|pointer| text(pointer)).unwrap_or("unknown").to_owned().into();
+    let session = crate::session::worker().unwrap_or_else(|| {
+        fields.session.iter().find_map(|pointer| text(pointer)).unwrap_or("unknown").to_owned().into()
+    });
     let mut rewritable = None;
     let moment = match kind {
         EventKind::SessionStart => {

@@ -1,11 +1,13 @@
 //! Puts a tool call before the policy engine, and words the answer for the agent.
 
 use std::borrow::Cow;
+use std::path::Path;
 
 use super::decode::{Event, FileCall, ToolCall};
 use super::reply::Reply;
 use crate::env;
 use crate::error::{Code, Result};
+use crate::fs::path;
 use crate::harness::Harness;
 use crate::installation::Installation;
 use crate::policy::log::{Decision, Log, Record};
@@ -20,16 +22,28 @@ pub(super) struct Reading {
     pub analysis: Analysis,
 }
 
-pub(super) fn read(installation: &Installation, event: &Event, call: &ToolCall) -> Result<Reading> {
+/// Writing `goal_file` is no effect to judge, although it lies in our state.
+pub(super) fn read(
+    installation: &Installation,
+    event: &Event,
+    call: &ToolCall,
+    goal_file: Option<&Path>,
+) -> Result<Reading> {
     let policy = Policy::load(installation.project_dir(), &installation.config.security_exceptions)?;
     let scene = Scene::new(&event.cwd, &env::home()?, installation.repo.clone());
-    let analysis = match call {
+    let mut analysis = match call {
         ToolCall::Shell(command) => policy.analyse(command, &scene),
         ToolCall::Files(files) => {
             Analysis { effects: files.iter().flat_map(|file| effects(file, event)).collect(), limit: None }
         }
         ToolCall::Enter(_) => Analysis::default(),
     };
+    analysis.effects.retain(|effect| match (&effect.action, goal_file) {
+        (Action::File(Access::Write | Access::Replace, Target { path: word, .. }), Some(goal)) => {
+            Path::new(&word.text).file_name() != goal.file_name() || path::real(word.text.as_ref()) != goal
+        }
+        _ => true,
+    });
     Ok(Reading { policy, scene, analysis })
 }
 

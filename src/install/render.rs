@@ -41,10 +41,12 @@ pub(super) enum Content {
 /// What decides which commands are pre-authorised.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
+#[expect(clippy::struct_excessive_bools, reason = "each is an independent choice")]
 pub(super) struct Needs {
     tasks: bool,
     worktrees: bool,
     lint_staged: bool,
+    runs: bool,
 }
 
 impl Needs {
@@ -53,6 +55,7 @@ impl Needs {
         Self {
             tasks,
             worktrees: config.isolates(),
+            runs: config.runs(),
             lint_staged: tasks && site.checkout().is_some_and(discover::uses_lint_staged),
         }
     }
@@ -60,6 +63,7 @@ impl Needs {
     fn with(self, other: Self) -> Self {
         Self {
             tasks: self.tasks || other.tasks,
+            runs: self.runs || other.runs,
             worktrees: self.worktrees || other.worktrees,
             lint_staged: self.lint_staged || other.lint_staged,
         }
@@ -67,19 +71,23 @@ impl Needs {
 
     /// The commands that run without a prompt. Never those that only a person may run.
     fn allowed(self) -> Vec<&'static str> {
-        let groups: [(bool, &[_]); 2] =
-            [(self.tasks, &["task", "verify", "review", "batch", "doctor"]), (self.worktrees, &["worktree"])];
+        let groups: [(bool, &[_]); 3] = [
+            (self.tasks, &["task", "verify", "review", "batch", "doctor"]),
+            (self.worktrees, &["worktree"]),
+            (self.runs, &["run"]),
+        ];
         groups.into_iter().filter(|(needed, _)| *needed).flat_map(|(_, commands)| commands.to_vec()).collect()
     }
 
     /// Those that write `.git` or reach the network: a command, and the words that may follow it, if not all.
     fn unsandboxed(self) -> Vec<(&'static str, &'static [&'static str])> {
-        let all: [(bool, _, &[_]); 5] = [
+        let all: [(bool, _, &[_]); 6] = [
             (self.tasks, "review", &[]),
             (self.tasks, "batch", &[]),
             (self.tasks, "doctor", &["--check-auth"]),
             (self.worktrees, "task", &["create"]),
             (self.worktrees, "worktree", &["add", "resume", "commit", "sync", "finish", "remove", "prune"]),
+            (self.runs, "run", &[]),
         ];
         all.into_iter().filter(|(needed, ..)| *needed).map(|(_, command, next)| (command, next)).collect()
     }
@@ -161,7 +169,7 @@ impl Wanted<'_> {
         json!({
             "harness": {"id": harness.id, "name": harness.name, "enter_hint": harness.enter_hint},
             "guards": self.config.guards(),
-
+            "runs": self.config.runs() && harness.worker_settings().is_some(),
             "assays": self.site.checkout().is_some_and(crate::assay::criteria::exist),
             "gates": self.config.gates(),
             "isolates": self.config.isolates(),

@@ -48,15 +48,16 @@ impl Capture {
         buffer.news.as_mut().map(std::mem::take).unwrap_or_default()
     }
 
-    pub(super) fn finish(self) -> Vec<u8> {
+    /// All that was kept, and the last news.
+    pub(super) fn finish(self) -> (Vec<u8>, Vec<u8>) {
         let _ = self.closed.recv_timeout(LINGER);
         let mut buffer = self.kept.buffer.lock().unwrap_or_else(PoisonError::into_inner);
-        let Buffer { mut head, tail, dropped, .. } = std::mem::take(&mut *buffer);
+        let Buffer { mut head, tail, dropped, news } = std::mem::take(&mut *buffer);
         if dropped > 0 {
             head.extend(format!("\n[{dropped} bytes left out]\n").bytes());
         }
         head.extend(tail);
-        head
+        (head, news.unwrap_or_default())
     }
 }
 

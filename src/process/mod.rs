@@ -1,5 +1,6 @@
 //! Starts every child: in its own process group, with a deadline, bounded output and no stdin.
 
+mod background;
 mod capture;
 mod signals;
 
@@ -14,6 +15,7 @@ use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process_group};
 
+pub use self::background::{dies_with_caller, end_marked, settle_in_background};
 use self::capture::Capture;
 pub use self::signals::Signals;
 use crate::error::{Code, Result};
@@ -43,6 +45,7 @@ pub struct Process {
     command: Command,
     timeout: Duration,
     output_limit: usize,
+    heeds_signals: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,7 +67,8 @@ impl Process {
         #[expect(clippy::disallowed_methods, reason = "this module is the door")]
         let mut command = Command::new(program);
         command.current_dir(dir).env("PWD", dir).stdin(Stdio::null()).process_group(0);
-        Self { command, timeout: Duration::from_mins(10), output_limit: 1024 * 1024 }.without_env(GIT_VARIABLES)
+        Self { command, timeout: Duration::from_mins(10), output_limit: 1024 * 1024, heeds_signals: true }
+            .without_env(GIT_VARIABLES)
     }
 
     #[must_use]
@@ -107,6 +111,13 @@ impl Process {
         self
     }
 
+    /// Lets it end by itself although a signal comes, where half its work would be worse than all or none.
+    #[must_use]
+    pub fn uninterrupted(mut self) -> Self {
+        self.heeds_signals = false;
+        self
+    }
+
     /// Runs to the end. Being unable to start, and SIGINT or SIGTERM to us, are the errors.
     pub fn run(self) -> Result<Finished> {
         self.run_with(None)
@@ -120,6 +131,7 @@ impl Process {
 
     fn run_with(mut self, mut watcher: Option<Watcher<'_>>) -> Result<Finished> {
         let signals = Signals::hold();
+        signals.check()?;
         let started = Instant::now();
         let mut child = self.command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().map_err(|cause| {
             let program = self.command.get_program().display();
@@ -134,14 +146,19 @@ impl Process {
         let ending = supervise(child, || {
             let news = |capture: &Option<Capture>| capture.as_ref().map(Capture::news).unwrap_or_default();
             started.elapsed() < self.timeout
-                && signals.check().is_ok()
+                && (!self.heeds_signals || signals.check().is_ok())
                 && watcher.as_mut().is_none_or(|watcher| watcher(&news(&stdout), &news(&stderr)).is_continue())
         });
         if is_watched {
             let _ = kill_process_group(group, Signal::KILL);
         }
         let duration = started.elapsed();
-        let [stdout, stderr] = [stdout, stderr].map(|capture| capture.map(Capture::finish).unwrap_or_default());
+        let [(stdout, last_out), (stderr, last_err)] =
+            [stdout, stderr].map(|capture| capture.map(Capture::finish).unwrap_or_default());
+        if let Some(watcher) = watcher {
+            // It has ended, whatever the watcher would now prefer.
+            let _ = watcher(&last_out, &last_err);
+        }
         signals.check()?;
         Ok(Finished { ending, stdout, stderr, duration })
     }

@@ -57,6 +57,15 @@ impl Signals {
         Err(code.error("A signal stopped the command. Run it again to finish."))
     }
 
+    /// Ends every child, and fails each start of another, as SIGTERM would. [`Self::forget`] undoes it.
+    pub fn raise(&self) {
+        self.0.received.store(Code::Terminated.exit_status().into(), Ordering::SeqCst);
+    }
+
+    pub fn forget(&self) {
+        self.0.received.store(0, Ordering::SeqCst);
+    }
+
     fn count(&self, change: impl FnOnce(usize) -> usize) {
         let mut watchers = self.0.watchers.lock().unwrap_or_else(PoisonError::into_inner);
         *watchers = change(*watchers);

@@ -16,7 +16,7 @@ pub use self::panel::{configured, panel};
 use self::prompt::Brief;
 pub use self::report::{CriterionResult, Finding, Location, Report, Severity, Verdict};
 pub use self::turns::in_flight;
-use crate::agent::{Agent, Answer, Probes, Question, Reason, Reply, Snapshot};
+use crate::agent::{Agent, Answer, Probes, Question, Reason, Reply, Snapshot, Usage};
 use crate::error::{Code, Result};
 use crate::project::Project;
 use crate::schedule::Halt;
@@ -61,6 +61,15 @@ impl Outcome {
         }
     }
 
+    /// What it used just now.
+    pub fn usage(&self) -> Usage {
+        let mut total = Usage::default();
+        if let Self::Ran { review, .. } = self {
+            review.sessions.iter().for_each(|session| total += session.usage);
+        }
+        total
+    }
+
     pub fn status(&self) -> ReviewStatus {
         self.review().map_or(ReviewStatus::NotRun, |review| review.status)
     }
@@ -97,6 +106,12 @@ impl Reviewers {
             probes: Probes::default(),
             halt: Halt::default(),
         })
+    }
+
+    /// Lets at least this many reviews run at once.
+    #[must_use]
+    pub fn widened(self, slots: usize) -> Self {
+        Self { slots: self.slots.max(slots), ..self }
     }
 
     /// The two agents, if they may run at all.

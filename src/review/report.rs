@@ -1,11 +1,10 @@
 //! What a reviewer must answer, and what verdict that amounts to.
 
-use schemars::generate::SchemaSettings;
-use schemars::transform::RecursiveTransform;
-use schemars::{JsonSchema, Schema};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::agent::schema;
 use crate::store::Criterion;
 use crate::text::{self, secrets};
 
@@ -81,24 +80,10 @@ impl Finding {
     }
 }
 
-fn settings() -> SchemaSettings {
-    // Claude Code refuses a schema that names draft 2020-12.
-    SchemaSettings::draft07().with(|settings| (settings.meta_schema, settings.inline_subschemas) = (None, true))
-}
-
 impl Report {
-    /// The schema that reviewers are given, in the strict form that Codex's API demands.
+    /// The schema that reviewers are given.
     pub fn schema() -> Value {
-        let strict = RecursiveTransform(|schema: &mut Schema| {
-            schema.remove("format");
-            if let Some(names) =
-                schema.get("properties").and_then(Value::as_object).map(|all| all.keys().cloned().collect())
-            {
-                schema.insert("required".into(), names);
-                schema.insert("additionalProperties".into(), false.into());
-            }
-        });
-        settings().with_transform(strict).into_generator().into_root_schema_for::<Self>().to_value()
+        schema::of::<Self>()
     }
 
     /// Checks an answer against the schema and redacts it. Keys that the schema lacks are dropped.
@@ -109,12 +94,7 @@ impl Report {
         {
             *evidence = vec![evidence.take()].into();
         }
-        let schema = settings().into_generator().into_root_schema_for::<Self>().to_value();
-        jsonschema::validate(&schema, &answer).map_err(|fault| {
-            format!("its report does not fit the schema at `{}`: {}", fault.instance_path(), fault.masked())
-        })?;
-        redact(&mut answer);
-        text::json::typed(&answer)
+        schema::read(answer, "its report")
     }
 
     /// One real objection is enough to fail. To pass, the report must be whole; the error says what it lacks.
@@ -151,14 +131,5 @@ impl Report {
         let lines =
             blocking.chain(failed.map(|result| format!("criterion {}: {}", result.criterion_id, result.summary)));
         lines.map(|line| text::clip(&line.replace('\n', " "), 300).into_owned()).collect()
-    }
-}
-
-fn redact(value: &mut Value) {
-    match value {
-        Value::String(text) => *text = secrets::redact(text).into_owned(),
-        Value::Array(items) => items.iter_mut().for_each(redact),
-        Value::Object(fields) => fields.values_mut().for_each(redact),
-        _ => {}
     }
 }

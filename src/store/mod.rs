@@ -3,6 +3,7 @@
 pub mod assay;
 mod evidence;
 mod reviews;
+mod runs;
 mod sessions;
 mod tasks;
 mod worktrees;
@@ -20,6 +21,7 @@ use serde::de::DeserializeOwned;
 
 pub use self::evidence::{Evidence, Outcome};
 pub use self::reviews::{Review, ReviewSession, ReviewStatus};
+pub use self::runs::{RunEvent, RunId, RunRow};
 pub use self::sessions::{Baseline, Excuse, GateMemory, Session, SessionId};
 pub use self::tasks::{Criterion, Task, TaskId, TaskRecord, TaskStatus, Waiver};
 pub use self::worktrees::{Conflict, Worktree};
@@ -28,8 +30,12 @@ use crate::error::{Code, Error, Result, bail};
 pub const FILE: &str = "store.db";
 
 /// Append only: entry N takes a store from version N to N + 1.
-const MIGRATIONS: &[&str] =
-    &[include_str!("migrations/001.sql"), include_str!("migrations/002.sql"), include_str!("migrations/003.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("migrations/001.sql"),
+    include_str!("migrations/002.sql"),
+    include_str!("migrations/003.sql"),
+    include_str!("migrations/004.sql"),
+];
 
 pub struct Store {
     connection: Connection,
@@ -86,13 +92,14 @@ impl Store {
         self.checked(self.connection.execute_batch(&format!("{pending} PRAGMA user_version = {};", MIGRATIONS.len())))
     }
 
-    /// Forgets the evidence and the sessions from before a time, and all but the newest evidence.
+    /// Forgets the evidence, the runs and the sessions from before a time, and all but the newest evidence.
     pub fn prune(&self, before: i64) -> Result<()> {
         const MAX_EVIDENCE: i64 = 5000;
         self.execute(
             "DELETE FROM evidence WHERE recorded_at < ? OR rowid <= (SELECT max(rowid) FROM evidence) - ?",
             [before, MAX_EVIDENCE],
         )?;
+        self.prune_runs(before)?;
         let idle = "DELETE FROM sessions WHERE started_at < ? AND NOT json_extract(gate, '$.unsettled')
         AND id NOT IN (SELECT session_id FROM worktrees WHERE session_id IS NOT NULL)";
         self.execute(idle, [before]).map(drop)

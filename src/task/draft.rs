@@ -37,6 +37,16 @@ impl Draft {
         }
         Ok(Self { title: prose("The title", title)?, criteria: read, parent })
     }
+
+    /// For criteria that are text, whatever they look like, and that were counted already.
+    pub fn of_prose(title: &str, criteria: &[String], parent: Option<TaskId>) -> Result<Self> {
+        let criteria = criteria.iter().zip(1..).map(|(text, number)| Ok(plain(number, prose("A criterion", text)?)));
+        Ok(Self { title: prose("The title", title)?, criteria: criteria.collect::<Result<_>>()?, parent })
+    }
+}
+
+fn plain(number: usize, description: String) -> Criterion {
+    Criterion { id: format!("c{number}"), description, verifier_ids: Vec::new(), must_fail_on_base: false }
 }
 
 fn criterion(project: &Project, number: usize, given: &str) -> Result<Criterion> {
@@ -47,12 +57,7 @@ fn criterion(project: &Project, number: usize, given: &str) -> Result<Criterion>
                 .error(format!("{name}, {fault}. Give plain text, or {{\"id\", \"description\", \"verifierIds\"}}."))
         })?
     } else {
-        Criterion {
-            id: format!("c{number}"),
-            description: given.to_owned(),
-            verifier_ids: Vec::new(),
-            must_fail_on_base: false,
-        }
+        plain(number, given.to_owned())
     };
     if !text::is_id(&criterion.id) {
         bail!(TaskInvalid, "{name} has the id `{}`: {ID_RULE}.", criterion.id);

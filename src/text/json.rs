@@ -59,3 +59,8 @@ pub fn value(data: &impl Serialize) -> Value {
 pub fn pretty(data: &impl Serialize) -> String {
     format!("{:#}\n", value(data))
 }
+
+/// The name of an enum's variant, as JSON spells it.
+pub fn word(variant: &impl Serialize) -> String {
+    value(variant).as_str().unwrap_or_default().to_owned()
+}

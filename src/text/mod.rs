@@ -10,6 +10,8 @@ use std::path::Path;
 
 use sha2::{Digest, Sha256};
 
+use crate::error::{Code, Result};
+
 pub const BOM: &str = "\u{feff}";
 
 pub fn without_bom(text: &str) -> &str {
@@ -27,7 +29,19 @@ pub fn line_of(text: &str, offset: usize) -> usize {
 }
 
 pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
-    Sha256::digest(bytes).iter().fold(String::with_capacity(64), |mut hex, byte| {
+    hex(&Sha256::digest(bytes))
+}
+
+/// 128 bits that nobody can guess.
+pub fn token() -> Result<String> {
+    let mut bytes = [0; 16];
+    getrandom::fill(&mut bytes)
+        .map_err(|cause| Code::Io.error(format!("The system gave no random bytes: {cause}. Try again.")))?;
+    Ok(hex(&bytes))
+}
+
+fn hex(bytes: &[u8]) -> String {
+    bytes.iter().fold(String::with_capacity(64), |mut hex, byte| {
         let _ = write!(hex, "{byte:02x}");
         hex
     })

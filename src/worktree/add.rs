@@ -3,8 +3,8 @@
 use std::ffi::OsStr;
 
 use super::{
-    Writer, create_root, holdings, lock_name, reclaim, record, require_owner, require_writable_git, resume, root,
-    take_turn,
+    Writer, branch_name, create_root, holdings, integrate, lock_name, reclaim, record, require_owner,
+    require_writable_git, resume, root, take_turn,
 };
 use crate::error::{Code, Result, bail};
 use crate::fs::{self, Mode};
@@ -123,6 +123,19 @@ pub fn for_writer(project: &Project, writer: &Writer, progress: &dyn Fn(&str)) -
     obtain(project, &Caller::Session(session.clone()), agent.as_deref(), &name, progress)
 }
 
+/// The owner's worktree of that name. A new one starts from `target`, and lands there.
+pub fn for_target(
+    project: &Project,
+    owner: &SessionId,
+    name: &str,
+    target: &str,
+    progress: &dyn Fn(&str),
+) -> Result<Worktree> {
+    reclaim(project)?;
+    let wanted = Worktree { name: name.to_owned(), target: target.to_owned(), ..Worktree::default() };
+    obtain_as(project, &Caller::Session(owner.clone()), wanted, progress).map(|added| added.worktree)
+}
+
 /// `agent` is the subagent for which a new one is made.
 pub(super) fn obtain(
     project: &Project,
@@ -131,7 +144,12 @@ pub(super) fn obtain(
     name: &str,
     progress: &dyn Fn(&str),
 ) -> Result<Added> {
-    let store = project.store()?;
+    let wanted = Worktree { name: name.to_owned(), agent_id: agent.map(str::to_owned), ..Worktree::default() };
+    obtain_as(project, caller, wanted, progress)
+}
+
+fn obtain_as(project: &Project, caller: &Caller, wanted: Worktree, progress: &dyn Fn(&str)) -> Result<Added> {
+    let (store, name) = (project.store()?, &wanted.name);
     let _own_turn = project.lock(&lock_name(name), || progress("Waiting for this worktree's setup."))?;
     let known = store.worktree(name)?;
     known.as_ref().map(|worktree| require_owner(worktree, caller)).transpose()?;
@@ -144,8 +162,7 @@ pub(super) fn obtain(
         trust::require(&project.repo, &project.config, Code::WorktreeSetupUntrusted)?;
     }
     let created = present.is_none();
-    let (session_id, agent_id) = (caller.session().cloned(), agent.map(str::to_owned));
-    let wanted = Worktree { name: name.to_owned(), session_id, agent_id, ..Worktree::default() };
+    let wanted = Worktree { session_id: caller.session().cloned(), ..wanted };
     let mut worktree = present.map_or_else(|| create(project, wanted, known, progress), Ok)?;
     if worktree.slot == 0 {
         store.transaction(|| {
@@ -173,13 +190,13 @@ pub(super) fn target(project: &Project) -> Result<(String, String)> {
     Ok((target, base))
 }
 
-/// `wanted` has the name and the owner. `lost` is the record of one whose folder is gone; its branch may hold commits.
+/// `wanted` has the name, the owner and perhaps a target. `lost` is the record of one whose folder is gone; its branch may hold commits.
 fn create(project: &Project, wanted: Worktree, lost: Option<Worktree>, progress: &dyn Fn(&str)) -> Result<Worktree> {
     require_writable_git(project)?;
     let _turn = take_turn(project, progress)?;
     let (store, main) = (project.store()?, project.repo.root());
     let (git, path) = (Git::at(main), root(project).join(&wanted.name));
-    let branch = lost.as_ref().map_or_else(|| format!("agent-ops/{}", wanted.name), |lost| lost.branch.clone());
+    let branch = lost.as_ref().map_or_else(|| branch_name(&wanted.name), |lost| lost.branch.clone());
     let has_branch = git.commit(&format!("refs/heads/{branch}"))?.is_some();
     let forget = |path: &std::path::Path| {
         git.attempt(&["worktree".as_ref(), "remove".as_ref(), "--force".as_ref(), "--force".as_ref(), path.as_os_str()])
@@ -196,7 +213,11 @@ fn create(project: &Project, wanted: Worktree, lost: Option<Worktree>, progress:
     let mut worktree = if let Some(lost) = lost.filter(|_| has_branch) {
         Worktree { path, ready: false, ..lost }
     } else {
-        let (target, base) = target(project)?;
+        let (target, base) = if wanted.target.is_empty() {
+            target(project)?
+        } else {
+            (wanted.target.clone(), integrate::tip(project, &wanted)?)
+        };
         Worktree { path, branch, target, base, created_at: store::now(), ..wanted }
     };
     create_root(project)?;

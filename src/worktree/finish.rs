@@ -233,7 +233,7 @@ fn fast_forward(project: &Project, worktree: &Worktree, tip: &str, head: &str) -
         fields[..at].iter().rev().find_map(|field| field.to_str()?.strip_prefix("worktree ").map(PathBuf::from))
     });
     let moved = match holder {
-        Some(checkout) => Git::at(&checkout).attempt(&[
+        Some(checkout) => Git::at(&checkout).attempt_whole(&[
             "merge",
             "--quiet",
             "--ff-only",

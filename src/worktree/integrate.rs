@@ -269,3 +269,23 @@ pub fn sync(project: &Project, caller: &Caller, worktree: &Worktree, progress: &
         resolution_task(&worktree.name)
     )
 }
+
+/// As [`sync`] for a run, whose rounds bound the attempts and whose task answers for the resolution.
+/// Returns what conflicts; the markers are then in the files.
+pub fn lay_out_conflict(project: &Project, caller: &Caller, name: &str) -> Result<Option<String>> {
+    let (_turn, mut worktree) = take_own_turn(project, caller, name, &|_| {})?;
+    settle(project, &mut worktree)?;
+    let (git, tip) = (Git::at(&worktree.path), tip(project, &worktree)?);
+    let is_laid_out = require_folder(&worktree)?.unfinished_command().is_some();
+    let files = if is_laid_out { git.unmerged()? } else { catch_up(project, &mut worktree, &tip, true)? };
+    if files.is_empty() {
+        return Ok(None);
+    }
+    let conflict = describe_conflict(project, &mut worktree, &tip, &files)?;
+    worktree.conflict.iter_mut().for_each(|conflict| conflict.earlier_tasks.clear());
+    record::save(project, &worktree)?;
+    if !is_laid_out {
+        merge(&git, &worktree, &tip)?;
+    }
+    Ok(Some(conflict))
+}

@@ -17,10 +17,10 @@ mod survey;
 
 use std::path::PathBuf;
 
-pub use self::add::{Added, add, for_harness, for_session, for_writer};
+pub use self::add::{Added, add, for_harness, for_session, for_target, for_writer};
 pub use self::commit::{commit, commit_in};
 pub use self::finish::{Landing, finish};
-pub use self::integrate::{Synced, sync};
+pub use self::integrate::{Synced, lay_out_conflict, sync};
 pub use self::record::{reclaim, unrecorded};
 pub use self::remove::{Kept, Removal, prune, remove};
 pub use self::resume::resume;
@@ -63,6 +63,10 @@ pub fn root(project: &Project) -> PathBuf {
     let named = project.config.worktree.root.as_deref().unwrap_or(FOLDER);
     let in_home = named.strip_prefix("~/").and_then(|rest| Some(env::home().ok()?.join(rest)));
     path::real(&in_home.unwrap_or_else(|| project.repo.root().join(named)))
+}
+
+pub fn branch_name(worktree: &str) -> String {
+    format!("agent-ops/{worktree}")
 }
 
 /// Inside a checkout the folder must ignore itself, which would hide whatever else is in it.
@@ -140,7 +144,8 @@ fn is_in_use(project: &Project, worktree: &Worktree) -> Result<bool> {
         .iter()
         .any(|record| review::in_flight(project, &record.task.id));
     let is_active = worktree.session_id.as_ref().is_none_or(|session| session::is_active(project, session));
-    Ok(is_active || reviewing || verify::in_flight(project, &worktree.path))
+    let awaited = worktree.session_id.as_ref().map_or(Ok(false), |owner| project.store()?.works_for_open_run(owner))?;
+    Ok(is_active || awaited || reviewing || verify::in_flight(project, &worktree.path))
 }
 
 fn lock_name(worktree: &str) -> String {

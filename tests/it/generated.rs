@@ -25,6 +25,7 @@ fn schemas() {
     assert_current("schemas/config.json", &json::pretty(&schema_for!(agent_ops::config::Config)));
     assert_current("schemas/manifest.json", &json::pretty(&schema_for!(agent_ops::install::Manifest)));
     assert_current("schemas/review-report.json", &json::pretty(&agent_ops::review::Report::schema()));
+    assert_current("schemas/run-plan.json", &json::pretty(&agent_ops::run::Plan::schema()));
     assert_current("schemas/policy.json", &json::pretty(&schema_for!(RuleFile)));
 }
 

@@ -11,6 +11,7 @@ mod harnesses;
 mod install;
 mod policy;
 mod review;
+mod run;
 mod support;
 mod tasks;
 mod worktrees;

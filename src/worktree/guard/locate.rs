@@ -52,9 +52,10 @@ impl<'a> Locator<'a> {
         }
         for dir in real.ancestors() {
             if Some(dir) == repo.main.as_deref() {
-                // `--output` and an assay's workers write there, and git does not see it.
+                // `--output`, an assay's workers and whoever starts a run write there, and git does not see it.
                 let is_open = real.starts_with(dir.join(FOLDER).join("out"))
-                    || real.strip_prefix(dir).is_ok_and(assay::is_job_output);
+                    || real.strip_prefix(dir).is_ok_and(assay::is_job_output)
+                    || self.project.goal_file().is_some_and(|goal| goal == real);
                 return Ok(if is_open { Location::Elsewhere } else { Location::Main });
             }
             if !self.tops.contains_key(dir) {

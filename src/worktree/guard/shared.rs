@@ -6,6 +6,7 @@ use super::Guard;
 use crate::error::{Code, Error, Result};
 use crate::fs::path;
 use crate::git::Repo;
+use crate::session;
 use crate::shell::{self, Action, Call, Effect};
 use crate::store::Worktree;
 use crate::worktree::{owner, reclaim};
@@ -105,6 +106,11 @@ pub(super) fn check(guard: &Guard<'_>, effect: &Effect) -> Result<Option<Error>>
 /// Our commands believe `--session`, and cannot tell one subagent from another. The hook knows who calls.
 fn check_own_command(Guard { project, writer, .. }: &Guard<'_>, call: &Call) -> Result<Option<Error>> {
     let words: Vec<_> = call.operands.iter().map(|operand| operand.word.text.as_str()).collect();
+    let is_supervisors = matches!(words[..], ["run" | "review" | "batch" | "worktree" | "task", ..])
+        && !matches!(words.get(1), Some(&("status" | "logs" | "list" | "show" | "export")));
+    if is_supervisors && session::worker().is_some() {
+        return Ok(Some(session::workers_refusal()));
+    }
     let ["worktree", command @ ("commit" | "sync" | "finish" | "remove" | "resume"), ref named @ ..] = words[..] else {
         return Ok(None);
     };

@@ -111,14 +111,14 @@ impl Agent {
     /// The scratch in which this program is on PATH and, by its user's own settings, asks the model at `url`.
     pub fn aimed_at(self, scratch: &Scratch, url: &str) -> Scratch {
         let home = scratch.at(&scratch.home);
-        // Codex runs commands in a login shell, and /etc/profile resets PATH.
-        home.write(".profile", format!("PATH='{}'\n", scratch.var("PATH")));
         let temporary = scratch.home.with_file_name("tmp");
         std::fs::create_dir_all(&temporary).unwrap();
         let node = std::env::split_paths(&std::env::var_os("PATH").unwrap()).find(|dir| dir.join("node").exists());
         let folders = [program(self.id()).parent().unwrap(), &node.expect("Gemini CLI needs node")]
             .map(|dir| dir.display().to_string());
         let aimed = scratch.with("PATH", format!("{}:{}", scratch.var("PATH"), folders.join(":")));
+        // Codex runs commands in a login shell, and /etc/profile resets PATH.
+        home.write(".profile", format!("PATH='{}'\n", aimed.var("PATH")));
         let aimed = aimed.with("SHELL", "/bin/bash").with("TMPDIR", &temporary);
         let with = |variables: &[(&str, &str)]| {
             variables.iter().fold(aimed.clone(), |all, (name, value)| all.with(name, value))
@@ -173,7 +173,7 @@ impl Agent {
         }
     }
 
-    fn run(self, scratch: &Scratch, url: &str, flags: &[&str]) -> Run {
+    pub fn run(self, scratch: &Scratch, url: &str, flags: &[&str]) -> Run {
         let arguments = match self {
             Self::Claude => {
                 "-p --permission-mode acceptEdits --output-format stream-json --verbose --allowedTools 'Bash(mv *)'"

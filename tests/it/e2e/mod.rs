@@ -4,6 +4,7 @@ mod agents;
 mod parallel;
 mod reach;
 mod review;
+mod run;
 mod story;
 
 /// One test for each play under each harness.
@@ -39,3 +40,4 @@ under!(claude_reviews = Claude, codex_reviews = Codex, gemini_reviews = Gemini, 
     review::a_429,
 ]);
 under!(claude_assays = Claude, codex_assays = Codex; [review::an_assay_worker]);
+under!(claude_runs = Claude, codex_runs = Codex; [run::a_goal_lands, run::an_agent_starts_a_run]);

@@ -39,7 +39,7 @@ fn review(agent: Agent, code: &str, script: impl FnOnce(&Scratch) -> Vec<Turn>) 
     Reviewed { scratch, envelope, heard: model.heard() }
 }
 
-fn report(agent: Agent, report: Value) -> Turn {
+pub fn report(agent: Agent, report: Value) -> Turn {
     if agent == Agent::Claude { Turn::Call("StructuredOutput", report) } else { Turn::Text(report.to_string()) }
 }
 

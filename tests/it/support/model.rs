@@ -36,10 +36,20 @@ pub struct Model {
 
 impl Model {
     pub fn start(script: Vec<Step>) -> Self {
+        let mut script = script.into_iter();
+        Self::serving(move |heard, _| script.next().map_or(Turn::Say("The script has ended."), |step| step(heard)))
+    }
+
+    /// For several sessions at once: each turn is chosen from the history of the session that asks.
+    pub fn answering(mut choose: impl FnMut(&str) -> Turn + Send + 'static) -> Self {
+        Self::serving(move |_, history| choose(history))
+    }
+
+    fn serving(mut choose: impl FnMut(&str, &str) -> Turn + Send + 'static) -> Self {
         let model = Self { server: Arc::new(Server::http("127.0.0.1:0").unwrap()), heard: Arc::default() };
         let (server, heard) = (Arc::clone(&model.server), Arc::clone(&model.heard));
         thread::spawn(move || {
-            let (mut script, mut seen) = (script.into_iter(), Vec::new());
+            let mut seen = Vec::new();
             for mut request in server.incoming_requests() {
                 let (Some(protocol), Ok(body)) =
                     (Protocol::of(request.url()), serde_json::from_reader::<_, Value>(request.as_reader()))
@@ -49,7 +59,7 @@ impl Model {
                 };
                 let mut heard = heard.lock().unwrap();
                 heard.push(news(&mut seen, protocol.told(&body)));
-                let turn = script.next().map_or(Turn::Say("The script has ended."), |step| step(&heard.join("\n")));
+                let turn = choose(&heard.join("\n"), &seen.join("\n"));
                 let stream = |output: Output<'_>| (200, "text/event-stream", protocol.answer(&output, heard.len()));
                 let (status, kind, body) = match &turn {
                     Turn::Call(name, input) => stream(Output::Call(name, input)),

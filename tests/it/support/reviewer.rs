@@ -4,11 +4,12 @@ use serde_json::{Value, json};
 
 use super::Scratch;
 
-/// Each call keeps its arguments and its input in a numbered folder, and then runs `probe`, or else the script for
-/// its turn among the reviews, or else `review`. A script may call `answer` with the name of a report.
+/// Each call keeps its arguments and its input in a numbered folder, and then runs the script for its turn, or
+/// else that of its kind: `probe`, `review`, `plan` or `work`. A script may call `answer` with the name of a report.
 const PROGRAM: &str = r#"
 fake=$HOME/fake; me=${0##*/}; input=$(cat; echo "$@")
-case $input in *"single word OK"*) kind=probe ;; *) kind=review ;; esac
+case $input in *"single word OK"*) kind=probe ;; "You are the planner"*) kind=plan ;; *) kind=review ;; esac
+[ -z "$AGENT_OPS_WORKER" ] || kind=work
 n=1; until mkdir "$fake/$kind-$n" 2>/dev/null; do n=$((n + 1)); done
 echo "$me" >"$fake/$kind-$n/target"; printf '%s\n' "$input" >"$fake/$kind-$n/input"
 answer() { cat "$fake/$1.$me"; }

@@ -1,0 +1,235 @@
+//! `run` and its subcommands.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Subcommand};
+use serde_json::json;
+
+use super::output::Report;
+use super::{Common, run_view, terminal};
+use crate::error::{Code, Result};
+use crate::installation::Installation;
+use crate::project::Project;
+use crate::run::{self, Limits, Request, State, View};
+use crate::store::{RunEvent, RunId};
+use crate::text::json;
+
+const DEFAULTS: Limits = Limits { workers: 2, rounds: 5, tokens: 100_000_000, time_ms: 8 * 60 * 60 * 1000 };
+const LAST_EVENTS: usize = 8;
+
+#[derive(Args)]
+#[command(args_conflicts_with_subcommands = true)]
+pub(super) struct Run {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    start: Start,
+}
+
+#[derive(Args)]
+#[group(skip)]
+struct Start {
+    /// The file that says what should be done
+    #[arg(long, value_name = "FILE")]
+    goal_file: Option<PathBuf>,
+    /// The harness that plans and writes: claude or codex
+    #[arg(long, value_name = "ID")]
+    host: Option<String>,
+    #[command(flatten)]
+    budgets: Budgets,
+    #[command(flatten)]
+    waiting: Waiting,
+}
+
+#[derive(Args)]
+#[group(skip)]
+struct Budgets {
+    /// How many workers write at once [default: 2]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=16))]
+    workers: Option<u8>,
+    /// Minutes of work in all; waiting for a person is free [default: 480]
+    #[arg(long, value_name = "N", value_parser = minutes)]
+    max_minutes: Option<Duration>,
+    /// Tokens in all, cached ones too [default: 100000000]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    max_tokens: Option<u64>,
+    /// Tries at each task [default: 5]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    max_rounds: Option<u32>,
+}
+
+#[derive(Args)]
+#[group(skip)]
+struct Waiting {
+    /// Show progress until the run ends or asks
+    #[arg(long)]
+    wait: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Start a run in the background, and print its id (the default)
+    Start(Start),
+    /// Show one run, or list them
+    Status {
+        id: Option<String>,
+        /// Show progress until the run ends or asks
+        #[arg(long, requires = "id")]
+        wait: bool,
+    },
+    /// Print a run's events
+    Logs {
+        id: String,
+        /// Go on until the run ends or asks
+        #[arg(long, short)]
+        follow: bool,
+    },
+    /// Answer a run's question
+    Respond {
+        id: String,
+        /// Your answer, in words
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        answer: String,
+        /// The task that asked [default: the one that asked first]
+        #[arg(long, value_name = "ID")]
+        task: Option<String>,
+        #[command(flatten)]
+        waiting: Waiting,
+    },
+    /// Go on with a run that was stopped, blocked, killed or out of budget
+    Resume {
+        id: String,
+        /// Bind the run to the config as it is now (for people)
+        #[arg(long)]
+        accept_config: bool,
+        #[command(flatten)]
+        budgets: Budgets,
+        #[command(flatten)]
+        waiting: Waiting,
+    },
+    /// End every process of a run, and keep its work
+    Stop { id: String },
+    #[command(hide = true)]
+    Supervise { id: String },
+}
+
+fn minutes(text: &str) -> std::result::Result<Duration, &'static str> {
+    let time = text.parse().ok().and_then(|minutes: f64| Duration::try_from_secs_f64(minutes * 60.0).ok());
+    time.filter(|time| time.as_millis() > 0).ok_or("give a number above 0")
+}
+
+impl Budgets {
+    fn over(&self, limits: Limits) -> Limits {
+        Limits {
+            workers: self.workers.map_or(limits.workers, usize::from),
+            rounds: self.max_rounds.unwrap_or(limits.rounds),
+            tokens: self.max_tokens.unwrap_or(limits.tokens),
+            time_ms: self.max_minutes.map_or(limits.time_ms, |time| time.as_millis().try_into().unwrap_or(u64::MAX)),
+        }
+    }
+}
+
+impl Run {
+    pub(super) fn run(self, common: &Common) -> Result<Report> {
+        let project = &Installation::current_project()?;
+        match self.command.unwrap_or(Command::Start(self.start)) {
+            Command::Start(Start { goal_file, host, budgets, waiting }) => {
+                let (goal_file, host, session) = (goal_file.as_deref(), host.as_deref(), common.session.as_deref());
+                let id = run::start(project, &Request { goal_file, host, limits: budgets.over(DEFAULTS), session })?;
+                waiting.then(project, &id, 0, Code::RunStarted, &format!("Started {id}."))
+            }
+            Command::Status { id: Some(id), wait: true } => wait(project, &id.into(), 0),
+            Command::Status { id: Some(id), .. } => report(project, &id.into(), Some(Code::RunStatus)),
+            Command::Status { id: None, .. } => {
+                let runs = View::all(project, 0)?;
+                Ok(Report::new(Code::RunStatus, json!({"runs": runs}), run_view::list(&runs)))
+            }
+            Command::Logs { id, follow } => logs(project, &id.into(), follow, common),
+            Command::Respond { id, answer, task, waiting } => {
+                let (id, task) = (&id.into(), task.map(Into::into));
+                let seen = last_event(project, id)?;
+                let question = run::respond(project, id, task.as_ref(), &answer)?;
+                waiting.then(project, id, seen, Code::RunAnswered, &format!("Answered: {question}"))
+            }
+            Command::Resume { id, accept_config, budgets, waiting } => {
+                let id = &id.into();
+                let seen = last_event(project, id)?;
+                run::resume(project, id, |limits| budgets.over(limits), accept_config)?;
+                waiting.then(project, id, seen, Code::RunResumed, &format!("Resumed {id}."))
+            }
+            Command::Stop { id } => {
+                let id = &id.into();
+                run::stop(project, id).and_then(|()| report(project, id, Some(Code::RunStopDone)))
+            }
+            Command::Supervise { id } => {
+                run::supervise(project, &id.into()).map(|()| Report::new(Code::RunStatus, json!({}), ""))
+            }
+        }
+    }
+}
+
+impl Waiting {
+    /// `seen` is the last event that is no news.
+    fn then(&self, project: &Project, id: &RunId, seen: i64, code: Code, news: &str) -> Result<Report> {
+        if self.wait {
+            terminal::narrate(news);
+            return wait(project, id, seen);
+        }
+        let view = View::of(project, id)?;
+        let next = if view.state == State::Running {
+            format!("`agent-ops run status {id} --wait` follows it.")
+        } else {
+            run_view::one(&view, &[])
+        };
+        Ok(Report::new(code, json::value(&view), format!("{news}\n{next}")))
+    }
+}
+
+fn last_event(project: &Project, id: &RunId) -> Result<i64> {
+    Ok(project.store()?.run_events(id, 0)?.last().map_or(0, |event| event.number))
+}
+
+/// Shows each event after `seen` until the run needs someone, or has ended.
+fn follow(project: &Project, id: &RunId, mut seen: i64, show: impl Fn(&RunEvent)) -> Result<()> {
+    loop {
+        let is_moving = View::of(project, id)?.is_moving();
+        for event in project.store()?.run_events(id, seen)? {
+            show(&event);
+            seen = event.number;
+        }
+        if !is_moving {
+            return Ok(());
+        }
+        std::thread::sleep(Duration::from_millis(100));
+    }
+}
+
+fn wait(project: &Project, id: &RunId, seen: i64) -> Result<Report> {
+    follow(project, id, seen, |event| terminal::narrate(&run_view::headline(event)))?;
+    report(project, id, None)
+}
+
+/// Without a `code`, the run's own decides the exit status.
+fn report(project: &Project, id: &RunId, code: Option<Code>) -> Result<Report> {
+    let (view, events) = (View::of(project, id)?, project.store()?.run_events(id, 0)?);
+    let events = &events[events.len().saturating_sub(LAST_EVENTS)..];
+    let (mut data, text) = (json::value(&view), run_view::one(&view, events));
+    data["events"] = json::value(&events);
+    Ok(match code.unwrap_or(view.code) {
+        code if code.exit_status() == 0 => Report::new(code, data, text),
+        code => Report::failed(code.error(view.message), data, text),
+    })
+}
+
+fn logs(project: &Project, id: &RunId, goes_on: bool, common: &Common) -> Result<Report> {
+    View::of(project, id)?;
+    let prints_now = goes_on && !common.json && common.output.is_none();
+    if goes_on {
+        let show = if prints_now { terminal::answer } else { terminal::narrate };
+        follow(project, id, 0, |event| show(&run_view::event(event)))?;
+    }
+    let events = project.store()?.run_events(id, 0)?;
+    let lines: Vec<_> = events.iter().filter(|_| !prints_now).map(run_view::event).collect();
+    Ok(Report::new(Code::RunLogs, json!({"id": id, "events": events}), lines.join("\n")))
+}

@@ -1,0 +1,77 @@
+//! Runs as text.
+
+use super::terminal;
+use crate::run::{Stage, State, TaskView, View};
+use crate::store::{Outcome, ReviewStatus, RunEvent};
+use crate::text::{self, json};
+
+pub(super) fn event(event: &RunEvent) -> String {
+    let time = jiff::Timestamp::from_second(event.time).unwrap_or_default();
+    format!("{} {}", time.strftime("%TZ"), event.text.trim_end().replace('\n', "\n    "))
+}
+
+/// `run logs` has the rest.
+pub(super) fn headline(whole: &RunEvent) -> String {
+    text::clip(event(whole).lines().next().unwrap_or_default(), 400).into_owned()
+}
+
+fn title(view: &View) -> String {
+    view.tasks.first().map(|parent| terminal::cell(&parent.title)).unwrap_or_default()
+}
+
+pub(super) fn list(runs: &[View]) -> String {
+    if runs.is_empty() {
+        return "There are no runs. Start one with `agent-ops run --goal-file FILE --host ID`.".into();
+    }
+    let row = |view: &View| {
+        [view.id.to_string(), json::word(&view.state), view.code.to_string(), json::word(&view.phase), title(view)]
+    };
+    let heading = ["RUN", "STATE", "CODE", "PHASE", "TASK"].map(String::from);
+    terminal::table(&[heading].into_iter().chain(runs.iter().map(row)).collect::<Vec<_>>())
+}
+
+fn tasks(tasks: &[TaskView]) -> String {
+    let row = |task: &TaskView| {
+        [
+            task.task_id.to_string(),
+            json::word(&task.phase),
+            format!("{}/{}", task.outcomes.passed, task.total),
+            task.outcomes.verify.map_or("-", Outcome::as_str).into(),
+            task.outcomes.review.map_or("-", ReviewStatus::as_str).into(),
+            task.branch.clone().filter(|_| task.phase != Stage::Done).unwrap_or("-".into()),
+            terminal::cell(&task.title),
+        ]
+    };
+    let heading = ["TASK", "PHASE", "CRITERIA", "VERIFY", "REVIEW", "BRANCH", "TITLE"].map(String::from);
+    terminal::table(&[heading].into_iter().chain(tasks.iter().map(row)).collect::<Vec<_>>())
+}
+
+pub(super) fn one(view: &View, events: &[RunEvent]) -> String {
+    let View { id, code, message, limits, .. } = view;
+    let mut text = format!(
+        "{id} is {} ({code}). {message}\nPhase {}, host {}, target {}. Used {} of {} tokens and {} of {} minutes.\n",
+        json::word(&view.state),
+        json::word(&view.phase),
+        view.host,
+        view.target,
+        view.usage.total(),
+        limits.tokens,
+        view.worked_ms / 60_000,
+        limits.time_ms.div_ceil(60_000),
+    );
+    if !view.tasks.is_empty() {
+        text += &format!("\n{}", tasks(&view.tasks));
+    }
+    if view.state != State::Completed {
+        text += &terminal::section("Last events:", &events.iter().map(headline).collect::<Vec<_>>());
+    }
+    for question in &view.questions {
+        let asker = question.task_id.as_ref().map_or("The planner".into(), |task| format!("The worker on {task}"));
+        text += &format!("\n{asker} asks: {}\nAnswer with: {}\n", question.text, question.command);
+    }
+    let commands = [("To go on", &view.resume), ("To stop it", &view.stop)];
+    commands.into_iter().fold(text, |text, (purpose, command)| match command {
+        Some(command) => format!("{text}\n{purpose}: {command}"),
+        None => text,
+    })
+}

@@ -1,0 +1,64 @@
+//! Taking turns between processes.
+
+use std::fs::{File, TryLockError};
+use std::io;
+use std::os::fd::AsFd;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::path::Path;
+
+use crate::error::{Error, Result};
+
+/// An exclusive lock, freed on drop and when its holder dies.
+#[derive(Debug)]
+pub struct Lock {
+    file: File,
+}
+
+impl From<Lock> for File {
+    fn from(lock: Lock) -> Self {
+        lock.file
+    }
+}
+
+impl Lock {
+    pub fn is_held(path: &Path) -> bool {
+        File::open(path).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    }
+
+    /// The lock on `path`, if the process that started this one handed it over as its input.
+    pub fn from_stdin(path: &Path) -> Option<Self> {
+        let file = File::from(io::stdin().as_fd().try_clone_to_owned().ok()?);
+        let (given, wanted) = (file.metadata().ok()?, path.metadata().ok()?);
+        ((given.dev(), given.ino()) == (wanted.dev(), wanted.ino()) && file.try_lock().is_ok()).then_some(Self { file })
+    }
+
+    fn open(path: &Path) -> Result<File> {
+        let open = if path.is_dir() {
+            File::open(path)
+        } else {
+            File::options().create(true).append(true).mode(0o600).open(path)
+        };
+        open.map_err(Error::io("lock", path))
+    }
+
+    /// `None` if another holds it.
+    pub fn try_acquire(path: &Path) -> Result<Option<Self>> {
+        let file = Self::open(path)?;
+        match file.try_lock() {
+            Ok(()) => Ok(Some(Self { file })),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => Err(Error::io("lock", path)(error)),
+        }
+    }
+
+    /// Locks a folder, or a file that is made if need be. `waiting` is called once if another process holds it.
+    pub fn acquire(path: &Path, waiting: impl FnOnce()) -> Result<Self> {
+        if let Some(lock) = Self::try_acquire(path)? {
+            return Ok(lock);
+        }
+        waiting();
+        let file = Self::open(path)?;
+        file.lock().map_err(Error::io("lock", path))?;
+        Ok(Self { file })
+    }
+}

@@ -1,0 +1,95 @@
+//! Processes that outlive their starter, and ending them by a mark that they inherit. A bare pid proves nothing:
+//! after a crash or a reboot it may be anyone's.
+
+use std::ffi::OsStr;
+use std::fs::File;
+use std::path::Path;
+use std::process::Stdio;
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, getpgid, getpid, getppid, kill_process, kill_process_group};
+
+use super::{GRACE, Process};
+use crate::error::{Code, Error, Result};
+use crate::fs::{self, Lock};
+
+impl Process {
+    /// This program with these arguments, to be started by [`Self::detach`].
+    pub fn of_ourselves(args: impl IntoIterator<Item = impl AsRef<OsStr>>, dir: &Path) -> Result<Self> {
+        // The shell leaves at once, so a harness that ends its command's whole tree does not find the child.
+        const ORPHAN: &str = r#"exec 3<&0; "$@" <&3 3<&- 4<&- 5<&- 6<&- 7<&- 8<&- 9<&- &"#;
+        let program = std::env::current_exe().map_err(Error::io("find", Path::new("this program")))?;
+        Ok(Self::new("/bin/sh", dir).args(["-c", ORPHAN, "sh"]).args([program]).args(args))
+    }
+
+    /// Starts it and returns. It is handed `lock` as its input, so there is no moment at which nobody holds that.
+    pub fn detach(mut self, lock: Lock, log: File) -> Result<()> {
+        let status = self.command.stdin(File::from(lock)).stdout(Stdio::null()).stderr(log).status();
+        let fault =
+            status.map_or_else(|cause| Some(cause.to_string()), |end| (!end.success()).then(|| end.to_string()));
+        fault.map_or(Ok(()), |fault| {
+            Err(Code::ProcessFailed.error(format!("Could not start a process in the background: {fault}. Try again.")))
+        })
+    }
+}
+
+/// The other half of [`Process::detach`]: leaves the terminal's session, and takes the lock over.
+pub fn settle_in_background(lock: &Path) -> Result<Lock> {
+    // It fails only for a group's leader, which a person started by hand.
+    let _ = rustix::process::setsid();
+    Lock::from_stdin(lock)
+        .ok_or_else(|| Code::Usage.error("agent-ops starts this command itself. `agent-ops --help` lists yours."))
+}
+
+/// Whether everything that this process starts will be ended with it.
+pub fn dies_with_caller() -> bool {
+    let first = fs::read(Path::new("/proc/1/cmdline"), fs::MIB).ok().flatten().unwrap_or_default();
+    let mut words = first.split(|&byte| byte == 0);
+    let is_sandbox = words.next().is_some_and(|program| program.ends_with(b"bwrap"));
+    let own = getpid().as_raw_nonzero().to_string();
+    getpid().is_init()
+        || (is_sandbox && (getppid().is_some_and(Pid::is_init) || words.any(|word| word == b"--die-with-parent")))
+        || Path::new("/proc/self").read_link().is_ok_and(|seen| seen != Path::new(&own))
+}
+
+/// Ends every other process that has `name=value` in its environment, and the groups that they lead.
+pub fn end_marked(name: &str, value: &str) {
+    let (mark, started) = (format!("{name}={value}"), Instant::now());
+    let mut asked = Vec::new();
+    loop {
+        let found = marked(&mark);
+        if found.is_empty() || started.elapsed() > GRACE * 3 {
+            return;
+        }
+        let signal = if started.elapsed() < GRACE { Signal::TERM } else { Signal::KILL };
+        for pid in found {
+            if signal == Signal::KILL || !asked.contains(&pid) {
+                // Either call fails only if it has just gone.
+                let _ = if getpgid(Some(pid)) == Ok(pid) {
+                    kill_process_group(pid, signal)
+                } else {
+                    kill_process(pid, signal)
+                };
+                asked.push(pid);
+            }
+        }
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
+
+fn marked(mark: &str) -> Vec<Pid> {
+    let pid = |number: &str| Pid::from_raw(number.parse().ok()?).filter(|pid| *pid != getpid());
+    let Ok(entries) = Path::new("/proc").read_dir() else {
+        let listing = Process::new("ps", Path::new("/")).args(["-xEww", "-o", "pid=,command="]).output_limit(1 << 28);
+        let listing = listing.without_env(mark.split('=').next()).run().map(|finished| finished.text());
+        let listing = listing.unwrap_or_default();
+        let lines = listing.lines().filter(|line| line.split(' ').any(|word| word == mark));
+        return lines.filter_map(|line| pid(line.split_whitespace().next()?)).collect();
+    };
+    let bears_it = |entry: std::fs::DirEntry| {
+        let pid = pid(entry.file_name().to_str()?)?;
+        let environment = std::fs::read(entry.path().join("environ")).ok()?;
+        environment.split(|&byte| byte == 0).any(|variable| variable == mark.as_bytes()).then_some(pid)
+    };
+    entries.flatten().filter_map(bears_it).collect()
+}

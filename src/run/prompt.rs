@@ -1,0 +1,111 @@
+//! What the planner and the workers are told.
+
+use serde_json::{Value, json};
+
+use super::crew::{self, Crew};
+use super::{Machine, Plan, WHOLE};
+use crate::error::Result;
+use crate::project::Project;
+use crate::review::{self, Verdict};
+use crate::store::{Outcome, ReviewStatus, TaskId, TaskRecord};
+use crate::text::{self, secrets};
+use crate::{task, templates, verify};
+
+const MAX_FEEDBACK_BYTES: usize = 20_000;
+const MAX_QUESTION_BYTES: usize = 4096;
+const QUESTION: &str = "QUESTION:";
+
+pub(super) fn bounded(feedback: &str) -> String {
+    secrets::excerpt(&text::printable(feedback), MAX_FEEDBACK_BYTES)
+}
+
+/// The question with which a worker ended its turn.
+pub(super) fn question_in(last_message: &str) -> Option<String> {
+    let starts_line = |&(at, _): &(usize, &str)| {
+        last_message[..at].rsplit('\n').next().is_some_and(|start| start.chars().all(|c| " *#>_".contains(c)))
+    };
+    let (at, _) = last_message.match_indices(QUESTION).find(starts_line)?;
+    let question = last_message[at + QUESTION.len()..].trim_start_matches(['*', '_']).trim();
+    (!question.is_empty()).then(|| secrets::excerpt(question, MAX_QUESTION_BYTES))
+}
+
+fn render(
+    name: &str,
+    crew: &Crew<'_>,
+    project: &Project,
+    machine: &Machine,
+    n: usize,
+    mut context: Value,
+) -> Result<String> {
+    let answered: Vec<_> = machine.questions.iter().filter(|question| question.answer.is_some()).collect();
+    context["goal"] = json!(crew.charter.goal);
+    context["answers"] = json!(answered);
+    context["feedback"] = json!(machine.units[n].feedback);
+    context["checks"] = json!(crew::checks(&project.config));
+    // Text cannot hold its own hash, so nothing in the data can close its block.
+    context["mark"] = text::short_hash(context.to_string(), 24).into();
+    templates::render(name, &context)
+}
+
+pub(super) fn for_planner(crew: &Crew<'_>, project: &Project, machine: &Machine) -> Result<String> {
+    render("run/plan.md", crew, project, machine, WHOLE, json!({"schema": Plan::schema().to_string()}))
+}
+
+/// A `resumed` session has the goal and its task already.
+pub(super) fn for_worker(
+    crew: &Crew<'_>,
+    project: &Project,
+    machine: &Machine,
+    n: usize,
+    record: &TaskRecord,
+    resumed: bool,
+) -> Result<String> {
+    let others = machine.units.iter().skip(1).filter_map(|unit| unit.task.as_ref()).filter(|id| **id != record.task.id);
+    let others = others.map(|id| task::get(project, id).map(|other| other.task.title)).collect::<Result<Vec<_>>>()?;
+    let context = json!({
+        "resumed": resumed, "task": record.task, "details": machine.units[n].details, "whole": n == WHOLE, "others": others,
+    });
+    render("run/work.md", crew, project, machine, n, context)
+}
+
+pub(super) fn of_verification(gap: &str, report: &verify::Report) -> String {
+    let failed =
+        report.results.iter().map(|result| &result.evidence).filter(|evidence| evidence.status != Outcome::Pass);
+    failed.fold(format!("Verification failed: {gap}."), |all, evidence| {
+        format!("{all}\n\nThe output of `{}`:\n{}", evidence.verifier_id, evidence.output)
+    })
+}
+
+/// The objections of a task's last failed review, in full.
+pub(super) fn of_review(project: &Project, task: &TaskId) -> Result<String> {
+    let failed = project.store()?.reviews(task)?.into_iter().find(|review| review.status == ReviewStatus::Fail);
+    let Some(report) = failed.and_then(|failed| review::report(project, failed.sessions.last()?)) else {
+        return Ok("The review failed, and its report is gone. Check the change against each criterion.".into());
+    };
+    let findings = report.findings.iter().filter(|finding| finding.blocking);
+    let findings =
+        findings.map(|found| format!("- {}\n  {}\n  {}", found.headline(), found.details, found.recommendation));
+    let unmet = report.results.iter().filter(|result| result.status == Verdict::Fail);
+    let unmet = unmet.map(|result| format!("- Criterion {} is not met: {}", result.criterion_id, result.summary));
+    let first = report.objections().into_iter().next().unwrap_or_default();
+    Ok(format!("The review failed: {first}\n\n{}", findings.chain(unmet).collect::<Vec<_>>().join("\n")))
+}
+
+pub(super) fn of_conflict(conflict: &str) -> String {
+    format!(
+        "There is a merge conflict: {conflict}The conflict markers are in those files. Edit them so that both intents hold. \
+         A binary or deleted file has no markers: choose its version."
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::question_in;
+
+    #[test]
+    fn only_a_line_that_starts_with_the_marker_asks() {
+        assert_eq!(question_in("I looked.\n**QUESTION:** A or B?\nA is faster.").unwrap(), "A or B?\nA is faster.");
+        assert_eq!(question_in("Done. No QUESTION: line was needed."), None);
+        assert_eq!(question_in("QUESTION:"), None);
+    }
+}

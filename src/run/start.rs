@@ -1,0 +1,140 @@
+//! The checks before a run, and starting its supervisor. A refusal leaves nothing behind.
+
+use std::ffi::OsStr;
+use std::path::Path;
+
+use super::{Charter, Limits, MARK_VARIABLE, Machine, digest, lock_name, say};
+use crate::agent::{self, WORKER_VARIABLE};
+use crate::error::{Code, Result, bail};
+use crate::fs::{self, Lock, path};
+use crate::git::Git;
+use crate::harness::Harness;
+use crate::process::{self, Process};
+use crate::project::Project;
+use crate::session::{self, Caller};
+use crate::store::RunId;
+use crate::text::{self, secrets};
+use crate::verify::HOW_TO_ADD;
+use crate::{env, trust, worktree};
+
+const MAX_GOAL_BYTES: usize = 100_000;
+
+pub struct Request<'a> {
+    pub goal_file: Option<&'a Path>,
+    pub host: Option<&'a str>,
+    pub limits: Limits,
+    /// From `--session`.
+    pub session: Option<&'a str>,
+}
+
+pub fn start(project: &Project, request: &Request<'_>) -> Result<RunId> {
+    require_no_worker()?;
+    if project.repo.is_linked() && project.repo.main.is_some() {
+        let main = text::quote_path(project.repo.root());
+        bail!(WorktreeNested, "A run starts from the main checkout. Run it in {main}.");
+    }
+    let Some(goal_file) = request.goal_file else {
+        bail!(RunGoalInvalid, "A run needs a goal. Write it in a file, and name that with `--goal-file FILE`.");
+    };
+    let (goal, host) = (goal(goal_file)?, host(request.host)?);
+    let target = clean_target(project, goal_file)?;
+    trust::require(&project.repo, &project.config, Code::RunRepoUntrusted)?;
+    require_background(project)?;
+    if env::find_program(host.id).is_none() {
+        bail!(RunHostInvalid, "`{}` is not on PATH. Install {}, or name another `--host`.", host.id, host.name);
+    }
+    if project.config.verification.commands.is_empty() {
+        bail!(VerifyUnknown, "No verifier is configured, so a run could prove nothing. {HOW_TO_ADD}");
+    }
+    Git::at(project.repo.root()).bytes(&["var", "GIT_COMMITTER_IDENT"])?;
+
+    let charter = Charter { goal, host: host.id.into(), target, config: digest(&project.config), mark: text::token()? };
+    let (store, caller) = (project.store()?, Caller::identify(project, request.session).unwrap_or(Caller::Person));
+    // A new store does not know the runs whose work is still about.
+    let is_free = |id: &RunId| !project.repo.has_branch(&worktree::branch_name(id.as_str()));
+    let (id, lock) = store.transaction(|| {
+        let id = store.insert_run(caller.session(), &charter, &Machine::new(request.limits), is_free)?;
+        say(project, &id, &format!("Started with {}, to land on {}.", host.name, charter.target))?;
+        project.lock(&lock_name(&id), || {}).map(|lock| (id, lock))
+    })?;
+    launch(project, &id, &charter, lock).or_else(|cause| store.delete_run(&id).and(Err(cause)))?;
+    Ok(id)
+}
+
+pub(super) fn require_no_worker() -> Result<()> {
+    session::worker().map_or(Ok(()), |_| Err(session::workers_refusal()))
+}
+
+fn goal(file: &Path) -> Result<String> {
+    let name = file.display();
+    let read = fs::read_text(file, 64 * fs::MIB).map_err(|cause| Code::RunGoalInvalid.error(cause.message))?;
+    match read.as_deref().map(|text| text::without_bom(text).trim()) {
+        None => bail!(RunGoalInvalid, "There is no file {name}. Write the goal there, or name another."),
+        Some("") => bail!(RunGoalInvalid, "{name} is empty. Say in it what should be done."),
+        Some(long) if long.len() > MAX_GOAL_BYTES => bail!(
+            RunGoalInvalid,
+            "{name} is longer than {MAX_GOAL_BYTES} bytes. Commit the long parts, and name those files in the goal."
+        ),
+        Some(goal) => Ok(secrets::redact(goal).into_owned()),
+    }
+}
+
+fn host(name: Option<&str>) -> Result<&'static Harness> {
+    let able: Vec<_> = Harness::all().into_iter().filter(|harness| harness.worker_settings().is_some()).collect();
+    able.iter().copied().find(|harness| name.is_some_and(|name| name.eq_ignore_ascii_case(harness.id))).ok_or_else(
+        || {
+            let choices: Vec<_> = able.iter().map(|harness| format!("`--host {}`", harness.id)).collect();
+            let cause = name.map_or("A run needs a host".into(), |name| format!("`{name}` cannot host a run"));
+            Code::RunHostInvalid.error(format!("{cause}. Give {}.", choices.join(" or ")))
+        },
+    )
+}
+
+/// The main checkout's branch. The goal file alone may be uncommitted.
+fn clean_target(project: &Project, goal_file: &Path) -> Result<String> {
+    let (main, git) = (project.repo.root(), Git::at(project.repo.root()));
+    let (Some(target), Some(_)) = (git.branch()?, git.commit("HEAD")?) else {
+        bail!(
+            RunTargetRequired,
+            "A run lands on the branch that is checked out, and there is none with a commit. Switch to one."
+        );
+    };
+    let goal = path::real(&env::current_dir()?.join(goal_file));
+    let status = ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=none"];
+    let entries = git.paths(&status)?;
+    let mut changed = entries.iter().filter_map(|entry| entry.to_string_lossy().get(3..).map(str::to_owned));
+    if let Some(name) = changed.find(|name| main.join(name) != goal) {
+        bail!(
+            RunTargetDirty,
+            "The main checkout has uncommitted changes, such as {}, which the run would lack. Commit them or set them aside.",
+            text::quote(&name)
+        );
+    }
+    Ok(target)
+}
+
+pub(super) fn require_background(project: &Project) -> Result<()> {
+    if agent::is_sandboxed() || process::dies_with_caller() || !fs::is_writable(&project.repo.common_dir) {
+        bail!(
+            RunBackgroundUnsupported,
+            "This command is in a sandbox, which a run could not outlive or write git from. Run it in a terminal. With the \
+             `run` profile an agent can too, if it adds no redirect, pipe, variable or `cd`."
+        );
+    }
+    Ok(())
+}
+
+/// Where a supervisor complains when it cannot reach the store.
+pub(super) fn last_words(project: &Project, id: &RunId) -> std::path::PathBuf {
+    project.state_dir().join("runs").join(format!("{id}.log"))
+}
+
+pub(super) fn launch(project: &Project, id: &RunId, charter: &Charter, lock: Lock) -> Result<()> {
+    let log = last_words(project, id);
+    fs::write(&log, b"", fs::Mode::Private)?;
+    Process::of_ourselves(["run", "supervise", id.as_str()].map(OsStr::new), project.repo.root())?
+        .without_env(Harness::all_session_variables().chain(["AGENT_OPS_SESSION_ID", WORKER_VARIABLE]))
+        .env(MARK_VARIABLE, &charter.mark)
+        .env("AGENT_OPS_HOST", &charter.host)
+        .detach(lock, fs::open_to_append(&log)?)
+}

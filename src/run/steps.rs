@@ -1,0 +1,287 @@
+//! The steps of a unit. Each first looks at what is already there, so it can be taken again after a kill.
+//!
+//! What a model can mend is an event, and goes back to it. Any other failure is an error, and blocks the run.
+
+use std::time::{Duration, Instant};
+
+use super::crew::Crew;
+use super::machine::Unit;
+use super::plan::{Plan, Proposal};
+use super::{Event, Machine, Outcomes, Stage, WHOLE, prompt, record, say, seat, view};
+use crate::agent::{
+    Answer, Assignment, Conversation, Outage, Question, Reason, Reply, Snapshot, Usage, WORKER_VARIABLE,
+};
+use crate::error::{Code, Result, bail};
+use crate::git::{Git, Repo};
+use crate::project::Project;
+use crate::review::{Obstacle, Outcome, Spend};
+use crate::session::Caller;
+use crate::store::{ReviewStatus, SessionId, TaskRecord, TaskStatus, Worktree};
+use crate::task::{self, Draft, Proof, Reviewed};
+use crate::verify::{Reuse, SLOT_VARIABLE, Subject};
+use crate::{env, worktree};
+
+/// The waits before each new try of an agent whose service is in trouble.
+const PAUSES: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(4)];
+
+pub(super) struct Step<'a> {
+    crew: &'a Crew<'a>,
+    project: &'a Project,
+    machine: &'a Machine,
+    n: usize,
+    unit: &'a Unit,
+    /// Of its worktree.
+    name: String,
+    owner: SessionId,
+}
+
+impl<'a> Step<'a> {
+    pub(super) fn new(crew: &'a Crew<'a>, project: &'a Project, machine: &'a Machine, n: usize) -> Self {
+        let (name, owner) = seat(crew.id, &machine.units[n].key);
+        Self { crew, project, machine, n, unit: &machine.units[n], name, owner }
+    }
+
+    pub(super) fn take(&self) -> Result<()> {
+        let Some(id) = &self.unit.task else { return self.plan() };
+        let task = task::get(self.project, id)?;
+        let is_gone = self.project.store()?.worktree(&self.name)?.is_none();
+        let event = match (task.status, self.unit.stage) {
+            (TaskStatus::Complete, Stage::Integrating) if is_gone => self.landed_earlier()?,
+            (TaskStatus::Archived, _) if self.n != WHOLE => Event::Skipped(self.n),
+            (TaskStatus::Archived, _) => bail!(RunWorkLost, "Its task {id} was archived. Start a new run."),
+            (_, Stage::Integrating) if !is_gone => self.land()?,
+            (_, stage) => {
+                let place = self.worktree()?;
+                self.project.store()?.move_task(id, &place)?;
+                let task = task::get(self.project, id)?;
+                match stage {
+                    Stage::Implementing => self.implement(&task, &place)?,
+                    Stage::Verifying => self.verify(&task, &place)?,
+                    Stage::Reviewing => {
+                        return self.review(&task).and_then(|(event, usage)| self.record_paid(event, usage));
+                    }
+                    _ => self.land()?,
+                }
+            }
+        };
+        self.record(event)
+    }
+
+    fn record(&self, event: Event) -> Result<()> {
+        record(self.project, self.crew.id, event)
+    }
+
+    /// In this order, a budget that the step has just spent does not halt what needs no model.
+    fn record_paid(&self, event: Event, usage: Usage) -> Result<()> {
+        self.project.store()?.transaction(|| self.record(event).and_then(|()| self.record(Event::Used(usage))))
+    }
+
+    /// Progress is only for display.
+    fn say(&self, line: &str) {
+        let _ = say(self.project, self.crew.id, &format!("{}: {line}", view::label(self.unit)));
+    }
+
+    fn caller(&self) -> Caller {
+        Caller::Session(self.owner.clone())
+    }
+
+    fn failed(&self, feedback: &str) -> Event {
+        Event::Failed(self.n, prompt::bounded(feedback))
+    }
+
+    fn target(&self) -> String {
+        if self.n == WHOLE { self.crew.charter.target.clone() } else { worktree::branch_name(self.crew.id.as_str()) }
+    }
+
+    fn worktree(&self) -> Result<Worktree> {
+        // A new one would lack the subtasks that have landed.
+        if self.machine.units[WHOLE].task.is_some() && self.project.store()?.worktree(self.crew.id.as_str())?.is_none()
+        {
+            bail!(RunWorkLost, "Its worktree `{}` was removed. Start a new run.", self.crew.id);
+        }
+        worktree::for_target(self.project, &self.owner, &self.name, &self.target(), &|line| self.say(line))
+    }
+
+    /// Tries again after an outage that may pass.
+    fn patiently<T>(&self, code: Code, mut attempt: impl FnMut() -> Result<Reply<T>>) -> Result<T> {
+        let mut pauses = PAUSES.into_iter();
+        loop {
+            let outage: Outage = match attempt()? {
+                Ok(value) => return Ok(value),
+                Err(outage) => outage,
+            };
+            let may_pass = outage.reason.is_transient() || outage.reason == Reason::UnparseableOutput;
+            let Some(pause) = pauses.next().filter(|_| may_pass) else { return Err(code.error(outage.to_string())) };
+            self.say(&format!("Trying again. {outage}"));
+            let started = Instant::now();
+            while started.elapsed() < pause {
+                self.crew.halt.check()?;
+                std::thread::sleep(Duration::from_millis(50));
+            }
+        }
+    }
+
+    fn plan(&self) -> Result<()> {
+        let (Crew { planner, halt, .. }, place) = (self.crew, self.worktree()?);
+        let (prompt, schema) = (prompt::for_planner(self.crew, self.project, self.machine)?, Plan::schema());
+        let answer = self.patiently(Code::RunHostUnavailable, || {
+            let content = Git::at(&place.path).tree_of(Some(&place.base))?;
+            let snapshot =
+                self.project.snapshots_of(&place.path, |all| Snapshot::new(&all, &content, Some(&place.base)))?;
+            planner.ask(&Question { dir: snapshot.dir(), prompt: &prompt, schema: Some(&schema) }, halt)
+        })?;
+        self.project.store()?.transaction(|| {
+            let event = match answer.object().ok_or_else(|| "it is no JSON object".to_owned()).and_then(Plan::read) {
+                Ok(Proposal::Plan(plan)) => self.adopt(&plan, &place)?,
+                Ok(Proposal::Question(text)) => Event::Asked(WHOLE, text),
+                Err(fault) => self.failed(&format!("The plan cannot be used: {fault}.\n{}", answer.text)),
+            };
+            self.record_paid(event, answer.usage)
+        })
+    }
+
+    /// Subtasks stay in the run's own worktree until they have one each.
+    fn adopt(&self, plan: &Plan, place: &Worktree) -> Result<Event> {
+        let create = |title: &str, criteria: &[String], parent| {
+            let draft = Draft::of_prose(title, criteria, parent)?;
+            task::create(self.project, &Caller::Person, draft, Some(place)).map(|record| record.task.id)
+        };
+        let parent = create(&plan.title, &plan.criteria, None)?;
+        let units = plan.subtasks.iter().map(|subtask| {
+            Ok(Unit {
+                key: subtask.id.clone(),
+                task: Some(create(&subtask.title, &subtask.criteria, Some(parent.clone()))?),
+                details: subtask.details.clone(),
+                needs: subtask.depends_on.iter().filter_map(|id| Some(plan.position(id)? + 1)).collect(),
+                ..Unit::default()
+            })
+        });
+        Ok(Event::Planned(parent.clone(), units.collect::<Result<_>>()?))
+    }
+
+    fn implement(&self, task: &TaskRecord, place: &Worktree) -> Result<Event> {
+        let mut session = self.unit.conversation.clone();
+        let answer = self.patiently(Code::RunHostUnavailable, || match self.turn(task, place, &mut session)? {
+            // A harness that was killed early has saved no session to resume.
+            (Err(outage), false) if outage.reason == Reason::UnparseableOutput && session.take().is_some() => {
+                self.say("Its session cannot be resumed, so a new one starts.");
+                self.turn(task, place, &mut session).map(|(reply, _)| reply)
+            }
+            (reply, _) => Ok(reply),
+        })?;
+        Ok(prompt::question_in(&answer.text).map_or(Event::Passed(self.n), |text| Event::Asked(self.n, text)))
+    }
+
+    /// Also says whether a session began.
+    fn turn(
+        &self,
+        task: &TaskRecord,
+        place: &Worktree,
+        session: &mut Option<Conversation>,
+    ) -> Result<(Reply<Answer>, bool)> {
+        let (earlier, mut began) = (session.clone(), false);
+        let prompt = prompt::for_worker(self.crew, self.project, self.machine, self.n, task, earlier.is_some())?;
+        let env = [
+            (WORKER_VARIABLE, self.owner.as_str().into()),
+            ("AGENT_OPS_SESSION_ID", self.owner.as_str().into()),
+            (SLOT_VARIABLE, place.slot.to_string().into()),
+            // Our hook passes in silence where the binary is not found.
+            ("PATH", env::path_with_ourselves()),
+        ];
+        let settings = &self.crew.worker_settings;
+        let assignment =
+            Assignment { dir: &place.path, prompt: &prompt, resumes: earlier.as_ref(), settings, env: &env };
+        let reply = self.crew.worker.work(&assignment, &self.crew.halt, &mut |now| {
+            (*session, began) = (Some(now.clone()), true);
+            self.record(Event::Heard(self.n, now.clone()))
+        })?;
+        Ok((reply, began))
+    }
+
+    fn verify(&self, task: &TaskRecord, place: &Worktree) -> Result<Event> {
+        let title = &task.task.title;
+        let message = if self.unit.failures == 0 { title.clone() } else { format!("Repair: {title}") };
+        match worktree::commit_in(self.project, &self.caller(), place, &message) {
+            Err(error) if error.code == Code::WorktreeCommitFailed => return Ok(self.failed(&error.message)),
+            Err(error) if error.code != Code::WorktreeCommitNothing => return Err(error),
+            _ => {}
+        }
+        // A commit that ends a merge moves the base.
+        let task = &task::get(self.project, &task.task.id)?;
+        let subject = Subject::measure(self.project, &place.path, task.base.as_deref())?;
+        if subject.content == subject.base_tree()? {
+            return Ok(self.failed("Nothing has changed, so no criterion can be met. Make the change."));
+        }
+        if task.is_waived_for(&subject.content) {
+            return Ok(Event::Passed(self.n));
+        }
+        let report = subject.verify(&[task], Reuse::Passes, &|line| self.say(line))?;
+        let proof = Proof::on(self.project, task, &subject)?;
+        Outcomes::note(self.project, &task.task.id, |outcomes| *outcomes = Outcomes::verified(report.status, &proof));
+        Ok(proof.gap().map_or(Event::Passed(self.n), |gap| self.failed(&prompt::of_verification(gap, &report))))
+    }
+
+    /// Also returns what was used.
+    fn review(&self, task: &TaskRecord) -> Result<(Event, Usage)> {
+        let (id, free) = (&task.task.id, Usage::default());
+        let subject = Subject::measure(self.project, &task.checkout, task.base.as_deref())?;
+        let (status, usage) = match Reviewed::on(self.project, task, &subject)? {
+            Reviewed::Waived => return Ok((Event::Passed(self.n), free)),
+            Reviewed::Attested { .. } => (ReviewStatus::Pass, free),
+            // Asking again about the same content would only roll the dice.
+            Reviewed::Failed => (ReviewStatus::Fail, free),
+            _ => match self.patiently(Code::ReviewNotRun, || self.ask_reviewers(task))? {
+                Outcome::Stopped(Obstacle::PersonRequired, next) => return Err(Code::PersonRequired.error(next)),
+                Outcome::Stopped(Obstacle::TrustRequired, next) => return Err(Code::RunRepoUntrusted.error(next)),
+                Outcome::Stopped(_, cause) => {
+                    return Ok((self.failed(&format!("It could not be reviewed. {cause}")), free));
+                }
+                outcome => (outcome.status(), outcome.usage()),
+            },
+        };
+        Outcomes::note(self.project, id, |outcomes| outcomes.review = Some(status));
+        let passed = status == ReviewStatus::Pass;
+        Ok((if passed { Event::Passed(self.n) } else { self.failed(&prompt::of_review(self.project, id)?) }, usage))
+    }
+
+    fn ask_reviewers(&self, task: &TaskRecord) -> Result<Reply<Outcome>> {
+        let outcome =
+            self.crew
+                .reviewers
+                .review(self.project, task, task.base.as_deref(), Spend::IfNeeded, &|line| self.say(line))?;
+        let Some(outage) = outcome.review().and_then(|review| review.outage.clone()) else { return Ok(Ok(outcome)) };
+        Outcomes::note(self.project, &task.task.id, |outcomes| outcomes.review = Some(ReviewStatus::NotRun));
+        self.record(Event::Used(outcome.usage())).map(|()| Err(outage))
+    }
+
+    fn land(&self) -> Result<Event> {
+        let fault = match worktree::finish(self.project, &self.caller(), &self.name, &|line| self.say(line)) {
+            Ok(landing) => {
+                landing.warnings.iter().for_each(|warning| self.say(warning));
+                landing.saved.iter().for_each(|folder| self.say(&format!("Ignored files are saved in {folder}.")));
+                return Ok(Event::Landed(self.n, landing.commit));
+            }
+            Err(fault) => fault,
+        };
+        let place = worktree::get(self.project, &self.name)?;
+        let is_merging = Repo::at(&place.path).is_some_and(|repo| repo.unfinished_command() == Some("merge"));
+        if fault.code == Code::WorktreeConflict || is_merging {
+            if let Some(conflict) = worktree::lay_out_conflict(self.project, &self.caller(), &self.name)? {
+                return Ok(self.failed(&prompt::of_conflict(&conflict)));
+            }
+            // Where a rebase conflicts, a merge may not.
+            if worktree::get(self.project, &self.name)?.base != place.base {
+                return self.land();
+            }
+        }
+        let mendable =
+            [Code::WorktreeConflict, Code::WorktreeDirty, Code::WorktreeTaskIncomplete, Code::WorktreeNothingToMerge];
+        if mendable.contains(&fault.code) { Ok(self.failed(&fault.message)) } else { Err(fault) }
+    }
+
+    /// The last supervisor was killed between the landing and its record.
+    fn landed_earlier(&self) -> Result<Event> {
+        let tip = Git::at(self.project.repo.root()).commit(&format!("refs/heads/{}", self.target()))?;
+        Ok(Event::Landed(self.n, tip.unwrap_or_default()))
+    }
+}
