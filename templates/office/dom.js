@@ -1,6 +1,6 @@
 // The only way that data enters the document: as text nodes and attribute values, never as markup.
 
-/** @typedef {Node | string | null | false} Child */
+/** @typedef {Node | string | null | undefined | false} Child */
 
 /** @param {string} id */
 export function byId(id) {

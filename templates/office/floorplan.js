@@ -81,8 +81,8 @@ export function planFloor(ids, width, height, enlarged) {
   const spine = grid.spine ? { ...building, w: grid.spine } : null;
   const hallProps = enlarged ? [] : cells.filter((cell) => !cell.doorAbove).flatMap(hallPropsBy);
   const floors = [
-    ...halls.map((it) => ({ x: it.x + 14, y: it.y + HALL_WALL + 4, w: it.w - 28, h: it.h - HALL_WALL - 6 })),
-    ...(spine ? [{ x: spine.x + 14, y: spine.y + 50, w: spine.w - 26, h: spine.h - 58 }] : []),
+    ...halls.map((it) => ({ x: it.x + 14, y: it.y + HALL_WALL + 4, w: it.w - 28, h: it.h - HALL_WALL - 10 })),
+    ...(spine ? [{ x: spine.x + 14, y: spine.y + 50, w: spine.w - 26, h: spine.h - 56 }] : []),
     ...cells.flatMap(floorsOf),
   ];
   const props = [...cells.flatMap((cell) => cell.props), ...hallProps].sort((a, b) => a.y + a.h - b.y - b.h);

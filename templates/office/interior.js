@@ -138,7 +138,7 @@ export function spotsIn(cell, area, count) {
     const space = step < 60 ? 40 : 132;
     return Array.from({ length: count }, (_, i) => ({ x, y: Math.round(first + i * step), space, drop: 1 }));
   }
-  const behind = count <= area.desks ? area.desks : count <= 3 ? count : Math.max(3, Math.ceil(count / 2));
+  const behind = Math.max(area.desks, Math.min(3, count));
   /** @param {number} places @param {number} line @param {number} drop */
   const row = (places, line, drop) =>
     spread(area, places).map((x) => ({ x, y: area.y + line, space: area.w / places, drop }));
@@ -147,5 +147,6 @@ export function spotsIn(cell, area, count) {
   if (count === 1) return row(1, STANDING_LINE, below).map((spot) => ({ ...spot, space: spot.space + 16 }));
   if (count <= behind) return row(behind, STANDING_LINE, below).slice(0, count);
   // The second row would hide the first row's labels, so those go above their heads.
-  return [...row(behind, STANDING_LINE, -48), ...row(count - behind, area.h - 6, 1)];
+  const crowd = [...row(behind, STANDING_LINE, -48), ...row(count - behind, area.h - 6, 1)];
+  return crowd.map((spot) => ({ ...spot, crowded: true }));
 }

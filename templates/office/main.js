@@ -25,7 +25,10 @@ function drawIcon() {
 addEventListener("statechange", renderPage);
 new ResizeObserver(renderScene).observe(stage);
 reducedMotion.addEventListener("change", renderScene);
-document.addEventListener("visibilitychange", () => document.hidden || poll());
+document.addEventListener("visibilitychange", () => {
+  renderScene();
+  if (!document.hidden) poll();
+});
 listenForClicks();
 listenForKeys();
 drawIcon();

@@ -45,9 +45,13 @@ function whiteboard(room) {
         el("span", {}, say(check)), el("b", {}, resultText(room[check])))));
 }
 
-/** How much of a label fits between a character and its neighbours. @param {number} width @param {number} scale */
-function labelFit(width, scale) {
-  if (scale >= 0.55 && width >= 96) return "wide";
+/** How much of a label fits between a character and its neighbours. @param {Spot} spot @param {number} scale */
+function labelFit({ space, drop, crowded }, scale) {
+  const width = space * scale;
+  if (crowded && scale < 1.4) return width < 18 || (drop < 0 && scale < 0.85) ? "dot" : "name";
+  // Text grows more slowly than the scene, and a crowd's labels are set smaller.
+  const line = scale < 0.85 ? 84 : scale < 1.4 ? 96 : crowded ? 112 : 130;
+  if (scale >= 0.6 && width >= line) return "wide";
   if (scale >= 0.85 && width >= 52) return "tall";
   return width >= 18 ? "name" : "dot";
 }
@@ -56,15 +60,17 @@ function labelFit(width, scale) {
 function character(room, agent, scale) {
   const key = actorKey(room.id, agent);
   const actor = /** @type {Actor} */ (cast.get(key));
-  const { space, drop } = actor.spot;
+  const { space, drop, crowded } = actor.spot;
   const [role, status] = [term("role", agent.role), term("status", agent.status)];
   const lost = !PHASES.includes(agent.phase);
   const narration = agent.status === "working" && narrationText(agent);
   const about = [agent.name, role, status, lost ? say("unknownPhase") : term("phase", agent.phase), narration];
-  const fit = labelFit(space * scale, scale);
-  const tag = el("span", { class: "tag", "data-fit": fit, "data-above": drop < 0 ? "" : undefined },
-    el("b", {}, agent.name), el("span", {}, role), el("i", {}, status));
-  const speech = lost ? say("unknownPhase") : drop >= 0 && narration;
+  const fit = labelFit(actor.spot, scale);
+  const tag = el("span", { class: crowded ? "tag crowded" : "tag", "data-fit": fit },
+    el("b", {}, agent.name), el("span", {}, role), el("i", {}, status),
+    crowded && narration && el("small", {}, narration));
+  tag.toggleAttribute("data-above", drop < 0);
+  const speech = lost ? say("unknownPhase") : !crowded && narration;
   const bubble = speech && el("span", { class: lost ? "bubble puzzled" : "bubble", "data-fit": fit }, speech);
   for (const part of [tag, bubble]) if (part) part.style.cssText = `--space: ${Math.round(space)}; --drop: ${drop};`;
   const label = about.filter(Boolean).join(", ");
@@ -101,6 +107,7 @@ export function renderOverlay(plan, rooms) {
   const overlay = byId("overlay");
   overlay.style.setProperty("--scale", `${plan.scale}`);
   overlay.dataset.size = plan.scale < 0.5 ? "tiny" : plan.scale < 0.85 ? "small" : "full";
+  overlay.toggleAttribute("data-plates", plan.scale >= 0.72);
   overlay.toggleAttribute("data-enlarged", state.enlarged !== null);
   patch(overlay,
     ...rooms.map((room, i) => roomOverlay(room, plan.cells[i], plan.scale)),

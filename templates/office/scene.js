@@ -4,7 +4,7 @@ import { advanceActor, cast, recast } from "./cast.js";
 import { byId } from "./dom.js";
 import { paintFigures } from "./figures.js";
 import { planFloor } from "./floorplan.js";
-import { say } from "./language.js";
+import { language, say } from "./language.js";
 import { followActor, followSupervisor, renderOverlay } from "./overlay.js";
 import { contextOf } from "./pixels.js";
 import { openRooms, state, update } from "./state.js";
@@ -18,6 +18,7 @@ const FRAME = { walking: 33, calm: 300 };
 
 /** @type {{ key: string, plan: Plan, enlarged: string | null } | null} */
 let staged = null;
+let shownKey = "";
 let frameTimer = 0;
 let lastFrame = 0;
 
@@ -87,9 +88,17 @@ function stagePlan(ids) {
 export function renderScene() {
   stage.hidden = state.table;
   stage.ariaLabel = say("scene");
-  if (state.table || document.hidden) return;
+  if (state.table || document.hidden) {
+    shownKey = "";
+    return;
+  }
   const rooms = openRooms().filter(({ id }) => state.enlarged === null || id === state.enlarged);
   const plan = stagePlan(rooms.map(({ id }) => id));
+  // Most snapshots change nothing in the scene, and rebuilding forty rooms for each would be most of the page's work.
+  const facts = rooms.map((room) => ({ ...room, lastActivity: 0 }));
+  const key = JSON.stringify([staged?.key, language, state.connection, sceneIsStill(), facts]);
+  if (key === shownKey) return;
+  shownKey = key;
   recast(plan, rooms, sceneIsStill());
   renderOverlay(plan, rooms);
   paintFrame();

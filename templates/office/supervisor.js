@@ -37,7 +37,11 @@ export function placeSupervisor(plan, old, entered, left) {
     choices.push({ x: Math.round(cell.x + across * cell.w), y: Math.round(cell.y + down * cell.h) });
   }
   if (cell) choices.push(doormatOf(cell));
-  if (old?.cells[0].id && !was && !supervisorCell(plan)) choices.push(supervisor);
+  const index = old?.cells[0].id ? old.halls.findIndex((hall) => holds(hall, supervisor)) : -1;
+  const [from, to] = [old?.halls[index], plan.halls[index]];
+  if (from && to) {
+    choices.push({ x: to.x + Math.round(((supervisor.x - from.x) * to.w) / from.w), y: to.y + supervisor.y - from.y });
+  }
   const { x, y } = choices.find((point) => isFree(plan, point)) ?? doorstepOf(plan.cells[0]);
   Object.assign(supervisor, { x, y });
 }

@@ -74,7 +74,7 @@ type Plan = {
 };
 
 /** Where a character stands, how wide its label may be, and how far below its feet the label hangs. */
-type Spot = Point & { space: number; drop: number };
+type Spot = Point & { space: number; drop: number; crowded?: boolean };
 type Walker = Point & { facing: Facing };
 type Actor = Walker & { agent: Agent; cell: Cell; spot: Spot; route: Point[] };
 type Look = { skin: string; hair: string; cut: number; top: string; trim: string; legs: string; extra: number };

@@ -27,7 +27,11 @@ assert.equal(rooms.length, count, "the server's open rooms");
 async function visit(browser, viewport) {
   const label = `${count}-rooms-${viewport.width}`;
   const { page, faults } = await open(browser, url, viewport);
-  const shoot = (name) => page.screenshot({ path: join(folder, `${label}-${name}.png`) });
+  // Screenshots are slow, so the large window gets only those of the scene.
+  const shoot = async (name) => {
+    if (viewport !== VIEWPORTS[0] && !["overview", "enlarged", "failure"].includes(name)) return;
+    await page.screenshot({ path: join(folder, `${label}-${name}.png`) });
+  };
   let passed = 0;
   for (const [name, check] of CHECKS) {
     try {

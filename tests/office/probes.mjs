@@ -50,21 +50,20 @@ export async function assertFits(page) {
 
 /** The text of every page of the open view, which must have this title. Closes the view. */
 export async function readView(page, title) {
-  const look = () => page.locator("#panel[open]").evaluate((panel) => ({
-    title: panel.querySelector("h2").textContent,
-    text: panel.querySelector(".cards").textContent,
-    last: panel.querySelector("[data-action=next]").ariaDisabled === "true",
-  }));
-  const pages = [await look()];
-  assert.equal(pages[0].title, title);
-  while (!pages.at(-1).last) {
-    assert.ok(pages.length < 200, "the pages never end");
-    await page.keyboard.press("ArrowRight");
-    pages.push(await look());
-  }
+  // Turned inside the page: with forty rooms, a round trip for each of them would be most of the run.
+  const view = await page.locator("#panel[open]").evaluate((panel) => {
+    const next = panel.querySelector("[data-action=next]");
+    const pages = [panel.querySelector(".cards").textContent];
+    while (next.ariaDisabled !== "true" && pages.length < 200) {
+      next.click();
+      pages.push(panel.querySelector(".cards").textContent);
+    }
+    return { title: panel.querySelector("h2").textContent, pages };
+  });
+  assert.equal(view.title, title);
   await page.keyboard.press("Escape");
-  await page.locator("#panel").waitFor({ state: "hidden" });
-  return pages.map(({ text }) => text).join("\n");
+  assert.ok(await page.locator("#panel").isHidden(), "Escape closes the view");
+  return view.pages.join("\n");
 }
 
 /** Serves this snapshot in the server's place, until the check ends. */

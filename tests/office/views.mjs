@@ -18,6 +18,13 @@ function assertPhaseView(page, rooms, index) {
   return assertView(page, AREAS[index], present.map((it) => it.title ?? it.name));
 }
 
+/** A point on an area's floor that no character or label covers. Runs in the page. */
+function barePointOf(area) {
+  const { left, top, width, height } = area.getBoundingClientRect();
+  const points = [0.5, 0.1, 0.3, 0.7, 0.9].flatMap((x) => [0.5, 0.7].map((y) => [left + x * width, top + y * height]));
+  return points.find((point) => document.elementFromPoint(...point) === area);
+}
+
 export const views = {
   async "from the hallway, L, 1 to 5 and Q cover every room"({ page, rooms }) {
     await page.keyboard.press("l");
@@ -32,14 +39,20 @@ export const views = {
     await assertView(page, "Keys", ["Walk the Supervisor"]);
   },
 
-  async "the buttons turn pages and close a view"({ page, rooms, shoot }) {
+  async "buttons and keys turn pages, and a button closes the view"({ page, rooms, shoot }) {
     if (rooms.length < 4) return "skipped";
     await page.locator("#work").click();
     await assertFits(page);
     await shoot("work");
+    const footer = page.locator("#panel footer");
+    const assertPage = async (number) => contains(await footer.textContent(), `Page ${number} of`);
     for (const [button, number] of [["next", 2], ["previous", 1]]) {
       await page.locator(`[data-action=${button}]`).click();
-      contains(await page.locator("#panel footer").textContent(), `Page ${number} of`);
+      await assertPage(number);
+    }
+    for (const [key, number] of [["ArrowRight", 2], ["ArrowLeft", 1], ["PageDown", 2], ["PageUp", 1]]) {
+      await page.keyboard.press(key);
+      await assertPage(number);
     }
     await page.locator("[data-action=close]").click();
     await page.locator("#panel").waitFor({ state: "hidden" });
@@ -77,7 +90,7 @@ export const views = {
     if (!rooms.length) return "skipped";
     await enlarge(page, rooms.length - 1);
     for (const index of PHASES.keys()) {
-      await page.locator(".area").nth(index).click({ position: { x: 8, y: 8 } });
+      await page.mouse.click(...await page.locator(".area").nth(index).evaluate(barePointOf));
       await assertPhaseView(page, rooms.slice(-1), index);
     }
     await page.keyboard.press("l");
