@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use once_cell::sync::Lazy;
 use serde::Deserialize;
@@ -38,6 +40,9 @@ pub(super) struct Headless {
     mentions: Option<Mentions>,
     /// Whether it prints as it goes, so that silence means trouble.
     pub streams: bool,
+    start_apart_ms: u64,
+    #[serde(skip)]
+    last_start: Mutex<Option<Instant>>,
     pub retries: Option<Retries>,
     keeps: Keeps,
     base_url: BaseUrl,
@@ -110,6 +115,14 @@ impl Headless {
 
     pub(super) fn all_markers() -> impl Iterator<Item = &'static str> {
         ALL.values().flat_map(|headless| &headless.markers).map(String::as_str)
+    }
+
+    /// Returns once another session of this harness may start.
+    pub(super) fn wait_to_start(&self) {
+        let mut last = self.last_start.lock().unwrap_or_else(PoisonError::into_inner);
+        let passed = last.map_or(Duration::MAX, |last| last.elapsed());
+        std::thread::sleep(Duration::from_millis(self.start_apart_ms).saturating_sub(passed));
+        *last = Some(Instant::now());
     }
 
     pub(super) fn takes_prompt_as_argument(&self) -> bool {

@@ -167,6 +167,7 @@ impl Agent {
     ) -> Result<Reply<Answer>> {
         let headless = self.headless();
         let mut patience = Patience::new(headless, self.stall, probing);
+        headless.wait_to_start();
         let watched = process.run_watched(&mut |stdout, stderr| {
             listener(stdout)?;
             if halt.check().is_ok() { patience.hear(stdout, stderr) } else { ControlFlow::Break(()) }
