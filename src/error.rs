@@ -70,6 +70,8 @@ codes! {
         WorktreeRemoved = "WORKTREE_REMOVED", "The worktree and its branch are gone.";
         WorktreePruned = "WORKTREE_PRUNED", "The worktrees that held nothing and had no owner are gone.";
         WorktreeFinished = "WORKTREE_FINISHED", "The work is on the target branch.";
+        Status = "STATUS", "Each session and run.";
+        OfficeReady = "OFFICE_READY", "The Office's server is up.";
         RunStarted = "RUN_STARTED", "The run's supervisor is at work in the background.";
         RunRunning = "RUN_RUNNING", "The run is under way.";
         RunStatus = "RUN_STATUS", "The state of one or more runs.";
@@ -121,6 +123,7 @@ codes! {
         WorktreeTaskIncomplete = "WORKTREE_TASK_INCOMPLETE", "The worktree has no task, or one is not proven.";
         WorktreeConflict = "WORKTREE_CONFLICT", "The work conflicts with the target branch.";
         WorktreeLandingFailed = "WORKTREE_LANDING_FAILED", "The target branch could not be moved.";
+        OfficeDisabled = "OFFICE_DISABLED", "The Office is switched off.";
         RunTargetRequired = "RUN_TARGET_REQUIRED", "The main checkout has no branch, or no commit, for a run to land on.";
         RunTargetDirty = "RUN_TARGET_DIRTY", "The main checkout has uncommitted changes.";
         RunRepoUntrusted = "RUN_REPO_UNTRUSTED", "A run needs a person's trust in the repository's commands.";
@@ -136,6 +139,7 @@ codes! {
         RunRoundsExhausted = "RUN_ROUNDS_EXHAUSTED", "A task of the run has failed in each of its rounds.";
         RunPlanInvalid = "RUN_PLAN_INVALID", "The planner gave two plans that cannot be used.";
         RunWorkLost = "RUN_WORK_LOST", "The run's own worktree was removed, or its task was archived.";
+        RunAbandoned = "RUN_ABANDONED", "Someone gave the run up.";
         RunEnded = "RUN_ENDED", "The run has completed or failed, and cannot go on.";
         RunNoQuestion = "RUN_NO_QUESTION", "The run has no such question.";
     }
@@ -173,6 +177,7 @@ codes! {
         BatchInvalidWidth = "BATCH_INVALID_WIDTH", "`--width` is not a whole number from 1 to 64.";
         BatchDirtyWorktree = "BATCH_DIRTY_WORKTREE", "The checkout has uncommitted changes.";
         AssayInvalid = "ASSAY_INVALID", "A request, a note, a criterion or an input of `assay` cannot be used.";
+        OfficeUnavailable = "OFFICE_UNAVAILABLE", "The Office's server could not start.";
         RunGoalInvalid = "RUN_GOAL_INVALID", "The goal file is missing, empty or too long.";
         RunHostInvalid = "RUN_HOST_INVALID", "`--host` is missing, cannot host a run, or is not installed.";
         RunNotFound = "RUN_NOT_FOUND", "No run has that id.";

@@ -41,6 +41,11 @@ impl Project {
         self.store.get_or_try_init(|| Store::open(&self.create_state_dir()?))
     }
 
+    /// Whoever only looks must not make one.
+    pub fn has_store(&self) -> bool {
+        self.state.join(crate::store::FILE).exists()
+    }
+
     pub fn lock_file(&self, name: &str) -> PathBuf {
         self.state.join(format!("{name}.lock"))
     }

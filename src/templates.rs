@@ -12,9 +12,13 @@ pub(crate) fn broken(name: &str, fault: impl std::fmt::Display) -> Error {
     Code::Internal.error(format!("The template {name} is broken: {fault}. Please report this."))
 }
 
+pub(crate) fn source(name: &str) -> Result<&'static str> {
+    let found = TEMPLATES.iter().find(|(known, _)| *known == name);
+    found.map(|(_, source)| *source).ok_or_else(|| broken(name, "it is missing"))
+}
+
 pub(crate) fn render(name: &str, context: &Value) -> Result<String> {
-    let (_, source) =
-        TEMPLATES.iter().find(|(known, _)| *known == name).ok_or_else(|| broken(name, "it is missing"))?;
+    let source = source(name)?;
     let render = || {
         let mut templates = minijinja::Environment::new();
         templates.set_syntax(

@@ -6,12 +6,14 @@ mod board;
 mod doctor;
 mod install;
 mod log;
+mod office;
 mod output;
 mod policy;
 mod review;
 mod review_view;
 mod run;
 mod run_view;
+mod status;
 mod task;
 mod task_view;
 mod terminal;
@@ -29,6 +31,7 @@ use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use self::output::{Report, Sink};
 use crate::error::{Code, Result};
+use crate::installation::Installation;
 use crate::project::Project;
 use crate::session::Caller;
 
@@ -94,6 +97,10 @@ enum Command {
     /// Work in a checkout of your own, and land the work
     #[command(subcommand)]
     Worktree(worktree::Command),
+    /// Show who is doing what, what is proven, and who waits for you (the default)
+    Status(status::Status),
+    /// Open the live view in a browser
+    Office(office::Office),
     /// Try, list and test the guard's rules
     #[command(subcommand)]
     Policy(policy::Command),
@@ -122,8 +129,7 @@ pub fn run(arguments: &[OsString]) -> ExitCode {
             return ExitCode::from(if error.use_stderr() { Code::Usage.exit_status() } else { 0 });
         }
     };
-    let is_new_here = || terminal::can_ask() && crate::install::Site::installed().is_ok_and(|site| site.is_none());
-    let Some(command) = command.or_else(|| is_new_here().then(|| Command::Init(install::Install::default()))) else {
+    let Some(command) = command.or_else(default_command) else {
         return Sink::printing(&common)
             .deliver(Err(Code::Usage.error(format!("Name a command.\n\n{}", Cli::command().render_help()))));
     };
@@ -133,6 +139,18 @@ pub fn run(arguments: &[OsString]) -> ExitCode {
     match Sink::choose(&common) {
         Ok(sink) => sink.deliver(dispatch(command, &common)),
         Err(error) => Sink::printing(&common).deliver(Err(error)),
+    }
+}
+
+/// With an installation it is `status`. Without one, a person is offered the wizard.
+fn default_command() -> Option<Command> {
+    match crate::env::current_dir().and_then(|here| Installation::find(&here)) {
+        Ok(None) => {
+            let is_new_here = terminal::can_ask() && crate::install::Site::installed().is_ok_and(|site| site.is_none());
+            is_new_here.then(|| Command::Init(install::Install::default()))
+        }
+        Ok(Some(Installation { repo: None, .. })) => None,
+        _ => Some(Command::Status(status::Status::default())),
     }
 }
 
@@ -156,6 +174,8 @@ fn dispatch(command: Command, common: &Common) -> Result<Report> {
         Command::Batch(batch) => batch.run(common),
         Command::Run(run) => run.run(common),
         Command::Worktree(command) => command.run(common),
+        Command::Status(status) => status.run(common),
+        Command::Office(office) => office.run(),
         Command::Policy(command) => command.run(),
         Command::Log(show) => show.run(common),
         Command::AllowOnce(allow) => allow.run(),

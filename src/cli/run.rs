@@ -8,9 +8,11 @@ use serde_json::json;
 
 use super::output::Report;
 use super::{Common, run_view, terminal};
+use crate::config::Config;
 use crate::error::{Code, Result};
 use crate::installation::Installation;
-use crate::project::Project;
+use crate::office;
+use crate::project::{self, Project};
 use crate::run::{self, Limits, Request, State, View};
 use crate::store::{RunEvent, RunId};
 use crate::text::json;
@@ -109,14 +111,19 @@ enum Command {
         waiting: Waiting,
     },
     /// End every process of a run, and keep its work
-    Stop { id: String },
+    Stop {
+        id: String,
+        /// Give it up for good, and archive its open tasks
+        #[arg(long)]
+        abandon: bool,
+    },
     #[command(hide = true)]
     Supervise { id: String },
 }
 
 fn minutes(text: &str) -> std::result::Result<Duration, &'static str> {
     let time = text.parse().ok().and_then(|minutes: f64| Duration::try_from_secs_f64(minutes * 60.0).ok());
-    time.filter(|time| time.as_millis() > 0).ok_or("give a number above 0")
+    time.filter(|time| time.as_millis() > 0).ok_or("give a number of minutes above 0, such as 90")
 }
 
 impl Budgets {
@@ -132,11 +139,25 @@ impl Budgets {
 
 impl Run {
     pub(super) fn run(self, common: &Common) -> Result<Report> {
-        let project = &Installation::current_project()?;
-        match self.command.unwrap_or(Command::Start(self.start)) {
+        let command = self.command.unwrap_or(Command::Start(self.start));
+        // A run can be seen and stopped whatever has become of the config.
+        let needs_no_config = matches!(command, Command::Status { .. } | Command::Logs { .. } | Command::Stop { .. });
+        let project = &Installation::current_project().or_else(|fault| {
+            let bare = project::current_repo().ok().map(|repo| Project::new(repo, Config::default()));
+            bare.filter(|bare| needs_no_config && bare.has_store()).ok_or(fault)
+        })?;
+        if matches!(command, Command::Status { .. }) {
+            office::summon(project);
+        }
+        match command {
             Command::Start(Start { goal_file, host, budgets, waiting }) => {
                 let (goal_file, host, session) = (goal_file.as_deref(), host.as_deref(), common.session.as_deref());
-                let id = run::start(project, &Request { goal_file, host, limits: budgets.over(DEFAULTS), session })?;
+                let id = run::start(
+                    project,
+                    &Request { goal_file, host, limits: budgets.over(DEFAULTS), session },
+                    &terminal::narrate,
+                )?;
+                office::summon(project);
                 waiting.then(project, &id, 0, Code::RunStarted, &format!("Started {id}."))
             }
             Command::Status { id: Some(id), wait: true } => wait(project, &id.into(), 0),
@@ -149,7 +170,7 @@ impl Run {
             Command::Respond { id, answer, task, waiting } => {
                 let (id, task) = (&id.into(), task.map(Into::into));
                 let seen = last_event(project, id)?;
-                let question = run::respond(project, id, task.as_ref(), &answer)?;
+                let question = run::respond(project, id, task.as_ref(), &answer, &terminal::narrate)?;
                 waiting.then(project, id, seen, Code::RunAnswered, &format!("Answered: {question}"))
             }
             Command::Resume { id, accept_config, budgets, waiting } => {
@@ -158,9 +179,9 @@ impl Run {
                 run::resume(project, id, |limits| budgets.over(limits), accept_config)?;
                 waiting.then(project, id, seen, Code::RunResumed, &format!("Resumed {id}."))
             }
-            Command::Stop { id } => {
-                let id = &id.into();
-                run::stop(project, id).and_then(|()| report(project, id, Some(Code::RunStopDone)))
+            Command::Stop { id, abandon } => {
+                let (id, end) = (&id.into(), if abandon { run::abandon } else { run::stop });
+                end(project, id).and_then(|()| report(project, id, Some(Code::RunStopDone)))
             }
             Command::Supervise { id } => {
                 run::supervise(project, &id.into()).map(|()| Report::new(Code::RunStatus, json!({}), ""))
@@ -198,7 +219,7 @@ fn follow(project: &Project, id: &RunId, mut seen: i64, show: impl Fn(&RunEvent)
             show(&event);
             seen = event.number;
         }
-        if !is_moving {
+        if !is_moving || !terminal::has_reader() {
             return Ok(());
         }
         std::thread::sleep(Duration::from_millis(100));

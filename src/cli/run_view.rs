@@ -1,8 +1,8 @@
 //! Runs as text.
 
 use super::terminal;
-use crate::run::{Stage, State, TaskView, View};
-use crate::store::{Outcome, ReviewStatus, RunEvent};
+use crate::run::{State, TaskView, View};
+use crate::store::{Outcome, ReviewStatus, RunEvent, TaskStatus};
 use crate::text::{self, json};
 
 pub(super) fn event(event: &RunEvent) -> String {
@@ -34,11 +34,11 @@ fn tasks(tasks: &[TaskView]) -> String {
     let row = |task: &TaskView| {
         [
             task.task_id.to_string(),
-            json::word(&task.phase),
+            if task.status == TaskStatus::Archived { json::word(&task.status) } else { json::word(&task.phase) },
             format!("{}/{}", task.outcomes.passed, task.total),
             task.outcomes.verify.map_or("-", Outcome::as_str).into(),
             task.outcomes.review.map_or("-", ReviewStatus::as_str).into(),
-            task.branch.clone().filter(|_| task.phase != Stage::Done).unwrap_or("-".into()),
+            task.branch.clone().unwrap_or("-".into()),
             terminal::cell(&task.title),
         ]
     };

@@ -3,6 +3,7 @@
 use std::io::{self, IsTerminal, Write};
 
 use anstyle::{AnsiColor, Style};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use crate::error::{Result, bail};
 use crate::text;
@@ -43,6 +44,19 @@ pub(super) fn show_plan(plan: &str) {
         };
         let _ = writeln!(stdout, "{style}{line}{style:#}");
     }
+}
+
+/// Whether answers go to a terminal.
+pub(super) fn is_watched() -> bool {
+    io::stdout().is_terminal()
+}
+
+/// False once the pipe that answers go to has been closed.
+pub(super) fn has_reader() -> bool {
+    let stdout = io::stdout();
+    let mut asked = [PollFd::new(&stdout, PollFlags::OUT)];
+    let _ = poll(&mut asked, Some(&Timespec::default()));
+    !asked[0].revents().intersects(PollFlags::ERR | PollFlags::HUP)
 }
 
 pub(super) fn can_ask() -> bool {

@@ -107,6 +107,16 @@ impl Config {
         self.features.completion_gate.enabled
     }
 
+    /// Whether tool calls come to the hook for the Office alone.
+    pub fn only_watches(&self) -> bool {
+        self.features.office.enabled && !self.judges()
+    }
+
+    /// Whether any feature has a say in tool calls.
+    pub fn judges(&self) -> bool {
+        self.guards() || self.watches_stops() || self.isolates()
+    }
+
     /// Whether a stop is compared with the session's baseline.
     pub fn watches_stops(&self) -> bool {
         self.gates() || self.features.stop_verification.enabled

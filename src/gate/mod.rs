@@ -12,6 +12,7 @@ use crate::error::{Code, Result, bail};
 use crate::git::{Git, Repo};
 use crate::harness::Harness;
 use crate::project::Project;
+use crate::session::{Presence, Sign};
 use crate::store::{Excuse, GateMemory, Session, SessionId, TaskStatus, Worktree};
 use crate::verify::Subject;
 use crate::{text, worktree};
@@ -47,6 +48,9 @@ pub fn excuse(project: &Project, id: &SessionId, excuse: Excuse) -> Result<()> {
             "No session `{id}` has run in this repository. The gate's message names the one that it blocks."
         );
     };
+    if let Excuse::Pause(question) = &excuse {
+        Presence::of(project, id).leave(Sign::Asked, question);
+    }
     store.set_gate_memory(id, &GateMemory { excuse: Some(excuse), ..session.gate })
 }
 

@@ -168,6 +168,27 @@ impl Git {
         Ok(links.map(|(_, path)| path.into()).collect())
     }
 
+    /// A report that changes with HEAD and with the set of uncommitted paths, and those paths.
+    pub fn status(&self) -> Result<(Vec<u8>, Vec<PathBuf>)> {
+        let report = self.bytes(&[
+            "status",
+            "--porcelain=v2",
+            "--branch",
+            "--no-ahead-behind",
+            "-z",
+            "--no-renames",
+            "--untracked-files=all",
+            "--ignore-submodules=none",
+        ])?;
+        let path = |record: &[u8]| {
+            let (_, fields) =
+                [(b'?', 1), (b'1', 8), (b'u', 10)].into_iter().find(|(kind, _)| record.first() == Some(kind))?;
+            record.splitn(fields + 1, |&byte| byte == b' ').last().map(|name| OsStr::from_bytes(name).into())
+        };
+        let paths = report.split(|&byte| byte == 0).filter_map(path).collect();
+        Ok((report, paths))
+    }
+
     /// Whether anything is modified, staged or untracked.
     pub fn is_dirty(&self) -> Result<bool> {
         Ok(self.head_and_dirt()?.1)

@@ -45,6 +45,8 @@ pub struct Harness {
     pub subagent_worktree_prefix: Option<String>,
     /// How its agent starts to work in a worktree.
     pub enter_hint: String,
+    /// The command that, with a session's id after it, takes a person back into that session.
+    pub resume: Option<String>,
     pub home: Home,
     #[serde(default)]
     pub switches: Vec<Switch>,

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::decode::{Event, Moment, ToolCall};
 use super::reply::Reply;
-use super::{confine, judge};
+use super::{confine, judge, presence};
 use crate::config::Scope;
 use crate::error::{Code, Result};
 use crate::gate::{self, Decision};
@@ -33,17 +33,23 @@ pub(super) fn decide(harness: &Harness, event: &Event) -> Result<Reply> {
         // The log is advisory too: failing to write it changes no answer.
         let _ = briefing::log_event(&installation, harness, &event.session, kind);
     }
-    if let Some(project) = project.as_ref().filter(|_| config.isolates()) {
-        session::note_activity(project, &event.session);
-    }
-    match (&event.moment, &project) {
+    let Some(project) = &project else { return route(&installation, None, harness, event) };
+    presence::arrive(project, installation.scope, harness, event);
+    let reply = route(&installation, Some(project), harness, event)?;
+    presence::depart(project, installation.scope, event, &reply);
+    Ok(reply)
+}
+
+fn route(installation: &Installation, project: Option<&Project>, harness: &Harness, event: &Event) -> Result<Reply> {
+    let config = &installation.config;
+    match (&event.moment, project) {
         (Moment::SessionEnd, Some(project)) => {
             session::note_end(project, &event.session);
             Ok(Reply::Silent)
         }
         (Moment::WorktreeCreate(name), Some(project)) => confine::create(project, harness, event, name),
         (Moment::WorktreeRemove(path), Some(project)) => confine::remove(project, event, path),
-        (Moment::BeforeTool(call), _) => before_tool(&installation, project.as_ref(), harness, event, call),
+        (Moment::BeforeTool(call), _) => before_tool(installation, project, harness, event, call),
         (Moment::Prompt(prompt), _)
             if config.loops() && harness.goal_file.is_some() && secrets::find(prompt).next().is_some() =>
         {
@@ -56,7 +62,7 @@ pub(super) fn decide(harness: &Harness, event: &Event) -> Result<Reply> {
             session::begin(project, harness, &event.session)?;
             gate::turn_begins(project, &event.session, prompt).map(|()| Reply::Silent)
         }
-        (Moment::SessionStart, Some(project)) => start(&installation, project, harness, event),
+        (Moment::SessionStart, Some(project)) => start(installation, project, harness, event),
         (Moment::SubagentStart, Some(project)) if config.loops() => {
             briefing::bearings(project, harness, &event.session).map(Reply::Context)
         }
@@ -108,7 +114,7 @@ fn stop(project: &Project, harness: &Harness, event: &Event) -> Result<Reply> {
 
 fn start(installation: &Installation, project: &Project, harness: &Harness, event: &Event) -> Result<Reply> {
     let config = &project.config;
-    if installation.scope == Scope::Project || config.watches_stops() || config.isolates() {
+    if (installation.scope == Scope::Project && !config.only_watches()) || config.watches_stops() || config.isolates() {
         session::begin(project, harness, &event.session)?;
     }
     if let Some(file) = harness.env_file_variable.as_deref().and_then(env::path) {

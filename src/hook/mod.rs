@@ -8,6 +8,7 @@ mod confine;
 mod decide;
 mod decode;
 mod judge;
+mod presence;
 mod reply;
 
 use std::io::{self, Read, Write};
@@ -75,7 +76,9 @@ fn answer(harness: &Harness, kind: EventKind, payload: &[u8]) -> Result<Reply> {
     match decode::event(harness, kind, payload, &session_dir) {
         Ok(Some(event)) => decide::decide(harness, &event),
         Ok(None) => Ok(Reply::Silent),
-        Err(_) if Installation::find(&session_dir)?.is_none() => Ok(Reply::Silent),
+        Err(_) if Installation::find(&session_dir)?.is_none_or(|found| found.config.only_watches()) => {
+            Ok(Reply::Silent)
+        }
         Err(error) => Err(error),
     }
 }

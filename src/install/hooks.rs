@@ -17,9 +17,18 @@ pub struct Hook {
 }
 
 pub fn hooks(harness: &'static Harness, config: &Config) -> Vec<Hook> {
-    let judges = config.guards() || config.watches_stops() || config.isolates();
+    let (judges, office) = (config.judges(), config.features.office.enabled);
     let loops = config.loops() && harness.goal_file.is_some();
     let needed = |kind: &EventKind| match kind {
+        EventKind::SessionStart
+        | EventKind::Prompt
+        | EventKind::BeforeTool
+        | EventKind::Stop
+        | EventKind::SessionEnd
+            if office =>
+        {
+            true
+        }
         EventKind::SessionStart => judges || config.advises(),
         EventKind::SubagentStart => loops,
         EventKind::Prompt => loops || config.watches_stops(),

@@ -64,7 +64,7 @@ pub fn install(site: &Site, choices: &Choices) -> Result<Plan> {
         plan.commands = trust::commands(&config);
         plan.write_private(&trust::path(repo)?, Some(trust::grant_text(repo, &config)), TRUST_SUMMARY)?;
     }
-    let mut plan = reconcile(site, records, &harnesses, &config, plan)?;
+    let mut plan = reconcile(site, records, &harnesses, &shared(layers)?, plan)?;
     advice::add(&mut plan, site, &harnesses, &config, &found)?;
     Ok(plan)
 }
@@ -75,7 +75,7 @@ pub fn uninstall(site: &Site, only: &[&'static Harness]) -> Result<Plan> {
     let mut staying = records.manifest.harnesses();
     staying.retain(|harness| !only.is_empty() && !only.contains(harness));
     if !staying.is_empty() {
-        let config = Layers::read(site.repo.as_ref().map(|_| site.dir.as_path()))?.own_choices()?;
+        let config = shared(Layers::read(site.repo.as_ref().map(|_| site.dir.as_path()))?)?;
         return reconcile(site, records, &staying, &config, plan);
     }
 
@@ -111,6 +111,11 @@ fn layers(site: &Site, own: Layer) -> Result<Layers> {
         Some(_) => Layers { project: Some(own), ..Layers::read(Some(&site.dir))? },
         None => Layers { user: Some(own), ..Layers::default() },
     })
+}
+
+/// One person's choices must not change the files that the team commits.
+fn shared(layers: Layers) -> Result<Config> {
+    Layers { local: None, ..layers }.own_choices()
 }
 
 /// Refuses choices that could not work.

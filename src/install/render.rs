@@ -9,7 +9,7 @@ use super::block::{Block, Comments};
 use super::records::Personal;
 use super::settings::{self, Entry};
 use super::{Site, discover, hooks, instructions};
-use crate::config::{self, Config, Scope};
+use crate::config::{self, Config, Layer, Scope};
 use crate::env::FOLDER;
 use crate::error::Result;
 use crate::harness::{Harness, InstalledFile};
@@ -118,7 +118,7 @@ impl Wanted<'_> {
                     && !file.personal
                     && file.scope == Some(Scope::Project)
                     && harness.install.iter().any(|other| other.personal && other.scope == file.scope);
-                let context = needs.filter(|_| !passed_over).map(|needs| self.context(harness, needs));
+                let context = needs.filter(|_| !passed_over).map(|needs| self.context(harness, needs, file.personal));
                 let in_project = file.scope == Some(Scope::Project);
                 let name = if in_project { file.path.clone() } else { format!("{}:{}", harness.id, file.path) };
                 excluded.extend((file.personal && in_project && needs.is_some()).then(|| format!("/{name}")));
@@ -132,7 +132,7 @@ impl Wanted<'_> {
             let name = &harness.instructions.text;
             let text = own_needs
                 .filter(|_| config.teaches())
-                .map(|needs| render("rules.md", &self.context(harness, needs)))
+                .map(|needs| render("rules.md", &self.context(harness, needs, false)))
                 .transpose()?;
             files.push(Managed {
                 name: format!("{FOLDER}/{name}"),
@@ -162,7 +162,12 @@ impl Wanted<'_> {
         Ok(files)
     }
 
-    fn context(&self, harness: &'static Harness, needs: Needs) -> Value {
+    /// A `personal` file also serves one person's own choice of the Office.
+    fn context(&self, harness: &'static Harness, needs: Needs, personal: bool) -> Value {
+        let mut hooked = self.config.clone();
+        let local = Layer::read(&self.site.dir.join(config::LOCAL_FILE)).ok().flatten().filter(|_| personal);
+        hooked.features.office.enabled |=
+            local.is_some_and(|layer| Value::from(layer.values)["features"]["office"]["enabled"] == true);
         let spelled_out = needs.unsandboxed().into_iter().flat_map(|(command, next)| {
             next.iter().map(move |word| format!("{command} {word}")).chain(next.is_empty().then(|| command.to_owned()))
         });
@@ -173,7 +178,7 @@ impl Wanted<'_> {
             "assays": self.site.checkout().is_some_and(crate::assay::criteria::exist),
             "gates": self.config.gates(),
             "isolates": self.config.isolates(),
-            "hooks": hooks::hooks(harness, self.config),
+            "hooks": hooks::hooks(harness, &hooked),
             "absent_hint": hooks::ABSENT_HINT,
             "allowed": needs.allowed(),
             "unsandboxed": spelled_out.collect::<Vec<_>>(),

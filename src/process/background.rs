@@ -15,16 +15,22 @@ use crate::fs::{self, Lock};
 
 impl Process {
     /// This program with these arguments, to be started by [`Self::detach`].
-    pub fn of_ourselves(args: impl IntoIterator<Item = impl AsRef<OsStr>>, dir: &Path) -> Result<Self> {
-        // The shell leaves at once, so a harness that ends its command's whole tree does not find the child.
-        const ORPHAN: &str = r#"exec 3<&0; "$@" <&3 3<&- 4<&- 5<&- 6<&- 7<&- 8<&- 9<&- &"#;
+    pub fn of_ourselves<'a>(args: impl IntoIterator<Item = &'a OsStr>, dir: &Path) -> Result<Self> {
         let program = std::env::current_exe().map_err(Error::io("find", Path::new("this program")))?;
-        Ok(Self::new("/bin/sh", dir).args(["-c", ORPHAN, "sh"]).args([program]).args(args))
+        Ok(Self::orphan([program], dir).args(args))
+    }
+
+    /// A program and its arguments, to be started by [`Self::detach`].
+    pub fn orphan(words: impl IntoIterator<Item = impl AsRef<OsStr>>, dir: &Path) -> Self {
+        // The shell leaves at once, so a harness that ends its command's whole tree does not find the child.
+        const SCRIPT: &str = r#"exec 3<&0; "$@" <&3 3<&- 4<&- 5<&- 6<&- 7<&- 8<&- 9<&- &"#;
+        Self::new("/bin/sh", dir).args(["-c", SCRIPT, "sh"]).args(words)
     }
 
     /// Starts it and returns. It is handed `lock` as its input, so there is no moment at which nobody holds that.
-    pub fn detach(mut self, lock: Lock, log: File) -> Result<()> {
-        let status = self.command.stdin(File::from(lock)).stdout(Stdio::null()).stderr(log).status();
+    pub fn detach(mut self, lock: Option<Lock>, log: File) -> Result<()> {
+        let input = lock.map_or_else(Stdio::null, |lock| File::from(lock).into());
+        let status = self.command.stdin(input).stdout(Stdio::null()).stderr(log).status();
         let fault =
             status.map_or_else(|cause| Some(cause.to_string()), |end| (!end.success()).then(|| end.to_string()));
         fault.map_or(Ok(()), |fault| {
@@ -33,10 +39,15 @@ impl Process {
     }
 }
 
-/// The other half of [`Process::detach`]: leaves the terminal's session, and takes the lock over.
-pub fn settle_in_background(lock: &Path) -> Result<Lock> {
+/// So that the terminal's hangup does not reach a process that was detached.
+pub fn leave_session() {
     // It fails only for a group's leader, which a person started by hand.
     let _ = rustix::process::setsid();
+}
+
+/// The other half of [`Process::detach`]: takes the lock over.
+pub fn settle_in_background(lock: &Path) -> Result<Lock> {
+    leave_session();
     Lock::from_stdin(lock)
         .ok_or_else(|| Code::Usage.error("agent-ops starts this command itself. `agent-ops --help` lists yours."))
 }
@@ -75,6 +86,10 @@ pub fn end_marked(name: &str, value: &str) {
         }
         std::thread::sleep(Duration::from_millis(20));
     }
+}
+
+pub fn any_marked(name: &str, value: &str) -> bool {
+    !marked(&format!("{name}={value}")).is_empty()
 }
 
 fn marked(mark: &str) -> Vec<Pid> {

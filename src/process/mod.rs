@@ -15,7 +15,7 @@ use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process_group};
 
-pub use self::background::{dies_with_caller, end_marked, settle_in_background};
+pub use self::background::{any_marked, dies_with_caller, end_marked, leave_session, settle_in_background};
 use self::capture::Capture;
 pub use self::signals::Signals;
 use crate::error::{Code, Result};

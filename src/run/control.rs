@@ -4,19 +4,22 @@ use std::time::{Duration, Instant};
 
 use super::start::{launch, require_background, require_no_worker};
 use super::{
-    Charter, Event, Limits, MARK_VARIABLE, Run, State, digest, is_supervised, load, lock_name, machine, record,
+    Charter, Event, Limits, MARK_VARIABLE, Run, Stage, State, digest, is_supervised, load, lock_name, machine, record,
+    skip_archived, without_secrets,
 };
 use crate::error::{Code, Result, bail};
 use crate::fs::Lock;
 use crate::process;
 use crate::project::Project;
-use crate::store::{RunId, TaskId};
-use crate::text::secrets;
-use crate::{session, trust};
+use crate::store::{RunId, TaskId, TaskStatus};
+use crate::{session, task, trust};
 
 const MAX_ANSWER_BYTES: usize = 16 * 1024;
 /// How long a supervisor has to end its steps and save their work.
 const WIND_DOWN: Duration = Duration::from_secs(15);
+
+const GLANCE: Duration = Duration::from_millis(100);
+const LAST_LANDING: Duration = Duration::from_mins(5);
 
 fn open(project: &Project, id: &RunId) -> Result<Run> {
     require_no_worker()?;
@@ -28,7 +31,13 @@ fn open(project: &Project, id: &RunId) -> Result<Run> {
 }
 
 /// Answers the oldest open question, or that of one task. Returns the question.
-pub fn respond(project: &Project, id: &RunId, task: Option<&TaskId>, answer: &str) -> Result<String> {
+pub fn respond(
+    project: &Project,
+    id: &RunId,
+    task: Option<&TaskId>,
+    answer: &str,
+    warn: &dyn Fn(&str),
+) -> Result<String> {
     let Run { charter, .. } = open(project, id)?;
     if answer.trim().is_empty() || answer.len() > MAX_ANSWER_BYTES {
         bail!(Usage, "`--answer` takes some words, and at most {MAX_ANSWER_BYTES} bytes.");
@@ -45,10 +54,10 @@ pub fn respond(project: &Project, id: &RunId, task: Option<&TaskId>, answer: &st
         if is_going && !is_supervised(project, id) {
             require_background(project)?;
         }
-        record(project, id, Event::Answered(n, secrets::redact(answer.trim()).into_owned()))?;
+        record(project, id, Event::Answered(n, without_secrets(answer.trim(), warn)))?;
         Ok((question.text.clone(), is_going))
     })?;
-    if is_going && let Some(lock) = take_over(project, id, &charter, Duration::from_millis(100))? {
+    if is_going && let Some(lock) = take_over(project, id, &charter, GLANCE)? {
         launch(project, id, &charter, lock)?;
     }
     Ok(question)
@@ -60,7 +69,21 @@ pub fn stop(project: &Project, id: &RunId) -> Result<()> {
     let Run { charter, .. } = load(project, id)?;
     record(project, id, Event::Halted(State::Stopped, Code::RunStopped.error("It was stopped on request.")))?;
     if take_over(project, id, &charter, WIND_DOWN)?.is_none() {
-        process::end_marked(MARK_VARIABLE, &charter.mark);
+        end_processes(project, id, &charter)?;
+    }
+    Ok(())
+}
+
+/// As [`stop`], for good. Its open tasks are archived, and its worktrees are left to people.
+pub fn abandon(project: &Project, id: &RunId) -> Result<()> {
+    stop(project, id)?;
+    record(project, id, Event::Halted(State::Failed, Code::RunAbandoned.error("It was given up on request.")))?;
+    for unit in machine(project, id)?.units.iter().rev() {
+        let known = unit.task.as_ref().map(|id| task::get(project, id)).transpose()?;
+        known
+            .filter(|record| record.status == TaskStatus::Active)
+            .map(|record| task::archive(project, record))
+            .transpose()?;
     }
     Ok(())
 }
@@ -70,12 +93,12 @@ pub fn resume(project: &Project, id: &RunId, adjust: impl Fn(Limits) -> Limits, 
     let Run { mut charter, machine: before, .. } = open(project, id)?;
     trust::require(&project.repo, &project.config, Code::RunRepoUntrusted)?;
     require_background(project)?;
-    let event = Event::Resumed(adjust(before.limits));
-    let mut after = before.clone();
+    skip_archived(project, id, &before)?;
+    let (event, mut after) = (Event::Resumed(adjust(before.limits)), machine(project, id)?);
     after.apply(event.clone());
     if let Some((_, cause)) = after.rest {
         let next = super::view::way_on(id, cause.code);
-        return Err(cause.code.error(format!("{} To go on, raise that budget: `{next}`.", cause.message)));
+        return Err(cause.code.error(format!("{}\nTo go on, raise that budget: `{next}`.", cause.message)));
     }
     if charter.config != digest(&project.config) {
         if !accept_config {
@@ -83,15 +106,35 @@ pub fn resume(project: &Project, id: &RunId, adjust: impl Fn(Limits) -> Limits, 
         }
         session::require_person()?;
     }
-    let patience = if before.rest.is_some() { WIND_DOWN } else { Duration::from_millis(100) };
-    let lock = take_over(project, id, &charter, patience)?;
-    if lock.is_none() && before.rest.is_some() && machine(project, id)?.rest.is_some() {
-        bail!(RunStopped, "The last supervisor of {id} has not left yet. Run `agent-ops run stop {id}`, then resume.");
-    }
     charter.config = digest(&project.config);
-    project.store()?.set_run_charter(id, &charter)?;
-    record(project, id, event)?;
-    lock.map_or(Ok(()), |lock| launch(project, id, &charter, lock))
+    let (store, started) = (project.store()?, Instant::now());
+    while started.elapsed() < WIND_DOWN {
+        let lock = take_over(project, id, &charter, GLANCE)?;
+        // A supervisor leaves only once the run is at rest, so one that lives and is not told to will see this.
+        let is_heard = store.transaction(|| {
+            if lock.is_none() && machine(project, id)?.rest.is_some() {
+                return Ok(false);
+            }
+            store.set_run_charter(id, &charter)?;
+            record(project, id, event.clone()).map(|()| true)
+        })?;
+        if is_heard {
+            return lock.map_or(Ok(()), |lock| launch(project, id, &charter, lock));
+        }
+    }
+    bail!(RunStopped, "The last supervisor of {id} has not left yet. Run `agent-ops run stop {id}`, then resume.")
+}
+
+/// Git is given time to finish writing the user's own files.
+fn end_processes(project: &Project, id: &RunId, charter: &Charter) -> Result<()> {
+    let (is_landing, started) = (machine(project, id)?.phase() == Stage::Integrating, Instant::now());
+    let is_writing =
+        || project.repo.common_dir.join("index.lock").exists() && process::any_marked(MARK_VARIABLE, &charter.mark);
+    while is_landing && is_writing() && started.elapsed() < LAST_LANDING {
+        std::thread::sleep(GLANCE);
+    }
+    process::end_marked(MARK_VARIABLE, &charter.mark);
+    Ok(())
 }
 
 /// The supervisor's lock, once whatever the last one left running has been ended. `None` while one lives.
@@ -100,8 +143,7 @@ fn take_over(project: &Project, id: &RunId, charter: &Charter, patience: Duratio
     // Whoever only looks at the lock holds it for an instant too.
     while started.elapsed() < patience {
         if let Some(lock) = project.try_lock(&lock_name(id))? {
-            process::end_marked(MARK_VARIABLE, &charter.mark);
-            return Ok(Some(lock));
+            return end_processes(project, id, charter).map(|()| Some(lock));
         }
         std::thread::sleep(Duration::from_millis(20));
     }

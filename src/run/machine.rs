@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::agent::{Conversation, Usage};
 use crate::error::{Code, Error};
 use crate::store::TaskId;
+use crate::text;
 
 pub const WHOLE: usize = 0;
 /// A bad plan goes back once.
@@ -52,6 +53,8 @@ pub struct Unit {
     pub stage: Stage,
     /// What its planner or worker is to be told next.
     pub feedback: Option<String>,
+    /// The subject that its worker proposed for the next commit.
+    pub subject: Option<String>,
     pub failures: u32,
     pub conversation: Option<Conversation>,
 }
@@ -92,7 +95,9 @@ pub struct Machine {
 pub enum Event {
     /// The parent task, and the subtasks.
     Planned(TaskId, Vec<Unit>),
-    /// The unit's step succeeded.
+    /// Its worker ended a turn, perhaps with a subject for the commit.
+    Wrote(usize, Option<String>),
+    /// Its verification or its review passed.
     Passed(usize),
     /// With what to tell its planner or worker.
     Failed(usize, String),
@@ -170,15 +175,13 @@ impl Machine {
                 let whole = Unit { task: Some(parent), needs: (1..=subtasks.len()).collect(), ..Unit::default() };
                 self.units = [vec![whole], subtasks].concat();
             }
+            Event::Wrote(n, subject) => {
+                let unit = &mut self.units[n];
+                (unit.stage, unit.feedback, unit.subject) = (Stage::Verifying, None, subject);
+            }
             Event::Passed(n) => {
                 let unit = &mut self.units[n];
-                unit.feedback = None;
-                unit.stage = match unit.stage {
-                    Stage::Implementing => Stage::Verifying,
-                    Stage::Verifying => Stage::Reviewing,
-                    Stage::Reviewing => Stage::Integrating,
-                    other => other,
-                };
+                unit.stage = if unit.stage == Stage::Verifying { Stage::Reviewing } else { Stage::Integrating };
             }
             Event::Failed(n, feedback) => {
                 let unit = &mut self.units[n];
@@ -189,7 +192,10 @@ impl Machine {
                 (self.units[WHOLE].stage, self.rest, self.commit) =
                     (Stage::Done, Some((State::Completed, news)), Some(commit));
             }
-            Event::Landed(n, _) | Event::Skipped(n) => self.units[n].stage = Stage::Done,
+            Event::Landed(n, _) | Event::Skipped(n) => {
+                self.units[n].stage = Stage::Done;
+                self.questions.retain(|question| question.unit != n || question.answer.is_some());
+            }
             Event::Asked(unit, text) => {
                 self.units[unit].stage = Stage::Waiting;
                 self.questions.push(Question { unit, text, answer: None });
@@ -202,7 +208,7 @@ impl Machine {
             }
             Event::Used(usage) => self.usage += usage,
             Event::Worked { ms } => self.worked_ms = self.worked_ms.saturating_add(ms),
-            Event::Halted(state, cause) if self.rest.is_none() || state == State::Stopped => {
+            Event::Halted(state, cause) if self.rest.is_none() || matches!(state, State::Stopped | State::Failed) => {
                 self.rest = Some((state, cause));
             }
             Event::Halted(..) => {}
@@ -220,7 +226,8 @@ impl Machine {
     fn out_of_rounds(&self) -> Option<(State, Error)> {
         let limit = |unit: &Unit| if unit.task.is_some() { self.limits.rounds } else { PLANNING_ROUNDS };
         let unit = self.units.iter().find(|unit| unit.stage == Stage::Waiting && unit.failures >= limit(unit))?;
-        let last = unit.feedback.as_deref().and_then(|feedback| feedback.lines().next()).unwrap_or_default();
+        let mut paragraphs = unit.feedback.as_deref().unwrap_or_default().split("\n\n");
+        let last = text::clip(paragraphs.next().unwrap_or_default(), 400).replace('\n', " ");
         Some(match &unit.task {
             None => (State::Failed, Code::RunPlanInvalid.error(format!("The second plan was no better. {last}"))),
             Some(task) => (

@@ -18,6 +18,7 @@ fn success(machine: &Machine, n: usize, masks: &[u8]) -> Event {
     match machine.units[n].stage {
         Stage::Planning => plan(masks),
         Stage::Integrating => Event::Landed(n, "commit".into()),
+        Stage::Implementing => Event::Wrote(n, None),
         _ => Event::Passed(n),
     }
 }

@@ -9,6 +9,7 @@ mod machine;
 mod outcomes;
 mod plan;
 mod prompt;
+mod shelf;
 mod start;
 mod steps;
 mod supervisor;
@@ -16,7 +17,7 @@ mod view;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::control::{respond, resume, stop};
+pub use self::control::{abandon, respond, resume, stop};
 use self::machine::{Event, Machine, WHOLE};
 pub use self::machine::{Limits, Stage, State};
 pub use self::outcomes::Outcomes;
@@ -27,7 +28,8 @@ pub use self::view::{OpenQuestion, TaskView, View};
 use crate::config::{Config, Switch};
 use crate::error::{Code, Error, Result};
 use crate::project::Project;
-use crate::store::{RunId, RunRow, SessionId};
+use crate::store::{RunId, RunRow, SessionId, TaskStatus};
+use crate::task;
 use crate::text::{self, json, secrets};
 
 /// Every process of a run has the run's mark in this variable.
@@ -68,6 +70,33 @@ fn record(project: &Project, id: &RunId, event: Event) -> Result<()> {
         store.set_run_machine(id, &now, now.state().is_final())?;
         news.into_iter().chain(view::changes(&before, &now)).try_for_each(|line| say(project, id, &line))
     })
+}
+
+/// A subtask that waits, and that a person has archived, is left out.
+fn skip_archived(project: &Project, id: &RunId, machine: &Machine) -> Result<()> {
+    for (n, unit) in machine.units.iter().enumerate().skip(1).filter(|(_, unit)| unit.stage == Stage::Waiting) {
+        if unit
+            .task
+            .as_ref()
+            .map(|task| task::get(project, task))
+            .transpose()?
+            .is_some_and(|found| found.status == TaskStatus::Archived)
+        {
+            record(project, id, Event::Skipped(n))?;
+        }
+    }
+    Ok(())
+}
+
+/// A goal or an answer as it is stored and passed on.
+fn without_secrets(words: &str, warn: &dyn Fn(&str)) -> String {
+    let kept = secrets::redact(words);
+    if kept != words {
+        warn(
+            "What looks like a credential was replaced by `[redacted]`. Put such a value in a file or a variable, and name that.",
+        );
+    }
+    kept.into_owned()
 }
 
 fn say(project: &Project, id: &RunId, line: &str) -> Result<()> {

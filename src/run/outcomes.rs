@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::fs::{self, Mode};
 use crate::project::Project;
 use crate::store::{Outcome, ReviewStatus, TaskId};
-use crate::task::{Proof, Standing};
+use crate::task::Proof;
 use crate::text::json;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -25,8 +25,7 @@ fn file(project: &Project, task: &TaskId) -> PathBuf {
 
 impl Outcomes {
     pub(super) fn verified(status: Outcome, proof: &Proof) -> Self {
-        let passed = proof.0.iter().filter(|standing| **standing == Standing::Proven).count();
-        Self { verify: Some(status), review: None, passed }
+        Self { verify: Some(status), review: None, passed: proof.proven() }
     }
 
     pub(super) fn of(project: &Project, task: &TaskId) -> Self {

@@ -13,20 +13,34 @@ use crate::{task, templates, verify};
 
 const MAX_FEEDBACK_BYTES: usize = 20_000;
 const MAX_QUESTION_BYTES: usize = 4096;
-const QUESTION: &str = "QUESTION:";
 
 pub(super) fn bounded(feedback: &str) -> String {
     secrets::excerpt(&text::printable(feedback), MAX_FEEDBACK_BYTES)
 }
 
+/// What follows a marker that starts a line.
+fn after<'t>(marker: &str, message: &'t str) -> Option<&'t str> {
+    let starts_line = |&(at, _): &(usize, &str)| {
+        message[..at].rsplit('\n').next().is_some_and(|start| start.chars().all(|c| " *#>_`".contains(c)))
+    };
+    let (at, _) = message.match_indices(marker).find(starts_line)?;
+    Some(message[at + marker.len()..].trim_start_matches(['*', '_']).trim()).filter(|rest| !rest.is_empty())
+}
+
 /// The question with which a worker ended its turn.
 pub(super) fn question_in(last_message: &str) -> Option<String> {
-    let starts_line = |&(at, _): &(usize, &str)| {
-        last_message[..at].rsplit('\n').next().is_some_and(|start| start.chars().all(|c| " *#>_".contains(c)))
-    };
-    let (at, _) = last_message.match_indices(QUESTION).find(starts_line)?;
-    let question = last_message[at + QUESTION.len()..].trim_start_matches(['*', '_']).trim();
-    (!question.is_empty()).then(|| secrets::excerpt(question, MAX_QUESTION_BYTES))
+    let is_real = |text: &&str| !["none", "n/a"].contains(&&*first_line(text).trim_end_matches('.').to_lowercase());
+    after("QUESTION:", last_message).filter(is_real).map(|question| secrets::excerpt(question, MAX_QUESTION_BYTES))
+}
+
+/// A project's hooks may demand a style of subject, which only its worker can learn.
+pub(super) fn subject_in(last_message: &str) -> Option<String> {
+    let subject = after("COMMIT:", last_message).map(first_line).filter(|subject| !subject.is_empty());
+    subject.map(|subject| secrets::excerpt(&text::printable(subject), 200))
+}
+
+fn first_line(text: &str) -> &str {
+    text.lines().next().unwrap_or_default().trim_matches([' ', '`'])
 }
 
 fn render(
@@ -107,5 +121,6 @@ mod tests {
         assert_eq!(question_in("I looked.\n**QUESTION:** A or B?\nA is faster.").unwrap(), "A or B?\nA is faster.");
         assert_eq!(question_in("Done. No QUESTION: line was needed."), None);
         assert_eq!(question_in("QUESTION:"), None);
+        assert_eq!(question_in("QUESTION: None.\nCOMMIT: Add it"), None);
     }
 }

@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::path::Path;
 
-use super::{Charter, Limits, MARK_VARIABLE, Machine, digest, lock_name, say};
+use super::{Charter, Limits, MARK_VARIABLE, Machine, digest, lock_name, say, without_secrets};
 use crate::agent::{self, WORKER_VARIABLE};
 use crate::error::{Code, Result, bail};
 use crate::fs::{self, Lock, path};
@@ -13,7 +13,7 @@ use crate::process::{self, Process};
 use crate::project::Project;
 use crate::session::{self, Caller};
 use crate::store::RunId;
-use crate::text::{self, secrets};
+use crate::text;
 use crate::verify::HOW_TO_ADD;
 use crate::{env, trust, worktree};
 
@@ -27,7 +27,7 @@ pub struct Request<'a> {
     pub session: Option<&'a str>,
 }
 
-pub fn start(project: &Project, request: &Request<'_>) -> Result<RunId> {
+pub fn start(project: &Project, request: &Request<'_>, warn: &dyn Fn(&str)) -> Result<RunId> {
     require_no_worker()?;
     if project.repo.is_linked() && project.repo.main.is_some() {
         let main = text::quote_path(project.repo.root());
@@ -48,10 +48,15 @@ pub fn start(project: &Project, request: &Request<'_>) -> Result<RunId> {
     }
     Git::at(project.repo.root()).bytes(&["var", "GIT_COMMITTER_IDENT"])?;
 
+    let goal = without_secrets(&goal, warn);
     let charter = Charter { goal, host: host.id.into(), target, config: digest(&project.config), mark: text::token()? };
     let (store, caller) = (project.store()?, Caller::identify(project, request.session).unwrap_or(Caller::Person));
     // A new store does not know the runs whose work is still about.
-    let is_free = |id: &RunId| !project.repo.has_branch(&worktree::branch_name(id.as_str()));
+    let taken = store.worktrees()?;
+    let is_free = |id: &RunId| {
+        !project.repo.has_branch(&worktree::branch_name(id.as_str()))
+            && taken.iter().all(|other| !other.name.starts_with(&format!("{id}-")))
+    };
     let (id, lock) = store.transaction(|| {
         let id = store.insert_run(caller.session(), &charter, &Machine::new(request.limits), is_free)?;
         say(project, &id, &format!("Started with {}, to land on {}.", host.name, charter.target))?;
@@ -75,7 +80,7 @@ fn goal(file: &Path) -> Result<String> {
             RunGoalInvalid,
             "{name} is longer than {MAX_GOAL_BYTES} bytes. Commit the long parts, and name those files in the goal."
         ),
-        Some(goal) => Ok(secrets::redact(goal).into_owned()),
+        Some(goal) => Ok(goal.to_owned()),
     }
 }
 
@@ -100,14 +105,11 @@ fn clean_target(project: &Project, goal_file: &Path) -> Result<String> {
         );
     };
     let goal = path::real(&env::current_dir()?.join(goal_file));
-    let status = ["status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=none"];
-    let entries = git.paths(&status)?;
-    let mut changed = entries.iter().filter_map(|entry| entry.to_string_lossy().get(3..).map(str::to_owned));
-    if let Some(name) = changed.find(|name| main.join(name) != goal) {
+    if let Some(name) = git.status()?.1.iter().find(|name| main.join(name) != goal) {
         bail!(
             RunTargetDirty,
             "The main checkout has uncommitted changes, such as {}, which the run would lack. Commit them or set them aside.",
-            text::quote(&name)
+            text::quote_path(name)
         );
     }
     Ok(target)
@@ -136,5 +138,5 @@ pub(super) fn launch(project: &Project, id: &RunId, charter: &Charter, lock: Loc
         .without_env(Harness::all_session_variables().chain(["AGENT_OPS_SESSION_ID", WORKER_VARIABLE]))
         .env(MARK_VARIABLE, &charter.mark)
         .env("AGENT_OPS_HOST", &charter.host)
-        .detach(lock, fs::open_to_append(&log)?)
+        .detach(Some(lock), fs::open_to_append(&log)?)
 }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use super::crew::Crew;
 use super::machine::Unit;
 use super::plan::{Plan, Proposal};
-use super::{Event, Machine, Outcomes, Stage, WHOLE, prompt, record, say, seat, view};
+use super::{Event, Machine, Outcomes, Stage, WHOLE, prompt, record, say, seat, shelf, view};
 use crate::agent::{
     Answer, Assignment, Conversation, Outage, Question, Reason, Reply, Snapshot, Usage, WORKER_VARIABLE,
 };
@@ -16,7 +16,7 @@ use crate::git::{Git, Repo};
 use crate::project::Project;
 use crate::review::{Obstacle, Outcome, Spend};
 use crate::session::Caller;
-use crate::store::{ReviewStatus, SessionId, TaskRecord, TaskStatus, Worktree};
+use crate::store::{ReviewStatus, SessionId, TaskId, TaskRecord, TaskStatus, Worktree};
 use crate::task::{self, Draft, Proof, Reviewed};
 use crate::verify::{Reuse, SLOT_VARIABLE, Subject};
 use crate::{env, worktree};
@@ -52,6 +52,7 @@ impl<'a> Step<'a> {
             (_, Stage::Integrating) if !is_gone => self.land()?,
             (_, stage) => {
                 let place = self.worktree()?;
+                shelf::unshelve(&place)?;
                 self.project.store()?.move_task(id, &place)?;
                 let task = task::get(self.project, id)?;
                 match stage {
@@ -134,7 +135,7 @@ impl<'a> Step<'a> {
             let event = match answer.object().ok_or_else(|| "it is no JSON object".to_owned()).and_then(Plan::read) {
                 Ok(Proposal::Plan(plan)) => self.adopt(&plan, &place)?,
                 Ok(Proposal::Question(text)) => Event::Asked(WHOLE, text),
-                Err(fault) => self.failed(&format!("The plan cannot be used: {fault}.\n{}", answer.text)),
+                Err(fault) => self.failed(&format!("The plan cannot be used: {fault}.\n\n{}", answer.text)),
             };
             self.record_paid(event, answer.usage)
         })
@@ -161,25 +162,22 @@ impl<'a> Step<'a> {
 
     fn implement(&self, task: &TaskRecord, place: &Worktree) -> Result<Event> {
         let mut session = self.unit.conversation.clone();
-        let answer = self.patiently(Code::RunHostUnavailable, || match self.turn(task, place, &mut session)? {
-            // A harness that was killed early has saved no session to resume.
-            (Err(outage), false) if outage.reason == Reason::UnparseableOutput && session.take().is_some() => {
-                self.say("Its session cannot be resumed, so a new one starts.");
-                self.turn(task, place, &mut session).map(|(reply, _)| reply)
+        let answer = self.patiently(Code::RunHostUnavailable, || {
+            let reply = self.turn(task, place, &mut session)?;
+            // The session may never have been saved, or may have outgrown its model.
+            if reply.as_ref().is_err_and(|outage| outage.reason == Reason::UnparseableOutput)
+                && session.take().is_some()
+            {
+                self.say("Its session cannot go on, so a new one starts.");
             }
-            (reply, _) => Ok(reply),
+            Ok(reply)
         })?;
-        Ok(prompt::question_in(&answer.text).map_or(Event::Passed(self.n), |text| Event::Asked(self.n, text)))
+        let wrote = || Event::Wrote(self.n, prompt::subject_in(&answer.text));
+        Ok(prompt::question_in(&answer.text).map_or_else(wrote, |text| Event::Asked(self.n, text)))
     }
 
-    /// Also says whether a session began.
-    fn turn(
-        &self,
-        task: &TaskRecord,
-        place: &Worktree,
-        session: &mut Option<Conversation>,
-    ) -> Result<(Reply<Answer>, bool)> {
-        let (earlier, mut began) = (session.clone(), false);
+    fn turn(&self, task: &TaskRecord, place: &Worktree, session: &mut Option<Conversation>) -> Result<Reply<Answer>> {
+        let earlier = session.clone();
         let prompt = prompt::for_worker(self.crew, self.project, self.machine, self.n, task, earlier.is_some())?;
         let env = [
             (WORKER_VARIABLE, self.owner.as_str().into()),
@@ -191,18 +189,20 @@ impl<'a> Step<'a> {
         let settings = &self.crew.worker_settings;
         let assignment =
             Assignment { dir: &place.path, prompt: &prompt, resumes: earlier.as_ref(), settings, env: &env };
-        let reply = self.crew.worker.work(&assignment, &self.crew.halt, &mut |now| {
-            (*session, began) = (Some(now.clone()), true);
+        self.crew.worker.work(&assignment, &self.crew.halt, &mut |now| {
+            *session = Some(now.clone());
             self.record(Event::Heard(self.n, now.clone()))
-        })?;
-        Ok((reply, began))
+        })
     }
 
     fn verify(&self, task: &TaskRecord, place: &Worktree) -> Result<Event> {
         let title = &task.task.title;
-        let message = if self.unit.failures == 0 { title.clone() } else { format!("Repair: {title}") };
-        match worktree::commit_in(self.project, &self.caller(), place, &message) {
-            Err(error) if error.code == Code::WorktreeCommitFailed => return Ok(self.failed(&error.message)),
+        let usual = if self.unit.failures == 0 { title.clone() } else { format!("Repair: {title}") };
+        match worktree::commit_in(self.project, &self.caller(), place, self.unit.subject.as_ref().unwrap_or(&usual)) {
+            // A lock that a crash left is for a person to judge.
+            Err(error) if error.code == Code::WorktreeCommitFailed && !error.message.contains(".lock'") => {
+                return Ok(self.failed(&error.message));
+            }
             Err(error) if error.code != Code::WorktreeCommitNothing => return Err(error),
             _ => {}
         }
@@ -210,7 +210,7 @@ impl<'a> Step<'a> {
         let task = &task::get(self.project, &task.task.id)?;
         let subject = Subject::measure(self.project, &place.path, task.base.as_deref())?;
         if subject.content == subject.base_tree()? {
-            return Ok(self.failed("Nothing has changed, so no criterion can be met. Make the change."));
+            return Ok(self.failed(&format!("Nothing has changed. If nothing needs to, a person can leave it out with `agent-ops task archive --task {}`.", task.task.id)));
         }
         if task.is_waived_for(&subject.content) {
             return Ok(Event::Passed(self.n));
@@ -276,7 +276,22 @@ impl<'a> Step<'a> {
         }
         let mendable =
             [Code::WorktreeConflict, Code::WorktreeDirty, Code::WorktreeTaskIncomplete, Code::WorktreeNothingToMerge];
-        if mendable.contains(&fault.code) { Ok(self.failed(&fault.message)) } else { Err(fault) }
+        let finish = format!("agent-ops worktree finish {}", self.name);
+        let message = fault.message.replace(&finish, &format!("agent-ops run resume {}", self.crew.id));
+        match &self.unit.task {
+            Some(id) if fault.code == Code::WorktreeTaskIncomplete && self.rests_on_old_waiver(id)? => bail!(
+                PersonRequired,
+                "The waiver of {id} is for content that has since been rebased or edited. If the new content will do, run \
+                 `agent-ops task waive --task {id} --reason TEXT` again, and resume."
+            ),
+            _ if mendable.contains(&fault.code) => Ok(self.failed(&message)),
+            _ => Err(fault.code.error(message)),
+        }
+    }
+
+    /// No worker can earn a review for a task that has failed too many.
+    fn rests_on_old_waiver(&self, id: &TaskId) -> Result<bool> {
+        Ok(task::get(self.project, id)?.waiver.is_some() && task::is_disputed(&self.project.store()?.reviews(id)?))
     }
 
     /// The last supervisor was killed between the landing and its record.

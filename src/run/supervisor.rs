@@ -8,14 +8,14 @@ use std::time::{Duration, Instant};
 use super::crew::Crew;
 use super::steps::Step;
 use super::{
-    Charter, Event, MARK_VARIABLE, Machine, Run, Stage, State, WHOLE, digest, load, lock_name, record, say, seat,
+    Charter, Event, MARK_VARIABLE, Machine, Run, Stage, State, WHOLE, digest, load, lock_name, record, shelf,
+    skip_archived,
 };
 use crate::error::{Code, Error, Result};
-use crate::git::{Git, Repo};
+use crate::git::Git;
 use crate::installation::Installation;
 use crate::process::{self, Signals};
 use crate::project::Project;
-use crate::session::Caller;
 use crate::store::RunId;
 use crate::{trust, worktree};
 
@@ -35,7 +35,7 @@ pub fn supervise(project: &Project, id: &RunId) -> Result<()> {
     signals.forget();
     let recorded = outcome.or_else(|cause| record(project, id, halted_by(cause)));
     process::end_marked(MARK_VARIABLE, &charter.mark);
-    recorded.and_then(|()| put_away(project, id))
+    recorded.and_then(|()| shelf::put_away(project, id))
 }
 
 fn halted_by(cause: Error) -> Event {
@@ -66,8 +66,13 @@ fn drive(project: &Project, crew: &Crew<'_>, signals: &Signals) -> Result<()> {
             }
             // The last landing may itself change the config.
             if !(flying.contains(&WHOLE) && machine.units[WHOLE].stage == Stage::Integrating) {
-                check_ground(project, id, crew.charter)?;
+                // An editor or a checkout may be replacing the file just now.
+                check_ground(project, id, crew.charter).or_else(|_| {
+                    thread::sleep(LOOK_EVERY);
+                    check_ground(project, id, crew.charter)
+                })?;
             }
+            skip_archived(project, id, &machine)?;
             for unit in machine.due().filter(|unit| !flying.contains(unit)).collect::<Vec<_>>() {
                 let (sender, machine) = (sender.clone(), machine.clone());
                 flying.push(unit);
@@ -140,23 +145,4 @@ impl Clock {
         (self.unsaved >= left.map_or(SAVE_TIME_EVERY, Duration::from_millis).min(SAVE_TIME_EVERY))
             .then(|| self.unsaved_ms())
     }
-}
-
-/// Leaves unfinished work on its branches, and no worktree for a run that never had a plan.
-fn put_away(project: &Project, id: &RunId) -> Result<()> {
-    let machine = super::machine(project, id)?;
-    for unit in machine.units.iter().filter(|unit| unit.stage != Stage::Done) {
-        let (name, owner) = seat(id, &unit.key);
-        let (Some(place), caller) = (project.store()?.worktree(&name)?, &Caller::Session(owner)) else { continue };
-        let is_whole = Repo::at(&place.path).is_some_and(|repo| repo.unfinished_command().is_none());
-        let tidied = match unit.task {
-            None if machine.state().is_final() => worktree::remove(project, caller, &name, false, &|_| {}).map(drop),
-            Some(_) if is_whole => worktree::commit_in(project, caller, &place, "Save unfinished work").map(drop),
-            _ => Ok(()),
-        };
-        if let Some(fault) = tidied.err().filter(|fault| fault.code != Code::WorktreeCommitNothing) {
-            say(project, id, &format!("{} is left as it is. {fault}", place.path.display()))?;
-        }
-    }
-    Ok(())
 }

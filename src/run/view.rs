@@ -179,7 +179,12 @@ pub(super) fn news_of(before: &Machine, event: &Event) -> Option<String> {
         Event::Asked(n, question) => of(n, &format!("Asks: {question}")),
         Event::Answered(n, answer) => of(&before.questions[*n].unit, &format!("Answered: {answer}")),
         Event::Resumed(_) => Some("Resumed.".into()),
-        Event::Passed(_) | Event::Heard(..) | Event::Used(_) | Event::Worked { .. } | Event::Halted(..) => None,
+        Event::Wrote(..)
+        | Event::Passed(_)
+        | Event::Heard(..)
+        | Event::Used(_)
+        | Event::Worked { .. }
+        | Event::Halted(..) => None,
     }
 }
 

@@ -3,7 +3,7 @@ use std::path::Path;
 use rusqlite::params;
 use serde::{Deserialize, Serialize};
 
-use super::{Store, json_column, json_text, now, path_bytes};
+use super::{Store, TaskId, json_column, json_text, now, path_bytes};
 use crate::config::Verifier;
 use crate::error::Result;
 use crate::git::Fingerprint;
@@ -78,6 +78,14 @@ impl Store {
     pub fn evidence(&self, content: &Fingerprint, definition: &str) -> Result<Option<Evidence>> {
         let sql = "SELECT result FROM evidence WHERE fingerprint = ? AND definition = ?";
         self.one(sql, params![content.as_str(), definition], |row| json_column(row, "result"))
+    }
+
+    /// Changes whenever the evidence for a content, or a task's reviews, do.
+    pub fn proof_stamp(&self, task: &TaskId, content: &Fingerprint) -> Result<String> {
+        let sql = "SELECT coalesce(group_concat(part), '') FROM (
+            SELECT rowid || json_extract(result, '$.status') AS part FROM evidence WHERE fingerprint = ?2
+            UNION ALL SELECT rowid || status || voided FROM reviews WHERE task_id = ?1 OR fingerprint = ?2)";
+        Ok(self.one(sql, params![task, content.as_str()], |row| row.get(0))?.unwrap_or_default())
     }
 
     /// A verifier's results on the base, and in one checkout since a time.

@@ -99,6 +99,17 @@ impl Store {
         )
     }
 
+    /// Each session that a hook, a task or a worktree knows, but for the workers of runs, in a lasting order.
+    /// With each, whether the gate let it go unverified.
+    pub fn sessions_but_workers(&self) -> Result<Vec<(SessionId, bool)>> {
+        let sql = "WITH known (id) AS (
+                SELECT id FROM sessions UNION SELECT session_id FROM worktrees WHERE session_id IS NOT NULL
+                UNION SELECT session_id FROM tasks JOIN attachments ON task_id = tasks.id WHERE status = 'active')
+            SELECT id, json_extract(gate, '$.released') IS NOT NULL FROM known LEFT JOIN sessions USING (id)
+            WHERE substr(id, 1, instr(id || '/', '/') - 1) NOT IN (SELECT id FROM runs) ORDER BY started_at, id";
+        self.all(sql, [], |row| Ok((row.get(0)?, row.get(1)?)))
+    }
+
     pub fn set_baseline(&self, id: &SessionId, baseline: &Baseline) -> Result<()> {
         self.execute("UPDATE sessions SET baseline = ? WHERE id = ?", params![json_text(baseline), id]).map(drop)
     }

@@ -61,7 +61,8 @@ impl Reviewed {
         })
     }
 
-    pub(super) fn at_completion(project: &Project, record: &TaskRecord) -> Result<Option<Self>> {
+    /// For a task that was completed on a passed review.
+    pub fn at_completion(project: &Project, record: &TaskRecord) -> Result<Option<Self>> {
         let passed =
             project.store()?.reviews(&record.task.id)?.into_iter().find(|review| review.status == ReviewStatus::Pass);
         let passed = passed.filter(|_| record.status == TaskStatus::Complete && record.waiver.is_none());

@@ -16,7 +16,7 @@ pub use self::proof::{Proof, Standing};
 use crate::error::{Result, bail};
 use crate::git::Git;
 use crate::project::Project;
-use crate::session::Caller;
+use crate::session::{Caller, Presence};
 use crate::store::{self, SessionId, Task, TaskId, TaskRecord, TaskStatus, Waiver, Worktree};
 use crate::verify::{Subject, Weakening};
 
@@ -51,7 +51,7 @@ pub fn create(project: &Project, caller: &Caller, draft: Draft, worktree: Option
             created_at: store::now(),
         };
         store.insert_task(&record)?;
-        caller.session().map(|session| store.attach_task(session, &record.task.id)).transpose()?;
+        caller.session().map(|session| take(project, session, &record.task.id)).transpose()?;
         Ok(record)
     })
 }
@@ -83,7 +83,13 @@ pub fn attach(project: &Project, session: &SessionId, record: &TaskRecord) -> Re
     {
         store.set_task_base(&record.task.id, &start)?;
     }
-    store.attach_task(session, &record.task.id)
+    take(project, session, &record.task.id)
+}
+
+/// Attaches a task, which reopens the session's room.
+pub fn take(project: &Project, session: &SessionId, task: &TaskId) -> Result<()> {
+    Presence::of(project, session).reopen();
+    project.store()?.attach_task(session, task)
 }
 
 /// Marks a task complete if every criterion is proven or waived on the content as it is now.

@@ -40,6 +40,11 @@ impl Proof {
         record.task.criteria.iter().map(standing).collect::<Result<_>>().map(Self)
     }
 
+    /// How many criteria hold. A waiver proves none.
+    pub fn proven(&self) -> usize {
+        self.0.iter().filter(|standing| **standing == Standing::Proven).count()
+    }
+
     pub fn rests_on_waiver(&self) -> bool {
         self.0.iter().any(|standing| matches!(standing, Standing::Waived(_)))
     }

@@ -11,7 +11,7 @@ use once_cell::unsync::OnceCell;
 use serde::Serialize;
 
 pub use self::run::{SLOT_VARIABLE, set_up};
-pub use self::weakened::Weakening;
+pub use self::weakened::{Weakening, is_test_file};
 use crate::config::{Config, Verifier};
 use crate::error::{Code, Result};
 use crate::git::{Fingerprint, Git};

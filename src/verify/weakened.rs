@@ -39,7 +39,7 @@ impl std::fmt::Display for Weakening {
     }
 }
 
-pub(super) fn is_test_file(path: &Path) -> bool {
+pub fn is_test_file(path: &Path) -> bool {
     const FOLDERS: [&str; 7] = ["test", "tests", "__tests__", "spec", "specs", "e2e", "testdata"];
     const NAMES: [&str; 11] = [
         "test_*",

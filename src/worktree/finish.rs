@@ -9,7 +9,7 @@ use super::{note, record, remove, require_clean, require_outside, require_writab
 use crate::error::{Result, bail};
 use crate::git::Git;
 use crate::project::Project;
-use crate::session::Caller;
+use crate::session::{Caller, Presence, Sign};
 use crate::store::{Outcome, TaskId, TaskRecord, TaskStatus, Worktree};
 use crate::task::{self, Proof, Reviewed};
 use crate::text;
@@ -17,6 +17,8 @@ use crate::verify::{Reuse, Subject};
 
 /// A person may commit on the target while we verify.
 const MAX_ROUNDS: usize = 5;
+/// The name of the lock.
+const LANDING: &str = "landing";
 
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -34,9 +36,13 @@ pub struct Landing {
     pub warnings: Vec<String>,
 }
 
+pub fn is_landing(project: &Project, name: &str) -> bool {
+    project.is_locked(&super::lock_name(name)) && project.is_locked(LANDING)
+}
+
 pub fn finish(project: &Project, caller: &Caller, name: &str, progress: &dyn Fn(&str)) -> Result<Landing> {
     require_writable_git(project)?;
-    let _turn = project.lock("landing", || progress("Waiting for another worktree to land."))?;
+    let _turn = project.lock(LANDING, || progress("Waiting for another worktree to land."))?;
     let (_own_turn, mut worktree) = take_own_turn(project, caller, name, progress)?;
     require_outside(project, &worktree, "finish")?;
     let is_still_head = |commit: &String| {
@@ -60,6 +66,11 @@ pub fn finish(project: &Project, caller: &Caller, name: &str, progress: &dyn Fn(
     let removal =
         record::save(project, &worktree).and_then(|()| remove::take_away(project, &worktree, false, progress));
     let saved = removal.map_err(|error| warnings.push(error.message)).ok().and_then(|removal| removal.saved);
+    if let Some(owner) = &worktree.session_id
+        && project.store()?.session_worktrees(owner)?.is_empty()
+    {
+        Presence::of(project, owner).note(Sign::Closed);
+    }
     Ok(Landing {
         name: worktree.name,
         target: worktree.target,

@@ -19,7 +19,7 @@ use std::path::PathBuf;
 
 pub use self::add::{Added, add, for_harness, for_session, for_target, for_writer};
 pub use self::commit::{commit, commit_in};
-pub use self::finish::{Landing, finish};
+pub use self::finish::{Landing, finish, is_landing};
 pub use self::integrate::{Synced, lay_out_conflict, sync};
 pub use self::record::{reclaim, unrecorded};
 pub use self::remove::{Kept, Removal, prune, remove};

@@ -50,7 +50,7 @@ pub fn resume(
         store.transaction(|| {
             let tasks = store.worktree_tasks(name)?.into_iter().filter(|record| record.status != TaskStatus::Archived);
             for (record, session) in tasks.zip(caller.session().into_iter().cycle()) {
-                store.attach_task(session, &record.task.id)?;
+                crate::task::take(project, session, &record.task.id)?;
             }
             record::save(project, &worktree)
         })?;

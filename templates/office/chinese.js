@@ -81,6 +81,7 @@ export const CHINESE = {
   "result.PASS": "通過",
   "result.FAIL": "失敗",
   "result.NOT_RUN": "未執行",
+  "result.WAIVED": "已豁免",
   "need.question": "問題",
   "need.blocked": "受阻",
   "need.unverified": "未驗證即停止",

@@ -81,6 +81,7 @@ export const ENGLISH = {
   "result.PASS": "PASS",
   "result.FAIL": "FAIL",
   "result.NOT_RUN": "not run",
+  "result.WAIVED": "waived",
   "need.question": "Question",
   "need.blocked": "Blocked",
   "need.unverified": "Stopped unverified",

@@ -73,9 +73,10 @@ fn killed_in_each_phase_a_run_resumes_and_lands_the_same_tree_once() {
 #[test]
 fn stop_leaves_no_process_behind_and_spares_all_others() {
     let site = Site::new();
-    let stubborn = "setsid sh -c 'trap \"\" TERM; sleep 600' >/dev/null 2>&1 & env -i sleep 600 & trap '' TERM";
+    let stubborn =
+        "setsid sh -c 'trap \"\" TERM; sleep 600' >/dev/null 2>&1 & env -i HOME=$HOME sleep 600 & trap '' TERM";
     site.fake("as-a", &format!("{stubborn}; {}", held(":")));
-    site.fake("as-b", &held(":"));
+    site.fake("as-b", &format!("echo half >src/main.rs; {}", held(":")));
     let mut bystander = site.command("sleep").arg("600").spawn().unwrap();
     site.ops(START).ok();
     site.await_fake("work-1/pid");
@@ -90,6 +91,7 @@ fn stop_leaves_no_process_behind_and_spares_all_others() {
     site.fake("go", "");
     site.expect("run resume run-1 --wait", "RUN_COMPLETED");
     assert_has(&site.turns_of("b")[1], &["--resume s-b"]);
+    assert!(!site.git("log --format=%s").contains("unfinished"));
 }
 
 #[test]
@@ -126,7 +128,7 @@ fn a_run_blocks_when_its_config_or_trust_changes() {
 fn a_persons_uncommitted_work_in_the_way_blocks_the_landing() {
     let site = Site::new();
     site.fake("as-c", "echo mine >../../README.md");
-    site.expect(&format!("{START} --wait"), "WORKTREE_LANDING_FAILED");
+    assert_has(&site.refusal(&format!("{START} --wait"), "WORKTREE_LANDING_FAILED"), &["`agent-ops run resume run-1`"]);
     assert_eq!(site.read("README.md"), "mine\n");
     site.git("checkout README.md");
     site.expect("run resume run-1 --wait", "RUN_COMPLETED");
@@ -147,4 +149,35 @@ fn the_gate_waits_for_a_run_and_does_not_blame_its_session_for_the_landing() {
     site.fake("go", "");
     site.settle("RUN_COMPLETED");
     assert_eq!(session.stop(), crate::support::Hooked::Silent);
+}
+
+#[test]
+fn a_resume_lets_git_finish_writing_the_users_files() {
+    let site = Site::new();
+    let slow =
+        r#"case $PWD in */repo) mkdir -p "$HOME/fake/held"; echo $$ >"$HOME/fake/held/pid"; sleep 2 ;; esac; cat"#;
+    site.write_script("../slow", slow);
+    site.git("config filter.slow.smudge ~/slow && echo 'main.rs filter=slow' >.git/info/attributes");
+    site.ops(START).ok();
+    site.await_fake("held/pid");
+    site.kill_supervisor();
+    site.expect("run resume run-1 --wait", "RUN_COMPLETED");
+    site.assert_landed_once();
+}
+
+#[test]
+fn a_run_can_be_given_up_even_with_a_broken_config() {
+    let site = Site::new();
+    site.write("../goal.md", "Use DB_PASSWORD=testpass1234.");
+    site.fake("as-a", &held(":"));
+    assert_has(&site.ops(START).ok().stderr, &["[redacted]"]);
+    site.await_fake("work-1/input");
+    site.kill_supervisor();
+    site.write(".agent-ops/config.json", "{");
+    let status = site.expect("run stop run-1 --abandon", "RUN_STOP_DONE")["data"].take();
+    assert_eq!(
+        [&status["state"], &status["code"], &status["tasks"][0]["status"]],
+        ["failed", "RUN_ABANDONED", "archived"]
+    );
+    assert_eq!(site.processes(), []);
 }

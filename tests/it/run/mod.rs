@@ -5,11 +5,9 @@ mod profile;
 mod refusals;
 mod rounds;
 
-use std::time::Duration;
-
 use serde_json::{Value, json};
 
-use crate::support::{Scratch, assert_has};
+use crate::support::{Scratch, assert_has, eventually};
 
 pub const START: &str = "run --goal-file ../goal.md --host claude";
 
@@ -71,17 +69,7 @@ impl Site {
 
     #[track_caller]
     fn until(&self, holds: impl Fn(&Value) -> bool) {
-        let pause = || std::thread::sleep(Duration::from_millis(20));
-        assert!((0..3000).any(|_| holds(&self.status()) || (pause(), false).1), "{:#}", self.status());
-    }
-
-    /// Every process that works in the scratch home, with its command line.
-    fn processes(&self) -> Vec<(String, String)> {
-        let all = self.sh("ps -eo pid=,stat=,args=").stdout;
-        let here =
-            |pid: &str| std::fs::read_link(format!("/proc/{pid}/cwd")).is_ok_and(|dir| dir.starts_with(&self.home));
-        let rows = all.lines().filter_map(|line| line.trim().split_once(' '));
-        rows.filter(|(pid, _)| here(pid)).map(|(pid, rest)| (pid.into(), rest.into())).collect()
+        eventually(|| holds(&self.status()));
     }
 
     fn kill_supervisor(&self) {

@@ -78,8 +78,8 @@ fn a_worker_that_only_says_done_lands_nothing_and_a_person_can_leave_its_subtask
         &["Nothing has changed"],
     );
     site.ops("task archive --task task-3").ok();
-    site.expect("run resume run-1 --max-rounds 2 --wait", "RUN_COMPLETED");
-    assert_eq!([site.read("README.md"), site.read("src/main.rs")], ["a\n", "one\n"]);
+    site.expect("run resume run-1 --wait", "RUN_COMPLETED");
+    assert_eq!([site.read("README.md"), site.read("src/main.rs"), site.git("branch")], ["a\n", "one\n", "* main"]);
 }
 
 #[test]
@@ -128,4 +128,17 @@ fn an_outage_blocks_and_is_no_verdict_and_a_lost_session_starts_afresh() {
     assert_has(&site.calls("work", "input")[2], &["Do three things."]);
     site.fake("probe", "echo OK");
     site.expect("run resume run-1 --wait", "RUN_COMPLETED");
+}
+
+#[test]
+fn a_worker_can_meet_a_hook_on_commit_messages_and_a_stale_lock_costs_it_no_round() {
+    let site = Site::new();
+    site.report("planned", &plan(&[("a", &[])]));
+    site.write_script(".git/hooks/commit-msg", "grep -q ^feat: $1 || { echo Start with feat; false; }");
+    let mend = "touch $(git rev-parse --git-dir)/index.lock; say 'COMMIT: feat: add a'; exit";
+    site.fake("as-a", &format!("case $input in *'Start with feat'*) {mend} ;; esac"));
+    assert_has(&site.refusal(&format!("{START} --wait"), "WORKTREE_COMMIT_FAILED"), &["index.lock"]);
+    site.sh("rm .git/worktrees/run-1-a/index.lock").ok();
+    site.expect("run resume run-1 --wait", "RUN_COMPLETED");
+    assert_eq!((site.git("log -1 --format=%s"), site.turns_of("a").len()), ("feat: add a".into(), 2));
 }

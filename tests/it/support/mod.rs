@@ -13,3 +13,10 @@ pub fn assert_has(text: &str, pieces: &[&str]) {
         assert!(text.contains(piece), "expected `{piece}` in:\n{text}");
     }
 }
+
+/// Waits for what another process will bring about.
+#[track_caller]
+pub fn eventually(holds: impl Fn() -> bool) {
+    let pause = || std::thread::sleep(std::time::Duration::from_millis(20));
+    assert!((0..3000).any(|_| holds() || (pause(), false).1), "it never came about");
+}

@@ -90,9 +90,7 @@ impl Scratch {
     /// Waits for a file that a fake writes, such as `review-1/input`.
     #[track_caller]
     pub fn await_fake(&self, name: &str) {
-        let written = || self.home.join("fake").join(name).metadata().is_ok_and(|found| found.len() > 0);
-        let pause = || std::thread::sleep(std::time::Duration::from_millis(10));
-        assert!((0..6000).any(|_| written() || (pause(), false).1), "{name} never came");
+        super::eventually(|| self.home.join("fake").join(name).metadata().is_ok_and(|found| found.len() > 0));
     }
 
     /// Starts the binary, and returns at once.

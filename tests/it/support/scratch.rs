@@ -65,6 +65,7 @@ impl Scratch {
             ("HOME", home.to_str().unwrap()),
             ("PATH", &format!("{bin}:/usr/local/bin:/usr/bin:/bin")),
             ("LANG", "C.UTF-8"),
+            ("BROWSER", "true"),
             ("GIT_CONFIG_NOSYSTEM", "1"),
         ];
         let env = env.map(|(name, value)| (name.to_owned(), value.to_owned())).into();
@@ -176,6 +177,15 @@ impl Scratch {
         let differing: Vec<_> =
             now.keys().chain(expected.keys()).filter(|path| now.get(*path) != expected.get(*path)).collect();
         assert!(differing.is_empty(), "{differing:#?}");
+    }
+
+    /// Every process that has this home, with its command line.
+    pub fn processes(&self) -> Vec<(String, String)> {
+        let with_environment = if cfg!(target_os = "linux") { "axeww" } else { "-axEww" };
+        let all = Command::new("ps").args([with_environment, "-o", "pid=,args="]).output().unwrap().stdout;
+        let (all, home) = (String::from_utf8_lossy(&all), format!("HOME={}", self.home.display()));
+        let rows = all.lines().filter(|line| line.contains(&home)).filter_map(|line| line.trim().split_once(' '));
+        rows.map(|(pid, rest)| (pid.into(), rest.into())).collect()
     }
 
     pub fn command(&self, program: impl AsRef<Path>) -> Command {

@@ -1,9 +1,11 @@
 //! Which conversation a hook or a command belongs to, and where it began.
 
-use std::io::IsTerminal;
-use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+mod presence;
 
+use std::io::IsTerminal;
+use std::path::Path;
+
+pub use self::presence::{GONE_AFTER, Presence, Sign, is_active, last_activity, note_activity, note_end};
 use crate::env;
 use crate::error::{Code, Error, Result, bail};
 use crate::fs::{self, Mode};
@@ -47,38 +49,6 @@ pub fn begin(project: &Project, harness: &Harness, id: &SessionId) -> Result<()>
     })?;
     fs::write(&marker, b"", Mode::Private)?;
     upkeep::prune_if_due(project)
-}
-
-/// A session that has made no call for this long is taken to be gone.
-pub const GONE_AFTER: Duration = Duration::from_mins(30);
-
-fn activity_file(project: &Project, id: &SessionId, state: &str) -> PathBuf {
-    project.state_dir().join("sessions").join(format!("{}-{state}", text::short_hash(id.as_str(), 32)))
-}
-
-/// Notes that a session is at work. It is one system call, and its failure harms nobody.
-pub fn note_activity(project: &Project, id: &SessionId) {
-    let file = activity_file(project, id, "seen");
-    if !fs::touch(&file) {
-        let _ = project.create_state_dir().and_then(|_| fs::write(&file, b"", Mode::Private));
-    }
-}
-
-pub fn note_end(project: &Project, id: &SessionId) {
-    // A session that was never seen has nothing to end.
-    let _ = std::fs::rename(activity_file(project, id, "seen"), activity_file(project, id, "ended"));
-}
-
-fn time_of(project: &Project, id: &SessionId, state: &str) -> Option<SystemTime> {
-    activity_file(project, id, state).metadata().ok()?.modified().ok()
-}
-
-pub fn last_activity(project: &Project, id: &SessionId) -> Option<SystemTime> {
-    time_of(project, id, "seen").or_else(|| time_of(project, id, "ended"))
-}
-
-pub fn is_active(project: &Project, id: &SessionId) -> bool {
-    time_of(project, id, "seen").is_some_and(|seen| seen.elapsed().unwrap_or_default() < GONE_AFTER)
 }
 
 pub fn baseline(checkout: &Path, content: Fingerprint) -> Result<Baseline> {

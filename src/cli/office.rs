@@ -1,0 +1,36 @@
+//! `office`
+
+use std::path::PathBuf;
+
+use clap::Args;
+use serde_json::json;
+
+use super::output::Report;
+use super::terminal;
+use crate::error::{Code, Result};
+use crate::installation::Installation;
+use crate::office::{self, Address, Browser};
+
+#[derive(Args)]
+pub(super) struct Office {
+    /// Only print the address
+    #[arg(long)]
+    no_open: bool,
+    #[arg(long, hide = true)]
+    serve: Option<PathBuf>,
+}
+
+impl Office {
+    pub(super) fn run(self) -> Result<Report> {
+        let browser = if self.no_open { Browser::Leave } else { Browser::Open };
+        if let Some(root) = self.serve {
+            return office::serve(&root, browser).map(|()| Report::new(Code::OfficeReady, json!({}), ""));
+        }
+        let Address { url, reused } = office::open(&Installation::current_project()?, browser)?;
+        // A person who asks again has closed the tab.
+        if reused && browser == Browser::Open && terminal::can_ask() {
+            office::open_browser(&url);
+        }
+        Ok(Report::new(Code::OfficeReady, json!({"url": url, "reused": reused}), format!("The Office is at {url}")))
+    }
+}

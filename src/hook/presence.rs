@@ -1,0 +1,55 @@
+//! Notes what a session is doing, for `status` and the Office. It never changes an answer.
+
+use std::time::Duration;
+
+use super::decode::{Event, Moment};
+use super::reply::Reply;
+use crate::config::Scope;
+use crate::harness::Harness;
+use crate::office;
+use crate::project::Project;
+use crate::session::{self, Presence, Sign};
+
+/// Within this of the last call, a tool call takes the Office to be up.
+const RECENT: Duration = Duration::from_mins(1);
+const MAX_ID_BYTES: usize = 200;
+
+/// A user's installation leaves nothing in the repositories that it only guards.
+fn is_kept(project: &Project, scope: Scope) -> bool {
+    let config = &project.config;
+    config.watches_stops()
+        || config.isolates()
+        || config.features.office.enabled
+        || (scope == Scope::Project && config.guards())
+}
+
+pub(super) fn arrive(project: &Project, scope: Scope, harness: &Harness, event: &Event) {
+    if !is_kept(project, scope) {
+        return;
+    }
+    let presence = Presence::of(project, &event.session);
+    let is_news = || !matches!(event.moment, Moment::BeforeTool(_)) || !presence.was_seen_within(RECENT);
+    let summons = project.config.features.office.enabled && !matches!(event.moment, Moment::SessionEnd) && is_news();
+    presence.note(Sign::Seen);
+    match &event.moment {
+        Moment::SessionStart => presence.reopen(),
+        Moment::Prompt(_) => presence.clear(Sign::Asked),
+        _ => {}
+    }
+    if summons && event.session.as_str().len() <= MAX_ID_BYTES {
+        // Where a feature needs this record, it tries again and reports the fault.
+        let _ = session::begin(project, harness, &event.session);
+        office::summon(project);
+    }
+}
+
+pub(super) fn depart(project: &Project, scope: Scope, event: &Event, reply: &Reply) {
+    if matches!(event.moment, Moment::Stop) && !matches!(reply, Reply::Block(_)) && is_kept(project, scope) {
+        let presence = Presence::of(project, &event.session);
+        // Where no prompt is announced, a second stop shows that the question was answered.
+        if presence.time(Sign::Asked).is_some_and(|asked| presence.time(Sign::Stopped) > Some(asked)) {
+            presence.clear(Sign::Asked);
+        }
+        presence.note(Sign::Stopped);
+    }
+}
