@@ -35,6 +35,7 @@ fn compile(pattern: &str) -> Regex {
 /// `None` if no summary is recognised.
 pub(super) fn passed(output: &str) -> Option<u64> {
     static RUNNERS: Lazy<[Regex; SUMMARIES.len()]> = Lazy::new(|| SUMMARIES.map(compile));
+    static NONE: Lazy<Regex> = Lazy::new(|| compile(NOTHING_RAN));
     let total = |runner: &Regex| {
         let counts = runner
             .captures_iter(output)
@@ -42,7 +43,7 @@ pub(super) fn passed(output: &str) -> Option<u64> {
         counts.reduce(u64::saturating_add)
     };
     let counted = RUNNERS.iter().map(total).chain([unittest(output), junit(output)]).flatten().max();
-    counted.or_else(|| compile(NOTHING_RAN).is_match(output).then_some(0))
+    counted.or_else(|| NONE.is_match(output).then_some(0))
 }
 
 /// Whether a summary reports a failure. A pipe into `tee` or `tail` hides the runner's exit status.
@@ -51,15 +52,17 @@ pub(super) fn reports_failure(output: &str) -> bool {
         r"^test result: FAILED|^ *Summary \[.* [1-9]\d* failed|^(?:=+ )?[1-9]\d* failed.* in [\d.]+s|^ *Tests:? +[1-9]\d* failed",
         r#"|^(?:#|ℹ) fail [1-9]|^--- FAIL: |^FAIL\t|"Action":"fail"|^FAILED \((?:failures|errors)=|<(?:failure|error)[ >/]"#
     );
-    compile(FAILURES).is_match(output)
+    static FAILURE: Lazy<Regex> = Lazy::new(|| compile(FAILURES));
+    FAILURE.is_match(output)
 }
 
 /// Its total includes the tests that it skipped.
 fn unittest(output: &str) -> Option<u64> {
-    let summary = compile(r"^Ran (\d+) tests? in .*\s+(?:OK|NO TESTS RAN)(?: \(.*?skipped=(\d+))?");
+    static SUMMARY: Lazy<Regex> =
+        Lazy::new(|| compile(r"^Ran (\d+) tests? in .*\s+(?:OK|NO TESTS RAN)(?: \(.*?skipped=(\d+))?"));
     let number =
         |found: Option<regex::Match<'_>>| found.and_then(|digits| digits.as_str().parse::<u64>().ok()).unwrap_or(0);
-    summary
+    SUMMARY
         .captures_iter(output)
         .map(|run| number(run.get(1)).saturating_sub(number(run.get(2))))
         .reduce(u64::saturating_add)
@@ -67,7 +70,8 @@ fn unittest(output: &str) -> Option<u64> {
 
 /// Counts cases, since the totals in a report are optional and nest.
 fn junit(output: &str) -> Option<u64> {
-    let report = compile(r"(?s)<!\[CDATA\[.*?\]\]>|<!--.*?-->").replace_all(&output[output.find("<testsuite")?..], "");
+    static INERT: Lazy<Regex> = Lazy::new(|| compile(r"(?s)<!\[CDATA\[.*?\]\]>|<!--.*?-->"));
+    let report = INERT.replace_all(&output[output.find("<testsuite")?..], "");
     let passed = |case: &&str| !["<skipped", "<failure", "<error"].iter().any(|tag| case.contains(tag));
     Some(report.split("<testcase").skip(1).filter(passed).count() as u64)
 }
