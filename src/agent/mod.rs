@@ -1,6 +1,8 @@
 //! Starts a harness with no terminal, asks it one thing, and reads the answer. Only a worker can write.
 
 mod codec;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod headless;
 mod outage;
 mod patience;

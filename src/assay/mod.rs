@@ -7,6 +7,8 @@ pub mod criteria;
 mod document;
 pub mod exchange;
 pub mod finalize;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 pub mod jobs;
 mod links;
 pub mod output;

@@ -7,6 +7,8 @@
 mod confine;
 mod decide;
 mod decode;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod judge;
 mod presence;
 mod reply;

@@ -7,6 +7,8 @@ mod advice;
 mod block;
 mod choices;
 mod discover;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod hooks;
 mod instructions;
 mod json_edit;

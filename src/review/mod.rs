@@ -4,6 +4,8 @@
 
 mod archive;
 pub mod batch;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod panel;
 mod prompt;
 mod report;

@@ -1,6 +1,8 @@
 //! Runs verifiers, and says what their evidence proves about the current content.
 
 mod counts;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod red;
 mod run;
 mod weakened;
