@@ -148,7 +148,7 @@ impl Document {
         let comma = self.comma_after(last.end);
         let end = comma.map_or(last.end, |comma| comma + 1);
         // A comment at the end of the line stays with the member that it is about.
-        let line = self.text[end..].lines().next().unwrap_or_default();
+        let line = first_line(&self.text[end..]);
         let at = if own_line && line.trim_start().starts_with("//") { end + line.len() } else { end };
         self.text.insert_str(at, &if comma.is_some() { added + "," } else { added });
         if comma.is_none() {
@@ -171,7 +171,8 @@ impl Document {
             let closing = format!("{}{}", text::line_ending(&self.text), self.indent_at(from.range.start));
             end += if self.text[end..].starts_with(&closing) { closing.len() } else { 0 };
         }
-        self.text.replace_range(self.start_of_gap(own.start, end)..end, "");
+        let previous_end = n.checked_sub(1).map_or(from.range.start + 1, |previous| from.members[previous].end);
+        self.text.replace_range(self.start_of_gap(previous_end, own.start, end)..end, "");
         if comma.is_none()
             && let Some(before) = n.checked_sub(1).and_then(|previous| self.comma_after(from.members[previous].end))
         {
@@ -181,28 +182,22 @@ impl Document {
     }
 
     /// Where the space that leads up to a member starts: its indentation, and one line break.
-    fn start_of_gap(&self, start: usize, end: usize) -> usize {
+    fn start_of_gap(&self, previous_end: usize, start: usize, end: usize) -> usize {
         let before = self.text[..start].trim_end_matches([' ', '\t']);
         let Some(above) = before.strip_suffix("\r\n").or_else(|| before.strip_suffix('\n')) else {
             return before.len();
         };
         // Joining what follows to a line comment would comment it out.
-        let joins = !self.text[end..].lines().next().unwrap_or_default().trim().is_empty();
-        let commented = above
-            .rsplit('\n')
-            .next()
-            .is_some_and(|line| line.rsplit('"').next().is_some_and(|tail| tail.contains("//")));
+        let joins = !first_line(&self.text[end..]).trim().is_empty();
+        let commented = past_comments(&above[previous_end..])
+            .and_then(|rest| past_comments(rest.trim_start_matches(',')))
+            .is_none();
         if joins && commented { start } else { above.len() }
     }
 
     /// The comma that follows a position, past any space and comments.
     fn comma_after(&self, position: usize) -> Option<usize> {
-        let mut rest = self.text[position..].trim_start();
-        while let Some(close) =
-            [("//", "\n"), ("/*", "*/")].into_iter().find(|(open, _)| rest.starts_with(open)).map(|(_, close)| close)
-        {
-            rest = rest[2..].split_once(close)?.1.trim_start();
-        }
+        let rest = past_comments(&self.text[position..])?;
         rest.starts_with(',').then(|| self.text.len() - rest.len())
     }
 
@@ -217,8 +212,26 @@ impl Document {
             .lines()
             .filter_map(|line| line.split_once('"'))
             .map(|(indent, _)| indent)
-            .find(|indent| !indent.is_empty() && indent.trim().is_empty());
+            .find(|indent| !indent.is_empty() && indent.trim_matches([' ', '\t']).is_empty());
         first.unwrap_or("  ").to_owned()
+    }
+}
+
+/// For the parser a lone CR ends a line too, and with it a comment.
+fn first_line(text: &str) -> &str {
+    text.split(['\r', '\n']).next().unwrap_or_default()
+}
+
+/// What follows any space and comments; `None` if the text ends inside a comment.
+fn past_comments(text: &str) -> Option<&str> {
+    let mut rest = text.trim_start();
+    loop {
+        let (_, after) = match rest.split_at_checked(2) {
+            Some(("//", comment)) => comment.split_once(['\r', '\n'])?,
+            Some(("/*", comment)) => comment.split_once("*/")?,
+            _ => return Some(rest),
+        };
+        rest = after.trim_start();
     }
 }
 
@@ -233,4 +246,36 @@ fn indented(value: &Value, unit: &str) -> String {
 
 fn inline(value: &Value) -> String {
     indented(value, "").replace(",\n", ", ").replace('\n', "")
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn comments_end_where_the_parser_ends_them() {
+        for before in [
+            "{\r\n\t\"a\": [\r\n\t\t1 // one\r\t]\r}",
+            "{\"a\": [\n1 // one\r,\n]}",
+            "{\"a\": [\n1 // one\r\r]\n}",
+            "{\"a\": [\n[/* // */ 1]]}",
+            "{\n\r\"a\": []}",
+        ] {
+            let mut document = Document::parse(before).unwrap();
+            let index = document.get(&["a"]).unwrap().as_array().unwrap().len().to_string();
+            document.push(&["a"], &json!({"b": 2})).unwrap();
+            assert_eq!(document.get(&["a", &index]), Some(json!({"b": 2})), "{before:?}");
+            document.remove(&["a", &index]).unwrap();
+            assert_eq!(document.into_text(), before);
+        }
+    }
+
+    #[test]
+    fn a_removal_joins_nothing_to_a_comment() {
+        let mut document = Document::parse("{\"a\": [ // the \"first\"\n1, 2\n]}").unwrap();
+        document.remove(&["a", "0"]).unwrap();
+        assert_eq!(document.get(&["a"]), Some(json!([2])));
+    }
 }
