@@ -1,13 +1,18 @@
 //! A note or a criterion: its text, its version and its frontmatter.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use once_cell::unsync::OnceCell;
-use yaml_rust2::{Yaml, YamlLoader};
+use yaml_rust2::parser::Parser;
+use yaml_rust2::{Event, Yaml, YamlLoader};
 
 use crate::{fs, text};
 
 const MAX_BYTES: u64 = 16 * fs::MIB;
+const MAX_FRONTMATTER_BYTES: usize = 256 * 1024;
+const MAX_LOADED_BYTES: usize = 64 * 1024 * 1024;
+const MAX_DEPTH: usize = 200;
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Unreadable {
@@ -63,7 +68,7 @@ impl Document {
     fn fields(&self) -> Option<&Yaml> {
         let parse = || match self.parts().0 {
             None => (!self.starts_frontmatter()).then_some(Yaml::Null),
-            Some(front) if is_explosive(front) => None,
+            Some(front) if front.len() > MAX_FRONTMATTER_BYTES => None,
             Some(front) => load(front),
         };
         self.fields.get_or_init(parse).as_ref()
@@ -161,23 +166,95 @@ impl Document {
 }
 
 fn load(front: &str) -> Option<Yaml> {
-    let first = |text: &str| YamlLoader::load_from_str(text).map(|all| all.into_iter().next().unwrap_or(Yaml::Null));
-    match first(front) {
+    let mut room = MAX_LOADED_BYTES;
+    let mut first = |text: &str| {
+        room = room_after(text, room)?;
+        Some(YamlLoader::load_from_str(text).map(|all| all.into_iter().next().unwrap_or(Yaml::Null)))
+    };
+    match first(front)? {
         // As with Commonplace, the last of a repeated key counts. Each key starts a line, so each entry is read alone.
         Err(fault) if fault.info().contains("duplicated key") => {
             let lines: Vec<_> = front.lines().collect();
             let entries = lines.chunk_by(|_, next| next.is_empty() || next.starts_with([' ', '-', '#', ']', '}']));
-            let entries = entries.map(|entry| first(&entry.join("\n")).ok()).collect::<Option<Vec<_>>>()?;
+            let entries = entries.map(|entry| first(&entry.join("\n"))?.ok()).collect::<Option<Vec<_>>>()?;
             Some(Yaml::Hash(entries.into_iter().filter_map(Yaml::into_hash).flatten().collect()))
         }
         whole => whole.ok().filter(|fields| fields.is_hash() || fields.is_null()),
     }
 }
 
-/// Aliases of aliases multiply in memory, and deep nesting would overflow the parser's stack.
-fn is_explosive(front: &str) -> bool {
-    let aliases = || [" *", "[*", ",*"].iter().map(|start| front.matches(start).count()).sum::<usize>();
-    (front.contains('&') && aliases() > 24)
-        || front.len() > 256 * 1024
-        || front.lines().any(|line| line.bytes().take_while(|byte| b"-? ".contains(byte)).count() > 200)
+/// What loading would leave of `room` bytes; `None` if the text is too much, or no YAML.
+///
+/// The loader copies a value for its anchor and for each alias, and recurses as deep as values nest.
+fn room_after(yaml: &str, mut room: usize) -> Option<usize> {
+    const NODE: usize = size_of::<Yaml>();
+    // Each open container's anchor, bytes and height; and the last two for each anchor.
+    let (mut open, mut anchored) = (Vec::new(), HashMap::new());
+    let mut parser = Parser::new_from_str(yaml);
+    loop {
+        let (anchor, bytes, height) = match parser.next_token().ok()?.0 {
+            Event::StreamEnd => return Some(room),
+            Event::SequenceStart(anchor, _) | Event::MappingStart(anchor, _) => {
+                room = room.checked_sub(NODE)?;
+                open.push((anchor, NODE, 1));
+                continue;
+            }
+            Event::SequenceEnd | Event::MappingEnd => open.pop()?,
+            Event::Scalar(text, _, anchor, _) => {
+                room = room.checked_sub(NODE + text.len())?;
+                (anchor, NODE + text.len(), 0)
+            }
+            Event::Alias(anchor) => {
+                let (bytes, height) = anchored.get(&anchor).copied().unwrap_or((NODE, 0));
+                room = room.checked_sub(bytes)?;
+                (0, bytes, height)
+            }
+            _ => continue,
+        };
+        if open.len() + height > MAX_DEPTH {
+            return None;
+        }
+        if anchor > 0 {
+            room = room.checked_sub(bytes)?;
+            anchored.insert(anchor, (bytes, height));
+        }
+        if let Some((_, total, tallest)) = open.last_mut() {
+            (*total, *tallest) = (*total + bytes, (height + 1).max(*tallest));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parses(front: &str) -> bool {
+        Document::new("note.md", format!("---\n{front}\n---\n")).frontmatter_parses()
+    }
+
+    /// Each key's value is `value`, with `PREVIOUS` as an alias of the one before.
+    fn chain(first: &str, value: &str, length: usize) -> String {
+        (1..=length).fold(format!("k0: &k0 {first}"), |front, n| {
+            format!("{front}\nk{n}: &k{n} {}", value.replace("PREVIOUS", &format!("*k{}", n - 1)))
+        })
+    }
+
+    #[test]
+    fn frontmatter_that_would_fill_the_memory_or_the_stack_does_not_parse() {
+        let nested = |inner: &str| format!("{}{inner}{}", "[".repeat(150), "]".repeat(150));
+        for front in [
+            chain("[x, x]", "[\tPREVIOUS,\tPREVIOUS]", 40),
+            chain(&format!("[{}]", "x,".repeat(20_000)), "[PREVIOUS,PREVIOUS,PREVIOUS]", 8),
+            chain("x", &nested("PREVIOUS"), 20),
+            format!("a:\n{}x", "- ".repeat(20_000)),
+        ] {
+            assert!(!parses(&front), "{front:.60}");
+        }
+    }
+
+    #[test]
+    fn many_small_aliases_and_a_repeated_key_parse() {
+        assert!(parses(&chain("[x, x]", "[PREVIOUS]", 50)));
+        assert!(parses("a: 1\na: 2"));
+    }
 }
