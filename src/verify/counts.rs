@@ -70,7 +70,8 @@ fn unittest(output: &str) -> Option<u64> {
 
 /// Counts cases, since the totals in a report are optional and nest.
 fn junit(output: &str) -> Option<u64> {
-    static INERT: Lazy<Regex> = Lazy::new(|| compile(r"(?s)<!\[CDATA\[.*?\]\]>|<!--.*?-->"));
+    // One that is never closed runs to the end, or the rest would be searched again for each.
+    static INERT: Lazy<Regex> = Lazy::new(|| compile(r"(?s)<!\[CDATA\[.*?(?:\]\]>|\z)|<!--.*?(?:-->|\z)"));
     let report = INERT.replace_all(&output[output.find("<testsuite")?..], "");
     let passed = |case: &&str| !["<skipped", "<failure", "<error"].iter().any(|tag| case.contains(tag));
     Some(report.split("<testcase").skip(1).filter(passed).count() as u64)
@@ -91,6 +92,13 @@ mod tests {
             let output = anstream::adapter::strip_str(&std::fs::read_to_string(&file).unwrap()).to_string();
             let expected = if name == "go-plain.3.txt" { 1 } else { name.split('.').nth(1).unwrap().parse().unwrap() };
             assert_eq!((passed(&output), reports_failure(&output)), (Some(expected), false), "{name}");
+        }
+    }
+
+    #[test]
+    fn an_unclosed_section_of_a_report_is_read_once_and_counts_nothing() {
+        for unclosed in ["<![CDATA[<!----><testcase/>", "<!--<![CDATA[]]><testcase/>"] {
+            assert_eq!(passed(&format!("<testsuite><testcase/>{}", unclosed.repeat(20_000))), Some(1));
         }
     }
 
