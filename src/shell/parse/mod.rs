@@ -37,7 +37,7 @@ impl Parser {
             grammar.set_language(&tree_sitter_bash::LANGUAGE.into()).expect("the grammar matches its runtime");
             grammar
         });
-        let mut parse = |code: &str| grammar.parse(code, None).expect("parsing is never cancelled");
+        let mut parse = |code: &str| grammar.parse(&*repair::masked(code), None).expect("parsing is never cancelled");
         let mut tree = parse(&lifted.code);
         if let Some(code) = repair::repaired(&tree, &lifted.code) {
             lifted.code = code.into();

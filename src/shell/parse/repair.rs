@@ -1,8 +1,26 @@
 //! Rewrites what the grammar misreads, byte for byte, so that a second parse gets it right and offsets hold.
 
+use std::borrow::Cow;
+
 use tree_sitter::Tree;
 
 use super::children;
+
+/// What the grammar may safely be shown. Words are still read from `code`.
+///
+/// In what could be `{1..9}`, its scanner hands any character to C's `isdigit`, which reads past its table.
+pub(super) fn masked(code: &str) -> Cow<'_, [u8]> {
+    let is_digit = |letter: char| letter.is_ascii_digit();
+    let mut bytes = Cow::from(code.as_bytes());
+    for (open, _) in code.match_indices('{') {
+        let rest = code[open + 1..].trim_start_matches(is_digit);
+        let rest = rest.strip_prefix("..").map_or(rest, |end| end.trim_start_matches(is_digit));
+        if let Some(letter) = rest.chars().next().filter(|letter| !letter.is_ascii()) {
+            bytes.to_mut()[code.len() - rest.len()..][..letter.len_utf8()].fill(b'_');
+        }
+    }
+    bytes
+}
 
 /// `None` if nothing needs it.
 pub(super) fn repaired(tree: &Tree, code: &str) -> Option<String> {
@@ -53,4 +71,14 @@ fn extended_globs(tree: &Tree, code: &str) -> Vec<(usize, usize)> {
         (is_argument && code[start + length..].starts_with(')')).then_some((start, start + length + 1))
     };
     starts.filter_map(pattern).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_scanner_finds_only_ascii_where_it_looks_for_the_digits_of_a_range() {
+        assert_eq!(*masked("{\u{10ffff}} {12끝 {..é {1..2éé $a1é"), *"{____} {12___ {..__ {1..2__é $a1é".as_bytes());
+    }
 }

@@ -179,6 +179,14 @@ fn a_command_that_does_not_parse_is_judged_on_the_parts_that_do() {
 }
 
 #[test]
+fn any_character_may_follow_a_brace() {
+    let judge = Judge::new();
+    let words: Vec<_> = ('é'..=char::MAX).step_by(2048).map(|letter| format!("{{{letter}}} {{1..{letter}}}")).collect();
+    judge.assert_all(Pass, &[&format!("echo {}", words.join(" "))]);
+    judge.assert_all(Deny, &["rm -rf {\u{10ffff},~}", "echo {1..끝}; git reset --hard"]);
+}
+
+#[test]
 fn expansion_is_bounded_and_hides_nothing_after_it() {
     let judge = Judge::new();
     let doubling = format!("a=xx; {}", "a=$a$a; ".repeat(200));
