@@ -5,6 +5,8 @@
 
 mod assay;
 mod crowds;
+mod office;
+mod peer;
 mod resident;
 mod runs;
 mod scale;
@@ -20,6 +22,7 @@ use serde_json::{Value, json};
 
 const BINARY: &str = env!("CARGO_BIN_EXE_agent-ops");
 const HOOK: [&str; 4] = [BINARY, "hook", "claude", "PreToolUse"];
+const ORDINARY: &str = "git status --short && cargo test --workspace 2>&1 | tail -20";
 const MAX_MEGABYTES: f64 = 10.0;
 
 /// A scratch home with a repository in it.
@@ -64,6 +67,13 @@ impl Bench {
         ));
     }
 
+    /// Every feature that a hook pays for.
+    fn install_everything(&self) {
+        self.install("auto");
+        self.sh("agent-ops update --profile guardrails --profile advisory --profile run --office on --yes \
+             && git add -A && git commit -qm Everything");
+    }
+
     fn sh(&self, script: &str) {
         let (_, output) = self.run(&["/bin/sh", "-c", script], Path::new("/dev/null"));
         assert!(output.status.success(), "{output:?}");
@@ -77,14 +87,15 @@ impl Bench {
         );
         let mut command = Command::new(argv[0]);
         command.args(&argv[1..]).current_dir(&self.repo).env_clear().env("HOME", self.home.path()).env("PATH", path);
-        command.env("CLAUDE_PROJECT_DIR", &self.repo).stdin(File::open(payload).unwrap());
+        command.env("CLAUDE_PROJECT_DIR", &self.repo).env("BROWSER", "true").stdin(File::open(payload).unwrap());
         let started = Instant::now();
         let output = command.output().unwrap();
         (started.elapsed().as_secs_f64() * 1000.0, output)
     }
 
     fn payload(&self, name: &str, mut fields: Value) -> PathBuf {
-        (fields["session_id"], fields["cwd"]) = (json!("bench"), json!(self.repo));
+        fields["cwd"] = json!(self.repo);
+        fields.as_object_mut().unwrap().entry("session_id").or_insert(json!("bench"));
         let file = self.home.path().join(name);
         fs::write(&file, fields.to_string()).unwrap();
         file
@@ -97,6 +108,16 @@ impl Bench {
             .trim()
             .parse()
             .unwrap()
+    }
+}
+
+impl Drop for Bench {
+    /// The Office would outlive its home by up to 15 seconds, and disturb the next figure.
+    fn drop(&mut self) {
+        if let Some(pid) = self.office().and_then(|record| i32::try_from(record["pid"].as_i64()?).ok()) {
+            rustix::process::kill_process(rustix::process::Pid::from_raw(pid).unwrap(), rustix::process::Signal::TERM)
+                .ok();
+        }
     }
 }
 
@@ -140,17 +161,20 @@ fn report_peak() {
     println!("{}", f64::from(units) * bytes_per_unit / 1e6);
 }
 
+fn shell(command: &str) -> Value {
+    json!({"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {"command": command}})
+}
+
 fn tool_calls() -> bool {
     let bench = Bench::new();
-    bench.install("auto");
+    bench.install_everything();
     bench.sh("agent-ops worktree add mine --session bench");
-    let shell = |command: &str| json!({"tool_name": "Bash", "tool_input": {"command": command}});
     let write = json!({"file_path": bench.repo.join(".worktrees/mine/src/lib.rs"), "content": "pub fn one() -> u8 { 1 }\n".repeat(40)});
     let refused = "destructive-reset";
     let (mut met, mut peak) = (true, 0.0_f64);
 
     for (name, call, reply, target) in [
-        ("allowed shell command", shell("git status --short && cargo test --workspace 2>&1 | tail -20"), "", Some(2.0)),
+        ("allowed shell command", shell(ORDINARY), "", Some(2.0)),
         ("one that needs the grammar", shell("for f in $(git ls-files src); do wc -l \"$f\"; done"), "", Some(2.0)),
         ("write in own worktree", json!({"tool_name": "Write", "tool_input": write}), "", Some(2.5)),
         ("refusal", shell("git reset --hard"), refused, None),
@@ -196,7 +220,7 @@ fn main() -> ExitCode {
         report_peak();
         return ExitCode::SUCCESS;
     }
-    let groups: [(_, _, fn() -> bool); 8] = [
+    let groups: [(_, _, fn() -> bool); 10] = [
         ("quick", "Against `cat` reading the same payload:", tool_calls),
         ("stops", "A stop in 50,000 files, against `git status`:", || scale::stops("off") & scale::stops("auto")),
         ("histories", "With 10,000 tasks stored, against ten:", scale::histories),
@@ -204,6 +228,8 @@ fn main() -> ExitCode {
         ("neighbours", "With 100 worktrees, against one:", crowds::neighbours),
         ("batch", "A batch of reviews, against the ideal schedule:", crowds::batch),
         ("run", "A run, against the ideal schedule:", runs::schedule),
+        ("office", "The Office's server:", office::serving),
+        ("peer", "A hundred calls of ours, against one of cc-safety-net:", peer::beside),
         ("assay", "Selecting 40,000 pairs of 2,000 notes:", assay::selecting),
     ];
     let (all, mut met) = (!groups.iter().any(|(name, ..)| given(name)), true);

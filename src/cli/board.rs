@@ -24,6 +24,10 @@ pub(super) fn is_live() -> bool {
     screen().is_some()
 }
 
+pub(super) fn width() -> Option<usize> {
+    screen().map(|(columns, _)| columns)
+}
+
 impl Board {
     pub(super) fn show<const N: usize>(&self, rows: &[[String; N]]) {
         let mut shown = self.shown.lock().unwrap_or_else(PoisonError::into_inner);
@@ -38,7 +42,11 @@ impl Board {
         };
         // A line that wraps or scrolls away could not be drawn over.
         let table = terminal::table(rows);
-        let lines: Vec<_> = table.lines().take(height - 1).map(|line| cut(&text::printable(line), width - 1)).collect();
+        let mut lines: Vec<_> = table.lines().map(|line| cut(&text::printable(line), width - 1)).collect();
+        if lines.len() >= height {
+            let hidden = lines.split_off(height.saturating_sub(2)).len();
+            lines.push(cut(&format!("… {hidden} more lines"), width - 1));
+        }
         let back = if shown.is_empty() { String::new() } else { format!("\x1b[{}F\x1b[J", shown.len()) };
         if lines != *shown {
             let _ = write!(io::stderr(), "{}", lines.iter().fold(back, |all, line| all + line + "\n"));
@@ -46,12 +54,36 @@ impl Board {
         *shown = lines;
     }
 
+    /// Long lines go on in the next, because they may be commands to copy.
+    pub(super) fn show_text(&self, text: &str) {
+        let (columns, mut rows) = (width().unwrap_or(usize::MAX).max(10) - 1, Vec::new());
+        for mut rest in text::printable(text).lines() {
+            loop {
+                let (line, more) = rest.split_at(fitting(rest, columns));
+                rows.push([line.to_owned()]);
+                rest = more;
+                if rest.is_empty() {
+                    break;
+                }
+            }
+        }
+        self.show(&rows);
+    }
+
     pub(super) fn clear(&self) {
         self.show::<0>(&[]);
     }
 }
 
-fn cut(line: &str, mut columns: usize) -> String {
+/// How many bytes of a line fit into `columns`.
+fn fitting(line: &str, mut columns: usize) -> usize {
     let fits = |letter: &char| columns.checked_sub(letter.width().unwrap_or(8)).map(|left| columns = left).is_some();
-    line.chars().take_while(fits).collect()
+    line.chars().take_while(fits).map(char::len_utf8).sum()
+}
+
+pub(super) fn cut(line: &str, columns: usize) -> String {
+    if fitting(line, columns) == line.len() {
+        return line.to_owned();
+    }
+    format!("{}…", &line[..fitting(line, columns.saturating_sub(1))])
 }

@@ -30,14 +30,18 @@ impl Status {
         }
         let (board, mut checkouts, mut shown) = (Board::default(), Checkouts::rationed(), None);
         while terminal::has_reader() {
-            let snapshot = snapshot(&mut checkouts)?;
-            let rooms = Some(json::value(&snapshot.rooms));
+            // A fault that comes later, such as a config in the middle of an edit, may pass.
+            let seen = match snapshot(&mut checkouts) {
+                Err(error) if shown.is_none() => return Err(error),
+                seen => seen,
+            };
+            let news = Some(seen.as_ref().map(|snapshot| json::value(&snapshot.rooms)).map_err(ToString::to_string));
             if board::is_live() && terminal::is_watched() && !common.json {
-                board.show(&render(&snapshot).lines().map(|line| [line.to_owned()]).collect::<Vec<_>>());
-            } else if rooms != shown {
-                super::output::Sink::printing(common).deliver(Ok(report(&snapshot)));
+                board.show_text(&seen.map_or_else(|error| error.to_string(), |snapshot| render(&snapshot)));
+            } else if news != shown {
+                super::output::Sink::printing(common).deliver(seen.map(|snapshot| report(&snapshot)));
             }
-            shown = rooms;
+            shown = news;
             checkouts.forget_unwanted();
             std::thread::sleep(Duration::from_millis(700));
         }
@@ -77,7 +81,7 @@ fn render(snapshot: &Snapshot) -> String {
         snapshot.repositories.iter().map(|each| format!("cd {} && agent-ops", text::quote(&each.path))).collect();
     let mut needs = Vec::new();
     for (room, need) in snapshot.rooms.iter().flat_map(|room| room.needs.iter().map(move |need| (room, need))) {
-        let text = need.text.replace('\n', "\n    ");
+        let text = need.text.replace('\n', "\n  | ");
         needs.push(format!("{} ({}): {text}", terminal::cell(&room.name), json::word(&need.kind)));
         needs.extend(
             need.command.iter().map(|line| format!("  $ {}", line.replacen(&from_here.concat(), "agent-ops", 1))),
@@ -102,5 +106,22 @@ fn render(snapshot: &Snapshot) -> String {
     };
     let heading = ["WHO", "HARNESS", "WORKTREE", "STATE", "PHASE", "CRITERIA", "VERIFY", "REVIEW", "ACTIVE", "TASK"];
     let rows: Vec<_> = [heading.map(String::from)].into_iter().chain(snapshot.rooms.iter().map(row)).collect();
-    format!("{}\n{}", terminal::section("Waiting for you:", &needs), terminal::table(&rows)).trim_start().to_owned()
+    let table = fitted(&rows, board::width().filter(|_| terminal::is_watched()).unwrap_or(usize::MAX));
+    format!("{}\n{table}", terminal::section("Waiting for you:", &needs)).trim_start().to_owned()
+}
+
+/// In a narrow terminal, each room's harness, worktree and task go on a line of their own.
+fn fitted(rows: &[[String; 10]], width: usize) -> String {
+    let table = terminal::table(rows);
+    if table.lines().all(|line| line.chars().count() < width) {
+        return table;
+    }
+    let narrow: Vec<_> = rows.iter().map(|row| [0, 3, 4, 5, 6, 7, 8].map(|column| row[column].clone())).collect();
+    let mut lines = Vec::new();
+    for (number, (line, [_, harness, worktree, .., task])) in terminal::table(&narrow).lines().zip(rows).enumerate() {
+        let known: Vec<_> = [harness, worktree, task].into_iter().filter(|cell| *cell != "-").cloned().collect();
+        lines.push(line.to_owned());
+        lines.extend((number > 0).then(|| board::cut(&format!("  {}", known.join(", ")), width - 1)));
+    }
+    lines.join("\n")
 }

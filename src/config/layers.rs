@@ -73,6 +73,11 @@ impl Layers {
         Ok(config)
     }
 
+    /// What the local layer says of the Office. It beats the team's choice.
+    pub fn own_office_choice(&self) -> Option<bool> {
+        self.local.as_ref()?.values.get("features")?["office"]["enabled"].as_bool()
+    }
+
     /// The layer that decided the value at `keys`; `None` where it is a default.
     pub fn origin(&self, keys: &[&str]) -> Option<(Origin, &Layer)> {
         let holds = |layer: &Layer, keys: &[&str]| {

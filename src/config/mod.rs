@@ -122,6 +122,11 @@ impl Config {
         self.gates() || self.features.stop_verification.enabled
     }
 
+    /// Whether a hook runs when a turn ends.
+    pub fn hears_stops(&self) -> bool {
+        self.watches_stops() || self.advises() || self.features.office.enabled
+    }
+
     /// Whether each session must write in a worktree of its own.
     pub fn isolates(&self) -> bool {
         self.worktree.mode == WorktreeMode::Auto

@@ -20,15 +20,7 @@ pub fn hooks(harness: &'static Harness, config: &Config) -> Vec<Hook> {
     let (judges, office) = (config.judges(), config.features.office.enabled);
     let loops = config.loops() && harness.goal_file.is_some();
     let needed = |kind: &EventKind| match kind {
-        EventKind::SessionStart
-        | EventKind::Prompt
-        | EventKind::BeforeTool
-        | EventKind::Stop
-        | EventKind::SessionEnd
-            if office =>
-        {
-            true
-        }
+        EventKind::SessionStart | EventKind::Prompt | EventKind::BeforeTool | EventKind::SessionEnd if office => true,
         EventKind::SessionStart => judges || config.advises(),
         EventKind::SubagentStart => loops,
         EventKind::Prompt => loops || config.watches_stops(),
@@ -36,7 +28,7 @@ pub fn hooks(harness: &'static Harness, config: &Config) -> Vec<Hook> {
         EventKind::Permission | EventKind::SessionEnd | EventKind::WorktreeCreate | EventKind::WorktreeRemove => {
             config.isolates()
         }
-        EventKind::Stop => config.watches_stops() || config.advises(),
+        EventKind::Stop => config.hears_stops(),
     };
     let sees = |event: EventKind, tool: ToolKind| match (event, tool) {
         (EventKind::BeforeTool, ToolKind::Shell | ToolKind::Write | ToolKind::Patch) => true,

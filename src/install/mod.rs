@@ -66,7 +66,12 @@ pub fn install(site: &Site, choices: &Choices) -> Result<Plan> {
         plan.commands = trust::commands(&config);
         plan.write_private(&trust::path(repo)?, Some(trust::grant_text(repo, &config)), TRUST_SUMMARY)?;
     }
-    let mut plan = reconcile(site, records, &harnesses, &shared(layers)?, plan)?;
+    let (own_choice, shared) = (layers.own_office_choice(), shared(layers)?);
+    if let Some(is_on) = own_choice.filter(|is_on| *is_on != shared.features.office.enabled) {
+        let state = if is_on { "on" } else { "off" };
+        plan.notes.push(format!("For you the Office stays {state}, because {} says so.", config::LOCAL_FILE));
+    }
+    let mut plan = reconcile(site, records, &harnesses, &shared, plan)?;
     advice::add(&mut plan, site, &harnesses, &config, &found)?;
     Ok(plan)
 }

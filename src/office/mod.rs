@@ -14,6 +14,7 @@ use std::time::{Duration, Instant};
 use self::records::Folder;
 pub use self::server::serve;
 use crate::agent::WORKER_VARIABLE;
+use crate::config::{LOCAL_FILE, Layers};
 use crate::error::{Result, bail};
 use crate::fs::{self, Mode};
 use crate::process::Process;
@@ -45,6 +46,9 @@ pub fn summon(project: &Project) {
 /// Returns once the server is up.
 pub fn open(project: &Project, browser: Browser) -> Result<Address> {
     if !project.config.features.office.enabled {
+        if Layers::read(Some(&project.repo.root().join(env::FOLDER)))?.own_office_choice().is_some() {
+            bail!(OfficeDisabled, "The Office is off in .agent-ops/{LOCAL_FILE}. Set `features.office.enabled` there.");
+        }
         bail!(OfficeDisabled, "The Office is off. A person can turn it on with `agent-ops update --office on`.");
     }
     let (folder, started) = (Folder::find()?, Instant::now());

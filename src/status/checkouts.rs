@@ -4,6 +4,7 @@
 //! that show a sign of change go first, and the quiet ones take turns with what is left.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
@@ -39,7 +40,7 @@ struct Allowance {
 
 struct Seen {
     content: Fingerprint,
-    /// Newest first, each with the time of its file.
+    /// Newest first, each with the time of its file or, for a deleted one, of its folder.
     changed: Vec<(PathBuf, Option<SystemTime>)>,
     /// What `git status` said, and the times of what it named.
     listing: (Vec<u8>, Vec<Option<SystemTime>>),
@@ -55,7 +56,8 @@ fn modified(path: &Path) -> Option<SystemTime> {
 impl Checkouts {
     /// For one snapshot after another.
     pub fn rationed() -> Self {
-        Self { allowance: Some(Allowance { stirred: Instant::now(), quiet: Instant::now() }), ..Self::default() }
+        let allowance = Allowance { stirred: saved_up(MAX_SAVED, SHARE), quiet: Instant::now() };
+        Self { allowance: Some(allowance), ..Self::default() }
     }
 
     /// Call it between snapshots.
@@ -64,8 +66,8 @@ impl Checkouts {
         self.standings.keep(|content| self.seen.values().any(|seen| seen.content == *content));
     }
 
-    /// A checkout's content, and what differs from `base` and was written since a time. `None` if git cannot say.
-    pub(super) fn look(&mut self, project: &Project, place: &Place<'_>) -> Option<(Fingerprint, Changes)> {
+    /// `None` if git cannot say.
+    pub(super) fn look(&mut self, project: &Project, place: &Place<'_>) -> Option<Sight> {
         let key = (place.checkout.to_owned(), place.base.map(str::to_owned));
         let oldest =
             self.seen.values().filter(|seen| seen.wanted.elapsed() < STIRRED_FOR).map(|seen| seen.looked).min();
@@ -78,7 +80,9 @@ impl Checkouts {
             None => true,
             Some(_) if is_stirred => allowance.stirred <= Instant::now(),
             Some(seen) => {
-                allowance.quiet.max(allowance.stirred) <= Instant::now()
+                // Half of the savings are kept for checkouts that stir.
+                allowance.quiet <= Instant::now()
+                    && allowance.stirred <= saved_up(MAX_SAVED / 2, SHARE)
                     && oldest.is_none_or(|oldest| seen.looked <= oldest)
             }
         };
@@ -90,7 +94,8 @@ impl Checkouts {
             }
         }
         let seen = self.seen.entry(key).or_insert(Seen { wanted: Instant::now(), ..known? });
-        Some((seen.content.clone(), changes(&seen.changed, place.since)))
+        let changes = changes(&seen.changed, place.during.as_ref());
+        Some(Sight { content: seen.content.clone(), changes, is_dirty: !seen.listing.1.is_empty() })
     }
 }
 
@@ -99,15 +104,25 @@ pub(super) struct Place<'a> {
     pub base: Option<&'a str>,
     /// Its writer's last call.
     pub activity: Option<SystemTime>,
-    /// In a checkout that others share, older changes are not this writer's.
-    pub since: Option<SystemTime>,
+    /// In a checkout that others share, changes at other times are not this writer's.
+    pub during: Option<Range<SystemTime>>,
+}
+
+pub(super) struct Sight {
+    pub content: Fingerprint,
+    pub changes: Changes,
+    /// Something is not committed.
+    pub is_dirty: bool,
+}
+
+/// The moment from which an allowance of `share` percent has grown to `time`.
+fn saved_up(time: Duration, share: u32) -> Instant {
+    Instant::now().checked_sub(time * 100 / share).unwrap_or_else(Instant::now)
 }
 
 impl Allowance {
     fn charge(&mut self, time: Duration, was_stirred: bool) {
-        let pushed = |from: Instant, saved: Duration, share: u32| {
-            from.max(Instant::now().checked_sub(saved * 100 / share).unwrap_or(from)) + time * 100 / share
-        };
+        let pushed = |from: Instant, saved: Duration, share: u32| from.max(saved_up(saved, share)) + time * 100 / share;
         self.stirred = pushed(self.stirred, MAX_SAVED, SHARE);
         if !was_stirred {
             self.quiet = pushed(self.quiet, MAX_SAVED / 20, QUIET_SHARE);
@@ -135,7 +150,7 @@ fn refresh(project: &Project, place: &Place<'_>, known: Option<Seen>) -> Result<
             Some(base) => project.changed_paths(&git.tree_of(Some(base))?, &content)?,
             None => dirty,
         };
-        let timed = |path: PathBuf| (modified(&place.checkout.join(&path)), path);
+        let timed = |path: PathBuf| (place.checkout.join(&path).ancestors().find_map(modified), path);
         let mut changed: Vec<_> = paths.into_iter().map(timed).map(|(time, path)| (path, time)).collect();
         changed.sort_by_key(|(_, time)| std::cmp::Reverse(*time));
         (content, changed)
@@ -143,8 +158,9 @@ fn refresh(project: &Project, place: &Place<'_>, known: Option<Seen>) -> Result<
     Ok(Seen { signs: signs(place.checkout, &changed), content, changed, listing, looked, wanted })
 }
 
-fn changes(changed: &[(PathBuf, Option<SystemTime>)], since: Option<SystemTime>) -> Changes {
-    let own = changed.iter().filter(|(_, time)| since.is_none() || *time >= since);
+fn changes(changed: &[(PathBuf, Option<SystemTime>)], during: Option<&Range<SystemTime>>) -> Changes {
+    let own =
+        changed.iter().filter(|(_, time)| during.is_none_or(|span| time.is_some_and(|time| span.contains(&time))));
     let name = |(path, _): &(PathBuf, _)| text::clip(&path.to_string_lossy(), 300).into_owned();
     let changed_paths: Vec<_> = own.clone().take(MAX_PATHS).map(name).collect();
     Changes { narration: changed_paths.first().cloned().map(narration), changed_paths, changed_count: own.count() }

@@ -3,6 +3,7 @@
 //! It is made from our own state and from paths. No transcript, prompt or file's content is read.
 
 mod checkouts;
+mod desk;
 mod model;
 mod runs;
 mod sessions;

@@ -119,13 +119,8 @@ fn team(
         let is_asking = run.questions.iter().any(|asked| asked.task_id.as_ref() == Some(&task.task_id));
         let (key, task_id) = (if task.key.is_empty() { "whole" } else { &task.key }, Some(task.task_id.clone()));
         let own = match status {
-            Status::Working | Status::Waiting => {
-                if is_asking {
-                    Status::Waiting
-                } else {
-                    Status::Working
-                }
-            }
+            Status::Working | Status::Waiting if is_asking => Status::Waiting,
+            Status::Waiting => Status::Working,
             other => other,
         };
         if task.phase == Stage::Reviewing && own == Status::Working {
@@ -150,9 +145,9 @@ fn team(
         };
         let activity = desk.session_id.as_ref().and_then(|owner| session::last_activity(project, owner));
         let seen =
-            checkouts.look(project, &Place { checkout: &desk.path, base: Some(&desk.base), activity, since: None });
+            checkouts.look(project, &Place { checkout: &desk.path, base: Some(&desk.base), activity, during: None });
         let phase = if is_asking { Phase::Implementing } else { task.phase.into() };
-        let changes = seen.map(|(_, changes)| changes).unwrap_or_default();
+        let changes = seen.map(|sight| sight.changes).unwrap_or_default();
         agents.push(Agent { task_id, worktree: Some(desk.name), changes, ..member(key, Role::Worker, phase, own) });
     }
     Ok(agents)

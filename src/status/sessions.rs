@@ -1,27 +1,31 @@
 //! A room for each session.
 
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
-use super::checkouts::Place;
+use super::desk::Desk;
 use super::standing::on_record;
 use super::stay::{Hold, Times};
-use super::{Agent, Changes, Checkouts, Need, NeedKind, Phase, Role, Room, Status, TaskLine, command, seconds};
+use super::{Checkouts, Need, NeedKind, Role, Room, Status, TaskLine, command, seconds};
 use crate::error::Result;
 use crate::harness::Harness;
 use crate::project::Project;
 use crate::session::{Presence, Sign};
-use crate::store::{Session, SessionId, TaskRecord, TaskStatus, Worktree};
-use crate::{review, text, verify, worktree};
+use crate::store::{Session, SessionId, TaskStatus, Worktree};
+use crate::text;
 
 const MAX_TASKS: usize = 30;
+/// Where no hook announces the end of a turn, a session is taken to be at work for this many seconds after a call.
+const WORKING_FOR: i64 = 5 * 60;
 
 /// A session that may have a room, as far as that shows without git.
 pub(super) struct Candidate {
-    id: SessionId,
+    pub id: SessionId,
     pub times: Times,
-    seen: Option<SystemTime>,
-    is_working: bool,
-    question: Option<String>,
+    pub seen: Option<SystemTime>,
+    pub is_working: bool,
+    /// The end of a turn is the last that was heard of it.
+    pub has_stopped: bool,
+    pub question: Option<String>,
     worktrees: Vec<Worktree>,
 }
 
@@ -39,10 +43,14 @@ pub(super) fn candidates(project: &Project, now: i64) -> Result<Vec<Candidate>> 
             continue;
         }
         times.closed_at = presence.time(Sign::Closed).or(ended).map(seconds);
-        let is_working = times.is_present(now) && presence.time(Sign::Stopped) < seen;
+        let has_stopped = presence.time(Sign::Stopped).is_some_and(|stopped| Some(stopped) >= seen);
+        let is_working = times.is_present(now)
+            && seen.is_some()
+            && !has_stopped
+            && (project.config.hears_stops() || now - times.last_activity < WORKING_FOR);
         let question = presence.words(Sign::Asked);
         if !worktrees.is_empty() || unsettled || question.is_some() || times.is_shown(Hold::Nothing, now) {
-            found.push(Candidate { id, times, seen, is_working, question, worktrees });
+            found.push(Candidate { id, times, seen, is_working, has_stopped, question, worktrees });
         }
     }
     Ok(found)
@@ -63,12 +71,12 @@ pub(super) fn rooms(project: &Project, checkouts: &mut Checkouts, now: i64) -> R
     Ok(rooms)
 }
 
-struct Survey<'a> {
-    project: &'a Project,
-    candidate: &'a Candidate,
+pub(super) struct Survey<'a> {
+    pub project: &'a Project,
+    pub candidate: &'a Candidate,
     /// Absent if none of its hooks has run.
-    session: Option<&'a Session>,
-    now: i64,
+    pub session: Option<&'a Session>,
+    pub now: i64,
 }
 
 impl Survey<'_> {
@@ -83,7 +91,7 @@ impl Survey<'_> {
         };
         let reply = Harness::find(&room.harness)
             .and_then(|harness| harness.resume.as_ref())
-            .filter(|_| id.as_str().len() <= 200);
+            .filter(|_| id.as_str().len() <= 200 && !id.as_str().starts_with('-'));
         let reply = self.session.zip(reply).map(|(session, start)| {
             format!("cd {} && {start} {}", text::quote_path(&session.checkout), text::quote(id.as_str()))
         });
@@ -94,8 +102,14 @@ impl Survey<'_> {
         }));
         room.commands.extend(reply);
 
-        let mut tasks = self.project.store()?.session_tasks(id)?;
-        tasks.retain(|record| record.status != TaskStatus::Archived);
+        let store = self.project.store()?;
+        let is_handed_over = |name: &String| {
+            worktrees.iter().all(|own| own.name != *name) && store.worktree(name).is_ok_and(|found| found.is_some())
+        };
+        let mut tasks = store.session_tasks(id)?;
+        tasks.retain(|record| {
+            record.status != TaskStatus::Archived && !record.worktree.as_ref().is_some_and(is_handed_over)
+        });
         tasks.drain(..tasks.len().saturating_sub(MAX_TASKS));
         for record in &tasks {
             room.tasks.push(TaskLine {
@@ -107,8 +121,8 @@ impl Survey<'_> {
             });
         }
         let desks: Vec<_> = if worktrees.is_empty() { vec![None] } else { worktrees.iter().map(Some).collect() };
-        for desk in desks {
-            self.seat(&mut room, desk, &tasks, checkouts)?;
+        for worktree in desks {
+            Desk { survey: self, worktree, tasks: &tasks }.seat(&mut room, checkouts)?;
         }
 
         if let Some(attached) = room.tasks.iter().max_by_key(|line| line.status == TaskStatus::Active) {
@@ -131,136 +145,10 @@ impl Survey<'_> {
         room.agents.iter_mut().filter(|agent| agent.role == Role::Agent).for_each(|agent| agent.status = room.status);
         Ok(room)
     }
-
-    /// Adds whoever works in one worktree or, without one, in the session's own checkout.
-    fn seat(
-        &self,
-        room: &mut Room,
-        desk: Option<&Worktree>,
-        tasks: &[TaskRecord],
-        checkouts: &mut Checkouts,
-    ) -> Result<()> {
-        let project = self.project;
-        let here: Vec<_> = tasks
-            .iter()
-            .filter(|record| {
-                record.status == TaskStatus::Active && record.worktree.as_ref() == desk.map(|desk| &desk.name)
-            })
-            .collect();
-        let place = self.place(desk, here.last().copied());
-        let (content, changes) = place.as_ref().and_then(|place| checkouts.look(project, place)).unzip();
-        let changes: Changes = changes.unwrap_or_default();
-        let has_changes = changes.changed_count > 0;
-
-        let is_reviewed = |record: &TaskRecord| review::in_flight(project, &record.task.id);
-        let busy = [
-            (desk.is_some_and(|desk| worktree::is_landing(project, &desk.name)), Phase::Integrating),
-            (here.iter().any(|record| is_reviewed(record)), Phase::Reviewing),
-            (place.as_ref().is_some_and(|place| verify::in_flight(project, place.checkout)), Phase::Verifying),
-        ];
-        let busy = busy.into_iter().find(|(holds, _)| *holds).map(|(_, phase)| phase);
-        let settled = if tasks.last().is_some_and(|last| last.status == TaskStatus::Complete) {
-            Phase::Integrating
-        } else {
-            Phase::Unknown
-        };
-        let is_unsettled = desk.is_some()
-            || settled == Phase::Unknown
-            || self.session.is_some_and(|session| session.gate.released.is_some());
-        let mut phase = busy.unwrap_or(if has_changes && is_unsettled { Phase::Implementing } else { settled });
-        let mut gap =
-            (here.is_empty() && is_unsettled).then(|| ("no task speaks for it".to_owned(), Self::inspect(desk)));
-        for (record, content) in here.iter().zip(content.iter().cycle()) {
-            let mut judged = checkouts.standings.of(project, record, content)?;
-            phase = busy.unwrap_or(if has_changes { judged.progress.phase } else { Phase::Planning });
-            judged.progress.phase = phase;
-            room.tasks
-                .iter_mut()
-                .filter(|line| line.id == record.task.id)
-                .for_each(|line| line.progress = judged.progress);
-            gap = judged.gap.or(gap);
-        }
-        if has_changes && busy.is_none() && !self.candidate.is_working && self.candidate.question.is_none() {
-            room.needs.extend(self.need(desk, gap, !here.is_empty()));
-        }
-
-        let subagent = desk.and_then(|desk| desk.agent_id.as_ref());
-        let agent = |id: String, name: String| Agent {
-            id,
-            name,
-            phase,
-            worktree: desk.map(|desk| desk.name.clone()),
-            ..Agent::default()
-        };
-        let is_first = room.agents.is_empty();
-        room.agents.push(Agent {
-            harness: room.harness.clone(),
-            task_id: here.last().map(|record| record.task.id.clone()),
-            changes,
-            commands: desk
-                .iter()
-                .map(|desk| format!("cd {}", text::quote_path(&desk.path)))
-                .chain(room.commands.clone())
-                .collect(),
-            ..agent(
-                if is_first { room.id.clone() } else { format!("{}-{}", room.id, desk.map_or("", |desk| &desk.name)) },
-                subagent.map_or_else(|| room.name.clone(), |id| short_name(&id.clone().into())),
-            )
-        });
-        for id in here.iter().filter(|record| is_reviewed(record)).map(|record| &record.task.id) {
-            let reviewer = agent(format!("{}-review-{id}", room.id), id.to_string());
-            room.agents.push(Agent {
-                role: Role::Reviewer,
-                status: Status::Working,
-                task_id: Some(id.clone()),
-                ..reviewer
-            });
-        }
-        Ok(())
-    }
-
-    /// In worktree mode, what changes in the main checkout is no session's doing.
-    fn place<'p>(&'p self, desk: Option<&'p Worktree>, task: Option<&'p TaskRecord>) -> Option<Place<'p>> {
-        let (checkout, base, since) = match (desk, task, self.session) {
-            (Some(desk), ..) => (&desk.path, Some(&desk.base), None),
-            (None, Some(task), _) => (&task.checkout, task.base.as_ref(), None),
-            (None, None, Some(session)) if !self.project.config.isolates() => {
-                let started = SystemTime::UNIX_EPOCH + Duration::from_secs(session.started_at.unsigned_abs());
-                (&session.checkout, None, Some(started))
-            }
-            _ => return None,
-        };
-        Some(Place { checkout, base: base.map(String::as_str), activity: self.candidate.seen, since })
-    }
-
-    fn inspect(desk: Option<&Worktree>) -> String {
-        desk.map_or("git status".into(), |desk| format!("git -C {} diff {}", text::quote_path(&desk.path), desk.base))
-    }
-
-    /// For changed work that its session has left alone.
-    fn need(&self, desk: Option<&Worktree>, gap: Option<(String, String)>, has_task: bool) -> Option<Need> {
-        let need =
-            |kind, text: String, line: &str| Some(Need { kind, text, command: Some(command(self.project, line)) });
-        // With neither a task nor a worktree, only the gate knows whose change it is.
-        let is_answerable =
-            has_task || desk.is_some() || self.session.is_some_and(|session| session.gate.released.is_some());
-        let is_gone = self.candidate.seen.is_none() || !self.candidate.times.is_present(self.now);
-        match (gap, desk) {
-            (Some((gap, next)), _) if is_answerable => {
-                need(NeedKind::Unverified, format!("Work stopped unverified: {gap}."), &next)
-            }
-            (None, Some(Worktree { name, .. })) if is_gone => need(
-                NeedKind::Blocked,
-                "Proven work has not landed, and its session is gone.".into(),
-                &format!("agent-ops worktree finish {}", text::quote(name)),
-            ),
-            _ => None,
-        }
-    }
 }
 
 /// The end of an id, because ids that start with a timestamp share a long prefix.
-fn short_name(id: &SessionId) -> String {
+pub(super) fn short_name(id: &SessionId) -> String {
     let letters: Vec<_> = id.as_str().chars().rev().take(13).collect();
     letters[..if letters.len() > 12 { 6 } else { letters.len() }].iter().rev().collect()
 }

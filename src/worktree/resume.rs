@@ -4,7 +4,7 @@ use super::{add, is_in_use, lock_name, owner, reclaim, record, require_writable_
 use crate::error::{Result, bail};
 use crate::git::Git;
 use crate::project::Project;
-use crate::session::Caller;
+use crate::session::{Caller, Presence, Sign};
 use crate::store::{self, TaskStatus, Worktree};
 use crate::text;
 
@@ -44,6 +44,8 @@ pub fn resume(
                         .unwrap_or_default()
                 );
             }
+            // Whatever the old owner asked, the new one goes on.
+            worktree.session_id.iter().for_each(|old| Presence::of(project, old).clear(Sign::Asked));
             (worktree.session_id, worktree.agent_id) = (caller.session().cloned(), None);
         }
         caller.session().iter().for_each(|session| crate::session::note_activity(project, session));

@@ -63,7 +63,7 @@ function character(room, agent, scale) {
   const { space, drop, crowded } = actor.spot;
   const [role, status] = [term("role", agent.role), term("status", agent.status)];
   const lost = !PHASES.includes(agent.phase);
-  const narration = agent.status === "working" && narrationText(agent);
+  const narration = agent.status === "working" && agent.phase === "implementing" && narrationText(agent);
   const about = [agent.name, role, status, lost ? say("unknownPhase") : term("phase", agent.phase), narration];
   const fit = labelFit(actor.spot, scale);
   const tag = el("span", { class: crowded ? "tag crowded" : "tag", "data-fit": fit },

@@ -141,3 +141,73 @@ fn watching_prints_each_change_and_ends_with_its_reader() {
     drop(lines);
     assert!(watcher.wait().unwrap().success());
 }
+
+#[test]
+fn a_complete_task_does_not_speak_for_later_changes() {
+    let scratch = Scratch::installed("--completion-gate");
+    let session = scratch.start("s1");
+    session.create_task();
+    session.sh("echo x >new.txt && agent-ops verify && agent-ops task complete").ok();
+    assert_eq!(shown(&scratch, "criteria/passed verify"), "2 PASS");
+    session.sh("touch broken; agent-ops verify --task task-1");
+    (0..4).for_each(|_| drop(session.stop()));
+    assert_eq!(shown(&scratch, "status phase criteria/passed"), "unverified implementing 0");
+}
+
+#[test]
+fn work_without_a_task_shows_although_it_is_committed_or_only_a_deletion() {
+    for change in ["echo x >new.txt && git add new.txt && git commit -qm New", "rm src/lib.rs"] {
+        let scratch = Scratch::installed("--completion-gate");
+        let session = scratch.start("s1");
+        session.sh(change).ok();
+        (0..4).for_each(|_| drop(session.stop()));
+        assert_eq!(shown(&scratch, "status phase"), "unverified implementing", "{change}");
+    }
+}
+
+#[test]
+fn a_session_that_the_gate_let_stop_is_not_blamed_for_the_changes_of_others() {
+    let scratch = Scratch::installed("--completion-gate");
+    scratch.write("before.txt", "x");
+    let (planner, talker) = (scratch.start("planner"), scratch.start("talker"));
+    planner.create_task();
+    for session in [planner, talker] {
+        session.stop();
+    }
+    scratch.write("after.txt", "x");
+    let told = |room: &Value| format!("{} {}", room["status"], room["phase"]).replace('"', "");
+    let mut seen: Vec<_> = rooms(&scratch).iter().map(told).collect();
+    seen.sort();
+    assert_eq!(seen, ["idle implementing", "idle unknown"]);
+}
+
+#[test]
+fn the_command_that_is_offered_for_abandoned_work_deals_with_it() {
+    let scratch = Scratch::installed("--worktree auto");
+    let session = scratch.start("s1");
+    session.sh("agent-ops worktree add w && cd .worktrees/w && agent-ops task create --title T --criterion a --criterion b \
+        && echo x >new.txt && agent-ops verify && agent-ops task pause --reason Which").ok();
+    session.hook("claude", "SessionEnd", json!({}));
+    let heir = scratch.start("s2");
+    heir.ops("worktree resume w").ok();
+    heir.hook("claude", "SessionEnd", json!({}));
+    let answer = || {
+        let needs: Vec<_> = rooms(&scratch).iter().flat_map(|room| room["needs"].as_array().unwrap().clone()).collect();
+        assert_eq!(needs.len(), 1, "{needs:?}");
+        scratch.at_a_terminal(needs[0]["command"].as_str().unwrap()).ok();
+    };
+    answer();
+    assert!(scratch.path("new.txt").exists());
+
+    session.sh("agent-ops worktree add lost && rm -r .worktrees/lost").ok();
+    session.hook("claude", "SessionEnd", json!({}));
+    answer();
+    assert!(scratch.path(".worktrees/lost/new.txt").exists());
+}
+
+#[test]
+fn without_a_hook_for_stops_a_silent_session_turns_idle() {
+    let scratch = Scratch::installed("--profile guardrails");
+    scratch.start("s1");
+    assert_eq!([4, 6].map(|minutes| (age(&scratch, minutes), shown(&scratch, "status")).1), ["working", "idle"]);
+}
