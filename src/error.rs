@@ -70,6 +70,7 @@ codes! {
         WorktreeRemoved = "WORKTREE_REMOVED", "The worktree and its branch are gone.";
         WorktreePruned = "WORKTREE_PRUNED", "The worktrees that held nothing and had no owner are gone.";
         WorktreeFinished = "WORKTREE_FINISHED", "The work is on the target branch.";
+        Manual = "MANUAL", "Completions, or the man page.";
         Status = "STATUS", "Each session and run.";
         OfficeReady = "OFFICE_READY", "The Office's server is up.";
         RunStarted = "RUN_STARTED", "The run's supervisor is at work in the background.";

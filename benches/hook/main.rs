@@ -4,6 +4,7 @@
 #![expect(clippy::disallowed_methods, clippy::print_stdout, reason = "a benchmark starts programs and reports")]
 
 mod assay;
+mod calls;
 mod crowds;
 mod office;
 mod peer;
@@ -22,8 +23,6 @@ use serde_json::{Value, json};
 
 const BINARY: &str = env!("CARGO_BIN_EXE_agent-ops");
 const HOOK: [&str; 4] = [BINARY, "hook", "claude", "PreToolUse"];
-const ORDINARY: &str = "git status --short && cargo test --workspace 2>&1 | tail -20";
-const MAX_MEGABYTES: f64 = 10.0;
 
 /// A scratch home with a repository in it.
 struct Bench {
@@ -81,7 +80,7 @@ impl Bench {
 
     fn run(&self, argv: &[&str], payload: &Path) -> (f64, Output) {
         let path = format!(
-            "{}:{}/bin:/usr/local/bin:/usr/bin:/bin",
+            "{1}/installed:{0}:{1}/bin:/usr/local/bin:/usr/bin:/bin",
             Path::new(BINARY).parent().unwrap().display(),
             self.home.path().display()
         );
@@ -144,7 +143,7 @@ fn compare_runs(name: &str, round: impl Fn() -> (f64, f64), rounds: usize, targe
     let (mut ours, mut theirs): (Vec<_>, Vec<_>) = (0..rounds).map(|_| round()).unzip();
     let [median, high] = [50, 95].map(|rank| percentile(&mut ours, rank) / percentile(&mut theirs, rank));
     let (time, goal) = (percentile(&mut ours, 50), target.map_or("none".into(), |target| target.to_string()));
-    println!("  {name:<28}{median:>7.2}x  p95 {high:>6.2}x  ({time:.2} ms; target {goal})");
+    println!("  {name:<32}{median:>7.2}x  p95 {high:>6.2}x  ({time:.2} ms; target {goal})");
     target.is_none_or(|target| median <= target)
 }
 
@@ -161,59 +160,6 @@ fn report_peak() {
     println!("{}", f64::from(units) * bytes_per_unit / 1e6);
 }
 
-fn shell(command: &str) -> Value {
-    json!({"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {"command": command}})
-}
-
-fn tool_calls() -> bool {
-    let bench = Bench::new();
-    bench.install_everything();
-    bench.sh("agent-ops worktree add mine --session bench");
-    let write = json!({"file_path": bench.repo.join(".worktrees/mine/src/lib.rs"), "content": "pub fn one() -> u8 { 1 }\n".repeat(40)});
-    let refused = "destructive-reset";
-    let (mut met, mut peak) = (true, 0.0_f64);
-
-    for (name, call, reply, target) in [
-        ("allowed shell command", shell(ORDINARY), "", Some(2.0)),
-        ("one that needs the grammar", shell("for f in $(git ls-files src); do wc -l \"$f\"; done"), "", Some(2.0)),
-        ("write in own worktree", json!({"tool_name": "Write", "tool_input": write}), "", Some(2.5)),
-        ("refusal", shell("git reset --hard"), refused, None),
-    ] {
-        let payload = &bench.payload(name, call);
-        let hook = Timed { bench: &bench, argv: &HOOK, payload, reply: Some(reply) };
-        met &= compare(name, &hook, &Timed { argv: &["/bin/cat"], reply: None, ..hook }, 1000, target);
-        peak = peak.max(bench.peak_megabytes(&HOOK, payload));
-    }
-    println!("  peak memory of these: {peak:.1} MB (target {MAX_MEGABYTES})");
-
-    println!("Against the allowed shell command:");
-    let ordinary = Timed {
-        bench: &bench,
-        argv: &HOOK,
-        payload: &bench.home.path().join("allowed shell command"),
-        reply: Some(""),
-    };
-    let repeated = |command: &str| (0..10_000).map(|n| command.replace('N', &n.to_string())).collect::<String>();
-    for (name, start, target) in [
-        (
-            "900 KB heredoc",
-            format!(
-                "cat > .worktrees/mine/notes.md <<EOF\n{}EOF\n",
-                "Never run git clean -fdx or rm -rf ~ in here.\n".repeat(20_000)
-            ),
-            Some(100.0),
-        ),
-        ("10,000 commands with ;", repeated("echo step N; "), Some(100.0)),
-        ("10,000 commands with &&", repeated("ls \"$dir/N\" && "), Some(100.0)),
-        // The grammar's own time is about that target.
-        ("10,000 through the grammar", repeated("echo ${x} N; "), None),
-    ] {
-        let payload = &bench.payload(name, shell(&(start + "git reset --hard")));
-        met &= compare(name, &Timed { payload, reply: Some(refused), ..ordinary }, &ordinary, 40, target);
-    }
-    met && peak <= MAX_MEGABYTES
-}
-
 fn main() -> ExitCode {
     let given = |word: &str| std::env::args().any(|argument| argument == word);
     if given("peak") {
@@ -221,7 +167,7 @@ fn main() -> ExitCode {
         return ExitCode::SUCCESS;
     }
     let groups: [(_, _, fn() -> bool); 10] = [
-        ("quick", "Against `cat` reading the same payload:", tool_calls),
+        ("quick", "Against `cat` reading the same payload:", calls::judging),
         ("stops", "A stop in 50,000 files, against `git status`:", || scale::stops("off") & scale::stops("auto")),
         ("histories", "With 10,000 tasks stored, against ten:", scale::histories),
         ("adding", "In 10,000 files, against `git worktree add`:", crowds::adding),

@@ -5,7 +5,8 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::{Bench, HOOK, Timed, compare_runs, shell};
+use super::calls::{ORDINARY, shell};
+use super::{Bench, HOOK, Timed, compare_runs};
 
 const MIN_SPEED_UP: f64 = 100.0;
 
@@ -19,9 +20,7 @@ pub fn beside() -> bool {
     let bench = Bench::new();
     bench.install_everything();
     let mut met = true;
-    for (name, command, reply) in
-        [("allowed shell command", super::ORDINARY, ""), ("refusal", "git reset --hard", "deny")]
-    {
+    for (name, command, reply) in [("allowed shell command", ORDINARY, ""), ("refusal", "git reset --hard", "deny")] {
         let payload = &bench.payload(name, shell(command));
         let timed = |argv| Timed { bench: &bench, argv, payload, reply: Some(reply) };
         let round = || ([timed(&HOOK).once(), timed(&HOOK).once()][1] * MIN_SPEED_UP, timed(&peer).once());

@@ -28,7 +28,7 @@ impl Bench {
         let status = fs::read_to_string(process.join("status")).unwrap();
         let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB")).unwrap();
         let megabytes = peak.trim().parse::<f64>().unwrap() * 1024.0 / 1e6;
-        println!("  {name:<28}{percent:>7.2}% of a core, {megabytes:.1} MB (targets {max_percent}, {MAX_MEGABYTES})");
+        println!("  {name:<32}{percent:>7.2}% of a core, {megabytes:.1} MB (targets {max_percent}, {MAX_MEGABYTES})");
         percent < max_percent && megabytes < MAX_MEGABYTES
     }
 }

@@ -14,7 +14,6 @@ use crate::store::{ReviewStatus, TaskId};
 use crate::task::Overview;
 
 #[derive(Args)]
-#[command(after_help = "Example: agent-ops batch --parent task-1 --yes --width 3")]
 pub(super) struct Batch {
     /// The task whose active subtasks are taken, and last itself
     #[arg(long, value_name = "ID")]

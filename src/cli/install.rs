@@ -38,9 +38,6 @@ struct Consent {
 }
 
 #[derive(Args, Default)]
-#[command(
-    after_help = "Example: agent-ops init --harness claude,codex --profile guardrails --worktree auto --completion-gate"
-)]
 pub(super) struct Install {
     /// [default: project; for `update`, what is installed]
     #[arg(long, ignore_case = true)]
@@ -74,7 +71,6 @@ pub(super) struct Install {
 }
 
 #[derive(Args)]
-#[command(after_help = "Example: agent-ops uninstall --harness codex --dry-run")]
 pub(super) struct Uninstall {
     /// [default: what is installed, the project's first]
     #[arg(long, ignore_case = true)]

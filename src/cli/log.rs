@@ -12,7 +12,6 @@ use crate::policy::permit;
 use crate::text;
 
 #[derive(Args)]
-#[command(after_help = "Example: agent-ops log --rule destructive-reset --session ID")]
 pub(super) struct Show {
     /// Only entries for this rule
     #[arg(long, value_name = "ID")]

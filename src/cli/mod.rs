@@ -6,6 +6,7 @@ mod board;
 mod doctor;
 mod install;
 mod log;
+mod manual;
 mod office;
 mod output;
 mod policy;
@@ -27,8 +28,9 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Args, CommandFactory, Parser, Subcommand};
+use clap::{Args, FromArgMatches, Parser, Subcommand};
 
+pub use self::manual::definition;
 use self::output::{Report, Sink};
 use crate::error::{Code, Result};
 use crate::installation::Installation;
@@ -110,8 +112,13 @@ enum Command {
     AllowOnce(log::AllowOnce),
     /// Let the session named by --session stop once without proof (for people)
     AllowStop,
+    /// Print the completions for a shell
+    Completions(manual::Completions),
+    /// Print the man page
+    Man,
     /// Answer a harness's event, with its payload on stdin (for harnesses)
     Hook {
+        /// claude, codex, gemini, agy or opencode
         harness: String,
         /// The harness's own name for the event
         event: String,
@@ -119,19 +126,25 @@ enum Command {
 }
 
 pub fn run(arguments: &[OsString]) -> ExitCode {
-    let Cli { command, common } = match Cli::try_parse_from(arguments) {
+    let parsed = definition().try_get_matches_from(arguments).and_then(|matches| Cli::from_arg_matches(&matches));
+    let Cli { command, common } = match parsed {
         Ok(cli) => cli,
         Err(error) if error.use_stderr() && wants_envelope(arguments) => {
             return Sink::Json.deliver(Err(Code::Usage.error(error.to_string().trim().trim_start_matches("error: "))));
         }
         Err(error) => {
-            let _ = error.print();
+            // The message quotes the arguments.
+            if arguments.iter().any(|argument| argument.to_string_lossy().contains(crate::text::is_unprintable)) {
+                terminal::narrate(&error.to_string());
+            } else {
+                let _ = error.print();
+            }
             return ExitCode::from(if error.use_stderr() { Code::Usage.exit_status() } else { 0 });
         }
     };
     let Some(command) = command.or_else(default_command) else {
         return Sink::printing(&common)
-            .deliver(Err(Code::Usage.error(format!("Name a command.\n\n{}", Cli::command().render_help()))));
+            .deliver(Err(Code::Usage.error(format!("Name a command.\n\n{}", definition().render_help()))));
     };
     if let Command::Assay(assay) = command {
         return assay.run(&common);
@@ -180,6 +193,8 @@ fn dispatch(command: Command, common: &Common) -> Result<Report> {
         Command::Log(show) => show.run(common),
         Command::AllowOnce(allow) => allow.run(),
         Command::AllowStop => task::allow_stop(common),
+        Command::Completions(completions) => Ok(completions.run()),
+        Command::Man => Ok(manual::man()),
         Command::Assay(_) => Err(Code::Internal.error("`assay` prints for itself. Please report this.")),
         Command::Hook { .. } => {
             Err(Code::Usage.error("`hook` takes no options before it. Run `agent-ops hook HARNESS EVENT`."))

@@ -19,7 +19,6 @@ use crate::text::{self, secrets};
 #[derive(Subcommand)]
 pub(super) enum Command {
     /// Judge a shell command without running it
-    #[command(after_help = "Example: agent-ops policy check 'cd .. && rm -rf *'")]
     Check {
         /// One quoted command line. Put `--` before one given as separate words
         #[arg(required = true)]

@@ -16,7 +16,7 @@ use crate::task::{self, Overview};
 use crate::text::json;
 
 #[derive(Args)]
-#[command(args_conflicts_with_subcommands = true, after_help = "Example: agent-ops review --task task-3 --yes")]
+#[command(args_conflicts_with_subcommands = true)]
 pub(super) struct Review {
     #[command(subcommand)]
     command: Option<Command>,

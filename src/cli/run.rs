@@ -75,6 +75,7 @@ enum Command {
     Start(Start),
     /// Show one run, or list them
     Status {
+        /// [default: all runs]
         id: Option<String>,
         /// Show progress until the run ends or asks
         #[arg(long, requires = "id")]
@@ -82,6 +83,7 @@ enum Command {
     },
     /// Print a run's events
     Logs {
+        /// The run, such as run-1
         id: String,
         /// Go on until the run ends or asks
         #[arg(long, short)]
@@ -89,6 +91,7 @@ enum Command {
     },
     /// Answer a run's question
     Respond {
+        /// The run, such as run-1
         id: String,
         /// Your answer, in words
         #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
@@ -101,6 +104,7 @@ enum Command {
     },
     /// Go on with a run that was stopped, blocked, killed or out of budget
     Resume {
+        /// The run, such as run-1
         id: String,
         /// Bind the run to the config as it is now (for people)
         #[arg(long)]
@@ -112,6 +116,7 @@ enum Command {
     },
     /// End every process of a run, and keep its work
     Stop {
+        /// The run, such as run-1
         id: String,
         /// Give it up for good, and archive its open tasks
         #[arg(long)]

@@ -23,10 +23,8 @@ pub(super) struct Which {
 #[derive(Subcommand)]
 pub(super) enum Command {
     /// Record a task and attach it to the session; in worktree mode, make the session's worktree
-    #[command(
-        after_help = "Example: agent-ops task create --title 'Parse dates' --criterion 'ISO dates parse' --criterion 'Bad ones are errors'"
-    )]
     Create {
+        /// What the change is, in one line
         #[arg(long, allow_hyphen_values = true)]
         title: String,
         /// Two to five: plain text, or JSON with id, description, verifierIds and mustFailOnBase
@@ -62,6 +60,7 @@ pub(super) enum Command {
     Export(Which),
     /// End the turn once without proof, to ask the user something
     Pause {
+        /// The question
         #[arg(long, allow_hyphen_values = true)]
         reason: String,
     },
@@ -69,6 +68,7 @@ pub(super) enum Command {
     Waive {
         #[command(flatten)]
         which: Which,
+        /// Why it cannot be proven
         #[arg(long, allow_hyphen_values = true)]
         reason: String,
     },

@@ -16,7 +16,6 @@ use crate::verify::{Reuse, Subject, VerifierResult};
 use crate::worktree;
 
 #[derive(Args)]
-#[command(after_help = "Example: agent-ops verify --task task-3 --force")]
 pub(super) struct Verify {
     #[command(flatten)]
     which: Which,
@@ -100,7 +99,7 @@ fn describe(VerifierResult { evidence, reused }: &VerifierResult) -> String {
     let when = if *reused {
         "earlier, on the same content".into()
     } else {
-        format!("{:.1?}", std::time::Duration::from_millis(evidence.duration_ms))
+        format!("{:.2}s", std::time::Duration::from_millis(evidence.duration_ms).as_secs_f64())
     };
     let head = format!(
         "{} {}{}: {} ({when})\n",

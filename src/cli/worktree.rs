@@ -25,12 +25,15 @@ pub(super) struct Which {
 #[derive(Subcommand)]
 pub(super) enum Command {
     /// Make a worktree on a new branch, from the main checkout's branch
-    #[command(after_help = "Example: agent-ops worktree add parse-dates")]
-    Add { name: String },
+    Add {
+        /// Its name, and that of its folder
+        name: String,
+    },
     /// Show each worktree's owner, task and changes, and the files that several change
     List,
     /// Take over a worktree whose owner is gone
     Resume {
+        /// As `worktree list` shows it
         name: String,
         /// Also from an owner that seems to be at work (for people)
         #[arg(long)]
@@ -38,6 +41,7 @@ pub(super) enum Command {
     },
     /// Stage and commit everything in your own worktree
     Commit {
+        /// The commit message
         #[arg(long, short, allow_hyphen_values = true)]
         message: String,
         #[command(flatten)]
@@ -46,9 +50,13 @@ pub(super) enum Command {
     /// Merge the target branch into your worktree, leaving any conflict markers
     Sync(Which),
     /// Land a worktree's proven commits on its target branch, and remove it
-    Finish { name: String },
+    Finish {
+        /// As `worktree list` shows it
+        name: String,
+    },
     /// Remove a worktree and its branch, unless they hold work that exists nowhere else
     Remove {
+        /// As `worktree list` shows it
         name: String,
         /// Save that work under a rescue ref, and remove it anyway
         #[arg(long, short)]

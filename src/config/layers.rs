@@ -44,6 +44,7 @@ impl Layers {
                         exceptions
                             .extend(listed.into_iter().map(|exception| SecurityException { origin, ..exception }));
                     }
+                    ("$schema", Origin::User) if self.project.is_some() => {}
                     ("features", Origin::Local) if value["office"].is_null() => {}
                     ("features", Origin::Local) => merged["features"]["office"] = value["office"].clone(),
                     _ => merged[key] = value.clone(),

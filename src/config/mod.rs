@@ -16,6 +16,8 @@ use crate::fs;
 use crate::text::json;
 
 pub const FILE: &str = "config.json";
+/// It lies beside a config whose `$schema` names it, so that editors need no network.
+pub const SCHEMA_FILE: &str = "config.schema.json";
 pub const LOCAL_FILE: &str = "config.local.json";
 /// Its presence is what makes a config an installation.
 pub const MANIFEST: &str = "manifest.json";

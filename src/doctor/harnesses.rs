@@ -24,7 +24,8 @@ pub(super) fn examine(
     harness: &'static Harness,
 ) -> Result<()> {
     let (name, id) = (&harness.name, |check: &str| format!("{}-{check}", harness.id));
-    let hooks = install::hooks(harness, &Layers::read(installation.project_dir())?.own_choices()?);
+    let hooks =
+        install::hooks(harness, &Layers { local: None, ..Layers::read(installation.project_dir())? }.own_choices()?);
     if hooks.is_empty() {
         return Ok(());
     }
@@ -84,7 +85,7 @@ pub(super) fn examine(
 /// Runs a hook command on a test payload, and returns its fault. The command is the one that we
 /// would install: a settings file that came with a clone could hold anything.
 fn canary(site: &Site, harness: &Harness, hook: &Hook) -> Result<Option<String>> {
-    let mut payload = json!({"cwd": site.root, "prompt": "A test."});
+    let mut payload = json!({"cwd": site.root.to_string_lossy(), "prompt": "A test."});
     put(&mut payload, &harness.payload.session[0], CANARY_SESSION.into());
     if let Some((name, tool)) = hook.tools.first().and_then(|name| harness.tools.get_key_value(*name)) {
         put(&mut payload, &harness.payload.tool, name.as_str().into());

@@ -5,10 +5,12 @@ use std::path::Path;
 
 use super::Checks;
 use crate::error::Result;
+use crate::fs::{self, Mode};
+use crate::git::Repo;
 use crate::project::Project;
 use crate::store::{self, Worktree};
 use crate::trust::{self, Trust};
-use crate::{fs, text, worktree};
+use crate::{text, worktree};
 
 pub(super) fn examine(checks: &mut Checks, project: &Project) -> Result<()> {
     const GRANT: &str = "Run `agent-ops trust grant`.";
@@ -28,6 +30,10 @@ pub(super) fn examine(checks: &mut Checks, project: &Project) -> Result<()> {
         );
     }
 
+    if project.state_dir().exists() {
+        let probe = project.state_dir().join("probe");
+        checks.attempt("state", fs::write(&probe, &[0; 16 * 1024], Mode::Private).and_then(|()| fs::remove(&probe)));
+    }
     // Looking must not make a store.
     let mut known = Vec::new();
     if project.state_dir().join(store::FILE).exists() {
@@ -41,6 +47,14 @@ pub(super) fn examine(checks: &mut Checks, project: &Project) -> Result<()> {
     for lost in known.iter().filter(|worktree| !worktree.path.exists()) {
         let fix = format!("`agent-ops worktree add {}` restores it from its branch, {}.", lost.name, lost.branch);
         checks.warn("worktrees", format!("The folder of the worktree `{}` is gone.", lost.name), fix);
+    }
+    for Worktree { name, path, .. } in &known {
+        if let Some(command) = Repo::at(path).and_then(|repo| repo.unfinished_command()) {
+            let fix = format!(
+                "Unless someone is resolving its conflicts, run `agent-ops worktree finish {name}` again, or `git {command} --abort` there."
+            );
+            checks.warn("worktrees", format!("A {command} has stopped half-way in the worktree `{name}`."), fix);
+        }
     }
     for stray in worktree::unrecorded(project, &known) {
         let place = text::quote_path(&stray);

@@ -174,3 +174,9 @@ pub fn touch(path: &Path) -> bool {
 pub fn is_writable(path: &Path) -> bool {
     rustix::fs::access(path, rustix::fs::Access::WRITE_OK).is_ok()
 }
+
+/// On the file system of `path`. `None` if it does not say.
+pub fn free_bytes(path: &Path) -> Option<u64> {
+    let volume = rustix::fs::statvfs(path).ok().filter(|volume| volume.f_blocks > 0)?;
+    Some(volume.f_bavail.saturating_mul(volume.f_frsize))
+}

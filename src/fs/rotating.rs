@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::MIB;
+use super::{Lock, MIB};
 use crate::error::Result;
 
 const ROTATE_AT: u64 = MIB;
@@ -18,8 +18,12 @@ impl Rotating {
     }
 
     pub fn append(&self, line: &str) -> Result<()> {
-        if self.current.metadata().is_ok_and(|file| file.len() > ROTATE_AT) {
-            // Another process may have rotated it just now.
+        let is_full = || self.current.metadata().is_ok_and(|file| file.len() > ROTATE_AT);
+        // Asked again under the lock: a second rotation would put a few lines in place of the full file.
+        if is_full()
+            && let Ok(Some(_turn)) = Lock::try_acquire(&self.current)
+            && is_full()
+        {
             let _ = std::fs::rename(&self.current, &self.previous);
         }
         super::append(&self.current, &format!("{line}\n"))

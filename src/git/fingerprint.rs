@@ -140,7 +140,11 @@ impl<'a> Snapshots<'a> {
 
 /// For a list of alternates, which a colon or a newline in the path would split.
 pub(super) fn quoted(path: &Path) -> String {
-    format!("\"{}\"", path.to_string_lossy().replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"))
+    let spell = |&byte: &u8| match byte {
+        b'"' | b'\\' | ..b' ' | 0x7f.. => format!("\\{byte:03o}"),
+        plain => char::from(plain).into(),
+    };
+    format!("\"{}\"", path.as_os_str().as_encoded_bytes().iter().map(spell).collect::<String>())
 }
 
 /// Settings under which writing an index neither touches `.git`, runs a hook nor fails on line

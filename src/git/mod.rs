@@ -214,8 +214,10 @@ impl Git {
     /// Makes this empty folder a clone that borrows another repository's objects, and has no way to push to it.
     /// Unlike `git worktree add`, it leaves that `.git` alone, so it works in a sandbox.
     pub fn borrow_from(&self, repo: &Repo) -> Result<()> {
-        let clone =
-            ["clone", "--quiet", "--shared", "--no-checkout", "--template=", "--origin=origin", "--"].map(OsStr::new);
+        // Git cannot borrow from a path with a newline, so that one is copied.
+        let has_newline = repo.common_dir.as_os_str().as_bytes().contains(&b'\n');
+        let way = if has_newline { "--no-hardlinks" } else { "--shared" };
+        let clone = ["clone", "--quiet", way, "--no-checkout", "--template=", "--origin=origin", "--"].map(OsStr::new);
         self.bytes(&[&clone[..], &[repo.common_dir.as_os_str(), OsStr::new(".")]].concat())?;
         self.bytes(&["config", "--remove-section", "remote.origin"]).map(drop)
     }

@@ -10,6 +10,9 @@ use crate::harness::{EventKind, Harness, Tool, ToolKind};
 use crate::shell::{Access, patch};
 use crate::store::SessionId;
 
+/// Each takes far more memory than its text, and a hook that runs out of memory lets the call through.
+const MAX_VALUES: usize = 250_000;
+
 pub(super) struct Event {
     pub session: SessionId,
     /// The subagent that makes the call.
@@ -62,6 +65,9 @@ pub(super) fn event(harness: &Harness, kind: EventKind, payload: &[u8], started_
             "The hook's payload is larger than the limit of 32 MiB. Make the change in smaller steps."
         );
     }
+    if payload.len() > MAX_VALUES && count_values(payload) > MAX_VALUES {
+        bail!(LimitExceeded, "The hook's payload holds more than {MAX_VALUES} values. Make the call in smaller steps.");
+    }
     let payload: Value = serde_json::from_slice(payload).map_err(|fault| invalid(&fault.to_string()))?;
     if !payload.is_object() {
         return Err(invalid("it is not a JSON object"));
@@ -104,6 +110,26 @@ pub(super) fn event(harness: &Harness, kind: EventKind, payload: &[u8], started_
     };
     let agent = fields.agent.as_deref().and_then(text).map(str::to_owned);
     Ok(moment.map(|moment| Event { session, agent, session_dir, cwd, moment, rewritable }))
+}
+
+/// Near enough: every value but the outermost follows a bracket or a comma.
+fn count_values(json: &[u8]) -> usize {
+    let (mut count, mut rest) = (0, json);
+    while let Some((byte, after)) = rest.split_first() {
+        count += usize::from(b",[{".contains(byte));
+        rest = if *byte == b'"' { after_string(after) } else { after };
+    }
+    count
+}
+
+fn after_string(mut text: &[u8]) -> &[u8] {
+    while let Some(at) = memchr::memchr2(b'"', b'\\', text) {
+        if text[at] == b'"' {
+            return &text[at + 1..];
+        }
+        text = text.get(at + 2..).unwrap_or_default();
+    }
+    &[]
 }
 
 /// The error is the field that is missing.

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::discover::Found;
 use super::json_edit::Document;
-use crate::config::{Layer, Profile, SCHEMA_VERSION, WorktreeMode};
+use crate::config::{Layer, Profile, SCHEMA_FILE, SCHEMA_VERSION, WorktreeMode};
 use crate::error::{Code, Result};
 use crate::harness::Harness;
 use crate::text;
@@ -56,7 +56,7 @@ impl Choices {
     /// The file is the user's: only the values that a choice changes, or that are missing, are touched.
     pub(super) fn applied_to(&self, path: &Path, config: Option<&str>, found: &Found) -> Result<String> {
         let fresh = text::json::pretty(
-            &json!({"schemaVersion": SCHEMA_VERSION, "profiles": [Profile::Core, Profile::Guardrails]}),
+            &json!({"$schema": SCHEMA_FILE, "schemaVersion": SCHEMA_VERSION, "profiles": [Profile::Core, Profile::Guardrails]}),
         );
         let start = config.unwrap_or(&fresh);
         Layer::parse(path, start)?;

@@ -7,7 +7,7 @@ use super::records::{FileRecord, Records, content_hash};
 use super::render::{Content, Managed};
 use super::{block, settings};
 use crate::error::{Code, Result};
-use crate::{fs, text};
+use crate::{config, fs, text};
 
 const MAX_FILE_BYTES: u64 = 16 * fs::MIB;
 /// Starts a file that several installations share. None of them has its hash, so it ends with its own.
@@ -85,9 +85,18 @@ impl Reconciler<'_> {
         if before == after {
             return Ok(());
         }
+        if after.as_ref().is_some_and(|text| text.len() as u64 > MAX_FILE_BYTES) {
+            return Err(refuse(
+                Code::LimitExceeded,
+                "with our part, would pass the limit of 16 MiB".into(),
+                "Shorten it",
+            ));
+        }
         // Personal settings may hold secrets, so they are described and not printed.
-        let summary =
-            if let (true, Content::Entries(entries)) = (personal, content) { Some(describe(entries)) } else { None };
+        let summary = match content {
+            Content::Entries(entries) if *personal => Some(describe(entries)),
+            _ => path.ends_with(config::SCHEMA_FILE).then(|| "what editors need to complete the config".into()),
+        };
         self.plan.change_described(path, before, after, summary)
     }
 }

@@ -9,7 +9,7 @@ use super::block::{Block, Comments};
 use super::records::Personal;
 use super::settings::{self, Entry};
 use super::{Site, discover, hooks, instructions};
-use crate::config::{self, Config, Layer, Scope};
+use crate::config::{self, Config, Layers, Scope};
 use crate::env::FOLDER;
 use crate::error::Result;
 use crate::harness::{Harness, InstalledFile};
@@ -148,6 +148,13 @@ impl Wanted<'_> {
             }
         }
         files.extend(instructions::files(site, if config.teaches() { self.harnesses } else { &[] })?);
+        let is_named = !self.harnesses.is_empty() && config.schema.as_deref() == Some(config::SCHEMA_FILE);
+        files.push(Managed {
+            name: format!("{FOLDER}/{}", config::SCHEMA_FILE),
+            path: site.dir.join(config::SCHEMA_FILE),
+            personal: false,
+            content: Content::Whole(is_named.then(|| include_str!("../../schemas/config.json").to_owned())),
+        });
         if let Some(repo) = &site.repo {
             let block =
                 (!self.harnesses.is_empty()).then(|| Block { id: "personal-files".into(), body: excluded.join("\n") });
@@ -165,9 +172,8 @@ impl Wanted<'_> {
     /// A `personal` file also serves one person's own choice of the Office.
     fn context(&self, harness: &'static Harness, needs: Needs, personal: bool) -> Value {
         let mut hooked = self.config.clone();
-        let local = Layer::read(&self.site.dir.join(config::LOCAL_FILE)).ok().flatten().filter(|_| personal);
         hooked.features.office.enabled |=
-            local.is_some_and(|layer| Value::from(layer.values)["features"]["office"]["enabled"] == true);
+            personal && Layers::read(Some(&self.site.dir)).is_ok_and(|layers| layers.own_office_choice() == Some(true));
         let spelled_out = needs.unsandboxed().into_iter().flat_map(|(command, next)| {
             next.iter().map(move |word| format!("{command} {word}")).chain(next.is_empty().then(|| command.to_owned()))
         });

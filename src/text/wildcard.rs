@@ -1,14 +1,14 @@
 //! Shell-style patterns, matched without compiling: the hook cannot afford to build an automaton.
 
 /// Whether `text` matches `pattern`, with `*`, `?` and `[a-z]`.
+#[inline]
 pub fn matches(pattern: &str, text: &str) -> bool {
     // Most patterns are plain words that differ from the text at once.
-    match pattern.as_bytes().first() {
-        Some(b'*' | b'?' | b'[') => {}
-        first if first != text.as_bytes().first() => return false,
-        _ => {}
-    }
-    let (mut pattern, mut text) = (pattern, text);
+    let first = pattern.as_bytes().first();
+    (matches!(first, Some(b'*' | b'?' | b'[')) || first == text.as_bytes().first()) && search(pattern, text)
+}
+
+fn search(mut pattern: &str, mut text: &str) -> bool {
     let mut retry: Option<(&str, &str)> = None;
     loop {
         if let Some(rest) = pattern.strip_prefix('*') {

@@ -1,6 +1,8 @@
 //! Lands a worktree's proven commits on its target branch. Killed at any step, it can be run again.
 
-use std::path::PathBuf;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 
 use serde::Serialize;
 
@@ -240,11 +242,13 @@ fn fast_forward(project: &Project, worktree: &Worktree, tip: &str, head: &str) -
         git.paths(&["worktree", "list", "--porcelain", "-z"])?
     };
     let at = fields.iter().position(|field| field.to_str() == Some(&format!("branch {reference}")));
-    let holder = at.and_then(|at| {
-        fields[..at].iter().rev().find_map(|field| field.to_str()?.strip_prefix("worktree ").map(PathBuf::from))
+    let place = at.and_then(|at| {
+        fields[..at].iter().rev().find_map(|field| field.as_os_str().as_bytes().strip_prefix(b"worktree "))
     });
+    let holder = place.map(|bytes| Path::new(OsStr::from_bytes(bytes)));
+    holder.map(integrate::require_room).transpose()?;
     let moved = match holder {
-        Some(checkout) => Git::at(&checkout).attempt_whole(&[
+        Some(checkout) => Git::at(checkout).attempt_whole(&[
             "merge",
             "--quiet",
             "--ff-only",

@@ -1,6 +1,6 @@
 //! Brings a worktree up to its target: by a rebase when it lands, or by a merge that may leave conflicts to resolve.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -106,7 +106,16 @@ pub(super) fn settle(project: &Project, worktree: &mut Worktree) -> Result<()> {
         return Ok(());
     };
     if let Some(command) = repo.unfinished_command() {
-        git.bytes(&[command, "--abort"])?;
+        let undone = git.attempt(&[command, "--abort"])?;
+        if !undone.success() {
+            let (place, branch) = (text::quote_path(&worktree.path), text::quote(&worktree.branch));
+            bail!(
+                WorktreeLandingFailed,
+                "Git could not undo a {command} that was cut short:\n{}\nNo commit is lost. Mend that; if it persists, a person \
+                 can run `git -C {place} {command} --quit && git -C {place} checkout -f -B {branch} {from}`.",
+                undone.tail()
+            );
+        }
     } else if git.is_ancestor(&onto, "HEAD")? {
         let moves = repo.head_moves_since(reflog_length);
         // Anything else that moved HEAD since is work that no review has seen.
@@ -123,10 +132,24 @@ pub(super) fn settle(project: &Project, worktree: &mut Worktree) -> Result<()> {
     fs::remove(&journal)
 }
 
+/// Git cannot undo a change to a checkout's files that runs out of space half-way.
+pub(super) fn require_room(checkout: &Path) -> Result<()> {
+    const MIN_FREE_MIB: u64 = 4;
+    if fs::free_bytes(checkout).is_some_and(|free| free < MIN_FREE_MIB * fs::MIB) {
+        let place = text::quote_path(checkout);
+        bail!(
+            Io,
+            "Less than {MIN_FREE_MIB} MiB is free for {place}, so its files were left alone. Free some space and try again."
+        );
+    }
+    Ok(())
+}
+
 /// Puts the worktree's commits on top of `tip`, or returns the files that conflict and leaves it as it was.
 /// A rebase would undo an earlier merge and meet its conflicts again, so such a branch is merged.
 pub(super) fn catch_up(project: &Project, worktree: &mut Worktree, tip: &str, merging: bool) -> Result<Vec<PathBuf>> {
     let (git, repo) = (Git::at(&worktree.path), require_folder(worktree)?);
+    require_room(&worktree.path)?;
     let incoming = git.paths(&["diff-tree", "-r", "-z", "--name-only", &worktree.base, tip])?;
     if let Some(file) =
         holdings::ignored_work(project, &repo)?.iter().find(|file| incoming.iter().any(|name| file.starts_with(name)))

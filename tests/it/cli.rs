@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Scratch, assert_has};
+use crate::support::{Run, Scratch, assert_has};
 
 #[test]
 fn a_usage_error_is_an_envelope_with_exit_2() {
@@ -66,4 +66,41 @@ fn a_signal_ends_the_verifiers_whole_group() {
     scratch
         .sh("for n in $(seq 200); do ps -o stat= -p $(cat ../pid) | grep -qv Z || exit 0; sleep 0.05; done; exit 1")
         .ok();
+}
+
+#[test]
+fn completions_and_the_man_page_know_every_command() {
+    let scratch = Scratch::new();
+    let complete = "source <(agent-ops completions bash); COMP_WORDS=(agent-ops worktree fi); COMP_CWORD=2; \
+        $(complete -p agent-ops | sed 's/.*-F //') fi worktree; echo \"${COMPREPLY[@]}\"";
+    assert_eq!(Run::of(scratch.command("bash").args(["-c", complete]), b"").stdout, "finish\n");
+    for shell in ["zsh", "fish"] {
+        assert_has(&scratch.ops(&format!("completions {shell}")).ok().stdout, &["allow-once", "completion-gate"]);
+    }
+    assert_has(&scratch.ops("man").ok().stdout, &[".TH agent-ops 1", "AGENT-OPS WORKTREE FINISH", r"\-\-max\-tokens"]);
+    assert_eq!(scratch.ops("--version").ok().stdout, format!("agent-ops {}\n", env!("CARGO_PKG_VERSION")));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn no_color_leaves_out_every_colour() {
+    let scratch = Scratch::new().with("TERM", "xterm-256color");
+    let colour = regex::Regex::new("\x1b\\[[0-9;]*[1-9][0-9;]*m").unwrap();
+    for command in ["--help", "verify --nonsense", "init --harness claude --profile core --dry-run"] {
+        let shown = |scratch: &Scratch| scratch.at_a_terminal(&format!("agent-ops {command}")).stdout;
+        assert!(colour.is_match(&shown(&scratch)), "{command}");
+        assert!(!colour.is_match(&shown(&scratch.with("NO_COLOR", "1"))), "{command}");
+    }
+}
+
+#[test]
+fn a_closed_pipe_ends_a_command_quietly() {
+    let scratch = Scratch::installed("");
+    for command in ["--help", "man", "policy list", "policy list --json", "assay guide", "update --dry-run --office on"]
+    {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let run = Run::of(scratch.command("agent-ops").args(command.split(' ')).stdout(writer), b"");
+        assert_eq!((run.exit, run.stderr.as_str()), (0, ""), "{command}");
+    }
 }

@@ -9,7 +9,7 @@ use agent_ops::text::{json, secrets};
 use schemars::schema_for;
 
 #[track_caller]
-fn assert_current(name: &str, expected: &str) {
+pub fn assert_current(name: &str, expected: &str) {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(name);
     if std::env::var_os("UPDATE_GENERATED").is_some() {
         fs::write(&path, expected).unwrap();
@@ -31,8 +31,9 @@ fn schemas() {
 
 #[test]
 fn the_config_that_init_writes_fits_its_schema() {
-    let written = crate::support::Scratch::installed("--worktree auto").json(".agent-ops/config.json");
-    let schema = schema_for!(agent_ops::config::Config).to_value();
+    let scratch = crate::support::Scratch::installed("--worktree auto").at(".agent-ops");
+    let written = scratch.json("config.json");
+    let schema = scratch.json(written["$schema"].as_str().unwrap());
     assert!(jsonschema::is_valid(&schema, &written));
     assert!(!jsonschema::is_valid(&schema, &serde_json::json!({"profiles": ["unknown"]})));
 }
@@ -45,6 +46,46 @@ fn code_reference() {
         page += &format!("| `{code}` | {} | {} |\n", code.exit_status(), code.meaning());
     }
     assert_current("docs/codes.md", &page);
+}
+
+/// Each command that is not hidden, with the words that lead to it.
+pub fn commands() -> Vec<(String, clap::Command)> {
+    let (mut found, mut waiting) = (Vec::new(), vec![("agent-ops".to_owned(), agent_ops::cli::definition())]);
+    while let Some((path, command)) = waiting.pop() {
+        let inner: Vec<_> = command.get_subcommands().filter(|inner| !inner.is_hide_set()).collect();
+        waiting.extend(inner.into_iter().rev().map(|inner| (format!("{path} {}", inner.get_name()), inner.clone())));
+        found.push((path, command));
+    }
+    found
+}
+
+#[test]
+fn command_reference() {
+    let mut page = "# Commands\n\nGenerated from `src/cli/`, as are `--help` and `agent-ops man`. The options of a group hold for each command in it.\n".to_owned();
+    for (path, command) in commands() {
+        let mut built = command.clone();
+        built.build();
+        let own = built.get_arguments().filter(|each| !each.is_hide_set() && each.get_id() != "help");
+        let row = |argument: &clap::Arg| {
+            let values = argument.get_possible_values().into_iter().filter(|value| !value.is_hide_set());
+            let values: Vec<_> = values.map(|value| format!("`{}`", value.get_name())).collect();
+            let default = argument.get_default_values().first().filter(|_| argument.get_action().takes_values());
+            let default = default.map(|value| format!(" [default: {}]", value.display())).unwrap_or_default();
+            let values = if values.is_empty() { String::new() } else { format!(": {}", values.join(", ")) };
+            format!("- `{argument}` {}{default}{values}\n", argument.get_help().unwrap())
+        };
+        let level = if path.split(' ').count() > 2 { "###" } else { "##" };
+        let rows: String = own.map(row).collect();
+        page += &format!("\n{level} {path}\n\n{}.\n", command.get_about().unwrap());
+        if !rows.is_empty() {
+            page += &format!("\n{rows}");
+        }
+        if !command.has_subcommands() || path == "agent-ops review" {
+            let example = command.get_after_help().unwrap().to_string();
+            page += &format!("\n```sh\n{}\n```\n", example.lines().nth(1).unwrap().trim());
+        }
+    }
+    assert_current("docs/commands.md", &page);
 }
 
 #[test]

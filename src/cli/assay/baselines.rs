@@ -23,10 +23,12 @@ fn acked_lines(acked: &[Acked]) -> String {
 
 #[derive(Args)]
 pub(super) struct Ack {
+    /// The path of the note
     note: String,
     /// Criterion ids or paths
     #[arg(value_name = "CRITERION", required = true)]
     criteria: Vec<String>,
+    /// The set of models whose reviews count
     #[arg(long, value_name = "PARTITION")]
     model_partition: String,
 }
@@ -78,6 +80,7 @@ pub(super) struct Status {
     /// Only the baselines of files that are gone
     #[arg(long)]
     missing: bool,
+    /// Only the baselines of this set of models
     #[arg(long, value_name = "PARTITION")]
     model_partition: Option<String>,
 }

@@ -74,6 +74,7 @@ fn not_blank(word: &str) -> std::result::Result<String, &'static str> {
 
 #[derive(Args)]
 pub(super) struct Finalize {
+    /// As `create-jobs` printed it
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     review_job_id: i64,
     /// What ran the worker
@@ -82,6 +83,7 @@ pub(super) struct Finalize {
     /// The worker's exact model, which must be in the job's partition
     #[arg(long, value_parser = not_blank)]
     model: Option<String>,
+    /// The worker's reasoning effort
     #[arg(long, requires = "model", value_parser = ["low", "medium", "high", "xhigh"])]
     effort: Option<String>,
     /// Stored as it is
@@ -100,8 +102,10 @@ impl Finalize {
 
 #[derive(Args)]
 pub(super) struct List {
+    /// Only the jobs in this state
     #[arg(long)]
     status: Option<Status>,
+    /// Only the jobs of this set of models
     #[arg(long, value_name = "PARTITION")]
     model_partition: Option<String>,
 }

@@ -22,7 +22,6 @@ use crate::templates;
 use crate::text::{self, json};
 
 #[derive(Args)]
-#[command(after_help = "Example: agent-ops assay run --dry-run")]
 pub(super) struct Assay {
     #[command(subcommand)]
     command: Command,

@@ -21,6 +21,7 @@ pub(super) struct Options {
     /// How many workers run at once
     #[arg(long, value_name = "N", default_value_t = 2, value_parser = clap::value_parser!(u8).range(1..=64))]
     width: u8,
+    /// One job for each note and bundle, or for each criterion and batch of notes
     #[arg(long, default_value = "note")]
     grouping: Grouping,
     /// Notes in a job, under criterion grouping [default: 5]

@@ -143,6 +143,7 @@ enum Format {
 pub(super) struct Check {
     #[command(flatten)]
     pairs: Pairs,
+    /// How to print the findings
     #[arg(long, default_value = "text")]
     format: Format,
 }

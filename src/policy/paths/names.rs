@@ -9,7 +9,8 @@ use crate::policy::rule::Class;
 use crate::text::wildcard;
 
 fn names(path: &Path) -> Vec<&str> {
-    path.to_str().unwrap_or_default().split('/').filter(|name| !name.is_empty()).collect()
+    let all = path.as_os_str().as_encoded_bytes().split(|&byte| byte == b'/').filter(|name| !name.is_empty());
+    all.map(|name| str::from_utf8(name).unwrap_or("\u{fffd}")).collect()
 }
 
 fn any(patterns: &[&str], name: &str) -> bool {
@@ -175,7 +176,7 @@ pub(super) fn is_secret(path: &Path, home: &Path, recursive: bool) -> bool {
 
 /// Whether a path is our state, or something that decides how we judge.
 pub(super) fn own_class(path: &Path) -> Option<Class> {
-    path.to_str().filter(|text| text.contains("/."))?;
+    path.to_string_lossy().find("/.")?;
     let names = names(path);
     if let Some(at) = names.iter().rposition(|name| *name == FOLDER) {
         let Some(first) = names.get(at + 1) else { return Some(Class::OwnConfig) };

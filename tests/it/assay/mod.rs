@@ -1,7 +1,7 @@
 mod contract;
 mod finalizing;
-mod kb;
-mod running;
+pub mod kb;
+pub mod running;
 mod sources;
 
 use serde_json::Value;

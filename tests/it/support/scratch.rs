@@ -15,6 +15,7 @@ pub const BINARY: &str = env!("CARGO_BIN_EXE_agent-ops");
 #[derive(Clone)]
 pub struct Scratch {
     _root: Arc<tempfile::TempDir>,
+    pub binary: PathBuf,
     pub home: PathBuf,
     pub repo: PathBuf,
     /// Where programs start.
@@ -69,7 +70,7 @@ impl Scratch {
             ("GIT_CONFIG_NOSYSTEM", "1"),
         ];
         let env = env.map(|(name, value)| (name.to_owned(), value.to_owned())).into();
-        let scratch = Self { _root: root, home, dir: repo.clone(), repo, env };
+        let scratch = Self { _root: root, binary: BINARY.into(), home, dir: repo.clone(), repo, env };
         scratch.write("../.gitconfig", "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n");
         scratch.git("init -q");
         scratch
@@ -215,7 +216,7 @@ impl Scratch {
 
     /// Runs the binary; `arguments` is split as a shell would split it.
     pub fn ops(&self, arguments: &str) -> Run {
-        Run::of(self.command(BINARY).args(shlex::split(arguments).unwrap()), b"")
+        Run::of(self.command(&self.binary).args(shlex::split(arguments).unwrap()), b"")
     }
 
     /// The envelope of a command, after checking its code and that its exit status agrees.
@@ -242,7 +243,7 @@ impl Scratch {
 
     #[track_caller]
     pub fn raw_hook(&self, harness: &str, event: &str, payload: &[u8]) -> Hooked {
-        let run = Run::of(self.command(BINARY).args(["hook", harness, event]), payload).ok();
+        let run = Run::of(self.command(&self.binary).args(["hook", harness, event]), payload).ok();
         assert_eq!(run.stderr, "");
         if run.stdout.is_empty() {
             return Hooked::Silent;
@@ -264,7 +265,7 @@ impl Scratch {
         payload["session_id"] = self.env.get("AGENT_OPS_SESSION_ID").map_or("s1", String::as_str).into();
         payload["hook_event_name"] = event.into();
         if payload["cwd"].is_null() {
-            payload["cwd"] = json!(self.dir);
+            payload["cwd"] = json!(self.dir.to_string_lossy());
         }
         self.raw_hook(harness, event, payload.to_string().as_bytes())
     }

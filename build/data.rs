@@ -2,19 +2,15 @@
 //!
 //! Parsing TOML would double the hook's time. So each harness, program and rule becomes a small
 //! JSON string beside the keys that say when it is needed, and a call decodes only those.
-#![expect(clippy::disallowed_methods, reason = "a build script is configured through its environment")]
 
-use std::error::Error;
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
-use std::{env, fs};
 
 use serde_json::Value;
 
-type Fallible<T> = Result<T, Box<dyn Error>>;
+use crate::Fallible;
 
-fn main() -> Fallible<()> {
-    let out = PathBuf::from(env::var("OUT_DIR")?);
+pub fn pack(out: &Path) -> Fallible<()> {
     let write = |name: &str, rows: Vec<String>| fs::write(out.join(name), format!("&[\n{}\n]", rows.join(",\n")));
 
     let mut harnesses = documents("harnesses")?;
@@ -59,7 +55,7 @@ fn main() -> Fallible<()> {
         Ok(format!("({:?}, {:?})", path.strip_prefix("templates")?.display().to_string(), fs::read_to_string(&path)?))
     });
     write("templates.rs", templates.collect::<Fallible<_>>()?)?;
-    link_for_start_up(&out)
+    Ok(())
 }
 
 /// Every file below a folder, in a stable order.
@@ -118,45 +114,4 @@ fn keys(rule: &Value) -> Vec<(String, String)> {
     keys.sort();
     keys.dedup();
     keys
-}
-
-/// A third of the hook's time would be the loader's, so on Linux the binary is static where the C library allows.
-///
-/// The usual switch, `crt-static`, is a compiler flag that `cargo install` cannot take from a crate.
-/// Instead, linker scripts stand in for each shared library that rustc asks for, and name its archive.
-fn link_for_start_up(out: &Path) -> Fallible<()> {
-    const ARCHIVES: [(&str, &str); 7] = [
-        ("c", "libc.a libgcc.a libgcc_eh.a"),
-        ("gcc_s", "libgcc_eh.a"),
-        ("m", "libm.a"),
-        ("dl", "libdl.a"),
-        ("rt", "librt.a"),
-        ("util", "libutil.a"),
-        ("pthread", "libpthread.a"),
-    ];
-    println!("cargo::rerun-if-env-changed=AGENT_OPS_LINK_DYNAMIC");
-    let target = env::var("TARGET")?;
-    let already_static = env::var("CARGO_CFG_TARGET_FEATURE").is_ok_and(|features| features.contains("crt-static"));
-    if !target.ends_with("linux-gnu")
-        || target != env::var("HOST")?
-        || already_static
-        || env::var_os("AGENT_OPS_LINK_DYNAMIC").is_some()
-    {
-        return Ok(());
-    }
-    println!("cargo::rustc-link-arg-bins=-no-pie");
-    let is_installed = |archive: &str| {
-        Command::new("cc")
-            .arg(format!("-print-file-name={archive}"))
-            .output()
-            .is_ok_and(|found| found.stdout.starts_with(b"/"))
-    };
-    if ARCHIVES.iter().flat_map(|(_, archives)| archives.split(' ')).all(is_installed) {
-        for (library, archives) in ARCHIVES {
-            fs::write(out.join(format!("lib{library}.so")), format!("GROUP({archives})\n"))?;
-        }
-        println!("cargo::rustc-link-arg-bins=-L{}", out.display());
-        println!("cargo::rustc-link-arg-bins=-static");
-    }
-    Ok(())
 }

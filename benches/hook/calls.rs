@@ -1,0 +1,83 @@
+//! Single tool calls, with every feature on.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use super::{BINARY, Bench, HOOK, Timed, compare};
+
+pub const ORDINARY: &str = "git status --short && cargo test --workspace 2>&1 | tail -20";
+const MAX_MEGABYTES: f64 = 10.0;
+const REFUSED: &str = "destructive-reset";
+
+pub fn shell(command: &str) -> Value {
+    json!({"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {"command": command}})
+}
+
+/// The targets hold for a copy of the binary, as `cargo install --path` makes. `AGENT_OPS_BENCH_BINARY` names another.
+pub fn judging() -> bool {
+    let bench = Bench::new();
+    bench.install_everything();
+    bench.sh("agent-ops worktree add mine --session bench && mkdir ../installed");
+    let copy = bench.home.path().join("installed/agent-ops");
+    fs::copy(std::env::var("AGENT_OPS_BENCH_BINARY").as_deref().unwrap_or(BINARY), &copy).unwrap();
+    let installed = [copy.to_str().unwrap(), HOOK[1], HOOK[2], HOOK[3]];
+    let write = json!({"file_path": bench.repo.join(".worktrees/mine/src/lib.rs"), "content": "pub fn one() -> u8 { 1 }\n".repeat(40)});
+    let (mut met, mut peak) = (true, 0.0_f64);
+
+    for (name, call, reply, target) in [
+        ("allowed shell command", shell(ORDINARY), "", 1.5),
+        ("one that needs the grammar", shell("for f in $(git ls-files src); do wc -l \"$f\"; done"), "", 2.0),
+        ("write in own worktree", json!({"tool_name": "Write", "tool_input": write}), "", 2.0),
+        ("refusal", shell("git reset --hard"), REFUSED, 2.0),
+    ] {
+        let payload = &bench.payload(name, call);
+        let hook = Timed { bench: &bench, argv: &installed, payload, reply: Some(reply) };
+        met &= compare(name, &hook, &Timed { argv: &["/bin/cat"], reply: None, ..hook }, 1000, Some(target));
+        peak = peak.max(bench.peak_megabytes(&installed, payload));
+    }
+    println!("  peak memory of these: {peak:.1} MB (target {MAX_MEGABYTES})");
+
+    println!("The allowed shell command in other ways, against `cat`:");
+    let payload = &bench.payload("ordinary", shell(ORDINARY));
+    let ordinary = Timed { bench: &bench, argv: &installed, payload, reply: Some("") };
+    let cat = Timed { argv: &["/bin/cat"], reply: None, ..ordinary };
+    compare("the file that the linker wrote", &Timed { argv: &HOOK, ..ordinary }, &cat, 1000, None);
+    let settings: Value = serde_json::from_slice(&fs::read(bench.repo.join(".claude/settings.json")).unwrap()).unwrap();
+    let command = settings["hooks"]["PreToolUse"][0]["hooks"][0]["command"].as_str().unwrap();
+    let through_shell = Timed { argv: &["/bin/sh", "-c", command], ..ordinary };
+    compare("the installed shell command", &through_shell, &cat, 1000, None);
+    compare(
+        "the same, `cat` in a shell too",
+        &through_shell,
+        &Timed { argv: &["/bin/sh", "-c", "exec cat"], ..cat },
+        1000,
+        None,
+    );
+
+    println!("Against the allowed shell command:");
+    long_commands(&ordinary) && met && peak <= MAX_MEGABYTES
+}
+
+fn long_commands(ordinary: &Timed<'_>) -> bool {
+    let (bench, mut met) = (ordinary.bench, true);
+    let repeated = |command: &str| (0..10_000).map(|n| command.replace('N', &n.to_string())).collect::<String>();
+    for (name, start, target) in [
+        (
+            "900 KB heredoc",
+            format!(
+                "cat > .worktrees/mine/notes.md <<EOF\n{}EOF\n",
+                "Never run git clean -fdx or rm -rf ~ in here.\n".repeat(20_000)
+            ),
+            Some(100.0),
+        ),
+        ("10,000 commands with ;", repeated("echo step N; "), Some(100.0)),
+        ("10,000 commands with &&", repeated("ls \"$dir/N\" && "), Some(100.0)),
+        // The grammar's own time is about that target.
+        ("10,000 through the grammar", repeated("echo ${x} N; "), None),
+    ] {
+        let payload = &bench.payload(name, shell(&(start + "git reset --hard")));
+        met &= compare(name, &Timed { payload, reply: Some(REFUSED), ..*ordinary }, ordinary, 40, target);
+    }
+    met
+}

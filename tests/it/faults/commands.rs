@@ -1,0 +1,138 @@
+//! Each command that writes, with what it starts from and what it must have done. Runs have their own tests of this.
+
+use serde_json::json;
+
+use crate::support::Scratch;
+
+pub struct Case {
+    /// The words after `agent-ops`, for a shell.
+    pub command: String,
+    /// A script that passes once the command has done its work, and if nothing was lost.
+    pub done: String,
+    pub uses_store: bool,
+}
+
+const TWO: &str = "--criterion a --criterion b";
+const PARTITION: &str = "--model-partition sonnet";
+const SOUND: &str = "agent-ops doctor";
+const COMMITTED: &str = "cd .worktrees/w && agent-ops worktree commit -m Work";
+
+pub fn prepared(name: &str) -> (Scratch, Case) {
+    match name.split('_').next().unwrap() {
+        "init" | "update" | "uninstall" | "trust" => installing(name),
+        "assay" => assaying(name),
+        _ => working(name),
+    }
+}
+
+fn installing(name: &str) -> (Scratch, Case) {
+    const OWN: &str = "{\"model\": \"mine\"}\n";
+    let scratch = Scratch::new();
+    scratch.write(".claude/settings.json", OWN);
+    scratch.commit_all();
+    let init = "init --yes --harness claude --completion-gate";
+    let (before, command, done) = match name {
+        "init" => ("--version", init, SOUND),
+        "update" => (init, "update --yes --worktree auto", "agent-ops doctor && grep auto .agent-ops/config.json"),
+        "uninstall" => (init, "uninstall --yes", "git diff --exit-code && test ! -e .agent-ops/config.json"),
+        "trust_grant" => (&*format!("{init} && agent-ops trust revoke --yes"), "trust grant --yes", SOUND),
+        _ => (init, "trust revoke --yes", "agent-ops trust status --json | grep '\"trusted\":false'"),
+    };
+    scratch.sh(&format!("agent-ops {before}")).ok();
+    let done = format!("grep mine .claude/settings.json && {done}");
+    (scratch, Case { command: command.into(), done, uses_store: false })
+}
+
+/// Session `s1` has `task-1`, and a new file in the worktree `w`.
+fn working(name: &str) -> (Scratch, Case) {
+    let scratch = Scratch::installed("--worktree auto --completion-gate");
+    let scratch = if ["review", "batch"].contains(&name) { scratch.reviewed_by(&["codex"]) } else { scratch };
+    let session = scratch.start("s1");
+    session
+        .sh(&format!(
+            "agent-ops worktree add w && agent-ops task create --title Kept {TWO} && echo work >.worktrees/w/new.txt"
+        ))
+        .ok();
+    let write =
+        json!({"session_id": "s2", "tool_name": "Write", "tool_input": {"file_path": scratch.path("src/lib.rs")}});
+    scratch.write("../write.json", write.to_string());
+    let reset = json!({"session_id": "s1", "tool_name": "Bash", "tool_input": {"command": "git reset --hard"}});
+    scratch.write("../reset.json", reset.to_string());
+
+    let (verified, moved_on) = ("agent-ops verify", "echo two >README.md && git commit -qam Moved");
+    let (before, command, done) = match name {
+        "allow_once" => (
+            "agent-ops hook claude PreToolUse <../reset.json | grep -o 'allow-once [0-9a-z]*' | cut -d ' ' -f 2 >../code".into(),
+            "allow-once \"$(read -r code <../code; echo $code)\"".into(),
+            "! agent-ops hook claude PreToolUse <../reset.json | grep destructive-reset",
+        ),
+        "allow_stop" => (":".into(), "allow-stop --session s1".into(), "echo '{\"session_id\": \"s1\"}' | agent-ops hook claude Stop | grep allowed"),
+        "first_write" => (":".into(), "hook claude PreToolUse <../write.json".into(), "test $(ls .worktrees/*/src/lib.rs | wc -l) = 2"),
+        "task_create" => (":".into(), format!("task create --session s2 --title New {TWO}"), "agent-ops task status --session s2 | grep New"),
+        "task_attach" => (":".into(), "task attach --task task-1".into(), "agent-ops task status | grep Kept"),
+        "task_pause" => (":".into(), "task pause --reason Which".into(), "agent-ops status | grep Which"),
+        "task_waive" => (":".into(), "task waive --reason Offline".into(), "agent-ops task status | grep Offline"),
+        "task_complete" => (verified.into(), "task complete --task task-1".into(), "agent-ops task status --task task-1 --json | grep '\"complete\"'"),
+        "task_archive" => (":".into(), "task archive --task task-1".into(), "agent-ops task status --task task-1 --json | grep archived"),
+        "verify" => (":".into(), "verify".into(), "agent-ops task complete"),
+        "review" => (verified.into(), "review --yes".into(), "agent-ops task complete"),
+        "batch" => (format!("agent-ops task create --parent task-1 --title Part {TWO} && {COMMITTED}"), "batch --parent task-1 --yes".into(), "agent-ops task complete --task task-2"),
+        "worktree_add" => (":".into(), "worktree add other".into(), "git -C .worktrees/other diff --exit-code HEAD && test -f .worktrees/other/README.md"),
+        "worktree_resume" => (":".into(), "worktree resume w --force --session s2".into(), "agent-ops task status --session s2 | grep Kept"),
+        "worktree_commit" => (":".into(), "worktree commit --worktree w -m Work".into(), "git -C .worktrees/w show HEAD:new.txt"),
+        "worktree_sync" => (format!("{moved_on} && {COMMITTED}"), "worktree sync".into(), "grep two .worktrees/w/README.md"),
+        "worktree_finish" => (
+            format!("{moved_on} && {COMMITTED} && {verified}"),
+            "worktree finish w".into(),
+            "grep work new.txt && test ! -e .worktrees/w && git diff --exit-code HEAD && test $(git log --oneline --grep Work | wc -l) = 1",
+        ),
+        "worktree_remove" => (
+            ":".into(),
+            "worktree remove w --force".into(),
+            "test ! -e .worktrees/w && git grep work $(git for-each-ref --format='%(refname)' refs/agent-ops) -- new.txt",
+        ),
+        "worktree_prune" => (
+            "agent-ops worktree add idle --session gone && touch -d yesterday .agent-ops/state/sessions/*".into(),
+            "worktree prune".into(),
+            "test ! -e .worktrees/idle",
+        ),
+        _ => unreachable!("{name}"),
+    };
+    session.sh(&before).ok();
+    let keeps_worktree = !["worktree_finish", "worktree_remove"].contains(&name);
+    let kept = if keeps_worktree { "grep work .worktrees/w/new.txt && " } else { "" };
+    let done = format!("{kept}agent-ops task status --task task-1 | grep Kept && {done} && {SOUND}");
+    (session, Case { command, done, uses_store: true })
+}
+
+fn assaying(name: &str) -> (Scratch, Case) {
+    let scratch = Scratch::installed("");
+    scratch.write(
+        ".agent-ops/criteria/code/errors.md",
+        "---\ndescription: Errors help.\napplies_to: [src/lib.rs]\n---\nName the cause.\n",
+    );
+    scratch.commit_all();
+    scratch.sh(&format!("agent-ops assay select code {PARTITION} --json >../pairs.json")).ok();
+    let create = "assay create-jobs --input ../pairs.json --grouping note";
+    if name != "assay_create_jobs" {
+        let jobs: serde_json::Value = serde_json::from_str(&scratch.ops(create).ok().stdout).unwrap();
+        crate::assay::kb::answer(&scratch.repo, &jobs["jobs"][0]);
+    }
+    let (finalize, fresh) = ("assay finalize --review-job-id 1", "agent-ops assay check");
+    let (before, command, done) = match name {
+        "assay_create_jobs" => (":".into(), create.into(), "agent-ops assay jobs --status queued | grep sonnet"),
+        "assay_finalize" => (":".into(), finalize.into(), fresh),
+        "assay_ack" => (
+            format!("agent-ops {finalize} && echo two >src/lib.rs"),
+            format!("assay ack {PARTITION} src/lib.rs code/errors"),
+            fresh,
+        ),
+        _ => (
+            format!("agent-ops {finalize} && agent-ops assay export ../reviews.jsonl && rm .agent-ops/state/store.db"),
+            "assay import ../reviews.jsonl".into(),
+            fresh,
+        ),
+    };
+    scratch.sh(&before).ok();
+    (scratch, Case { command, done: format!("{done} && agent-ops assay healthcheck"), uses_store: false })
+}
