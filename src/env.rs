@@ -9,6 +9,10 @@ use crate::error::{Code, Error, Result};
 /// The name of our folder, in a checkout and in the home folder alike.
 pub const FOLDER: &str = ".agent-ops";
 
+pub const SESSION_VARIABLE: &str = "AGENT_OPS_SESSION_ID";
+pub const HOST_VARIABLE: &str = "AGENT_OPS_HOST";
+pub const DISABLE_VARIABLE: &str = "AGENT_OPS_DISABLE";
+
 /// A variable's value; an empty one counts as unset.
 pub fn var(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())

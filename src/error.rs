@@ -233,6 +233,10 @@ impl Code {
 }
 
 impl Error {
+    pub fn is_signal(&self) -> bool {
+        matches!(self.code, Code::Interrupted | Code::Terminated)
+    }
+
     /// For `map_err` on a file operation: `Error::io("read", path)`.
     pub fn io<'a>(action: &'a str, path: &'a Path) -> impl FnOnce(std::io::Error) -> Self + 'a {
         move |cause| {

@@ -41,7 +41,7 @@ impl Installation {
             let tops = [Some(repo.root()), repo.is_linked().then_some(repo.checkout.as_path())];
             for dir in tops.map(|top| top.map(|top| top.join(FOLDER))).into_iter().flatten() {
                 // A home folder under git is no project, and the config in it is the user's.
-                if has_config(&dir)? && !env::user_dir().is_ok_and(|own| own == dir) {
+                if has_config(&dir)? && !env::user_dir().is_ok_and(|own| path::real(&own) == dir) {
                     let config = Config::load(Some(&dir))?;
                     return Ok(Some(Self { scope: Scope::Project, dir, repo: Some(repo), config }));
                 }

@@ -45,23 +45,20 @@ pub fn prune_if_due(project: &Project) -> Result<()> {
     remove_old(&state.join("runs"), |_| true)?;
     // Git renews the time of each object that a fingerprint uses again.
     prune_files(&state.join("objects"), MAX_OBJECT_BYTES)?;
-    remove_abandoned(&state, &["index-"]);
-    remove_abandoned(
-        &std::env::temp_dir(),
-        &["agent-ops-review-", "agent-ops-agent-", "agent-ops-probe-", "agent-ops-base-"],
-    );
+    remove_abandoned(&state, &["index-".into()]);
+    remove_abandoned(&std::env::temp_dir(), &fs::SCRATCH_PURPOSES.map(|purpose| format!("agent-ops-{purpose}-")));
     Ok(())
 }
 
 /// Scratch folders that a killed process left. Another may be removing them too, or they may be another user's.
-fn remove_abandoned(parent: &Path, prefixes: &[&str]) {
+fn remove_abandoned(parent: &Path, prefixes: &[String]) {
     let items = parent.read_dir().into_iter().flatten().flatten();
     let is_ours = |name: &OsStr| {
         prefixes.iter().any(|prefix| {
             name.as_encoded_bytes().strip_prefix(prefix.as_bytes()).is_some_and(|random| random.len() == 6)
         })
     };
-    // No deadline may be longer than a week.
+    // Nothing of ours runs for a week.
     for item in items.filter(|item| is_ours(&item.file_name()) && age_of(&item.path()) > DAY * 7) {
         let _ = std::fs::remove_dir_all(item.path());
     }

@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use super::{BINARY, Bench, HOOK, Timed, compare};
+use super::{Bench, HOOK, Timed, compare};
 
 pub const ORDINARY: &str = "git status --short && cargo test --workspace 2>&1 | tail -20";
 const MAX_MEGABYTES: f64 = 10.0;
@@ -14,14 +14,12 @@ pub fn shell(command: &str) -> Value {
     json!({"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {"command": command}})
 }
 
-/// The targets hold for a copy of the binary, as `cargo install --path` makes. `AGENT_OPS_BENCH_BINARY` names another.
 pub fn judging() -> bool {
     let bench = Bench::new();
     bench.install_everything();
-    bench.sh("agent-ops worktree add mine --session bench && mkdir ../installed");
-    let copy = bench.home.path().join("installed/agent-ops");
-    fs::copy(std::env::var("AGENT_OPS_BENCH_BINARY").as_deref().unwrap_or(BINARY), &copy).unwrap();
-    let installed = [copy.to_str().unwrap(), HOOK[1], HOOK[2], HOOK[3]];
+    bench.sh("agent-ops worktree add mine --session bench");
+    let copy = bench.copy_binary();
+    let installed = [&copy, HOOK[1], HOOK[2], HOOK[3]];
     let write = json!({"file_path": bench.repo.join(".worktrees/mine/src/lib.rs"), "content": "pub fn one() -> u8 { 1 }\n".repeat(40)});
     let (mut met, mut peak) = (true, 0.0_f64);
 

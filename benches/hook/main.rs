@@ -73,6 +73,14 @@ impl Bench {
              && git add -A && git commit -qm Everything");
     }
 
+    /// A copy of the binary, as `cargo install --path` makes. `AGENT_OPS_BENCH_BINARY` names another to copy.
+    fn copy_binary(&self) -> String {
+        let copy = self.home.path().join("installed/agent-ops");
+        fs::create_dir(copy.parent().unwrap()).unwrap();
+        fs::copy(std::env::var("AGENT_OPS_BENCH_BINARY").as_deref().unwrap_or(BINARY), &copy).unwrap();
+        copy.to_str().unwrap().to_owned()
+    }
+
     fn sh(&self, script: &str) {
         let (_, output) = self.run(&["/bin/sh", "-c", script], Path::new("/dev/null"));
         assert!(output.status.success(), "{output:?}");

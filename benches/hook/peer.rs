@@ -19,12 +19,20 @@ pub fn beside() -> bool {
     let peer: Vec<_> = words.iter().map(String::as_str).collect();
     let bench = Bench::new();
     bench.install_everything();
-    let mut met = true;
+    let (copy, mut met) = (bench.copy_binary(), true);
+    let ours = [&copy, HOOK[1], HOOK[2], HOOK[3]];
     for (name, command, reply) in [("allowed shell command", ORDINARY, ""), ("refusal", "git reset --hard", "deny")] {
         let payload = &bench.payload(name, shell(command));
         let timed = |argv| Timed { bench: &bench, argv, payload, reply: Some(reply) };
-        let round = || ([timed(&HOOK).once(), timed(&HOOK).once()][1] * MIN_SPEED_UP, timed(&peer).once());
+        // Our second run counts, as a yardstick's does: the first meets caches that Node has just emptied.
+        let round = || ([timed(&ours).once(), timed(&ours).once()][1] * MIN_SPEED_UP, timed(&peer).once());
         met &= compare_runs(name, round, 60, Some(1.0));
+        compare_runs(
+            "the same, just after Node",
+            || (timed(&ours).once() * MIN_SPEED_UP, timed(&peer).once()),
+            60,
+            None,
+        );
     }
     for corpus in
         std::env::args().filter(|argument| Path::new(argument).extension().is_some_and(|kind| kind == "jsonl"))

@@ -195,7 +195,7 @@ impl Agent {
     fn launcher(&self, dir: &Path) -> Process {
         let callers = Harness::all_session_variables().chain(Headless::all_markers());
         Process::new(self.harness.id, dir)
-            .without_env(callers.chain(["AGENT_OPS_SESSION_ID", "AGENT_OPS_HOST", WORKER_VARIABLE]))
+            .without_env(callers.chain([env::SESSION_VARIABLE, env::HOST_VARIABLE, WORKER_VARIABLE]))
             .timeout(self.timeout)
             .output_limit(OUTPUT_LIMIT)
     }
@@ -228,7 +228,7 @@ impl Agent {
             process = process.input(fs::holding(prompt.as_bytes())?);
         }
         // Our own hooks leave it alone.
-        Ok(process.env("AGENT_OPS_DISABLE", "1"))
+        Ok(process.env(env::DISABLE_VARIABLE, "1"))
     }
 }
 
@@ -261,7 +261,7 @@ impl Answer {
 
 /// The harness that is running this command: `AGENT_OPS_HOST`, or else those whose variables are set.
 pub fn hosts() -> Vec<&'static Harness> {
-    if let Some(named) = env::var("AGENT_OPS_HOST") {
+    if let Some(named) = env::var(env::HOST_VARIABLE) {
         return Harness::find(&named).into_iter().collect();
     }
     let shows = |harness: &&Harness| {

@@ -33,15 +33,6 @@ pub fn read<T: JsonSchema + DeserializeOwned>(mut answer: Value, name: &str) -> 
     jsonschema::validate(&schema, &answer).map_err(|fault| {
         format!("{name} does not fit the schema at `{}`: {}", fault.instance_path(), fault.masked())
     })?;
-    redact(&mut answer);
+    secrets::redact_json(&mut answer);
     json::typed(&answer)
-}
-
-fn redact(value: &mut Value) {
-    match value {
-        Value::String(text) => *text = secrets::redact(text).into_owned(),
-        Value::Array(items) => items.iter_mut().for_each(redact),
-        Value::Object(fields) => fields.values_mut().for_each(redact),
-        _ => {}
-    }
 }

@@ -73,7 +73,7 @@ impl Agent {
         let process = self.launcher(assignment.dir).args(headless.worker_arguments(&values));
         let process = assignment.env.iter().fold(process, |process, (name, value)| process.env(name, value));
         let process = process
-            .without_env(["AGENT_OPS_DISABLE"])
+            .without_env([crate::env::DISABLE_VARIABLE])
             .input(fs::holding(headless.spell(assignment.prompt).as_bytes())?);
         let (mut meter, mut fault) = (Meter::new(assignment.resumes), Ok(()));
         let reply = self.converse(process, folder.path(), false, halt, &mut |stdout| {

@@ -39,7 +39,8 @@ fn advance(store: &Store, old: &Baseline, note: &Document, criterion: &Document)
 pub fn ack(base: &Base, store: &Store, note: &str, partition: &str, criteria: &[String]) -> Result<Vec<Acked>> {
     let (note, mut catalog) = (base.require("note", &base.relative(note)?)?, Catalog::new(base));
     let mut ack_one = |name: &String| {
-        let path = if base.root.join(name).is_file() { base.relative(name)? } else { catalog.path_of(name.trim())? };
+        let file = base.relative(name).ok().filter(|path| base.root.join(path).is_file());
+        let path = file.map_or_else(|| catalog.path_of(name.trim()), Ok)?;
         let criterion = catalog.at(&path)?;
         let model_partition = criterion.partition.clone().unwrap_or_else(|| partition.to_owned());
         let key = Key { note_path: note.path.clone(), criterion_path: path, model_partition };

@@ -13,6 +13,7 @@ pub mod jobs;
 mod links;
 pub mod output;
 pub mod partition;
+mod plan;
 mod prompt;
 pub mod run;
 pub mod scope;

@@ -30,8 +30,10 @@ pub struct Warning {
 /// The notes with most findings first, and the criteria that have changed or gone since their reviews.
 pub fn list(base: &Base, store: &Store, notes: &[String]) -> Result<(Vec<Warned>, BTreeSet<String>)> {
     let (mut versions, mut stale, mut newest) = (Versions::of(base), BTreeSet::new(), BTreeMap::new());
+    let typed: Vec<_> = notes.iter().filter_map(|note| base.relative(note).ok()).collect();
     let wanted = |baseline: &Baseline| {
-        baseline.outcome.is_some() && (notes.is_empty() || notes.contains(&baseline.key.note_path))
+        baseline.outcome.is_some()
+            && (notes.is_empty() || notes.iter().chain(&typed).any(|note| *note == baseline.key.note_path))
     };
     for baseline in store.assay_baselines()?.into_iter().filter(wanted) {
         if !versions.is(&baseline.key.criterion_path, &baseline.criterion_hash) {

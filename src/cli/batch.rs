@@ -87,7 +87,7 @@ impl Batch {
             .collect();
         let text = terminal::table(&rows) + &terminal::section("Details:", &notes);
         let error = match (batch::status(&entries), halted) {
-            (_, Some(signal)) if matches!(signal.code, Code::Interrupted | Code::Terminated) => signal,
+            (_, Some(signal)) if signal.is_signal() => signal,
             (ReviewStatus::Pass, _) => {
                 let next = Overview::of(project, crate::task::get(project, &parent)?)?.next.unwrap_or_default();
                 return Ok(Report::new(Code::BatchPassed, data(&entries), format!("{text}All passed. {next}")));

@@ -66,6 +66,8 @@ impl ConfigCommand {
                 Some(_) => "user",
                 None => "default",
             };
+            let mut value = value.clone();
+            secrets::redact_json(&mut value);
             rows.push([keys.join("."), layer.to_owned(), secrets::redact(&value.to_string()).into_owned()]);
             values.push(json!({"key": keys.join("."), "value": value, "layer": layer, "file": decided.map(|(_, layer)| layer.path.to_string_lossy())}));
         }

@@ -62,6 +62,7 @@ impl Show {
 
 impl AllowOnce {
     pub(super) fn run(self) -> Result<Report> {
+        crate::session::require_person()?;
         let code = self.code.trim().to_lowercase();
         let refused = |record: &Record| {
             matches!(record.decision, Decision::Denied | Decision::Asked) && permit::code(&record.digest) == code

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use clap::Args;
+use unicode_width::UnicodeWidthStr;
 
 use super::board::{self, Board};
 use super::output::Report;
@@ -63,15 +64,6 @@ fn report(snapshot: &Snapshot) -> Report {
     Report::new(Code::Status, json::value(snapshot), render(snapshot))
 }
 
-fn ago(seconds: i64) -> String {
-    match seconds.max(0) {
-        seconds @ ..60 => format!("{seconds}s ago"),
-        seconds @ ..3600 => format!("{}m ago", seconds / 60),
-        seconds @ ..86_400 => format!("{}h ago", seconds / 3600),
-        seconds => format!("{}d ago", seconds / 86_400),
-    }
-}
-
 fn render(snapshot: &Snapshot) -> String {
     if snapshot.rooms.is_empty() {
         return "No session or run is at work here. `agent-ops --help` lists the commands.".into();
@@ -100,7 +92,7 @@ fn render(snapshot: &Snapshot) -> String {
             or_dash((criteria.total > 0).then(|| format!("{}/{}", criteria.passed, criteria.total))),
             mark(room.progress.verify),
             mark(room.progress.review),
-            or_dash((room.last_activity > 0).then(|| ago(snapshot.generated_at - room.last_activity))),
+            or_dash((room.last_activity > 0).then(|| terminal::ago(snapshot.generated_at - room.last_activity))),
             or_dash(room.task_id.as_ref().zip(room.title.as_ref()).map(|(id, title)| format!("{id} {title}"))),
         ]
     };
@@ -113,7 +105,7 @@ fn render(snapshot: &Snapshot) -> String {
 /// In a narrow terminal, each room's harness, worktree and task go on a line of their own.
 fn fitted(rows: &[[String; 10]], width: usize) -> String {
     let table = terminal::table(rows);
-    if table.lines().all(|line| line.chars().count() < width) {
+    if table.lines().all(|line| line.width() < width) {
         return table;
     }
     let narrow: Vec<_> = rows.iter().map(|row| [0, 3, 4, 5, 6, 7, 8].map(|column| row[column].clone())).collect();

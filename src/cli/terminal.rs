@@ -4,6 +4,7 @@ use std::io::{self, IsTerminal, Write};
 
 use anstyle::{AnsiColor, Style};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use unicode_width::UnicodeWidthStr;
 
 use crate::error::{Result, bail};
 use crate::text;
@@ -81,10 +82,11 @@ pub(super) fn confirm(question: &str) -> Result<()> {
 
 /// Left-aligned columns.
 pub(super) fn table<const N: usize>(rows: &[[String; N]]) -> String {
-    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+    let width = |column: usize| rows.iter().map(|row| row[column].width()).max().unwrap_or(0);
     let widths: [usize; N] = std::array::from_fn(width);
     let line = |row: &[String; N]| {
-        let cells: Vec<_> = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}")).collect();
+        let cells: Vec<_> =
+            row.iter().zip(widths).map(|(cell, width)| format!("{cell}{}", " ".repeat(width - cell.width()))).collect();
         format!("{}\n", cells.join("  ").trim_end())
     };
     rows.iter().map(line).collect()
@@ -98,4 +100,13 @@ pub(super) fn section(heading: &str, items: &[String]) -> String {
 /// Someone's text, on one short line.
 pub(super) fn cell(text: &str) -> String {
     text::printable(&text::clip(text, 60)).replace(['\n', '\t'], " ")
+}
+
+pub(super) fn ago(seconds: i64) -> String {
+    match seconds.max(0) {
+        ..60 => "just now".into(),
+        seconds @ ..3600 => format!("{}m ago", seconds / 60),
+        seconds @ ..86_400 => format!("{}h ago", seconds / 3600),
+        seconds => format!("{}d ago", seconds / 86_400),
+    }
 }

@@ -39,6 +39,7 @@ impl Command {
             Self::Status(_) => Code::TrustStatus,
             Self::Revoke(_) => trust::revoke(repo).map(|()| Code::TrustRevoked)?,
             Self::Grant(options) => {
+                crate::session::require_person()?;
                 if !options.yes {
                     terminal::narrate(&listing);
                     terminal::confirm("Let agents run these, outside their sandbox too?")?;

@@ -91,7 +91,7 @@ fn next_step(project: &Project, record: TaskRecord) -> Result<Option<String>> {
         return Ok(Overview::of(project, record)?.next);
     }
     // An edit after a task was completed needs a review too.
-    let subject = Subject::measure(project, &record.checkout, record.base.as_deref())?;
+    let subject = Subject::of_task(project, &record)?;
     Ok(Reviewed::on(project, &record, &subject)?.gap(&record.task.id).map(|(_, next)| next))
 }
 

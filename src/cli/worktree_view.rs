@@ -21,17 +21,10 @@ pub(super) fn landing(landing: &Landing) -> String {
     )
 }
 
-fn ago(time: jiff::Timestamp) -> String {
-    match jiff::Timestamp::now().as_second() - time.as_second() {
-        ..60 => "just now".into(),
-        seconds @ 60..7200 => format!("{} min ago", seconds / 60),
-        seconds @ 7200..172_800 => format!("{} h ago", seconds / 3600),
-        seconds => format!("{} days ago", seconds / 86_400),
-    }
-}
-
 fn entry(Surveyed { worktree, last_activity, active, tasks, work, problem }: &Surveyed) -> String {
-    let seen = last_activity.map(|time| format!(", last active {}", ago(time))).unwrap_or_default();
+    let seen = last_activity
+        .map(|time| format!(", last active {}", terminal::ago(crate::store::now() - time.as_second())))
+        .unwrap_or_default();
     let mut lines = vec![format!("owner: {}{seen}{}", worktree::owner(worktree), if *active { "" } else { " (gone)" })];
     lines.extend(
         tasks.iter().map(|task| format!("{} ({}): {}", task.id, task.status.as_str(), task.title.replace('\n', " "))),

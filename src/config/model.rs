@@ -201,9 +201,9 @@ pub struct ReviewRole {
     pub targets: Vec<String>,
     pub model: Option<String>,
     pub effort: Option<String>,
-    /// The deadline of each session. The default is 15 minutes.
+    /// The deadline of each session. The default is 15 minutes, and two hours for a run's worker.
     pub timeout_ms: Option<u64>,
-    /// How long a target that streams its progress may be silent. The default is 5 minutes.
+    /// How long a target that streams its progress may be silent. The default is 5 minutes, and 20 for a run's worker.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stall_ms: Option<u64>,
 }

@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::fs::{self, Mode};
 use crate::git::Repo;
 use crate::project::Project;
-use crate::store::{self, Worktree};
+use crate::store::Worktree;
 use crate::trust::{self, Trust};
 use crate::{text, worktree};
 
@@ -36,7 +36,7 @@ pub(super) fn examine(checks: &mut Checks, project: &Project) -> Result<()> {
     }
     // Looking must not make a store.
     let mut known = Vec::new();
-    if project.state_dir().join(store::FILE).exists() {
+    if project.has_store() {
         let Some(store) = checks.attempt("store", project.store().and_then(|store| store.check().map(|()| store)))
         else {
             return Ok(());

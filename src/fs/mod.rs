@@ -7,7 +7,7 @@ mod rotating;
 use std::fs::{self, DirBuilder, File, Permissions};
 use std::io::{self, ErrorKind, Read, Seek, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub use self::lock::Lock;
 pub use self::rotating::Rotating;
@@ -75,6 +75,9 @@ pub fn create_ignored_dir(dir: &Path, mode: Mode) -> Result<()> {
     Ok(())
 }
 
+/// Only the folders of these are swept up after a killed process.
+pub const SCRATCH_PURPOSES: [&str; 6] = ["agent", "base", "import", "note", "probe", "review"];
+
 /// A private folder outside every checkout, which goes when it is dropped.
 pub fn scratch_dir(purpose: &str) -> Result<tempfile::TempDir> {
     let made = tempfile::Builder::new()
@@ -138,22 +141,21 @@ pub fn holding(bytes: &[u8]) -> Result<File> {
 /// Copies a file, or a folder with all that is in it. Links stay links.
 pub fn copy_tree(source: &Path, copy: &Path) -> Result<()> {
     create_dirs(copy.parent().unwrap_or(copy), Mode::Shared)?;
-    let copy_all = || -> io::Result<()> {
-        let kind = source.symlink_metadata()?.file_type();
-        if kind.is_symlink() {
-            std::os::unix::fs::symlink(source.read_link()?, copy)?;
-        } else if kind.is_file() {
-            fs::copy(source, copy)?;
-        } else if kind.is_dir() {
-            fs::create_dir_all(copy)?;
-            for item in source.read_dir()? {
-                let name = item?.file_name();
-                copy_tree(&source.join(&name), &copy.join(&name)).map_err(|error| io::Error::other(error.message))?;
-            }
+    let copy_one = |entry: std::result::Result<walkdir::DirEntry, walkdir::Error>| -> io::Result<()> {
+        let entry = entry?;
+        let to: PathBuf = copy.iter().chain(entry.path().iter().skip(source.iter().count())).collect();
+        match entry.file_type() {
+            kind if kind.is_symlink() => std::os::unix::fs::symlink(entry.path().read_link()?, to),
+            kind if kind.is_file() => fs::copy(entry.path(), to).map(drop),
+            kind if kind.is_dir() => fs::create_dir_all(to),
+            _ => Ok(()),
         }
-        Ok(())
     };
-    copy_all().map_err(Error::io("copy", source))
+    walkdir::WalkDir::new(source)
+        .follow_root_links(false)
+        .into_iter()
+        .try_for_each(copy_one)
+        .map_err(Error::io("copy", source))
 }
 
 /// Clears away what a killed [`write`] left in a folder.

@@ -1,20 +1,18 @@
 //! The check that runs when an agent tries to end its turn. It reads evidence and runs no tests.
 
+mod at_stop;
 mod attribution;
 mod gaps;
 mod patience;
 
-use std::path::Path;
-
-use self::gaps::{Gap, Work};
+pub use self::at_stop::verify_at_stop;
+use self::gaps::Gap;
 use self::patience::Step;
 use crate::error::{Code, Result, bail};
-use crate::git::{Git, Repo};
 use crate::harness::Harness;
 use crate::project::Project;
 use crate::session::{Presence, Sign};
-use crate::store::{Excuse, GateMemory, Session, SessionId, TaskStatus, Worktree};
-use crate::verify::Subject;
+use crate::store::{Excuse, GateMemory, SessionId, Worktree};
 use crate::{text, worktree};
 
 #[derive(Debug, PartialEq, Eq)]
@@ -60,7 +58,7 @@ pub fn check(project: &Project, harness: &Harness, id: &SessionId) -> Result<Dec
     let Some(session) = store.session(id)? else { return Ok(Decision::Pass) };
     worktree::reclaim(project)?;
     let (worktrees, mut remarks) = (store.session_worktrees(id)?, Vec::new());
-    let works = changed_work(project, &session, &worktrees, &mut remarks)?;
+    let works = attribution::changed_work(project, &session, &worktrees, &mut remarks)?;
 
     let mut gaps = Vec::new();
     for work in &works {
@@ -111,89 +109,4 @@ pub fn check(project: &Project, harness: &Harness, id: &SessionId) -> Result<Dec
         _ if remarks.is_empty() => Decision::Pass,
         _ => Decision::Tell(format!("agent-ops: {}", remarks.join("\n"))),
     })
-}
-
-/// Each checkout in which the session has changed something.
-fn changed_work<'a>(
-    project: &'a Project,
-    session: &'a Session,
-    worktrees: &'a [Worktree],
-    remarks: &mut Vec<String>,
-) -> Result<Vec<Work<'a>>> {
-    let store = project.store()?;
-    let mut works = Vec::new();
-    let present: Vec<_> = worktrees.iter().filter(|worktree| worktree.path.exists()).collect();
-    // In worktree mode, a session that started in one of ours can change it only as its owner.
-    let watches_start = session.baseline.is_some()
-        && Repo::at(&session.checkout).is_some()
-        && Worktree::at(&session.checkout)
-            .is_none_or(|own| !project.config.isolates() && own.session_id.as_ref() != Some(&session.id));
-    let checkouts: Vec<_> =
-        present.iter().map(|worktree| &*worktree.path).chain(watches_start.then_some(&*session.checkout)).collect();
-    let mut contents = project.fingerprints(&checkouts)?.into_iter();
-    for (worktree, content) in present.into_iter().zip(&mut contents) {
-        if content != Git::at(&worktree.path).tree_of(Some(&worktree.base))? {
-            let mut tasks = store.worktree_tasks(&worktree.name)?;
-            tasks.retain(|record| record.status != TaskStatus::Archived);
-            works.push(Work { project, checkout: &worktree.path, content, tasks });
-        }
-    }
-    for Worktree { name, .. } in worktrees.iter().filter(|worktree| !worktree.path.exists()) {
-        if let Some(open) = store.worktree_tasks(name)?.iter().find(|record| record.status == TaskStatus::Active) {
-            remarks.push(format!(
-            "The worktree `{name}` was removed before {0} was proven, so whatever was merged from it is unverified. \
-             `agent-ops worktree add {name}` restores it; `agent-ops task archive --task {0}` sets the task aside.",
-            open.task.id
-        ));
-        }
-    }
-    if let Some(content) =
-        contents.next().map(|content| attribution::own_change(project, session, content)).transpose()?.flatten()
-    {
-        let mut tasks = store.session_tasks(&session.id)?;
-        tasks.retain(|record| record.checkout == session.checkout && record.status != TaskStatus::Archived);
-        if project.config.isolates() && Some(&session.checkout) == project.repo.main.as_ref() {
-            attribution::accept(project, session, content)?;
-            remarks.push(
-                "The main checkout changed during this turn, and no landing explains it. That change is unverified."
-                    .into(),
-            );
-        } else if tasks.is_empty() && store.was_completed(&content)? {
-            // Another session in this checkout has proven exactly this.
-            attribution::accept(project, session, content)?;
-        } else {
-            works.push(Work { project, checkout: &session.checkout, content, tasks });
-        }
-    }
-
-    Ok(works)
-}
-
-/// `features.stopVerification`: runs the verifiers on what the session changed, and only reports.
-pub fn verify_at_stop(project: &Project, id: &SessionId) -> Result<Option<String>> {
-    let store = project.store()?;
-    let Some(session) = store.session(id)? else { return Ok(None) };
-    let worktrees = store.session_worktrees(id)?;
-    let base = |checkout: &Path| {
-        worktrees
-            .iter()
-            .find(|worktree| worktree.path == checkout)
-            .map(|worktree| &worktree.base)
-            .or(session.start_head.as_ref())
-    };
-    let mut lines = Vec::new();
-    for Work { checkout, content, .. } in changed_work(project, &session, &worktrees, &mut Vec::new())? {
-        let results = Subject::of(project, checkout, content, base(checkout).map(String::as_str))?.try_out()?;
-        lines.extend(results.iter().map(|result| {
-            format!(
-                "{} {}: {}\n{}",
-                result.status.as_str(),
-                result.verifier_id,
-                result.summary,
-                text::tail(&result.output, 10)
-            )
-        }));
-    }
-    Ok((!lines.is_empty())
-        .then(|| format!("agent-ops verified at the stop, for information only:\n{}", lines.join("\n").trim_end())))
 }

@@ -87,9 +87,8 @@ impl Snapshots<'_> {
 
     fn nested(&self, content: &Fingerprint) -> Result<Vec<Nested>> {
         let entries = self.git()?.paths(&["ls-tree", "-r", "-d", "-z", content.tree()])?;
-        let links = entries.iter().filter_map(|entry| entry.to_str()?.strip_prefix("160000 ")?.split_once('\t'));
-        let repos =
-            links.filter_map(|(_, path)| Some((PathBuf::from(path), Repo::at(&self.repo.checkout.join(path))?)));
+        let repos = super::gitlinks_in(&entries)
+            .filter_map(|path| Repo::at(&self.repo.checkout.join(&path)).map(|repo| (path, repo)));
         repos
             .map(|(path, repo)| Ok(Nested { content: Snapshots::new(&repo, self.state).take()?, path, repo }))
             .collect()

@@ -12,8 +12,12 @@ pub(super) fn parse(unified: &str) -> Vec<FileDiff> {
     let (mut files, mut in_hunk) = (Vec::<FileDiff>::new(), false);
     for line in unified.lines() {
         if let Some(names) = line.strip_prefix("diff --git ") {
-            let path = names
-                .rsplit_once(" b/")
+            // A name may hold ` b/` itself, but unless the file was renamed, both halves are the same.
+            let halves = names.split_at_checked(names.len() / 2);
+            let path = halves
+                .and_then(|(old, new)| Some((old.strip_prefix("a/")?, new.strip_prefix(" b/")?)))
+                .filter(|(old, new)| old == new)
+                .or_else(|| names.rsplit_once(" b/"))
                 .or_else(|| names.rsplit_once(" \"b/"))
                 .map_or(names, |(_, new)| new.trim_end_matches('"'));
             files.push(FileDiff { path: path.to_owned(), ..FileDiff::default() });
@@ -28,4 +32,13 @@ pub(super) fn parse(unified: &str) -> Vec<FileDiff> {
         }
     }
     files
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_name_may_look_like_the_start_of_the_second() {
+        let files = super::parse("diff --git a/plan b/x.rs b/plan b/x.rs\ndiff --git a/old.rs b/new.rs\n");
+        assert_eq!([&files[0].path, &files[1].path], ["plan b/x.rs", "new.rs"]);
+    }
 }

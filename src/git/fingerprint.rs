@@ -123,8 +123,8 @@ impl<'a> Snapshots<'a> {
             };
             nested = Git::at(&self.repo.checkout).unborn_repositories()?;
             refused.retain(|path| nested.contains(path) || is_device(path));
-            let excluded = refused.iter().map(|path| format!(":(exclude,literal){}", path.display()));
-            git.bytes(&add.iter().map(|&word| word.to_owned()).chain(excluded).collect::<Vec<_>>())?;
+            let excluded = refused.iter().map(|path| super::excluding(path));
+            git.bytes(&add.iter().map(Into::into).chain(excluded).collect::<Vec<_>>())?;
         }
         Ok(nested)
     }

@@ -5,7 +5,7 @@ mod diff;
 mod fingerprint;
 mod repo;
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -13,7 +13,7 @@ pub use self::change::{Change, ChangeKind};
 pub use self::diff::FileDiff;
 pub use self::fingerprint::{Fingerprint, Snapshots};
 pub use self::repo::Repo;
-use crate::error::{Result, bail};
+use crate::error::{Code, Error, Result, bail};
 use crate::fs;
 use crate::process::{Finished, Process};
 
@@ -81,10 +81,16 @@ impl Git {
         match finished.exit_code() {
             Some(0) => Ok(Some(String::from_utf8_lossy(&finished.stdout).trim_end().to_owned())),
             Some(1) => Ok(None),
-            _ => {
-                bail!(GitFailed, "Git failed in {}:\n{}\nMend that and try again.", self.dir.display(), finished.tail())
-            }
+            _ => Err(self.failure(&finished)),
         }
+    }
+
+    fn failure(&self, finished: &Finished) -> Error {
+        Code::GitFailed.error(format!(
+            "Git failed in {}:\n{}\nMend that and try again.",
+            self.dir.display(),
+            finished.tail()
+        ))
     }
 
     /// The commit that `name` stands for, if any.
@@ -124,7 +130,7 @@ impl Git {
             paths.iter().flat_map(|path| [b"./", path.as_os_str().as_bytes(), b"\0"].concat()).collect();
         let finished = self.process(&["check-ignore", "-z", "--stdin"]).input(fs::holding(&list)?).run()?;
         if !matches!(finished.exit_code(), Some(0 | 1)) {
-            bail!(GitFailed, "Git failed in {}:\n{}\nMend that and try again.", self.dir.display(), finished.tail());
+            return Err(self.failure(&finished));
         }
         Ok(records(&finished.stdout).iter().map(|path| fs::path::normalise(path)).collect())
     }
@@ -140,13 +146,8 @@ impl Git {
 
     /// Stages all but some paths, and writes that tree among the repository's own objects.
     pub fn tree_of_everything_but(&self, paths: &[PathBuf]) -> Result<String> {
-        let excluded =
-            paths.iter().map(|path| [OsStr::new(":(exclude,literal)"), path.as_os_str()].join(OsStr::new("")));
-        let excluded: Vec<_> = excluded
-            .zip(paths)
-            .filter(|(_, path)| !self.is_ignored(path).unwrap_or(false))
-            .map(|(spec, _)| spec)
-            .collect();
+        let excluded: Vec<_> =
+            paths.iter().filter(|path| !self.is_ignored(path).unwrap_or(false)).map(|path| excluding(path)).collect();
         self.bytes(&[&["add", "--all", "--sparse", "--", "."].map(Into::into)[..], &excluded].concat())?;
         self.text(&["write-tree"])
     }
@@ -163,23 +164,12 @@ impl Git {
 
     /// The submodules and nested repositories in the index.
     pub fn gitlinks(&self) -> Result<Vec<PathBuf>> {
-        let entries = self.paths(&["ls-files", "-z", "--stage"])?;
-        let links = entries.iter().filter_map(|entry| entry.to_str()?.strip_prefix("160000 ")?.split_once('\t'));
-        Ok(links.map(|(_, path)| path.into()).collect())
+        Ok(gitlinks_in(&self.paths(&["ls-files", "-z", "--stage"])?).collect())
     }
 
     /// A report that changes with HEAD and with the set of uncommitted paths, and those paths.
     pub fn status(&self) -> Result<(Vec<u8>, Vec<PathBuf>)> {
-        let report = self.bytes(&[
-            "status",
-            "--porcelain=v2",
-            "--branch",
-            "--no-ahead-behind",
-            "-z",
-            "--no-renames",
-            "--untracked-files=all",
-            "--ignore-submodules=none",
-        ])?;
+        let report = self.bytes(&[&STATUS[..], &["--no-renames", "--untracked-files=all"]].concat())?;
         let path = |record: &[u8]| {
             let (_, fields) =
                 [(b'?', 1), (b'1', 8), (b'u', 10)].into_iter().find(|(kind, _)| record.first() == Some(kind))?;
@@ -196,16 +186,7 @@ impl Git {
 
     /// The commit of HEAD and [`Self::is_dirty`], from one call.
     pub fn head_and_dirt(&self) -> Result<(Option<String>, bool)> {
-        let args = [
-            "status",
-            "--porcelain=v2",
-            "--branch",
-            "--no-ahead-behind",
-            "-z",
-            "--untracked-files=normal",
-            "--ignore-submodules=none",
-        ];
-        let status = self.text(&args)?;
+        let status = self.text(&[&STATUS[..], &["--untracked-files=normal"]].concat())?;
         let head =
             status.split('\0').find_map(|line| line.strip_prefix("# branch.oid ")).filter(|&oid| oid != "(initial)");
         Ok((head.map(str::to_owned), status.split_terminator('\0').any(|line| !line.starts_with("# "))))
@@ -230,6 +211,20 @@ impl Git {
         };
         tree.map(Fingerprint::from)
     }
+}
+
+const STATUS: [&str; 6] =
+    ["status", "--porcelain=v2", "--branch", "--no-ahead-behind", "-z", "--ignore-submodules=none"];
+
+/// The pathspec that leaves out exactly this path.
+fn excluding(path: &Path) -> OsString {
+    [OsStr::new(":(exclude,literal)"), path.as_os_str()].join(OsStr::new(""))
+}
+
+/// The submodules and nested repositories in a listing of the index or of a tree.
+fn gitlinks_in(entries: &[PathBuf]) -> impl Iterator<Item = PathBuf> {
+    let links = entries.iter().filter_map(|entry| entry.as_os_str().as_bytes().strip_prefix(b"160000 "));
+    links.filter_map(|rest| rest.splitn(2, |&byte| byte == b'\t').nth(1)).map(|path| OsStr::from_bytes(path).into())
 }
 
 fn records(bytes: &[u8]) -> Vec<PathBuf> {

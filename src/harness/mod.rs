@@ -1,5 +1,6 @@
 //! What we know about each harness: the files in `harnesses/`. No feature matches on a harness's name.
 
+pub mod hooks;
 mod model;
 mod own_settings;
 

@@ -1,10 +1,8 @@
 //! Hands an event to the features that are switched on.
 
-use std::path::PathBuf;
-
 use super::decode::{Event, Moment, ToolCall};
 use super::reply::Reply;
-use super::{confine, judge, presence};
+use super::{confine, judge, locate, presence};
 use crate::config::Scope;
 use crate::error::{Code, Result};
 use crate::gate::{self, Decision};
@@ -12,13 +10,12 @@ use crate::harness::{CANARY_SESSION, EventKind, Harness};
 use crate::installation::Installation;
 use crate::policy::Policy;
 use crate::project::Project;
-use crate::shell::Action;
 use crate::text::secrets;
 use crate::worktree::guard;
 use crate::{briefing, env, fs, session};
 
 pub(super) fn decide(harness: &Harness, event: &Event) -> Result<Reply> {
-    let Some(installation) = find_installation(event)? else { return confine::without_project(event) };
+    let Some(installation) = locate::installation(event)? else { return confine::without_project(event) };
     if event.session.as_str() == CANARY_SESSION {
         Policy::load(installation.project_dir(), &[])?;
         return Ok(Reply::Deny(format!("{}: The hook works.", Code::HookAlive)));
@@ -125,36 +122,6 @@ fn start(installation: &Installation, project: &Project, harness: &Harness, even
         (config.loops() && harness.goal_file.is_some()).then(|| briefing::bearings(project, harness, &event.session));
     let parts = [bearings, summary].into_iter().flatten().collect::<Result<Vec<_>>>()?;
     Ok(if parts.is_empty() { Reply::Silent } else { Reply::Context(parts.join("\n\n")) })
-}
-
-/// The session's own installation rules wherever the call goes. Failing that, one that the call reaches into, or the user's.
-fn find_installation(event: &Event) -> Result<Option<Installation>> {
-    let reached = std::iter::once_with(|| reached_dirs(event)).flatten();
-    let mut dirs = [event.session_dir.clone(), event.cwd.clone()].into_iter().chain(reached);
-    let project = dirs.find_map(|dir| Installation::of_project(&dir).transpose()).transpose()?;
-    let user =
-        || Ok(Installation::of_user(&event.session_dir)?.or_else(|| Installation::remembered(&event.session_dir)));
-    project.map_or_else(user, |found| Ok(Some(found)))
-}
-
-fn reached_dirs(event: &Event) -> Vec<PathBuf> {
-    const MAX_DIRS: usize = 64;
-    let mut dirs: Vec<PathBuf> = match &event.moment {
-        Moment::BeforeTool(ToolCall::Files(files)) => files.iter().map(|file| file.path.clone()).collect(),
-        Moment::BeforeTool(ToolCall::Shell(command)) => {
-            let local = confine::analyse(command, event).effects.into_iter().filter(|effect| !effect.remote);
-            local
-                .map(|effect| {
-                    if let Action::File(_, target) = effect.action { target.path } else { effect.dir }.text.into()
-                })
-                .collect()
-        }
-        _ => Vec::new(),
-    };
-    dirs.retain(|dir| dir.is_absolute() && *dir != event.cwd);
-    dirs.dedup();
-    dirs.truncate(MAX_DIRS);
-    dirs
 }
 
 fn before_tool(

@@ -75,7 +75,8 @@ pub(super) fn judge(
         Verdict::Ask | Verdict::Deny => Decision::Denied,
     };
     let mut rule_ids: Vec<_> = judgement.findings.iter().map(|finding| finding.entry.id().to_owned()).collect();
-    rule_ids.dedup();
+    let mut seen = std::collections::HashSet::new();
+    rule_ids.retain(|id| seen.insert(id.clone()));
     let shown = command.or_else(|| exact.split('\0').next()).unwrap_or_default();
     let record = Record {
         time: jiff::Timestamp::now(),
@@ -90,7 +91,8 @@ pub(super) fn judge(
     // A log that cannot be written must not change the verdict; it only means that there is no code to give.
     let logged = installation.create_log_dir().and_then(|state| Log::in_state(&state).append(&record)).is_ok();
     let code = permit::code(&record.digest);
-    let way_out = if logged {
+    // Past a limit the write guard refuses too, and knows no permits.
+    let way_out = if logged && !(analysis.limit.is_some() && installation.config.isolates()) {
         format!("If it must run as it is, ask the user to run `agent-ops allow-once {code}` and try again.")
     } else {
         String::new()

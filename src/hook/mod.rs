@@ -10,6 +10,7 @@ mod decode;
 #[cfg(fuzzing)]
 pub mod fuzzing;
 mod judge;
+mod locate;
 mod presence;
 mod reply;
 
@@ -54,7 +55,7 @@ pub fn respond(harness: &str, event: &str) -> ExitCode {
         return ExitCode::SUCCESS;
     };
     // With that hook installed, the harness has no other way to a worktree.
-    if env::var("AGENT_OPS_DISABLE").as_deref() == Some("1") && kind != EventKind::WorktreeCreate {
+    if env::var(env::DISABLE_VARIABLE).as_deref() == Some("1") && kind != EventKind::WorktreeCreate {
         return ExitCode::SUCCESS;
     }
     panic::set_hook(Box::new(|_| {}));

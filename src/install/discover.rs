@@ -7,6 +7,7 @@ use serde_json::Value;
 use crate::config::{EvidenceKind, EvidenceRule, SetupCommand, Verifier};
 use crate::fs;
 use crate::text::{self, json};
+use crate::verify;
 
 #[derive(Default)]
 pub(super) struct Found {
@@ -75,7 +76,7 @@ pub(super) fn discover(root: &Path) -> Found {
     if ["GNUmakefile", "makefile", "Makefile"]
         .into_iter()
         .find_map(|name| top.read(name))
-        .is_some_and(|makefile| has_test_target(&makefile))
+        .is_some_and(|makefile| verify::has_test_target(&makefile))
     {
         found.propose("make-test", "make test", EvidenceKind::ExitCode);
     }
@@ -168,11 +169,4 @@ impl Found {
                 .push("This Python project shows no sign of pytest, so no verifier is proposed for it.".into());
         }
     }
-}
-
-fn has_test_target(makefile: &str) -> bool {
-    let rules = makefile.lines().filter(|line| !line.starts_with(['\t', '#'])).filter_map(|line| line.split_once(':'));
-    rules
-        .filter(|(targets, rest)| !targets.contains('=') && !rest.starts_with('='))
-        .any(|(targets, _)| targets.split_whitespace().any(|name| name == "test"))
 }

@@ -9,7 +9,6 @@ mod choices;
 mod discover;
 #[cfg(fuzzing)]
 pub mod fuzzing;
-mod hooks;
 mod instructions;
 mod json_edit;
 mod legacy;
@@ -22,7 +21,6 @@ mod site;
 mod transaction;
 
 pub use self::choices::Choices;
-pub use self::hooks::{Hook, hooks};
 pub use self::plan::{Change, Plan};
 use self::reconcile::Reconciler;
 pub use self::records::Manifest;
@@ -33,6 +31,7 @@ pub use self::transaction::{apply, recover};
 use crate::config::{self, Config, Layer, Layers};
 use crate::error::{Result, bail};
 use crate::harness::Harness;
+pub use crate::harness::hooks::{Hook, hooks};
 use crate::installation::Installation;
 use crate::text::json;
 use crate::{fs, project, trust, worktree};

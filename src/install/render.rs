@@ -12,6 +12,7 @@ use super::{Site, discover, hooks, instructions};
 use crate::config::{self, Config, Layers, Scope};
 use crate::env::FOLDER;
 use crate::error::Result;
+use crate::harness::hooks::ABSENT_HINT;
 use crate::harness::{Harness, InstalledFile};
 use crate::project;
 use crate::templates::{self, render};
@@ -184,8 +185,8 @@ impl Wanted<'_> {
             "assays": self.site.checkout().is_some_and(crate::assay::criteria::exist),
             "gates": self.config.gates(),
             "isolates": self.config.isolates(),
-            "hooks": hooks::hooks(harness, &hooked),
-            "absent_hint": hooks::ABSENT_HINT,
+            "hooks": hooks(harness, &hooked),
+            "absent_hint": ABSENT_HINT,
             "allowed": needs.allowed(),
             "unsandboxed": spelled_out.collect::<Vec<_>>(),
             "unsandboxed_by_command": needs.unsandboxed(),

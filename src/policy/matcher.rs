@@ -74,12 +74,7 @@ impl Matcher {
 }
 
 fn any_matches(patterns: &[String], text: &str) -> bool {
-    patterns.iter().any(|pattern| one_of(pattern, text))
-}
-
-/// `pattern` may list alternatives with `|`.
-fn one_of(pattern: &str, text: &str) -> bool {
-    pattern.split('|').any(|choice| wildcard::matches(choice, text))
+    patterns.iter().any(|pattern| wildcard::one_of(pattern, text))
 }
 
 fn has_flag(call: &Call, flag: &str) -> bool {
@@ -95,7 +90,7 @@ fn has_flag(call: &Call, flag: &str) -> bool {
 fn subcommands(command: &str, call: &Call) -> Option<usize> {
     let mut words = command.split_ascii_whitespace();
     let program = words.next()?;
-    if !one_of(program, &call.program) && !program.rsplit('/').next()?.eq_ignore_ascii_case(&call.program) {
+    if !wildcard::one_of(program, &call.program) && !program.rsplit('/').next()?.eq_ignore_ascii_case(&call.program) {
         return None;
     }
     let (mut at, mut skips) = (0, false);
@@ -104,7 +99,7 @@ fn subcommands(command: &str, call: &Call) -> Option<usize> {
             skips = true;
             continue;
         }
-        while !one_of(word, &call.operands.get(at)?.word.text) {
+        while !wildcard::one_of(word, &call.operands.get(at)?.word.text) {
             at += (skips || call.operands[at].doubtful).then_some(1)?;
         }
         (at, skips) = (at + 1, false);

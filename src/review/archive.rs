@@ -57,7 +57,11 @@ pub fn report(project: &Project, session: &ReviewSession) -> Option<Report> {
 /// What a task's last failed review objected to.
 pub(super) fn last_objections(project: &Project, task: &TaskId) -> Result<Vec<String>> {
     const MAX_OBJECTIONS: usize = 10;
+    Ok(last_failure(project, task)?.iter().flat_map(Report::objections).take(MAX_OBJECTIONS).collect())
+}
+
+/// The report of a task's last failed review.
+pub fn last_failure(project: &Project, task: &TaskId) -> Result<Option<Report>> {
     let failed = project.store()?.reviews(task)?.into_iter().find(|review| review.status == ReviewStatus::Fail);
-    let report = failed.and_then(|review| report(project, review.sessions.last()?));
-    Ok(report.iter().flat_map(Report::objections).take(MAX_OBJECTIONS).collect())
+    Ok(failed.and_then(|review| report(project, review.sessions.last()?)))
 }

@@ -48,7 +48,7 @@ pub struct Entry {
     pub activity: String,
 }
 
-/// The bases that flags name, as commits.
+/// The bases that flags name.
 #[derive(Default)]
 pub struct Bases {
     pub subtasks: Option<String>,
@@ -195,11 +195,7 @@ impl Jobs for Batch<'_> {
         let (project, record) = (&self.project(), self.entries()[job].record.clone());
         let mut failures = self.failures.lock().unwrap_or_else(PoisonError::into_inner);
         let progress = |activity: &str| self.update(job, |entry| entry.activity = activity.into());
-        let report = Subject::measure(project, &record.checkout, record.base.as_deref())?.verify_in_batch(
-            &record,
-            &mut failures,
-            &progress,
-        )?;
+        let report = Subject::of_task(project, &record)?.verify_in_batch(&record, &mut failures, &progress)?;
         let worst =
             report.results.iter().map(|result| &result.evidence).find(|evidence| evidence.status == report.status);
         let describe =

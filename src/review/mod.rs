@@ -13,6 +13,7 @@ mod turns;
 
 use serde::Serialize;
 
+pub use self::archive::last_failure;
 pub use self::archive::report;
 pub use self::panel::{configured, panel};
 use self::prompt::Brief;
@@ -151,7 +152,7 @@ impl Reviewers {
             spend => (true, spend == Spend::Again),
         };
         let _only_one = starts.then(|| turns::for_task(project, id, &self.halt, progress)).transpose()?;
-        let whole = Subject::measure(project, &record.checkout, record.base.as_deref())?;
+        let whole = Subject::of_task(project, record)?;
         let subject = Subject::of(project, &record.checkout, whole.content.clone(), base)?;
         let base_tree = subject.base_tree()?;
         if subject.content == base_tree {

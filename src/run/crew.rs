@@ -12,7 +12,7 @@ use crate::project::Project;
 use crate::review::Reviewers;
 use crate::schedule::Halt;
 use crate::store::RunId;
-use crate::{install, templates};
+use crate::templates;
 
 pub(super) struct Crew<'a> {
     pub id: &'a RunId,
@@ -47,7 +47,7 @@ impl<'a> Crew<'a> {
         }
         let role = |wanted| config.review_roles.iter().find(|role| role.role == wanted && role.targets.contains(name));
         let agent = |wanted| role(wanted).map_or_else(|| Ok(Agent::new(host)), |role| Agent::in_role(name, role));
-        let hooks = install::hooks(host, &config.clone().for_workers());
+        let hooks = crate::harness::hooks::hooks(host, &config.clone().for_workers());
         let hook = hooks.iter().find(|hook| hook.kind == EventKind::BeforeTool);
         let reviewing = Project::new(project.repo.clone(), config.clone());
         Ok(Self {

@@ -5,11 +5,11 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::agent::schema;
+use crate::task::{CRITERIA, MAX_TEXT_BYTES};
 use crate::text::{self, ID_RULE, secrets};
 
 const MAX_SUBTASKS: usize = 30;
 const MAX_ID_BYTES: usize = 40;
-const MAX_TEXT_BYTES: usize = 4096;
 
 #[derive(Debug, Deserialize, JsonSchema)]
 pub struct Plan {
@@ -89,7 +89,7 @@ impl Plan {
 }
 
 fn check_task(name: &str, title: &String, criteria: &[String]) -> Result<(), String> {
-    if !(2..=5).contains(&criteria.len()) {
+    if !CRITERIA.contains(&criteria.len()) {
         return Err(format!("{name} has {} criteria, and must have two to five", criteria.len()));
     }
     if criteria.iter().chain([title]).any(|text| text.trim().is_empty() || text.len() > MAX_TEXT_BYTES) {

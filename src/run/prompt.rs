@@ -7,7 +7,7 @@ use super::{Machine, Plan, WHOLE};
 use crate::error::Result;
 use crate::project::Project;
 use crate::review::{self, Verdict};
-use crate::store::{Outcome, ReviewStatus, TaskId, TaskRecord};
+use crate::store::{Outcome, TaskId, TaskRecord};
 use crate::text::{self, secrets};
 use crate::{task, templates, verify};
 
@@ -92,8 +92,7 @@ pub(super) fn of_verification(gap: &str, report: &verify::Report) -> String {
 
 /// The objections of a task's last failed review, in full.
 pub(super) fn of_review(project: &Project, task: &TaskId) -> Result<String> {
-    let failed = project.store()?.reviews(task)?.into_iter().find(|review| review.status == ReviewStatus::Fail);
-    let Some(report) = failed.and_then(|failed| review::report(project, failed.sessions.last()?)) else {
+    let Some(report) = review::last_failure(project, task)? else {
         return Ok("The review failed, and its report is gone. Check the change against each criterion.".into());
     };
     let findings = report.findings.iter().filter(|finding| finding.blocking);

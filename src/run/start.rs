@@ -135,8 +135,8 @@ pub(super) fn launch(project: &Project, id: &RunId, charter: &Charter, lock: Loc
     let log = last_words(project, id);
     fs::write(&log, b"", fs::Mode::Private)?;
     Process::of_ourselves(["run", "supervise", id.as_str()].map(OsStr::new), project.repo.root())?
-        .without_env(Harness::all_session_variables().chain(["AGENT_OPS_SESSION_ID", WORKER_VARIABLE]))
+        .without_env(Harness::all_session_variables().chain([env::SESSION_VARIABLE, WORKER_VARIABLE]))
         .env(MARK_VARIABLE, &charter.mark)
-        .env("AGENT_OPS_HOST", &charter.host)
+        .env(env::HOST_VARIABLE, &charter.host)
         .detach(Some(lock), fs::open_to_append(&log)?)
 }

@@ -181,7 +181,7 @@ impl<'a> Step<'a> {
         let prompt = prompt::for_worker(self.crew, self.project, self.machine, self.n, task, earlier.is_some())?;
         let env = [
             (WORKER_VARIABLE, self.owner.as_str().into()),
-            ("AGENT_OPS_SESSION_ID", self.owner.as_str().into()),
+            (env::SESSION_VARIABLE, self.owner.as_str().into()),
             (SLOT_VARIABLE, place.slot.to_string().into()),
             // Our hook passes in silence where the binary is not found.
             ("PATH", env::path_with_ourselves()),
@@ -224,7 +224,7 @@ impl<'a> Step<'a> {
     /// Also returns what was used.
     fn review(&self, task: &TaskRecord) -> Result<(Event, Usage)> {
         let (id, free) = (&task.task.id, Usage::default());
-        let subject = Subject::measure(self.project, &task.checkout, task.base.as_deref())?;
+        let subject = Subject::of_task(self.project, task)?;
         let (status, usage) = match Reviewed::on(self.project, task, &subject)? {
             Reviewed::Waived => return Ok((Event::Passed(self.n), free)),
             Reviewed::Attested { .. } => (ReviewStatus::Pass, free),

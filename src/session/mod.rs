@@ -84,7 +84,7 @@ pub enum Caller {
 /// The hook refuses these commands too, but only with the guard on.
 pub fn require_person() -> Result<()> {
     // A person may name a session in this variable too, but not from inside a harness.
-    let exported = (!crate::agent::hosts().is_empty()).then_some("AGENT_OPS_SESSION_ID");
+    let exported = (!crate::agent::hosts().is_empty()).then_some(env::SESSION_VARIABLE);
     if let Some(name) = Harness::all_session_variables().chain(exported).find(|name| env::var(name).is_some()) {
         bail!(
             PersonRequired,
@@ -97,7 +97,7 @@ pub fn require_person() -> Result<()> {
 impl Caller {
     pub fn identify(project: &Project, flag: Option<&str>) -> Result<Self> {
         let from_harness = || Harness::all_session_variables().find_map(env::var);
-        if let Some(id) = flag.map(str::to_owned).or_else(|| env::var("AGENT_OPS_SESSION_ID")).or_else(from_harness) {
+        if let Some(id) = flag.map(str::to_owned).or_else(|| env::var(env::SESSION_VARIABLE)).or_else(from_harness) {
             return Ok(Self::Session(id.into()));
         }
         if std::io::stdin().is_terminal() {

@@ -33,12 +33,12 @@ impl Walker<'_> {
             }
             "cd" => self.change_directory(first),
             "pushd" => {
-                let stack = format!("{}{SEPARATOR}{}", self.dir().text, self.value(DIRECTORY_STACK).text);
+                let stack = format!("{}{SEPARATOR}{}", self.dir().text, self.variables.first(DIRECTORY_STACK).text);
                 self.variables.set(DIRECTORY_STACK, Word::literal(stack));
                 self.change_directory(first);
             }
             "popd" => {
-                if let Some((top, rest)) = self.value(DIRECTORY_STACK).text.split_once(SEPARATOR) {
+                if let Some((top, rest)) = self.variables.first(DIRECTORY_STACK).text.split_once(SEPARATOR) {
                     self.variables.set("PWD", Word::literal(top));
                     self.variables.set(DIRECTORY_STACK, Word::literal(rest));
                 }
@@ -51,31 +51,46 @@ impl Walker<'_> {
             "set" if call.arguments.first().is_some_and(|word| word.text == "--") => {
                 self.set_positional(&call.arguments[1..])
             }
-            "set" if call.has("-e") => self.variables.set(EXIT_ON_ERROR, Word::default()),
-            "shift" => {
-                let all = self.value("@");
-                self.variables.set("@", all.with_text(all.text.split_once(SEPARATOR).map_or("", |(_, rest)| rest)));
-            }
+            "set" => self.set_options(&call.arguments),
+            "shift" => self.shift(first),
             "trap" => self.traps.extend(first.map(|code| (code.clone(), self.frame.span.clone()))),
-            ":" | "true" | "false" | "test" | "set" | "exit" | "return" => {}
+            ":" | "true" | "false" | "test" | "exit" | "return" => {}
             _ => return None,
         }
         Some(Word::default())
     }
 
-    fn value(&self, name: &str) -> Word {
-        self.variables.get(name).map_or_else(Word::unknown, |values| values[0].clone())
+    fn set_options(&mut self, words: &[Word]) {
+        for (n, word) in words.iter().enumerate() {
+            let Some((sign @ ("-" | "+"), letters)) = word.text.split_at_checked(1) else { continue };
+            let is_named = letters.ends_with('o') && words.get(n + 1).is_some_and(|name| name.text == "errexit");
+            if is_named || letters.contains('e') {
+                self.exit_on_error(sign == "-");
+            }
+        }
+    }
+
+    pub(super) fn exit_on_error(&mut self, is_on: bool) {
+        self.variables.set(EXIT_ON_ERROR, Word::literal(if is_on { "on" } else { "" }));
+    }
+
+    fn shift(&mut self, count: Option<&Word>) {
+        let all = self.variables.first("@");
+        let rest =
+            |count: usize| all.with_text(all.text.splitn(count.saturating_add(1), SEPARATOR).nth(count).unwrap_or(""));
+        self.variables.set("@", count.map_or(Ok(1), |word| word.text.parse()).map_or_else(|_| Word::unknown(), rest));
     }
 
     fn change_directory(&mut self, to: Option<&Word>) {
         let from = self.dir();
         let to = match to {
-            None => self.value("HOME"),
-            Some(word) if word.text == "-" => self.value("OLDPWD"),
+            None => self.variables.first("HOME"),
+            Some(word) if word.text == "-" => self.variables.first("OLDPWD"),
             Some(word) => tidy(&word.resolved(&from)),
         };
         // In `cd gone; rm -rf *` the `cd` fails and the shell carries on where it was.
-        let carries_on = !self.frame.checked && self.variables.get(EXIT_ON_ERROR).is_none();
+        let exits = self.variables.get(EXIT_ON_ERROR).is_some_and(|ways| ways.iter().all(|way| way.text == "on"));
+        let carries_on = !self.frame.checked && !exits;
         let plain = !self.frame.remote && !to.glob && is_known(&to.text) && !to.text.contains("XXX");
         let may_fail = carries_on && plain && !self.mentioned.contains(to.file_name()) && !Path::new(&to.text).is_dir();
         self.variables.set("OLDPWD", from.clone());
@@ -85,7 +100,7 @@ impl Walker<'_> {
     fn declare(&mut self, call: &Call, word: &Word) {
         let (name, value) = match word.text.split_once('=') {
             Some((name, value)) => (name, word.with_text(value)),
-            None => (word.text.as_str(), self.value(&word.text)),
+            None => (word.text.as_str(), self.variables.first(&word.text)),
         };
         if call.program == "export" || call.has("-x") {
             self.export(name, value)

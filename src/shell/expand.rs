@@ -150,7 +150,7 @@ impl Walker<'_> {
     fn with_home(&self, text: &str) -> String {
         let Some((before, after)) = text.split_once(TILDE) else { return text.to_owned() };
         let (user, rest) = after.split_at(after.find('/').unwrap_or(after.len()));
-        let named = |name: &str| self.variables.get(name).map_or_else(Word::unknown, |values| values[0].clone()).text;
+        let named = |name: &str| self.variables.first(name).text;
         let home = match user {
             _ if !before.is_empty() && !before.ends_with('=') => format!("~{user}"),
             "" => named("HOME"),

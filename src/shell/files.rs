@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
+use super::Call;
 use super::call::Operand;
 use super::effect::{Access, Action};
 use super::outputs::tidy;
 use super::programs::{FileUse, Operands, Prints};
 use super::walk::{Output, Walker, concatenate};
 use super::word::{DOWNLOADED, STORED_VERSION, Word, is_known};
-use super::{Call, scratch};
 use crate::git::Repo;
 
 /// Names that stand for a stream. Nothing is kept in them and nothing is lost.
@@ -86,7 +86,7 @@ impl Walker<'_> {
             for path in self.select(call, usage, operands) {
                 match usage.access {
                     Access::Read if path.text == "-" => read.push(printed.clone()),
-                    Access::Read if scratch::shows_only_names(call) => {
+                    Access::Read if shows_only_names(call) => {
                         read.push(self.access(Access::Load, &path, recursive).transformed())
                     }
                     Access::Read => read.push(self.access(Access::Read, &path, recursive)),
@@ -197,5 +197,25 @@ fn copy_operands<'a>(call: &'a Call, operands: &'a [Operand]) -> (&'a [Operand],
         (Some(folder), _) => (operands, Some(folder)),
         (None, Some((last, sources))) => (sources, Some(&last.word)),
         (None, None) => (operands, None),
+    }
+}
+
+/// The usual ways to list the names in a file of `NAME=value` lines without their values.
+fn shows_only_names(call: &Call) -> bool {
+    let given = |option: &str, wanted: &str| call.values([option]).last().is_some_and(|value| value.text == wanted);
+    let script =
+        call.values(["-e"]).next().or(call.operands.first().map(|operand| &operand.word)).map_or("", |word| &word.text);
+    match call.program.as_str() {
+        "cut" => given("-d", "=") && given("-f", "1"),
+        "awk" => given("-F", "=") && script.replace(' ', "").ends_with("{print$1}"),
+        "sed" => script.starts_with("s/=.*/") && !script.contains(['&', '\\']),
+        "grep" => {
+            call.has("-o")
+                && matches!(
+                    script.trim_end_matches('='),
+                    "^[^=]*" | "^[^=]+" | "^[A-Z_]*" | "^[A-Z_]+" | "^[A-Z0-9_]*" | "^[A-Z0-9_]+"
+                )
+        }
+        _ => false,
     }
 }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::effect::{Access, Action};
 use super::programs::{Form, Prints, Runs};
 use super::walk::{Output, Walker, concatenate};
-use super::word::{DOWNLOADED, UNKNOWN, WORKING_DIFF, Word, is_known};
+use super::word::{DOWNLOADED, UNKNOWN, Word, is_known};
 use super::{Call, patch, updates};
 
 /// The name that rules know a program by: `/usr/bin/Git.exe` is `git`, and `vercel@latest` is `vercel`.
@@ -31,8 +31,7 @@ impl Walker<'_> {
             return self.isolated(|walker| walker.executable(&code, &words, input));
         }
         let program = program_name(&first);
-        let words =
-            if matches!(&*program, "tar" | "bsdtar" | "gtar") { updates::dashed_tar_arguments(words) } else { words };
+        let words = if matches!(&*program, "tar" | "bsdtar" | "gtar") { dashed_tar_arguments(words) } else { words };
         let mut call = Call::parse(program.clone(), words, &self.setting.programs.family(&program));
         call.environment = Rc::clone(&self.exported);
         call.shown = self.frame.output == Output::Shown;
@@ -177,7 +176,8 @@ impl Walker<'_> {
 
     fn shell(&mut self, call: &Call, input: &Word) -> Word {
         let (first, rest) = call.wrapped().split_first().map_or((None, &[][..]), |(first, rest)| (Some(first), rest));
-        self.frame.checked = call.has("-e");
+        self.frame.checked = false;
+        self.exit_on_error(call.has("-e"));
         if let Some(code) = first.filter(|_| call.has("-c")) {
             self.set_positional(rest.get(1..).unwrap_or_default());
             return self.script(code, input);
@@ -207,6 +207,7 @@ impl Walker<'_> {
             self.oneliner(language, &code.text);
             return Word::unknown();
         }
+        self.exit_on_error(interpreter.contains(" -e"));
         self.set_positional(arguments);
         self.script(code, input)
     }
@@ -244,25 +245,19 @@ impl Walker<'_> {
             self.access(change.access, &Word::literal(change.path), false);
         }
     }
+}
 
-    fn apply_diff(&mut self, call: &Call, diff: &Word) {
-        if diff.text == WORKING_DIFF && (call.has("-R") || call.has("--reverse")) && !call.has("--cached") {
-            self.access(Access::Revert, &Word::literal("."), true);
-        }
-        for path in patch::unified_paths(&diff.text) {
-            self.access(Access::Write, &Word::literal(path), false);
-        }
+/// `tar xzf FILE` as `tar -x -z -f FILE`: in the old style, the letters' values follow in their order.
+fn dashed_tar_arguments(mut words: Vec<Word>) -> Vec<Word> {
+    if words.first().is_none_or(|first| !first.text.bytes().all(|letter| letter.is_ascii_alphabetic())) {
+        return words;
     }
-
-    /// `git -c alias.x='reset --hard' x` runs its definition.
-    fn git_alias(&mut self, call: &Call, input: &Word) {
-        let Some(name) = call.operands.first() else { return };
-        let prefix = format!("alias.{}=", name.word.text);
-        if let Some(definition) = call.values(["-c"]).find_map(|setting| setting.text.strip_prefix(&prefix)) {
-            let start = definition.strip_prefix('!').map_or_else(|| format!("git {definition}"), str::to_owned);
-            let rest: Vec<_> = call.arguments.iter().skip_while(|word| **word != name.word).skip(1).cloned().collect();
-            self.set_positional(&rest);
-            self.script(&Word::literal(format!("{start} \"$@\"")), input);
-        }
+    let letters = words.remove(0).text;
+    let mut rest = words.into_iter();
+    let mut dashed = Vec::new();
+    for letter in letters.chars() {
+        dashed.push(Word::literal(format!("-{letter}")));
+        dashed.extend("fCTX".contains(letter).then(|| rest.next()).flatten());
     }
+    dashed.into_iter().chain(rest).collect()
 }

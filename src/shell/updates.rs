@@ -1,4 +1,4 @@
-//! What formatters, package managers, archivers and git change, where the line names only a folder or nothing at all.
+//! What formatters, package managers and archivers change, where the line names only a folder or nothing at all.
 
 use super::Call;
 use super::call::Operand;
@@ -91,49 +91,6 @@ impl Walker<'_> {
         self.access(Access::Update, path, false);
     }
 
-    /// What a git command changes in a checkout, and the files and checkouts that it makes.
-    pub(super) fn git_updates(&mut self, call: &Call) {
-        let words: Vec<_> = call.operands.iter().map(|operand| operand.word.text.as_str()).collect();
-        let any = |flags: &str| flags.split(' ').any(|flag| call.has(flag));
-        let option = |names: &[&str]| names.iter().find_map(|name| call.possible_values(name).last()).cloned();
-        let operand = |n: usize| call.operands.get(n).map(|operand| operand.word.clone());
-        let checkout = checkout(call);
-        let changed = match words[..] {
-            ["stash", "list" | "show" | "create" | "store" | "drop" | "clear", ..]
-            | ["bisect" | "submodule" | "sparse-checkout"]
-            | ["bisect", "log" | "view" | "visualize" | "terms", ..]
-            | ["submodule", "status" | "summary" | "foreach", ..]
-            | ["sparse-checkout", "list" | "check-rules", ..] => None,
-            ["apply", ..] if any("--check --stat --numstat --summary") && !any("--apply") => None,
-            ["apply", ..] => option(&["--directory"]).or(Some(checkout)),
-            [
-                "add" | "am" | "bisect" | "checkout" | "cherry-pick" | "clean" | "commit" | "filter-branch"
-                | "filter-repo" | "merge" | "mergetool" | "mv" | "pull" | "read-tree" | "rebase" | "reset" | "restore"
-                | "revert" | "rm" | "sparse-checkout" | "stage" | "stash" | "submodule" | "subtree" | "switch"
-                | "update-index",
-                ..,
-            ]
-            | ["lfs", "pull" | "checkout" | "migrate", ..]
-            | ["lfs", "track" | "untrack", _, ..]
-            | ["symbolic-ref" | "update-ref", "HEAD", _, ..] => Some(checkout),
-            ["branch", _] if any("-m -M --move") => Some(checkout),
-            ["checkout-index", ..] => option(&["--prefix"]).or(Some(checkout)),
-            ["format-patch", ..] if !any("--stdout") => {
-                option(&["-o", "--output-directory", "--output"]).or(Some(Word::literal(".")))
-            }
-            ["archive", ..] => option(&["-o", "--output"]),
-            ["diff" | "log" | "show", ..] => option(&["--output"]).filter(|_| call.has_spelled("--output")),
-            ["merge-file", ..] if !any("-p --stdout") => operand(1),
-            ["init" | "clone", ..] => operand(if words[0] == "init" { 1 } else { 2 }).or(Some(Word::literal("."))),
-            ["bundle", "create", ..] => operand(2),
-            ["worktree", "move", ..] => operand(3),
-            _ => None,
-        };
-        if let Some(path) = changed {
-            self.update(&path);
-        }
-    }
-
     /// `print > "file"` in an awk program.
     pub(super) fn awk_outputs(&mut self, script: &str) {
         let statements =
@@ -158,40 +115,11 @@ fn after_subcommand<'c>(update: &Update, operands: &'c [Operand]) -> Option<&'c 
     let follows = |phrase: &String, start: usize| {
         phrase.split_whitespace().try_fold(&operands[start..], |rest, choices| {
             let (first, rest) = rest.split_first()?;
-            choices.split('|').any(|choice| wildcard::matches(choice, &first.word.text)).then_some(rest)
+            wildcard::one_of(choices, &first.word.text).then_some(rest)
         })
     };
     if update.only.is_empty() {
         return Some(operands);
     }
     update.only.iter().find_map(|phrase| starts.clone().find_map(|start| follows(phrase, start)))
-}
-
-/// The checkout that a git command works on.
-fn checkout(call: &Call) -> Word {
-    let given = |option: &str, variable: &str| {
-        let exported = || call.environment.iter().find_map(|entry| entry.strip_prefix(variable)).map(Word::literal);
-        call.values([option]).last().cloned().or_else(exported)
-    };
-    let owner = || {
-        let git_dir = given("--git-dir", "GIT_DIR=")?;
-        let dir = git_dir.text.trim_end_matches('/');
-        Some(git_dir.with_text(dir.strip_suffix("/.git").unwrap_or(if dir == ".git" { "." } else { dir })))
-    };
-    given("--work-tree", "GIT_WORK_TREE=").or_else(owner).unwrap_or_else(|| Word::literal("."))
-}
-
-/// `tar xzf FILE` as `tar -x -z -f FILE`: in the old style, the letters' values follow in their order.
-pub(super) fn dashed_tar_arguments(mut words: Vec<Word>) -> Vec<Word> {
-    if words.first().is_none_or(|first| !first.text.bytes().all(|letter| letter.is_ascii_alphabetic())) {
-        return words;
-    }
-    let letters = words.remove(0).text;
-    let mut rest = words.into_iter();
-    let mut dashed = Vec::new();
-    for letter in letters.chars() {
-        dashed.push(Word::literal(format!("-{letter}")));
-        dashed.extend("fCTX".contains(letter).then(|| rest.next()).flatten());
-    }
-    dashed.into_iter().chain(rest).collect()
 }

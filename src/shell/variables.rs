@@ -27,6 +27,11 @@ impl Variables {
         self.values.get(name)
     }
 
+    /// The first of a variable's possible values.
+    pub(super) fn first(&self, name: &str) -> Word {
+        self.get(name).map_or_else(Word::unknown, |values| values[0].clone())
+    }
+
     pub(super) fn set(&mut self, name: &str, value: Word) {
         self.set_any(name, [value]);
     }

@@ -108,7 +108,7 @@ impl<'a> Walker<'a> {
     }
 
     pub(super) fn dir(&self) -> Word {
-        self.variables.get("PWD").map_or_else(Word::unknown, |dirs| dirs[0].clone())
+        self.variables.first("PWD")
     }
 
     pub(super) fn target(&self, path: &Word, recursive: bool) -> Target {

@@ -24,6 +24,11 @@ pub struct Word {
 }
 
 impl Word {
+    /// Whether a part of this word could be more than one thing: it is unknown, or a pattern.
+    pub fn leaves_open(&self, part: &str) -> bool {
+        !is_known(part) || (self.glob && crate::text::wildcard::is_pattern(part))
+    }
+
     pub fn literal(text: impl Into<String>) -> Self {
         Self { text: text.into(), glob: false }
     }

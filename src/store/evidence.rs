@@ -8,23 +8,10 @@ use crate::config::Verifier;
 use crate::error::Result;
 use crate::git::Fingerprint;
 
-/// Ordered so that the maximum of several is the outcome of them all.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "UPPERCASE")]
-pub enum Outcome {
-    Pass,
-    Unknown,
-    Fail,
-}
-
-impl Outcome {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Pass => "PASS",
-            Self::Unknown => "UNKNOWN",
-            Self::Fail => "FAIL",
-        }
-    }
+super::word_type! {
+    /// Ordered so that the maximum of several is the outcome of them all.
+    #[derive(PartialOrd, Ord)]
+    Outcome { Pass = "PASS", Unknown = "UNKNOWN", Fail = "FAIL" }
 }
 
 /// One verifier's result on one content.

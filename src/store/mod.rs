@@ -2,6 +2,7 @@
 
 pub mod assay;
 mod evidence;
+mod kinds;
 mod reviews;
 mod runs;
 mod sessions;
@@ -20,6 +21,7 @@ use rusqlite::{Connection, ErrorCode, Params, Row};
 use serde::de::DeserializeOwned;
 
 pub use self::evidence::{Evidence, Outcome};
+use self::kinds::{id_type, word_type};
 pub use self::reviews::{Review, ReviewSession, ReviewStatus};
 pub use self::runs::{RunEvent, RunId, RunRow};
 pub use self::sessions::{Baseline, Excuse, GateMemory, Session, SessionId};
@@ -182,44 +184,3 @@ fn json_column<T: DeserializeOwned>(row: &Row<'_>, name: &str) -> rusqlite::Resu
 fn json_text(value: &impl serde::Serialize) -> String {
     crate::text::json::value(value).to_string()
 }
-
-/// Defines an id that is a string in JSON and SQL, and cannot be mixed up with another.
-macro_rules! id_type {
-    ($(#[$doc:meta])* $name:ident) => {
-        $(#[$doc])*
-        #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
-        #[serde(transparent)]
-        pub struct $name(String);
-
-        impl $name {
-            pub fn as_str(&self) -> &str {
-                &self.0
-            }
-        }
-
-        impl From<String> for $name {
-            fn from(id: String) -> Self {
-                Self(id)
-            }
-        }
-
-        impl std::fmt::Display for $name {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.write_str(&self.0)
-            }
-        }
-
-        impl rusqlite::ToSql for $name {
-            fn to_sql(&self, assign: rusqlite::types::Assign<'_>) -> rusqlite::Result<()> {
-                self.0.to_sql(assign)
-            }
-        }
-
-        impl rusqlite::types::FromSql for $name {
-            fn column_result(value: rusqlite::types::ValueRef<'_>) -> rusqlite::types::FromSqlResult<Self> {
-                String::column_result(value).map(Self)
-            }
-        }
-    };
-}
-use id_type;

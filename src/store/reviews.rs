@@ -1,28 +1,12 @@
 use rusqlite::{Row, params};
 use serde::{Deserialize, Serialize};
 
-use super::{Store, TaskId, json_column, json_text, now};
+use super::{Store, TaskId, json_column, json_text, now, word_type};
 use crate::agent::{Outage, Usage};
 use crate::error::Result;
 use crate::git::Fingerprint;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
-pub enum ReviewStatus {
-    Pass,
-    Fail,
-    NotRun,
-}
-
-impl ReviewStatus {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Pass => "PASS",
-            Self::Fail => "FAIL",
-            Self::NotRun => "NOT_RUN",
-        }
-    }
-}
+word_type! { ReviewStatus { Pass = "PASS", Fail = "FAIL", NotRun = "NOT_RUN" } }
 
 /// One review of a task's change from `base` to `fingerprint`. One that passed is an attestation.
 #[derive(Clone, Debug, Serialize, Deserialize)]

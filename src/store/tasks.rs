@@ -36,23 +36,7 @@ pub struct Criterion {
     pub must_fail_on_base: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum TaskStatus {
-    Active,
-    Complete,
-    Archived,
-}
-
-impl TaskStatus {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Active => "active",
-            Self::Complete => "complete",
-            Self::Archived => "archived",
-        }
-    }
-}
+super::word_type! { TaskStatus { Active = "active", Complete = "complete", Archived = "archived" } }
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -88,10 +72,6 @@ impl TaskRecord {
 }
 
 fn read(row: &Row<'_>) -> rusqlite::Result<TaskRecord> {
-    let status: String = row.get("status")?;
-    let known = [TaskStatus::Active, TaskStatus::Complete, TaskStatus::Archived]
-        .into_iter()
-        .find(|known| known.as_str() == status);
     Ok(TaskRecord {
         task: Task {
             id: row.get("id")?,
@@ -99,7 +79,7 @@ fn read(row: &Row<'_>) -> rusqlite::Result<TaskRecord> {
             criteria: json_column(row, "criteria")?,
             parent_task_id: row.get("parent_id")?,
         },
-        status: known.ok_or(rusqlite::Error::InvalidColumnName(status))?,
+        status: row.get("status")?,
         base: row.get("base")?,
         checkout: path_column(row, "checkout")?,
         worktree: row.get("worktree")?,
@@ -152,6 +132,11 @@ impl Store {
 
     pub fn worktree_tasks(&self, name: &str) -> Result<Vec<TaskRecord>> {
         self.all("SELECT * FROM tasks WHERE worktree = ? ORDER BY rowid", [name], read)
+    }
+
+    /// Without those that were set aside.
+    pub fn live_worktree_tasks(&self, name: &str) -> Result<Vec<TaskRecord>> {
+        Ok(self.worktree_tasks(name)?.into_iter().filter(|record| record.status != TaskStatus::Archived).collect())
     }
 
     /// The tasks that a session made or attached; the last is the attached one.

@@ -5,7 +5,8 @@ use crate::project::Project;
 use crate::store::{Criterion, TaskId};
 use crate::text::{self, ID_RULE, json, secrets};
 
-const MAX_TEXT_BYTES: usize = 4096;
+pub const MAX_TEXT_BYTES: usize = 4096;
+pub const CRITERIA: std::ops::RangeInclusive<usize> = 2..=5;
 
 pub struct Draft {
     pub(super) title: String,
@@ -17,8 +18,8 @@ impl Draft {
     /// Each criterion is plain text or a JSON object.
     pub fn new(project: &Project, title: &str, criteria: &[String], parent: Option<TaskId>) -> Result<Self> {
         match criteria.len() {
+            count if CRITERIA.contains(&count) => {}
             0 | 1 => bail!(TaskInvalid, "A task needs two to five criteria. Add another `--criterion`."),
-            2..=5 => {}
             count => bail!(
                 TaskInvalid,
                 "A task takes at most five criteria, not {count}. Split it into subtasks with `--parent ID`."

@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 pub use self::attestation::{
     Reviewed, attestations, carry_reviews, coverage, intact_report, is_disputed, report_path, standing_failure,
 };
-pub use self::draft::Draft;
+pub use self::draft::{CRITERIA, Draft, MAX_TEXT_BYTES};
 pub use self::overview::Overview;
 pub use self::proof::{Proof, Standing};
 use crate::error::{Result, bail};
@@ -108,7 +108,7 @@ pub fn complete(project: &Project, mut record: TaskRecord, notes: &[String]) -> 
         record.notes.insert(id.to_owned(), draft::prose("The reference", reference)?);
     }
     require_no_active_subtask(project, &record)?;
-    let subject = Subject::measure(project, &record.checkout, record.base.as_deref())?;
+    let subject = Subject::of_task(project, &record)?;
     let proof = Proof::on(project, &record, &subject)?;
     if let Some(gap) = proof.gap() {
         bail!(TaskUnproven, "Task {} is not proven: {gap}. Run `agent-ops verify --task {0}`.", record.task.id);
@@ -119,12 +119,17 @@ pub fn complete(project: &Project, mut record: TaskRecord, notes: &[String]) -> 
     }
     let record = TaskRecord {
         status: TaskStatus::Complete,
-        waiver: record.waiver.filter(|_| proof.rests_on_waiver() || matches!(reviewed, Reviewed::Waived)),
+        waiver: record.waiver.filter(|_| needs_waiver(&proof, &reviewed)),
         ..record
     };
     project.store()?.update_task(&record, Some(&subject.content))?;
     let weakened = subject.weakened(record.created_at)?;
     Ok((record, weakened))
+}
+
+/// A task that has been proven since it was waived does not complete as waived.
+pub fn needs_waiver(proof: &Proof, reviewed: &Reviewed) -> bool {
+    proof.rests_on_waiver() || matches!(reviewed, Reviewed::Waived)
 }
 
 /// A person accepts the content as it is now, without proof.

@@ -26,7 +26,7 @@ pub struct Proof(pub Vec<Standing>);
 impl Proof {
     /// Measures the task's checkout afresh.
     pub fn current(project: &Project, record: &TaskRecord) -> Result<Self> {
-        Self::on(project, record, &Subject::measure(project, &record.checkout, record.base.as_deref())?)
+        Self::on(project, record, &Subject::of_task(project, record)?)
     }
 
     pub fn on(project: &Project, record: &TaskRecord, subject: &Subject<'_>) -> Result<Self> {

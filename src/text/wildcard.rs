@@ -30,6 +30,11 @@ fn search(mut pattern: &str, mut text: &str) -> bool {
     }
 }
 
+/// `patterns` lists alternatives with `|`.
+pub fn one_of(patterns: &str, text: &str) -> bool {
+    patterns.split('|').any(|choice| matches(choice, text))
+}
+
 pub fn is_pattern(text: &str) -> bool {
     text.bytes().any(|byte| matches!(byte, b'*' | b'?' | b'['))
 }

@@ -13,6 +13,7 @@ use once_cell::unsync::OnceCell;
 use serde::Serialize;
 
 pub use self::run::{SLOT_VARIABLE, set_up};
+pub use self::weakened::has_test_target;
 pub use self::weakened::{Weakening, is_test_file};
 use crate::config::{Config, Verifier};
 use crate::error::{Code, Result};
@@ -78,6 +79,11 @@ impl<'a> Subject<'a> {
     /// `base` is the commit that the change is measured from.
     pub fn measure(project: &'a Project, checkout: &Path, base: Option<&str>) -> Result<Self> {
         Self::of(project, checkout, project.fingerprint(checkout)?, base)
+    }
+
+    /// A task's change, as its checkout is now.
+    pub fn of_task(project: &'a Project, record: &TaskRecord) -> Result<Self> {
+        Self::measure(project, &record.checkout, record.base.as_deref())
     }
 
     /// As [`Self::measure`], for content whose fingerprint was just taken.

@@ -35,7 +35,7 @@ impl Subject<'_> {
             std::fs::copy(self.checkout.join(name), top.join(name)).map_err(Error::io("copy", name))?;
         }
         for step in &self.project.config.worktree.setup {
-            if let Some(fault) = run::set_up(step, top)? {
+            if let Some(fault) = run::set_up_for(step, top, &self.checkout)? {
                 return verdict(Outcome::Unknown, &format!("the base could not be set up: {fault}"));
             }
         }

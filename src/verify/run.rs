@@ -69,9 +69,14 @@ pub(super) fn run_for(verifier: &Verifier, checkout: &Path, owner: &Path) -> Res
 
 /// Runs one setup command in a fresh checkout, and returns its fault.
 pub fn set_up(step: &SetupCommand, checkout: &Path) -> Result<Option<String>> {
+    set_up_for(step, checkout, checkout)
+}
+
+/// In a copy that stands in for `owner`, and so has its slot.
+pub(super) fn set_up_for(step: &SetupCommand, checkout: &Path, owner: &Path) -> Result<Option<String>> {
     match Process::new(&step.command, checkout)
         .args(&step.args)
-        .env(SLOT_VARIABLE, slot(checkout))
+        .env(SLOT_VARIABLE, slot(owner))
         .timeout(step.timeout())
         .run()
     {

@@ -138,7 +138,14 @@ fn test_scripts(package: &str) -> String {
     ["pretest", "test", "posttest"].iter().filter_map(|name| package["scripts"][name].as_str()).collect()
 }
 
+pub fn has_test_target(makefile: &str) -> bool {
+    let rules = makefile.lines().filter(|line| !line.starts_with(['\t', '#'])).filter_map(|line| line.split_once(':'));
+    rules
+        .filter(|(targets, rest)| !targets.contains('=') && !rest.starts_with('='))
+        .any(|(targets, _)| targets.split_whitespace().any(|name| name == "test"))
+}
+
 fn test_recipe(makefile: &str) -> String {
-    let mut lines = makefile.lines().skip_while(|line| !line.starts_with("test:"));
+    let mut lines = makefile.lines().skip_while(|line| !has_test_target(line));
     lines.next().into_iter().chain(lines.take_while(|line| line.starts_with('\t'))).collect()
 }

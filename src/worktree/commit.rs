@@ -97,10 +97,7 @@ fn require_resolved(repo: &Repo, git: &Git) -> Result<()> {
     }
     for file in files.into_iter().filter(|file| repo.checkout.join(file).is_file()) {
         let content = fs::read(&repo.checkout.join(&file), 1024 * fs::MIB)?.unwrap_or_default();
-        if content
-            .split(|&byte| byte == b'\n')
-            .any(|line| line.starts_with(b"<<<<<<< ") || line.starts_with(b">>>>>>> "))
-        {
+        if content.split(|&byte| byte == b'\n').any(super::conflict::is_marker) {
             bail!(
                 WorktreeCommitFailed,
                 "{} still holds conflict markers. Resolve them and commit again.",

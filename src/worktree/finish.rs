@@ -6,7 +6,8 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::integrate::{self, STOP_AND_REPORT};
+use super::conflict::{self, STOP_AND_REPORT};
+use super::integrate;
 use super::{note, record, remove, require_clean, require_outside, require_writable_git, soundness, take_own_turn};
 use crate::error::{Result, bail};
 use crate::git::Git;
@@ -56,7 +57,7 @@ pub fn finish(project: &Project, caller: &Caller, name: &str, progress: &dyn Fn(
         None => land(project, &mut worktree, progress)?,
     };
 
-    let (tasks, mut warnings) = (live_tasks(project, name)?, Vec::new());
+    let (tasks, mut warnings) = (project.store()?.live_worktree_tasks(name)?, Vec::new());
     // With all its commits already on the target, the worktree has none to carry a note.
     if commit != worktree.base
         && let Err(error) = note::write(&Git::at(project.repo.root()), &worktree, &commit, &tasks)
@@ -83,15 +84,6 @@ pub fn finish(project: &Project, caller: &Caller, name: &str, progress: &dyn Fn(
         saved,
         warnings,
     })
-}
-
-fn live_tasks(project: &Project, name: &str) -> Result<Vec<TaskRecord>> {
-    Ok(project
-        .store()?
-        .worktree_tasks(name)?
-        .into_iter()
-        .filter(|record| record.status != TaskStatus::Archived)
-        .collect())
 }
 
 /// Moves the target and completes the tasks. Returns the commit, and whether it took a rebase.
@@ -132,11 +124,15 @@ fn land(project: &Project, worktree: &mut Worktree, progress: &dyn Fn(&str)) -> 
     }
     let (store, content) = (project.store()?, git.tree_of(Some(&head))?);
     (worktree.landed, worktree.conflict) = (Some(head.clone()), None);
+    let mut tasks = store.live_worktree_tasks(&worktree.name)?;
+    for record in tasks.iter_mut().filter(|record| record.status == TaskStatus::Active && record.waiver.is_some()) {
+        let subject = Subject::of(project, &worktree.path, content.clone(), Some(&worktree.base))?;
+        let is_needed =
+            task::needs_waiver(&Proof::on(project, record, &subject)?, &Reviewed::on(project, record, &subject)?);
+        record.waiver.take_if(|_| !is_needed);
+    }
     store.transaction(|| {
-        for mut record in live_tasks(project, &worktree.name)? {
-            if record.status == TaskStatus::Active {
-                record.waiver.take_if(|waiver| waiver.fingerprint != content);
-            }
+        for record in tasks {
             store.update_task(&TaskRecord { status: TaskStatus::Complete, ..record }, Some(&content))?;
         }
         store.save_worktree(worktree)
@@ -146,7 +142,7 @@ fn land(project: &Project, worktree: &mut Worktree, progress: &dyn Fn(&str)) -> 
 
 /// What lands is `head`, so that is the content that must be proven.
 fn require_proof(project: &Project, worktree: &Worktree, head: &str, progress: &dyn Fn(&str)) -> Result<()> {
-    let tasks = live_tasks(project, &worktree.name)?;
+    let tasks = project.store()?.live_worktree_tasks(&worktree.name)?;
     let Some(latest) = tasks.last() else {
         bail!(
             WorktreeTaskIncomplete,
@@ -154,7 +150,7 @@ fn require_proof(project: &Project, worktree: &Worktree, head: &str, progress: &
             super::create_task_command(&worktree.name)
         );
     };
-    integrate::unowned_resolution(project, worktree)?.map_or(Ok(()), Err)?;
+    conflict::unowned_resolution(project, worktree)?.map_or(Ok(()), Err)?;
     let subject =
         Subject::of(project, &worktree.path, Git::at(&worktree.path).tree_of(Some(head))?, Some(&worktree.base))?;
     let is_waived = tasks.iter().any(|record| record.is_waived_for(&subject.content));
@@ -191,7 +187,7 @@ fn rebase(project: &Project, worktree: &mut Worktree, tip: &str, progress: &dyn 
     progress(&format!("{target} has moved; rebasing."));
     let files = integrate::catch_up(project, worktree, tip, false)?;
     if !files.is_empty() {
-        let conflict = integrate::describe_conflict(project, worktree, tip, &files)?;
+        let conflict = conflict::describe_conflict(project, worktree, tip, &files)?;
         let sync = format!("`agent-ops worktree sync --worktree {}`", worktree.name);
         let next = match &worktree.conflict {
             Some(conflict) if conflict.attempted => format!("{STOP_AND_REPORT} A person can run {sync}."),

@@ -6,6 +6,7 @@ use walkdir::WalkDir;
 
 use super::{record, require_folder};
 use crate::error::Result;
+use crate::fs;
 use crate::git::{Git, Repo};
 use crate::project::Project;
 use crate::store::Worktree;
@@ -163,8 +164,9 @@ pub(super) fn ignored_work(project: &Project, repo: &Repo) -> Result<Vec<PathBuf
         .into_iter()
         .filter(|name| is_plainly_here(name) && gitlinks.iter().all(|link| !name.starts_with(link)))
         .collect();
-    let differs =
-        |name: &PathBuf| std::fs::read(top.join(name)).ok() != std::fs::read(project.repo.root().join(name)).ok();
+    // What cannot be compared may be work.
+    let read = |dir: &Path, name: &Path| fs::read(&dir.join(name), 256 * fs::MIB).ok();
+    let differs = |name: &PathBuf| read(top, name).is_none_or(|own| Some(own) != read(project.repo.root(), name));
     let mut all = Git::at(top).ignored_among(&written)?;
     all.extend(included(project, top)?.into_iter().filter(differs));
     all.sort();

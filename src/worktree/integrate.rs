@@ -4,13 +4,12 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{holdings, note, record, require_folder, require_writable_git, take_own_turn};
-use crate::error::{Code, Error, Result, bail};
+use super::{holdings, record, require_folder};
+use crate::error::{Result, bail};
 use crate::fs::{self, Mode};
 use crate::git::{Git, Repo};
 use crate::project::Project;
-use crate::session::Caller;
-use crate::store::{Conflict, TaskStatus, Worktree};
+use crate::store::{Conflict, Worktree};
 use crate::task;
 use crate::text::{self, json};
 use crate::verify::Subject;
@@ -23,15 +22,6 @@ struct Move {
     from: String,
     onto: String,
     reflog_length: u64,
-}
-
-#[derive(Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Synced {
-    pub name: String,
-    pub target: String,
-    /// Whether the target had moved.
-    pub merged: bool,
 }
 
 pub(super) fn tip(project: &Project, worktree: &Worktree) -> Result<String> {
@@ -76,7 +66,7 @@ fn resolved_by_hand(git: &Git, base: &str) -> Result<bool> {
     Ok(shown.success() && !shown.stdout.trim_ascii().is_empty())
 }
 
-fn note_conflict(project: &Project, worktree: &mut Worktree) -> Result<()> {
+pub(super) fn note_conflict(project: &Project, worktree: &mut Worktree) -> Result<()> {
     let earlier_tasks =
         project.store()?.worktree_tasks(&worktree.name)?.into_iter().map(|record| record.task.id).collect();
     worktree.conflict =
@@ -195,7 +185,7 @@ pub(super) fn catch_up(project: &Project, worktree: &mut Worktree, tip: &str, me
     Ok(conflicts)
 }
 
-fn merge(git: &Git, worktree: &Worktree, tip: &str) -> Result<crate::process::Finished> {
+pub(super) fn merge(git: &Git, worktree: &Worktree, tip: &str) -> Result<crate::process::Finished> {
     let message = format!("Merge {} into {}", worktree.target, worktree.branch);
     // A resolution that git remembers is one that nobody has reviewed here.
     let options = [
@@ -208,107 +198,4 @@ fn merge(git: &Git, worktree: &Worktree, tip: &str) -> Result<crate::process::Fi
         "--no-overwrite-ignore",
     ];
     git.attempt(&[&["merge"][..], &options, &["--message", &message, tip]].concat())
-}
-
-/// Notes a conflict, so that its resolution needs a task of its own. Returns the files and what the other side meant.
-pub(super) fn describe_conflict(
-    project: &Project,
-    worktree: &mut Worktree,
-    tip: &str,
-    files: &[PathBuf],
-) -> Result<String> {
-    if worktree.conflict.as_ref().is_none_or(|conflict| conflict.base != worktree.base) {
-        note_conflict(project, worktree)?;
-    }
-    let names: Vec<_> = files.iter().take(20).map(|file| text::quote_path(file)).collect();
-    let intents = note::intents(&Git::at(&worktree.path), &worktree.base, tip, files)?;
-    Ok(format!(
-        "{} and this worktree both changed {}.\nWhat the other side meant:\n  {}\n",
-        worktree.target,
-        names.join(", "),
-        intents.join("\n  ")
-    ))
-}
-
-pub(super) const STOP_AND_REPORT: &str =
-    "An agent gets one attempt at a conflict, and that is spent. Stop, and tell the user.";
-
-pub(super) fn resolution_task(name: &str) -> String {
-    format!(
-        "agent-ops task create --worktree {name} --title \"Resolve the conflict\" --criterion \"KEEPS WHAT THIS SIDE MEANT\" \
-         --criterion \"KEEPS WHAT THE OTHER SIDE MEANT\""
-    )
-}
-
-/// The refusal for a conflict that was resolved under no task of its own.
-pub(super) fn unowned_resolution(project: &Project, worktree: &Worktree) -> Result<Option<Error>> {
-    let Some(conflict) = worktree.conflict.as_ref().filter(|conflict| conflict.base != worktree.base) else {
-        return Ok(None);
-    };
-    let tasks = project.store()?.worktree_tasks(&worktree.name)?;
-    let has_own = tasks
-        .iter()
-        .any(|record| record.status != TaskStatus::Archived && !conflict.earlier_tasks.contains(&record.task.id));
-    Ok((!has_own).then(|| {
-        let create = resolution_task(&worktree.name);
-        Code::WorktreeTaskIncomplete
-            .error(format!("The resolution of the conflict needs a task of its own. Run `{create}`."))
-    }))
-}
-
-/// Merges the target into the worktree. Conflicts stay as markers in the files, and are the error.
-pub fn sync(project: &Project, caller: &Caller, worktree: &Worktree, progress: &dyn Fn(&str)) -> Result<Synced> {
-    require_writable_git(project)?;
-    let (_turn, mut worktree) = take_own_turn(project, caller, &worktree.name, progress)?;
-    settle(project, &mut worktree)?;
-    super::require_clean(&worktree)?;
-    advance_base(project, &mut worktree)?;
-    let tip = tip(project, &worktree)?;
-    let merged = tip != worktree.base;
-    let files = if merged { catch_up(project, &mut worktree, &tip, true)? } else { Vec::new() };
-    if files.is_empty() {
-        return Ok(Synced { name: worktree.name, target: worktree.target, merged });
-    }
-    let conflict = describe_conflict(project, &mut worktree, &tip, &files)?;
-    if worktree.conflict.as_mut().is_some_and(|conflict| std::mem::replace(&mut conflict.attempted, true))
-        && *caller != Caller::Person
-    {
-        bail!(
-            WorktreeConflict,
-            "{conflict}{STOP_AND_REPORT} A person can run `agent-ops worktree sync --worktree {}`.",
-            worktree.name
-        );
-    }
-    record::save(project, &worktree)?;
-    merge(&Git::at(&worktree.path), &worktree, &tip)?;
-    bail!(
-        WorktreeConflict,
-        "{conflict}The conflict markers are now in those files, in {}. A binary or deleted file gets none: choose its version yourself.\n\
-         1. Run `{}`.\n\
-         2. Edit the files so that both intents hold, and run `agent-ops worktree commit -m \"MESSAGE\"`.\n\
-         3. Verify, review where that is asked for, and finish again.\n\
-         You get one attempt. If it fails, stop and tell the user.",
-        text::quote_path(&worktree.path),
-        resolution_task(&worktree.name)
-    )
-}
-
-/// As [`sync`] for a run, whose rounds bound the attempts and whose task answers for the resolution.
-/// Returns what conflicts; the markers are then in the files.
-pub fn lay_out_conflict(project: &Project, caller: &Caller, name: &str) -> Result<Option<String>> {
-    let (_turn, mut worktree) = take_own_turn(project, caller, name, &|_| {})?;
-    settle(project, &mut worktree)?;
-    let (git, tip) = (Git::at(&worktree.path), tip(project, &worktree)?);
-    let is_laid_out = require_folder(&worktree)?.unfinished_command().is_some();
-    let files = if is_laid_out { git.unmerged()? } else { catch_up(project, &mut worktree, &tip, true)? };
-    if files.is_empty() {
-        return Ok(None);
-    }
-    let conflict = describe_conflict(project, &mut worktree, &tip, &files)?;
-    worktree.conflict.iter_mut().for_each(|conflict| conflict.earlier_tasks.clear());
-    record::save(project, &worktree)?;
-    if !is_laid_out {
-        merge(&git, &worktree, &tip)?;
-    }
-    Ok(Some(conflict))
 }

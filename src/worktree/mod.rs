@@ -4,6 +4,7 @@
 
 mod add;
 mod commit;
+mod conflict;
 mod finish;
 pub mod guard;
 mod holdings;
@@ -19,8 +20,8 @@ use std::path::PathBuf;
 
 pub use self::add::{Added, add, for_harness, for_session, for_target, for_writer};
 pub use self::commit::{commit, commit_in};
+pub use self::conflict::{Synced, lay_out_conflict, sync};
 pub use self::finish::{Landing, finish, is_landing};
-pub use self::integrate::{Synced, lay_out_conflict, sync};
 pub use self::record::{reclaim, unrecorded};
 pub use self::remove::{Kept, Removal, prune, remove};
 pub use self::resume::resume;

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::holdings::Holdings;
 use super::{is_in_use, reclaim, require_outside, require_writable_git, take_own_turn, take_turn};
-use crate::error::{Code, Error, Result, bail};
+use crate::error::{Error, Result, bail};
 use crate::fs::{self, Mode};
 use crate::git::{Git, Repo};
 use crate::project::Project;
@@ -48,7 +48,7 @@ pub fn prune(project: &Project, progress: &dyn Fn(&str)) -> Result<(Vec<Removal>
     for Worktree { name, .. } in project.store()?.worktrees()? {
         match prune_one(project, &name, progress) {
             Ok(removal) => removed.extend(removal),
-            Err(signal) if matches!(signal.code, Code::Interrupted | Code::Terminated) => return Err(signal),
+            Err(signal) if signal.is_signal() => return Err(signal),
             Err(error) => kept.push(Kept { name, reason: error.message }),
         }
     }

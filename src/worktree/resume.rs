@@ -5,7 +5,7 @@ use crate::error::{Result, bail};
 use crate::git::Git;
 use crate::project::Project;
 use crate::session::{Caller, Presence, Sign};
-use crate::store::{self, TaskStatus, Worktree};
+use crate::store::{self, Worktree};
 use crate::text;
 
 /// With `force`, also from an owner that seems to be at work. A worktree in our folder that we did not make is adopted.
@@ -50,7 +50,7 @@ pub fn resume(
         }
         caller.session().iter().for_each(|session| crate::session::note_activity(project, session));
         store.transaction(|| {
-            let tasks = store.worktree_tasks(name)?.into_iter().filter(|record| record.status != TaskStatus::Archived);
+            let tasks = store.live_worktree_tasks(name)?.into_iter();
             for (record, session) in tasks.zip(caller.session().into_iter().cycle()) {
                 crate::task::take(project, session, &record.task.id)?;
             }

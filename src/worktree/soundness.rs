@@ -46,6 +46,6 @@ pub(super) fn require(project: &Project, worktree: &Worktree, head: &str) -> Res
 fn gains_markers(project: &Project, worktree: &Worktree, head: &str) -> Result<Option<PathBuf>> {
     let git = Git::at(&worktree.path);
     let diffs = project.diff(&git.tree_of(Some(&worktree.base))?, &git.tree_of(Some(head))?)?;
-    let is_marker = |line: &String| line.starts_with("<<<<<<< ") || line.starts_with(">>>>>>> ");
+    let is_marker = |line: &String| super::conflict::is_marker(line.as_bytes());
     Ok(diffs.into_iter().find(|diff| diff.added.iter().any(is_marker)).map(|diff| diff.path.into()))
 }

@@ -110,3 +110,10 @@ fn stashing_an_uncommitted_installation_leaves_the_guard_on() {
     scratch.ops("uninstall --yes").ok();
     assert_eq!(scratch.bash(RESET), Hooked::Silent);
 }
+
+#[test]
+fn the_store_of_a_bare_repository_is_guarded_too() {
+    let source = Scratch::installed("");
+    source.sh("git clone -q --bare . ../bare.git && git -C ../bare.git worktree add -q ../linked").ok();
+    source.at("../linked").bash("echo >../bare.git/agent-ops/store.db").denies(&["POLICY_DENIED"]);
+}

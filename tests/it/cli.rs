@@ -104,3 +104,26 @@ fn a_closed_pipe_ends_a_command_quietly() {
         assert_eq!((run.exit, run.stderr.as_str()), (0, ""), "{command}");
     }
 }
+
+#[test]
+fn an_agent_can_grant_neither_trust_nor_a_permit_even_without_the_guard() {
+    let agent = Scratch::installed("--profile core").with("CODEX_THREAD_ID", "t");
+    agent.refusal("trust grant --yes", "PERSON_REQUIRED");
+    agent.refusal("allow-once 12345678", "PERSON_REQUIRED");
+}
+
+#[test]
+fn the_explained_config_hides_secrets_in_json_too() {
+    let scratch = Scratch::installed("");
+    scratch.configure(|config| config["verification"]["commands"][0]["args"] = json!(["postgres://me:hunter22@db"]));
+    let explained = scratch.ops("config explain --json").ok().stdout;
+    assert!(explained.contains("postgres://me:") && !explained.contains("hunter22"), "{explained}");
+}
+
+#[test]
+fn a_home_under_git_is_no_project_when_a_link_leads_to_it() {
+    let scratch = Scratch::new();
+    scratch.write(".agent-ops/config.json", "{}");
+    scratch.sh("ln -s repo ../link").ok();
+    scratch.with("HOME", scratch.home.join("link")).refusal("verify", "NOT_INSTALLED");
+}

@@ -11,6 +11,7 @@ mod gate;
 mod generated;
 mod harnesses;
 mod install;
+mod layers;
 mod limits;
 mod manual;
 mod odd_names;

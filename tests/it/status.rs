@@ -52,7 +52,7 @@ fn a_session_is_followed_from_before_its_task_to_its_landing() {
     assert!(review.wait().unwrap().success());
     assert_has(
         &scratch.ops("").ok().stdout,
-        &["s1", "claude", &name, "integrating", "2/2", "PASS    PASS", "s ago", "task-1 Change"],
+        &["s1", "claude", &name, "integrating", "2/2", "PASS    PASS", "just now", "task-1 Change"],
     );
 
     session.ops(&format!("worktree finish {name}")).ok();

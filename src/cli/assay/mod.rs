@@ -110,7 +110,7 @@ impl Assay {
         let mut output = common.output.clone();
         // An export is meant to be committed, so it may go where git sees it.
         if let Command::Export(export) = &mut self.command {
-            export.file = export.file.take().or(output.take());
+            export.file = export.file.take().or_else(|| output.take());
         }
         let deliver = || {
             let file = output.as_deref().map(output::checked).transpose()?;

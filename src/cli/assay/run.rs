@@ -8,7 +8,7 @@ use super::{Printed, jobs, terminal};
 use crate::assay::Base;
 use crate::assay::partition::DESIGNATED;
 use crate::assay::run::{self, Plan, Tally};
-use crate::error::{Code, Result, bail};
+use crate::error::{Result, bail};
 use crate::store::assay::Grouping;
 
 #[derive(Args)]
@@ -73,10 +73,7 @@ impl Options {
         };
         let stale = Plan::new(base, &base.store()?, &query, packing, &|_| {})?.pairs;
         let status = halted.as_ref().map_or((stale > 0).into(), |cause| cause.code.exit_status());
-        halted
-            .iter()
-            .filter(|cause| cause.code != Code::Interrupted)
-            .for_each(|cause| terminal::narrate(&cause.to_string()));
+        halted.iter().filter(|cause| !cause.is_signal()).for_each(|cause| terminal::narrate(&cause.to_string()));
         let failures: Vec<_> = tally.failures.iter().collect();
         let ids = |alike: &[(&i64, &String)]| alike.iter().map(|(id, _)| id.to_string()).collect::<Vec<_>>().join(", ");
         let reasons: Vec<_> = failures

@@ -77,7 +77,7 @@ impl Scene {
 
     pub(super) fn place(&self, access: Access, target: &Target, remote: bool) -> Place<'_> {
         let text = target.path.text.as_str();
-        let is_open = |name: &str| !shell::is_known(name) || (target.path.glob && wildcard::is_pattern(name));
+        let is_open = |name: &str| target.path.leaves_open(name);
         // Brackets in names such as `app/[id]` look like a pattern.
         let literal = !is_open(text) || (!remote && !text.contains('*') && Path::new(text).exists());
         let (written, pattern) = if literal {
@@ -171,6 +171,17 @@ impl Place<'_> {
             // Without the binary, every hook does nothing.
             Class::OwnConfig
                 if self.base.ends_with("agent-ops") && std::env::current_exe().is_ok_and(|own| own == self.base) =>
+            {
+                true
+            }
+            // A bare repository keeps the state in its git directory.
+            Class::OwnState
+                if !self.remote
+                    && self
+                        .scene
+                        .repo
+                        .iter()
+                        .any(|repo| repo.main.is_none() && self.base.starts_with(crate::project::state_dir(repo))) =>
             {
                 true
             }

@@ -5,47 +5,21 @@ mod commonplace;
 mod jobs;
 
 use rusqlite::params;
-use serde::{Deserialize, Serialize};
 
 pub use self::baselines::{Baseline, Key};
 pub use self::commonplace::{Imported, read_commonplace};
 pub use self::jobs::{Job, Pair, Provenance};
-use super::Store;
+use super::{Store, word_type};
 use crate::error::Result;
 use crate::text;
 
-/// Defines an enum that is one lower-case word in JSON, in SQL and on the command line.
-macro_rules! word_type {
-    ($(#[$doc:meta])* $name:ident { $($variant:ident = $word:literal),+ }) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, clap::ValueEnum)]
-        #[serde(rename_all = "lowercase")]
-        pub enum $name { $($variant),+ }
-
-        impl $name {
-            pub fn as_str(self) -> &'static str {
-                match self { $(Self::$variant => $word),+ }
-            }
-        }
-
-        impl rusqlite::types::FromSql for $name {
-            fn column_result(value: rusqlite::types::ValueRef<'_>) -> rusqlite::types::FromSqlResult<Self> {
-                match value.as_str()? {
-                    $($word => Ok(Self::$variant),)+
-                    _ => Err(rusqlite::types::FromSqlError::InvalidType),
-                }
-            }
-        }
-    };
-}
-
 word_type! {
     /// A verdict has an outcome, and a report has none.
-    Kind { Verdict = "verdict", Report = "report" }
+    #[derive(clap::ValueEnum)] Kind { Verdict = "verdict", Report = "report" }
 }
-word_type! { Outcome { Pass = "pass", Warn = "warn", Fail = "fail" } }
-word_type! { Status { Queued = "queued", Completed = "completed", Failed = "failed" } }
-word_type! { Grouping { Note = "note", Criterion = "criterion" } }
+word_type! { #[derive(clap::ValueEnum)] Outcome { Pass = "pass", Warn = "warn", Fail = "fail" } }
+word_type! { #[derive(clap::ValueEnum)] Status { Queued = "queued", Completed = "completed", Failed = "failed" } }
+word_type! { #[derive(clap::ValueEnum)] Grouping { Note = "note", Criterion = "criterion" } }
 
 impl Store {
     pub fn save_assay_text(&self, path: &str, hash: &str, text: &str) -> Result<()> {

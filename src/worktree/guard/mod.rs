@@ -151,8 +151,7 @@ fn changed_place(action: &Action) -> Option<(PathBuf, bool)> {
         _ => return None,
     };
     let text = word.text.strip_prefix('/').map(|_| word.text.as_str())?;
-    let is_open = |name: &&str| !shell::is_known(name) || (word.glob && text::wildcard::is_pattern(name));
-    let known: Vec<_> = text.split('/').take_while(|name| !is_open(name)).collect();
+    let known: Vec<_> = text.split('/').take_while(|name| !word.leaves_open(name)).collect();
     if let Some(open) = text.split('/').nth(known.len()) {
         // An unknown name may stand for a whole path, or for the writer's own worktree.
         let folder = path::real(&Path::new("/").join(known.join("/")));

@@ -225,3 +225,48 @@ fn past_a_limit_the_refusal_names_it() {
         (1..40).fold("f0() { :; }; ".to_owned(), |line, n| line + &format!("f{n}() {{ f{0}; f{0}; }}; ", n - 1));
     scratch.bash(&(multiplying + "f39")).denies(&["LIMIT_EXCEEDED", "steps"]);
 }
+
+#[test]
+fn exiting_on_errors_ends_where_the_shell_ends_it() {
+    let judge = Judge::new();
+    let then = |start: &str| format!("{start} cd gone; rm -rf *");
+    for start in ["set -e;", "set -euo pipefail;", "set -o errexit;", "set +e; set -e;"] {
+        judge.assert_all(Pass, &[&then(start)]);
+    }
+    for start in ["set -e; set +e;", "set -e; set +o errexit;", "set -e; if x; then set +e; fi;", "set -o pipefail;"] {
+        judge.assert_all(Deny, &[&then(start)]);
+    }
+    judge.assert_all(Deny, &["set -e; bash -c 'cd gone; rm -rf *'"]);
+    judge.assert_all(Pass, &["bash -ec 'cd gone; rm -rf *'"]);
+}
+
+#[test]
+fn shift_takes_its_count() {
+    let judge = Judge::new();
+    judge.assert_all(Deny, &["f() { shift 2; rm -rf \"$1\"; }; f a b ~", "f() { shift 0; rm -rf \"$1\"; }; f ~ a"]);
+    judge.assert_all(Pass, &["f() { shift 2; rm -rf \"$1\"; }; f a ~ target"]);
+}
+
+#[test]
+fn each_alternative_of_a_search_counts_with_the_tests_around_it() {
+    let judge = Judge::new();
+    judge.assert_all(
+        Deny,
+        &[
+            r"find . \( -empty -o -name '*.rs' \) -delete",
+            r"find . \( -name '*.tmp' -o -mtime +1 \) -delete",
+            "find . -name '*.rs' -o -empty | xargs rm",
+            "fd -e tmp -e rs -x rm",
+        ],
+    );
+    judge.assert_all(
+        Pass,
+        &[
+            r"find . -name '*.tmp' \( -mtime +7 -o -size +1M \) -delete",
+            r"find . \( -mtime +7 -o -size +1M \) -name '*.tmp' -delete",
+            r"find . -empty \( -name '*.rs' -o -name '*.md' \) -delete",
+        ],
+    );
+    let doubling = format!("find . {} -delete", r"\( -true -o -false \) ".repeat(100));
+    Scratch::installed("").bash(&doubling).denies(&["LIMIT_EXCEEDED"]);
+}

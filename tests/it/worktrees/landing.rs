@@ -242,3 +242,11 @@ fn a_moved_or_copied_repository_keeps_its_own_worktrees() {
         assert_eq!(there.git("show main:a.txt"), "a");
     }
 }
+
+#[test]
+fn a_waived_task_that_is_then_proven_lands_as_proven() {
+    let scratch = isolated();
+    let session = proven(&scratch, "w", "new.txt");
+    scratch.ops("task waive --task task-1 --reason Early").ok();
+    assert_eq!(session.expect("worktree finish w", "WORKTREE_FINISHED")["data"]["waived"], json!([]));
+}

@@ -2,11 +2,11 @@
 
 use serde::Serialize;
 
+use super::{Dialect, EventKind, Harness, ToolKind};
 use crate::config::Config;
-use crate::harness::{Dialect, EventKind, Harness, ToolKind};
 
 /// It stands inside single quotes in a shell command, and inside a JSON string.
-pub(super) const ABSENT_HINT: &str = "agent-ops is set up here but is not on PATH. Install it to turn its guards on.";
+pub const ABSENT_HINT: &str = "agent-ops is set up here but is not on PATH. Install it to turn its guards on.";
 
 #[derive(Serialize)]
 pub struct Hook {

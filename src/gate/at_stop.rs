@@ -1,0 +1,40 @@
+//! `features.stopVerification`, which is no part of the gate's decision.
+
+use std::path::Path;
+
+use super::attribution::changed_work;
+use super::gaps::Work;
+use crate::error::Result;
+use crate::project::Project;
+use crate::store::SessionId;
+use crate::text;
+use crate::verify::Subject;
+
+/// Runs the verifiers on what the session changed, and only reports.
+pub fn verify_at_stop(project: &Project, id: &SessionId) -> Result<Option<String>> {
+    let store = project.store()?;
+    let Some(session) = store.session(id)? else { return Ok(None) };
+    let worktrees = store.session_worktrees(id)?;
+    let base = |checkout: &Path| {
+        worktrees
+            .iter()
+            .find(|worktree| worktree.path == checkout)
+            .map(|worktree| &worktree.base)
+            .or(session.start_head.as_ref())
+    };
+    let mut lines = Vec::new();
+    for Work { checkout, content, .. } in changed_work(project, &session, &worktrees, &mut Vec::new())? {
+        let results = Subject::of(project, checkout, content, base(checkout).map(String::as_str))?.try_out()?;
+        lines.extend(results.iter().map(|result| {
+            format!(
+                "{} {}: {}\n{}",
+                result.status.as_str(),
+                result.verifier_id,
+                result.summary,
+                text::tail(&result.output, 10)
+            )
+        }));
+    }
+    Ok((!lines.is_empty())
+        .then(|| format!("agent-ops verified at the stop, for information only:\n{}", lines.join("\n").trim_end())))
+}
