@@ -3,6 +3,7 @@
 //! It is bound to the repository and to a hash of those commands, and lives in the home folder,
 //! where neither a branch nor a sandboxed agent can write it.
 
+use std::collections::BTreeSet;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
@@ -89,4 +90,11 @@ pub fn require(repo: &Repo, config: &Config, code: Code) -> Result<()> {
         Trust::Stale => "This repository's commands changed after they were trusted.",
     };
     Err(code.error(format!("{cause} Only a person can allow them, by running `agent-ops trust grant` in a terminal.")))
+}
+
+/// The programs that the repository's commands name, and that are not on `PATH`.
+pub fn missing_programs(config: &Config) -> BTreeSet<&str> {
+    let verifiers = config.verification.commands.iter().filter(|verifier| !verifier.shell).map(|each| &*each.command);
+    let named = verifiers.chain(config.worktree.setup.iter().map(|step| &*step.command));
+    named.filter(|program| !program.contains('/') && env::find_program(program).is_none()).collect()
 }

@@ -55,7 +55,7 @@ impl Show {
         let groups = sessions.iter().map(|(first, rows)| {
             format!("Session {} ({})\n{}", first.session_id, first.harness, terminal::table(rows))
         });
-        let text = if records.is_empty() { "The log has no such entries.".into() } else { groups.collect::<String>() };
+        let text = if records.is_empty() { "The log has nothing to show.".into() } else { groups.collect::<String>() };
         Ok(Report::new(Code::Log, json!({"entries": records}), text))
     }
 }

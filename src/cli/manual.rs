@@ -1,6 +1,6 @@
 //! `completions` and `man`, and the examples in each command's help. All come from the one definition of the commands.
 
-use clap::{Args, Command, CommandFactory};
+use clap::{Arg, Args, Command, CommandFactory};
 use clap_complete::Shell;
 use clap_mangen::Man;
 use serde_json::json;
@@ -8,6 +8,7 @@ use serde_json::json;
 use super::Cli;
 use super::output::Report;
 use crate::error::Code;
+use crate::harness::Harness;
 
 /// One to a line. Each shows under the command that it runs, and the first few under that command's group.
 const EXAMPLES: &str = include_str!("examples.txt");
@@ -38,43 +39,52 @@ pub(super) struct Completions {
 impl Completions {
     pub(super) fn run(self) -> Report {
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut definition(), "agent-ops", &mut script);
+        clap_complete::generate(self.shell, &mut with_harnesses(definition()), "agent-ops", &mut script);
         // For Bash, the generator spells a program's hyphen in two ways, so that no subcommand would complete.
         printed(String::from_utf8_lossy(&script).replace("agent__subcmd__ops", "agent__ops").as_bytes())
     }
 }
 
+/// These options take more spellings than they offer, so the parser does not list their values.
+fn with_harnesses(command: Command) -> Command {
+    let offer = |argument: Arg| match argument.get_long() {
+        Some("harness" | "review-target" | "host" | "target") => {
+            argument.value_parser(Harness::all().iter().map(|harness| harness.id).collect::<Vec<_>>())
+        }
+        _ => argument,
+    };
+    command.mut_args(offer).mut_subcommands(with_harnesses)
+}
+
 /// One page, with a section for each command.
 pub(super) fn man() -> Report {
     let (top, mut page) = (definition(), Vec::new());
-    let man = Man::new(top.clone().disable_help_subcommand(true));
+    let man = Man::new(top.clone());
     // Writing to memory cannot fail.
-    let _ = man.render_title(&mut page).and(man.render_name_section(&mut page)).and(describe(&man, &mut page));
-    top.get_subcommands().for_each(|command| section(command, "agent-ops", &mut page));
-    printed(&page)
+    let _ = man.render_title(&mut page).and(man.render_name_section(&mut page));
+    let mut page = String::from_utf8_lossy(&page).into_owned() + &section(&top, "agent-ops", "SYNOPSIS");
+    page += ".SH \"EXIT STATUS\"\n0 is success, 1 a failed check or a refusal, and 2 a usage error or work that could not run.\n\
+        .SH FILES\n.TP\n\\&.agent\\-ops/\nThe repository's config, rules and state.\n.TP\n~/.agent\\-ops/\nYour own config and trust.\n";
+    printed(page.as_bytes())
 }
 
-fn section(command: &Command, above: &str, page: &mut Vec<u8>) {
-    if command.is_hide_set() {
-        return;
-    }
-    let (path, mut body) = (format!("{above} {}", command.get_name()), Vec::new());
-    let _ = describe(&Man::new(command.clone().bin_name(&path).disable_help_flag(true)), &mut body);
-    page.extend(format!(".SH \"{}\"\n", path.to_uppercase()).bytes());
-    page.extend(String::from_utf8_lossy(&body).replace(".SH ", ".SS ").bytes());
-    command.get_subcommands().for_each(|inner| section(inner, &path, page));
-}
-
-fn describe(man: &Man, page: &mut Vec<u8>) -> std::io::Result<()> {
-    let mut text = Vec::new();
-    man.render_synopsis_section(&mut text)?;
-    man.render_description_section(&mut text)?;
-    man.render_options_section(&mut text)?;
-    man.render_extra_section(&mut text)?;
-    page.extend(
-        String::from_utf8_lossy(&text).replace(".SH EXTRA\n", ".PP\n").replace(".SH OPTIONS\n.PP", ".PP").bytes(),
+/// A command, and then each one below it.
+fn section(command: &Command, path: &str, title: &str) -> String {
+    let (mut alone, mut options) = (command.clone().bin_name(path).disable_help_flag(true), Vec::new());
+    let escaped = |text: &str| text.replace('\\', "\\e").replace('-', "\\-");
+    let (usage, about) = (alone.render_usage().to_string(), command.get_about().unwrap_or_default().to_string());
+    let _ = Man::new(alone).render_options_section(&mut options);
+    let own = format!(
+        ".SH \"{title}\"\n.nf\n{}\n.fi\n.PP\n{}.\n{}.PP\n.nf\n{}\n.fi\n",
+        escaped(&usage),
+        escaped(&about),
+        String::from_utf8_lossy(&options).replace(".SH OPTIONS\n", ""),
+        escaped(&command.get_after_help().unwrap_or_default().to_string())
     );
-    Ok(())
+    command.get_subcommands().filter(|inner| !inner.is_hide_set()).fold(own, |page, inner| {
+        let path = format!("{path} {}", inner.get_name());
+        page + &section(inner, &path, &path.to_uppercase())
+    })
 }
 
 fn printed(bytes: &[u8]) -> Report {

@@ -16,7 +16,7 @@ use crate::text::{self, json};
 
 #[derive(Args, Default)]
 pub(super) struct Status {
-    /// Keep it live
+    /// Keep it live, until Ctrl-C
     #[arg(long)]
     watch: bool,
 }
@@ -65,8 +65,14 @@ fn report(snapshot: &Snapshot) -> Report {
 }
 
 fn render(snapshot: &Snapshot) -> String {
+    let own: Vec<_> = snapshot.repositories.iter().flat_map(|each| each.own_worktrees.clone()).collect();
+    let own = (!own.is_empty())
+        .then(|| format!("Worktrees of your own: {}. `agent-ops worktree list` shows them.", own.join(", ")));
     if snapshot.rooms.is_empty() {
-        return "No session or run is at work here. `agent-ops --help` lists the commands.".into();
+        return format!(
+            "No session or run is at work here. {}",
+            own.as_deref().unwrap_or("`agent-ops --help` lists the commands.")
+        );
     }
     // One page shows many repositories, but the caller stands in this one.
     let from_here: Vec<_> =
@@ -99,7 +105,9 @@ fn render(snapshot: &Snapshot) -> String {
     let heading = ["WHO", "HARNESS", "WORKTREE", "STATE", "PHASE", "CRITERIA", "VERIFY", "REVIEW", "ACTIVE", "TASK"];
     let rows: Vec<_> = [heading.map(String::from)].into_iter().chain(snapshot.rooms.iter().map(row)).collect();
     let table = fitted(&rows, board::width().filter(|_| terminal::is_watched()).unwrap_or(usize::MAX));
-    format!("{}\n{table}", terminal::section("Waiting for you:", &needs)).trim_start().to_owned()
+    format!("{}\n{}\n\n{}", terminal::section("Waiting for you:", &needs), table.trim_end(), own.unwrap_or_default())
+        .trim()
+        .to_owned()
 }
 
 /// In a narrow terminal, each room's harness, worktree and task go on a line of their own.

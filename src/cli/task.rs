@@ -15,7 +15,7 @@ use crate::{gate, text, worktree};
 
 #[derive(Args)]
 pub(super) struct Which {
-    /// [default: the session's attached task]
+    /// The task, such as task-1 [default: the session's attached task]
     #[arg(long, value_name = "ID")]
     task: Option<String>,
 }
@@ -37,6 +37,7 @@ pub(super) enum Command {
         place: super::worktree::Which,
     },
     /// Show a task's criteria and the next command, or list tasks
+    #[command(alias = "list")]
     Status {
         #[command(flatten)]
         which: Which,

@@ -38,6 +38,13 @@ impl Verify {
         if *checkout != project.repo.checkout {
             terminal::narrate(&format!("Verifying {}, where the task's work is.", checkout.display()));
         }
+        if record.is_none()
+            && !project.repo.is_linked()
+            && project.has_store()
+            && !project.store()?.worktrees()?.is_empty()
+        {
+            terminal::narrate("Verifying the main checkout. For a worktree, run it there or add `--task ID`.");
+        }
         let git = Git::at(checkout);
         let base = match (&self.base, &record) {
             (Some(name), _) => Some(git.require_commit(name, "--base")?),

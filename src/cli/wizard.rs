@@ -15,7 +15,9 @@ fn cancelled(_: io::Error) -> Error {
 }
 
 pub(super) fn ask(scope: Option<Scope>, choices: &mut Choices) -> Result<Scope> {
-    intro("agent-ops").map_err(cancelled)?;
+    intro("agent-ops")
+        .and_then(|()| log::remark("Arrows move, Space selects, Enter goes on, and Esc cancels."))
+        .map_err(cancelled)?;
     let scope = scope.map_or_else(ask_scope, Ok).map_err(cancelled)?;
     if choices.harnesses.is_empty() {
         choices.harnesses = ask_harnesses("Which harnesses?", &Harness::present(), true).map_err(cancelled)?;
@@ -29,8 +31,8 @@ pub(super) fn ask(scope: Option<Scope>, choices: &mut Choices) -> Result<Scope> 
     choices.completion_gate =
         Some(yes_or_no(choices.completion_gate, "Send an agent back when it stops with unproven changes?", true)?);
     if choices.reviewers.is_none() {
-        let chosen =
-            ask_harnesses("Which reviewers? Each is asked one trivial question now.", &[], false).map_err(cancelled)?;
+        let chosen = ask_harnesses("Which reviewers, if any? Each is asked one trivial question now.", &[], false)
+            .map_err(cancelled)?;
         choices.reviewers = Some(answering(chosen)?);
     }
     let isolates = yes_or_no(
@@ -76,11 +78,12 @@ fn ask_profiles(scope: Scope) -> io::Result<Vec<Profile>> {
         (Profile::Guardrails, "guardrails", "refuse destructive tool calls"),
         (Profile::Advisory, "advisory", "a summary at session start"),
     ];
-    items.extend((scope == Scope::Project).then_some((
-        Profile::Loop,
-        "loop",
-        "guardrails, and the goal handed back to long sessions",
-    )));
+    if scope == Scope::Project {
+        items.push((Profile::Loop, "loop", "guardrails, and the goal handed back to long sessions"));
+        items.push((Profile::Run, "run", "loop, and large changes go to an unattended run"));
+    }
+    let items: Vec<_> =
+        items.into_iter().map(|(profile, name, purpose)| (profile, format!("{name}: {purpose}"), "")).collect();
     multiselect("Which profiles?").items(&items).initial_values(vec![Profile::Core, Profile::Guardrails]).interact()
 }
 

@@ -101,7 +101,7 @@ impl Command {
                     Some(named) => worktree::commit_in(project, caller, &named, &message)?,
                     None => worktree::commit(project, caller, &message)?,
                 };
-                let text = format!("Committed {commit:.12} on {branch}. Next is `agent-ops verify`.");
+                let text = format!("Committed {commit:.12} on {branch}. {}", next_step(project, &name)?);
                 Ok(Report::new(
                     Code::WorktreeCommitted,
                     json!({"name": name, "branch": branch, "commit": commit}),
@@ -120,7 +120,7 @@ impl Command {
                 };
                 let synced = worktree::sync(project, &caller, &own, say)?;
                 let text = if synced.merged {
-                    format!("Merged {} into `{}`. Next is `agent-ops verify`.", synced.target, synced.name)
+                    format!("Merged {} into `{}`. {}", synced.target, synced.name, next_step(project, &synced.name)?)
                 } else {
                     format!("`{}` already has all of {}.", synced.name, synced.target)
                 };
@@ -144,6 +144,13 @@ impl Command {
             }
         }
     }
+}
+
+/// Without its task's id, `verify` would test whichever checkout the caller stands in.
+fn next_step(project: &Project, name: &str) -> Result<String> {
+    let latest = project.store()?.live_worktree_tasks(name)?.pop();
+    let which = latest.map(|record| format!(" --task {}", record.task.id)).unwrap_or_default();
+    Ok(format!("Next is `agent-ops verify{which}`."))
 }
 
 fn list(project: &Project) -> Result<Report> {

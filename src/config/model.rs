@@ -14,15 +14,24 @@ pub struct Config {
     /// For editors; not read.
     #[serde(rename = "$schema", skip_serializing)]
     pub schema: Option<String>,
+    /// The version of this format.
     #[schemars(range(min = 1, max = 3))]
     pub schema_version: Option<u8>,
+    /// What is installed. Run `agent-ops update` after a change.
     pub profiles: Vec<Profile>,
+    /// The commands whose success proves a task.
     pub verification: Verification,
+    /// Run `agent-ops update` after a change.
     pub features: Features,
+    /// Which verifiers each part of the project needs. Any other path needs every required one.
     pub path_mappings: Vec<PathMapping>,
+    /// Rules of the guard that are waived for a while.
     pub security_exceptions: Vec<SecurityException>,
+    /// The harnesses and models that review, plan and write.
     pub review_roles: Vec<ReviewRole>,
+    /// A checkout of its own for each session.
     pub worktree: Worktrees,
+    /// The models of `agent-ops assay`.
     #[serde(skip_serializing_if = "Assay::is_empty")]
     pub assay: Assay,
 }
@@ -44,7 +53,9 @@ impl Assay {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Partition {
+    /// As `--model-partition` takes it.
     pub name: String,
+    /// The models that belong to it.
     #[serde(default)]
     pub aliases: Vec<String>,
     /// What `assay run` gives its workers. The default is the name.
@@ -60,9 +71,9 @@ pub enum Profile {
     Core,
     /// A summary at session start; it never blocks.
     Advisory,
-    /// The policy engine.
+    /// Core, and destructive tool calls are refused.
     Guardrails,
-    /// The policy engine, and the goal handed back to long sessions.
+    /// Guardrails, and the goal handed back to long sessions.
     Loop,
     /// Core and loop, and large changes are handed to `agent-ops run`.
     Run,
@@ -71,6 +82,7 @@ pub enum Profile {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Verification {
+    /// Run `agent-ops trust grant` after a change.
     pub commands: Vec<Verifier>,
 }
 
@@ -78,8 +90,11 @@ pub struct Verification {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Verifier {
+    /// Its name: lower-case letters, digits and hyphens.
     pub id: String,
+    /// One program, on PATH or as a path. No shell reads it.
     pub command: String,
+    /// Its arguments, one word each.
     #[serde(default)]
     pub args: Vec<String>,
     /// Relative to the top of the checkout.
@@ -88,13 +103,16 @@ pub struct Verifier {
     /// Whether it runs for a change that no path mapping covers.
     #[serde(default = "yes")]
     pub required: bool,
+    /// Its deadline. The default is 10 minutes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub timeout_ms: Option<u64>,
     /// Run `command` with `sh -c`. Needs `acknowledgeRisk`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub shell: bool,
+    /// Says that you mean `shell`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub acknowledge_risk: bool,
+    /// What a run must show, beside exiting with 0.
     #[serde(default)]
     pub evidence: EvidenceRule,
 }
@@ -111,6 +129,7 @@ fn yes() -> bool {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct EvidenceRule {
+    /// Nothing more, a count of passed tests, or a file.
     pub kind: EvidenceKind,
     /// For `test-count`: the fewest passed tests that count. The default is 1.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -132,14 +151,18 @@ pub enum EvidenceKind {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct Features {
+    /// Sends an agent back when it stops with unproven changes.
     pub completion_gate: Switch,
+    /// Runs the verifiers when an agent stops, and only reports.
     pub stop_verification: Switch,
+    /// The live view.
     pub office: Switch,
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Switch {
+    /// It is off when absent.
     pub enabled: bool,
 }
 
@@ -147,7 +170,9 @@ pub struct Switch {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct PathMapping {
+    /// A file or a folder, relative to the top of the checkout.
     pub path: String,
+    /// Their `id`s.
     pub verifier_ids: Vec<String>,
 }
 
@@ -155,12 +180,15 @@ pub struct PathMapping {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct SecurityException {
+    /// As `agent-ops policy list` shows it.
     pub rule_id: String,
+    /// A glob relative to the checkout, `.` for all of it, or an absolute path.
     pub scope: String,
     /// A date, which ends as it begins in UTC, or a full time.
     #[schemars(with = "String")]
     #[serde(deserialize_with = "date_or_time")]
     pub expires_at: jiff::Timestamp,
+    /// Why it is waived.
     pub reason: String,
     #[serde(skip)]
     pub origin: Origin,
@@ -197,9 +225,13 @@ pub enum Origin {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct ReviewRole {
+    /// `independent-review` reviews. In a run, `deep-reasoning` plans and `implementation` writes.
     pub role: Role,
+    /// Harnesses, in order of preference.
     pub targets: Vec<String>,
+    /// The default is the harness's own.
     pub model: Option<String>,
+    /// The reasoning effort, in the words of the harness.
     pub effort: Option<String>,
     /// The deadline of each session. The default is 15 minutes, and two hours for a run's worker.
     pub timeout_ms: Option<u64>,
@@ -220,6 +252,7 @@ pub enum Role {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Worktrees {
+    /// Run `agent-ops update` after a change.
     pub mode: WorktreeMode,
     /// Run in each new worktree, in order.
     pub setup: Vec<SetupCommand>,
@@ -241,9 +274,12 @@ pub enum WorktreeMode {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct SetupCommand {
+    /// One program, on PATH or as a path. No shell reads it.
     pub command: String,
+    /// Its arguments, one word each.
     #[serde(default)]
     pub args: Vec<String>,
+    /// Its deadline. The default is 10 minutes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub timeout_ms: Option<u64>,
 }

@@ -22,6 +22,10 @@ pub(super) fn examine(checks: &mut Checks, project: &Project) -> Result<()> {
         }
         Trust::Stale => checks.fail("trust", "The repository's commands changed after they were trusted.", GRANT),
     }
+    for program in trust::missing_programs(&project.config) {
+        let fix = "Install it, or correct `command` in the config. That is one program; its words go in `args`.";
+        checks.warn("verifiers", format!("The config runs `{program}`, which is not on PATH."), fix);
+    }
     if project.config.gates() && project.config.verification.commands.is_empty() {
         checks.warn(
             "verifiers",

@@ -7,6 +7,7 @@ use crate::env;
 use crate::error::Result;
 use crate::git::Git;
 use crate::harness::Harness;
+use crate::trust;
 
 pub(super) fn add(
     plan: &mut Plan,
@@ -61,8 +62,18 @@ fn project_steps(plan: &Plan, git: &Git, harnesses: &[&'static Harness], config:
     let mut steps = Vec::new();
     if config.teaches() && config.verification.commands.is_empty() {
         steps.push(
-            "Add a verifier under `verification.commands` in .agent-ops/config.json, then run `agent-ops trust grant`."
+            "Add a verifier under `verification.commands` in .agent-ops/config.json, such as \
+             {\"id\": \"test\", \"command\": \"make\", \"args\": [\"test\"]}, then run `agent-ops trust grant`."
                 .into(),
+        );
+    }
+    steps.extend(
+        trust::missing_programs(config).iter().map(|program| format!("Install `{program}`: the config runs it.")),
+    );
+    let uses_python = config.verification.commands.iter().any(|verifier| verifier.command == "python3");
+    if uses_python && plan.root().join(".venv").is_dir() && env::var("VIRTUAL_ENV").is_none() {
+        steps.push(
+            "Activate .venv before you start an agent or verify: the tests run with the `python3` on PATH.".into(),
         );
     }
     let files = harnesses.iter().flat_map(|harness| &harness.install);

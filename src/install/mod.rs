@@ -103,7 +103,11 @@ pub fn uninstall(site: &Site, only: &[&'static Harness]) -> Result<Plan> {
         plan.write_private(&trust::path(repo)?, None, TRUST_SUMMARY)?;
         leave_worktrees(site, &mut plan)?;
     }
-    reconcile(site, records, &[], &Config::default(), plan)
+    let mut plan = reconcile(site, records, &[], &Config::default(), plan)?;
+    if site.repo.is_some() && !plan.changes.is_empty() {
+        plan.next_steps.push("If the installation was committed, commit its removal.".into());
+    }
+    Ok(plan)
 }
 
 /// The harnesses of an installation.
@@ -156,7 +160,10 @@ fn leave_worktrees(site: &Site, plan: &mut Plan) -> Result<()> {
     let (ignore, worktrees): (Vec<_>, Vec<_>) =
         folder.read_dir().into_iter().flatten().flatten().partition(|item| item.file_name() == ".gitignore");
     for worktree in &worktrees {
-        plan.keep(&worktree.path(), "it may hold unmerged work; `git worktree remove` refuses if it has changes");
+        plan.keep(
+            &worktree.path(),
+            "it and its branch may hold unmerged work; `git worktree remove` refuses if it has changes",
+        );
     }
     if let ([ignore], []) = (&ignore[..], &worktrees[..])
         && fs::read_text(&ignore.path(), fs::MIB)?.as_deref() == Some(fs::IGNORE_ALL)

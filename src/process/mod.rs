@@ -136,9 +136,12 @@ impl Process {
         let mut child = self.command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().map_err(|cause| {
             let program = self.command.get_program().display();
             let dir = self.command.get_current_dir().unwrap_or(Path::new(".")).display();
-            Code::ProcessFailed.error(format!(
-                "Could not start `{program}` in {dir}: {cause}. Check that it is on PATH and that the folder exists."
-            ))
+            let advice = if self.command.get_program().as_encoded_bytes().contains(&b' ') {
+                "No shell reads it, so give the program alone as `command`, and the other words as `args`"
+            } else {
+                "Check that it is on PATH and that the folder exists"
+            };
+            Code::ProcessFailed.error(format!("Could not start `{program}` in {dir}: {cause}. {advice}."))
         })?;
         let (group, is_watched) = (Pid::from_child(&child), watcher.is_some());
         let stdout = child.stdout.take().map(|pipe| Capture::start(pipe, self.output_limit, is_watched));

@@ -34,6 +34,7 @@ impl Repository {
             name: root.file_name().unwrap_or_default().to_string_lossy().into_owned(),
             path: root.display().to_string(),
             problem: None,
+            own_worktrees: Vec::new(),
         }
     }
 }
@@ -44,11 +45,13 @@ impl Snapshot {
     }
 
     pub fn add(&mut self, project: &Project, checkouts: &mut Checkouts) -> Result<()> {
-        let (repository, now) = (Repository::at(project.repo.root()), self.generated_at);
+        let (mut repository, now) = (Repository::at(project.repo.root()), self.generated_at);
         let mut rooms = Vec::new();
         if project.has_store() {
             rooms = runs::rooms(project, checkouts, now)?;
             rooms.extend(sessions::rooms(project, checkouts, now)?);
+            let unowned = project.store()?.worktrees()?.into_iter().filter(|worktree| worktree.session_id.is_none());
+            repository.own_worktrees = unowned.map(|worktree| worktree.name).collect();
         }
         for mut room in rooms {
             room.id = format!("{}-{}", repository.id, room.id);

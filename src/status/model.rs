@@ -14,12 +14,15 @@ pub struct Snapshot {
 }
 
 #[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Repository {
     pub id: String,
     pub name: String,
     pub path: String,
     /// Why it could not be read.
     pub problem: Option<String>,
+    /// Those that a person made, which have no room.
+    pub own_worktrees: Vec<String>,
 }
 
 /// A session, or a run with its team.

@@ -1,5 +1,6 @@
 //! Runs verifiers, and says what their evidence proves about the current content.
 
+mod apart;
 mod counts;
 #[cfg(fuzzing)]
 pub mod fuzzing;
@@ -257,9 +258,9 @@ impl<'a> Subject<'a> {
             return Ok(None);
         }
         let paths = self.project.changed_paths(&self.content, &now)?;
-        let names: Vec<_> = paths.iter().take(10).map(|path| path.to_string_lossy()).collect();
+        let names: Vec<_> = paths.iter().take(5).map(|path| path.to_string_lossy()).collect();
         let names = if names.is_empty() { "a nested repository".into() } else { names.join(", ") };
-        let advice = "Have git ignore generated files, or keep them, and verify again";
+        let advice = "Keep those files, or add them to .gitignore and, if they are tracked, run `git rm -r --cached` on them. Then verify again";
         Ok(Some((now, format!("the checkout changed during the run ({names}). {advice}"))))
     }
 }

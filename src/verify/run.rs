@@ -7,14 +7,23 @@ use super::counts;
 use crate::config::{EvidenceKind, SetupCommand, Verifier};
 use crate::error::{Code, Result};
 use crate::fs::{self, path};
+use crate::git::Repo;
 use crate::process::{Finished, Process};
 use crate::store::{Evidence, Outcome, Worktree};
+use crate::text::secrets;
 
 /// A number for ports and database names that no other worktree has. It is 0 in any other checkout.
 pub const SLOT_VARIABLE: &str = "AGENT_OPS_SLOT";
 
 fn slot(checkout: &Path) -> String {
     Worktree::at(checkout).map_or(0, |worktree| worktree.slot).to_string()
+}
+
+/// Gives a command the slot of `owner`, and outside the main checkout, only the code that is there.
+fn placed(process: Process, checkout: &Path, dir: &Path, owner: &Path) -> Result<Process> {
+    let process = process.env(SLOT_VARIABLE, slot(owner));
+    let is_main = checkout == owner && Repo::at(checkout).is_none_or(|repo| !repo.is_linked());
+    if is_main { Ok(process) } else { super::apart::keep(process, checkout, dir) }
 }
 
 pub(super) fn run(verifier: &Verifier, checkout: &Path) -> Result<Evidence> {
@@ -35,8 +44,7 @@ pub(super) fn run_for(verifier: &Verifier, checkout: &Path, owner: &Path) -> Res
     };
     let before = stamp();
     let mut evidence = Evidence::without_run(verifier, Outcome::Unknown, "");
-    let finished = match process
-        .env(SLOT_VARIABLE, slot(owner))
+    let finished = match placed(process, checkout, &dir, owner)?
         .timeout(verifier.timeout())
         .output_limit(16 * 1024 * 1024)
         .run()
@@ -62,9 +70,19 @@ pub(super) fn run_for(verifier: &Verifier, checkout: &Path, owner: &Path) -> Res
             weigh(verifier, &finished, evidence.test_count, wrote_file)
         };
     if evidence.status != Outcome::Pass {
-        evidence.output = finished.tail();
+        evidence.output = excerpt(&finished);
     }
     Ok(evidence)
+}
+
+/// The end of the output, after the first lines that name a failed test, where a runner says so only in passing.
+fn excerpt(finished: &Finished) -> String {
+    const MARKS: [&str; 5] = ["not ok ", "--- FAIL", "FAIL ", "FAIL:", "FAILED "];
+    let (whole, tail) = (finished.text(), finished.tail());
+    let failures = whole.lines().map(str::trim).filter(|line| MARKS.iter().any(|mark| line.starts_with(mark)));
+    let earlier: Vec<_> =
+        failures.take(10).map(|line| secrets::excerpt(line, 300)).filter(|line| !tail.contains(line)).collect();
+    if earlier.is_empty() { tail } else { format!("{}\n…\n{tail}", earlier.join("\n")) }
 }
 
 /// Runs one setup command in a fresh checkout, and returns its fault.
@@ -74,9 +92,7 @@ pub fn set_up(step: &SetupCommand, checkout: &Path) -> Result<Option<String>> {
 
 /// In a copy that stands in for `owner`, and so has its slot.
 pub(super) fn set_up_for(step: &SetupCommand, checkout: &Path, owner: &Path) -> Result<Option<String>> {
-    match Process::new(&step.command, checkout)
-        .args(&step.args)
-        .env(SLOT_VARIABLE, slot(owner))
+    match placed(Process::new(&step.command, checkout).args(&step.args), checkout, checkout, owner)?
         .timeout(step.timeout())
         .run()
     {

@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::Subject;
 use crate::error::Result;
 use crate::git::FileDiff;
+use crate::store::Outcome;
 use crate::text::{json, wildcard};
 
 const SKIPS: &str = concat!(
@@ -88,7 +89,9 @@ impl Subject<'_> {
             }
         }
         for verifier in &self.project.config.verification.commands {
-            let Some(now) = self.evidence(verifier)?.and_then(|evidence| evidence.test_count) else { continue };
+            // A run that fails may stop early.
+            let passed = self.evidence(verifier)?.filter(|evidence| evidence.status != Outcome::Fail);
+            let Some(now) = passed.and_then(|evidence| evidence.test_count) else { continue };
             let earlier =
                 self.project.store()?.earlier_evidence(verifier, &self.base_tree()?, &self.checkout, since)?;
             if let Some(before) =

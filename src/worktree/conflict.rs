@@ -95,13 +95,15 @@ pub fn sync(project: &Project, caller: &Caller, worktree: &Worktree, progress: &
     }
     record::save(project, &worktree)?;
     merge(&Git::at(&worktree.path), &worktree, &tip)?;
+    let name = &worktree.name;
+    let limit =
+        if *caller == Caller::Person { "" } else { "\nYou get one attempt. If it fails, stop and tell the user." };
     bail!(
         WorktreeConflict,
         "{conflict}The conflict markers are now in those files, in {}. A binary or deleted file gets none: choose its version yourself.\n\
          1. Run `{}`.\n\
-         2. Edit the files so that both intents hold, and run `agent-ops worktree commit -m \"MESSAGE\"`.\n\
-         3. Verify, review where that is asked for, and finish again.\n\
-         You get one attempt. If it fails, stop and tell the user.",
+         2. Edit the files so that both intents hold, and run `agent-ops worktree commit --worktree {name} -m \"MESSAGE\"`.\n\
+         3. Verify, review where that is asked for, and finish again.{limit}",
         text::quote_path(&worktree.path),
         resolution_task(&worktree.name)
     )

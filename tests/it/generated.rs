@@ -35,6 +35,10 @@ fn the_config_that_init_writes_fits_its_schema() {
     let written = scratch.json("config.json");
     let schema = scratch.json(written["$schema"].as_str().unwrap());
     assert!(jsonschema::is_valid(&schema, &written));
+    let objects = schema["$defs"].as_object().unwrap().values().chain([&schema]);
+    for (key, shape) in objects.filter_map(|object| object["properties"].as_object()).flatten() {
+        assert!(shape["description"].is_string(), "`{key}` is not described");
+    }
     assert!(!jsonschema::is_valid(&schema, &serde_json::json!({"profiles": ["unknown"]})));
 }
 
@@ -71,8 +75,9 @@ fn command_reference() {
             let values: Vec<_> = values.map(|value| format!("`{}`", value.get_name())).collect();
             let default = argument.get_default_values().first().filter(|_| argument.get_action().takes_values());
             let default = default.map(|value| format!(" [default: {}]", value.display())).unwrap_or_default();
+            let short = argument.get_short().map(|letter| format!("`-{letter}`, ")).unwrap_or_default();
             let values = if values.is_empty() { String::new() } else { format!(": {}", values.join(", ")) };
-            format!("- `{argument}` {}{default}{values}\n", argument.get_help().unwrap())
+            format!("- {short}`{argument}` {}{default}{values}\n", argument.get_help().unwrap())
         };
         let level = if path.split(' ').count() > 2 { "###" } else { "##" };
         let rows: String = own.map(row).collect();

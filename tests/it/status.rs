@@ -211,3 +211,12 @@ fn without_a_hook_for_stops_a_silent_session_turns_idle() {
     scratch.start("s1");
     assert_eq!([4, 6].map(|minutes| (age(&scratch, minutes), shown(&scratch, "status")).1), ["working", "idle"]);
 }
+
+#[test]
+fn a_persons_own_worktrees_are_named_and_a_runs_are_not() {
+    let site = Site::new();
+    site.ops("worktree add mine").ok();
+    site.fake("as-a", "say 'QUESTION: Which?'; exit");
+    site.expect(&format!("{START} --wait"), "RUN_AWAITING_INPUT");
+    assert_has(&site.ops("status").stdout, &["Worktrees of your own: mine."]);
+}

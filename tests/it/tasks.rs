@@ -311,3 +311,19 @@ fn old_evidence_and_objects_are_pruned() {
     scratch.sh("rm old.txt && find .agent-ops/state -type f -exec touch -t 202001010000 {} + && agent-ops verify").ok();
     assert_eq!((objects(), store.query_row("SELECT count(*) FROM evidence", [], |row| row.get(0)).unwrap()), (0, 1));
 }
+
+#[test]
+fn a_failure_that_is_named_early_in_long_output_is_shown() {
+    let scratch = Scratch::installed("");
+    scratch.write("Makefile", "test:\n\t@echo 'not ok 3 parses dates'; seq 500; false\n");
+    assert_has(&scratch.ops("verify").stdout, &["not ok 3 parses dates", "500"]);
+}
+
+#[test]
+fn a_verifier_that_cannot_start_is_named_before_and_when_it_runs() {
+    let scratch = Scratch::installed("");
+    scratch.configure(|config| config["verification"]["commands"] = json!([{"id": "unit", "command": "make test"}]));
+    assert_has(&scratch.ops("update --yes").ok().stdout, &["Install `make test`"]);
+    assert_has(&scratch.ops("doctor").stdout, &["`make test`, which is not on PATH"]);
+    assert_has(&scratch.refusal("verify", "VERIFY_UNKNOWN"), &["`args`"]);
+}

@@ -1,3 +1,4 @@
+mod apart;
 mod confinement;
 mod landing;
 mod making;
