@@ -47,12 +47,11 @@ fn shares_cargo_builds(checkout: &Path) -> bool {
     let variables = CARGO_FOLDERS.into_iter().chain(["CARGO_BUILD_TARGET_DIR"]);
     let home = env::path("CARGO_HOME").or_else(|| Some(env::home().ok()?.join(".cargo")));
     let folders: Vec<PathBuf> = checkout.ancestors().map(|above| above.join(".cargo")).chain(home).collect();
-    let files = folders.iter().flat_map(|folder| ["config.toml", "config"].map(|name| folder.join(name)));
+    let mut files = folders.iter().flat_map(|folder| ["config.toml", "config"].map(|name| folder.join(name)));
     let leads_out = |file: PathBuf| {
         let config: toml_edit::DocumentMut = fs::read_text(&file, fs::MIB).ok()??.parse().ok()?;
         let folder = ["build-dir", "target-dir"].iter().find_map(|key| config.get("build")?.get(key)?.as_str())?;
         Some(!path::normalise(&file.ancestors().nth(2)?.join(folder)).starts_with(checkout))
     };
-    variables.filter_map(env::path).any(|folder| folder.is_absolute())
-        || files.filter_map(leads_out).next() == Some(true)
+    variables.filter_map(env::path).any(|folder| folder.is_absolute()) || files.find_map(leads_out) == Some(true)
 }
