@@ -34,6 +34,15 @@ jobs:
         with:
           persist-credentials: false
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
+      - name: Install the GNU tools that the tests' own scripts use
+        run: |
+          brew install coreutils gnu-sed grep
+          sudo ln -sf "$(brew --prefix)"/opt/{coreutils,gnu-sed,grep}/libexec/gnubin/* /usr/local/bin/
+          sudo tee /usr/local/bin/script <<'END'
+          #!/bin/sh
+          exec /usr/bin/script -q "$3" sh -c "$2"
+          END
+          sudo chmod +x /usr/local/bin/script
       - run: cargo test --locked
 
   archive:
