@@ -82,7 +82,6 @@ fn completions_and_the_man_page_know_every_command() {
 }
 
 #[test]
-#[cfg(target_os = "linux")]
 fn no_color_leaves_out_every_colour() {
     let scratch = Scratch::new().with("TERM", "xterm-256color");
     let colour = regex::Regex::new("\x1b\\[[0-9;]*[1-9][0-9;]*m").unwrap();

@@ -46,7 +46,6 @@ fn reader_of(page: &str) -> Scratch {
 }
 
 #[test]
-#[cfg(target_os = "linux")]
 fn each_page_can_be_followed_at_a_terminal() {
     for (file, text) in pages() {
         let page = file.file_stem().unwrap().to_str().unwrap();
