@@ -1,7 +1,8 @@
-//! Each command that writes, with what it starts from and what it must have done. Runs have their own tests of this.
+//! Each command that writes, with what it starts from and what it must have done. The tests of runs kill the supervisor.
 
 use serde_json::json;
 
+use crate::run::{START, Site, plan};
 use crate::support::Scratch;
 
 pub struct Case {
@@ -21,6 +22,7 @@ pub fn prepared(name: &str) -> (Scratch, Case) {
     match name.split('_').next().unwrap() {
         "init" | "update" | "uninstall" | "trust" => installing(name),
         "assay" => assaying(name),
+        "run" => running(name),
         _ => working(name),
     }
 }
@@ -135,4 +137,30 @@ fn assaying(name: &str) -> (Scratch, Case) {
     };
     scratch.sh(&before).ok();
     (scratch, Case { command, done: format!("{done} && agent-ops assay healthcheck"), uses_store: false })
+}
+
+/// A goal of one subtask. Unless it is to be started, its worker has asked a question.
+fn running(name: &str) -> (Scratch, Case) {
+    let scratch = Site::new().0.clone();
+    scratch.report("planned", &plan(&[("a", &[])]));
+    if name != "run_start" {
+        scratch.fake("as-a", "rm \"$fake/as-a\"; say 'QUESTION: Which?'; exit");
+        scratch.expect(&format!("{START} --wait"), "RUN_AWAITING_INPUT");
+    }
+    let landed = "grep -x a src/lib.rs && git diff --exit-code HEAD";
+    let (command, done) = match name {
+        "run_start" => {
+            (format!("{START} --wait"), format!("{{ agent-ops run resume run-1 --wait || :; }} && {landed}"))
+        }
+        "run_respond" => (
+            "run respond run-1 --answer This --wait".into(),
+            format!(
+                "{{ agent-ops run resume run-1 --wait || :; }} && agent-ops run logs run-1 | grep This && {landed}"
+            ),
+        ),
+        _ => ("run stop run-1".into(), "agent-ops run status run-1 | grep RUN_STOPPED".into()),
+    };
+    // The file that each trial keeps in the checkout would make it dirty.
+    scratch.sh("echo notes.txt >>.git/info/exclude").ok();
+    (scratch, Case { command, done, uses_store: false })
 }

@@ -80,19 +80,20 @@ impl Trial {
 
     fn kill_at_each_step(&self) {
         self.run(&format!("strace -qq -o $HOME.trace -e signal=none -e trace={STEPS} sh -c \"$COMMAND\"")).ok();
-        let (trace, mut seen) = (self.scratch.read("../../home.trace"), HashMap::new());
+        let (trace, mut seen, mut kills) = (self.scratch.read("../../home.trace"), HashMap::new(), 0);
         self.assert_recovers("no fault");
         // A thread is no step.
         for (call, rest) in trace.lines().filter_map(|line| line.split_once('(')) {
             let count = *seen.entry(call).and_modify(|count| *count += 1).or_insert(1);
             if !rest.contains("CLONE_THREAD") {
-                self.run(&format!(
+                let run = self.run(&format!(
                     "strace -qq -o /dev/null -e inject={call}:signal=KILL:when={count} sh -c \"$COMMAND\""
                 ));
+                kills += usize::from(!(0..=2).contains(&run.exit));
                 self.assert_recovers(&format!("killed at {call} {count}: {rest}"));
             }
         }
-        assert!(!seen.is_empty());
+        assert!(kills > 0, "{trace}");
     }
 
     /// With ever more pages left, so that it fails at different steps.
@@ -156,7 +157,7 @@ trials! {
     init update uninstall trust_grant trust_revoke allow_once allow_stop first_write
     task_create task_attach task_pause task_waive task_complete task_archive verify review batch
     worktree_add worktree_resume worktree_commit worktree_sync worktree_finish worktree_remove worktree_prune
-    assay_create_jobs assay_finalize assay_ack assay_import
+    assay_create_jobs assay_finalize assay_ack assay_import run_start run_respond run_stop
 }
 
 #[test]
