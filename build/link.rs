@@ -1,5 +1,6 @@
 //! Links for a quick start, in ways that also hold under `cargo install`, which takes no compiler flags from a crate.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::process::Command;
 use std::{env, fs};
@@ -62,7 +63,10 @@ fn has_usual_linker() -> bool {
 
 /// Scattered over the binary, the code of a call costs a page fault for every few functions. `scripts/order-hook` lists them.
 fn in_order(out: &Path) -> Fallible<()> {
-    let sections = include_str!("hook-order.txt").lines().map(|name| format!("*(.text.{name} .text.unlikely.{name})"));
+    // A name's hash holds only for one toolchain and lock file. Without it, it stands for every instance of a generic.
+    let exact = include_str!("hook-order.txt").lines();
+    let unhashed: BTreeSet<_> = exact.clone().filter_map(|name| Some(name.rsplit_once("17h")?.0)).collect();
+    let sections = exact.chain(unhashed).map(|name| format!("*(.text.{name}* .text.unlikely.{name}*)"));
     let (sections, script) = (sections.collect::<Vec<_>>().join("\n"), out.join("hook-order.ld"));
     let start = "*crt*.o(.text .text.*) *libc.a:*(.text .text.*)";
     fs::write(&script, format!("SECTIONS {{ .text.hook : {{\n{start}\n{sections}\n}} }} INSERT BEFORE .text;\n"))?;
