@@ -183,7 +183,7 @@ fn main() -> ExitCode {
         ("batch", "A batch of reviews, against the ideal schedule:", crowds::batch),
         ("run", "A run, against the ideal schedule:", runs::schedule),
         ("office", "The Office's server:", office::serving),
-        ("peer", "A hundred calls of ours, against one of cc-safety-net:", peer::beside),
+        ("peer", "cc-safety-net, against agent-ops:", peer::beside),
         ("assay", "Selecting 40,000 pairs of 2,000 notes:", assay::selecting),
     ];
     let (all, mut met) = (!groups.iter().any(|(name, ..)| given(name)), true);

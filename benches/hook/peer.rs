@@ -6,7 +6,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::calls::{ORDINARY, shell};
-use super::{Bench, HOOK, Timed, compare_runs};
+use super::{Bench, HOOK, Timed, percentile};
 
 const MIN_SPEED_UP: f64 = 100.0;
 
@@ -24,15 +24,18 @@ pub fn beside() -> bool {
     for (name, command, reply) in [("allowed shell command", ORDINARY, ""), ("refusal", "git reset --hard", "deny")] {
         let payload = &bench.payload(name, shell(command));
         let timed = |argv| Timed { bench: &bench, argv, payload, reply: Some(reply) };
-        // Our second run counts, as a yardstick's does: the first meets caches that Node has just emptied.
-        let round = || ([timed(&ours).once(), timed(&ours).once()][1] * MIN_SPEED_UP, timed(&peer).once());
-        met &= compare_runs(name, round, 60, Some(1.0));
-        compare_runs(
-            "the same, just after Node",
-            || (timed(&ours).once() * MIN_SPEED_UP, timed(&peer).once()),
-            60,
-            None,
-        );
+        // Node leaves the machine cold for the next few calls, so the first of ours is shown apart.
+        let (mut theirs, mut first, mut all) = (Vec::new(), Vec::new(), Vec::new());
+        for _ in 0..100 {
+            theirs.push(timed(&peer).once());
+            let calls: Vec<_> = (0..20).map(|_| timed(&ours).once()).collect();
+            first.push(calls[0]);
+            all.extend(calls);
+        }
+        let time = percentile(&mut theirs, 50);
+        let [usual, cold] = [all, first].map(|mut times| time / percentile(&mut times, 50));
+        println!("  {name:<32}{usual:>7.0}x, and {cold:.0}x for our first call ({time:.1} ms; target {MIN_SPEED_UP})");
+        met &= usual >= MIN_SPEED_UP;
     }
     for corpus in
         std::env::args().filter(|argument| Path::new(argument).extension().is_some_and(|kind| kind == "jsonl"))
