@@ -189,7 +189,7 @@ impl Jobs for Crew<'_> {
             Ok(provenance) => (self.finish(job, provenance)?, End::Final),
             // The others share the snapshot, so none of their answers could be trusted.
             Err(outage) if outage.reason == Reason::SnapshotChanged => {
-                return Err(Code::ReviewNotRun.error(for_assays(outage.clone())));
+                return Err(Code::ReviewNotRun.error(for_assays(outage)));
             }
             Err(outage) => (
                 Some(for_assays(outage.clone())),

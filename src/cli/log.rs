@@ -42,7 +42,7 @@ impl Show {
         for record in &records {
             let row = [
                 format!("  {:.0}", record.time),
-                text::json::value(&record.decision).as_str().unwrap_or_default().to_owned(),
+                text::json::word(&record.decision),
                 permit::code(&record.digest).to_owned(),
                 record.rule_ids.join(","),
                 text::clip(&record.call, 100).replace('\n', "\\n"),

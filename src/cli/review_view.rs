@@ -49,8 +49,7 @@ fn one(ReviewSession { target, usage, .. }: &ReviewSession, report: &Report, det
     let mut findings: Vec<_> = report.findings.iter().collect();
     findings.sort_by_key(|finding| (!finding.blocking, finding.severity));
     for finding @ Finding { severity, blocking, details, recommendation, .. } in findings {
-        let severity = json::value(severity);
-        let weight = format!("{}{}", severity.as_str().unwrap_or_default(), if *blocking { ", blocking" } else { "" });
+        let weight = format!("{}{}", json::word(severity), if *blocking { ", blocking" } else { "" });
         text += &format!("  {} [{weight}]\n", indented(&finding.headline()));
         if *blocking || detail == Detail::Everything {
             text += &format!("      {}\n      To mend: {}\n", indented(details), indented(recommendation));

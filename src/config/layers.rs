@@ -74,6 +74,11 @@ impl Layers {
         Ok(config)
     }
 
+    /// As [`Self::own_choices`] without the local layer: one person's choices must not change what the team commits.
+    pub fn shared(self) -> Result<Config> {
+        Self { local: None, ..self }.own_choices()
+    }
+
     /// What the local layer says of the Office. It beats the team's choice.
     pub fn own_office_choice(&self) -> Option<bool> {
         self.local.as_ref()?.values.get("features")?["office"]["enabled"].as_bool()

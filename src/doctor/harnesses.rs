@@ -24,8 +24,7 @@ pub(super) fn examine(
     harness: &'static Harness,
 ) -> Result<()> {
     let (name, id) = (&harness.name, |check: &str| format!("{}-{check}", harness.id));
-    let hooks =
-        install::hooks(harness, &Layers { local: None, ..Layers::read(installation.project_dir())? }.own_choices()?);
+    let hooks = install::hooks(harness, &Layers::read(installation.project_dir())?.shared()?);
     if hooks.is_empty() {
         return Ok(());
     }

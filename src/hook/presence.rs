@@ -32,7 +32,7 @@ pub(super) fn arrive(project: &Project, scope: Scope, harness: &Harness, event: 
     let summons = project.config.features.office.enabled && !matches!(event.moment, Moment::SessionEnd) && is_news();
     presence.note(Sign::Seen);
     match &event.moment {
-        Moment::SessionStart => presence.reopen(),
+        Moment::SessionStart => presence.clear(Sign::Closed),
         Moment::Prompt(_) => presence.clear(Sign::Asked),
         _ => {}
     }

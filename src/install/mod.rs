@@ -65,7 +65,7 @@ pub fn install(site: &Site, choices: &Choices) -> Result<Plan> {
         plan.commands = trust::commands(&config);
         plan.write_private(&trust::path(repo)?, Some(trust::grant_text(repo, &config)), TRUST_SUMMARY)?;
     }
-    let (own_choice, shared) = (layers.own_office_choice(), shared(layers)?);
+    let (own_choice, shared) = (layers.own_office_choice(), layers.shared()?);
     if let Some(is_on) = own_choice.filter(|is_on| *is_on != shared.features.office.enabled) {
         let state = if is_on { "on" } else { "off" };
         plan.notes.push(format!("For you the Office stays {state}, because {} says so.", config::LOCAL_FILE));
@@ -81,7 +81,7 @@ pub fn uninstall(site: &Site, only: &[&'static Harness]) -> Result<Plan> {
     let mut staying = records.manifest.harnesses();
     staying.retain(|harness| !only.is_empty() && !only.contains(harness));
     if !staying.is_empty() {
-        let config = shared(Layers::read(site.repo.as_ref().map(|_| site.dir.as_path()))?)?;
+        let config = Layers::read(site.repo.as_ref().map(|_| site.dir.as_path()))?.shared()?;
         return reconcile(site, records, &staying, &config, plan);
     }
 
@@ -121,11 +121,6 @@ fn layers(site: &Site, own: Layer) -> Result<Layers> {
         Some(_) => Layers { project: Some(own), ..Layers::read(Some(&site.dir))? },
         None => Layers { user: Some(own), ..Layers::default() },
     })
-}
-
-/// One person's choices must not change the files that the team commits.
-fn shared(layers: Layers) -> Result<Config> {
-    Layers { local: None, ..layers }.own_choices()
 }
 
 /// Refuses choices that could not work.

@@ -12,7 +12,6 @@ use crate::text::{self, secrets};
 use crate::{task, templates, verify};
 
 const MAX_FEEDBACK_BYTES: usize = 20_000;
-const MAX_QUESTION_BYTES: usize = 4096;
 
 pub(super) fn bounded(feedback: &str) -> String {
     secrets::excerpt(&text::printable(feedback), MAX_FEEDBACK_BYTES)
@@ -30,7 +29,7 @@ fn after<'t>(marker: &str, message: &'t str) -> Option<&'t str> {
 /// The question with which a worker ended its turn.
 pub(super) fn question_in(last_message: &str) -> Option<String> {
     let is_real = |text: &&str| !["none", "n/a"].contains(&&*first_line(text).trim_end_matches('.').to_lowercase());
-    after("QUESTION:", last_message).filter(is_real).map(|question| secrets::excerpt(question, MAX_QUESTION_BYTES))
+    after("QUESTION:", last_message).filter(is_real).map(|question| secrets::excerpt(question, task::MAX_TEXT_BYTES))
 }
 
 /// A project's hooks may demand a style of subject, which only its worker can learn.

@@ -40,7 +40,7 @@ pub fn supervise(project: &Project, id: &RunId) -> Result<()> {
 
 fn halted_by(cause: Error) -> Event {
     match cause.code {
-        Code::Interrupted | Code::Terminated => {
+        _ if cause.is_signal() => {
             Event::Halted(State::Stopped, Code::RunStopped.error("A signal stopped its supervisor."))
         }
         Code::RunWorkLost => Event::Halted(State::Failed, cause),

@@ -70,7 +70,7 @@ impl<'a> Presence<'a> {
         self.time(Sign::Seen).is_some_and(|seen| seen.elapsed().unwrap_or_default() < span)
     }
 
-    /// For a session that starts again, or takes a task.
+    /// For a session that takes a task.
     pub fn reopen(&self) {
         self.clear(Sign::Closed);
         self.note(Sign::Seen);

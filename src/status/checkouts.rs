@@ -150,8 +150,11 @@ fn refresh(project: &Project, place: &Place<'_>, known: Option<Seen>) -> Result<
             Some(base) => project.changed_paths(&git.tree_of(Some(base))?, &content)?,
             None => dirty,
         };
-        let timed = |path: PathBuf| (place.checkout.join(&path).ancestors().find_map(modified), path);
-        let mut changed: Vec<_> = paths.into_iter().map(timed).map(|(time, path)| (path, time)).collect();
+        let timed = |path: PathBuf| {
+            let time = place.checkout.join(&path).ancestors().find_map(modified);
+            (path, time)
+        };
+        let mut changed: Vec<_> = paths.into_iter().map(timed).collect();
         changed.sort_by_key(|(_, time)| std::cmp::Reverse(*time));
         (content, changed)
     };

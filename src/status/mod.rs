@@ -15,7 +15,6 @@ use std::time::SystemTime;
 
 pub use self::checkouts::Checkouts;
 pub use self::model::*;
-pub use self::stay::CLOSED_FOR;
 use crate::error::Result;
 use crate::project::Project;
 use crate::text;

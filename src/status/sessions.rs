@@ -32,7 +32,7 @@ pub(super) struct Candidate {
 pub(super) fn candidates(project: &Project, now: i64) -> Result<Vec<Candidate>> {
     let (store, mut found) = (project.store()?, Vec::new());
     let worktrees = store.worktrees()?;
-    for (id, unsettled) in store.sessions_but_workers()? {
+    for (id, was_released) in store.sessions_but_workers()? {
         let presence = Presence::of(project, &id);
         let seen = presence.time(Sign::Seen);
         let ended = seen.is_none().then(|| presence.time(Sign::Ended)).flatten();
@@ -49,7 +49,7 @@ pub(super) fn candidates(project: &Project, now: i64) -> Result<Vec<Candidate>> 
             && !has_stopped
             && (project.config.hears_stops() || now - times.last_activity < WORKING_FOR);
         let question = presence.words(Sign::Asked);
-        if !worktrees.is_empty() || unsettled || question.is_some() || times.is_shown(Hold::Nothing, now) {
+        if !worktrees.is_empty() || was_released || question.is_some() || times.is_shown(Hold::Nothing, now) {
             found.push(Candidate { id, times, seen, is_working, has_stopped, question, worktrees });
         }
     }

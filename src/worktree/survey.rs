@@ -56,8 +56,7 @@ pub fn survey(project: &Project) -> Result<Vec<Surveyed>> {
     reclaim(project)?;
     let store = project.store()?;
     let one = |worktree: Worktree| {
-        let tasks =
-            store.worktree_tasks(&worktree.name)?.into_iter().filter(|record| record.status != TaskStatus::Archived);
+        let tasks = store.live_worktree_tasks(&worktree.name)?.into_iter();
         let last = worktree.session_id.as_ref().and_then(|session| session::last_activity(project, session));
         let work = work(project, &worktree);
         Ok(Surveyed {

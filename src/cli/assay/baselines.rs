@@ -119,7 +119,7 @@ fn describe(targets: &[Standing]) -> String {
     for Standing { target_key: key, changed_inputs, .. } in targets {
         text += &format!("stale review-pair: {} :: {} ({})\n", key.note_path, key.criterion_path, key.model_partition);
         for input in changed_inputs {
-            text += &format!("  {}: {}\n", input.input_role, json::value(&input.status).as_str().unwrap_or_default());
+            text += &format!("  {}: {}\n", input.input_role, json::word(&input.status));
             text.extend(input.diff.iter().flat_map(|diff| diff.lines()).flat_map(|line| ["    ", line, "\n"]));
             gone.extend((input.status == InputStatus::InputMissing).then(|| input.artifact_path.clone()));
         }
