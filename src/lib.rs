@@ -36,6 +36,7 @@ pub mod error;
 pub mod fs;
 pub mod git;
 pub mod harness;
+pub mod ignored;
 pub mod process;
 pub mod schedule;
 pub mod shell;

@@ -1,15 +1,18 @@
 //! One repository with the config that applies to it, and its state.
 
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::UNIX_EPOCH;
 
 use once_cell::unsync::OnceCell;
 
 use crate::config::Config;
 use crate::env::{self, FOLDER};
-use crate::error::{Result, bail};
+use crate::error::{Error, Result, bail};
 use crate::fs::{self, Lock, Mode};
 use crate::git::{FileDiff, Fingerprint, Repo, Snapshots};
 use crate::store::Store;
+use crate::text;
 
 pub struct Project {
     /// The checkout that the caller stands in.
@@ -73,6 +76,11 @@ impl Project {
         self.repo.main.as_ref().map_or_else(|| self.state_dir(), |main| main.join(FOLDER)).join(name)
     }
 
+    /// This repository's private folder below `~/.agent-ops/`, where no `git clean` reaches. It may not exist yet.
+    pub fn outside_dir(&self) -> Result<PathBuf> {
+        outside_dir(&self.repo)
+    }
+
     pub fn snapshots_of<T>(&self, checkout: &Path, work: impl FnOnce(Snapshots<'_>) -> Result<T>) -> Result<T> {
         work(Snapshots::new(&open_checkout(checkout)?, &self.create_state_dir()?))
     }
@@ -119,6 +127,14 @@ pub fn state_dir(repo: &Repo) -> PathBuf {
         Some(main) => main.join(FOLDER).join("state"),
         None => repo.common_dir.join("agent-ops"),
     }
+}
+
+/// A fresh clone at the path of an earlier one is another repository, so the name also stands for the git directory's birth.
+fn outside_dir(repo: &Repo) -> Result<PathBuf> {
+    let git_dir = repo.common_dir.metadata().map_err(Error::io("read", &repo.common_dir))?;
+    let birth = git_dir.created().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+    let identity = format!("{} {} {}", repo.common_dir.display(), git_dir.ino(), birth.unwrap_or_default().as_nanos());
+    Ok(env::user_dir()?.join("repositories").join(text::short_hash(identity, 16)))
 }
 
 /// The checkout that a command runs in, installed or not.

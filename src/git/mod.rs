@@ -3,7 +3,9 @@
 mod change;
 mod diff;
 mod fingerprint;
+mod reflog;
 mod repo;
+mod worktrees;
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
@@ -12,6 +14,7 @@ use std::path::{Path, PathBuf};
 pub use self::change::{Change, ChangeKind};
 pub use self::diff::FileDiff;
 pub use self::fingerprint::{Fingerprint, Snapshots};
+pub use self::reflog::{HeadMove, ReflogMark};
 pub use self::repo::Repo;
 use crate::error::{Code, Error, Result, bail};
 use crate::fs;

@@ -2,17 +2,16 @@
 
 use super::decode::{Event, Moment, ToolCall};
 use super::reply::Reply;
-use super::{confine, judge, locate, presence};
-use crate::config::Scope;
+use super::tool_call::before_tool;
+use super::{confine, locate, presence, turn};
 use crate::error::{Code, Result};
-use crate::gate::{self, Decision};
 use crate::harness::{CANARY_SESSION, EventKind, Harness};
 use crate::installation::Installation;
 use crate::policy::Policy;
 use crate::project::Project;
 use crate::text::secrets;
 use crate::worktree::guard;
-use crate::{briefing, env, fs, session};
+use crate::{briefing, session};
 
 pub(super) fn decide(harness: &Harness, event: &Event) -> Result<Reply> {
     let Some(installation) = locate::installation(event)? else { return confine::without_project(event) };
@@ -56,17 +55,16 @@ fn route(installation: &Installation, project: Option<&Project>, harness: &Harne
             )))
         }
         (Moment::Prompt(prompt), Some(project)) if config.watches_stops() => {
-            session::begin(project, harness, &event.session)?;
-            gate::turn_begins(project, &event.session, prompt).map(|()| Reply::Silent)
+            turn::prompt(project, harness, event, prompt)
         }
-        (Moment::SessionStart, Some(project)) => start(installation, project, harness, event),
+        (Moment::SessionStart, Some(project)) => turn::start(installation, project, harness, event),
         (Moment::SubagentStart, Some(project)) if config.loops() => {
             briefing::bearings(project, harness, &event.session).map(Reply::Context)
         }
         (Moment::Permission(ToolCall::Enter(path)), Some(project)) if config.isolates() => {
             Ok(guard::check_entry(project, &event.session, path.as_deref())?.map_or(Reply::Approve, |_| Reply::Silent))
         }
-        (Moment::Stop, Some(project)) if config.watches_stops() => stop(project, harness, event),
+        (Moment::Stop, Some(project)) if config.watches_stops() => turn::stop(project, harness, event),
         (_, None) => confine::without_project(event),
         _ => Ok(Reply::Silent),
     }
@@ -87,67 +85,4 @@ fn for_worker(mut installation: Installation, harness: &Harness, event: &Event) 
         }
         _ => Ok(Reply::Silent),
     }
-}
-
-fn stop(project: &Project, harness: &Harness, event: &Event) -> Result<Reply> {
-    // A session may own a worktree although none of its other hooks has run.
-    if project.config.isolates() && !project.store()?.session_worktrees(&event.session)?.is_empty() {
-        session::begin(project, harness, &event.session)?;
-    }
-    let decision = if project.config.gates() { gate::check(project, harness, &event.session)? } else { Decision::Pass };
-    let told = match decision {
-        Decision::Block(reason) => return Ok(Reply::Block(reason)),
-        Decision::Tell(message) => Some(message),
-        Decision::Pass => None,
-    };
-    let verifies = project.config.features.stop_verification.enabled;
-    let report = if verifies {
-        gate::verify_at_stop(project, &event.session).unwrap_or_else(|error| Some(error.to_string()))
-    } else {
-        None
-    };
-    Ok(told.into_iter().chain(report).reduce(|first, second| first + "\n" + &second).map_or(Reply::Silent, Reply::Tell))
-}
-
-fn start(installation: &Installation, project: &Project, harness: &Harness, event: &Event) -> Result<Reply> {
-    let config = &project.config;
-    if (installation.scope == Scope::Project && !config.only_watches()) || config.watches_stops() || config.isolates() {
-        session::begin(project, harness, &event.session)?;
-    }
-    if let Some(file) = harness.env_file_variable.as_deref().and_then(env::path) {
-        fs::append(&file, &format!("{}\n", session::export_line(&event.session)))?;
-    }
-    let summary = config.advises().then(|| briefing::summary(project));
-    let bearings =
-        (config.loops() && harness.goal_file.is_some()).then(|| briefing::bearings(project, harness, &event.session));
-    let parts = [bearings, summary].into_iter().flatten().collect::<Result<Vec<_>>>()?;
-    Ok(if parts.is_empty() { Reply::Silent } else { Reply::Context(parts.join("\n\n")) })
-}
-
-fn before_tool(
-    installation: &Installation,
-    project: Option<&Project>,
-    harness: &Harness,
-    event: &Event,
-    call: &ToolCall,
-) -> Result<Reply> {
-    let config = &installation.config;
-    // Proof would mean nothing if the agent could write it, so the gate brings the rules against that with it.
-    let goal_file = project.and_then(Project::goal_file);
-    let reading =
-        (config.guards() || config.gates()).then(|| judge::read(installation, event, call, goal_file.as_deref()));
-    let reading = reading.transpose()?;
-    let verdict =
-        reading.as_ref().map_or(Reply::Silent, |reading| judge::judge(installation, harness, event, call, reading));
-    let (Some(project), Reply::Silent | Reply::Ask(_)) = (project, &verdict) else { return Ok(verdict) };
-    if config.watches_stops() || config.isolates() {
-        session::begin(project, harness, &event.session)?;
-    }
-    let analysis = reading.map(|reading| reading.analysis);
-    let refusal = if config.isolates() { confine::check(project, harness, event, call, analysis)? } else { None };
-    Ok(match (refusal, verdict, &event.rewritable) {
-        (Some(refusal), ..) => Reply::Deny(refusal.to_string()),
-        (None, Reply::Silent, Some(input)) => Reply::Rewrite(input.clone()),
-        (None, verdict, _) => verdict,
-    })
 }

@@ -13,6 +13,8 @@ mod judge;
 mod locate;
 mod presence;
 mod reply;
+mod tool_call;
+mod turn;
 
 use std::io::{self, Read, Write};
 use std::panic::{self, AssertUnwindSafe};

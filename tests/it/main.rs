@@ -23,4 +23,5 @@ mod status;
 mod stress;
 mod support;
 mod tasks;
+mod verifiers;
 mod worktrees;
