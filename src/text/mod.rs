@@ -1,6 +1,7 @@
 //! Small text tools that every layer shares.
 
 pub mod json;
+pub(crate) mod secret_files;
 pub mod secrets;
 pub mod wildcard;
 

@@ -1,5 +1,7 @@
 //! Shell-style patterns, matched without compiling: the hook cannot afford to build an automaton.
 
+use std::path::Path;
+
 /// Whether `text` matches `pattern`, with `*`, `?` and `[a-z]`.
 #[inline]
 pub fn matches(pattern: &str, text: &str) -> bool {
@@ -33,6 +35,16 @@ fn search(mut pattern: &str, mut text: &str) -> bool {
 /// `patterns` lists alternatives with `|`.
 pub fn one_of(patterns: &str, text: &str) -> bool {
     patterns.split('|').any(|choice| matches(choice, text))
+}
+
+pub(crate) fn any(patterns: &[&str], text: &str) -> bool {
+    patterns.iter().any(|pattern| matches(pattern, text))
+}
+
+/// The names in a path, as text that a pattern can match.
+pub(crate) fn names(path: &Path) -> Vec<&str> {
+    let all = path.as_os_str().as_encoded_bytes().split(|&byte| byte == b'/').filter(|name| !name.is_empty());
+    all.map(|name| str::from_utf8(name).unwrap_or("\u{fffd}")).collect()
 }
 
 pub fn is_pattern(text: &str) -> bool {

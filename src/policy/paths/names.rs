@@ -6,16 +6,8 @@ use std::path::Path;
 use crate::env::FOLDER;
 use crate::harness::Harness;
 use crate::policy::rule::Class;
-use crate::text::wildcard;
-
-fn names(path: &Path) -> Vec<&str> {
-    let all = path.as_os_str().as_encoded_bytes().split(|&byte| byte == b'/').filter(|name| !name.is_empty());
-    all.map(|name| str::from_utf8(name).unwrap_or("\u{fffd}")).collect()
-}
-
-fn any(patterns: &[&str], name: &str) -> bool {
-    patterns.iter().any(|pattern| wildcard::matches(pattern, name))
-}
+pub(super) use crate::text::secret_files::is_secret;
+use crate::text::wildcard::{self, any, names};
 
 /// Scratch space, caches and build output, by the names that tools give them.
 pub(super) fn is_throwaway(name: &OsStr) -> bool {
@@ -104,74 +96,6 @@ pub(super) fn is_system(base: &Path, pattern: &str) -> bool {
         [top] if any(AT_THE_TOP, top) => true,
         [top, ..] => any(WHOLLY, top),
     }
-}
-
-pub(super) fn is_secret(path: &Path, home: &Path, recursive: bool) -> bool {
-    let (folder, name) = match names(path)[..] {
-        ["proc", _, "environ"] => return true,
-        [.., folder, name] => (folder, name),
-        [name] => ("", name),
-        [] => return false,
-    };
-    // As in a shell, a pattern reaches a dotfile only if it starts with a dot itself.
-    let is = |known: &str| {
-        name == known || (name.starts_with('.') == known.starts_with('.') && wildcard::matches(name, known))
-    };
-    let public = || {
-        const SAMPLES: &[&str] =
-            &["example", "examples", "sample", "template", "tmpl", "tpl", "dist", "default", "defaults", "schema"];
-        const CODE: &[&str] = &["md", "ts", "js", "mjs", "py", "rs", "go", "pub", "enc", "gpg", "age"];
-        name.split(['.', '-', '_']).any(|word| SAMPLES.contains(&word))
-            || name.rsplit_once('.').is_some_and(|(_, kind)| CODE.contains(&kind))
-    };
-    let secret = match folder {
-        ".ssh" => !any(&["config*", "known_hosts*", "authorized_keys*", "allowed_signers"], name),
-        ".aws" => is("credentials"),
-        ".kube" => is("config"),
-        ".docker" => is("config.json"),
-        ".cargo" | ".gem" => is("credentials") || is("credentials.toml"),
-        ".codex" | "opencode" => is("auth.json"),
-        ".gemini" => is("oauth_creds.json"),
-        ".azure" => any(&["*[tT]oken*"], name),
-        ".gnupg" => any(&["private-keys*", "secring*", "[*]"], name),
-        "private-keys-v1.d" | "Keychains" => true,
-        "gh" => is("hosts.yml"),
-        "gcloud" => any(&["*credentials*", "*tokens*"], name),
-        "etc" => matches!(name, "shadow" | "gshadow" | "master.passwd"),
-        _ => false,
-    };
-    let by_name = if name.starts_with('.') {
-        name.starts_with(".env.")
-            || [
-                ".env",
-                ".env.local",
-                ".netrc",
-                ".git-credentials",
-                ".pgpass",
-                ".pypirc",
-                ".vault-token",
-                ".dev.vars",
-                ".credentials.json",
-                ".my.cnf",
-                ".s3cfg",
-            ]
-            .into_iter()
-            .any(is)
-            || (recursive && [".ssh", ".aws", ".gnupg", ".kube"].into_iter().any(is))
-            || (is(".npmrc") && path.parent() == Some(home))
-    } else {
-        match name.rsplit_once('.') {
-            Some((_, "env" | "p12" | "pfx" | "jks" | "keystore" | "ppk")) => true,
-            Some((stem, "pem" | "key")) => {
-                !any(&["*cert*", "*chain*", "*pub*", "ca", "*[-_.]ca", "ca[-_]bundle", "*crt*", "*csr*"], stem)
-            }
-            Some((stem, "json")) => {
-                any(&["credentials", "*service[-_]account*", "*serviceAccount*", "client_secret*", "secrets"], stem)
-            }
-            _ => name.starts_with("id_") && any(&["id_rsa*", "id_dsa*", "id_ecdsa*", "id_ed25519*", "id_[*]"], name),
-        }
-    };
-    (secret || by_name) && !public()
 }
 
 /// Whether a path is our state, or something that decides how we judge.

@@ -1,0 +1,74 @@
+//! Knows files of keys and passwords by their names.
+
+use std::path::Path;
+
+use super::wildcard::{self, any, names};
+
+/// The last name may be a pattern, such as `.env*`. With `recursive`, a folder of keys such as `.ssh` counts too.
+pub(crate) fn is_secret(path: &Path, home: &Path, recursive: bool) -> bool {
+    let (folder, name) = match names(path)[..] {
+        ["proc", _, "environ"] => return true,
+        [.., folder, name] => (folder, name),
+        [name] => ("", name),
+        [] => return false,
+    };
+    // As in a shell, a pattern reaches a dotfile only if it starts with a dot itself.
+    let is = |known: &str| {
+        name == known || (name.starts_with('.') == known.starts_with('.') && wildcard::matches(name, known))
+    };
+    let public = || {
+        const SAMPLES: &[&str] =
+            &["example", "examples", "sample", "template", "tmpl", "tpl", "dist", "default", "defaults", "schema"];
+        const CODE: &[&str] = &["md", "ts", "js", "mjs", "py", "rs", "go", "pub", "enc", "gpg", "age"];
+        name.split(['.', '-', '_']).any(|word| SAMPLES.contains(&word))
+            || name.rsplit_once('.').is_some_and(|(_, kind)| CODE.contains(&kind))
+    };
+    let secret = match folder {
+        ".ssh" => !any(&["config*", "known_hosts*", "authorized_keys*", "allowed_signers"], name),
+        ".aws" => is("credentials"),
+        ".kube" => is("config"),
+        ".docker" => is("config.json"),
+        ".cargo" | ".gem" => is("credentials") || is("credentials.toml"),
+        ".codex" | "opencode" => is("auth.json"),
+        ".gemini" => is("oauth_creds.json"),
+        ".azure" => any(&["*[tT]oken*"], name),
+        ".gnupg" => any(&["private-keys*", "secring*", "[*]"], name),
+        "private-keys-v1.d" | "Keychains" => true,
+        "gh" => is("hosts.yml"),
+        "gcloud" => any(&["*credentials*", "*tokens*"], name),
+        "etc" => matches!(name, "shadow" | "gshadow" | "master.passwd"),
+        _ => false,
+    };
+    let by_name = if name.starts_with('.') {
+        name.starts_with(".env.")
+            || [
+                ".env",
+                ".env.local",
+                ".netrc",
+                ".git-credentials",
+                ".pgpass",
+                ".pypirc",
+                ".vault-token",
+                ".dev.vars",
+                ".credentials.json",
+                ".my.cnf",
+                ".s3cfg",
+            ]
+            .into_iter()
+            .any(is)
+            || (recursive && [".ssh", ".aws", ".gnupg", ".kube"].into_iter().any(is))
+            || (is(".npmrc") && path.parent() == Some(home))
+    } else {
+        match name.rsplit_once('.') {
+            Some((_, "env" | "p12" | "pfx" | "jks" | "keystore" | "ppk")) => true,
+            Some((stem, "pem" | "key")) => {
+                !any(&["*cert*", "*chain*", "*pub*", "ca", "*[-_.]ca", "ca[-_]bundle", "*crt*", "*csr*"], stem)
+            }
+            Some((stem, "json")) => {
+                any(&["credentials", "*service[-_]account*", "*serviceAccount*", "client_secret*", "secrets"], stem)
+            }
+            _ => name.starts_with("id_") && any(&["id_rsa*", "id_dsa*", "id_ecdsa*", "id_ed25519*", "id_[*]"], name),
+        }
+    };
+    (secret || by_name) && !public()
+}
