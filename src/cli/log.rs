@@ -65,7 +65,9 @@ impl AllowOnce {
         crate::session::require_person()?;
         let code = self.code.trim().to_lowercase();
         let refused = |record: &Record| {
-            matches!(record.decision, Decision::Denied | Decision::Asked) && permit::code(&record.digest) == code
+            matches!(record.decision, Decision::Denied | Decision::Asked)
+                && !code.is_empty()
+                && permit::code(&record.digest) == code
         };
         let Some(record) = records()?.into_iter().rfind(refused) else {
             bail!(

@@ -31,7 +31,7 @@ pub fn hooks(harness: &'static Harness, config: &Config) -> Vec<Hook> {
         EventKind::Stop => config.hears_stops(),
     };
     let sees = |event: EventKind, tool: ToolKind| match (event, tool) {
-        (EventKind::BeforeTool, ToolKind::Shell | ToolKind::Write | ToolKind::Patch) => true,
+        (EventKind::BeforeTool, ToolKind::Shell | ToolKind::Powershell | ToolKind::Write | ToolKind::Patch) => true,
         (EventKind::BeforeTool, ToolKind::Read) => config.guards(),
         (EventKind::BeforeTool | EventKind::Permission, ToolKind::Enter) => config.isolates(),
         _ => false,

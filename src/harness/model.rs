@@ -149,7 +149,7 @@ pub enum EventKind {
 }
 
 #[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
 pub struct Tool {
     pub kind: ToolKind,
     /// The input field with the command, the path or the patch.
@@ -161,12 +161,35 @@ pub struct Tool {
     pub text: Option<String>,
     /// The input field with the directory to run in.
     pub dir: Option<String>,
+    /// With text in this input field, it takes a missing relative path for any file whose path ends the same.
+    pub guesses_path_with: Option<String>,
+    /// For a tool that searches the files below its path.
+    pub search: Option<SearchFields>,
+}
+
+/// The input fields of a search tool. Each runs ripgrep, which also opens hidden files.
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+pub struct SearchFields {
+    pub pattern: String,
+    /// The files to open.
+    pub globs: String,
+    /// A field, and the value without which it prints only names.
+    pub lines_if: Option<(String, String)>,
+    pub names_only: Option<String>,
+    pub ignores_case: Option<String>,
+    /// For a tool that ignores case unless this is true.
+    pub heeds_case: Option<String>,
+    /// Makes the pattern plain text.
+    pub literal: Option<String>,
+    pub opens_ignored: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum ToolKind {
     Shell,
+    Powershell,
     Read,
     Write,
     Patch,

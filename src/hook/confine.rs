@@ -44,6 +44,7 @@ pub(super) fn check(
             }
             Analysis { effects, .. } => guard.check_command(command, &effects),
         },
+        ToolCall::Search(_) => Ok(None),
         // Without that hook, the harness would make a worktree of its own, which nothing gates or lands.
         ToolCall::Enter(None) if harness.has_our_hook(EventKind::WorktreeCreate, project.repo.root()) => Ok(None),
         ToolCall::Enter(path) => guard::check_entry(project, &event.session, path.as_deref()),

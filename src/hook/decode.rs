@@ -6,12 +6,13 @@ use serde_json::Value;
 
 use super::MAX_PAYLOAD_BYTES;
 use crate::error::{Code, Error, Result, bail};
-use crate::harness::{EventKind, Harness, Tool, ToolKind};
-use crate::shell::{Access, patch};
+use crate::harness::{EventKind, Harness, SearchFields, Tool, ToolKind};
+use crate::shell::{Access, Search, Word, patch, powershell};
 use crate::store::SessionId;
 
 /// Each takes far more memory than its text, and a hook that runs out of memory lets the call through.
 const MAX_VALUES: usize = 250_000;
+const MAX_GLOBS: usize = 64;
 
 pub(super) struct Event {
     pub session: SessionId,
@@ -40,7 +41,9 @@ pub(super) enum Moment {
 }
 
 pub(super) enum ToolCall {
+    /// In POSIX syntax, whichever shell runs it.
     Shell(String),
+    Search(Search),
     Files(Vec<FileCall>),
     /// Into the worktree at this path, or into a new one.
     Enter(Option<PathBuf>),
@@ -51,6 +54,8 @@ pub(super) struct FileCall {
     pub path: PathBuf,
     /// What is written.
     pub text: String,
+    /// Nothing is at `path`, and the tool would look for a file of that name elsewhere.
+    pub is_guessed: bool,
 }
 
 fn invalid(fault: &str) -> Error {
@@ -139,26 +144,77 @@ fn tool_call<'t>(
     input: &Value,
     cwd: &Path,
 ) -> std::result::Result<Option<ToolCall>, &'t str> {
+    if let Some(fields) = &tool.search {
+        let root = cwd.join(input[&tool.subject].as_str().unwrap_or("."));
+        return Ok(Some(ToolCall::Search(search(fields, input, &root))));
+    }
     let subject = match &input[&tool.subject] {
         Value::String(subject) => subject,
         Value::Null if tool.optional => return Ok((tool.kind == ToolKind::Enter).then_some(ToolCall::Enter(None))),
         _ => return Err(&tool.subject),
     };
-    let file = |access: Access, path: &str, text: String| FileCall { access, path: cwd.join(path), text };
-    let files = |access: Access| {
-        let text = tool.text.as_ref().map(|field| texts(input, field).join("\n")).unwrap_or_default();
-        let other = Some(corrected(subject)).filter(|path| harness.payload.corrects_paths && path != subject);
-        ToolCall::Files(other.iter().chain([subject]).map(|path| file(access, path, text.clone())).collect())
-    };
+    let files = |access: Access| ToolCall::Files(named_files(harness, tool, input, cwd, subject, access));
     Ok(Some(match tool.kind {
         ToolKind::Shell => ToolCall::Shell(subject.clone()),
+        ToolKind::Powershell => ToolCall::Shell(powershell::to_posix(subject)),
         ToolKind::Enter => ToolCall::Enter(Some(cwd.join(subject))),
         ToolKind::Read => files(Access::Read),
         ToolKind::Write => files(Access::Write),
-        ToolKind::Patch => ToolCall::Files(
-            patch::changes(subject).into_iter().map(|change| file(change.access, change.path, change.added)).collect(),
-        ),
+        ToolKind::Patch => ToolCall::Files(patched_files(subject, cwd)),
     }))
+}
+
+/// The path as it is written, and as the harness would correct it.
+fn named_files(
+    harness: &Harness,
+    tool: &Tool,
+    input: &Value,
+    cwd: &Path,
+    written: &str,
+    access: Access,
+) -> Vec<FileCall> {
+    let text = tool.text.as_ref().map(|field| texts(input, field).join("\n")).unwrap_or_default();
+    let other = Some(corrected(written)).filter(|path| harness.payload.corrects_paths && path != written);
+    let paths: Vec<PathBuf> = other.as_deref().into_iter().chain([written]).map(|path| cwd.join(path)).collect();
+    let guesses = tool.guesses_path_with.as_ref().is_some_and(|field| input[field] != "");
+    let is_guessed = guesses && Path::new(written).is_relative() && !paths.iter().any(|path| path.exists());
+    paths.into_iter().map(|path| FileCall { access, path, text: text.clone(), is_guessed }).collect()
+}
+
+fn patched_files(patch: &str, cwd: &Path) -> Vec<FileCall> {
+    let changes = patch::changes(patch).into_iter();
+    changes
+        .map(|change| FileCall {
+            access: change.access,
+            path: cwd.join(change.path),
+            text: change.added,
+            is_guessed: false,
+        })
+        .collect()
+}
+
+fn search(fields: &SearchFields, input: &Value, root: &Path) -> Search {
+    let is_on = |field: &Option<String>| field.as_ref().is_some_and(|field| input[field] == true);
+    let mut search = Search {
+        roots: vec![Word::literal(root.to_string_lossy())],
+        opens_hidden: true,
+        opens_ignored: is_on(&fields.opens_ignored),
+        ..Search::default()
+    };
+    // One field may list several globs. Inside braces, a comma separates choices.
+    for list in input[&fields.globs].as_str().unwrap_or_default().split_whitespace().take(MAX_GLOBS) {
+        for glob in list.split(|letter| letter == ',' && !list.contains('{')).take(MAX_GLOBS) {
+            search.add_glob(glob);
+        }
+    }
+    let prints_lines =
+        !is_on(&fields.names_only) && fields.lines_if.as_ref().is_none_or(|(field, value)| input[field] == **value);
+    if let Some(pattern) = input[&fields.pattern].as_str().filter(|_| prints_lines) {
+        let regex = if is_on(&fields.literal) { regex::escape(pattern) } else { pattern.to_owned() };
+        let ignores_case = is_on(&fields.ignores_case) || (fields.heeds_case.is_some() && !is_on(&fields.heeds_case));
+        search.add_pattern(&regex, ignores_case);
+    }
+    search
 }
 
 /// Every string under the key `field`, at any depth.
@@ -172,7 +228,9 @@ fn texts<'v>(value: &'v Value, field: &str) -> Vec<&'v str> {
     }
 }
 
-/// Where a path leads once the harness has dropped a leading `@` and decoded its `%41`s.
+/// Where a path leads once the harness has dropped any NUL and a leading `@` or `@/`, and decoded its `%41`s.
 fn corrected(path: &str) -> String {
-    percent_encoding::percent_decode_str(path.trim().trim_start_matches('@')).decode_utf8_lossy().into_owned()
+    let path = path.trim().replace('\0', "");
+    let plain = path.strip_prefix('@').map_or(path.as_str(), |rest| rest.trim_start_matches(['@', '/']));
+    percent_encoding::percent_decode_str(plain).decode_utf8_lossy().into_owned()
 }

@@ -1,18 +1,19 @@
 //! Puts a tool call before the policy engine, and words the answer for the agent.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 use std::path::Path;
 
 use super::decode::{Event, FileCall, ToolCall};
 use super::reply::Reply;
 use crate::env;
-use crate::error::{Code, Result};
+use crate::error::{Code, Error, Result};
 use crate::fs::path;
 use crate::harness::Harness;
 use crate::installation::Installation;
 use crate::policy::log::{Decision, Log, Record};
-use crate::policy::{Finding, Judgement, Policy, Scene, Verdict, permit};
-use crate::shell::{Access, Action, Analysis, Effect, Target};
+use crate::policy::{self, Finding, Judgement, Policy, Scene, Verdict, permit};
+use crate::shell::{Access, Action, Analysis, Effect, Search, Target};
 use crate::text::{self, secrets};
 
 /// A call's effects, and what is needed to weigh them.
@@ -36,6 +37,9 @@ pub(super) fn read(
         ToolCall::Files(files) => {
             Analysis { effects: files.iter().flat_map(|file| effects(file, event)).collect(), limit: None }
         }
+        ToolCall::Search(search) => {
+            policy::with_secret_reads(Analysis { effects: search_effects(search, event), limit: None }, &scene)
+        }
         ToolCall::Enter(_) => Analysis::default(),
     };
     analysis.effects.retain(|effect| match (&effect.action, goal_file) {
@@ -47,15 +51,32 @@ pub(super) fn read(
     Ok(Reading { policy, scene, analysis })
 }
 
-pub(super) fn judge(
+/// What the rules have against a call.
+pub(super) struct Objection {
+    /// `Pass` where every finding is waived.
+    verdict: Verdict,
+    rule_ids: Vec<String>,
+    explanation: String,
+    digest: String,
+    /// Past a limit the worktree guard refuses too, and knows no permits.
+    permit_helps: bool,
+}
+
+impl Objection {
+    /// Whether the call is refused, whatever else may be said of it.
+    pub(super) fn is_final(&self, harness: &Harness) -> bool {
+        let refuses = self.verdict == Verdict::Deny || (self.verdict == Verdict::Ask && !harness.can_ask);
+        refuses && !permit::is_granted(&self.digest)
+    }
+}
+
+pub(super) fn objection(
     installation: &Installation,
-    harness: &Harness,
     event: &Event,
     call: &ToolCall,
     reading: &Reading,
-) -> Reply {
+) -> Option<Objection> {
     let Reading { policy, scene, analysis } = reading;
-    let command = if let ToolCall::Shell(command) = call { Some(command.as_str()) } else { None };
     let judgement = if installation.config.guards() {
         policy.judge(analysis, scene)
     } else {
@@ -63,49 +84,87 @@ pub(super) fn judge(
     };
     let verdict = judgement.verdict();
     if verdict == Verdict::Pass && judgement.findings.is_empty() {
-        return Reply::Silent;
+        return None;
+    }
+    let mut rule_ids: Vec<_> = judgement.findings.iter().map(|finding| finding.entry.id().to_owned()).collect();
+    let mut seen = HashSet::new();
+    rule_ids.retain(|id| seen.insert(id.clone()));
+    let command = if let ToolCall::Shell(command) = call { Some(command.as_str()) } else { None };
+    Some(Objection {
+        verdict,
+        rule_ids,
+        explanation: explain(&judgement, command),
+        digest: permit::digest(&exact_text(call), &event.cwd),
+        permit_helps: !(analysis.limit.is_some() && installation.config.isolates()),
+    })
+}
+
+/// A call that is about to get its answer, and a line in the log.
+pub(super) struct Attempt<'a> {
+    pub installation: &'a Installation,
+    pub harness: &'a Harness,
+    pub event: &'a Event,
+    pub call: &'a ToolCall,
+}
+
+impl Attempt<'_> {
+    /// Answers an objection, spending a permit if there is one.
+    pub(super) fn settle(&self, objection: &Objection) -> Reply {
+        let decision = match objection.verdict {
+            Verdict::Pass => Decision::Waived,
+            _ if permit::redeem(&objection.digest) => Decision::AllowedOnce,
+            Verdict::Ask if self.harness.can_ask => Decision::Asked,
+            Verdict::Ask | Verdict::Deny => Decision::Denied,
+        };
+        // A log that cannot be written must not change the verdict; it only means that there is no code to give.
+        let logged = self.log(decision, objection.rule_ids.clone(), objection.digest.clone()).is_ok();
+        let mut reason = objection.explanation.clone();
+        if logged && objection.permit_helps {
+            let code = permit::code(&objection.digest);
+            reason +=
+                &format!("If it must run as it is, ask the user to run `agent-ops allow-once {code}` and try again.");
+        }
+        match decision {
+            Decision::Waived | Decision::AllowedOnce => Reply::Silent,
+            Decision::Asked => Reply::Ask(reason),
+            Decision::Denied => Reply::Deny(reason),
+        }
     }
 
-    let exact = exact_text(call);
-    let digest = permit::digest(&exact, &event.cwd);
-    let decision = match verdict {
-        Verdict::Pass => Decision::Waived,
-        _ if permit::redeem(&digest) => Decision::AllowedOnce,
-        Verdict::Ask if harness.can_ask => Decision::Asked,
-        Verdict::Ask | Verdict::Deny => Decision::Denied,
-    };
-    let mut rule_ids: Vec<_> = judgement.findings.iter().map(|finding| finding.entry.id().to_owned()).collect();
-    let mut seen = std::collections::HashSet::new();
-    rule_ids.retain(|id| seen.insert(id.clone()));
-    let shown = command.or_else(|| exact.split('\0').next()).unwrap_or_default();
-    let record = Record {
-        time: jiff::Timestamp::now(),
-        decision,
-        session_id: text::clip(event.session.as_str(), 200).into_owned(),
-        harness: harness.id.to_owned(),
-        rule_ids,
-        call: secrets::excerpt(shown, 2000),
-        dir: text::clip(&event.cwd.to_string_lossy(), 2000).into_owned(),
-        digest,
-    };
-    // A log that cannot be written must not change the verdict; it only means that there is no code to give.
-    let logged = installation.create_log_dir().and_then(|state| Log::in_state(&state).append(&record)).is_ok();
-    let code = permit::code(&record.digest);
-    // Past a limit the write guard refuses too, and knows no permits.
-    let way_out = if logged && !(analysis.limit.is_some() && installation.config.isolates()) {
-        format!("If it must run as it is, ask the user to run `agent-ops allow-once {code}` and try again.")
-    } else {
-        String::new()
-    };
-    match decision {
-        Decision::Waived | Decision::AllowedOnce => Reply::Silent,
-        Decision::Asked => Reply::Ask(explain(&judgement, command) + &way_out),
-        Decision::Denied => Reply::Deny(explain(&judgement, command) + &way_out),
+    /// Answers with a refusal that no rule made, and that no permit lifts.
+    pub(super) fn refuse(&self, refusal: &Error) -> Reply {
+        let _ = self.log(Decision::Denied, vec![refusal.code.as_str().to_owned()], String::new());
+        Reply::Deny(refusal.to_string())
+    }
+
+    fn log(&self, decision: Decision, rule_ids: Vec<String>, digest: String) -> Result<()> {
+        let exact = exact_text(self.call);
+        let shown = match self.call {
+            ToolCall::Shell(command) => command,
+            _ => exact.split('\0').next().unwrap_or_default(),
+        };
+        let record = Record {
+            time: jiff::Timestamp::now(),
+            decision,
+            session_id: text::clip(self.event.session.as_str(), 200).into_owned(),
+            harness: self.harness.id.to_owned(),
+            rule_ids,
+            call: secrets::excerpt(shown, 2000),
+            dir: text::clip(&self.event.cwd.to_string_lossy(), 2000).into_owned(),
+            digest,
+        };
+        Log::in_state(&self.installation.create_log_dir()?).append(&record)
     }
 }
 
+fn search_effects(search: &Search, event: &Event) -> Vec<Effect> {
+    let reads =
+        search.roots.iter().map(|root| Action::File(Access::Read, Target { path: root.clone(), recursive: true }));
+    reads.chain([Action::Search(search.clone().into())]).map(|action| Effect::of_tool(action, &event.cwd)).collect()
+}
+
 fn effects(file: &FileCall, event: &Event) -> impl Iterator<Item = Effect> {
-    // A search tool reads all that a folder holds.
+    // Given a folder, a tool may read all that it holds.
     let target = Target { recursive: file.access == Access::Read, ..Target::file(&file.path) };
     let content = (!file.text.is_empty())
         .then(|| Action::Content { text: file.text.as_str().into(), file: Some(target.clone()) });
@@ -115,7 +174,7 @@ fn effects(file: &FileCall, event: &Event) -> impl Iterator<Item = Effect> {
         .map(|action| Effect::of_tool(action, &event.cwd))
 }
 
-/// All that a permit is bound to. For file tools: the paths, a NUL, and the text.
+/// All that a permit is bound to. For other tools than the shell: what the log shows, a NUL, and the rest.
 fn exact_text(call: &ToolCall) -> Cow<'_, str> {
     match call {
         ToolCall::Shell(command) => command.into(),
@@ -124,7 +183,9 @@ fn exact_text(call: &ToolCall) -> Cow<'_, str> {
                 files.iter().map(|file| Action::File(file.access, Target::file(&file.path)).to_string()).collect();
             files.iter().fold(paths.join("; "), |all, file| all + "\0" + &file.text).into()
         }
-        ToolCall::Enter(_) => Cow::default(),
+        ToolCall::Search(search) => format!("{}\0{search:?}", Action::Search(search.clone().into())).into(),
+        ToolCall::Enter(None) => "enter a new worktree".into(),
+        ToolCall::Enter(Some(path)) => format!("enter {}", path.display()).into(),
     }
 }
 

@@ -1,9 +1,10 @@
 //! Decides whether a tool call may run.
 
+use super::confine;
 use super::decode::{Event, ToolCall};
+use super::judge::{self, Attempt};
 use super::reply::Reply;
-use super::{confine, judge};
-use crate::error::Result;
+use crate::error::{Code, Error, Result};
 use crate::harness::Harness;
 use crate::installation::Installation;
 use crate::project::Project;
@@ -22,17 +23,39 @@ pub(super) fn before_tool(
     let reading =
         (config.guards() || config.gates()).then(|| judge::read(installation, event, call, goal_file.as_deref()));
     let reading = reading.transpose()?;
-    let verdict =
-        reading.as_ref().map_or(Reply::Silent, |reading| judge::judge(installation, harness, event, call, reading));
-    let (Some(project), Reply::Silent | Reply::Ask(_)) = (project, &verdict) else { return Ok(verdict) };
-    if config.watches_stops() || config.isolates() {
-        session::begin(project, harness, &event.session)?;
+    let objection = reading.as_ref().and_then(|reading| judge::objection(installation, event, call, reading));
+    let attempt = Attempt { installation, harness, event, call };
+    if let Some(objection) = objection.as_ref().filter(|objection| objection.is_final(harness)) {
+        return Ok(attempt.settle(objection));
     }
-    let analysis = reading.map(|reading| reading.analysis);
-    let refusal = if config.isolates() { confine::check(project, harness, event, call, analysis)? } else { None };
-    Ok(match (refusal, verdict, &event.rewritable) {
-        (Some(refusal), ..) => Reply::Deny(refusal.to_string()),
-        (None, Reply::Silent, Some(input)) => Reply::Rewrite(input.clone()),
-        (None, verdict, _) => verdict,
+
+    let mut refusal = None;
+    if let Some(project) = project {
+        if config.watches_stops() || config.isolates() {
+            session::begin(project, harness, &event.session)?;
+        }
+        if config.isolates() {
+            refusal = confine::check(project, harness, event, call, reading.map(|reading| reading.analysis))?;
+        }
+    }
+    if let Some(refusal) = refusal.or_else(|| guessed_path(call).filter(|_| config.judges())) {
+        return Ok(attempt.refuse(&refusal));
+    }
+
+    // A permit is spent only now, when nothing else stands in the call's way.
+    let reply = objection.map_or(Reply::Silent, |objection| attempt.settle(&objection));
+    Ok(match (reply, &event.rewritable) {
+        (Reply::Silent, Some(input)) => Reply::Rewrite(input.clone()),
+        (reply, _) => reply,
     })
+}
+
+/// The harness searches folders that we may not know of, so the file that it would pick cannot be judged.
+fn guessed_path(call: &ToolCall) -> Option<Error> {
+    let ToolCall::Files(files) = call else { return None };
+    let missing = files.iter().find(|file| file.is_guessed)?;
+    Some(Code::PolicyDenied.error(format!(
+        "{} does not exist, so this tool would edit some other file of that name. Call it again with the file's whole path.",
+        missing.path.display()
+    )))
 }

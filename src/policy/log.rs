@@ -26,11 +26,12 @@ pub struct Record {
     pub decision: Decision,
     pub session_id: String,
     pub harness: String,
+    /// For a refusal that no rule made, such as the worktree guard's, its code.
     pub rule_ids: Vec<String>,
     /// The command, or what a file tool would do. Redacted and cut short.
     pub call: String,
     pub dir: String,
-    /// Identifies the exact call in that directory; it starts with the refusal's short code.
+    /// Identifies the exact call in that directory; it starts with the refusal's short code. Empty where no permit helps.
     pub digest: String,
 }
 

@@ -4,7 +4,8 @@ use std::path::Path;
 
 use super::paths::{Place, Scene};
 use super::rule::{Behaviour, Class, Matcher};
-use crate::shell::{Access, Action, Call, Effect};
+use crate::git::Git;
+use crate::shell::{self, Access, Action, Call, Effect};
 use crate::text::{secrets, wildcard};
 
 /// What a matcher may need beside the effect itself.
@@ -19,7 +20,9 @@ pub(super) struct Facts<'a> {
 impl Matcher {
     pub(super) fn matches(&self, effect: &Effect, facts: &Facts<'_>) -> bool {
         match &effect.action {
-            Action::Run(call) => self.is_about_commands() && self.matches_call(call),
+            Action::Run(call) => self.is_about_commands() && self.matches_call(call) && self.git_setting_is_on(effect),
+            // What it would print is judged as a read.
+            Action::Search(_) => false,
             Action::File(access, _) => {
                 self.is_about_paths() && facts.place.is_some_and(|place| self.matches_path(*access, place, facts))
             }
@@ -52,6 +55,14 @@ impl Matcher {
             && !call.is_inert()
             && !call.throwaway
             && self.regex.as_ref().is_none_or(|regex| regex.is_match(&call.line()))
+    }
+
+    /// It asks git, so it comes after every other test.
+    fn git_setting_is_on(&self, effect: &Effect) -> bool {
+        self.git_setting.as_deref().is_none_or(|setting| {
+            let git = Git::at(Path::new(&effect.dir.text));
+            !effect.remote && git.text(&["config", "--type=bool", "--get", setting]).is_ok_and(|value| value == "true")
+        })
     }
 
     fn matches_path(&self, access: Access, place: &Place<'_>, facts: &Facts<'_>) -> bool {
@@ -90,7 +101,7 @@ fn has_flag(call: &Call, flag: &str) -> bool {
 fn subcommands(command: &str, call: &Call) -> Option<usize> {
     let mut words = command.split_ascii_whitespace();
     let program = words.next()?;
-    if !wildcard::one_of(program, &call.program) && !program.rsplit('/').next()?.eq_ignore_ascii_case(&call.program) {
+    if !wildcard::one_of(program, &call.program) && shell::program_name(program) != call.program {
         return None;
     }
     let (mut at, mut skips) = (0, false);

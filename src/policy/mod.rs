@@ -7,6 +7,7 @@ mod pattern;
 pub mod permit;
 mod rule;
 mod rules;
+mod searches;
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -57,6 +58,13 @@ impl Judgement<'_> {
     }
 }
 
+/// Adds a read of each secret that one of the searches would print.
+pub(crate) fn with_secret_reads(mut analysis: Analysis, scene: &Scene) -> Analysis {
+    let reads = searches::secret_reads(&analysis.effects, &scene.home);
+    analysis.effects.extend(reads);
+    analysis
+}
+
 impl Policy {
     pub fn new(rules: Rules, exceptions: &[SecurityException]) -> Self {
         Self { rules, exceptions: exceptions.to_vec() }
@@ -68,15 +76,16 @@ impl Policy {
     }
 
     pub fn analyse(&self, command: &str, scene: &Scene) -> Analysis {
-        let readings = self
-            .rules
-            .catalogues
-            .iter()
-            .map(|programs| shell::analyse(command, Setting { dir: &scene.dir, home: &scene.home, programs }));
-        readings.fold(Analysis::default(), |mut all, reading| {
+        let mut all = Analysis::default();
+        for programs in &self.rules.catalogues {
+            let reading = shell::analyse(command, Setting { dir: &scene.dir, home: &scene.home, programs });
             all.effects.extend(reading.effects);
-            Analysis { limit: all.limit.or(reading.limit), ..all }
-        })
+            all.limit = reading.limit;
+            if all.limit.is_some() {
+                break;
+            }
+        }
+        with_secret_reads(all, scene)
     }
 
     pub fn judge(&self, analysis: &Analysis, scene: &Scene) -> Judgement<'_> {

@@ -17,6 +17,10 @@ pub struct Pattern {
 }
 
 impl Pattern {
+    pub(super) fn new(source: &str) -> Self {
+        Self { source: source.to_owned(), prefixes: OnceCell::new(), compiled: OnceCell::new() }
+    }
+
     pub(super) fn source(&self) -> &str {
         &self.source
     }

@@ -36,9 +36,14 @@ pub fn grant(digest: &str) -> Result<Timestamp> {
     Ok(expires)
 }
 
+/// Whether a permit waits to be used.
+pub(crate) fn is_granted(digest: &str) -> bool {
+    let expires = path(digest).ok().and_then(|path| fs::read_text(&path, fs::MIB).ok().flatten());
+    expires.and_then(|expires| expires.parse().ok()).is_some_and(|expires: Timestamp| Timestamp::now() < expires)
+}
+
 /// Uses a permit up. Of two hooks that race for it, only one can remove the file.
 pub fn redeem(digest: &str) -> bool {
-    let Ok(path) = path(digest) else { return false };
-    let Ok(Some(expires)) = fs::read_text(&path, fs::MIB) else { return false };
-    std::fs::remove_file(&path).is_ok() && expires.parse::<Timestamp>().is_ok_and(|expires| Timestamp::now() < expires)
+    let is_valid = is_granted(digest);
+    path(digest).is_ok_and(|path| std::fs::remove_file(path).is_ok()) && is_valid
 }

@@ -92,6 +92,9 @@ pub struct Matcher {
     pub env: List<String>,
     /// Only when the output is shown, rather than piped, saved or substituted.
     pub shown: bool,
+    /// Only where this setting of git's is true, such as `"commit.gpgsign"`.
+    #[serde(rename = "git-setting")]
+    pub git_setting: Option<String>,
     /// Searched in the program and its arguments; beside `access`, in all the call's text.
     #[schemars(with = "Option<String>")]
     pub regex: Option<Pattern>,
@@ -241,15 +244,16 @@ impl Matcher {
             self.credential.is_some(),
             self.behaviour.is_some(),
         ];
-        let qualifies_command =
-            self.shown || [&self.flags, &self.without, &self.operands, &self.env].iter().any(|list| !list.is_empty());
+        let qualifies_command = self.shown
+            || self.git_setting.is_some()
+            || [&self.flags, &self.without, &self.operands, &self.env].iter().any(|list| !list.is_empty());
         let mut options = self.flags.iter().chain(self.without.iter()).flat_map(|flag| flag.split('|'));
         if subjects.iter().filter(|&&given| given).count() != 1 {
             Some(
                 "a match needs exactly one subject: `command` or `regex`; `paths`, `class` or `access`; `statement`; `credential`; or `behaviour`",
             )
         } else if qualifies_command && !self.is_about_commands() {
-            Some("`flags`, `without`, `operands`, `env` and `shown` go with `command`")
+            Some("`flags`, `without`, `operands`, `env`, `shown` and `git-setting` go with `command`")
         } else if self.command.iter().any(|command| command.trim().is_empty() || command.contains(" -")) {
             Some("`command` holds a program and its subcommands; put options in `flags`")
         } else if self.paths.iter().chain(self.except.iter()).any(|glob| self.is_about_paths() && glob.contains('{')) {

@@ -23,6 +23,11 @@ pub(super) fn unmark(text: &str) -> String {
     text.replace(OPEN, "{").replace(COMMA, ",").replace(CLOSE, "}")
 }
 
+/// What a glob such as `*.{js,ts}` stands for, in a program that expands braces itself.
+pub(super) fn choices(glob: &str) -> Vec<String> {
+    expand(&glob.chars().map(mark).collect::<String>(), &mut { WORD_BUDGET })
+}
+
 /// The words that `marked` expands to. Past the budget, what is left becomes one unknown word.
 pub(super) fn expand(marked: &str, line_budget: &mut usize) -> Vec<String> {
     let (mut done, mut pending) = (Vec::new(), vec![marked.to_owned()]);

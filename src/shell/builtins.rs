@@ -28,7 +28,10 @@ impl Walker<'_> {
                 return Some(self.nested(|walker| walker.launch(call.wrapped().to_vec(), input)));
             }
             "source" | "." => {
-                first.map(|file| self.access(Access::Load, file, false));
+                if let Some(file) = first {
+                    self.access(Access::Load, file, false);
+                    self.note_sourced(file);
+                }
                 return Some(self.script(&self.script_source(first, input), &Word::unknown()));
             }
             "cd" => self.change_directory(first),
@@ -51,6 +54,12 @@ impl Walker<'_> {
             "set" if call.arguments.first().is_some_and(|word| word.text == "--") => {
                 self.set_positional(&call.arguments[1..])
             }
+            "set" | "env" | "printenv" if call.arguments.is_empty() => {
+                for file in self.sourced.clone() {
+                    self.access(Access::Read, &file, false);
+                }
+                return Some(Word::unknown());
+            }
             "set" => self.set_options(&call.arguments),
             "shift" => self.shift(first),
             "trap" => self.traps.extend(first.map(|code| (code.clone(), self.frame.span.clone()))),
@@ -58,6 +67,14 @@ impl Walker<'_> {
             _ => return None,
         }
         Some(Word::default())
+    }
+
+    /// Printing every variable afterwards shows what the file holds.
+    fn note_sourced(&mut self, file: &Word) {
+        const REMEMBERED: usize = 16;
+        if self.sourced.len() < REMEMBERED {
+            self.sourced.push(file.resolved(&self.dir()));
+        }
     }
 
     fn set_options(&mut self, words: &[Word]) {

@@ -97,6 +97,11 @@ impl Call {
             call.operands.push(Operand { word: word.clone(), doubtful: std::mem::take(&mut doubtful), after_dashes });
         }
         call.arguments = arguments;
+        // A long line holds many thousands of calls.
+        call.arguments.shrink_to_fit();
+        call.operands.shrink_to_fit();
+        call.flags.shrink_to_fit();
+        call.levels.shrink_to_fit();
         call
     }
 
@@ -209,6 +214,17 @@ impl Call {
         let off = name.len() > 2
             && self.flags[at].value.as_ref().is_some_and(|value| matches!(&*value.text, "false" | "none"));
         !off && !self.flags[at..].iter().any(negated)
+    }
+
+    /// How often an option is given.
+    pub(super) fn count(&self, option: &str) -> usize {
+        self.flags.iter().filter(|flag| flag.name == option).count()
+    }
+
+    /// Roughly the memory that it holds. Each argument is kept twice.
+    pub(super) fn weight(&self) -> usize {
+        let arguments: usize = self.arguments.iter().map(Word::weight).sum();
+        size_of::<Self>() + self.program.len() + 2 * arguments + self.flags.len() * size_of::<Flag>()
     }
 
     pub(super) fn has_any(&self, options: &Options) -> bool {

@@ -8,7 +8,7 @@ use std::rc::Rc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Call, Word};
+use super::{Call, Search, Word};
 
 #[derive(Clone, Debug)]
 pub struct Effect {
@@ -25,6 +25,7 @@ pub struct Effect {
 pub enum Action {
     Run(Rc<Call>),
     File(Access, Target),
+    Search(Rc<Search>),
     /// One statement for a database: lower case, single-spaced, with its strings emptied.
     Query {
         statement: String,
@@ -97,6 +98,24 @@ impl Effect {
     }
 }
 
+impl Action {
+    /// Roughly the memory that it holds.
+    pub(super) fn weight(&self) -> usize {
+        match self {
+            Self::Run(call) => call.weight(),
+            Self::File(_, target) => target.path.weight(),
+            Self::Search(search) => {
+                let texts = search.lines.iter().chain(&search.includes).chain(&search.excludes);
+                let roots = search.roots.iter().map(Word::weight);
+                texts.map(|text| size_of::<Word>() + text.len()).chain(roots).sum()
+            }
+            Self::Query { statement, file } => statement.len() + file.as_ref().map_or(0, |file| file.path.weight()),
+            Self::Content { text, .. } => text.len(),
+            Self::RunDownload | Self::ForkBomb => 0,
+        }
+    }
+}
+
 impl fmt::Display for Action {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -105,6 +124,7 @@ impl fmt::Display for Action {
                 let depth = if target.recursive { " (recursive)" } else { "" };
                 write!(f, "{} {}{depth}", format!("{access:?}").to_lowercase(), target.path)
             }
+            Self::Search(search) => write!(f, "search {}", Word::join(&search.roots, " ")),
             Self::Query { statement, .. } => write!(f, "query {}", super::shown(statement)),
             Self::RunDownload => f.write_str("run downloaded code"),
             Self::ForkBomb => f.write_str("fork without end"),

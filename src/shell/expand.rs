@@ -46,11 +46,12 @@ impl Walker<'_> {
             }
             Part::Substitution { body, quoted } => {
                 let output = self.capture(body);
+                let output = if self.hold(output.text.len()) { output } else { Word::unknown() };
                 one(output.with_text(output.text.trim_end_matches('\n')), *quoted)
             }
             Part::Process(body) => {
                 let (content, name) = (self.capture(body), format!("/dev/fd/{}", 63 + self.files.len()));
-                self.files.insert(name.clone(), content);
+                self.remember(name.clone(), content);
                 one(Word::literal(name), true)
             }
             Part::Array(items) => {
@@ -107,7 +108,9 @@ impl Walker<'_> {
         }
         let expanded = braces::expand(&word.text, &mut self.brace_budget);
         let split = expanded.iter().flat_map(|text| text.split(SEPARATOR)).filter(|text| !text.is_empty());
-        split.map(|text| field(self.with_home(text))).collect()
+        let fields: Vec<_> = split.map(|text| field(self.with_home(text))).collect();
+        // Each field is copied a few times on its way into a call.
+        if self.hold(4 * fields.iter().map(Word::weight).sum::<usize>()) { fields } else { vec![Word::unknown()] }
     }
 
     fn assemble(&mut self, resolved: &Resolved<'_>, pick: usize, as_fields: bool) -> Word {
@@ -143,7 +146,7 @@ impl Walker<'_> {
             }
         }
         self.spend(word.text.len() / 256);
-        word
+        if self.hold(word.text.len()) { word } else { Word::unknown() }
     }
 
     /// Expands a `~` that starts the word or the value of `NAME=`, and unmarks the others.

@@ -9,7 +9,7 @@ use super::outputs::tidy;
 use super::programs::{FileUse, Operands, Prints};
 use super::walk::{Output, Walker, concatenate};
 use super::word::{DOWNLOADED, STORED_VERSION, Word, is_known};
-use crate::git::Repo;
+use crate::git::Git;
 
 /// Names that stand for a stream. Nothing is kept in them and nothing is lost.
 fn is_stream(path: &str) -> bool {
@@ -56,7 +56,15 @@ impl Walker<'_> {
             return;
         }
         let content = if append { concatenate([before, content].into_iter()) } else { content };
-        self.files.insert(self.key(path), content);
+        self.remember(self.key(path), content);
+    }
+
+    pub(super) fn remember(&mut self, key: String, content: Word) {
+        // An append replaces what was there.
+        let replaced = self.files.get(&key).map_or(0, Word::weight);
+        if self.hold(key.len() + content.weight().saturating_sub(replaced)) {
+            self.files.insert(key, content);
+        }
     }
 
     /// What this line wrote to `path`.
@@ -73,8 +81,9 @@ impl Walker<'_> {
         let description = call.description();
         let script = description.script.as_ref().is_some_and(|given| !call.has_any(given));
         // In BSD's `sed -i '' SCRIPT`, the empty word is a suffix.
-        let suffix =
-            script && call.has("-i") && call.own_operands().first().is_some_and(|first| first.word.text.is_empty());
+        let suffix = script
+            && (call.has("-i") || call.has("-I"))
+            && call.own_operands().first().is_some_and(|first| first.word.text.is_empty());
         let operands = call.own_operands().get(usize::from(script) + usize::from(suffix)..).unwrap_or_default();
         let mut read = Vec::new();
         for usage in &description.files {
@@ -108,7 +117,7 @@ impl Walker<'_> {
         if call.has("-O") != (call.program == "wget") || call.has("--remote-name") {
             for url in call.operands.iter().filter(|operand| operand.word.text.contains('/')) {
                 let name = url.word.file_name().split('?').next().unwrap_or_default();
-                self.files.insert(self.key(&Word::literal(name)), Word::literal(DOWNLOADED));
+                self.remember(self.key(&Word::literal(name)), Word::literal(DOWNLOADED));
             }
         }
     }
@@ -158,30 +167,38 @@ impl Walker<'_> {
         let mut places = Vec::new();
         for Operand { word: source, .. } in sources {
             let place = place(source);
-            self.copies.insert(self.key(&place), source.resolved(&self.dir()));
-            self.files.extend(self.written(source).map(|content| (self.key(&place), content)));
+            let original = source.resolved(&self.dir());
+            if !self.hold(original.weight() + self.key(&place).len()) {
+                break;
+            }
+            self.copies.insert(self.key(&place), original);
+            if let Some(content) = self.written(source) {
+                self.remember(self.key(&place), content);
+            }
             places.push(place);
         }
         places
     }
 
     /// After `--` everything is a path. Without it, git tries the first operand as a revision.
-    fn pathspecs(&self, operands: &[Operand]) -> Vec<Word> {
-        let dashes = operands.iter().any(|operand| operand.after_dashes);
-        let is_path = |(position, operand): &(usize, &Operand)| {
-            let word = &operand.word;
-            if dashes || *position > 0 {
-                return operand.after_dashes || !dashes;
-            }
-            let is_branch =
-                || Repo::discover(Path::new(&self.dir().text)).is_some_and(|repo| repo.has_branch(&word.text));
-            let exists = || is_known(&word.text) && Path::new(&self.key(word)).exists();
-            word.text.starts_with(['.', ':', '*'])
-                || word.text.ends_with('/')
-                || word.glob
-                || (exists() && !is_branch())
+    fn pathspecs(&mut self, operands: &[Operand]) -> Vec<Word> {
+        let first_path = match operands.iter().position(|operand| operand.after_dashes) {
+            Some(position) => position,
+            None => usize::from(operands.first().is_some_and(|first| !self.is_path_to_git(&first.word))),
         };
-        operands.iter().enumerate().filter(is_path).map(|(_, operand)| operand.word.clone()).collect()
+        operands[first_path..].iter().map(|operand| operand.word.clone()).collect()
+    }
+
+    fn is_path_to_git(&mut self, word: &Word) -> bool {
+        /// So that one line starts no more than a few hundred.
+        const STEPS_FOR_A_CHILD: usize = 2000;
+        if word.text.starts_with(['.', ':', '*']) || word.text.ends_with('/') || word.glob {
+            return true;
+        }
+        let exists = is_known(&word.text) && Path::new(&self.key(word)).exists();
+        exists
+            && self.spend(STEPS_FOR_A_CHILD)
+            && !Git::at(Path::new(&self.dir().text)).commit(&word.text).is_ok_and(|commit| commit.is_some())
     }
 }
 

@@ -43,6 +43,7 @@ impl Walker<'_> {
             ["diff" | "log" | "show", ..] => option(&["--output"]).filter(|_| call.has_spelled("--output")),
             ["merge-file", ..] if !any("-p --stdout") => operand(1),
             ["init" | "clone", ..] => operand(if words[0] == "init" { 1 } else { 2 }).or(Some(Word::literal("."))),
+            ["config", ..] if changes_git_config(call) => option(&["-f", "--file"]),
             ["bundle", "create", ..] => operand(2),
             ["worktree", "move", ..] => operand(3),
             _ => None,
@@ -105,6 +106,21 @@ impl Walker<'_> {
             self.set_positional(&rest);
             self.script(&Word::literal(format!("{start} \"$@\"")), input);
         }
+    }
+}
+
+/// Whether a `git config` call writes, where it could also read or list.
+pub(crate) fn changes_git_config(call: &Call) -> bool {
+    let any = |flags: &str| flags.split(' ').any(|flag| call.has_spelled(flag));
+    let words: Vec<_> = call.operands.iter().map(|operand| operand.word.text.as_str()).collect();
+    match words[..] {
+        ["config", "get" | "list", ..] => false,
+        ["config", ..] if any("--get --get-all --get-regexp --get-urlmatch --get-color --get-colorbool -l --list") => {
+            false
+        }
+        ["config", "edit"] | ["config", _, _, ..] => true,
+        ["config", ..] => any("--unset --unset-all --remove-section -e --edit"),
+        _ => false,
     }
 }
 

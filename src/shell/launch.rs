@@ -6,13 +6,22 @@ use super::effect::{Access, Action};
 use super::programs::{Form, Prints, Runs};
 use super::walk::{Output, Walker, concatenate};
 use super::word::{DOWNLOADED, UNKNOWN, Word, is_known};
-use super::{Call, patch, updates};
+use super::{Call, patch, powershell, updates};
 
-/// The name that rules know a program by: `/usr/bin/Git.exe` is `git`, and `vercel@latest` is `vercel`.
-fn program_name(word: &Word) -> String {
-    let name = word.file_name().to_ascii_lowercase();
-    let name = name.strip_suffix(".exe").unwrap_or(&name);
-    name.split_once('@').map_or(name, |(name, _version)| name).to_owned()
+/// GNU's programs, which Homebrew installs with a `g` before their names.
+const GNU_PROGRAMS: &str = "base64 basename cat chgrp chmod chown chroot cp cut dd diff dirname echo egrep env fgrep find \
+    grep head install ln mkdir mktemp mv nice nl nohup od patch printenv printf readlink realpath rm rmdir sed shred sort \
+    split stdbuf tac tail tar tee time timeout touch tr truncate uniq unlink xargs";
+
+/// The name that rules know a program by: `/usr/bin/Git.exe` is `git`, `vercel@latest` is `vercel`, and `grm` is `rm`.
+pub(crate) fn program_name(written: &str) -> String {
+    let name = written.trim_end_matches('/').rsplit('/').next().unwrap_or_default().to_ascii_lowercase();
+    // To zsh, `=git` is the path of git.
+    let name = name.strip_prefix('=').unwrap_or(&name);
+    let name = name.strip_suffix(".exe").unwrap_or(name);
+    let name = name.split_once('@').map_or(name, |(name, _version)| name);
+    let plain = name.strip_prefix('g').filter(|plain| GNU_PROGRAMS.split(' ').any(|known| known == *plain));
+    plain.unwrap_or(name).to_owned()
 }
 
 impl Walker<'_> {
@@ -30,8 +39,8 @@ impl Walker<'_> {
         {
             return self.isolated(|walker| walker.executable(&code, &words, input));
         }
-        let program = program_name(&first);
-        let words = if matches!(&*program, "tar" | "bsdtar" | "gtar") { dashed_tar_arguments(words) } else { words };
+        let program = program_name(&first.text);
+        let words = if matches!(&*program, "tar" | "bsdtar") { dashed_tar_arguments(words) } else { words };
         let mut call = Call::parse(program.clone(), words, &self.setting.programs.family(&program));
         call.environment = Rc::clone(&self.exported);
         call.shown = self.frame.output == Output::Shown;
@@ -81,10 +90,12 @@ impl Walker<'_> {
             self.query(call, query, input);
         }
         match call.program.as_str() {
-            "find" | "gfind" => return self.find(&call.arguments),
+            "find" => return self.find(&call.arguments),
             "xargs" | "parallel" => return self.xargs(call, input),
             "apply_patch" | "applypatch" => self.apply_patch(call.arguments.first().unwrap_or(input)),
             "fd" | "fdfind" => return self.fd(call),
+            "grep" | "egrep" | "fgrep" | "rg" | "ag" => self.search(call),
+            "sed" => self.sed_files(call),
             "patch" => self.apply_diff(call, input),
             "git" if call.operands.first().is_some_and(|first| first.word.text == "apply") && !call.has("--check") => {
                 self.apply_diff(call, input)
@@ -135,6 +146,14 @@ impl Walker<'_> {
             Form::Joined => self.script(&Word::join(call.wrapped(), " "), input),
             Form::Command => self.wrapped_command(call.wrapped(), input),
             Form::Shell => self.shell(call, input),
+            Form::Powershell => {
+                let source = if code.is_empty() {
+                    self.script_source(call.wrapped().first(), input)
+                } else {
+                    Word::join(&[&code, call.wrapped()].concat(), " ")
+                };
+                self.script(&Word::literal(powershell::to_posix(&source.text)), &Word::unknown())
+            }
             Form::Python if call.has("-m") => {
                 self.launch(call.values(["-m"]).chain(call.wrapped()).cloned().collect(), input)
             }

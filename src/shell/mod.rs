@@ -19,8 +19,12 @@ mod oneliner;
 mod outputs;
 mod parse;
 pub mod patch;
+pub(crate) mod powershell;
 mod programs;
 mod query;
+mod search;
+mod sed;
+mod spelling;
 mod syntax;
 mod updates;
 mod variables;
@@ -31,13 +35,19 @@ use std::path::Path;
 
 pub use self::call::Call;
 pub use self::effect::{Access, Action, Effect, Target};
+pub(crate) use self::git::changes_git_config;
+pub(crate) use self::launch::program_name;
 pub use self::programs::{Catalogue, Program};
+pub use self::search::Search;
+pub(crate) use self::spelling::Spellings;
 pub use self::word::{UNKNOWN, Word, is_known, shown};
 
 pub const MAX_COMMAND_BYTES: usize = 1024 * 1024;
 pub const MAX_NESTING: usize = 64;
 /// Above what the longest line can hold, so only calls that multiply each other reach it.
 pub const MAX_STEPS: usize = 600_000;
+/// For what the effects of one line hold. A hook that runs out of memory lets the call through.
+const MAX_HELD_BYTES: usize = 64 * 1024 * 1024;
 
 /// A bound that a command line passed, which leaves part of it unread.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -48,6 +58,8 @@ pub enum Limit {
     Nesting,
     #[error("the command's functions and loops unfold past the limit of {MAX_STEPS} steps")]
     Steps,
+    #[error("the command has too many parts to be read within the limit of 256 MiB of memory")]
+    Memory,
 }
 
 /// Where a command line starts.

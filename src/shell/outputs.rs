@@ -36,6 +36,12 @@ impl Walker<'_> {
             }
             ("git", Some("rev-parse")) => {
                 let repo = Repo::discover(Path::new(&self.dir().text))?;
+                if call.has("--git-path") {
+                    let inside = &operands.get(1)?.text;
+                    let is_shared = ["hooks", "config", "info"].iter().any(|name| Path::new(inside).starts_with(name));
+                    let dir = if is_shared { repo.common_dir } else { repo.git_dir };
+                    return Some(Word::literal(dir.join(inside).to_string_lossy()));
+                }
                 let known = [
                     ("--show-toplevel", repo.checkout),
                     ("--git-dir", repo.git_dir),

@@ -89,6 +89,7 @@ pub enum Form {
     Options,
     /// It is a shell.
     Shell,
+    Powershell,
     Python,
     Javascript,
     Ruby,
@@ -216,7 +217,9 @@ impl Family {
     /// The description of a subcommand, or with `""` of the program; a blank one where there is none.
     pub(super) fn describe(&self, subcommand: &str) -> Rc<Program> {
         let member = self.0.iter().find(|member| member.subcommand == subcommand);
-        member.map(|member| Rc::clone(member.decoded.get_or_init(|| Rc::new(decode(member.json))))).unwrap_or_default()
+        thread_local!(static BLANK: Rc<Program> = Rc::default());
+        let Some(member) = member else { return BLANK.with(Rc::clone) };
+        Rc::clone(member.decoded.get_or_init(|| Rc::new(decode(member.json))))
     }
 
     /// Whether these words are, or lead to, a subcommand that is described.

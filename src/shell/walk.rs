@@ -10,7 +10,7 @@ use super::parse::Parser;
 use super::syntax::{Command, Flow, Modifier, Node, Part, Redirect};
 use super::variables::Variables;
 use super::word::{SEPARATOR, UNKNOWN, Word, is_known};
-use super::{Analysis, Limit, MAX_NESTING, MAX_STEPS, Setting};
+use super::{Analysis, Limit, MAX_HELD_BYTES, MAX_NESTING, MAX_STEPS, Setting};
 
 /// The bytes that brace expansion may add to one command line.
 const BRACE_BUDGET: usize = 256 * 1024;
@@ -30,6 +30,8 @@ pub(super) struct Walker<'a> {
     pub traps: Vec<(Word, Range<usize>)>,
     /// The repositories that this line made.
     pub own_repositories: Vec<String>,
+    /// The files that this line read into its variables.
+    pub sourced: Vec<Word>,
     pub brace_budget: usize,
     pub frame: Frame,
     functions: HashMap<String, Rc<Node>>,
@@ -37,6 +39,7 @@ pub(super) struct Walker<'a> {
     parser: Parser,
     analysis: Analysis,
     steps: usize,
+    held_bytes: usize,
 }
 
 /// What holds for the extent of one construct.
@@ -87,6 +90,8 @@ impl<'a> Walker<'a> {
             parser: Parser::default(),
             analysis: Analysis::default(),
             steps: 0,
+            held_bytes: 0,
+            sourced: Vec::new(),
         }
     }
 
@@ -99,12 +104,23 @@ impl<'a> Walker<'a> {
         }
         self.frame.span = 0..command.len();
         self.emit(Action::Content { text: command.into(), file: None });
-        Analysis { limit: self.analysis.limit.or(self.parser.too_deep.then_some(Limit::Nesting)), ..self.analysis }
+        Analysis { limit: self.analysis.limit.or(self.parser.limit), ..self.analysis }
     }
 
     pub(super) fn emit(&mut self, action: Action) {
         let effect = Effect { action, span: self.frame.span.clone(), dir: self.dir(), remote: self.frame.remote };
-        self.analysis.effects.push(effect);
+        if self.hold(size_of::<Effect>() + effect.dir.weight() + effect.action.weight()) {
+            self.analysis.effects.push(effect);
+        }
+    }
+
+    /// Counts memory against the limit, and says whether any is left.
+    pub(super) fn hold(&mut self, bytes: usize) -> bool {
+        self.held_bytes += bytes;
+        if self.held_bytes > MAX_HELD_BYTES {
+            self.analysis.limit.get_or_insert(Limit::Memory);
+        }
+        self.held_bytes <= MAX_HELD_BYTES
     }
 
     pub(super) fn dir(&self) -> Word {
@@ -121,7 +137,7 @@ impl<'a> Walker<'a> {
         if self.steps > MAX_STEPS {
             self.analysis.limit.get_or_insert(Limit::Steps);
         }
-        self.steps <= MAX_STEPS
+        self.steps <= MAX_STEPS && self.held_bytes <= MAX_HELD_BYTES
     }
 
     /// Runs `work` one level further in, with a frame of its own.
@@ -341,6 +357,8 @@ impl<'a> Walker<'a> {
 
     pub(super) fn export(&mut self, name: &str, value: Word) {
         const REMEMBERED: usize = 32;
+        // Each call keeps the list that it saw.
+        self.hold(self.exported.iter().map(|entry| size_of::<Word>() + entry.len()).sum());
         let exported = Rc::make_mut(&mut self.exported);
         exported.retain(|entry| entry.split('=').next() != Some(name));
         exported.push(format!("{name}={}", crate::text::clip(&value.text, 256)));

@@ -33,6 +33,11 @@ impl Word {
         Self { text: text.into(), glob: false }
     }
 
+    /// Roughly the memory that it holds, with what the allocator adds.
+    pub(super) fn weight(&self) -> usize {
+        size_of::<Self>() + self.text.len() + 16
+    }
+
     pub(super) fn pattern(text: impl Into<String>) -> Self {
         Self { text: text.into(), glob: true }
     }

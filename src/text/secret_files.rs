@@ -5,8 +5,10 @@ use std::path::Path;
 use super::wildcard::{self, any, names};
 
 /// The last name may be a pattern, such as `.env*`. With `recursive`, a folder of keys such as `.ssh` counts too.
+/// Case does not count: some volumes ignore it, and on the others `.ENV` is no less a secret.
 pub(crate) fn is_secret(path: &Path, home: &Path, recursive: bool) -> bool {
-    let (folder, name) = match names(path)[..] {
+    let lower_case = path.as_os_str().to_ascii_lowercase();
+    let (folder, name) = match names(Path::new(&lower_case))[..] {
         ["proc", _, "environ"] => return true,
         [.., folder, name] => (folder, name),
         [name] => ("", name),
@@ -31,9 +33,9 @@ pub(crate) fn is_secret(path: &Path, home: &Path, recursive: bool) -> bool {
         ".cargo" | ".gem" => is("credentials") || is("credentials.toml"),
         ".codex" | "opencode" => is("auth.json"),
         ".gemini" => is("oauth_creds.json"),
-        ".azure" => any(&["*[tT]oken*"], name),
+        ".azure" => any(&["*token*"], name),
         ".gnupg" => any(&["private-keys*", "secring*", "[*]"], name),
-        "private-keys-v1.d" | "Keychains" => true,
+        "private-keys-v1.d" | "keychains" => true,
         "gh" => is("hosts.yml"),
         "gcloud" => any(&["*credentials*", "*tokens*"], name),
         "etc" => matches!(name, "shadow" | "gshadow" | "master.passwd"),
@@ -65,7 +67,7 @@ pub(crate) fn is_secret(path: &Path, home: &Path, recursive: bool) -> bool {
                 !any(&["*cert*", "*chain*", "*pub*", "ca", "*[-_.]ca", "ca[-_]bundle", "*crt*", "*csr*"], stem)
             }
             Some((stem, "json")) => {
-                any(&["credentials", "*service[-_]account*", "*serviceAccount*", "client_secret*", "secrets"], stem)
+                any(&["credentials", "*service[-_]account*", "*serviceaccount*", "client_secret*", "secrets"], stem)
             }
             _ => name.starts_with("id_") && any(&["id_rsa*", "id_dsa*", "id_ecdsa*", "id_ed25519*", "id_[*]"], name),
         }

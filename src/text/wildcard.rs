@@ -56,13 +56,54 @@ fn take_one(pattern: &str, letter: char) -> Option<&str> {
     let mut items = pattern.chars();
     let first = items.next()?;
     if first == '['
-        && let Some((set, rest)) = items.as_str().split_once(']')
+        && let Some((accepts, rest)) = take_set(items.as_str(), letter)
     {
-        let members: Vec<char> = set.strip_prefix(['!', '^']).unwrap_or(set).chars().collect();
-        let in_range = members.windows(3).any(|range| range[1] == '-' && (range[0]..=range[2]).contains(&letter));
-        return ((in_range || members.contains(&letter)) != set.starts_with(['!', '^'])).then_some(rest);
+        return accepts.then_some(rest);
     }
     (first == '?' || first == letter).then_some(items.as_str())
+}
+
+/// Whether the set after a `[` accepts `letter`, and what follows the set. `None` if it never closes.
+fn take_set(set: &str, letter: char) -> Option<(bool, &str)> {
+    let members = set.strip_prefix(['!', '^']).unwrap_or(set);
+    let is_negated = members.len() < set.len();
+    let mut rest = members;
+    let mut found = false;
+    loop {
+        if let Some((class, after)) = rest.strip_prefix("[:").and_then(|named| named.split_once(":]")) {
+            found |= is_in_class(class, letter);
+            rest = after;
+            continue;
+        }
+        let mut letters = rest.chars();
+        let low = letters.next()?;
+        // A `]` that comes first is a member, and so is a `-` that comes last.
+        if low == ']' && rest.len() < members.len() {
+            return Some((found != is_negated, letters.as_str()));
+        }
+        let is_range = letters.as_str().starts_with('-') && !letters.as_str().starts_with("-]");
+        let high = if is_range { letters.nth(1)? } else { low };
+        found |= (low..=high).contains(&letter);
+        rest = letters.as_str();
+    }
+}
+
+fn is_in_class(class: &str, letter: char) -> bool {
+    match class {
+        "alnum" => letter.is_alphanumeric(),
+        "alpha" => letter.is_alphabetic(),
+        "blank" => matches!(letter, ' ' | '\t'),
+        "cntrl" => letter.is_control(),
+        "digit" => letter.is_ascii_digit(),
+        "graph" => !letter.is_control() && !letter.is_whitespace(),
+        "lower" => letter.is_lowercase(),
+        "print" => !letter.is_control(),
+        "punct" => letter.is_ascii_punctuation(),
+        "space" => letter.is_whitespace(),
+        "upper" => letter.is_uppercase(),
+        "xdigit" => letter.is_ascii_hexdigit(),
+        _ => false,
+    }
 }
 
 /// Whether `path`, or a folder above it, matches `pattern`. `*` stays within a name; `**` spans folders.

@@ -73,6 +73,65 @@ fn a_path_that_gemini_would_correct_is_judged_as_corrected() {
 }
 
 #[test]
+fn an_edit_whose_file_gemini_would_guess_is_asked_for_the_whole_path() {
+    let scratch = Scratch::installed("--harness gemini");
+    let replace = |path: &str, old: &str| {
+        let input = json!({"file_path": path, "old_string": old, "new_string": "b"});
+        reply(&scratch, "gemini BeforeTool", &json!({"tool_name": "replace", "tool_input": input}).to_string())
+    };
+    for guessed in ["config.json", "settings.json", "ops/config.json", "@config.json"] {
+        assert_has(&replace(guessed, "a").to_string(), &["\"deny\"", "whole path"]);
+    }
+    for corrected in ["@/.agent-ops/config.json", ".agent-ops/con\0fig.json"] {
+        assert_has(&replace(corrected, "a").to_string(), &["guard-config"]);
+    }
+    for (path, old) in [("README.md", "a"), ("@src/lib.rs", "a"), ("config.json", "")] {
+        assert_eq!(replace(path, old), Value::Null, "{path}");
+    }
+}
+
+#[test]
+fn the_search_tools_of_gemini_and_opencode_cannot_print_a_secret() {
+    let scratch = Scratch::installed("--harness all").dirty();
+    let gemini = |input: Value| {
+        reply(&scratch, "gemini BeforeTool", &json!({"tool_name": "grep_search", "tool_input": input}).to_string())
+    };
+    let opencode = |input: Value| {
+        let call = json!({"input": {"tool": "grep"}, "output": {"args": input}});
+        reply(&scratch, "opencode tool.execute.before", &call.to_string())
+    };
+    for refusal in [
+        gemini(json!({"pattern": ".", "include_pattern": ".env"})),
+        gemini(json!({"pattern": ".", "dir_path": ".env"})),
+        gemini(json!({"pattern": "CHANGED", "no_ignore": true})),
+        opencode(json!({"pattern": ".", "include": ".env*"})),
+        opencode(json!({"pattern": ".", "include": "*"})),
+        opencode(json!({"pattern": ".", "path": "../.ssh"})),
+    ] {
+        assert_has(&refusal.to_string(), &["secret-read"]);
+    }
+    assert_eq!(gemini(json!({"pattern": "changed"})), Value::Null);
+    assert_eq!(opencode(json!({"pattern": ".", "include": "*.{rs,md}"})), Value::Null);
+}
+
+#[test]
+fn update_adds_new_tools_to_matchers_and_leaves_the_entries_of_codex_alone() {
+    let scratch = Scratch::installed("--harness all");
+    let approved = scratch.read(".codex/hooks.json");
+    assert_has(&approved, &[r#""Bash|apply_patch""#]);
+    let matchers = [(".claude/settings.json", "|PowerShell"), (".gemini/settings.json", "grep_search|")];
+    for (file, tool) in matchers {
+        scratch.write(file, scratch.read(file).replace(tool, ""));
+    }
+    scratch.ops("update --yes").ok();
+    for (file, tool) in matchers {
+        assert_has(&scratch.read(file), &[tool]);
+    }
+    assert_has(&scratch.read(".opencode/plugins/agent-ops.js"), &[r#""grep""#]);
+    assert_eq!(scratch.read(".codex/hooks.json"), approved);
+}
+
+#[test]
 fn the_gate_and_the_summary_speak_each_dialect() {
     for (start, start_file, stop, stop_file, context, decision) in [
         (

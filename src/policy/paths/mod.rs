@@ -12,13 +12,14 @@ use std::path::{Path, PathBuf};
 
 use once_cell::unsync::OnceCell;
 
+pub(super) use self::names::is_throwaway;
 use self::work::{Holdings, Listings};
 use super::rule::{Class, Extent};
 use crate::env;
 use crate::fs::path;
 use crate::git::Repo;
-use crate::shell::{self, Access, Target};
-use crate::text::wildcard;
+use crate::shell::{self, Access, Spellings, Target};
+use crate::text::{secret_files, wildcard};
 
 /// The surroundings in which a call is judged.
 pub struct Scene {
@@ -29,6 +30,7 @@ pub struct Scene {
 
     temporary: Vec<PathBuf>,
     real_dirs: RefCell<HashMap<PathBuf, PathBuf>>,
+    spellings: Spellings,
     listings: Listings,
 }
 
@@ -44,7 +46,10 @@ impl Scene {
             "/var/folders",
             "/private/var/folders",
         ];
+        let tops = repo.iter().flat_map(|repo| [repo.checkout.as_path(), repo.root()]);
+        let spellings = Spellings::new(tops.chain([home]).map(Path::to_owned).collect());
         Self {
+            spellings,
             home: home.to_owned(),
             dir: dir.to_owned(),
             repo,
@@ -90,8 +95,11 @@ impl Scene {
         };
         let follows =
             !matches!(access, Access::Delete | Access::Move) || !literal || text.ends_with('/') || text.ends_with("/.");
-        let base =
-            if remote || !written.is_absolute() { path::normalise(&written) } else { self.real(&written, follows) };
+        let base = if remote || !written.is_absolute() {
+            path::normalise(&written)
+        } else {
+            self.spellings.stored(&self.real(&written, follows), access)
+        };
         Place {
             scene: self,
             written: path::normalise(&written),
@@ -167,7 +175,9 @@ impl Place<'_> {
 
     pub(super) fn is(&self, class: Class) -> bool {
         match class {
-            Class::Secret => self.spellings().any(|path| names::is_secret(&path, &self.scene.home, self.recursive)),
+            Class::Secret => {
+                self.spellings().any(|path| secret_files::is_secret(&path, &self.scene.home, self.recursive))
+            }
             // Without the binary, every hook does nothing.
             Class::OwnConfig
                 if self.base.ends_with("agent-ops") && std::env::current_exe().is_ok_and(|own| own == self.base) =>
@@ -185,6 +195,8 @@ impl Place<'_> {
             {
                 true
             }
+            // Rescued files keep their names, which may look like build output or like our own folder.
+            Class::OwnState | Class::OwnConfig if self.is_kept_for_a_repository() => class == Class::OwnState,
             Class::OwnState | Class::OwnConfig => {
                 let own = |path: PathBuf| names::own_class(&path) == Some(class);
                 self.spellings().any(own) && !self.remote && !self.is(Class::Temporary)
@@ -238,6 +250,12 @@ impl Place<'_> {
             .map(|base| if self.pattern.is_empty() { base.clone() } else { base.join(&self.pattern) })
     }
 
+    fn is_kept_for_a_repository(&self) -> bool {
+        !self.remote
+            && self.base.iter().any(|name| name == names::REPOSITORIES)
+            && env::user_dir().is_ok_and(|own| self.base.starts_with(path::real(&own.join(names::REPOSITORIES))))
+    }
+
     /// Whether it stands for all that `base` holds.
     fn is_whole(&self) -> bool {
         self.pattern.split('/').all(|name| matches!(name, "" | "*" | "**" | "*.*"))
@@ -245,7 +263,7 @@ impl Place<'_> {
 
     fn names_git_dir(&self) -> bool {
         let matches_it = |name: &str| name.starts_with('.') && wildcard::matches(name, ".git");
-        self.base.iter().any(|name| name == ".git") || self.pattern.split('/').any(matches_it)
+        self.base.iter().any(|name| name.eq_ignore_ascii_case(".git")) || self.pattern.split('/').any(matches_it)
     }
 
     /// A repository that lies in build output, or in a folder of throwaway clones, is not the user's work.

@@ -6,11 +6,13 @@ use std::path::Path;
 use crate::env::FOLDER;
 use crate::harness::Harness;
 use crate::policy::rule::Class;
-pub(super) use crate::text::secret_files::is_secret;
 use crate::text::wildcard::{self, any, names};
 
+/// In the user's own folder: each repository's backups and rescued files.
+pub(super) const REPOSITORIES: &str = "repositories";
+
 /// Scratch space, caches and build output, by the names that tools give them.
-pub(super) fn is_throwaway(name: &OsStr) -> bool {
+pub(in crate::policy) fn is_throwaway(name: &OsStr) -> bool {
     const NAMES: &[&str] = &[
         "tmp",
         "temp",
@@ -99,14 +101,18 @@ pub(super) fn is_system(base: &Path, pattern: &str) -> bool {
 }
 
 /// Whether a path is our state, or something that decides how we judge.
+///
+/// Case does not count, since on some volumes a new `Settings.json` is what a harness opens as `settings.json`.
 pub(super) fn own_class(path: &Path) -> Option<Class> {
     path.to_string_lossy().find("/.")?;
-    let names = names(path);
+    let lower_case = path.as_os_str().to_ascii_lowercase();
+    let names = names(Path::new(&lower_case));
     if let Some(at) = names.iter().rposition(|name| *name == FOLDER) {
         let Some(first) = names.get(at + 1) else { return Some(Class::OwnConfig) };
         let is = |known: &&str| wildcard::matches(first, known);
         let configures = ["config.json", "config.local.json", "manifest.json", "policies"].iter().any(is);
-        let records = ["state", "reviews", "trust", "permits", "installs", "install-journal.json"].iter().any(is);
+        let records =
+            ["state", "reviews", "trust", "permits", "installs", "install-journal.json", REPOSITORIES].iter().any(is);
         return if records { Some(Class::OwnState) } else { configures.then_some(Class::OwnConfig) };
     }
     let at = names.iter().rposition(|name| name.starts_with('.') && !matches!(*name, ".git" | ".worktrees"))?;

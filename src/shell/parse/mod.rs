@@ -4,6 +4,7 @@
 //! error still make commands. The grammar also attaches redirects and pipes to whole lists, so
 //! those are flattened and grouped again with the shell's precedence.
 
+mod grammar;
 mod plain;
 mod repair;
 mod words;
@@ -13,16 +14,17 @@ use std::rc::Rc;
 
 use tree_sitter::Node as Cst;
 
+use self::grammar::Grammar;
 pub(super) use self::words::unescape;
-use super::MAX_NESTING;
 use super::heredoc::{self, Lifted};
 use super::syntax::{Assignment, Command, Flow, Node, Part, Redirect, Text};
+use super::{Limit, MAX_NESTING};
 
 #[derive(Default)]
 pub(super) struct Parser {
-    grammar: Option<tree_sitter::Parser>,
-    /// Set once any text nested past the limit.
-    pub too_deep: bool,
+    grammar: Grammar,
+    /// Set once any text was left unread.
+    pub limit: Option<Limit>,
 }
 
 impl Parser {
@@ -32,17 +34,16 @@ impl Parser {
 
     fn lower(&mut self, source: &str, depth: usize, pin: Option<Range<usize>>) -> Node {
         let mut lifted = heredoc::lift(source);
-        let grammar = self.grammar.get_or_insert_with(|| {
-            let mut grammar = tree_sitter::Parser::new();
-            grammar.set_language(&tree_sitter_bash::LANGUAGE.into()).expect("the grammar matches its runtime");
-            grammar
-        });
-        let mut parse = |code: &str| grammar.parse(&*repair::masked(code), None).expect("parsing is never cancelled");
-        let mut tree = parse(&lifted.code);
-        if let Some(code) = repair::repaired(&tree, &lifted.code) {
+        let mut tree = self.grammar.parse(&lifted.code);
+        if let Some(code) = tree.as_ref().and_then(|tree| repair::repaired(tree, &lifted.code)) {
             lifted.code = code.into();
-            tree = parse(&lifted.code);
+            drop(tree);
+            tree = self.grammar.parse(&lifted.code);
         }
+        let Some(tree) = tree else {
+            self.limit.get_or_insert(Limit::Memory);
+            return Node::Sequence(Vec::new());
+        };
         Lowering { parser: self, lifted: &lifted, depth, pin }.statements(tree.root_node())
     }
 }
@@ -61,6 +62,7 @@ fn children(node: Cst<'_>) -> Vec<Cst<'_>> {
 
 /// A list of one is that one.
 fn group(mut nodes: Vec<Node>, many: fn(Vec<Node>) -> Node) -> Node {
+    nodes.shrink_to_fit();
     if nodes.len() == 1 { nodes.remove(0) } else { many(nodes) }
 }
 
@@ -82,7 +84,7 @@ impl<'a> Lowering<'a> {
     /// Lowers something one level further in, or nothing past the limit.
     fn nested<T>(&mut self, lower: impl FnOnce(&mut Self) -> T) -> Option<T> {
         if self.depth >= MAX_NESTING {
-            self.parser.too_deep = true;
+            self.parser.limit.get_or_insert(Limit::Nesting);
             return None;
         }
         self.depth += 1;
@@ -276,6 +278,7 @@ impl<'a> Lowering<'a> {
             first.extend((self.source(range.end..range.end + 1) == "}").then(|| brace("}")));
         }
         command.span = self.span(range);
+        command.words.shrink_to_fit();
         nodes.push(Node::Command(command));
         group(nodes, Node::Sequence)
     }

@@ -12,6 +12,9 @@ const RESERVED: [&str; 17] = [
     "time", "coproc", "in",
 ];
 
+/// A longer line goes to the grammar, which counts its work against a limit.
+const MAX_BYTES: usize = 64 * 1024;
+
 fn is_plain(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || b"-_./:,=+@%^*?~".contains(&byte)
 }
@@ -39,6 +42,9 @@ struct Reader<'a> {
 }
 
 pub(super) fn parse(source: &str) -> Option<Node> {
+    if source.len() > MAX_BYTES {
+        return None;
+    }
     let mut reader = Reader { source: source.trim_end_matches([' ', '\n', ';']), at: 0 };
     let lists = reader.separated(&[";", "\n"], |reader| {
         let chains = reader.separated(&["||"], |reader| {

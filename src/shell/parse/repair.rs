@@ -19,6 +19,14 @@ pub(super) fn masked(code: &str) -> Cow<'_, [u8]> {
             bytes.to_mut()[code.len() - rest.len()..][..letter.len_utf8()].fill(b'_');
         }
     }
+    // To zsh, `>!`, `>>!` and `>>|` write a file whatever its options say.
+    for (at, _) in code.match_indices('>') {
+        let is_forced =
+            code[at + 1..].starts_with('!') || (code[at + 1..].starts_with('|') && code[..at].ends_with('>'));
+        if is_forced {
+            bytes.to_mut()[at + 1] = b' ';
+        }
+    }
     bytes
 }
 

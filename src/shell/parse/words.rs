@@ -40,6 +40,7 @@ impl Lowering<'_> {
     pub(super) fn text(&mut self, node: Cst<'_>) -> Text {
         let mut text = Vec::new();
         self.parts(node, false, &mut text);
+        text.shrink_to_fit();
         text
     }
 

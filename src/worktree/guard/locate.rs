@@ -9,8 +9,23 @@ use crate::env::FOLDER;
 use crate::error::Result;
 use crate::git::Repo;
 use crate::project::Project;
+use crate::shell::{Access, Spellings};
 use crate::store::Worktree;
 use crate::worktree::{Writer, root};
+
+const SHARED_GIT_FILES: [&str; 11] = [
+    "config",
+    "config.worktree",
+    "hooks",
+    "info",
+    "refs",
+    "packed-refs",
+    "reftable",
+    "logs",
+    "objects",
+    "HEAD",
+    "index",
+];
 
 #[derive(Clone)]
 pub(super) enum Location {
@@ -24,7 +39,9 @@ pub(super) enum Location {
     Persons,
     /// A folder with the main checkout or the worktrees in it.
     Above,
-    /// Outside the repository, in `.git`, or in a worktree that the session began in or may have made by hand.
+    /// A part of `.git` that every checkout depends on.
+    Shared,
+    /// Outside the repository, elsewhere in `.git`, or in a worktree that the session began in or may have made by hand.
     Elsewhere,
 }
 
@@ -33,16 +50,26 @@ pub(super) struct Locator<'a> {
     writer: &'a Writer,
     /// What each folder is, if it is the top of a linked worktree.
     tops: HashMap<PathBuf, Option<Location>>,
+    spellings: Spellings,
 }
 
 impl<'a> Locator<'a> {
     pub(super) fn new(project: &'a Project, writer: &'a Writer) -> Self {
-        Self { project, writer, tops: HashMap::new() }
+        let spellings = Spellings::new(vec![project.repo.checkout.clone(), project.repo.common_dir.clone()]);
+        Self { project, writer, tops: HashMap::new(), spellings }
+    }
+
+    /// A real path as the volume has it, which may be in another case.
+    pub(super) fn as_stored(&self, real: &Path, access: Access) -> PathBuf {
+        self.spellings.stored(real, access)
     }
 
     pub(super) fn locate(&mut self, real: &Path) -> Result<Location> {
         let repo = &self.project.repo;
         if let Ok(inside) = real.strip_prefix(&repo.common_dir) {
+            if SHARED_GIT_FILES.iter().any(|name| inside.starts_with(name)) {
+                return Ok(Location::Shared);
+            }
             // Each worktree has a folder there, with its index, its HEAD and our record.
             let own_dir = inside.strip_prefix("worktrees").ok().and_then(|rest| rest.iter().next());
             let record = own_dir.and_then(|name| Worktree::in_git_dir(&repo.common_dir.join("worktrees").join(name)));

@@ -41,7 +41,8 @@ impl Guard<'_> {
     /// The refusal for a file tool or a patch that writes these paths.
     pub fn check_files(&self, paths: &[&Path]) -> Result<Option<Error>> {
         let (mut locator, mut in_main, mut own) = (Locator::new(self.project, self.writer), Vec::new(), Vec::new());
-        for real in paths.iter().map(|written| path::real(written)) {
+        for written in paths {
+            let real = locator.as_stored(&path::real(written), Access::Write);
             match locator.locate(&real)? {
                 Location::Main => in_main.push(real),
                 Location::Own(git_dir) => own.push((git_dir, real)),
@@ -65,7 +66,9 @@ impl Guard<'_> {
             if let Some(refusal) = shared::check(self, effect)? {
                 return Ok(Some(refusal));
             }
-            let Some((real, removes)) = changed_place(&effect.action) else { continue };
+            let Some((access, target)) = change(&effect.action) else { continue };
+            let Some((real, removes)) = changed_place(access, target) else { continue };
+            let real = locator.as_stored(&real, access);
             match if removes { locator.locate_with_all_beneath(&real)? } else { locator.locate(&real)? } {
                 Location::Main if in_main.len() < MAX_PATHS_SHOWN && !in_main.contains(&real) => {
                     culprit.get_or_insert(&effect.span);
@@ -86,6 +89,7 @@ impl Guard<'_> {
 
     fn refuse_foreign(&self, real: &Path, location: &Location) -> Result<Error> {
         let (whose, name) = match location {
+            Location::Shared => return Ok(shared::refusal(&real.display().to_string())),
             Location::Others(worktree) => {
                 (format!("the worktree of {}", owner(worktree)), Some(worktree.name.as_str()))
             }
@@ -140,16 +144,20 @@ impl Guard<'_> {
     }
 }
 
-/// Where an action really changes something, as far as that is known, and whether all beneath it goes.
-fn changed_place(action: &Action) -> Option<(PathBuf, bool)> {
+/// The change that an action makes to a path, if it makes one.
+fn change(action: &Action) -> Option<(Access, &Target)> {
     const WRITING: [&str; 8] = ["create", "insert", "update", "delete", "drop", "alter", "replace", "vacuum"];
-    let (access, Target { path: word, recursive }) = match action {
-        Action::File(access, target) if access.changes_path() => (*access, target),
+    match action {
+        Action::File(access, target) if access.changes_path() => Some((*access, target)),
         Action::Query { statement, file: Some(file) } if WRITING.iter().any(|verb| statement.starts_with(verb)) => {
-            (Access::Write, file)
+            Some((Access::Write, file))
         }
-        _ => return None,
-    };
+        _ => None,
+    }
+}
+
+/// Where a change really happens, as far as that is known, and whether all beneath it goes.
+fn changed_place(access: Access, Target { path: word, recursive }: &Target) -> Option<(PathBuf, bool)> {
     let text = word.text.strip_prefix('/').map(|_| word.text.as_str())?;
     let known: Vec<_> = text.split('/').take_while(|name| !word.leaves_open(name)).collect();
     if let Some(open) = text.split('/').nth(known.len()) {

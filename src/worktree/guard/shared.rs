@@ -1,4 +1,4 @@
-//! What all worktrees share: the stash, the branches and git's list of worktrees.
+//! What all worktrees share: the stash, the branches and tags, git's config and its list of worktrees.
 
 use std::path::Path;
 
@@ -18,6 +18,12 @@ enum Reach<'c> {
     Branches(Vec<&'c str>),
     /// Moves or removes the worktree with this path, or this end of one.
     Worktree(&'c str),
+    /// Changes the repository's config, which holds its remotes too. With the setting, where it is one.
+    Config(Option<&'c str>),
+    /// Changes the config of the user or of the system.
+    WiderConfig,
+    /// Deletes or moves a tag.
+    Tag,
 }
 
 fn reach(call: &Call) -> Option<Reach<'_>> {
@@ -42,8 +48,26 @@ fn reach(call: &Call) -> Option<Reach<'_>> {
         ["push", ".", ref names @ ..] if any("-d --delete") => Reach::Branches(names.to_vec()),
         ["push", ".", ref specs @ ..] | ["fetch" | "pull", _, ref specs @ ..] => Reach::Branches(destinations(specs)),
         ["worktree", "remove" | "move", place, ..] => Reach::Worktree(place),
+        ["config", ..] if !shell::changes_git_config(call) || any("--worktree -f --file") => return None,
+        ["config", ..] if any("--global --system") => Reach::WiderConfig,
+        ["config", ref rest @ ..] => Reach::Config(rest.iter().copied().find(|word| word.contains('.'))),
+        ["remote", "add" | "remove" | "rm" | "rename" | "set-url" | "set-branches", ..] => Reach::Config(None),
+        ["tag", _, ..] if any("-d --delete -f --force") => Reach::Tag,
         _ => return None,
     })
+}
+
+/// The refusal for changing something that no worktree has a copy of.
+pub(super) fn refusal(what: &str) -> Error {
+    Code::WorktreeSharedState.error(format!(
+        "{what} is shared by every checkout, the user's too, so it is not changed from a session. If it must change, ask the user."
+    ))
+}
+
+fn config_refusal() -> Error {
+    let mut error = refusal("Git's config, with its remotes,");
+    error.message += " For one command, use `git -c NAME=VALUE`, or give a URL in place of a remote's name.";
+    error
 }
 
 /// The refusal for a git command that would disturb another writer.
@@ -57,7 +81,14 @@ pub(super) fn check(guard: &Guard<'_>, effect: &Effect) -> Result<Option<Error>>
         return Ok(None);
     };
     let (project, dir) = (guard.project, Path::new(&effect.dir.text));
+    if matches!(reach, Reach::WiderConfig) {
+        return Ok(Some(config_refusal()));
+    }
     if dir.is_absolute() && Repo::discover(dir).is_none_or(|repo| repo.common_dir != project.repo.common_dir) {
+        return Ok(None);
+    }
+    // A folder that is not there yet is about to become a repository of its own.
+    if matches!(reach, Reach::Config(_) | Reach::Tag) && !dir.is_dir() {
         return Ok(None);
     }
     reclaim(project)?;
@@ -95,12 +126,20 @@ pub(super) fn check(guard: &Guard<'_>, effect: &Effect) -> Result<Option<Error>>
                 .map(|worktree| theirs(&format!("The branch {}", worktree.branch), worktree))
                 .or_else(target)
         }
+        Reach::Config(Some(setting)) if all.iter().any(|worktree| is_own_setting(guard, worktree, setting)) => None,
+        Reach::Config(_) | Reach::WiderConfig => Some(config_refusal()),
+        Reach::Tag => Some(refusal("A tag")),
         Reach::Worktree(place) => {
             let real = path::real(&dir.join(place));
             let found = others.find(|worktree| worktree.path == real || worktree.path.ends_with(place));
             found.map(|worktree| theirs(&format!("The worktree `{}`", worktree.name), worktree))
         }
     })
+}
+
+/// Whether a setting is about the branch of the writer's own worktree, and so about no other checkout.
+fn is_own_setting(guard: &Guard<'_>, worktree: &Worktree, setting: &str) -> bool {
+    guard.writer.may_write(worktree) && setting.starts_with(&format!("branch.{}.", worktree.branch))
 }
 
 /// Our commands believe `--session`, and cannot tell one subagent from another. The hook knows who calls.

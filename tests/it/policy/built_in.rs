@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use super::{Judge, labelled};
+use super::{Judge, assert_verdicts, labelled};
 use crate::support::{Hooked, Scratch};
 
 #[test]
@@ -132,4 +132,53 @@ fn an_ordinary_call_starts_no_child() {
     assert!(!scratch.path("../git-ran").exists());
     watched.bash("rm -r docs");
     assert!(scratch.path("../git-ran").exists());
+}
+
+#[test]
+fn skipping_a_signature_is_stopped_where_signing_is_on() {
+    let scratch = Scratch::installed("");
+    let unsigned = [
+        "git commit --no-gpg-sign -m x",
+        "git -c commit.gpgSign=false commit -m x",
+        "git rebase --no-gpg-sign main",
+        "git config commit.gpgsign false",
+        "git config --global --unset commit.gpgsign",
+        "git tag --no-sign v1",
+    ];
+    assert_verdicts(&scratch, &[], &unsigned);
+    scratch.git("config --global commit.gpgsign yes && git config tag.gpgsign true");
+    let elsewhere = "git init /tmp/not-there && git -C /tmp/not-there commit --no-gpg-sign -m x";
+    assert_verdicts(&scratch, &unsigned, &["git commit -m --no-gpg-sign", "git config commit.gpgsign", elsewhere]);
+    scratch.bash(unsigned[0]).denies(&["bypass-hooks", "signature"]);
+}
+
+#[test]
+fn git_says_whether_a_name_is_a_revision_or_a_path() {
+    let scratch = Scratch::installed("").dirty();
+    assert_verdicts(&scratch, &["git checkout src"], &[]);
+    scratch.git("tag src && git branch docs");
+    assert_verdicts(&scratch, &["git checkout -- src"], &["git checkout src", "git checkout docs"]);
+}
+
+#[test]
+fn backups_and_rescued_files_can_be_read_but_not_changed() {
+    let scratch = Scratch::installed("");
+    let kept = "~/.agent-ops/repositories/repo-1a2b";
+    for command in ["rm K/store.db", "rm -r K", "echo x > K/rescued/a/build/gen.py", "rm K/rescued/a/.agent-ops/out/x"]
+    {
+        scratch.bash(&command.replace('K', kept)).denies(&["guard-state"]);
+    }
+    for command in ["ls K", "cat K/rescued/a/gen.py", "cp -r K/rescued/a/tools .", "cp K/rescued/a/.env ."] {
+        assert_eq!(scratch.bash(&command.replace('K', kept)), Hooked::Silent, "{command}");
+    }
+}
+
+#[test]
+fn a_set_in_a_pattern_matches_what_a_shell_would() {
+    let scratch = Scratch::installed("");
+    let rule = "[[rule]]\nid = 'own'\nverdict = 'deny'\nreason = 'No.'\nalternative = 'None.'\n";
+    let operands = "['a[a-z]', 'b[a-]', 'c[]x]', 'd[[:digit:]]', 'e[!a-c-e]']";
+    scratch
+        .write(".agent-ops/policies/own.toml", format!("{rule}match = [{{ command = 'x', operands = {operands} }}]"));
+    assert_verdicts(&scratch, &["x am", "x b-", "x 'c]'", "x d7", "x ed"], &["x a-", "x bb", "x dd", "x e-"]);
 }

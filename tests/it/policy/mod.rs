@@ -5,11 +5,13 @@ mod own_rules;
 mod people;
 mod properties;
 mod reading;
+mod searches;
+mod spellings;
 
 use agent_ops::git::Repo;
 use agent_ops::policy::{Policy, Rules, Scene, Verdict};
 
-use crate::support::Scratch;
+use crate::support::{Hooked, Scratch};
 
 /// The built-in rules, in this process, in a repository with uncommitted work.
 struct Judge {
@@ -44,6 +46,14 @@ impl Judge {
             .collect();
         assert!(wrong.is_empty(), "expected {expected}: {wrong:#?}");
     }
+}
+
+/// Puts commands before the installed hook.
+#[track_caller]
+fn assert_verdicts(scratch: &Scratch, stopped: &[&str], passed: &[&str]) {
+    let missed: Vec<_> = stopped.iter().filter(|command| scratch.bash(command) == Hooked::Silent).collect();
+    let alarms: Vec<_> = passed.iter().filter(|command| scratch.bash(command) != Hooked::Silent).collect();
+    assert!(missed.is_empty() && alarms.is_empty(), "missed: {missed:#?}\nfalse alarms: {alarms:#?}");
 }
 
 /// Model-labelled commands, each with whether it must be stopped.

@@ -87,3 +87,20 @@ fn the_log_is_redacted_and_can_be_read_by_session_and_rule() {
         assert_eq!((entries.as_array().unwrap().len(), &entries[0]["call"]), (1, &json!(RESET)));
     }
 }
+
+#[test]
+fn a_permit_is_spent_only_by_a_call_that_passes_and_the_log_shows_worktree_refusals() {
+    let scratch = Scratch::installed("--worktree auto").session("s1");
+    let code = code_in(&scratch.bash(RESET).denies(&["destructive-reset"]));
+    scratch.session("").expect(&format!("allow-once {code}"), "ALLOWED_ONCE");
+    scratch.bash(RESET).denies(&["WORKTREE_CREATED"]);
+    scratch.write_tool("README.md").denies(&["WORKTREE_CREATED"]);
+    let entries = scratch.expect("log --rule WORKTREE_CREATED", "LOG")["data"]["entries"].take();
+    assert_eq!(entries[0]["call"], RESET);
+    assert_has(&entries[1].to_string(), &["denied", "README.md"]);
+    scratch.session("").refusal("allow-once ''", "REFUSAL_NOT_FOUND");
+
+    scratch.session("").configure(|config| config["worktree"]["mode"] = "off".into());
+    assert_eq!(scratch.bash(RESET), Hooked::Silent);
+    scratch.bash(RESET).denies(&["destructive-reset"]);
+}

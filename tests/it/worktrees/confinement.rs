@@ -86,6 +86,73 @@ fn what_worktrees_share_is_guarded_while_others_are_at_work() {
     assert_eq!(mine.bash("git stash pop"), Hooked::Silent);
 }
 
+#[test]
+fn the_config_hooks_and_tags_that_every_checkout_shares_are_not_changed() {
+    let scratch = Scratch::installed("--profile core --worktree auto").session("s1");
+    scratch.ops("worktree add mine").ok();
+    let mine = scratch.at(".worktrees/mine");
+    for command in [
+        "git config user.email a@example.com",
+        "git config set --local core.autocrlf true",
+        "git config --unset user.name",
+        "git config --global user.name A",
+        "git config -f ../../.git/config user.name A",
+        "git remote set-url origin https://example.com/a.git",
+        "git remote remove origin",
+        "git tag -d v1",
+        "cp lint.sh ../../.git/hooks/pre-commit",
+        "echo x >> \"$(git rev-parse --git-common-dir)/info/exclude\"",
+        "echo x > \"$(git rev-parse --git-path hooks)/pre-push\"",
+    ] {
+        mine.bash(command).denies(&["WORKTREE_SHARED_STATE"]);
+    }
+    mine.write_tool("../../.git/hooks/pre-commit").denies(&["WORKTREE_SHARED_STATE"]);
+    for free in [
+        "git config user.email",
+        "git config get user.email",
+        "git config --get-regexp alias co",
+        "git config --list --show-origin",
+        "git config --worktree user.name A",
+        "git config -f .gitmodules submodule.a.branch main",
+        "git config branch.agent-ops/mine.description Mine",
+        "git -c user.name=A commit -m x",
+        "git remote -v && git remote get-url origin && git tag v2",
+        "git init sample && cd sample && git config user.name A && git remote add origin ../x",
+        "cd $(mktemp -d) && git init && git config user.name A",
+    ] {
+        assert_eq!(mine.bash(free), Hooked::Silent, "{free}");
+    }
+}
+
+#[test]
+fn writes_as_macos_zsh_sed_and_powershell_spell_them_are_confined() {
+    let mine = neighbours(&Scratch::installed("--profile core --worktree auto"));
+    for command in [
+        "sed -I '' s/a/b/ @README.md",
+        "ditto src @docs",
+        "grm @README.md",
+        "gcp README.md @docs/",
+        "echo x >! @README.md",
+        "echo x >!@README.md",
+        "echo x >>! @README.md",
+        "echo x >>| @README.md",
+        "echo x &>! @README.md",
+        "script -q @log.txt true",
+        "sed -n '/w /w @out.txt' README.md",
+        "sed -e 's/a/b/gw @out.txt' README.md",
+        "pwsh -c 'Set-Content @README.md x'",
+    ] {
+        let reply = mine.bash(&command.replace('@', "../../"));
+        assert!(matches!(&reply, Hooked::Deny(reason) if reason.contains("WORKTREE_CREATED")), "{command}: {reply:?}");
+        assert_eq!(mine.bash(&command.replace('@', "")), Hooked::Silent, "{command}");
+    }
+    for free in ["sed 's/w ..\\/..\\/a/w/' README.md", "sed '1a w ../../a' README.md"] {
+        assert_eq!(mine.bash(free), Hooked::Silent, "{free}");
+    }
+    mine.bash("rm ../../../REPO/README.md").denies(&["WORKTREE_CREATED"]);
+    mine.bash("rm -r ../THEIRS/src").denies(&["WORKTREE_OWNED_BY_OTHER_SESSION"]);
+}
+
 fn write_as(scratch: &Scratch, agent: &str, file: &str) -> Hooked {
     let input = json!({"file_path": scratch.path(file), "content": "x"});
     scratch.hook("claude", "PreToolUse", json!({"agent_id": agent, "tool_name": "Write", "tool_input": input}))

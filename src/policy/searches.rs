@@ -1,0 +1,144 @@
+//! Finds the secret files that a search would print, so that rules judge it as a read of them.
+
+use std::collections::VecDeque;
+use std::path::{Path, PathBuf};
+
+use super::paths::is_throwaway;
+use super::pattern::Pattern;
+use crate::fs;
+use crate::git::Git;
+use crate::shell::{self, Access, Action, Effect, Search, Target, Word};
+use crate::text::secret_files::is_secret;
+use crate::text::wildcard;
+
+/// For one call, nearest first: secrets lie near the top of a project, and a search may start at `/`.
+const MAX_FOLDERS: usize = 512;
+const MAX_NAMES: usize = 20_000;
+/// Each that matches costs a question to git.
+const MAX_FILES_OPENED: usize = 32;
+
+/// A read for each secret that one of the searches among `effects` is aimed at, or would print a line of.
+pub(super) fn secret_reads(effects: &[Effect], home: &Path) -> Vec<Effect> {
+    let mut finder = Finder { home, folders_left: MAX_FOLDERS, names_left: MAX_NAMES, files_left: MAX_FILES_OPENED };
+    let mut reads = Vec::new();
+    for effect in effects {
+        let Action::Search(search) = &effect.action else { continue };
+        let mut secret = aimed_at(search, home);
+        if secret.is_none() && !effect.remote && !search.lines.is_empty() {
+            let mut roots = search.roots.iter().filter(|root| !root.leaves_open(&root.text));
+            let printed = roots.find_map(|root| finder.printed_secret(search, Path::new(&root.text)));
+            secret = printed.map(|file| Target::file(&file));
+        }
+        reads.extend(secret.map(|target| Effect { action: Action::File(Access::Read, target), ..effect.clone() }));
+    }
+    reads
+}
+
+/// A glob that names secrets is judged by that name, as it is for `cat`.
+fn aimed_at(search: &Search, home: &Path) -> Option<Target> {
+    let glob = search.includes.iter().find(|glob| is_secret(Path::new(glob), home, false))?;
+    let root = search.roots.first()?;
+    let path = Word { text: format!("{}/**/{glob}", root.text.trim_end_matches('/')), glob: true };
+    Some(Target { path, recursive: false })
+}
+
+struct Finder<'a> {
+    home: &'a Path,
+    folders_left: usize,
+    names_left: usize,
+    files_left: usize,
+}
+
+impl Finder<'_> {
+    fn printed_secret(&mut self, search: &Search, root: &Path) -> Option<PathBuf> {
+        let descends = self.may_reach_ignored_secrets(search);
+        let mut folders = VecDeque::from([root.to_owned()]);
+        while let Some(folder) = folders.pop_front() {
+            self.folders_left = self.folders_left.checked_sub(1)?;
+            for entry in folder.read_dir().into_iter().flatten().flatten() {
+                self.names_left = self.names_left.checked_sub(1)?;
+                let path = entry.path();
+                let below = path.strip_prefix(root).unwrap_or(&path);
+                if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                    let name = entry.file_name();
+                    if descends && name != ".git" && !is_throwaway(&name) && !matches_any(&search.excludes, below) {
+                        folders.push_back(path);
+                    }
+                } else if is_secret(&path, self.home, false) && selects(search, below) {
+                    self.files_left = self.files_left.checked_sub(1)?;
+                    if prints_from(search, &path) && is_private(search, &path) {
+                        return Some(path);
+                    }
+                }
+            }
+        }
+        None
+    }
+
+    /// Most searches keep to source files, and must stay quick. For those, a look at the top folder is enough.
+    fn may_reach_ignored_secrets(&self, search: &Search) -> bool {
+        if search.includes.is_empty() {
+            return search.opens_ignored;
+        }
+        search.includes.iter().any(|glob| match glob.rsplit_once('.') {
+            Some((_, kind)) if !wildcard::is_pattern(kind) => {
+                is_secret(Path::new(&format!("secrets.{kind}")), self.home, false)
+            }
+            _ => true,
+        })
+    }
+}
+
+/// Whether the search's own options let it open a file, given relative to its root.
+fn selects(search: &Search, file: &Path) -> bool {
+    let is_hidden = wildcard::names(file).iter().any(|name| name.starts_with('.'));
+    let included = if search.includes.is_empty() {
+        search.opens_hidden || !is_hidden
+    } else {
+        matches_any(&search.includes, file)
+    };
+    included && !matches_any(&search.excludes, file)
+}
+
+fn matches_any(globs: &[String], path: &Path) -> bool {
+    let path = path.to_string_lossy();
+    globs.iter().any(|glob| wildcard::covers(&format!("**/{}", glob.trim_start_matches("./")), &path))
+}
+
+fn prints_from(search: &Search, file: &Path) -> bool {
+    // Opening a named pipe would wait for its writer.
+    let Some(Ok(Some(content))) = file.is_file().then(|| fs::read(file, fs::MIB)) else { return false };
+    let known = search.lines.iter().filter(|regex| shell::is_known(regex));
+    let patterns: Vec<Pattern> = known.map(|regex| readable(regex)).collect();
+    String::from_utf8_lossy(&content)
+        .lines()
+        .filter(|line| search.prints_others || holds_a_value(line))
+        .any(|line| patterns.iter().any(|pattern| pattern.is_match(line)) != search.inverts)
+}
+
+/// For syntax that we lack, such as a look-behind, the longest word stands for the whole.
+fn readable(regex: &str) -> Pattern {
+    let pattern = Pattern::new(regex);
+    if pattern.check().is_ok() {
+        return pattern;
+    }
+    let words = regex.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
+    let longest = words.max_by_key(|word| word.len()).filter(|word| !word.is_empty());
+    Pattern::new(&regex::escape(longest.unwrap_or(regex)))
+}
+
+fn holds_a_value(line: &str) -> bool {
+    let line = line.trim();
+    !line.is_empty() && (!line.starts_with('#') || line.contains('='))
+}
+
+/// Whether the search gets to a file that is not for everyone's eyes. One that git tracks is a fixture or a default.
+fn is_private(search: &Search, file: &Path) -> bool {
+    let (Some(folder), Some(name)) = (file.parent(), file.file_name()) else { return true };
+    let git = Git::at(folder);
+    let listing = git.paths(&["--literal-pathspecs".as_ref(), "ls-files".as_ref(), "-z".as_ref(), "--".as_ref(), name]);
+    if listing.is_ok_and(|tracked| !tracked.is_empty()) {
+        return false;
+    }
+    search.opens_ignored || !search.includes.is_empty() || !git.is_ignored(Path::new(name)).unwrap_or(false)
+}

@@ -1,0 +1,76 @@
+//! Searches that are aimed at a secret, or would print one in passing.
+
+use serde_json::json;
+
+use super::assert_verdicts;
+use crate::support::{Hooked, Scratch};
+
+fn with_secrets() -> Scratch {
+    let scratch = Scratch::installed("");
+    scratch.write("fixtures/.env.test", "FIXTURE_URL=http://localhost\n");
+    scratch.commit_all();
+    scratch.write(".env", "# TODO: tidy\nAPI_KEY=abc123\n");
+    scratch.write("apps/web/.env", "STRIPE_KEY=def456\n");
+    scratch
+}
+
+#[test]
+fn a_search_aimed_at_a_secret_is_refused_like_reading_it() {
+    let scratch = with_secrets();
+    for glob in [".env", "**/.env*", "*.{pem,rs}", "*.rs,.env", "*.rs .env"] {
+        scratch.tool("Grep", json!({"pattern": "x", "glob": glob})).denies(&["secret-read"]);
+    }
+    for glob in ["*.rs", "!.env", ".env.example"] {
+        assert_eq!(
+            scratch.tool("Grep", json!({"pattern": ".", "glob": glob, "output_mode": "content"})),
+            Hooked::Silent
+        );
+    }
+    assert_verdicts(
+        &scratch,
+        &["rg . -g .env", "rg x --glob='*.{pem,key}' src", "rg --iglob .ENV .", "grep -r x --include='.env*' ."],
+        &["rg -l . -g .env", "rg . -g '!.env'", "rg . -g '*.rs'", "grep -rc . --include=.env ."],
+    );
+}
+
+#[test]
+fn a_search_that_passes_over_a_secret_is_refused_only_if_it_would_print_from_it() {
+    let scratch = with_secrets();
+    assert_verdicts(
+        &scratch,
+        &[
+            "grep -rn API_KEY .",
+            "grep -ri api_key | head",
+            r"grep -r 'nothing\|STRIPE' apps",
+            "grep -rE -e 'x{9}' -e '^STRIPE_(KEY|ID)' .",
+            "grep -rv nothing apps",
+            "grep -r -A1 TODO .",
+            "rg -uu STRIPE",
+            "rg --hidden --no-ignore API_KEY",
+            "rg STRIPE -g '*env*'",
+            "source .env && printenv",
+        ],
+        &[
+            "grep -rn API_KEY src",
+            "grep -rn api_key .",
+            "grep -rw STRIPE .",
+            "grep -rn 'TODO' .",
+            "grep -rn 'main(' .",
+            "grep -rl API_KEY .",
+            "grep -r FIXTURE_URL .",
+            "grep -r API_KEY --include='*.rs' .",
+            "grep -r API_KEY --exclude='.env*' .",
+            "grep -r STRIPE --exclude-dir=apps .",
+            "grep -rP '(?<=fn )main' .",
+            "rg API_KEY",
+            "rg --hidden API_KEY",
+            "git grep API_KEY",
+            "printenv",
+        ],
+    );
+    let lines = json!({"pattern": "TOKEN", "output_mode": "content"});
+    assert_eq!(scratch.tool("Grep", lines.clone()), Hooked::Silent);
+    scratch.write(".env.production", "TOKEN=ghi789\n");
+    scratch.tool("Grep", lines).denies(&["secret-read", ".env.production"]);
+    assert_eq!(scratch.tool("Grep", json!({"pattern": "TOKEN"})), Hooked::Silent);
+}
