@@ -184,7 +184,10 @@ impl<'a> Walker<'a> {
 
     /// Parses text and runs it in the current shell.
     pub(super) fn script(&mut self, code: &Word, input: &Word) -> Word {
-        if !self.spend(8 + code.text.len() / 8) {
+        // Its tree stays while the code that is nested in it runs.
+        const BYTES_PER_WORD: usize = 256;
+        let words = code.text.split([' ', '\n', ';', '|', '&', '$']).count();
+        if !self.spend(8 + code.text.len() / 8) || !self.hold(words * BYTES_PER_WORD) {
             return Word::unknown();
         }
         self.nested(|walker| {
