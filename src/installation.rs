@@ -36,10 +36,11 @@ fn has_config(dir: &Path) -> Result<bool> {
 impl Installation {
     /// The nearest project's at or above `start`. A nested repository without one belongs to the one around it.
     pub fn of_project(start: &Path) -> Result<Option<Self>> {
-        for repo in path::real(start).ancestors().filter_map(Repo::at) {
+        for repo in path::real(start).ancestors().filter_map(|dir| Repo::at(dir).or_else(|| Repo::that_forgot(dir))) {
             // The main checkout's config rules, so that a branch cannot loosen what judges it.
             let tops = [Some(repo.root()), repo.is_linked().then_some(repo.checkout.as_path())];
-            for dir in tops.map(|top| top.map(|top| top.join(FOLDER))).into_iter().flatten() {
+            let [main, own] = tops.map(|top| top.map(|top| top.join(FOLDER)));
+            for dir in [main, project::beside_bare(&repo), own].into_iter().flatten() {
                 // A home folder under git is no project, and the config in it is the user's.
                 if has_config(&dir)? && !env::user_dir().is_ok_and(|own| path::real(&own) == dir) {
                     let config = Config::load(Some(&dir))?;

@@ -22,6 +22,7 @@ pub mod verify;
 pub mod worktree;
 
 // What the features share about one repository.
+pub mod backup;
 pub mod installation;
 pub mod project;
 pub mod session;

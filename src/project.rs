@@ -6,6 +6,7 @@ use std::time::UNIX_EPOCH;
 
 use once_cell::unsync::OnceCell;
 
+use crate::backup::{BackedUp, Backup};
 use crate::config::Config;
 use crate::env::{self, FOLDER};
 use crate::error::{Error, Result, bail};
@@ -19,7 +20,7 @@ pub struct Project {
     pub repo: Repo,
     pub config: Config,
     state: PathBuf,
-    store: OnceCell<Store>,
+    store: OnceCell<BackedUp>,
 }
 
 impl Project {
@@ -36,17 +37,29 @@ impl Project {
     pub fn create_state_dir(&self) -> Result<PathBuf> {
         let dir = self.state_dir();
         fs::create_ignored_dir(&dir, Mode::Private)?;
+        self.repo.note_main_checkout();
         Ok(dir)
     }
 
     /// The store, opened on first use.
     pub fn store(&self) -> Result<&Store> {
-        self.store.get_or_try_init(|| Store::open(&self.create_state_dir()?))
+        let opened = self.store.get_or_try_init(|| BackedUp::open(&self.create_state_dir()?, self.backup().ok()))?;
+        Ok(&opened.store)
+    }
+
+    pub fn backup(&self) -> Result<Backup> {
+        Ok(Backup { state: self.state_dir(), records: self.records_dir(), copies: backup_dir(&self.repo)? })
+    }
+
+    /// Backs up what a command in a sandbox could not.
+    pub fn catch_up_backup(&self) -> Result<()> {
+        let backup = self.backup()?;
+        if backup.is_behind() { backup.save(self.store()?) } else { Ok(()) }
     }
 
     /// Whoever only looks must not make one.
     pub fn has_store(&self) -> bool {
-        self.state.join(crate::store::FILE).exists()
+        self.state.join(crate::store::FILE).exists() || self.backup().is_ok_and(|backup| backup.exists())
     }
 
     pub fn lock_file(&self, name: &str) -> PathBuf {
@@ -73,7 +86,11 @@ impl Project {
 
     /// A folder beside the state, for files that people open.
     pub fn keepsake_dir(&self, name: &str) -> PathBuf {
-        self.repo.main.as_ref().map_or_else(|| self.state_dir(), |main| main.join(FOLDER)).join(name)
+        self.records_dir().join(name)
+    }
+
+    fn records_dir(&self) -> PathBuf {
+        self.repo.main.as_ref().map_or_else(|| self.state_dir(), |main| main.join(FOLDER))
     }
 
     /// This repository's private folder below `~/.agent-ops/`, where no `git clean` reaches. It may not exist yet.
@@ -110,7 +127,7 @@ impl Project {
     }
 
     pub fn diff(&self, old: &Fingerprint, new: &Fingerprint) -> Result<Vec<FileDiff>> {
-        self.snapshots()?.diff(old, new)
+        self.snapshots()?.diff(old, new, &|_| true)
     }
 
     pub fn file_in(&self, content: &Fingerprint, path: &str) -> Result<Option<String>> {
@@ -125,15 +142,31 @@ impl Project {
 pub fn state_dir(repo: &Repo) -> PathBuf {
     match &repo.main {
         Some(main) => main.join(FOLDER).join("state"),
-        None => repo.common_dir.join("agent-ops"),
+        // A state that was stored beside a bare repository stays there.
+        None => beside_bare(repo)
+            .map(|dir| dir.join("state"))
+            .filter(|state| state.join(crate::store::FILE).exists())
+            .unwrap_or_else(|| repo.common_dir.join("agent-ops")),
     }
 }
 
-/// A fresh clone at the path of an earlier one is another repository, so the name also stands for the git directory's birth.
+/// Where our folder may be, for a bare repository that is named `.git`.
+pub fn beside_bare(repo: &Repo) -> Option<PathBuf> {
+    (repo.main.is_none() && repo.common_dir.ends_with(".git")).then(|| repo.common_dir.with_file_name(FOLDER))
+}
+
+/// For what serves only to make up for a lost state.
+pub fn backup_dir(repo: &Repo) -> Result<PathBuf> {
+    Ok(outside_dir(repo)?.join("backup"))
+}
+
+/// Named after the git directory's birth, so that it follows a move, and neither a copy nor a fresh clone in the same place shares it.
 fn outside_dir(repo: &Repo) -> Result<PathBuf> {
     let git_dir = repo.common_dir.metadata().map_err(Error::io("read", &repo.common_dir))?;
-    let birth = git_dir.created().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
-    let identity = format!("{} {} {}", repo.common_dir.display(), git_dir.ino(), birth.unwrap_or_default().as_nanos());
+    let identity = match git_dir.created().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok()) {
+        Some(birth) => format!("{} {}", git_dir.ino(), birth.as_nanos()),
+        None => format!("{} {}", git_dir.ino(), repo.common_dir.display()),
+    };
     Ok(env::user_dir()?.join("repositories").join(text::short_hash(identity, 16)))
 }
 
@@ -146,12 +179,12 @@ pub fn current_repo() -> Result<Repo> {
     }
 }
 
-fn open_checkout(top: &Path) -> Result<Repo> {
+pub fn open_checkout(top: &Path) -> Result<Repo> {
     match Repo::at(top) {
         Some(repo) => Ok(repo),
         None => bail!(
             NotARepository,
-            "{} is no longer a git checkout. `git worktree list` shows those that are.",
+            "{} is no longer a git checkout. If it is one of our worktrees, `agent-ops worktree resume NAME` mends it.",
             top.display()
         ),
     }

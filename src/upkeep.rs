@@ -9,7 +9,8 @@ use walkdir::WalkDir;
 
 use crate::error::Result;
 use crate::fs::{self, Lock, MIB, Mode};
-use crate::project::Project;
+use crate::git::{Repo, Snapshots};
+use crate::project::{self, Project};
 use crate::store;
 
 const DAY: Duration = Duration::from_hours(24);
@@ -45,8 +46,30 @@ pub fn prune_if_due(project: &Project) -> Result<()> {
     remove_old(&state.join("runs"), |_| true)?;
     // Git renews the time of each object that a fingerprint uses again.
     prune_files(&state.join("objects"), MAX_OBJECT_BYTES)?;
+    Snapshots::forget_trees(&state)?;
+    if let Ok(backup) = project.backup() {
+        // A sandbox cannot write there.
+        let _ = remove_old(&backup.copies.join("gated"), |_| true);
+        let _ = remove_old(&backup.copies.join("reviews"), |copy| {
+            copy.file_name().is_some_and(|name| !cited.contains(name))
+        });
+    }
     remove_abandoned(&state, &["index-".into()]);
     remove_abandoned(&std::env::temp_dir(), &fs::SCRATCH_PURPOSES.map(|purpose| format!("agent-ops-{purpose}-")));
+    Ok(())
+}
+
+/// Removes what only served the installation: copies of files that were never committed, and the backup.
+pub fn remove_caches(repo: &Repo) -> Result<()> {
+    Snapshots::remove_all(&project::state_dir(repo))?;
+    // Without a store in the checkout, the backup is the only one.
+    let backup = project::backup_dir(repo)?;
+    let spare = if project::state_dir(repo).join(store::FILE).exists() { backup.clone() } else { backup.join("gated") };
+    fs::remove_tree(&spare)?;
+    // Each goes only if nothing else is in it.
+    for folder in backup.ancestors().take(4) {
+        let _ = std::fs::remove_dir(folder);
+    }
     Ok(())
 }
 

@@ -7,9 +7,11 @@ use super::output::Report;
 use super::{Common, terminal, wizard};
 use crate::config::{Profile, Scope, WorktreeMode};
 use crate::error::{Code, Result, bail};
+use crate::git::Repo;
 use crate::harness::Harness;
 use crate::install::{self, Change, Choices, Plan, Site};
 use crate::text::secrets;
+use crate::{config, env, upkeep};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
@@ -138,7 +140,14 @@ impl Uninstall {
         let site = existing(self.scope)?.map_or_else(|| Site::new(Scope::Project), Ok)?;
         let plan = install::uninstall(&site, &harnesses(&self.harness)?)?;
         let done = format!("Uninstalled from {}.", site.root.display());
-        carry_out(&plan, &self.consent, common, [Code::UninstallPlanned, Code::UninstallApplied], &done)
+        let report = carry_out(&plan, &self.consent, common, [Code::UninstallPlanned, Code::UninstallApplied], &done)?;
+        if !self.consent.dry_run && !site.is_installed() {
+            // A user's installation keeps a state in each repository that it gates, and only this one is known.
+            let repo = site.repo.or_else(|| Repo::discover(&env::current_dir().ok()?));
+            let is_still_used = |repo: &Repo| repo.root().join(env::FOLDER).join(config::MANIFEST).exists();
+            repo.filter(|repo| !is_still_used(repo)).map_or(Ok(()), |repo| upkeep::remove_caches(&repo))?;
+        }
+        Ok(report)
     }
 }
 

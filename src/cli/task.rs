@@ -130,6 +130,15 @@ impl Command {
                 if let Some(name) = &record.worktree {
                     worktree::require_owner(&worktree::get(project, name)?, &Caller::Session(session.clone()))?;
                 }
+                let record = if record.status == TaskStatus::Discarded {
+                    task::revive(
+                        project,
+                        record,
+                        workplace(project, &Caller::Session(session.clone()), None)?.as_ref(),
+                    )?
+                } else {
+                    record
+                };
                 task::attach(project, &session, &record)?;
                 changed(Code::TaskAttached, record)
             }

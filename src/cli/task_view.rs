@@ -31,12 +31,23 @@ pub(super) fn weakened(found: &[Weakening]) -> String {
     terminal::section("Weakened checks:", &found.iter().map(ToString::to_string).collect::<Vec<_>>())
 }
 
+/// Passing verifiers show that a criterion holds only if it names them. Plain words can only be reviewed.
+fn checks(overview: &Overview, criterion: &Criterion) -> &'static str {
+    let is_reviewed = matches!(overview.review, Some(Reviewed::Attested { .. }));
+    match (criterion.names_its_proof(), is_reviewed) {
+        (true, true) => "its verifiers passed; reviewed",
+        (true, false) => "its verifiers passed",
+        (false, true) => "verifiers passed; criterion reviewed",
+        (false, false) => "verifiers passed; criterion not checked",
+    }
+}
+
 /// Each criterion with its standing and its note.
 fn criteria(overview: &Overview) -> impl Iterator<Item = (&Criterion, String)> {
     overview.record.task.criteria.iter().enumerate().map(|(n, criterion)| {
         let standing = match overview.criteria.as_ref().map(|proof| &proof.0[n]) {
             None => String::new(),
-            Some(Standing::Proven) => " [proven]".into(),
+            Some(Standing::Proven) => format!(" [{}]", checks(overview, criterion)),
             Some(Standing::Waived(_)) => " [waived]".into(),
             Some(Standing::Unverified(reason) | Standing::Failed(reason)) => format!(" [not proven: {reason}]"),
         };

@@ -6,11 +6,11 @@ use std::path::Path;
 use super::Checks;
 use crate::error::Result;
 use crate::fs::{self, Mode};
-use crate::git::Repo;
+use crate::git::{Git, Repo};
 use crate::project::Project;
-use crate::store::Worktree;
+use crate::store::{Store, Worktree};
 use crate::trust::{self, Trust};
-use crate::{text, worktree};
+use crate::{config, text, worktree};
 
 pub(super) fn examine(checks: &mut Checks, project: &Project) -> Result<()> {
     const GRANT: &str = "Run `agent-ops trust grant`.";
@@ -34,10 +34,10 @@ pub(super) fn examine(checks: &mut Checks, project: &Project) -> Result<()> {
         );
     }
 
-    if project.state_dir().exists() {
-        let probe = project.state_dir().join("probe");
-        checks.attempt("state", fs::write(&probe, &[0; 16 * 1024], Mode::Private).and_then(|()| fs::remove(&probe)));
+    if !git(checks, project) {
+        return Ok(());
     }
+    state(checks, project);
     // Looking must not make a store.
     let mut known = Vec::new();
     if project.has_store() {
@@ -46,11 +46,17 @@ pub(super) fn examine(checks: &mut Checks, project: &Project) -> Result<()> {
             return Ok(());
         };
         checks.pass("store", "The store is sound.");
+        backup(checks, project, store);
         known = store.worktrees()?;
     }
     for lost in known.iter().filter(|worktree| !worktree.path.exists()) {
         let fix = format!("`agent-ops worktree add {}` restores it from its branch, {}.", lost.name, lost.branch);
         checks.warn("worktrees", format!("The folder of the worktree `{}` is gone.", lost.name), fix);
+    }
+    for Worktree { name, path, .. } in known.iter().filter(|each| each.path.exists() && Repo::at(&each.path).is_none())
+    {
+        let message = format!("Git no longer knows {} as a worktree.", text::quote_path(path));
+        checks.fail("worktrees", message, format!("Run `agent-ops worktree resume {name}`."));
     }
     for Worktree { name, path, .. } in &known {
         if let Some(command) = Repo::at(path).and_then(|repo| repo.unfinished_command()) {
@@ -73,6 +79,56 @@ pub(super) fn examine(checks: &mut Checks, project: &Project) -> Result<()> {
     }
     javascript(checks, project, &known);
     Ok(())
+}
+
+/// Returns whether git works here.
+fn git(checks: &mut Checks, project: &Project) -> bool {
+    const OLDEST: (u32, u32) = (2, 34);
+    let git = Git::at(&project.repo.checkout);
+    let Some(version) = checks.attempt("git", git.version()) else { return false };
+    if let Some((major, minor)) = version.filter(|version| *version < OLDEST) {
+        checks.fail(
+            "git",
+            format!("This is git {major}.{minor}."),
+            format!("Install git {}.{} or later.", OLDEST.0, OLDEST.1),
+        );
+        return false;
+    }
+    let Some(opened) = checks.attempt("git", git.attempt(&["rev-parse", "--git-dir"])) else { return false };
+    if opened.success() {
+        checks.pass("git", "Git is recent enough, and opens the repository.");
+    } else {
+        // Git's own words hold the fix, such as the line for `safe.directory`.
+        checks.fail("git", "Git refuses this repository.", opened.tail());
+    }
+    opened.success()
+}
+
+/// Does what a session's first call does, so that whatever would make the hook refuse shows here.
+fn state(checks: &mut Checks, project: &Project) {
+    let config = &project.config;
+    if !project.state_dir().exists() && !config.watches_stops() && !config.isolates() {
+        return;
+    }
+    let probe = project.state_dir().join("probe");
+    let written = project.create_state_dir().and_then(|_| fs::write(&probe, &[0; 16 * 1024], Mode::Private));
+    let is_writable = checks.attempt("state", written.and_then(|()| fs::remove(&probe))).is_some();
+    if is_writable && config.watches_stops() && !project.repo.is_bare() {
+        checks.attempt("state", project.fingerprint(&project.repo.checkout));
+    }
+}
+
+fn backup(checks: &mut Checks, project: &Project, store: &Store) {
+    let Some(backup) = checks.attempt("backup", project.backup()) else { return };
+    match backup.save(store) {
+        Ok(()) => checks.pass("backup", format!("The store is backed up in {}.", backup.copies.display())),
+        Err(error) => checks.warn("backup", "The store's backup is behind, and could not be written.", error.message),
+    }
+    if let Some(copy) = backup.lost_personal_config() {
+        let (copy, place) = (text::quote_path(&copy), text::quote_path(&backup.records.join(config::LOCAL_FILE)));
+        let fix = format!("Run `mv {copy} {place}` to have it back, or delete that copy.");
+        checks.warn("backup", format!("{place} was deleted together with the store."), fix);
+    }
 }
 
 /// Node looks for packages in every folder above a file, and its test runners in every folder below their own.

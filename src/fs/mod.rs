@@ -3,6 +3,7 @@
 mod lock;
 pub mod path;
 mod rotating;
+mod stamp;
 
 use std::fs::{self, DirBuilder, File, Permissions};
 use std::io::{self, ErrorKind, Read, Seek, Write};
@@ -11,6 +12,7 @@ use std::path::{Path, PathBuf};
 
 pub use self::lock::Lock;
 pub use self::rotating::Rotating;
+pub use self::stamp::Stamp;
 use crate::error::{Error, Result, bail};
 
 pub const MIB: u64 = 1024 * 1024;
@@ -76,7 +78,7 @@ pub fn create_ignored_dir(dir: &Path, mode: Mode) -> Result<()> {
 }
 
 /// Only the folders of these are swept up after a killed process.
-pub const SCRATCH_PURPOSES: [&str; 6] = ["agent", "base", "import", "note", "probe", "review"];
+pub const SCRATCH_PURPOSES: [&str; 7] = ["agent", "base", "clean", "import", "note", "probe", "review"];
 
 /// A private folder outside every checkout, which goes when it is dropped.
 pub fn scratch_dir(purpose: &str) -> Result<tempfile::TempDir> {
@@ -108,6 +110,25 @@ pub fn write(path: &Path, bytes: &[u8], mode: Mode) -> Result<()> {
         Ok(())
     };
     replace().map_err(Error::io("write", path))
+}
+
+/// As [`write`], for a private file whose loss costs only time: it is not flushed to the disk, and failure is no error.
+pub fn write_cache(path: &Path, bytes: &[u8]) {
+    let dir = path.parent().unwrap_or(Path::new("."));
+    if create_dirs(dir, Mode::Private).is_ok()
+        && let Ok(mut file) = tempfile::Builder::new().prefix(UNFINISHED).tempfile_in(dir)
+        && file.write_all(bytes).is_ok()
+    {
+        let _ = file.persist(path);
+    }
+}
+
+/// Removes a folder with all that is in it; one that is already gone is no error.
+pub fn remove_tree(dir: &Path) -> Result<()> {
+    match fs::remove_dir_all(dir) {
+        Err(error) if !is_absent(&error) => Err(Error::io("remove", dir)(error)),
+        _ => Ok(()),
+    }
 }
 
 /// Removes a file; one that is already gone is no error.
@@ -171,6 +192,10 @@ pub fn touch(path: &Path) -> bool {
     let now = rustix::fs::Timespec { tv_sec: 0, tv_nsec: rustix::fs::UTIME_NOW };
     let times = rustix::fs::Timestamps { last_access: now, last_modification: now };
     rustix::fs::utimensat(rustix::fs::CWD, path, &times, rustix::fs::AtFlags::empty()).is_ok()
+}
+
+pub fn is_readable(path: &Path) -> bool {
+    rustix::fs::access(path, rustix::fs::Access::READ_OK).is_ok()
 }
 
 pub fn is_writable(path: &Path) -> bool {

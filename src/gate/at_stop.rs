@@ -1,8 +1,6 @@
 //! `features.stopVerification`, which is no part of the gate's decision.
 
-use std::path::Path;
-
-use super::attribution::changed_work;
+use super::attribution::doings;
 use super::gaps::Work;
 use crate::error::Result;
 use crate::project::Project;
@@ -15,16 +13,9 @@ pub fn verify_at_stop(project: &Project, id: &SessionId) -> Result<Option<String
     let store = project.store()?;
     let Some(session) = store.session(id)? else { return Ok(None) };
     let worktrees = store.session_worktrees(id)?;
-    let base = |checkout: &Path| {
-        worktrees
-            .iter()
-            .find(|worktree| worktree.path == checkout)
-            .map(|worktree| &worktree.base)
-            .or(session.start_head.as_ref())
-    };
     let mut lines = Vec::new();
-    for Work { checkout, content, .. } in changed_work(project, &session, &worktrees, &mut Vec::new())? {
-        let results = Subject::of(project, checkout, content, base(checkout).map(String::as_str))?.try_out()?;
+    for Work { checkout, base, content, .. } in doings(project, &session, &worktrees)?.works {
+        let results = Subject::of(project, &checkout, content, base.as_deref())?.try_out()?;
         lines.extend(results.iter().map(|result| {
             format!(
                 "{} {}: {}\n{}",

@@ -1,7 +1,8 @@
 //! What is missing before changed content counts as done, and the one command that comes next.
 
-use std::path::Path;
+use std::path::PathBuf;
 
+use super::commits::LeftCommit;
 use crate::error::Result;
 use crate::git::Fingerprint;
 use crate::project::Project;
@@ -19,10 +20,27 @@ pub(super) struct Gap {
     pub hopeless: bool,
 }
 
+impl From<LeftCommit> for Gap {
+    fn from(LeftCommit { id, tree, checkout, holder, is_on_local_branch }: LeftCommit) -> Self {
+        let place = if is_on_local_branch { text::quote(&holder).into_owned() } else { format!("--detach {id:.12}") };
+        Self {
+            content: tree,
+            missing: format!("This session made the commit {id:.12} on {holder}, and it is not proven."),
+            next: format!(
+                "In {}, run `git switch {place}` and prove it there with a task. If it was only a trial, take it off {holder}.",
+                text::quote_path(&checkout)
+            ),
+            hopeless: false,
+        }
+    }
+}
+
 /// Changed content in one checkout, and the tasks that speak for it.
 pub(super) struct Work<'a> {
     pub project: &'a Project,
-    pub checkout: &'a Path,
+    pub checkout: PathBuf,
+    /// The commit that the change is measured from where there is no task.
+    pub base: Option<String>,
     pub content: Fingerprint,
     pub tasks: Vec<TaskRecord>,
 }
@@ -33,15 +51,21 @@ impl Work<'_> {
     }
 
     fn subject(&self, record: &TaskRecord) -> Result<Subject<'_>> {
-        Subject::of(self.project, self.checkout, self.content.clone(), record.base.as_deref())
+        Subject::of(self.project, &self.checkout, self.content.clone(), record.base.as_deref())
     }
 
     pub(super) fn find_gap(&self) -> Result<Option<Gap>> {
         if self.tasks.is_empty() {
-            let missing = format!("This session changed files in {} and has no task.", text::quote_path(self.checkout));
-            let create = Worktree::at(self.checkout)
+            let missing =
+                format!("This session changed files in {} and has no task.", text::quote_path(&self.checkout));
+            let create = Worktree::at(&self.checkout)
                 .map_or(task::CREATE_COMMAND.into(), |own| worktree::create_task_command(&own.name));
-            return Ok(Some(self.gap(missing, format!("Run `{create}`."))));
+            let there = if self.checkout == self.project.repo.checkout || Worktree::at(&self.checkout).is_some() {
+                ""
+            } else {
+                " there"
+            };
+            return Ok(Some(self.gap(missing, format!("Run `{create}`{there}."))));
         }
         // A complete task was proven on earlier content; the latest one answers for what is there now.
         let answerable = |(n, record): &(usize, &TaskRecord)| {
@@ -50,7 +74,7 @@ impl Work<'_> {
         };
         let mut unreviewed = Vec::new();
         for (_, record) in self.tasks.iter().enumerate().filter(answerable) {
-            let (id, place, subject) = (&record.task.id, text::quote_path(self.checkout), self.subject(record)?);
+            let (id, place, subject) = (&record.task.id, text::quote_path(&self.checkout), self.subject(record)?);
             if let Some(reason) = Proof::on(self.project, record, &subject)?.gap() {
                 return Ok(Some(
                     self.gap(format!("Task {id}, in {place}, is not proven: {reason}."), self.how_to_prove(record)?),
@@ -95,7 +119,7 @@ impl Work<'_> {
     /// What of ours is running on this work, or for its session, now.
     pub(super) fn in_flight(&self, session: &SessionId) -> Option<&'static str> {
         let reviewing = || self.tasks.iter().any(|record| review::in_flight(self.project, &record.task.id));
-        verify::in_flight(self.project, self.checkout)
+        verify::in_flight(self.project, &self.checkout)
             .then_some("A verification")
             .or_else(|| reviewing().then_some("A review"))
             .or_else(|| run::in_flight(self.project, session).then_some("A run"))

@@ -2,16 +2,19 @@
 
 mod at_stop;
 mod attribution;
+mod commits;
 mod gaps;
 mod patience;
 
 pub use self::at_stop::verify_at_stop;
+use self::attribution::Doings;
 use self::gaps::Gap;
 use self::patience::Step;
 use crate::error::{Code, Result, bail};
+use crate::git::Git;
 use crate::harness::Harness;
 use crate::project::Project;
-use crate::session::{Presence, Sign};
+use crate::session::{self, Presence, Sign};
 use crate::store::{Excuse, GateMemory, SessionId, Worktree};
 use crate::{text, worktree};
 
@@ -24,15 +27,29 @@ pub enum Decision {
     Block(String),
 }
 
+const STATE_LOST: &str = "The record of how this session began is gone, so the gate could not judge what it did before. \
+                          That work is unverified.";
+
+/// Who is behind a prompt.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Prompter {
+    Person,
+    /// The harness, to say that a command which the agent left running has ended.
+    Harness,
+}
+
 /// A prompt begins a turn, unless it is our own block coming back as one.
-pub fn turn_begins(project: &Project, id: &SessionId, prompt: &str) -> Result<()> {
+pub fn turn_begins(project: &Project, id: &SessionId, prompt: &str, prompter: Prompter) -> Result<()> {
     let store = project.store()?;
     let Some(session) = store.session(id)?.filter(|_| !prompt.contains(Code::GateChanged.as_str())) else {
         return Ok(());
     };
     // What changed since a stop that passed is the user's doing.
-    if !session.gate.unsettled && session.checkout.exists() {
-        attribution::accept(project, &session, project.fingerprint(&session.checkout)?)?;
+    if !session.gate.unsettled && prompter == Prompter::Person {
+        for watched in attribution::watched_checkouts(project, &session)? {
+            let content = project.fingerprint(&watched.checkout)?;
+            attribution::accept(project, &session, watched, content)?;
+        }
     }
     store.set_gate_memory(id, &GateMemory { unsettled: true, blocks_this_turn: 0, ..session.gate })
 }
@@ -54,11 +71,10 @@ pub fn excuse(project: &Project, id: &SessionId, excuse: Excuse) -> Result<()> {
 
 pub fn check(project: &Project, harness: &Harness, id: &SessionId) -> Result<Decision> {
     let store = project.store()?;
-    // Every tool call records its session, so an unknown one has done nothing.
-    let Some(session) = store.session(id)? else { return Ok(Decision::Pass) };
+    let Some(session) = store.session(id)? else { return unknown_session(project, id) };
     worktree::reclaim(project)?;
-    let (worktrees, mut remarks) = (store.session_worktrees(id)?, Vec::new());
-    let works = attribution::changed_work(project, &session, &worktrees, &mut remarks)?;
+    let worktrees = store.session_worktrees(id)?;
+    let Doings { works, left_commits, mut remarks } = attribution::doings(project, &session, &worktrees)?;
 
     let mut gaps = Vec::new();
     for work in &works {
@@ -87,9 +103,16 @@ pub fn check(project: &Project, harness: &Harness, id: &SessionId) -> Result<Dec
             }),
         }
     }
+    gaps.extend(left_commits.into_iter().map(Gap::from));
     gaps.sort_by_key(|gap| gap.hopeless);
+    if gaps.is_empty() {
+        settle_commits(project, id)?;
+    }
 
-    let (memory, step) = patience::next(&session.gate, &gaps, &store.session_tasks(id)?);
+    let (mut memory, step) = patience::next(&session.gate, &gaps, &store.session_tasks(id)?);
+    // A block goes to the agent, and this is for the user.
+    memory.lost_baseline = session.gate.lost_baseline && step != Step::Pass;
+    remarks.extend(session.gate.lost_baseline.then(|| STATE_LOST.to_owned()));
     if memory != session.gate {
         store.set_gate_memory(id, &memory)?;
     }
@@ -109,4 +132,24 @@ pub fn check(project: &Project, harness: &Harness, id: &SessionId) -> Result<Dec
         _ if remarks.is_empty() => Decision::Pass,
         _ => Decision::Tell(format!("agent-ops: {}", remarks.join("\n"))),
     })
+}
+
+/// Every tool call records its session. So an unknown one has done nothing, unless its record was lost.
+fn unknown_session(project: &Project, id: &SessionId) -> Result<Decision> {
+    let was_watched = session::gated_marker(&project.repo, id).is_ok_and(|marker| marker.exists());
+    let may_have_worked = was_watched || (!project.repo.is_bare() && Git::at(&project.repo.checkout).is_dirty()?);
+    Ok(if may_have_worked { Decision::Tell(format!("{}: {STATE_LOST}", Code::GateReleased)) } else { Decision::Pass })
+}
+
+fn settle_commits(project: &Project, id: &SessionId) -> Result<()> {
+    let store = project.store()?;
+    let Some(session) = store.session(id)? else { return Ok(()) };
+    for mut watched in attribution::watched_checkouts(project, &session)? {
+        if !watched.baseline.own_commits.is_empty() {
+            commits::settle(&watched.checkout, &mut watched.baseline);
+            watched.baseline.reflog = Git::at(&watched.checkout).reflog_mark()?;
+            store.set_baseline(id, &watched)?;
+        }
+    }
+    Ok(())
 }

@@ -1,21 +1,19 @@
 //! Runs the user's `git`, with no optional locks.
 
-mod change;
-mod diff;
-mod fingerprint;
 mod reflog;
 mod repo;
+mod snapshot;
+mod status;
 mod worktrees;
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-pub use self::change::{Change, ChangeKind};
-pub use self::diff::FileDiff;
-pub use self::fingerprint::{Fingerprint, Snapshots};
 pub use self::reflog::{HeadMove, ReflogMark};
 pub use self::repo::Repo;
+pub use self::snapshot::{Change, ChangeKind, FileDiff, Fingerprint, Snapshots};
+pub use self::status::Status;
 use crate::error::{Code, Error, Result, bail};
 use crate::fs;
 use crate::process::{Finished, Process};
@@ -25,17 +23,25 @@ use crate::process::{Finished, Process};
 pub struct Git {
     dir: PathBuf,
     env: Vec<(&'static str, PathBuf)>,
+    settings: Vec<&'static str>,
 }
 
 impl Git {
     pub fn at(dir: &Path) -> Self {
-        Self { dir: dir.to_owned(), env: Vec::new() }
+        Self { dir: dir.to_owned(), env: Vec::new(), settings: Vec::new() }
     }
 
     /// Sets a variable for git and its hooks.
     #[must_use]
     pub fn with(mut self, name: &'static str, value: impl Into<PathBuf>) -> Self {
         self.env.push((name, value.into()));
+        self
+    }
+
+    /// Overrides settings, each given as `name=value`.
+    #[must_use]
+    pub fn configured(mut self, settings: &[&'static str]) -> Self {
+        self.settings.extend(settings);
         self
     }
 
@@ -55,12 +61,21 @@ impl Git {
             .env("GIT_OPTIONAL_LOCKS", "0")
             .env("GIT_TERMINAL_PROMPT", "0")
             .env("GIT_EDITOR", "true")
+            .args(self.settings.iter().flat_map(|setting| ["-c", setting]))
             .output_limit(LISTING_LIMIT);
         self.env.iter().fold(process, |process, (name, value)| process.env(name, value)).args(args)
     }
 
     pub fn bytes<S: AsRef<OsStr>>(&self, args: &[S]) -> Result<Vec<u8>> {
-        let finished = self.attempt(args)?;
+        self.output_of(args, self.attempt(args)?)
+    }
+
+    /// As [`Self::bytes`], for a command that reads its input.
+    pub fn bytes_from<S: AsRef<OsStr>>(&self, args: &[S], input: &[u8]) -> Result<Vec<u8>> {
+        self.output_of(args, self.process(args).input(fs::holding(input)?).run()?)
+    }
+
+    fn output_of<S: AsRef<OsStr>>(&self, args: &[S], finished: Finished) -> Result<Vec<u8>> {
         if !finished.success() {
             let words: Vec<_> = args.iter().map(|arg| arg.as_ref().to_string_lossy()).collect();
             let (command, dir, ending) = (words.join(" "), self.dir.display(), finished.describe_ending());
@@ -115,6 +130,18 @@ impl Git {
         Ok(full.and_then(|name| name.strip_prefix("refs/heads/").map(str::to_owned)))
     }
 
+    /// Whether a setting that is off by default is on.
+    pub fn is_on(&self, setting: &str) -> Result<bool> {
+        Ok(self.query(&["config", "--type=bool", setting])?.as_deref() == Some("true"))
+    }
+
+    /// The major and minor number of git's release.
+    pub fn version(&self) -> Result<Option<(u32, u32)>> {
+        let banner = self.text(&["--version"])?;
+        let mut numbers = banner.trim_start_matches("git version ").split('.').map(|number| number.parse().ok());
+        Ok(numbers.next().flatten().zip(numbers.next().flatten()))
+    }
+
     pub fn is_ancestor(&self, older: &str, newer: &str) -> Result<bool> {
         Ok(self.query(&["merge-base", "--is-ancestor", older, newer])?.is_some())
     }
@@ -136,6 +163,28 @@ impl Git {
             return Err(self.failure(&finished));
         }
         Ok(records(&finished.stdout).iter().map(|path| fs::path::normalise(path)).collect())
+    }
+
+    /// Whether the settings alone may make a checkout differ from the files that were staged.
+    pub fn may_alter_all_files(&self) -> Result<bool> {
+        let sees_modes = self.query(&["config", "--type=bool", "core.fileMode"])?.as_deref() != Some("false");
+        let converts_lines = self.query(&["config", "core.autocrlf"])?.is_some_and(|value| value != "false");
+        Ok(!sees_modes || converts_lines)
+    }
+
+    /// Those of `paths` with an attribute by which git converts a file.
+    pub fn converted_among(&self, paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+        if paths.is_empty() {
+            return Ok(Vec::new());
+        }
+        let question =
+            ["check-attr", "-z", "--stdin", "filter", "text", "eol", "crlf", "ident", "working-tree-encoding"];
+        let answer = self.bytes_from(&question, &path_list(paths))?;
+        let fields: Vec<_> = answer.split(|&byte| byte == 0).collect();
+        let set = fields.as_chunks().0.iter().filter(|[_, _, value]| !matches!(*value, b"unspecified" | b"unset"));
+        let mut converted: Vec<PathBuf> = set.map(|[path, ..]| OsStr::from_bytes(path).into()).collect();
+        converted.dedup();
+        Ok(converted)
     }
 
     pub fn merge_base(&self, one: &str, other: &str) -> Result<Option<String>> {
@@ -170,31 +219,6 @@ impl Git {
         Ok(gitlinks_in(&self.paths(&["ls-files", "-z", "--stage"])?).collect())
     }
 
-    /// A report that changes with HEAD and with the set of uncommitted paths, and those paths.
-    pub fn status(&self) -> Result<(Vec<u8>, Vec<PathBuf>)> {
-        let report = self.bytes(&[&STATUS[..], &["--no-renames", "--untracked-files=all"]].concat())?;
-        let path = |record: &[u8]| {
-            let (_, fields) =
-                [(b'?', 1), (b'1', 8), (b'u', 10)].into_iter().find(|(kind, _)| record.first() == Some(kind))?;
-            record.splitn(fields + 1, |&byte| byte == b' ').last().map(|name| OsStr::from_bytes(name).into())
-        };
-        let paths = report.split(|&byte| byte == 0).filter_map(path).collect();
-        Ok((report, paths))
-    }
-
-    /// Whether anything is modified, staged or untracked.
-    pub fn is_dirty(&self) -> Result<bool> {
-        Ok(self.head_and_dirt()?.1)
-    }
-
-    /// The commit of HEAD and [`Self::is_dirty`], from one call.
-    pub fn head_and_dirt(&self) -> Result<(Option<String>, bool)> {
-        let status = self.text(&[&STATUS[..], &["--untracked-files=normal"]].concat())?;
-        let head =
-            status.split('\0').find_map(|line| line.strip_prefix("# branch.oid ")).filter(|&oid| oid != "(initial)");
-        Ok((head.map(str::to_owned), status.split_terminator('\0').any(|line| !line.starts_with("# "))))
-    }
-
     /// Makes this empty folder a clone that borrows another repository's objects, and has no way to push to it.
     /// Unlike `git worktree add`, it leaves that `.git` alone, so it works in a sandbox.
     pub fn borrow_from(&self, repo: &Repo) -> Result<()> {
@@ -204,6 +228,10 @@ impl Git {
         let clone = ["clone", "--quiet", way, "--no-checkout", "--template=", "--origin=origin", "--"].map(OsStr::new);
         self.bytes(&[&clone[..], &[repo.common_dir.as_os_str(), OsStr::new(".")]].concat())?;
         self.bytes(&["config", "--remove-section", "remote.origin"]).map(drop)
+    }
+
+    pub fn head_tree(&self) -> Result<Fingerprint> {
+        self.tree_of(self.commit("HEAD")?.as_deref())
     }
 
     /// The fingerprint that a checkout of `commit` has; without a commit, that of an empty one.
@@ -216,9 +244,6 @@ impl Git {
     }
 }
 
-const STATUS: [&str; 6] =
-    ["status", "--porcelain=v2", "--branch", "--no-ahead-behind", "-z", "--ignore-submodules=none"];
-
 /// The pathspec that leaves out exactly this path.
 fn excluding(path: &Path) -> OsString {
     [OsStr::new(":(exclude,literal)"), path.as_os_str()].join(OsStr::new(""))
@@ -228,6 +253,11 @@ fn excluding(path: &Path) -> OsString {
 fn gitlinks_in(entries: &[PathBuf]) -> impl Iterator<Item = PathBuf> {
     let links = entries.iter().filter_map(|entry| entry.as_os_str().as_bytes().strip_prefix(b"160000 "));
     links.filter_map(|rest| rest.splitn(2, |&byte| byte == b'\t').nth(1)).map(|path| OsStr::from_bytes(path).into())
+}
+
+/// The input of a command that was given `-z --stdin`.
+fn path_list(paths: &[PathBuf]) -> Vec<u8> {
+    paths.iter().flat_map(|path| [path.as_os_str().as_bytes(), b"\0"].concat()).collect()
 }
 
 fn records(bytes: &[u8]) -> Vec<PathBuf> {

@@ -1,4 +1,4 @@
-//! Finds a repository by reading `.git` and `commondir`: starting `git` would double the hook's time.
+//! Finds a repository by reading `.git`: starting `git` would double the hook's time. For all else, git is asked.
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
@@ -6,10 +6,13 @@ use std::path::{Path, PathBuf};
 
 use crate::fs::{self, path};
 
+/// In a git directory that lies apart from its main checkout: the path of that checkout, which git itself does not keep.
+const MAIN_NOTE: &str = "agent-ops-main";
+
 /// One checkout, and the repository that it belongs to. Every path is real.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Repo {
-    /// The top of this checkout.
+    /// The top of this checkout. For a bare repository, the folder whose `.git` leads to it.
     pub checkout: PathBuf,
     /// This checkout's git directory.
     pub git_dir: PathBuf,
@@ -27,30 +30,40 @@ impl Repo {
 
     /// The checkout whose top is the real path `dir`.
     pub fn at(dir: &Path) -> Option<Self> {
-        let dot_git = dir.join(".git");
+        // Sandboxes leave empty `.git` folders behind as mount points, and `git worktree prune` a pointer to nothing.
+        let git_dir = git_dir_of(dir).filter(|git_dir| git_dir.join("HEAD").exists())?;
         let checkout = dir.to_owned();
-        if dot_git.metadata().ok()?.is_dir() {
-            // Sandboxes leave empty `.git` folders behind as mount points.
-            let git_dir = dot_git.join("HEAD").exists().then_some(dot_git)?;
-            return Some(Self { main: Some(checkout.clone()), checkout, common_dir: git_dir.clone(), git_dir });
+        let is_plain = git_dir.parent() == Some(dir);
+        if !is_plain && let Some(common_dir) = pointer(&git_dir.join("commondir"), &git_dir, "") {
+            return Some(Self { main: main_checkout(&common_dir, dir), checkout, git_dir, common_dir });
         }
-        let git_dir = pointer(&dot_git, dir, "gitdir: ")?;
-        let Some(common_dir) = pointer(&git_dir.join("commondir"), &git_dir, "") else {
-            let main = (core_setting(&git_dir, "bare").as_deref() != Some("true")).then(|| checkout.clone());
-            return Some(Self { checkout, common_dir: git_dir.clone(), git_dir, main });
-        };
-        Some(Self { checkout, git_dir, main: main_checkout(&common_dir), common_dir })
+        let main = (!Core::of(&git_dir).is_bare).then(|| checkout.clone());
+        Some(Self { checkout, common_dir: git_dir.clone(), git_dir, main })
+    }
+
+    /// For the folder of a worktree that git has forgotten: the main checkout of the repository that it belonged to.
+    pub fn that_forgot(dir: &Path) -> Option<Self> {
+        let git_dir = pointer(&dir.join(".git"), dir, "gitdir: ").filter(|git_dir| !git_dir.exists())?;
+        let common_dir = git_dir.parent().filter(|list| list.ends_with("worktrees"))?.parent()?;
+        Self::at(&main_checkout(common_dir, dir)?)
     }
 
     pub fn is_linked(&self) -> bool {
         self.git_dir != self.common_dir
     }
 
-    /// Whether a local branch of this name is on disk, loose or packed.
-    pub fn has_branch(&self, name: &str) -> bool {
-        let packed = || fs::read_text(&self.common_dir.join("packed-refs"), 64 * fs::MIB).ok().flatten();
-        self.common_dir.join("refs/heads").join(name).is_file()
-            || packed().is_some_and(|refs| refs.contains(&format!(" refs/heads/{name}\n")))
+    /// Whether this is only the folder around a bare repository, where no file is checked out.
+    pub fn is_bare(&self) -> bool {
+        self.main.is_none() && !self.is_linked()
+    }
+
+    /// Lets worktrees anywhere find a main checkout whose git directory lies apart from it. In a sandbox it does nothing.
+    pub fn note_main_checkout(&self) {
+        let note = self.common_dir.join(MAIN_NOTE);
+        let is_apart = !self.is_linked() && self.git_dir.parent() != Some(&self.checkout);
+        if is_apart && self.main.is_some() && pointer(&note, &self.common_dir, "") != self.main {
+            fs::write_cache(&note, self.checkout.as_os_str().as_bytes());
+        }
     }
 
     /// The git command that has stopped half-way in this checkout.
@@ -59,7 +72,7 @@ impl Repo {
         signs.into_iter().find(|(name, _)| self.git_dir.join(name).exists()).map(|(_, command)| command)
     }
 
-    /// Whether any checkout is rebasing a branch, whose HEAD is then detached from it.
+    /// Whether any checkout is rebasing a branch, whose HEAD is then detached from it. Git has no command that says so.
     pub fn is_rebasing(&self, reference: &str) -> bool {
         let linked =
             self.common_dir.join("worktrees").read_dir().into_iter().flatten().flatten().map(|item| item.path());
@@ -67,6 +80,13 @@ impl Repo {
             .chain([self.common_dir.clone()])
             .flat_map(|dir| ["rebase-merge", "rebase-apply"].map(|kind| dir.join(kind).join("head-name")));
         files.any(|file| fs::read_text(&file, fs::MIB).ok().flatten().is_some_and(|name| name.trim_end() == reference))
+    }
+
+    /// Whether a local branch of this name is on disk, loose or packed.
+    pub fn has_branch(&self, name: &str) -> bool {
+        let packed = || fs::read_text(&self.common_dir.join("packed-refs"), 64 * fs::MIB).ok().flatten();
+        self.common_dir.join("refs/heads").join(name).is_file()
+            || packed().is_some_and(|refs| refs.contains(&format!(" refs/heads/{name}\n")))
     }
 
     /// Where the log of this checkout's HEAD ends.
@@ -91,6 +111,19 @@ impl Repo {
     }
 }
 
+/// Where a folder's `.git` leads. It may be a folder, a link, or a file that names one.
+fn git_dir_of(dir: &Path) -> Option<PathBuf> {
+    let dot_git = dir.join(".git");
+    let kind = dot_git.symlink_metadata().ok()?.file_type();
+    if kind.is_dir() {
+        Some(dot_git)
+    } else if kind.is_symlink() && dot_git.is_dir() {
+        Some(path::real(&dot_git))
+    } else {
+        pointer(&dot_git, dir, "gitdir: ")
+    }
+}
+
 /// The path that a one-line file names, relative to `base`.
 fn pointer(file: &Path, base: &Path, prefix: &str) -> Option<PathBuf> {
     let bytes = fs::read(file, fs::MIB).ok()??;
@@ -98,16 +131,65 @@ fn pointer(file: &Path, base: &Path, prefix: &str) -> Option<PathBuf> {
     Some(path::real(&base.join(OsStr::from_bytes(target))))
 }
 
-fn main_checkout(common_dir: &Path) -> Option<PathBuf> {
+fn main_checkout(common_dir: &Path, worktree: &Path) -> Option<PathBuf> {
+    let core = Core::of(common_dir);
+    if core.is_bare {
+        return None;
+    }
+    // A submodule's git directory names its checkout.
+    if let Some(checkout) = core.worktree {
+        return Some(path::real(&common_dir.join(checkout)));
+    }
+    let leads_here = |dir: &Path| git_dir_of(dir).as_deref() == Some(common_dir);
+    if let Some(noted) = pointer(&common_dir.join(MAIN_NOTE), common_dir, "").filter(|dir| leads_here(dir)) {
+        return Some(noted);
+    }
     if common_dir.ends_with(".git") {
         return common_dir.parent().map(Path::to_owned);
     }
-    // A submodule's git directory names its checkout.
-    core_setting(common_dir, "worktree").map(|checkout| path::real(&common_dir.join(checkout)))
+    worktree.ancestors().find(|dir| leads_here(dir)).map(Path::to_owned)
 }
 
-fn core_setting(git_dir: &Path, key: &str) -> Option<String> {
-    let config = fs::read_text(&git_dir.join("config"), fs::MIB).ok()??;
-    let mut settings = config.lines().filter_map(|line| line.split_once('='));
-    settings.find(|(name, _)| name.trim() == key).map(|(_, value)| value.trim().trim_matches('"').to_owned())
+/// The two settings that say where a repository's main checkout is. Like git, we follow no `include` for these.
+#[derive(Default)]
+struct Core {
+    is_bare: bool,
+    worktree: Option<String>,
+}
+
+impl Core {
+    fn of(git_dir: &Path) -> Self {
+        let mut core = Self::default();
+        if core.read(&git_dir.join("config")) {
+            core.read(&git_dir.join("config.worktree"));
+        }
+        core
+    }
+
+    /// Returns whether the file says that each checkout has a config of its own.
+    fn read(&mut self, file: &Path) -> bool {
+        let bytes = fs::read(file, 16 * fs::MIB).ok().flatten().unwrap_or_default();
+        let mut section = String::new();
+        let mut has_worktree_config = false;
+        for line in String::from_utf8_lossy(&bytes).lines().map(str::trim) {
+            if let Some((name, _)) = line.strip_prefix('[').and_then(|header| header.split_once(']')) {
+                section = name.to_ascii_lowercase();
+            } else if section == "core" || section == "extensions" {
+                let (name, value) = line.split_once('=').unwrap_or((line, "true"));
+                let value = value.trim().trim_matches('"');
+                match name.trim().to_ascii_lowercase().as_str() {
+                    "bare" => self.is_bare = is_true(value),
+                    "worktree" => self.worktree = Some(value.to_owned()),
+                    "worktreeconfig" => has_worktree_config = is_true(value),
+                    _ => {}
+                }
+            }
+        }
+        has_worktree_config
+    }
+}
+
+fn is_true(value: &str) -> bool {
+    let word = value.split([' ', '\t', '#', ';']).next().unwrap_or_default();
+    ["true", "yes", "on", "1"].iter().any(|known| word.eq_ignore_ascii_case(known))
 }

@@ -14,7 +14,14 @@ use crate::worktree::guard;
 use crate::{briefing, session};
 
 pub(super) fn decide(harness: &Harness, event: &Event) -> Result<Reply> {
-    let Some(installation) = locate::installation(event)? else { return confine::without_project(event) };
+    let installation = locate::installation(event)?;
+    if matches!(event.moment, Moment::Stop)
+        && installation.as_ref().is_none_or(|found| !found.config.gates())
+        && let Some(reply) = turn::stop_without_gate(event)
+    {
+        return Ok(reply);
+    }
+    let Some(installation) = installation else { return confine::without_project(event) };
     if event.session.as_str() == CANARY_SESSION {
         Policy::load(installation.project_dir(), &[])?;
         return Ok(Reply::Deny(format!("{}: The hook works.", Code::HookAlive)));

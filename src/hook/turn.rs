@@ -2,9 +2,10 @@
 
 use super::decode::Event;
 use super::reply::Reply;
-use crate::config::Scope;
-use crate::error::Result;
-use crate::gate::{self, Decision};
+use crate::config::{self, Scope};
+use crate::error::{Code, Result};
+use crate::gate::{self, Decision, Prompter};
+use crate::git::Repo;
 use crate::harness::Harness;
 use crate::installation::Installation;
 use crate::project::Project;
@@ -12,7 +13,27 @@ use crate::{briefing, env, fs, session};
 
 pub(super) fn prompt(project: &Project, harness: &Harness, event: &Event, prompt: &str) -> Result<Reply> {
     session::begin(project, harness, &event.session)?;
-    gate::turn_begins(project, &event.session, prompt).map(|()| Reply::Silent)
+    let is_notice = prompt.trim_start().starts_with("<task-notification>");
+    let prompter = if is_notice { Prompter::Harness } else { Prompter::Person };
+    gate::turn_begins(project, &event.session, prompt, prompter).map(|()| Reply::Silent)
+}
+
+/// The answer to a stop that no gate judges, if one did watch this session: its config has gone, or turns it off.
+pub(super) fn stop_without_gate(event: &Event) -> Option<Reply> {
+    let repo = Repo::discover(&event.session_dir).or_else(|| Repo::discover(&event.cwd))?;
+    let marker = session::gated_marker(&repo, &event.session).ok().filter(|marker| marker.exists())?;
+    let file = repo.root().join(env::FOLDER).join(config::FILE);
+    let cause = if file.exists() {
+        // That may well be meant, so it is said once.
+        let _ = fs::remove(&marker);
+        format!("{} no longer turns the gate on", file.display())
+    } else {
+        format!("{} is gone, as after a switch to a branch without it", file.display())
+    };
+    Some(Reply::Tell(format!(
+        "{}: {cause}. The gate could not judge this turn, so any work is unverified.",
+        Code::GateReleased
+    )))
 }
 
 pub(super) fn stop(project: &Project, harness: &Harness, event: &Event) -> Result<Reply> {

@@ -114,3 +114,20 @@ pub fn included(repo: &Repo) -> Result<Vec<PathBuf>> {
     named.retain(|name| repo.checkout.join(name).is_file() && !name.starts_with(FOLDER));
     git.ignored_among(&named)
 }
+
+/// The folders that hold nothing, outside those that are remade. Git does not ignore them all, but it carries none.
+pub fn empty_folders(repo: &Repo) -> Result<Vec<PathBuf>> {
+    let top = &repo.checkout;
+    let untracked = Git::at(top).paths(&["ls-files", "-z", "--others", "--directory"])?;
+    let mut empty = Vec::new();
+    for root in untracked.iter().filter(|root| root.as_os_str().as_encoded_bytes().ends_with(b"/")) {
+        let is_searched = |entry: &walkdir::DirEntry| {
+            entry.file_type().is_dir() && Remade::of(entry.path()).is_none() && Repo::at(entry.path()).is_none()
+        };
+        let folders = WalkDir::new(top.join(root)).into_iter().filter_entry(is_searched).flatten();
+        for folder in folders.filter(|folder| folder.path().read_dir().is_ok_and(|mut items| items.next().is_none())) {
+            empty.extend(folder.path().strip_prefix(top).map(Path::to_owned));
+        }
+    }
+    Ok(empty)
+}

@@ -105,7 +105,7 @@ fn clean_target(project: &Project, goal_file: &Path) -> Result<String> {
         );
     };
     let goal = path::real(&env::current_dir()?.join(goal_file));
-    if let Some(name) = git.status()?.1.iter().find(|name| main.join(name) != goal) {
+    if let Some(name) = git.status()?.uncommitted.iter().find(|name| main.join(name) != goal) {
         bail!(
             RunTargetDirty,
             "The main checkout has uncommitted changes, such as {}, which the run would lack. Commit them or set them aside.",

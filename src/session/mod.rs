@@ -3,7 +3,7 @@
 mod presence;
 
 use std::io::IsTerminal;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub use self::presence::{GONE_AFTER, Presence, Sign, is_active, last_activity, note_activity, note_end};
 use crate::env;
@@ -11,7 +11,7 @@ use crate::error::{Code, Error, Result, bail};
 use crate::fs::{self, Mode};
 use crate::git::{Fingerprint, Git, Repo};
 use crate::harness::Harness;
-use crate::project::Project;
+use crate::project::{self, Project};
 use crate::store::{self, Baseline, GateMemory, Session, SessionId};
 use crate::{text, upkeep};
 
@@ -34,6 +34,8 @@ pub fn begin(project: &Project, harness: &Harness, id: &SessionId) -> Result<()>
         return Ok(());
     }
     let (store, checkout) = (project.store()?, &project.repo.checkout);
+    let gated = gated_marker(&project.repo, id).ok().filter(|_| project.config.gates());
+    let lost_baseline = gated.as_ref().is_some_and(|marker| marker.exists());
     store.insert_session(&Session {
         id: id.clone(),
         harness: harness.id.to_owned(),
@@ -45,15 +47,21 @@ pub fn begin(project: &Project, harness: &Harness, id: &SessionId) -> Result<()>
             .watches_stops()
             .then(|| baseline(checkout, project.fingerprint(checkout)?))
             .transpose()?,
-        gate: GateMemory::default(),
+        gate: GateMemory { lost_baseline, ..GateMemory::default() },
     })?;
+    gated.inspect(|marker| fs::write_cache(marker, b""));
     fs::write(&marker, b"", Mode::Private)?;
     upkeep::prune_if_due(project)
 }
 
+/// A file that says that the gate watches a session. It lies outside the checkout, so it outlives the config and the state.
+pub fn gated_marker(repo: &Repo, id: &SessionId) -> Result<PathBuf> {
+    Ok(project::backup_dir(repo)?.join("gated").join(text::short_hash(id.as_str(), 32)))
+}
+
 pub fn baseline(checkout: &Path, content: Fingerprint) -> Result<Baseline> {
-    let reflog_length = Repo::at(checkout).map_or(0, |repo| repo.reflog_length());
-    Ok(Baseline { content, head: Git::at(checkout).commit("HEAD")?, reflog_length, own_commits: Vec::new() })
+    let git = Git::at(checkout);
+    Ok(Baseline { content, head: git.commit("HEAD")?, reflog: git.reflog_mark()?, own_commits: Vec::new() })
 }
 
 /// The shell line that tells a command its session.

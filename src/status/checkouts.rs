@@ -11,7 +11,7 @@ use std::time::{Duration, Instant, SystemTime};
 use super::standing::Standings;
 use super::{Changes, Narration};
 use crate::error::Result;
-use crate::git::{Fingerprint, Git, Repo};
+use crate::git::{Fingerprint, Git, Repo, Status};
 use crate::project::Project;
 use crate::{text, verify};
 
@@ -132,15 +132,16 @@ impl Allowance {
 
 /// Times that most changes move, and that cost a `stat` each.
 fn signs(checkout: &Path, changed: &[(PathBuf, Option<SystemTime>)]) -> Vec<Option<SystemTime>> {
-    let log = Repo::at(checkout).map(|repo| repo.git_dir.join("logs/HEAD"));
+    // Git makes a lock file in its folder whenever HEAD or the index changes.
+    let git_dir = Repo::at(checkout).map(|repo| repo.git_dir);
     let files = changed.iter().take(MAX_PATHS).map(|(path, _)| checkout.join(path));
     let near = files.flat_map(|file| [file.parent().map(Path::to_owned), Some(file)]);
-    [Some(checkout.to_owned()), log].into_iter().chain(near).map(|path| modified(&path?)).collect()
+    [Some(checkout.to_owned()), git_dir].into_iter().chain(near).map(|path| modified(&path?)).collect()
 }
 
 fn refresh(project: &Project, place: &Place<'_>, known: Option<Seen>) -> Result<Seen> {
     let (git, looked, wanted) = (Git::at(place.checkout), SystemTime::now(), Instant::now());
-    let (report, dirty) = git.status()?;
+    let Status { report, uncommitted: dirty, .. } = git.status()?;
     let listing = (report, dirty.iter().map(|path| modified(&place.checkout.join(path))).collect());
     let (content, changed) = if let Some(same) = known.filter(|known| known.listing == listing) {
         (same.content, same.changed)

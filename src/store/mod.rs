@@ -1,6 +1,7 @@
 //! One SQLite file for all worktrees of a repository. All SQL is in this module.
 
 pub mod assay;
+mod copies;
 mod evidence;
 mod kinds;
 mod reviews;
@@ -24,7 +25,7 @@ pub use self::evidence::{Evidence, Outcome};
 use self::kinds::{id_type, word_type};
 pub use self::reviews::{Review, ReviewSession, ReviewStatus};
 pub use self::runs::{RunEvent, RunId, RunRow};
-pub use self::sessions::{Baseline, Excuse, GateMemory, Session, SessionId};
+pub use self::sessions::{Baseline, Excuse, GateMemory, Session, SessionId, Watched};
 pub use self::tasks::{Criterion, Task, TaskId, TaskRecord, TaskStatus, Waiver};
 pub use self::worktrees::{Conflict, Worktree};
 use crate::error::{Code, Error, Result, bail};
@@ -37,7 +38,10 @@ const MIGRATIONS: &[&str] = &[
     include_str!("migrations/002.sql"),
     include_str!("migrations/003.sql"),
     include_str!("migrations/004.sql"),
+    include_str!("migrations/005.sql"),
 ];
+
+const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub struct Store {
     connection: Connection,
@@ -54,7 +58,7 @@ impl Store {
         drop(File::options().write(true).create_new(true).mode(0o600).open(&path));
         let connection = Connection::open(&path).map_err(|cause| unavailable(&path, &cause))?;
         let store = Self { connection, path };
-        store.checked(store.connection.busy_timeout(Duration::from_secs(30)))?;
+        store.checked(store.connection.busy_timeout(BUSY_TIMEOUT))?;
         let version = store.version()?;
         store.require_ours()?;
         if version < MIGRATIONS.len() {
@@ -104,7 +108,8 @@ impl Store {
         self.prune_runs(before)?;
         let idle = "DELETE FROM sessions WHERE started_at < ? AND NOT json_extract(gate, '$.unsettled')
         AND id NOT IN (SELECT session_id FROM worktrees WHERE session_id IS NOT NULL)";
-        self.execute(idle, [before]).map(drop)
+        self.execute(idle, [before])?;
+        self.execute("DELETE FROM visits WHERE session_id NOT IN (SELECT id FROM sessions)", []).map(drop)
     }
 
     /// Reads every page, to find damage that ordinary use has not met yet.
@@ -156,7 +161,7 @@ fn unavailable(path: &Path, cause: &rusqlite::Error) -> Error {
         Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) => "Free some disk space and try again.",
         Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => "Another process holds it; try again.",
         _ => {
-            "It is damaged. A person can move the file aside to start a new one; branches and worktrees stay as they are."
+            "It is damaged. Unless its backup replaces it now, a person can move the file aside to start a new one; branches and worktrees stay as they are."
         }
     };
     Code::StoreUnavailable.error(format!("The store {} cannot be used: {cause}. {remedy}", path.display()))
@@ -165,6 +170,11 @@ fn unavailable(path: &Path, cause: &rusqlite::Error) -> Error {
 /// Seconds since the epoch, as the store keeps time.
 pub fn now() -> i64 {
     jiff::Timestamp::now().as_second()
+}
+
+/// The fraction of a second that [`now`] leaves out.
+fn nanoseconds() -> i32 {
+    jiff::Timestamp::now().subsec_nanosecond()
 }
 
 /// Paths are stored as bytes, since they need not be UTF-8.

@@ -1,11 +1,12 @@
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use rusqlite::{Row, params};
 use serde::{Deserialize, Serialize};
 
-use super::{Store, id_type, json_column, json_text, path_bytes, path_column};
+use super::{Store, TaskId, id_type, json_column, json_text, path_bytes, path_column};
 use crate::error::Result;
-use crate::git::Fingerprint;
+use crate::git::{Fingerprint, ReflogMark};
 
 id_type! {
     /// The harness's own id for one conversation.
@@ -30,11 +31,17 @@ pub struct Session {
 pub struct Baseline {
     pub content: Fingerprint,
     pub head: Option<String>,
-    /// Where the log of HEAD ended, in bytes.
-    pub reflog_length: u64,
+    pub reflog: ReflogMark,
     /// The commits that the session made. Leaving their branch and coming back does not make them someone else's.
     #[serde(default)]
     pub own_commits: Vec<String>,
+}
+
+/// A checkout whose changes are measured against a baseline.
+#[derive(Clone, Debug)]
+pub struct Watched {
+    pub checkout: PathBuf,
+    pub baseline: Baseline,
 }
 
 /// Why one stop may pass without proof.
@@ -60,6 +67,8 @@ pub struct GateMemory {
     /// The content on which the gate let go.
     pub released: Option<String>,
     pub excuse: Option<Excuse>,
+    /// The session's first baseline was lost with the store, so what it did before the second is unknown.
+    pub lost_baseline: bool,
 }
 
 fn read(row: &Row<'_>) -> rusqlite::Result<Session> {
@@ -79,9 +88,19 @@ impl Store {
     pub fn insert_session(&self, session: &Session) -> Result<()> {
         let Session { id, harness, checkout, started_at, start_head, baseline, gate } = session;
         self.execute(
-            "INSERT INTO sessions (id, harness, checkout, started_at, start_head, baseline, gate) VALUES (?, ?, ?, ?, ?, ?, ?)
+            "INSERT INTO sessions (id, harness, checkout, started_at, start_head, baseline, gate, started_nanoseconds)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?)
              ON CONFLICT (id) DO UPDATE SET baseline = excluded.baseline WHERE baseline = 'null'",
-            params![id, harness, path_bytes(checkout), started_at, start_head, json_text(baseline), json_text(gate)],
+            params![
+                id,
+                harness,
+                path_bytes(checkout),
+                started_at,
+                start_head,
+                json_text(baseline),
+                json_text(gate),
+                super::nanoseconds()
+            ],
         )
         .map(drop)
     }
@@ -110,8 +129,33 @@ impl Store {
         self.all(sql, [], |row| Ok((row.get(0)?, row.get(1)?)))
     }
 
-    pub fn set_baseline(&self, id: &SessionId, baseline: &Baseline) -> Result<()> {
-        self.execute("UPDATE sessions SET baseline = ? WHERE id = ?", params![json_text(baseline), id]).map(drop)
+    /// The other checkouts in which a session has worked, apart from our worktrees.
+    pub fn visits(&self, id: &SessionId) -> Result<Vec<Watched>> {
+        self.all("SELECT * FROM visits WHERE session_id = ?", [id], |row| {
+            Ok(Watched { checkout: path_column(row, "checkout")?, baseline: json_column(row, "baseline")? })
+        })
+    }
+
+    pub fn set_baseline(&self, id: &SessionId, Watched { checkout, baseline }: &Watched) -> Result<()> {
+        let (checkout, baseline) = (path_bytes(checkout), json_text(baseline));
+        let values = params![baseline, id, checkout];
+        if self.execute("UPDATE sessions SET baseline = ? WHERE id = ? AND checkout = ?", values)? == 0 {
+            self.execute("INSERT OR REPLACE INTO visits (baseline, session_id, checkout) VALUES (?, ?, ?)", values)?;
+        }
+        Ok(())
+    }
+
+    /// When the work on a task began: at its creation, or at the start of a session that took it.
+    /// With no task, when the latest session in the checkout started.
+    pub fn work_began(&self, task: Option<&TaskId>, checkout: &Path) -> Result<Option<SystemTime>> {
+        let sql =
+            "WITH starts AS (SELECT id, checkout, started_at * 1000000000 + started_nanoseconds AS time FROM sessions)
+            SELECT min(time) FROM (
+                SELECT created_at * 1000000000 + created_nanoseconds AS time FROM tasks WHERE id = ?1
+                UNION ALL SELECT time FROM starts JOIN attachments ON session_id = id WHERE task_id = ?1
+                UNION ALL SELECT max(time) FROM starts WHERE ?1 IS NULL AND checkout = ?2)";
+        let time = self.one(sql, params![task, path_bytes(checkout)], |row| row.get::<_, Option<i64>>(0))?.flatten();
+        Ok(time.map(|nanoseconds| UNIX_EPOCH + Duration::from_nanos(nanoseconds.unsigned_abs())))
     }
 
     pub fn set_gate_memory(&self, id: &SessionId, memory: &GateMemory) -> Result<()> {

@@ -36,7 +36,23 @@ pub struct Criterion {
     pub must_fail_on_base: bool,
 }
 
-super::word_type! { TaskStatus { Active = "active", Complete = "complete", Archived = "archived" } }
+impl Criterion {
+    pub fn names_its_proof(&self) -> bool {
+        !self.verifier_ids.is_empty() || self.must_fail_on_base
+    }
+}
+
+super::word_type! {
+    /// A task is discarded when its worktree is removed and its work has not landed.
+    TaskStatus { Active = "active", Complete = "complete", Archived = "archived", Discarded = "discarded" }
+}
+
+impl TaskStatus {
+    /// Whether it speaks for what is in its checkout.
+    pub fn is_live(self) -> bool {
+        matches!(self, Self::Active | Self::Complete)
+    }
+}
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -94,8 +110,8 @@ impl Store {
     pub fn insert_task(&self, record: &TaskRecord) -> Result<()> {
         let TaskRecord { task, status, base, checkout, worktree, created_at, .. } = record;
         self.execute(
-            "INSERT INTO tasks (id, title, criteria, parent_id, status, base, checkout, worktree, created_at)
-             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO tasks (id, title, criteria, parent_id, status, base, checkout, worktree, created_at, created_nanoseconds)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             params![
                 task.id,
                 task.title,
@@ -105,7 +121,8 @@ impl Store {
                 base,
                 path_bytes(checkout),
                 worktree,
-                created_at
+                created_at,
+                super::nanoseconds()
             ],
         )
         .map(drop)
@@ -136,7 +153,7 @@ impl Store {
 
     /// Without those that were set aside.
     pub fn live_worktree_tasks(&self, name: &str) -> Result<Vec<TaskRecord>> {
-        Ok(self.worktree_tasks(name)?.into_iter().filter(|record| record.status != TaskStatus::Archived).collect())
+        Ok(self.worktree_tasks(name)?.into_iter().filter(|record| record.status.is_live()).collect())
     }
 
     /// The tasks that a session made or attached; the last is the attached one.
@@ -180,6 +197,13 @@ impl Store {
 
     pub fn was_completed(&self, content: &Fingerprint) -> Result<bool> {
         Ok(self.one("SELECT 1 FROM tasks WHERE completed_on = ? LIMIT 1", [content.as_str()], |_| Ok(()))?.is_some())
+    }
+
+    /// The contents on which a session's tasks were completed or waived.
+    pub fn accepted_contents(&self, session: &SessionId) -> Result<Vec<Fingerprint>> {
+        let sql = "SELECT coalesce(completed_on, json_extract(waiver, '$.fingerprint')) AS content
+            FROM attachments JOIN tasks ON tasks.id = task_id WHERE session_id = ? AND content IS NOT NULL";
+        self.all(sql, [session], |row| row.get::<_, String>(0).map(Fingerprint::from))
     }
 
     /// How many tasks are active, and the newest few.

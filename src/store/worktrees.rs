@@ -135,8 +135,9 @@ impl Store {
         self.all("SELECT * FROM worktrees WHERE session_id = ? ORDER BY rowid", [session], read)
     }
 
-    /// Forgets a worktree. Its tasks stay, and belong to `checkout` from now on.
+    /// Forgets a worktree. Its tasks stay, and belong to `checkout` from now on. Those still active are discarded.
     pub fn delete_worktree(&self, name: &str, checkout: &Path) -> Result<()> {
+        self.execute("UPDATE tasks SET status = 'discarded' WHERE worktree = ? AND status = 'active'", [name])?;
         self.execute(
             "UPDATE tasks SET worktree = NULL, checkout = ? WHERE worktree = ?",
             params![path_bytes(checkout), name],

@@ -31,7 +31,13 @@ pub fn create(project: &Project, caller: &Caller, draft: Draft, worktree: Option
     let base = match (worktree, session) {
         (Some(worktree), _) => Some(worktree.base.clone()),
         (None, Some(session)) if session.checkout == checkout => session.start_head,
-        _ => Git::at(&checkout).commit("HEAD")?,
+        (None, Some(session)) => {
+            match store.visits(&session.id)?.into_iter().find(|visit| visit.checkout == checkout) {
+                Some(visit) => visit.baseline.head,
+                None => Git::at(&checkout).commit("HEAD")?,
+            }
+        }
+        (None, None) => Git::at(&checkout).commit("HEAD")?,
     };
     store.transaction(|| {
         let record = TaskRecord {
@@ -86,6 +92,22 @@ pub fn attach(project: &Project, session: &SessionId, record: &TaskRecord) -> Re
     take(project, session, &record.task.id)
 }
 
+/// Makes a discarded task active again, for work in `worktree` or else in the caller's checkout.
+pub fn revive(project: &Project, record: TaskRecord, worktree: Option<&Worktree>) -> Result<TaskRecord> {
+    let store = project.store()?;
+    let id = record.task.id.clone();
+    store.transaction(|| {
+        store.update_task(&TaskRecord { status: TaskStatus::Active, waiver: None, ..record }, None)?;
+        worktree.map_or(Ok(()), |worktree| store.move_task(&id, worktree))
+    })?;
+    get(project, &id)
+}
+
+/// What can be done with a discarded task.
+pub fn after_discard(id: &TaskId) -> String {
+    format!("Run `agent-ops task attach --task {id}` to do its work anew, or `agent-ops task archive --task {id}`.")
+}
+
 /// Attaches a task, which reopens the session's room.
 pub fn take(project: &Project, session: &SessionId, task: &TaskId) -> Result<()> {
     Presence::of(project, session).reopen();
@@ -95,7 +117,7 @@ pub fn take(project: &Project, session: &SessionId, task: &TaskId) -> Result<()>
 /// Marks a task complete if every criterion is proven or waived on the content as it is now.
 /// `notes` are `ID=REFERENCE`, and prove nothing.
 pub fn complete(project: &Project, mut record: TaskRecord, notes: &[String]) -> Result<(TaskRecord, Vec<Weakening>)> {
-    if record.status == TaskStatus::Archived {
+    if !record.status.is_live() {
         require_active(&record)?;
     }
     for note in notes {
@@ -108,6 +130,17 @@ pub fn complete(project: &Project, mut record: TaskRecord, notes: &[String]) -> 
         record.notes.insert(id.to_owned(), draft::prose("The reference", reference)?);
     }
     require_no_active_subtask(project, &record)?;
+    let subtasks = project.store()?.subtasks(&record.task.id)?;
+    if let Some(TaskRecord { task: Task { id, .. }, .. }) =
+        subtasks.iter().find(|each| each.status == TaskStatus::Discarded)
+    {
+        bail!(
+            TaskSubtasksActive,
+            "Task {} waits for its subtask {id}, which was discarded. {}",
+            record.task.id,
+            after_discard(id)
+        );
+    }
     let subject = Subject::of_task(project, &record)?;
     let proof = Proof::on(project, &record, &subject)?;
     if let Some(gap) = proof.gap() {
@@ -134,7 +167,7 @@ pub fn needs_waiver(proof: &Proof, reviewed: &Reviewed) -> bool {
 
 /// A person accepts the content as it is now, without proof.
 pub fn waive(project: &Project, record: TaskRecord, reason: &str) -> Result<TaskRecord> {
-    if record.status == TaskStatus::Archived {
+    if !record.status.is_live() {
         require_active(&record)?;
     }
     let waiver =
@@ -180,6 +213,14 @@ pub fn after_proof(project: &Project, record: &TaskRecord) -> String {
 }
 
 pub fn require_active(record: &TaskRecord) -> Result<()> {
+    if record.status == TaskStatus::Discarded {
+        let id = &record.task.id;
+        bail!(
+            TaskNotActive,
+            "Task {id} was discarded with its worktree, so its work is not here. {}",
+            after_discard(id)
+        );
+    }
     if record.status != TaskStatus::Active {
         bail!(
             TaskNotActive,

@@ -48,6 +48,9 @@ impl Overview {
             None => Reviewed::at_completion(project, &record)?,
         };
         let own_next = || {
+            if record.status == TaskStatus::Discarded {
+                return Some(super::after_discard(&record.task.id));
+            }
             let proof = criteria.as_ref()?;
             let unreviewed = review.as_ref()?.gap(&record.task.id).filter(|_| proof.gap().is_none());
             Some(unreviewed.map_or_else(|| next_step(project, &record, proof), |(_, next)| next))

@@ -1,26 +1,31 @@
 //! Runs verifiers, and says what their evidence proves about the current content.
 
 mod apart;
+mod clean_copy;
 mod counts;
 #[cfg(fuzzing)]
 pub mod fuzzing;
 mod red;
 mod run;
+mod uncarried;
 mod weakened;
 
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use once_cell::unsync::OnceCell;
 use serde::Serialize;
 
 pub use self::run::{SLOT_VARIABLE, set_up};
+use self::uncarried::Scope;
 pub use self::weakened::has_test_target;
 pub use self::weakened::{Weakening, is_test_file};
 use crate::config::{Config, Verifier};
 use crate::error::{Code, Result};
-use crate::git::{Fingerprint, Git};
-use crate::project::Project;
-use crate::store::{Criterion, Evidence, Outcome, TaskRecord};
+use crate::fs::path;
+use crate::git::{Fingerprint, Git, Snapshots};
+use crate::project::{self, Project};
+use crate::store::{Criterion, Evidence, Outcome, TaskRecord, Worktree};
 use crate::text::{self, wildcard};
 use crate::{trust, upkeep};
 
@@ -183,7 +188,7 @@ impl<'a> Subject<'a> {
         for verifier in all.iter().filter(|verifier| self.selected.contains(verifier) || speaks(verifier, false)) {
             let (result, disturbed) = match reusable(self.evidence(verifier)?) {
                 Some(result) => (result, false),
-                None => self.run_here(verifier, progress)?,
+                None => self.run_here(verifier, tasks, progress)?,
             };
             let needs_red = result.evidence.status == Outcome::Pass && speaks(verifier, true);
             results.push(result);
@@ -214,10 +219,15 @@ impl<'a> Subject<'a> {
     }
 
     /// Also says whether the content changed under the run.
-    fn run_here(&self, verifier: &Verifier, progress: &dyn Fn(&str)) -> Result<(VerifierResult, bool)> {
+    fn run_here(
+        &self,
+        verifier: &Verifier,
+        tasks: &[&TaskRecord],
+        progress: &dyn Fn(&str),
+    ) -> Result<(VerifierResult, bool)> {
         let (store, definition) = (self.project.store()?, verifier.definition());
         progress(&format!("Running {}: {}", verifier.id, verifier.command_line()));
-        let mut evidence = run::run(verifier, &self.checkout)?;
+        let mut evidence = self.run_as_carried(verifier, tasks, progress)?;
         let disturbed = self.disturbance()?;
         if let Some((now, reason)) = &disturbed {
             evidence = Evidence {
@@ -238,6 +248,43 @@ impl<'a> Subject<'a> {
         }
         store.record_evidence(&self.content, &definition, &self.checkout, &evidence)?;
         Ok((VerifierResult { evidence, reused: false }, disturbed.is_some()))
+    }
+
+    /// Runs a verifier. A pass stands only if it does not rest on what git will not carry.
+    fn run_as_carried(&self, verifier: &Verifier, tasks: &[&TaskRecord], progress: &dyn Fn(&str)) -> Result<Evidence> {
+        let Some(began) = self.work_began(tasks)? else { return run::run(verifier, &self.checkout) };
+        let repo = project::open_checkout(&self.checkout)?;
+        let state = self.project.create_state_dir()?;
+        let snapshots = Snapshots::new(&repo, &state);
+        let changed = snapshots.changed(&self.base_tree()?, &self.content)?;
+        let scope = Scope { repo: &repo, snapshots: &snapshots, content: &self.content, changed: &changed, began };
+        // Before the run, since what that writes is its output.
+        let mut uncarried = scope.uncarried()?;
+        let report =
+            verifier.evidence.path.as_ref().map(|report| path::normalise(&Path::new(&verifier.cwd).join(report)));
+        uncarried.suspects.retain(|(_, name)| report.as_ref().is_none_or(|report| !name.starts_with(report)));
+
+        let evidence = run::run(verifier, &self.checkout)?;
+        if evidence.status != Outcome::Pass {
+            return Ok(evidence);
+        }
+        clean_copy::confirm(&scope, &uncarried, evidence, &|copy| {
+            progress(&format!("Running {} in a copy, to see whether it needs what git will not carry.", verifier.id));
+            run::run_for(verifier, copy, &self.checkout)
+        })
+    }
+
+    /// `None` where no session and no task has begun any.
+    fn work_began(&self, tasks: &[&TaskRecord]) -> Result<Option<SystemTime>> {
+        if Worktree::at(&self.checkout).is_some() {
+            return Ok(Some(SystemTime::UNIX_EPOCH));
+        }
+        let store = self.project.store()?;
+        if tasks.is_empty() {
+            return store.work_began(None, &self.checkout);
+        }
+        let starts = tasks.iter().map(|record| store.work_began(Some(&record.task.id), &self.checkout));
+        Ok(starts.collect::<Result<Vec<_>>>()?.into_iter().flatten().min())
     }
 
     fn record_on_base(&self, verifier: &Verifier, progress: &dyn Fn(&str)) -> Result<VerifierResult> {

@@ -60,10 +60,26 @@ pub fn is_test_file(path: &Path) -> bool {
         || NAMES.iter().any(|pattern| wildcard::matches(pattern, &name))
 }
 
+/// Data files are not worth copying just to find that they hold no test.
+fn may_hold_checks(path: &Path) -> bool {
+    const LANGUAGES: [&str; 17] = [
+        "rs", "py", "go", "js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts", "vue", "java", "kt", "groovy", "scala",
+        "rb",
+    ];
+    const STARTERS: [&str; 5] = ["package.json", "Makefile", "makefile", "GNUmakefile", ".agent-ops/config.json"];
+    is_test_file(path)
+        || path.extension().is_some_and(|kind| LANGUAGES.iter().any(|known| kind == *known))
+        || STARTERS.iter().any(|name| path.ends_with(name))
+}
+
 impl Subject<'_> {
     /// `since` is when the work began, for comparing test counts.
     pub fn weakened(&self, since: i64) -> Result<Vec<Weakening>> {
-        let diffs = self.project.diff(&self.base_tree()?, &self.content)?;
+        let wanted =
+            |path: &Path| may_hold_checks(path) || path.to_str().is_some_and(|path| self.is_run_by_a_verifier(path));
+        let base = self.base_tree()?;
+        let diffs =
+            self.project.snapshots_of(&self.checkout, |snapshots| snapshots.diff(&base, &self.content, &wanted))?;
         let mut found = Vec::new();
         let mut note =
             |kind, subject: &str, detail: String| found.push(Weakening { kind, subject: subject.to_owned(), detail });

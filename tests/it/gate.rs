@@ -232,13 +232,117 @@ fn commands_learn_their_session_as_each_harness_allows() {
 }
 
 #[test]
-fn leaving_a_branch_does_not_disown_its_commits() {
-    let scratch = gated().start("s1");
-    scratch.sh("git switch -qc work && touch broken && git add . && git commit -qm x && git switch -q main").ok();
+fn a_commit_on_a_branch_that_was_left_needs_proof_there() {
+    let scratch = gated().dirty();
+    scratch.git("init -q --bare ../origin && git remote add origin ../origin");
+    let scratch = scratch.start("s1");
+    scratch.sh("git switch -qc work && touch new && git add new && git commit -qm x && git switch -q main").ok();
+    scratch.stop().blocks(&["COMPLETION_GATE_CHANGED", "git switch work"]);
+    scratch.git("push -q origin work && git branch -qD work");
+    scratch.stop().blocks(&["origin/work"]);
+
+    scratch.git("switch -q work");
+    scratch.create_task();
+    scratch.sh("agent-ops verify && agent-ops task complete && git switch -q main").ok();
     assert_eq!(scratch.stop(), Hooked::Silent);
-    scratch.hook("claude", "UserPromptSubmit", json!({"prompt": "Merge it."}));
-    scratch.git("merge -q work");
+}
+
+#[test]
+fn a_pushed_commit_needs_proof_after_a_reset_and_a_deleted_trial_needs_none() {
+    let scratch = gated();
+    scratch.git("init -q --bare ../origin && git remote add origin ../origin");
+    let scratch = scratch.start("s1");
+    scratch.sh("git switch -qc trial && touch a && git add . && git commit -qm x && git switch -q main").ok();
+    scratch.git("branch -qD trial");
+    assert_eq!(scratch.stop(), Hooked::Silent);
+    scratch
+        .sh("touch broken && git add . && git commit -qm x && git push -q origin main && git reset -q --keep HEAD~")
+        .ok();
+    scratch.stop().blocks(&["origin/main"]);
+}
+
+#[test]
+fn a_branch_left_behind_in_a_worktree_needs_proof_too() {
+    let scratch = Scratch::installed("--completion-gate --worktree auto").start("s1");
+    scratch.ops("worktree add work").ok();
+    let inside = scratch.at(".worktrees/work");
+    inside.sh("git switch -qc side && touch broken && git add . && git commit -qm x && git switch -q -").ok();
+    scratch.stop().blocks(&["git switch side", ".worktrees/work"]);
+}
+
+#[test]
+fn the_gate_says_so_when_its_config_has_gone_or_turns_it_off() {
+    for change in ["git switch -q old", "echo '{}' > .agent-ops/config.json", "rm -rf .agent-ops"] {
+        let scratch = gated();
+        scratch.git("branch old HEAD~");
+        let scratch = scratch.start("s1");
+        scratch.sh(&format!("{change} && touch broken")).ok();
+        scratch.stop().tells(&["config.json", "unverified"]);
+    }
+}
+
+#[test]
+fn the_gate_holds_when_its_state_is_deleted_or_emptied() {
+    for loss in ["rm -rf .agent-ops/state", ": > .agent-ops/state/store.db", "git clean -qfdx -e broken"] {
+        let scratch = gated().start("s1");
+        scratch.sh(&format!("touch broken && {loss}")).ok();
+        assert_eq!(scratch.bash("ls"), Hooked::Silent);
+        scratch.stop().blocks(&["COMPLETION_GATE_CHANGED"]);
+    }
+}
+
+#[test]
+fn the_gate_says_so_when_the_backup_is_gone_too() {
+    for calls_again in [false, true] {
+        let scratch = gated().start("s1");
+        scratch.sh("touch broken && rm -rf .agent-ops/state ~/.agent-ops/repositories/*/backup/*.db").ok();
+        if calls_again {
+            assert_eq!(scratch.bash("touch more"), Hooked::Silent);
+        }
+        scratch.stop().tells(&["could not judge", "unverified"]);
+    }
+}
+
+#[test]
+fn what_a_background_command_writes_after_the_turn_is_the_sessions() {
+    let scratch = gated().start("s1");
+    assert_eq!(scratch.stop(), Hooked::Silent);
+    scratch.write("README.md", "by the command");
+    let notice = "<task-notification>\n<task-id>b1</task-id>\n<status>completed</status>\n</task-notification>";
+    scratch.hook("claude", "UserPromptSubmit", json!({"prompt": notice}));
     scratch.stop().blocks(&["COMPLETION_GATE_CHANGED"]);
+}
+
+#[test]
+fn a_branch_switch_passes_after_git_has_dropped_old_reflog_entries() {
+    let scratch = gated();
+    let long_ago = scratch.with("GIT_COMMITTER_DATE", "2020-01-01T00:00:00Z");
+    long_ago
+        .sh("git reflog expire --expire=all --all; for n in 1 2 3 4 5 6; do git commit -q --allow-empty -m $n; done")
+        .ok();
+    long_ago.sh("git switch -qc other && touch other && git add . && git commit -qm other && git switch -q main").ok();
+    let scratch = scratch.start("s1");
+    scratch.git("switch -q other && git gc -q");
+    assert_eq!(scratch.git("reflog | wc -l").trim(), "1");
+    assert_eq!(scratch.stop(), Hooked::Silent);
+}
+
+#[test]
+fn a_worktree_that_git_has_forgotten_is_told_to_the_user() {
+    for root in [".worktrees", "../outside"] {
+        let scratch = Scratch::installed("--completion-gate --worktree auto");
+        scratch.configure(|config| config["worktree"]["root"] = root.into());
+        scratch.commit_all();
+        let scratch = scratch.start("s1");
+        scratch.ops("worktree add work").ok();
+        scratch
+            .sh(&format!("touch {root}/work/broken; mv {root} ../away && git worktree prune && mv ../away {root}"))
+            .ok();
+        for place in [scratch.clone(), scratch.at(format!("{root}/work"))] {
+            place.stop().tells(&["unverified", "agent-ops worktree resume work"]);
+        }
+        crate::support::assert_has(&scratch.ops("doctor").stdout, &["no longer knows", "worktree resume work"]);
+    }
 }
 
 #[test]

@@ -2,6 +2,7 @@
 #![expect(clippy::disallowed_methods, reason = "tests start programs and read their own environment")]
 
 mod assay;
+mod backup;
 mod bad_input;
 mod cli;
 mod compatibility;
@@ -17,6 +18,8 @@ mod manual;
 mod odd_names;
 mod office;
 mod policy;
+mod proof;
+mod repositories;
 mod review;
 mod run;
 mod status;

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::Arc;
@@ -21,6 +22,8 @@ pub struct Scratch {
     /// Where programs start.
     pub dir: PathBuf,
     env: BTreeMap<String, String>,
+    /// Whom programs run as, if not as the tests themselves.
+    user: Option<u32>,
 }
 
 pub struct Run {
@@ -62,15 +65,17 @@ impl Scratch {
         let repo = home.join("repo");
         fs::create_dir_all(&repo).unwrap();
         let bin = Path::new(BINARY).parent().unwrap().display();
+        // `scripts/other-gits` names the folder of another release of git.
+        let git = std::env::var("AGENT_OPS_TEST_GIT").map(|folder| folder + ":").unwrap_or_default();
         let env = [
             ("HOME", home.to_str().unwrap()),
-            ("PATH", &format!("{bin}:/usr/local/bin:/usr/bin:/bin")),
+            ("PATH", &format!("{bin}:{git}/usr/local/bin:/usr/bin:/bin")),
             ("LANG", "C.UTF-8"),
             ("BROWSER", "true"),
             ("GIT_CONFIG_NOSYSTEM", "1"),
         ];
         let env = env.map(|(name, value)| (name.to_owned(), value.to_owned())).into();
-        let scratch = Self { _root: root, binary: BINARY.into(), home, dir: repo.clone(), repo, env };
+        let scratch = Self { _root: root, binary: BINARY.into(), home, dir: repo.clone(), repo, env, user: None };
         scratch.write("../.gitconfig", "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n");
         scratch.git("init -q");
         scratch
@@ -113,6 +118,20 @@ impl Scratch {
     /// Commands and hooks belong to this session from here on.
     pub fn session(&self, id: &str) -> Self {
         self.with("AGENT_OPS_SESSION_ID", id)
+    }
+
+    /// The same scratch for a user whom permissions hold for. Root gives all that is there so far to such a user.
+    pub fn without_root(&self) -> Self {
+        const NOBODY: u32 = 65534;
+        if !rustix::process::geteuid().is_root() {
+            return self.clone();
+        }
+        // That user may have no way to the build folder.
+        let binary = self.home.with_file_name("agent-ops");
+        fs::copy(BINARY, &binary).unwrap();
+        self.with("OWNER", NOBODY.to_string()).sh("chown -R $OWNER: $HOME/..").ok();
+        let path = format!("{}:{}", binary.parent().unwrap().display(), self.var("PATH"));
+        Self { binary, user: Some(NOBODY), ..self.with("PATH", path) }
     }
 
     pub fn var(&self, name: &str) -> &str {
@@ -192,6 +211,9 @@ impl Scratch {
     pub fn command(&self, program: impl AsRef<Path>) -> Command {
         let mut command = Command::new(program.as_ref());
         command.current_dir(&self.dir).env_clear().envs(&self.env);
+        if let Some(user) = self.user {
+            command.uid(user).gid(user);
+        }
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }

@@ -1,5 +1,11 @@
 //! The changed lines of each file, from a patch without context.
 
+use std::path::Path;
+
+use super::fingerprint::Fingerprint;
+use super::objects::Snapshots;
+use crate::error::Result;
+
 #[derive(Debug, Default)]
 pub struct FileDiff {
     pub path: String,
@@ -8,7 +14,24 @@ pub struct FileDiff {
     pub removed: Vec<String>,
 }
 
-pub(super) fn parse(unified: &str) -> Vec<FileDiff> {
+impl Snapshots<'_> {
+    /// The changed lines from a commit's tree to a snapshot. A file that was only renamed has none.
+    /// Large files are left out, and so are uncommitted ones that are not `wanted`.
+    pub fn diff(&self, old: &Fingerprint, new: &Fingerprint, wanted: &dyn Fn(&Path) -> bool) -> Result<Vec<FileDiff>> {
+        let readable = self.readable(old, new, wanted)?;
+        // Without `--text`, an attribute could hide a file's lines.
+        let diff = ["diff-tree", "-r", "--patch", "--text", "--unified=0", "--find-renames"];
+        Ok(parse(&self.git()?.text(&[&diff[..], &[&readable.old, &readable.new]].concat())?))
+    }
+
+    /// A file that [`Self::diff`] has shown, as it is in one of the two snapshots.
+    pub fn file(&self, content: &Fingerprint, path: &str) -> Result<Option<String>> {
+        let shown = self.git()?.attempt(&["cat-file", "blob", &format!("{}:{path}", content.tree())])?;
+        Ok(shown.success().then(|| String::from_utf8_lossy(&shown.stdout).into_owned()))
+    }
+}
+
+fn parse(unified: &str) -> Vec<FileDiff> {
     let (mut files, mut in_hunk) = (Vec::<FileDiff>::new(), false);
     for line in unified.lines() {
         if let Some(names) = line.strip_prefix("diff --git ") {

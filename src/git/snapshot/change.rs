@@ -1,15 +1,17 @@
-//! A change as a reviewer gets it: a patch for each file, and a copy of the content.
+//! A change as a reviewer gets it: a patch for each file.
 
 use std::path::{Path, PathBuf};
 
-use super::fingerprint::{PRIVATE_INDEX, quoted};
-use super::{Fingerprint, Git, Repo, Snapshots};
+use super::fingerprint::Fingerprint;
+use super::objects::Snapshots;
+use super::write_out::NestedCheckout;
 use crate::error::Result;
-use crate::fs;
+use crate::git::Git;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ChangeKind {
     Text,
+    /// Or too large to show, or unreadable.
     Binary,
     /// A submodule or a nested repository that now stands at a commit from elsewhere.
     Gitlink,
@@ -23,13 +25,6 @@ pub struct Change {
     pub patch: String,
 }
 
-/// A checked-out submodule or nested repository.
-struct Nested {
-    path: PathBuf,
-    repo: Repo,
-    content: Fingerprint,
-}
-
 impl Snapshots<'_> {
     /// Each changed path with its patch, also inside submodules. Those are read as they are now.
     pub fn changes(&self, old: &Fingerprint, new: &Fingerprint) -> Result<Vec<Change>> {
@@ -40,25 +35,19 @@ impl Snapshots<'_> {
         let prefixes = [("src", "a"), ("dst", "b")]
             .map(|(side, name)| format!("--{side}-prefix={}", Path::new(name).join(folder).join("").display()));
         // The change's own attributes could mark any file as binary, so the content alone decides.
-        let diff = [
-            "-c",
-            "core.quotePath=false",
-            "diff-tree",
-            "-r",
-            "--find-renames",
-            "--text",
-            "--ignore-submodules=none",
-            old.tree(),
-            new.tree(),
-        ];
+        let readable = self.readable(old, new, &|_| true)?;
+        let diff =
+            ["diff-tree", "-r", "--find-renames", "--text", "--ignore-submodules=none", &readable.old, &readable.new];
         let git = self.git()?;
         let listing = git.paths(&[&diff[..], &["--raw", "-z"]].concat())?;
         let mut changes = pair(
             &listing,
             &git.bytes(&[&diff[..], &["--patch", "--submodule=short", &prefixes[0], &prefixes[1]]].concat())?,
         );
+        let unshown = readable.left_out.into_iter();
+        changes.extend(unshown.map(|path| Change { path, kind: ChangeKind::Binary, patch: String::new() }));
         let mut inside = Vec::new();
-        for Nested { path, repo, content } in self.nested(new)? {
+        for NestedCheckout { path, repo, content } in self.nested(new)? {
             let inner = Git::at(&repo.checkout);
             let before =
                 git.attempt(&["rev-parse", "--quiet", "--verify", &format!("{}:{}", old.tree(), path.display())])?;
@@ -83,37 +72,6 @@ impl Snapshots<'_> {
             .map(|change| Change { path: folder.join(&change.path), ..change })
             .chain(inside)
             .collect())
-    }
-
-    fn nested(&self, content: &Fingerprint) -> Result<Vec<Nested>> {
-        let entries = self.git()?.paths(&["ls-tree", "-r", "-d", "-z", content.tree()])?;
-        let repos = super::gitlinks_in(&entries)
-            .filter_map(|path| Repo::at(&self.repo.checkout.join(&path)).map(|repo| (path, repo)));
-        repos
-            .map(|(path, repo)| Ok(Nested { content: Snapshots::new(&repo, self.state).take()?, path, repo }))
-            .collect()
-    }
-
-    /// Fills an empty folder with a repository whose HEAD is `base` and whose files are `content`.
-    /// Links become plain files, so that none leads out of it.
-    pub fn lay_out(&self, content: &Fingerprint, base: Option<&str>, folder: &Path) -> Result<()> {
-        let git = Git::at(folder).with("GIT_LFS_SKIP_SMUDGE", "1");
-        git.borrow_from(self.repo)?;
-        let stores = [self.repo.common_dir.join("objects"), self.state.join("objects")].map(|dir| quoted(&dir) + "\n");
-        fs::append(&folder.join(".git/objects/info/alternates"), &stores.concat())?;
-        git.bytes(&["config", "core.symlinks", "false"])?;
-        let head = base.map_or(["symbolic-ref", "--quiet", "HEAD", "refs/heads/unborn"], |base| {
-            ["update-ref", "--no-deref", "HEAD", base]
-        });
-        git.bytes(&[&PRIVATE_INDEX[..], &head].concat())?;
-        git.bytes(
-            &[&PRIVATE_INDEX[..], &["read-tree", "--reset", "-u", "--no-recurse-submodules", content.tree()]].concat(),
-        )?;
-        for Nested { path, repo, content } in self.nested(content)? {
-            let head = Git::at(&repo.checkout).commit("HEAD")?;
-            Snapshots::new(&repo, self.state).lay_out(&content, head.as_deref(), &folder.join(path))?;
-        }
-        Ok(())
     }
 }
 

@@ -1,0 +1,177 @@
+//! Keeps a copy of the store where `git clean` does not reach, and brings it back.
+//!
+//! The store lies in the checkout, because that is all that a sandbox can write. Each process that has used it brings the
+//! copy up to date as it ends, if it can write the home folder. Hooks always can, so they catch up for those that could not.
+//! A store that is missing, empty or damaged is replaced by the copy when it is next opened. A damaged one is never copied.
+
+use std::path::{Path, PathBuf};
+
+use crate::config;
+use crate::error::{Error, Result};
+use crate::fs::{self, Lock, Mode, Stamp};
+use crate::store::{self, Store};
+
+/// In the state: the stamp that the store had when it was last found sound.
+const CHECKED: &str = "store.checked";
+/// Beside the copy: the stamp that the store had when it was copied.
+const SAVED: &str = "store.saved";
+const REPORTS: &str = "reviews";
+/// Beside the copy: the personal config, after it was lost together with the store.
+const LOST_CONFIG: &str = "lost-config.local.json";
+
+/// Where one repository's records are, and where their copies go.
+#[derive(Clone)]
+pub struct Backup {
+    pub state: PathBuf,
+    /// The `.agent-ops` folder, with the review reports and the personal config.
+    pub records: PathBuf,
+    /// Outside the checkout.
+    pub copies: PathBuf,
+}
+
+/// An open store, which is backed up when this is dropped.
+pub struct BackedUp {
+    pub store: Store,
+    /// Absent where there is no home folder.
+    backup: Option<Backup>,
+}
+
+impl BackedUp {
+    pub fn open(state: &Path, backup: Option<Backup>) -> Result<Self> {
+        if let Some(backup) = backup.as_ref().filter(|backup| backup.is_needed()) {
+            backup.restore()?;
+        }
+        Ok(Self { store: Store::open(state)?, backup })
+    }
+}
+
+impl Drop for BackedUp {
+    fn drop(&mut self) {
+        // In a sandbox this fails, and the next hook does it. `doctor` says if nobody can.
+        let _ = self.backup.as_ref().map(|backup| backup.save(&self.store));
+    }
+}
+
+impl Backup {
+    fn store_file(&self) -> PathBuf {
+        self.state.join(store::FILE)
+    }
+
+    pub fn exists(&self) -> bool {
+        !self.stores().is_empty()
+    }
+
+    /// Whether the store has changed since it was copied. It costs a `stat` and a small read.
+    pub fn is_behind(&self) -> bool {
+        Stamp::of(&self.store_file()).is_some_and(|stamp| !is_noted(&self.copies.join(SAVED), stamp))
+    }
+
+    /// The copy of a personal config that is no longer in its place.
+    pub fn lost_personal_config(&self) -> Option<PathBuf> {
+        Some(self.copies.join(LOST_CONFIG))
+            .filter(|copy| copy.exists() && !self.records.join(config::LOCAL_FILE).exists())
+    }
+
+    fn is_needed(&self) -> bool {
+        Stamp::of(&self.store_file()).is_none_or(|stamp| stamp.size() == 0 || !self.is_sound(stamp))
+    }
+
+    /// Reads the whole store, but only if it has changed since that was last done.
+    fn is_sound(&self, stamp: Stamp) -> bool {
+        let note = self.state.join(CHECKED);
+        if is_noted(&note, stamp) {
+            return true;
+        }
+        let is_sound = !Store::is_damaged(&self.store_file());
+        if is_sound {
+            fs::write_cache(&note, stamp.to_string().as_bytes());
+        }
+        is_sound
+    }
+
+    pub fn save(&self, store: &Store) -> Result<()> {
+        // A write in the same tick of the clock leaves the stamp as it was.
+        if !store.was_written() && !self.is_behind() {
+            return Ok(());
+        }
+        fs::create_dirs(&self.copies, Mode::Private)?;
+        let _turn = Lock::acquire(&self.copies, || {})?;
+        let Some(stamp) = Stamp::of(&self.store_file()).filter(|&stamp| stamp.size() > 0 && self.is_sound(stamp))
+        else {
+            return Ok(());
+        };
+        let copy = self.copies.join(format!("store-{}.db", store.identity()?));
+        if store.copy_to(&copy).is_err() && Store::is_damaged(&copy) {
+            fs::remove(&copy)?;
+        } else if copy.metadata().is_ok_and(|file| file.len() > 0) {
+            return self.save_the_rest(stamp);
+        }
+        store.copy_to(&copy)?;
+        self.save_the_rest(stamp)
+    }
+
+    fn save_the_rest(&self, stamp: Stamp) -> Result<()> {
+        copy_new_files(&self.records.join(REPORTS), &self.copies.join(REPORTS))?;
+        let copy = self.copies.join(config::LOCAL_FILE);
+        match fs::read(&self.records.join(config::LOCAL_FILE), fs::MIB)? {
+            Some(personal) => fs::write_cache(&copy, &personal),
+            None => fs::remove(&copy)?,
+        }
+        fs::write_cache(&self.copies.join(SAVED), stamp.to_string().as_bytes());
+        Ok(())
+    }
+
+    /// The copies, newest first. There are several only if a store was once started afresh beside its copy.
+    fn stores(&self) -> Vec<PathBuf> {
+        let files = self.copies.read_dir().into_iter().flatten().flatten().map(|item| item.path());
+        let mut stores: Vec<_> = files.filter(|file| file.extension().is_some_and(|kind| kind == "db")).collect();
+        stores.sort_by_key(|file| std::cmp::Reverse(file.metadata().and_then(|facts| facts.modified()).ok()));
+        stores
+    }
+
+    fn restore(&self) -> Result<()> {
+        if !self.exists() {
+            return Ok(());
+        }
+        let _turn = Lock::acquire(&self.copies, || {})?;
+        // Another process may have done it meanwhile.
+        if !self.is_needed() {
+            return Ok(());
+        }
+        // Opening a copy also undoes a write to it that was cut short.
+        let Some(copy) = self.stores().into_iter().find(|copy| !Store::is_damaged(copy)) else { return Ok(()) };
+        let bytes = std::fs::read(&copy).map_err(Error::io("read", &copy))?;
+
+        copy_new_files(&self.copies.join(REPORTS), &self.records.join(REPORTS))?;
+        // It may have been deleted on purpose, and it can change what is judged, so `doctor` offers it.
+        let personal = self.copies.join(config::LOCAL_FILE);
+        if !self.records.join(config::LOCAL_FILE).exists() {
+            let _ = std::fs::rename(personal, self.copies.join(LOST_CONFIG));
+        }
+        let file = self.store_file();
+        if Stamp::of(&file).is_some_and(|stamp| stamp.size() > 0) {
+            // It may hold records that are newer than the copy.
+            let aside = self.state.join(format!("store.damaged-{}", store::now()));
+            std::fs::rename(&file, aside).map_err(Error::io("move", &file))?;
+        }
+        fs::remove(&file.with_extension("db-journal"))?;
+        fs::write(&file, &bytes, Mode::Private)
+    }
+}
+
+fn is_noted(note: &Path, stamp: Stamp) -> bool {
+    fs::read(note, fs::MIB).is_ok_and(|noted| noted == Some(stamp.to_string().into_bytes()))
+}
+
+/// A report never changes, so one that is in both folders is left alone.
+fn copy_new_files(from: &Path, to: &Path) -> Result<()> {
+    for item in from.read_dir().into_iter().flatten().flatten().filter(|item| item.path().is_file()) {
+        let copy = to.join(item.file_name());
+        if !copy.exists()
+            && let Some(bytes) = fs::read(&item.path(), 64 * fs::MIB)?
+        {
+            fs::write(&copy, &bytes, Mode::Private)?;
+        }
+    }
+    Ok(())
+}
