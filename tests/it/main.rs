@@ -22,6 +22,7 @@ mod proof;
 mod repositories;
 mod review;
 mod run;
+mod sequences;
 mod status;
 mod stress;
 mod support;

@@ -52,7 +52,7 @@ fn a_fingerprint_is_the_tree_that_git_would_commit() {
     ] {
         scratch.sh(change).ok();
         let taken = fingerprint(&scratch);
-        scratch.commit_all();
+        scratch.git("add -A && git commit -q --allow-empty -m x");
         assert_eq!(taken, scratch.git("rev-parse HEAD^{tree}"), "{change}");
     }
 }
@@ -183,10 +183,11 @@ fn no_large_file_is_copied_and_no_file_is_read_twice() {
     scratch.git("config filter.count.clean 'echo >> ~/reads; cat'");
     scratch.sh("mkdir tests && head -c 20000000 /dev/urandom > tests/large.bin && sleep 0.05").ok();
     let session = scratch.start("s1");
+    let reads_at_start = scratch.read("../reads");
     session.write("README.md", "two");
     session.stop().blocks(&[]);
     scratch.start("s2").expect("verify", "VERIFY_PASSED");
-    assert_eq!(scratch.read("../reads").len(), 1);
+    assert_eq!(scratch.read("../reads"), reads_at_start);
     assert_eq!(scratch.sh("find $HOME -type f -size +1000k").stdout.lines().count(), 1);
 
     let before = fingerprint(&session);

@@ -129,7 +129,7 @@ impl Scratch {
         // That user may have no way to the build folder.
         let binary = self.home.with_file_name("agent-ops");
         fs::copy(BINARY, &binary).unwrap();
-        self.with("OWNER", NOBODY.to_string()).sh("chown -R $OWNER: $HOME/..").ok();
+        self.with("OWNER", NOBODY.to_string()).sh("chown -R $OWNER:$OWNER $HOME/..").ok();
         let path = format!("{}:{}", binary.parent().unwrap().display(), self.var("PATH"));
         Self { binary, user: Some(NOBODY), ..self.with("PATH", path) }
     }
