@@ -9,7 +9,7 @@ use crate::fs;
 use crate::git::Git;
 use crate::shell::{self, Access, Action, Effect, Search, Target, Word};
 use crate::text::secret_files::is_secret;
-use crate::text::wildcard;
+use crate::text::{self, wildcard};
 
 /// For one call, nearest first: secrets lie near the top of a project, and a search may start at `/`.
 const MAX_FOLDERS: usize = 512;
@@ -25,8 +25,8 @@ pub(super) fn secret_reads(effects: &[Effect], home: &Path) -> Vec<Effect> {
         let Action::Search(search) = &effect.action else { continue };
         let mut secret = aimed_at(search, home);
         if secret.is_none() && !effect.remote && !search.lines.is_empty() {
-            let mut roots = search.roots.iter().filter(|root| !root.leaves_open(&root.text));
-            let printed = roots.find_map(|root| finder.printed_secret(search, Path::new(&root.text)));
+            let mut roots = search.roots.iter().filter(|root| shell::is_known(&root.text));
+            let printed = roots.find_map(|root| finder.printed_secret(search, &Root::new(root)));
             secret = printed.map(|file| Target::file(&file));
         }
         reads.extend(secret.map(|target| Effect { action: Action::File(Access::Read, target), ..effect.clone() }));
@@ -36,10 +36,38 @@ pub(super) fn secret_reads(effects: &[Effect], home: &Path) -> Vec<Effect> {
 
 /// A glob that names secrets is judged by that name, as it is for `cat`.
 fn aimed_at(search: &Search, home: &Path) -> Option<Target> {
-    let glob = search.includes.iter().find(|glob| is_secret(Path::new(glob), home, false))?;
+    let mut secrets = search.includes.iter().filter(|glob| is_secret(Path::new(glob), home, false));
+    let glob = secrets.find(|glob| !search.excludes.contains(glob))?;
     let root = search.roots.first()?;
     let path = Word { text: format!("{}/**/{glob}", root.text.trim_end_matches('/')), glob: true };
     Some(Target { path, recursive: false })
+}
+
+/// Where a search starts: a folder, or what a pattern such as `*` matches in it.
+struct Root {
+    folder: PathBuf,
+    pattern: String,
+}
+
+impl Root {
+    fn new(word: &Word) -> Self {
+        let whole = Path::new(&word.text);
+        let folder: PathBuf = whole.iter().take_while(|name| !word.leaves_open(&name.to_string_lossy())).collect();
+        Self { pattern: fs::path::shown(whole, &folder), folder }
+    }
+
+    /// Whether a path below the folder agrees with the pattern, as far as both go.
+    fn leads_through(&self, below: &Path) -> bool {
+        let fixed = self.pattern.split('/').take_while(|item| !matches!(*item, "" | "**"));
+        // A shell's pattern reaches a dotfile only if it starts with a dot itself.
+        fixed
+            .zip(wildcard::names(below))
+            .all(|(item, name)| wildcard::matches(item, name) && (item.starts_with('.') || !name.starts_with('.')))
+    }
+
+    fn holds(&self, file: &Path) -> bool {
+        self.leads_through(file) && wildcard::covers(&self.pattern, &file.to_string_lossy())
+    }
 }
 
 struct Finder<'a> {
@@ -50,21 +78,20 @@ struct Finder<'a> {
 }
 
 impl Finder<'_> {
-    fn printed_secret(&mut self, search: &Search, root: &Path) -> Option<PathBuf> {
+    fn printed_secret(&mut self, search: &Search, root: &Root) -> Option<PathBuf> {
         let descends = self.may_reach_ignored_secrets(search);
-        let mut folders = VecDeque::from([root.to_owned()]);
+        let mut folders = VecDeque::from([root.folder.clone()]);
         while let Some(folder) = folders.pop_front() {
             self.folders_left = self.folders_left.checked_sub(1)?;
             for entry in folder.read_dir().into_iter().flatten().flatten() {
                 self.names_left = self.names_left.checked_sub(1)?;
                 let path = entry.path();
-                let below = path.strip_prefix(root).unwrap_or(&path);
+                let below = path.strip_prefix(&root.folder).unwrap_or(&path);
                 if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                    let name = entry.file_name();
-                    if descends && name != ".git" && !is_throwaway(&name) && !matches_any(&search.excludes, below) {
+                    if descends && root.leads_through(below) && enters(search, below) {
                         folders.push_back(path);
                     }
-                } else if is_secret(&path, self.home, false) && selects(search, below) {
+                } else if is_secret(&path, self.home, false) && root.holds(below) && selects(search, below) {
                     self.files_left = self.files_left.checked_sub(1)?;
                     if prints_from(search, &path) && is_private(search, &path) {
                         return Some(path);
@@ -89,6 +116,11 @@ impl Finder<'_> {
     }
 }
 
+fn enters(search: &Search, folder: &Path) -> bool {
+    let name = folder.file_name().unwrap_or_default();
+    name != ".git" && !is_throwaway(name) && !matches_any(&search.excludes, folder)
+}
+
 /// Whether the search's own options let it open a file, given relative to its root.
 fn selects(search: &Search, file: &Path) -> bool {
     let is_hidden = wildcard::names(file).iter().any(|name| name.starts_with('.'));
@@ -108,23 +140,27 @@ fn matches_any(globs: &[String], path: &Path) -> bool {
 fn prints_from(search: &Search, file: &Path) -> bool {
     // Opening a named pipe would wait for its writer.
     let Some(Ok(Some(content))) = file.is_file().then(|| fs::read(file, fs::MIB)) else { return false };
-    let known = search.lines.iter().filter(|regex| shell::is_known(regex));
-    let patterns: Vec<Pattern> = known.map(|regex| readable(regex)).collect();
-    String::from_utf8_lossy(&content)
-        .lines()
-        .filter(|line| search.prints_others || holds_a_value(line))
-        .any(|line| patterns.iter().any(|pattern| pattern.is_match(line)) != search.inverts)
+    let content = String::from_utf8_lossy(&content);
+    let mut unmatched: Vec<&str> = content.lines().filter(|line| search.prints_others || holds_a_value(line)).collect();
+    let all = unmatched.len();
+    // One at a time, since a compiled pattern can be large.
+    for regex in search.lines.iter().filter(|regex| shell::is_known(regex)) {
+        let pattern = readable(regex);
+        unmatched.retain(|line| !pattern.is_match(line));
+    }
+    if search.inverts { !unmatched.is_empty() } else { unmatched.len() < all }
 }
 
-/// For syntax that we lack, such as a look-behind, the longest word stands for the whole.
+/// Where a pattern is too long to compile, or has syntax that we lack, its longest word stands for the whole.
 fn readable(regex: &str) -> Pattern {
+    const MAX_BYTES: usize = 2048;
     let pattern = Pattern::new(regex);
-    if pattern.check().is_ok() {
+    if regex.len() <= MAX_BYTES && pattern.check().is_ok() {
         return pattern;
     }
     let words = regex.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
     let longest = words.max_by_key(|word| word.len()).filter(|word| !word.is_empty());
-    Pattern::new(&regex::escape(longest.unwrap_or(regex)))
+    Pattern::new(&regex::escape(&text::clip(longest.unwrap_or(regex), MAX_BYTES)))
 }
 
 fn holds_a_value(line: &str) -> bool {

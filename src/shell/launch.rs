@@ -100,6 +100,7 @@ impl Walker<'_> {
             "git" if call.operands.first().is_some_and(|first| first.word.text == "apply") && !call.has("--check") => {
                 self.apply_diff(call, input)
             }
+            "git" if call.operands.first().is_some_and(|first| first.word.text == "grep") => self.search(call),
             "git" => self.git_alias(call, input),
             "awk" | "gawk" | "mawk" => {
                 let script = call.operands.first().map_or("", |script| &script.word.text);

@@ -25,10 +25,13 @@ pub struct Search {
 impl Search {
     /// Adds a glob as ripgrep reads it: braces give choices, and a leading `!` leaves files out.
     pub(crate) fn add_glob(&mut self, glob: &str) {
-        match glob.strip_prefix('!') {
-            Some(excluded) => self.excludes.extend(braces::choices(excluded)),
-            None => self.includes.extend(braces::choices(glob)),
-        }
+        /// Past this many, braces could multiply a long line beyond any memory.
+        const MAX_EXPANDED: usize = 1024;
+        let (globs, glob) = match glob.strip_prefix('!') {
+            Some(excluded) => (&mut self.excludes, excluded),
+            None => (&mut self.includes, glob),
+        };
+        globs.extend(if globs.len() < MAX_EXPANDED { braces::choices(glob) } else { vec![glob.to_owned()] });
     }
 
     pub(crate) fn add_pattern(&mut self, regex: &str, ignores_case: bool) {
@@ -39,14 +42,13 @@ impl Search {
 impl Walker<'_> {
     /// Records the search that `call` makes, if it goes through folders and prints what it finds there.
     pub(super) fn search(&mut self, call: &Call) {
-        let is_grep = call.program.ends_with("grep");
-        let descends = !is_grep || has_any(call, "-r -R --recursive --dereference-recursive");
+        let is_grep = !matches!(&*call.program, "rg" | "ag");
         let only_names = has_any(call, "-q --quiet -c --count -l --files --files-with-matches --files-without-match")
             || (is_grep && call.has("-L"));
-        if !descends || only_names || self.frame.output == Output::Loaded {
+        if !descends(call) || only_names || self.frame.output == Output::Loaded {
             return;
         }
-        let mut operands = call.operands.iter().map(|operand| &operand.word);
+        let mut operands = call.own_operands().iter().map(|operand| &operand.word);
         let mut patterns: Vec<&Word> = call.values(["-e", "--regexp"]).collect();
         if patterns.is_empty() && !has_any(call, "-f --file") {
             patterns.extend(operands.next());
@@ -72,6 +74,20 @@ fn has_any(call: &Call, options: &str) -> bool {
     options.split(' ').any(|option| call.has_spelled(option))
 }
 
+/// Whether it opens files that the line does not name. `git grep` otherwise keeps to those that git tracks.
+fn descends(call: &Call) -> bool {
+    match call.program.as_str() {
+        "rg" | "ag" => true,
+        "git" => has_any(call, "--no-index --no-exclude-standard") && !call.has_spelled("--exclude-standard"),
+        _ => {
+            // As in what `find` hands on.
+            let is_listing =
+                call.operands.iter().any(|operand| operand.word.glob && operand.word.text.contains("/**/"));
+            is_listing || has_any(call, "-r -R --recursive --dereference-recursive -d=recurse --directories=recurse")
+        }
+    }
+}
+
 fn grep_filters(call: &Call) -> Search {
     Search {
         includes: call.values(["--include"]).map(|glob| glob.text.clone()).collect(),
@@ -85,7 +101,7 @@ fn grep_filters(call: &Call) -> Search {
 fn ripgrep_filters(call: &Call) -> Search {
     let unrestricted = call.count("-u") + call.count("--unrestricted");
     let mut search = Search {
-        opens_hidden: unrestricted > 1 || has_any(call, "--hidden -."),
+        opens_hidden: unrestricted > usize::from(call.program == "rg") || has_any(call, "--hidden -."),
         opens_ignored: unrestricted > 0 || has_any(call, "--no-ignore --no-ignore-vcs"),
         ..Search::default()
     };
@@ -98,7 +114,7 @@ fn ripgrep_filters(call: &Call) -> Search {
 fn as_regex(call: &Call, pattern: &str) -> String {
     let regex = if call.program == "fgrep" || has_any(call, "-F --fixed-strings") {
         regex::escape(pattern)
-    } else if call.program == "grep" && !has_any(call, "-E --extended-regexp -P --perl-regexp") {
+    } else if matches!(&*call.program, "grep" | "git") && !has_any(call, "-E --extended-regexp -P --perl-regexp") {
         from_basic_regex(pattern)
     } else {
         pattern.to_owned()

@@ -61,9 +61,11 @@ fn a_long_command_of_any_shape_gets_a_verdict_or_a_refusal_that_names_the_limit(
     let copied = (0..2000).map(|n| format!("cp a b{n}; ")).collect::<Vec<_>>().concat();
     let split = format!("v='{}'; rm {}; ", "a ".repeat(8000), "$v ".repeat(2000));
     let evaluated = "eval ".repeat(60) + &"a ".repeat(30_000);
+    let searched = format!("grep -rE '{}' .;", r"\w".repeat(400_000));
+    scratch.write(".env", "A=1\n");
     let repeated = ["a;", "a|", "a ", "rm a;", "$(a) ", "(a);", ">a ", "cd a;", "(", "${a:-", ")("]
         .map(|unit| unit.repeat(880_000 / unit.len()));
-    for start in repeated.into_iter().chain([doubled + &copied, split, evaluated]) {
+    for start in repeated.into_iter().chain([doubled + &copied, split, evaluated, searched]) {
         let refusal = scratch.bash(&format!("{start} a; git reset --hard")).denies(&[]);
         assert!(refusal.contains("destructive-reset") || refusal.contains("limit of"), "{refusal}");
     }

@@ -135,8 +135,10 @@ pub(super) fn twin(name: &str, words: &[String], is_piped_into: bool) -> Option<
 fn listing(arguments: &Arguments<'_>) -> String {
     let paths = arguments.paths();
     let root = if paths.is_empty() { "." } else { &paths };
+    let name = root.rsplit('/').next().unwrap_or(root);
+    let is_file = name.trim_end_matches('.').contains('.');
     match arguments.named("filter") {
-        None if root.contains('*') => format!("ls -d {root}"),
+        None if is_file || root.contains('*') => format!("ls -d {root}"),
         filter => {
             let depth = if arguments.has("recurse") { "" } else { " -maxdepth 1" };
             format!("find {root}{depth} -name {}", filter.unwrap_or("'*'"))

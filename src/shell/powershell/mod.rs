@@ -272,7 +272,7 @@ fn expression(words: &[String], is_piped_into: bool) -> String {
         [first, rest @ ..] if KEYWORDS.contains(&first.to_ascii_lowercase().as_str()) => {
             format!(": {}", rest.join(" "))
         }
-        [first, rest @ ..] if first.eq_ignore_ascii_case("return") => rest.join(" "),
+        [first, rest @ ..] if first == "." || first.eq_ignore_ascii_case("return") => rest.join(" "),
         [first, rest @ ..] => cmdlets::twin(first, rest, is_piped_into).unwrap_or_else(|| words.join(" ")),
     }
 }

@@ -95,6 +95,7 @@ fn powershell_gets_the_verdicts_of_its_posix_twins() {
         ("$Dir = 'src'; remove-item -Path dist, $dir -r", "destructive-uncommitted-delete"),
         ("Get-ChildItem -Recurse -Filter *.rs | Remove-Item", "destructive-uncommitted-delete"),
         ("Set-Location ..; Remove-Item repo -Recurse", "destructive-broad-delete"),
+        ("Get-ChildItem .env | Get-Content", "secret-read"),
         ("Get-Content -Raw .env", "secret-read"),
         ("(gc \"$HOME\\.aws\\credentials\").Trim()", "secret-read"),
         ("Select-String -Path .env -Pattern KEY", "secret-read"),
