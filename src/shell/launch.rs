@@ -147,6 +147,7 @@ impl Walker<'_> {
             Form::Joined => self.script(&Word::join(call.wrapped(), " "), input),
             Form::Command => self.wrapped_command(call.wrapped(), input),
             Form::Shell => self.shell(call, input),
+            Form::Container => self.run_container(call, input),
             Form::Powershell => {
                 let source = if code.is_empty() {
                     self.script_source(call.wrapped().first(), input)

@@ -8,6 +8,7 @@
 mod braces;
 mod builtins;
 mod call;
+mod container;
 mod effect;
 mod expand;
 mod files;

@@ -90,6 +90,8 @@ pub enum Form {
     /// It is a shell.
     Shell,
     Powershell,
+    /// As `command`, in a new container. Only what it does to mounted folders counts.
+    Container,
     Python,
     Javascript,
     Ruby,

@@ -18,7 +18,7 @@ impl Walker<'_> {
         let runs_a_script = description
             .runs
             .as_ref()
-            .is_some_and(|runs| !matches!(runs.form, Form::Command | Form::Joined | Form::Options));
+            .is_some_and(|runs| !matches!(runs.form, Form::Command | Form::Joined | Form::Options | Form::Container));
         if runs_a_script
             || (description.updates.is_empty() && description.files.is_empty() && description.runs.is_none())
         {

@@ -114,6 +114,10 @@ impl<'a> Walker<'a> {
         }
     }
 
+    pub(super) fn effects(&mut self) -> &mut Vec<Effect> {
+        &mut self.analysis.effects
+    }
+
     /// Counts memory against the limit, and says whether any is left.
     pub(super) fn hold(&mut self, bytes: usize) -> bool {
         self.held_bytes += bytes;

@@ -182,3 +182,22 @@ fn a_set_in_a_pattern_matches_what_a_shell_would() {
         .write(".agent-ops/policies/own.toml", format!("{rule}match = [{{ command = 'x', operands = {operands} }}]"));
     assert_verdicts(&scratch, &["x am", "x b-", "x 'c]'", "x d7", "x ed"], &["x a-", "x bb", "x dd", "x e-"]);
 }
+
+#[test]
+fn a_new_container_is_judged_by_what_it_does_to_mounted_folders() {
+    assert_verdicts(
+        &Scratch::installed("").dirty(),
+        &[
+            "docker run --rm -it -v $PWD:/w -w /w alpine sh -c 'rm -rf src'",
+            "docker run -v .:/w -w /w --entrypoint git alpine reset --hard",
+            "podman run --mount type=bind,src=.,dst=/w,readonly alpine cat /w/.env",
+        ],
+        &[
+            "docker run --rm alpine rm -rf /usr",
+            "docker run -v $PWD:/w alpine git reset --hard",
+            "docker run -v $PWD:/w:ro alpine rm -rf /w/src",
+            "docker run -v cache:/w alpine rm -rf /w/src",
+            "docker run -v $PWD:/w -v /tmp/x:/w/src alpine rm -rf /w/src/a /w/target",
+        ],
+    );
+}
