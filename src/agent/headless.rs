@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use once_cell::sync::Lazy;
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::Reason;
 use super::codec::Format;
@@ -50,12 +50,15 @@ pub(super) struct Headless {
     pub worker: Option<Worker>,
 }
 
-/// How to start a session that writes. Its words may also hold `{settings}` and `{session}`.
+/// How to start a session that writes. Its words may also hold `{settings}`, `{approval}` and `{session}`.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Worker {
     argv: Vec<String>,
     resume: Vec<String>,
+    /// Where a hook must be approved: how to start the server that lists hooks, whose answer gives `{approval}`.
+    #[serde(default, rename = "list-hooks")]
+    list_hooks: Vec<String>,
     /// The template that gives `{settings}`.
     pub settings: String,
 }
@@ -93,6 +96,10 @@ struct Keeps {
     /// Each of `keys` follows this, as `key=TOML`.
     flag: String,
     keys: Vec<String>,
+    /// The one of `keys` that holds a table for each provider.
+    providers: String,
+    /// A provider's keys that hold a secret or a table of them, each with the key that names variables in its place.
+    secrets: BTreeMap<String, String>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -152,11 +159,29 @@ impl Headless {
         file.map(|file| harness::read_settings(&file)).unwrap_or_default()
     }
 
+    /// Anyone on the machine can read a command line, so secrets leave the settings. Returns the variables that hold them.
+    pub(super) fn take_secrets(&self, kept: &mut Value) -> Vec<(String, String)> {
+        let mut variables = Vec::new();
+        let providers = kept.get_mut(&self.keeps.providers).and_then(Value::as_object_mut);
+        for provider in providers.into_iter().flat_map(Map::values_mut).filter_map(Value::as_object_mut) {
+            for (literal, named) in &self.keeps.secrets {
+                let Some(secret) = provider.remove(literal) else { continue };
+                let mut names = into_variables(secret, &mut variables);
+                match (provider.remove(named), &mut names) {
+                    (Some(Value::Object(theirs)), Value::Object(names)) => names.extend(theirs),
+                    (Some(theirs), names) => *names = theirs,
+                    (None, _) => {}
+                }
+                provider.insert(named.clone(), names);
+            }
+        }
+        variables
+    }
+
     pub(super) fn arguments(&self, kept: &Value, values: &Values<'_>, probing: bool) -> Vec<String> {
-        // Anyone on the machine can read a command line, so a setting with a secret stays behind.
         let settings = self.keeps.keys.iter().filter_map(|key| Some(format!("{key}={}", inline_toml(kept.get(key)?)?)));
-        let settings =
-            settings.filter(|setting| secrets::find(setting).next().is_none() && !setting.contains("bearer_token"));
+        // A secret for which the harness takes no variable stays behind, with its setting.
+        let settings = settings.filter(|setting| secrets::find(setting).next().is_none());
         let mut words = filled(&self.argv, values);
         words.extend(settings.flat_map(|setting| [self.keeps.flag.clone(), setting]));
         let unless_probing: &[String] = if probing { &[] } else { &self.unless_probing };
@@ -171,6 +196,11 @@ impl Headless {
             .iter()
             .flat_map(|worker| [&worker.argv, &self.with_model, &self.with_effort, &worker.resume, &self.last]);
         groups.flat_map(|group| filled(group, values)).collect()
+    }
+
+    /// Empty where our hook needs no approval.
+    pub(super) fn hook_listing_arguments(&self, settings: &str) -> Vec<String> {
+        self.worker.iter().flat_map(|worker| filled(&worker.list_hooks, &[("{settings}", Some(settings))])).collect()
     }
 
     pub(super) fn environment(&self, kept: &Value) -> BTreeMap<String, String> {
@@ -197,7 +227,20 @@ fn filled(words: &[String], values: &Values<'_>) -> Vec<String> {
     words.iter().map(fill).collect::<Option<_>>().unwrap_or_default()
 }
 
-fn inline_toml(value: &Value) -> Option<toml_edit::Value> {
+/// `secret` with the name of a new variable in place of each string.
+fn into_variables(secret: Value, variables: &mut Vec<(String, String)>) -> Value {
+    match secret {
+        Value::String(text) => {
+            let name = format!("AGENT_OPS_PROVIDER_SECRET_{}", variables.len());
+            variables.push((name.clone(), text));
+            name.into()
+        }
+        Value::Object(table) => table.into_iter().map(|(key, value)| (key, into_variables(value, variables))).collect(),
+        other => other,
+    }
+}
+
+pub(super) fn inline_toml(value: &Value) -> Option<toml_edit::Value> {
     serde::Serialize::serialize(value, toml_edit::ser::ValueSerializer::new()).ok()
 }
 

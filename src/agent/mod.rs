@@ -1,5 +1,6 @@
 //! Starts a harness with no terminal, asks it one thing, and reads the answer. Only a worker can write.
 
+mod approval;
 mod codec;
 #[cfg(fuzzing)]
 pub mod fuzzing;
@@ -7,6 +8,7 @@ mod headless;
 mod outage;
 mod patience;
 mod probe;
+mod redaction;
 pub mod schema;
 mod snapshot;
 mod worker;
@@ -219,9 +221,10 @@ impl Agent {
             ("{model}", self.model.as_deref()),
             ("{effort}", self.effort.as_deref()),
         ];
-        let kept = headless.kept_settings(self.harness);
+        let mut kept = headless.kept_settings(self.harness);
+        let secrets = headless.take_secrets(&mut kept);
         let mut process = self.launcher(question.dir).args(headless.arguments(&kept, &values, question.is_probe()));
-        for (name, value) in headless.environment(&kept) {
+        for (name, value) in headless.environment(&kept).into_iter().chain(secrets) {
             process = process.env(&name, value);
         }
         if !headless.takes_prompt_as_argument() {

@@ -1,4 +1,4 @@
-//! A throwaway copy of the reviewed content, and the check that it was only read.
+//! A throwaway, redacted copy of the reviewed content, and the check that it was only read.
 
 use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;
@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use super::{Agent, Reason, Reply};
+use super::{Agent, Reason, Reply, redaction};
 use crate::error::Result;
 use crate::fs::{self, path};
 use crate::git::{Fingerprint, Snapshots};
@@ -23,6 +23,7 @@ impl Snapshot {
     pub fn new(snapshots: &Snapshots<'_>, content: &Fingerprint, base: Option<&str>) -> Result<Self> {
         let folder = fs::scratch_dir("review")?;
         snapshots.lay_out(content, base, folder.path())?;
+        redaction::redact_copy(folder.path())?;
         Ok(Self { stamps: stamps(folder.path()), folder })
     }
 

@@ -63,7 +63,14 @@ impl Agent {
     ) -> Result<Reply<Answer>> {
         let (headless, folder) = (self.headless(), fs::scratch_dir("agent")?);
         let own = folder.path().to_string_lossy();
+        let listing = headless.hook_listing_arguments(assignment.settings);
+        let approval = (!listing.is_empty()).then(|| self.approval(listing, assignment.dir)).transpose()?;
+        let approval = match approval.transpose() {
+            Ok(approval) => approval,
+            Err(outage) => return Ok(Err(outage)),
+        };
         let values = [
+            ("{approval}", approval.as_deref()),
             ("{folder}", Some(&*own)),
             ("{settings}", Some(assignment.settings)),
             ("{session}", assignment.resumes.map(|conversation| conversation.id.as_str())),

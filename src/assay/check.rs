@@ -2,9 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
-use serde_json::{Value, json};
 
 use super::select::{Query, Reason};
 use super::{Base, warnings};
@@ -22,13 +20,19 @@ pub struct Problem {
     pub message: String,
 }
 
+impl Problem {
+    pub fn is_failure(&self) -> bool {
+        self.reason == "fail"
+    }
+}
+
 #[derive(Default, Serialize)]
 pub struct Checked {
     pub pair_count: usize,
     pub problems: Vec<Problem>,
     /// What each criterion with a problem says of itself.
     #[serde(skip)]
-    descriptions: BTreeMap<String, String>,
+    pub(super) descriptions: BTreeMap<String, String>,
 }
 
 /// Without a partition, a fresh review in any will do, and a fresh failure in any counts.
@@ -84,28 +88,4 @@ pub fn check(base: &Base, store: &Store, query: &Query, warn: &dyn Fn(&str)) -> 
         Ok(())
     })?;
     Ok(checked)
-}
-
-impl Checked {
-    /// SARIF 2.1.0, for code scanning.
-    pub fn sarif(&self) -> Value {
-        const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
-        let rules = self
-            .descriptions
-            .iter()
-            .map(|(id, description)| json!({"id": id, "shortDescription": {"text": description}}));
-        let results = self.problems.iter().map(|Problem { note_path, criterion_id, reason, message, .. }| {
-            let file = json!({"uri": utf8_percent_encode(note_path, ESCAPED).to_string()});
-            json!({
-                "ruleId": criterion_id,
-                "level": if *reason == "fail" { "error" } else { "warning" },
-                // Brackets would make a link of what a model wrote.
-                "message": {"text": format!("{} ({reason})", message.replace('[', "\\[").replace(']', "\\]"))},
-                "locations": [{"physicalLocation": {"artifactLocation": file, "region": {"startLine": 1}}}],
-            })
-        });
-        let driver =
-            json!({"name": "agent-ops", "version": env!("CARGO_PKG_VERSION"), "rules": rules.collect::<Vec<_>>()});
-        json!({"version": "2.1.0", "runs": [{"tool": {"driver": driver}, "results": results.collect::<Vec<_>>()}]})
-    }
 }

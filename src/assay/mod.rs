@@ -16,6 +16,7 @@ pub mod partition;
 mod plan;
 mod prompt;
 pub mod run;
+mod sarif;
 pub mod scope;
 pub mod select;
 pub mod warnings;

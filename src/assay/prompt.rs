@@ -13,12 +13,11 @@ use crate::templates;
 use crate::text::{self, secrets};
 
 pub(super) fn render(base: &Base, draft: &Draft, id: i64) -> Result<String> {
-    let shown = |text: &str| secrets::redact(text::without_bom(text).trim_matches('\n').trim_end()).into_owned();
     let mut notes: Vec<_> = draft.pairs.iter().map(|(note, _)| note).collect();
     notes.dedup_by_key(|note| &note.path);
     let notes = notes.iter().map(|note| {
         let (links, broken) = links::of(&base.root, note);
-        json!({"path": note.path, "text": shown(&note.text), "links": links, "broken": broken})
+        json!({"path": note.path, "text": shown(&note.path, &note.text), "links": links, "broken": broken})
     });
     let criteria: BTreeMap<_, _> =
         draft.pairs.iter().map(|(_, criterion)| (&criterion.document.path, criterion)).collect();
@@ -28,7 +27,7 @@ pub(super) fn render(base: &Base, draft: &Draft, id: i64) -> Result<String> {
             Family::Collection => Some("collection contract"),
             _ => None,
         };
-        json!({"path": path, "text": shown(criterion.document.body()), "contract": contract})
+        json!({"path": path, "text": shown(path, criterion.document.body()), "contract": contract})
     });
     let keys = draft.pairs.iter().map(|(note, criterion)| format!("{} :: {}", note.path, criterion.document.path));
     let context = json!({
@@ -40,4 +39,10 @@ pub(super) fn render(base: &Base, draft: &Draft, id: i64) -> Result<String> {
         "criteria": criteria.collect::<Vec<_>>(),
     });
     templates::render("assay/prompt.md", &context)
+}
+
+fn shown(path: &str, text: &str) -> String {
+    let bytes = text::without_bom(text).trim_matches('\n').trim_end().as_bytes();
+    let redacted = secrets::redact_file(path.as_ref(), bytes);
+    String::from_utf8_lossy(redacted.as_deref().unwrap_or(bytes)).into_owned()
 }

@@ -29,7 +29,7 @@ impl Office {
         let Address { url, reused } = office::open(&Installation::current_project()?, browser)?;
         // A person who asks again has closed the tab.
         if reused && browser == Browser::Open && terminal::can_ask() {
-            office::open_browser(&url);
+            office::open_browser();
         }
         Ok(Report::new(Code::OfficeReady, json!({"url": url, "reused": reused}), format!("The Office is at {url}")))
     }

@@ -44,7 +44,11 @@ pub(super) fn examine(
     }
     let trust_fix =
         harness.trust.as_ref().map_or_else(|| format!("Start {name} here once."), |trust| trust.fix.clone());
-    if !harness.trusts(site.checkout(), &files[0].1)? {
+    let unapproved = harness.unapproved_events(&files[0].1)?.join(", ");
+    if !unapproved.is_empty() {
+        let fault = format!("{name} skips our hooks for {unapproved}: they are not approved as they now stand.");
+        checks.warn(&id("trust"), fault, &trust_fix);
+    } else if !harness.trusts(site.checkout(), &files[0].1)? {
         checks.warn(&id("trust"), format!("{name} has no record that you trust these hooks."), &trust_fix);
     }
     for gap in site.worktree_gaps(&[harness]) {

@@ -68,38 +68,78 @@ impl Harness {
                 folder(&|dir| record["trustedWorkspaces"].as_array().is_some_and(|list| list.contains(&dir.into())))
             }
             TrustForm::ApprovedHooks => {
-                let approved = |key: &String| {
-                    record["hooks"]["state"][key].as_object().is_some_and(|state| {
-                        state.contains_key("trusted_hash") && state.get("enabled") != Some(&false.into())
-                    })
-                };
                 folder(&|dir| record["projects"][dir]["trust_level"] == "trusted")
-                    && approval_keys(hook_file).iter().all(approved)
+                    && self.unapproved_events(hook_file)?.is_empty()
             }
         })
     }
+
+    /// The events at which the harness skips a hook of ours: it was never approved, has changed since, or is turned off.
+    pub fn unapproved_events(&self, hook_file: &Path) -> Result<Vec<String>> {
+        let Some(trust) = self.trust.as_ref().filter(|trust| matches!(trust.form, TrustForm::ApprovedHooks)) else {
+            return Ok(Vec::new());
+        };
+        let record = read(&self.home_dir()?.join(&trust.file));
+        let mut events = Vec::new();
+        for Approval { event, key, hash } in approvals_needed(hook_file) {
+            let state = &record["hooks"]["state"][key];
+            if state["trusted_hash"] != hash || state["enabled"] == false {
+                events.push(event);
+            }
+        }
+        events.dedup();
+        Ok(events)
+    }
 }
 
-/// `FILE:pre_tool_use:GROUP:HANDLER` for each hook of ours.
-fn approval_keys(hook_file: &Path) -> Vec<String> {
-    let mut keys = Vec::new();
+/// What Codex records when a person approves a hook.
+struct Approval {
+    event: String,
+    /// `FILE:pre_tool_use:GROUP:HANDLER`
+    key: String,
+    hash: String,
+}
+
+/// One for each hook of ours.
+fn approvals_needed(hook_file: &Path) -> Vec<Approval> {
+    let mut approvals = Vec::new();
     for (event, groups) in read(hook_file)["hooks"].as_object().into_iter().flatten() {
-        let snake: String = event
-            .chars()
-            .flat_map(|letter| [letter.is_uppercase().then_some('_'), Some(letter.to_ascii_lowercase())])
-            .flatten()
-            .collect();
-        for (group, handlers) in groups.as_array().into_iter().flatten().enumerate() {
-            let ours = handlers["hooks"]
-                .as_array()
-                .into_iter()
-                .flatten()
-                .enumerate()
-                .filter(|(_, handler)| super::is_our_hook(handler));
-            keys.extend(ours.map(|(handler, _)| {
-                format!("{}:{}:{group}:{handler}", hook_file.display(), snake.trim_start_matches('_'))
+        let label = snake_case(event);
+        for (group_index, group) in groups.as_array().into_iter().flatten().enumerate() {
+            let handlers = group["hooks"].as_array().into_iter().flatten().enumerate();
+            approvals.extend(handlers.filter(|(_, handler)| super::is_our_hook(handler)).map(|(index, handler)| {
+                Approval {
+                    event: event.clone(),
+                    key: format!("{}:{label}:{group_index}:{index}", hook_file.display()),
+                    hash: definition_hash(&label, group, handler),
+                }
             }));
         }
     }
-    keys
+    approvals
+}
+
+/// Of the handler with its defaults, its event and its matcher, as JSON with sorted keys.
+fn definition_hash(event: &str, group: &Value, handler: &Value) -> String {
+    let mut whole = serde_json::json!({"async": false, "timeout": 600});
+    for (key, value) in handler.as_object().into_iter().flatten() {
+        whole[key] = value.clone();
+    }
+    let mut definition = serde_json::json!({"event_name": event, "hooks": [whole]});
+    if let Some(matcher) = group.get("matcher") {
+        definition["matcher"] = matcher.clone();
+    }
+    definition.sort_all_objects();
+    format!("sha256:{}", text::sha256(definition.to_string()))
+}
+
+fn snake_case(name: &str) -> String {
+    let mut snake = String::new();
+    for letter in name.chars() {
+        if letter.is_uppercase() && !snake.is_empty() {
+            snake.push('_');
+        }
+        snake.push(letter.to_ascii_lowercase());
+    }
+    snake
 }

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use super::records::{FileRecord, content_hash};
+use super::formatting::{content_hash, has_hash, substance, substance_hash};
+use super::records::FileRecord;
 use crate::text::{self, BOM};
 
 /// Harnesses cut instruction files at 24,000 or 32,768 bytes. Past this, the block goes first.
@@ -28,6 +29,12 @@ impl Comments {
         }
     }
 
+    /// Markdown formatters set a comment apart by blank lines.
+    fn enclose(self, Block { id, body }: &Block) -> String {
+        let gap = if matches!(self, Self::Html) { "\n\n" } else { "\n" };
+        [&self.wrap(&format!("start {id} v1")), body.trim_end(), &self.wrap(&format!("end {id}"))].join(gap)
+    }
+
     fn opens(self, line: &str) -> bool {
         let rest = line.trim_start().strip_prefix(if matches!(self, Self::Html) { "<!--" } else { "#" });
         rest.is_some_and(|rest| {
@@ -51,8 +58,8 @@ fn find(text: &str, comments: Comments) -> Result<Option<Range<usize>>, String> 
         (words.next().unwrap_or_default(), words.next().filter(|word| word.starts_with('v')).unwrap_or("v1"));
     match markers[1..] {
         [(end, closing)]
-            if opening == comments.wrap(&format!("start {id} {version}"))
-                && closing == comments.wrap(&format!("end {id}")) =>
+            if substance(opening) == substance(&comments.wrap(&format!("start {id} {version}")))
+                && substance(closing) == substance(&comments.wrap(&format!("end {id}"))) =>
         {
             Ok(Some(start..end + closing.len()))
         }
@@ -79,22 +86,25 @@ pub(super) fn reconcile(
     record: &mut Option<FileRecord>,
 ) -> Result<Option<String>, String> {
     let whole = before.unwrap_or_default();
-    let (bom, text) = (if whole.starts_with(BOM) { BOM } else { "" }, text::without_bom(whole));
+    let (bom, text) = split_bom(whole);
     let found = find(text, comments)?;
     let record = record
         .get_or_insert_with(|| FileRecord { existed: before.is_some() && found.is_none(), ..FileRecord::default() });
     let eol = text::line_ending(found.clone().map_or(text, |range| &text[range]));
-    let block = wanted.map(|Block { id, body }| {
-        let (start, end) = (comments.wrap(&format!("start {id} v1")), comments.wrap(&format!("end {id}")));
-        format!("{start}\n{}\n{end}", body.trim_end()).replace('\n', eol)
-    });
-    if let (Some(range), Some(written)) = (&found, &record.hash)
-        && ![Some(written.clone()), block.as_deref().map(content_hash)]
-            .contains(&Some(content_hash(&text[range.clone()])))
-    {
-        return Err(format!("line {}: the agent-ops block was edited", text::line_of(text, range.start)));
+    let block = wanted.map(|block| comments.enclose(block).replace('\n', eol));
+    let written = std::mem::replace(&mut record.hash, block.as_deref().map(substance_hash));
+    if let Some(range) = found.clone() {
+        let present = &text[range.clone()];
+        let is_current = record.hash == Some(substance_hash(present));
+        // One that is exactly as an earlier release wrote it is brought into today's layout.
+        if is_current && written != Some(content_hash(present)) {
+            return Ok(before.map(str::to_owned));
+        }
+        if let Some(written) = written.filter(|hash| !is_current && !was_written(present, hash)) {
+            record.hash = Some(written);
+            return Err(format!("line {}: the agent-ops block was edited", text::line_of(text, range.start)));
+        }
     }
-    record.hash = block.as_deref().map(content_hash);
     let after = match (found, block) {
         (None, None) => return Ok(before.map(str::to_owned)),
         (Some(range), Some(block)) => format!("{}{block}{}", &text[..range.start], &text[range.end..]),
@@ -115,6 +125,30 @@ pub(super) fn reconcile(
         (None, Some(block)) => format!("{text}{eol}{eol}{block}"),
     };
     Ok((record.existed || !after.is_empty() || !bom.is_empty()).then(|| format!("{bom}{after}")))
+}
+
+fn split_bom(whole: &str) -> (&str, &str) {
+    whole.split_at(if whole.starts_with(BOM) { BOM.len() } else { 0 })
+}
+
+/// Earlier releases hashed the exact text of a block, and wrote it without the blank lines that a formatter adds.
+fn was_written(block: &str, hash: &str) -> bool {
+    let lines: Vec<_> = block.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+    has_hash(block, hash) || has_hash(&lines.join("\n"), hash)
+}
+
+/// The file without the markers of an edited block and those lines of it that are `ours`; `None` if the markers are damaged.
+pub(super) fn leave_to_user(whole: &str, comments: Comments, ours: &[&str]) -> Option<String> {
+    let (bom, text) = split_bom(whole);
+    let range = find(text, comments).ok()??;
+    let ours: Vec<_> = ours.iter().map(|line| substance(line)).filter(|line| !line.is_empty()).collect();
+    let lines = text[range.clone()].split_inclusive('\n');
+    let theirs: String = lines.filter(|line| !comments.opens(line) && !ours.contains(&substance(line))).collect();
+    let (above, below) = (&text[..range.start], &text[range.end..]);
+    Some(match theirs.trim_matches(['\r', '\n']) {
+        "" => format!("{bom}{}", without(above, below, text::line_ending(text))),
+        theirs => format!("{bom}{above}{theirs}{below}"),
+    })
 }
 
 fn without(above: &str, below: &str, eol: &str) -> String {

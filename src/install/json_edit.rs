@@ -9,6 +9,7 @@ use jsonc_parser::common::Ranged;
 use serde::Serialize;
 use serde_json::Value;
 
+use super::formatting::indent_unit;
 use crate::text::{self, BOM, json};
 
 /// A fault gives its position.
@@ -99,6 +100,15 @@ impl Document {
         self.reach(at, |node, depth| Ok(depth == at.len() && blank(&self.text[extent(node)]))).unwrap_or(false)
     }
 
+    /// Whether `at` is an object that has members, on one line.
+    pub(super) fn is_one_line_object(&self, at: Location<'_>) -> bool {
+        let found = self.reach(at, |node, depth| {
+            let has_members = matches!(node, ast::Value::Object(object) if !object.properties.is_empty());
+            Ok(depth == at.len() && has_members && !self.text[extent(node)].contains('\n'))
+        });
+        found.unwrap_or(false)
+    }
+
     pub(super) fn set(&mut self, at: Location<'_>, value: &Value) -> Edited {
         match self.reach(at, |node, depth| Ok((depth == at.len()).then(|| extent(node))))? {
             Some(_) if self.get(at).as_ref() == Some(value) => {}
@@ -133,7 +143,8 @@ impl Document {
     }
 
     fn insert(&mut self, into: &Container, key: Option<&str>, value: &Value) {
-        let (eol, unit) = (text::line_ending(&self.text), self.indent_unit());
+        let eol = text::line_ending(&self.text);
+        let unit = indent_unit(&self.text).to_owned();
         let label = key.map(|key| format!("{}: ", Value::from(key))).unwrap_or_default();
         let block = |indent: &str| {
             format!("{eol}{indent}{label}{}", indented(value, &unit).replace('\n', &format!("{eol}{indent}")))
@@ -204,16 +215,6 @@ impl Document {
     fn indent_at(&self, position: usize) -> &str {
         let line = self.text[..position].rsplit('\n').next().unwrap_or_default();
         &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]
-    }
-
-    fn indent_unit(&self) -> String {
-        let first = self
-            .text
-            .lines()
-            .filter_map(|line| line.split_once('"'))
-            .map(|(indent, _)| indent)
-            .find(|indent| !indent.is_empty() && indent.trim_matches([' ', '\t']).is_empty());
-        first.unwrap_or("  ").to_owned()
     }
 }
 

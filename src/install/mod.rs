@@ -7,12 +7,14 @@ mod advice;
 mod block;
 mod choices;
 mod discover;
+mod formatting;
 #[cfg(fuzzing)]
 pub mod fuzzing;
 mod instructions;
 mod json_edit;
 mod legacy;
 mod plan;
+mod portable;
 mod reconcile;
 mod records;
 mod render;
@@ -25,7 +27,7 @@ pub use self::plan::{Change, Plan};
 use self::reconcile::Reconciler;
 pub use self::records::Manifest;
 use self::records::{Personal, Records};
-use self::render::{Needs, Wanted};
+use self::render::{Managed, Needs, Wanted};
 pub use self::site::Site;
 pub use self::transaction::{apply, recover};
 use crate::config::{self, Config, Layer, Layers};
@@ -48,6 +50,7 @@ pub fn install(site: &Site, choices: &Choices) -> Result<Plan> {
     let before = fs::read_text(&path, fs::MIB)?;
     let found = site.checkout().map(discover::discover).unwrap_or_default();
     let after = choices.applied_to(&path, before.as_deref(), &found)?;
+    let after = formatting::laid_out_like(before.as_deref(), after, &[]);
     let layers = layers(site, Layer::parse(&path, &after)?)?;
     let config = layers.own_choices()?;
     check(site, &harnesses, &config)?;
@@ -70,7 +73,7 @@ pub fn install(site: &Site, choices: &Choices) -> Result<Plan> {
         let state = if is_on { "on" } else { "off" };
         plan.notes.push(format!("For you the Office stays {state}, because {} says so.", config::LOCAL_FILE));
     }
-    let mut plan = reconcile(site, records, &harnesses, &shared, plan)?;
+    let mut plan = reconcile(site, records, &harnesses, &shared, None, plan)?;
     advice::add(&mut plan, site, &harnesses, &config, &found)?;
     Ok(plan)
 }
@@ -78,11 +81,12 @@ pub fn install(site: &Site, choices: &Choices) -> Result<Plan> {
 /// Removes the given harnesses, or with none given, everything.
 pub fn uninstall(site: &Site, only: &[&'static Harness]) -> Result<Plan> {
     let (records, mut plan) = (Records::load(site)?, Plan::new(&site.root));
+    let written = Some(instructions::files(site, &records.manifest.harnesses())?);
     let mut staying = records.manifest.harnesses();
     staying.retain(|harness| !only.is_empty() && !only.contains(harness));
     if !staying.is_empty() {
         let config = Layers::read(site.repo.as_ref().map(|_| site.dir.as_path()))?.shared()?;
-        return reconcile(site, records, &staying, &config, plan);
+        return reconcile(site, records, &staying, &config, written, plan);
     }
 
     let path = site.dir.join(config::FILE);
@@ -103,7 +107,7 @@ pub fn uninstall(site: &Site, only: &[&'static Harness]) -> Result<Plan> {
         plan.write_private(&trust::path(repo)?, None, TRUST_SUMMARY)?;
         leave_worktrees(site, &mut plan)?;
     }
-    let mut plan = reconcile(site, records, &[], &Config::default(), plan)?;
+    let mut plan = reconcile(site, records, &[], &Config::default(), written, plan)?;
     if site.repo.is_some() && !plan.changes.is_empty() {
         plan.next_steps.push("If the installation was committed, commit its removal.".into());
     }
@@ -173,14 +177,18 @@ fn reconcile(
     mut records: Records,
     harnesses: &[&'static Harness],
     config: &Config,
+    leaving: Option<Vec<Managed>>,
     mut plan: Plan,
 ) -> Result<Plan> {
     let needs = Needs::of(site, config);
     let wanted = Wanted { site, harnesses, config, needs, personal_hooks: records.manifest.personal_hooks };
     let mut files = wanted.files(&Personal::others(site)?)?;
     files.extend(legacy::files(site, !harnesses.is_empty()));
-    let mut reconciler = Reconciler { plan: &mut plan, records: &mut records, in_project: site.repo.is_some() };
+    let machine_paths = portable::move_machine_paths(site, &mut files, &mut plan)?;
+    let mut reconciler =
+        Reconciler { plan: &mut plan, records: &mut records, in_project: site.repo.is_some(), leaving };
     files.iter().try_for_each(|file| reconciler.file(file))?;
+    machine_paths.iter().try_for_each(|file| reconciler.strings_only(file))?;
     records.manifest.files.retain(|name, _| files.iter().any(|file| file.name == *name));
 
     let Records { mut manifest, mut personal, taken_over } = records;

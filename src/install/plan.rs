@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use similar::TextDiff;
 
-use super::records::content_hash;
+use super::formatting::substance;
 use crate::error::{Result, bail};
 use crate::fs::{self, path};
 
@@ -137,8 +137,8 @@ impl Plan {
         mode: Option<u32>,
     ) -> Result<()> {
         let (planned, before) = (self.changes.len(), fs::read_text(file, fs::MIB)?);
-        // A checkout may have turned its line endings into CRLF.
-        if before.as_deref().map(content_hash) != after.as_deref().map(content_hash) {
+        // A checkout or a formatter may have changed its layout.
+        if before.as_deref().map(substance) != after.as_deref().map(substance) {
             self.change_described(file, before, after, Some(summary.to_owned()))?;
         }
         if let Some(change) = self.changes.get_mut(planned) {

@@ -10,12 +10,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
+use super::formatting::{has_hash, substance_hash};
 use super::render::Needs;
 use super::{Plan, Site, legacy};
 use crate::config::MANIFEST;
 use crate::error::{Code, Result};
 use crate::harness::Harness;
-use crate::text::{self, json};
+use crate::text::json;
 use crate::{env, fs, trust};
 
 const FORMAT: u8 = 1;
@@ -53,6 +54,9 @@ pub(super) struct FileRecord {
     /// The containers that were there, and empty.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub found_empty: Vec<Vec<String>>,
+    /// The objects that stood on one line before our entries made them too long for it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub found_on_one_line: Vec<Vec<String>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
@@ -82,11 +86,6 @@ pub(super) struct Records {
     pub personal: Personal,
     /// Whether the manifest was the npm tool's.
     pub taken_over: bool,
-}
-
-/// Blind to line endings, which git may convert on checkout.
-pub(super) fn content_hash(text: &str) -> String {
-    text::sha256(text::without_bom(text).replace("\r\n", "\n"))
 }
 
 impl Records {
@@ -125,12 +124,12 @@ impl Manifest {
     }
 
     pub(super) fn wrote_config(&self, text: &str) -> bool {
-        self.config_hash == Some(content_hash(text))
+        self.config_hash.as_ref().is_some_and(|hash| has_hash(text, hash))
     }
 
     pub(super) fn track_config(&mut self, before: Option<&str>, after: &str) {
         if before.is_none_or(|before| self.wrote_config(before)) {
-            self.config_hash = Some(content_hash(after));
+            self.config_hash = Some(substance_hash(after));
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::formatting::laid_out_like;
 use super::json_edit::Document;
 use super::records::{AddedEntry, FileRecord};
 use crate::harness::is_our_hook;
@@ -91,10 +92,30 @@ pub(super) fn reconcile(
     wanted: &[Entry],
     record: &mut Option<FileRecord>,
 ) -> Result<Option<String>, String> {
+    reconcile_owning(before, wanted, record, is_our_hook)
+}
+
+/// As [`reconcile`], but every hook stays.
+pub(super) fn reconcile_strings(
+    before: Option<&str>,
+    wanted: &[Entry],
+    record: &mut Option<FileRecord>,
+) -> Result<Option<String>, String> {
+    reconcile_owning(before, wanted, record, |_| false)
+}
+
+fn reconcile_owning(
+    before: Option<&str>,
+    wanted: &[Entry],
+    record: &mut Option<FileRecord>,
+    is_our_hook: fn(&Value) -> bool,
+) -> Result<Option<String>, String> {
     let mut document =
         Document::parse(before.filter(|text| !text::without_bom(text).trim().is_empty()).unwrap_or("{}\n"))?;
     let present = entries(&document.get(&[]).unwrap_or_default());
     let record = record.get_or_insert_with(|| first_record(before, &present));
+    let on_one_line = wanted.iter().flat_map(|entry| (0..entry.at.len()).map(|depth| entry.at[..depth].to_vec()));
+    let on_one_line: Vec<_> = on_one_line.filter(|at| document.is_one_line_object(&location(at))).collect();
     let stale = |entry: &Entry, n: usize| !wanted.contains(entry) || present[..n].contains(entry);
     // From the end, so that the indexes of what is still to go hold.
     for (n, entry) in present.iter().enumerate().rev().filter(|(n, entry)| stale(entry, *n)) {
@@ -135,7 +156,12 @@ pub(super) fn reconcile(
         let text = document.into_text();
         return Ok(if text.trim() == "{}" { record.blank.clone() } else { Some(text) });
     }
-    Ok(Some(document.into_text()))
+    let after = laid_out_like(before, document.into_text(), &record.found_on_one_line);
+    let laid_out = Document::parse(&after)?;
+    record.found_on_one_line.extend(on_one_line.into_iter().filter(|at| !laid_out.is_one_line_object(&location(at))));
+    record.found_on_one_line.sort();
+    record.found_on_one_line.dedup();
+    Ok(Some(after))
 }
 
 /// Removes the containers that are now empty, unless the user had them so.

@@ -7,8 +7,10 @@ use std::sync::{Arc, Weak};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use super::tickets::Tickets;
 use crate::text;
 
+const SEE_OTHER: &str = "303 See Other";
 const MAX_HEAD_BYTES: usize = 32 * 1024;
 const MAX_CONNECTIONS: usize = 64;
 const DEADLINE: Duration = Duration::from_secs(3);
@@ -30,6 +32,7 @@ pub(super) struct Door {
     /// Exactly the address and the port, so that a page on another name that resolves here reads nothing.
     pub host: String,
     pub token: String,
+    pub tickets: Tickets,
     pub policy: String,
 }
 
@@ -71,8 +74,10 @@ impl Door {
                 Err(_) => Response::refusal("400 Bad Request"),
             };
         };
+        let location =
+            if status == SEE_OTHER { format!("Location: /?token={}\r\n", self.token) } else { String::new() };
         let head = format!(
-            "HTTP/1.1 {status}\r\nContent-Type: {kind}; charset=utf-8\r\nContent-Length: {}\r\nAllow: GET\r\n\
+            "HTTP/1.1 {status}\r\n{location}Content-Type: {kind}; charset=utf-8\r\nContent-Length: {}\r\nAllow: GET\r\n\
              Content-Security-Policy: {}\r\nCache-Control: no-store\r\nReferrer-Policy: no-referrer\r\n\
              X-Content-Type-Options: nosniff\r\nCross-Origin-Resource-Policy: same-origin\r\nConnection: close\r\n\r\n",
             body.len(),
@@ -85,22 +90,29 @@ impl Door {
         (0..256).try_for_each(|_| read_before(stream, deadline).map(drop))
     }
 
-    /// The path, or the status that refuses it.
+    /// The path, or the status that answers in its place. A ticket is sent on to the address with the token.
     fn admit<'r>(&self, request: &httparse::Request<'_, 'r>) -> Result<&'r str, &'static str> {
         if request.method != Some("GET") {
             return Err("405 Method Not Allowed");
         }
         let hosts = request.headers.iter().filter(|header| header.name.eq_ignore_ascii_case("host"));
+        if !hosts.map(|header| header.value).eq([self.host.as_bytes()]) {
+            return Err("403 Forbidden");
+        }
         let (path, query) = request.path.and_then(|target| target.split_once('?')).unwrap_or_default();
-        let token = query.split('&').find_map(|pair| pair.strip_prefix("token=")).unwrap_or_default();
         // Comparing digests takes a time that says nothing about the token.
-        let is_invited = text::sha256(token) == text::sha256(&self.token);
-        if is_invited && hosts.map(|header| header.value).eq([self.host.as_bytes()]) {
+        if parameter(query, "token=").is_some_and(|token| text::sha256(token) == text::sha256(&self.token)) {
             Ok(path)
+        } else if parameter(query, "ticket=").is_some_and(|ticket| self.tickets.redeem(ticket)) {
+            Err(SEE_OTHER)
         } else {
             Err("403 Forbidden")
         }
     }
+}
+
+fn parameter<'q>(query: &'q str, prefix: &str) -> Option<&'q str> {
+    query.split('&').find_map(|pair| pair.strip_prefix(prefix))
 }
 
 /// The end of the input is an error too.

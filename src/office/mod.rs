@@ -8,11 +8,13 @@ mod page;
 mod records;
 mod server;
 mod tenancy;
+mod tickets;
 
 use std::time::{Duration, Instant};
 
 use self::records::Folder;
 pub use self::server::serve;
+use self::tickets::Tickets;
 use crate::agent::WORKER_VARIABLE;
 use crate::config::{LOCAL_FILE, Layers};
 use crate::error::{Result, bail};
@@ -86,8 +88,16 @@ fn call(folder: &Folder, project: &Project, browser: Browser) -> Result<()> {
         .detach(None, fs::open_to_append(&folder.log())?)
 }
 
-/// With `BROWSER`, or else the system's own opener. The address is printed too, so a failure is no loss.
-pub fn open_browser(url: &str) {
+/// The address is printed too, so a failure is no loss.
+pub fn open_browser() {
+    let Ok(folder) = Folder::find() else { return };
+    if let (Some(server), Ok(ticket)) = (folder.server(), Tickets::of(&folder).issue()) {
+        browse(&format!("http://127.0.0.1:{}/?ticket={ticket}", server.port));
+    }
+}
+
+/// With `BROWSER`, or else the system's own opener.
+fn browse(url: &str) {
     let opener =
         env::var("BROWSER").and_then(|list| shlex::split(list.split(':').next()?)).filter(|words| !words.is_empty());
     let opener = opener.unwrap_or_else(|| vec![if cfg!(target_os = "macos") { "open" } else { "xdg-open" }.into()]);

@@ -11,6 +11,7 @@ use super::http::{Door, Response};
 use super::page::Page;
 use super::records::{Folder, Server, Tenant};
 use super::tenancy::Tenancy;
+use super::tickets::Tickets;
 use super::{Browser, open_browser};
 use crate::error::{Code, Result};
 use crate::git::Repo;
@@ -34,7 +35,7 @@ pub fn serve(root: &Path, browser: Browser) -> Result<()> {
     let (address, token, page) = (listener.local_addr().map_err(unavailable)?, text::token()?, Page::build()?);
     let url = format!("http://{address}/?token={token}");
     let record = Server { pid: std::process::id(), port: address.port(), token: token.clone(), url, started_at: now() };
-    let door = Door { host: address.to_string(), token, policy: page.policy };
+    let door = Door { host: address.to_string(), token, tickets: Tickets::of(&folder), policy: page.policy };
     let site = Arc::new(Site {
         folder: Folder::find()?,
         html: page.html.into(),
@@ -45,7 +46,7 @@ pub fn serve(root: &Path, browser: Browser) -> Result<()> {
     thread::spawn(move || door.serve(&listener, &|path| serving.answer(path)));
     let _serving = folder.publish(&record)?;
     if browser == Browser::Open {
-        open_browser(&record.url);
+        open_browser();
     }
 
     let mut tenancy = Tenancy::new(now());

@@ -3,6 +3,7 @@
 mod background;
 mod capture;
 mod signals;
+mod tether;
 
 use std::ffi::OsStr;
 use std::ops::ControlFlow;
@@ -18,6 +19,7 @@ use rustix::process::{Pid, Signal, kill_process_group};
 pub use self::background::{any_marked, dies_with_caller, end_marked, leave_session, settle_in_background};
 use self::capture::Capture;
 pub use self::signals::Signals;
+use self::tether::Tether;
 use crate::error::{Code, Result};
 use crate::text::{self, secrets};
 
@@ -124,7 +126,7 @@ impl Process {
     }
 
     /// As [`Self::run`], but `watcher` is shown the output as it comes, and may end the child as a deadline would.
-    /// Whatever the child leaves running in its group is ended with it.
+    /// Whatever the child leaves running in its group is ended with it, and the group is ended if we are killed.
     pub fn run_watched(self, watcher: Watcher<'_>) -> Result<Finished> {
         self.run_with(Some(watcher))
     }
@@ -143,7 +145,9 @@ impl Process {
             };
             Code::ProcessFailed.error(format!("Could not start `{program}` in {dir}: {cause}. {advice}."))
         })?;
-        let (group, is_watched) = (Pid::from_child(&child), watcher.is_some());
+        let group = Pid::from_child(&child);
+        let is_watched = watcher.is_some();
+        let _tether = is_watched.then(|| Tether::to(group));
         let stdout = child.stdout.take().map(|pipe| Capture::start(pipe, self.output_limit, is_watched));
         let stderr = child.stderr.take().map(|pipe| Capture::start(pipe, self.output_limit, is_watched));
         let ending = supervise(child, || {

@@ -93,7 +93,7 @@ impl Brief {
             RESERVED_BYTES + list(&|_| true).len() + sections.iter().map(|section| section.data.len()).sum::<usize>();
         let Some(room) = limit.checked_sub(used) else { return Ok(None) };
 
-        let patches = fitting(readable.iter().map(|change| change.patch.as_str()), room);
+        let patches = fitting(&readable, room);
         files.data = clean(&list(&|n| patches[n].is_none()));
         let left_out = to_inspect
             .iter()
@@ -135,12 +135,15 @@ fn name(change: &Change) -> String {
 }
 
 /// Each patch that fits, cleaned. The smallest go first, so that one generated file does not crowd out the rest.
-fn fitting<'a>(patches: impl Iterator<Item = &'a str>, mut room: usize) -> Vec<Option<String>> {
-    let mut by_size: Vec<_> = patches.enumerate().collect();
-    by_size.sort_by_key(|(_, patch)| patch.len());
+fn fitting(changes: &[&Change], mut room: usize) -> Vec<Option<String>> {
+    let mut by_size: Vec<_> = changes.iter().enumerate().collect();
+    by_size.sort_by_key(|(_, change)| change.patch.len());
     let mut kept = vec![None; by_size.len()];
-    for (n, patch) in by_size {
-        let Some(patch) = (patch.len() < room).then(|| clean(patch)) else { break };
+    for (n, change) in by_size {
+        if change.patch.len() >= room {
+            break;
+        }
+        let patch = text::printable(&secrets::redact_patch(&change.path, &change.patch)).trim_end().to_owned();
         // Some harnesses need at signs escaped.
         if let Some(left) = room.checked_sub(patch.len() + patch.matches('@').count() + 1) {
             (room, kept[n]) = (left, Some(patch));

@@ -89,10 +89,21 @@ pub struct Machine {
     pub rest: Option<(State, Error)>,
     /// Where the target branch went.
     pub commit: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failing_base: Option<FailingBase>,
+}
+
+/// A commit of the target on which the verifiers failed before any work. It stops a run once.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FailingBase {
+    pub commit: String,
+    pub output: String,
 }
 
 #[derive(Clone, Debug)]
 pub enum Event {
+    /// With what to tell the person.
+    BaseFailed(FailingBase, Error),
     /// The parent task, and the subtasks.
     Planned(TaskId, Vec<Unit>),
     /// Its worker ended a turn, perhaps with a subject for the commit.
@@ -137,7 +148,16 @@ impl Machine {
     pub fn new(limits: Limits) -> Self {
         let whole = Unit { stage: Stage::Planning, ..Unit::default() };
         let usage = Usage::default();
-        Self { units: vec![whole], questions: Vec::new(), limits, usage, worked_ms: 0, rest: None, commit: None }
+        Self {
+            units: vec![whole],
+            questions: Vec::new(),
+            limits,
+            usage,
+            worked_ms: 0,
+            rest: None,
+            commit: None,
+            failing_base: None,
+        }
     }
 
     pub fn state(&self) -> State {
@@ -171,6 +191,10 @@ impl Machine {
             return;
         }
         match event {
+            Event::BaseFailed(base, cause) if self.rest.is_none() => {
+                self.failing_base = Some(base);
+                self.rest = Some((State::Blocked, cause));
+            }
             Event::Planned(parent, subtasks) => {
                 let whole = Unit { task: Some(parent), needs: (1..=subtasks.len()).collect(), ..Unit::default() };
                 self.units = [vec![whole], subtasks].concat();
@@ -211,7 +235,7 @@ impl Machine {
             Event::Halted(state, cause) if self.rest.is_none() || matches!(state, State::Stopped | State::Failed) => {
                 self.rest = Some((state, cause));
             }
-            Event::Halted(..) => {}
+            Event::Halted(..) | Event::BaseFailed(..) => {}
             Event::Resumed(limits) => (self.rest, self.limits) = (None, limits),
         }
         if self.rest.is_none() {

@@ -3,6 +3,7 @@
 //! Whoever has news for a run, be it a step or a command, gives it to [`record`]. The supervisor only reads what is
 //! stored and takes the steps that are due, so a new one can go on from wherever the last was killed.
 
+mod commit_obstacle;
 mod control;
 mod crew;
 mod machine;

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::crew::{self, Crew};
+use super::machine::FailingBase;
 use super::{Machine, Plan, WHOLE};
 use crate::error::Result;
 use crate::project::Project;
@@ -60,8 +61,15 @@ fn render(
     templates::render(name, &context)
 }
 
-pub(super) fn for_planner(crew: &Crew<'_>, project: &Project, machine: &Machine) -> Result<String> {
-    render("run/plan.md", crew, project, machine, WHOLE, json!({"schema": Plan::schema().to_string()}))
+pub(super) fn for_planner(
+    crew: &Crew<'_>,
+    project: &Project,
+    machine: &Machine,
+    failing_base: Option<&FailingBase>,
+) -> Result<String> {
+    let context = json!({"schema": Plan::schema().to_string(), "failing_base": failing_base});
+    // The verifiers' commands may hold a credential, which only a worker needs.
+    render("run/plan.md", crew, project, machine, WHOLE, context).map(|prompt| secrets::redact(&prompt).into_owned())
 }
 
 /// A `resumed` session has the goal and its task already.

@@ -1,22 +1,26 @@
 //! Leaves the work of a run that comes to rest on its branches, and takes it up again.
 
 use super::{Stage, machine, say, seat};
-use crate::error::Result;
+use crate::error::{Code, Result};
 use crate::git::{Git, Repo};
 use crate::project::Project;
 use crate::session::Caller;
 use crate::store::{RunId, Worktree};
 use crate::worktree;
 
-const SUBJECT: &str = "Save the unfinished work of a run";
+/// Two commits, so that what nobody staged is not taken for a deliberate `git add` later.
+const STAGED: &str = "Save the staged work of a run";
+const UNSTAGED: &str = "Save the unfinished work of a run";
 
 /// Also removes the worktrees that will never hold anything.
 pub(super) fn put_away(project: &Project, id: &RunId) -> Result<()> {
     let machine = machine(project, id)?;
+    // A resume then starts from the target as it is by then.
+    let base_failed = machine.rest.as_ref().is_some_and(|(_, cause)| cause.code == Code::VerifyFailed);
     for unit in &machine.units {
         let (name, owner) = seat(id, &unit.key);
         let Some(place) = project.store()?.worktree(&name)? else { continue };
-        let is_over = unit.stage == Stage::Done || (unit.task.is_none() && machine.state().is_final());
+        let is_over = unit.stage == Stage::Done || (unit.task.is_none() && (machine.state().is_final() || base_failed));
         let tidied = if is_over {
             worktree::remove(project, &Caller::Session(owner), &name, false, &|_| {}).map(drop)
         } else {
@@ -33,16 +37,29 @@ pub(super) fn put_away(project: &Project, id: &RunId) -> Result<()> {
 fn shelve(place: &Worktree) -> Result<()> {
     let git = Git::at(&place.path);
     if Repo::at(&place.path).is_some_and(|repo| repo.unfinished_command().is_none()) && git.is_dirty()? {
+        commit_staged(&git, STAGED)?;
         git.bytes(&["add", "--all"])?;
-        git.bytes(&["-c", "core.hooksPath=/dev/null", "commit", "--quiet", "--no-gpg-sign", "--message", SUBJECT])?;
+        commit_staged(&git, UNSTAGED)?;
+    }
+    Ok(())
+}
+
+fn commit_staged(git: &Git, subject: &str) -> Result<()> {
+    if !git.paths(&["diff-index", "--cached", "-z", "--name-only", "HEAD"])?.is_empty() {
+        git.bytes(&["-c", "core.hooksPath=/dev/null", "commit", "--quiet", "--no-gpg-sign", "--message", subject])?;
     }
     Ok(())
 }
 
 pub(super) fn unshelve(place: &Worktree) -> Result<()> {
     let git = Git::at(&place.path);
-    while git.text(&["log", "-1", "--no-show-signature", "--format=%s", &format!("{}..HEAD", place.base)])? == SUBJECT {
-        git.bytes(&["reset", "--quiet", "--soft", "HEAD~"])?;
+    let own_commits = format!("{}..HEAD", place.base);
+    loop {
+        let mode = match git.text(&["log", "-1", "--no-show-signature", "--format=%s", &own_commits])?.as_str() {
+            UNSTAGED => "--mixed",
+            STAGED => "--soft",
+            _ => return Ok(()),
+        };
+        git.bytes(&["reset", "--quiet", mode, "HEAD~"])?;
     }
-    Ok(())
 }

@@ -53,8 +53,11 @@ pub fn start(project: &Project, request: &Request<'_>, warn: &dyn Fn(&str)) -> R
     let (store, caller) = (project.store()?, Caller::identify(project, request.session).unwrap_or(Caller::Person));
     // A new store does not know the runs whose work is still about.
     let taken = store.worktrees()?;
+    let branches =
+        Git::at(project.repo.root()).text(&["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"])?;
     let is_free = |id: &RunId| {
-        !project.repo.has_branch(&worktree::branch_name(id.as_str()))
+        let branch = worktree::branch_name(id.as_str());
+        !branches.lines().any(|other| other == branch || other.starts_with(&format!("{branch}-")))
             && taken.iter().all(|other| !other.name.starts_with(&format!("{id}-")))
     };
     let (id, lock) = store.transaction(|| {

@@ -4,8 +4,9 @@
 
 use std::time::{Duration, Instant};
 
+use super::commit_obstacle::stops_every_commit;
 use super::crew::Crew;
-use super::machine::Unit;
+use super::machine::{FailingBase, Unit};
 use super::plan::{Plan, Proposal};
 use super::{Event, Machine, Outcomes, Stage, WHOLE, prompt, record, say, seat, shelf, view};
 use crate::agent::{
@@ -16,7 +17,7 @@ use crate::git::{Git, Repo};
 use crate::project::Project;
 use crate::review::{Obstacle, Outcome, Spend};
 use crate::session::Caller;
-use crate::store::{ReviewStatus, SessionId, TaskId, TaskRecord, TaskStatus, Worktree};
+use crate::store::{self, ReviewStatus, SessionId, TaskId, TaskRecord, TaskStatus, Worktree};
 use crate::task::{self, Draft, Proof, Reviewed};
 use crate::verify::{Reuse, SLOT_VARIABLE, Subject};
 use crate::{env, worktree};
@@ -123,8 +124,16 @@ impl<'a> Step<'a> {
     }
 
     fn plan(&self) -> Result<()> {
-        let (Crew { planner, halt, .. }, place) = (self.crew, self.worktree()?);
-        let (prompt, schema) = (prompt::for_planner(self.crew, self.project, self.machine)?, Plan::schema());
+        let Crew { planner, halt, .. } = self.crew;
+        let place = self.worktree()?;
+        let failing = self.failing_base(&place);
+        if failing.is_none()
+            && let Some(event) = self.check_base(&place)?
+        {
+            return self.record(event);
+        }
+        let prompt = prompt::for_planner(self.crew, self.project, self.machine, failing)?;
+        let schema = Plan::schema();
         let answer = self.patiently(Code::RunHostUnavailable, || {
             let content = Git::at(&place.path).tree_of(Some(&place.base))?;
             let snapshot =
@@ -139,6 +148,37 @@ impl<'a> Step<'a> {
             };
             self.record_paid(event, answer.usage)
         })
+    }
+
+    /// The failure of this base, if it was reported and the run was resumed all the same.
+    fn failing_base(&self, place: &Worktree) -> Option<&'a FailingBase> {
+        self.machine.failing_base.as_ref().filter(|base| base.commit == place.base)
+    }
+
+    /// On a base that fails, every worker would fail each round for what is not its task.
+    fn check_base(&self, place: &Worktree) -> Result<Option<Event>> {
+        let git = Git::at(&place.path);
+        // What a person has put there while the run was at rest is not the base.
+        if git.is_dirty()? {
+            return Ok(None);
+        }
+        let subject = Subject::measure(self.project, &place.path, Some(&place.base))?;
+        let report = subject.verify(&[], Reuse::Passes, &|line| self.say(line));
+        // Subtasks land here, so nothing that a verifier wrote may stay.
+        if git.is_dirty()? {
+            git.bytes(&["reset", "--quiet", "--hard"])?;
+            git.bytes(&["clean", "--quiet", "--force", "-d"])?;
+        }
+        let report = report?;
+        if report.results.iter().all(|result| result.evidence.status != store::Outcome::Fail) {
+            return Ok(None);
+        }
+        let target = &self.crew.charter.target;
+        let output = prompt::bounded(&prompt::of_verification(&format!("on {target}, before any work"), &report));
+        let cause = Code::VerifyFailed.error(format!(
+            "{output}\n\nMend that on {target}, and resume. If the run should mend it, resume as it is."
+        ));
+        Ok(Some(Event::BaseFailed(FailingBase { commit: place.base.clone(), output }, cause)))
     }
 
     /// Subtasks stay in the run's own worktree until they have one each.
@@ -157,7 +197,13 @@ impl<'a> Step<'a> {
                 ..Unit::default()
             })
         });
-        Ok(Event::Planned(parent.clone(), units.collect::<Result<_>>()?))
+        let mut units: Vec<Unit> = units.collect::<Result<_>>()?;
+        // No other subtask can pass before the first has mended the base.
+        if let Some(first) = self.failing_base(place).and(units.iter().position(|unit| unit.needs.is_empty())) {
+            let others = units.iter_mut().skip(first + 1).filter(|unit| unit.needs.is_empty());
+            others.for_each(|unit| unit.needs.push(first + 1));
+        }
+        Ok(Event::Planned(parent, units))
     }
 
     fn implement(&self, task: &TaskRecord, place: &Worktree) -> Result<Event> {
@@ -199,8 +245,7 @@ impl<'a> Step<'a> {
         let title = &task.task.title;
         let usual = if self.unit.failures == 0 { title.clone() } else { format!("Repair: {title}") };
         match worktree::commit_in(self.project, &self.caller(), place, self.unit.subject.as_ref().unwrap_or(&usual)) {
-            // A lock that a crash left is for a person to judge.
-            Err(error) if error.code == Code::WorktreeCommitFailed && !error.message.contains(".lock'") => {
+            Err(error) if error.code == Code::WorktreeCommitFailed && !stops_every_commit(&place.path)? => {
                 return Ok(self.failed(&error.message));
             }
             Err(error) if error.code != Code::WorktreeCommitNothing => return Err(error),

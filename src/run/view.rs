@@ -179,7 +179,8 @@ pub(super) fn news_of(before: &Machine, event: &Event) -> Option<String> {
         Event::Asked(n, question) => of(n, &format!("Asks: {question}")),
         Event::Answered(n, answer) => of(&before.questions[*n].unit, &format!("Answered: {answer}")),
         Event::Resumed(_) => Some("Resumed.".into()),
-        Event::Wrote(..)
+        Event::BaseFailed(..)
+        | Event::Wrote(..)
         | Event::Passed(_)
         | Event::Heard(..)
         | Event::Used(_)

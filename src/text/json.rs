@@ -1,9 +1,13 @@
 //! JSON as people save it: with a byte-order mark, comments or trailing commas.
 
+mod layout;
+
 use jsonc_parser::{CollectOptions, ParseOptions, ast};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+
+use self::layout::Layout;
 
 const OPTIONS: ParseOptions = ParseOptions {
     allow_comments: true,
@@ -56,8 +60,16 @@ pub fn value(data: &impl Serialize) -> Value {
     serde_json::to_value(data).expect("plain data serialises")
 }
 
+/// For a file, which a project's formatter may look at.
 pub fn pretty(data: &impl Serialize) -> String {
-    format!("{:#}\n", value(data))
+    let text = format!("{:#}\n", value(data));
+    laid_out(&text, "  ", &[]).unwrap_or(text)
+}
+
+/// The text as Prettier would print it, without comments; `None` if it is no JSON.
+/// The objects at `collapsible` go on one line if they fit.
+pub(crate) fn laid_out(source: &str, indent: &str, collapsible: &[Vec<String>]) -> Option<String> {
+    Some(Layout { source, indent, collapsible }.print(&syntax(source).ok()??))
 }
 
 /// The name of an enum's variant, as JSON spells it.

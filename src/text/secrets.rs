@@ -2,6 +2,8 @@
 //!
 //! A regular expression is compiled only after a cheap search has found its literal marker.
 
+mod files;
+
 use std::borrow::Cow;
 use std::ops::Range;
 
@@ -10,6 +12,10 @@ use regex::bytes::{Regex, RegexBuilder};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+
+pub use self::files::{redact_file, redact_patch};
+
+const REDACTED: &str = "[redacted]";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -81,6 +87,9 @@ const LIKELY: [Shape; 7] = [
     ),
 ];
 
+/// The last of [`LIKELY`], which takes any value after a name such as `password=`.
+const ASSIGNMENT: usize = LIKELY.len() - 1;
+
 fn search<'a>(
     shape: &Shape,
     compiled: &'static OnceCell<Regex>,
@@ -117,10 +126,14 @@ pub fn find(text: &str) -> impl Iterator<Item = (Credential, Range<usize>)> {
     certain(text).filter(|(kind, range)| *kind == Credential::PrivateKey || !is_placeholder(&text[range.clone()]))
 }
 
+fn likely(shape: usize, text: &str) -> impl Iterator<Item = Range<usize>> {
+    static COMPILED: [OnceCell<Regex>; LIKELY.len()] = [const { OnceCell::new() }; LIKELY.len()];
+    search(&LIKELY[shape], &COMPILED[shape], text)
+}
+
 /// Anything that may be a secret, in order.
 fn hidden(text: &str) -> Vec<Range<usize>> {
-    static COMPILED: [OnceCell<Regex>; LIKELY.len()] = [const { OnceCell::new() }; LIKELY.len()];
-    let likely = (0..LIKELY.len()).flat_map(|at| search(&LIKELY[at], &COMPILED[at], text));
+    let likely = (0..LIKELY.len()).flat_map(|shape| likely(shape, text));
     let mut ranges: Vec<_> = certain(text).map(|(_, range)| range).chain(likely).collect();
     ranges.sort_by_key(|range| range.start);
     ranges
@@ -136,7 +149,7 @@ pub fn redact(text: &str) -> Cow<'_, str> {
     for range in ranges {
         if range.start >= done {
             clean.push_str(&text[done..range.start]);
-            clean.push_str("[redacted]");
+            clean.push_str(REDACTED);
         }
         done = done.max(range.end);
     }

@@ -1,8 +1,10 @@
 {% if hooks %}
 // Written by `agent-ops init`. It hands opencode's callbacks to the agent-ops binary.
+// prettier-ignore
 import { spawnSync } from "node:child_process";
 
 // The events in use, each with the tools that it guards.
+// prettier-ignore
 const EVENTS = {
 {% for hook in hooks %}
   {{ hook.event | tojson }}: {{ hook.tools | tojson }},
@@ -10,6 +12,7 @@ const EVENTS = {
 };
 
 // opencode skips a plugin that exports anything but functions.
+// prettier-ignore
 export const AgentOps = async ({ client, directory }) => {
   const parents = new Map();
   const prompts = new Map();

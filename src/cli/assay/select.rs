@@ -152,7 +152,7 @@ impl Check {
     pub(super) fn run(self, base: &Base, json: bool) -> Result<Printed> {
         let checked = check::check(base, &base.store()?, &self.pairs.query_of_something(base)?, &terminal::narrate)?;
         let (all, failed) =
-            (checked.pair_count, checked.problems.iter().filter(|problem| problem.reason == "fail").count());
+            (checked.pair_count, checked.problems.iter().filter(|problem| problem.is_failure()).count());
         let stale = checked.problems.len() - failed;
         let printed = match self.format {
             Format::Sarif => Printed::pretty(&checked.sarif()),

@@ -99,3 +99,39 @@ fn nothing_hides_a_stale_pair_or_a_failure_and_an_export_overwrites_nothing_else
     scratch.write(".agent-ops/criteria/code/typo.md", "---\napplies_to: scr\n---\nBe good.\n");
     assert_has(&scratch.ops("assay check").stderr, &["code/typo matches no tracked file"]);
 }
+
+#[test]
+fn sarif_meets_the_rules_of_code_scanning() {
+    let scratch = with_criterion(Scratch::new());
+    let criterion = format!("---\ndescription: Use {{0}}{}\napplies_to: ['*.rs']\n---\nName it.\n", " {x}".repeat(400));
+    scratch.write(".agent-ops/criteria/code/errors.md", criterion);
+    let job = scratch.jobs(ALL).remove(0);
+    let finding = format!("### Findings\n- fail: Says {{1}} {}\n## Result: FAIL", "é".repeat(2000));
+    scratch.write(job["job_output_path"].as_str().unwrap(), kb::block(&job["pairs"][0], &finding));
+    scratch.ops("assay finalize --review-job-id 1").ok();
+    for n in 0..160 {
+        scratch.write(&format!("a/{n}.txt"), "x");
+        scratch.write(&format!(".agent-ops/criteria/bulk/{n}.md"), "---\napplies_to: [/a]\n---\nBe good.\n");
+    }
+    scratch.commit_all();
+
+    let log = scratch.assay("check --format sarif");
+    assert_has(log["$schema"].as_str().unwrap_or_default(), &["sarif-2.1.0"]);
+    let run = &log["runs"][0];
+    let results = run["results"].as_array().unwrap();
+    assert_eq!((results.len(), &results[0]["level"]), (25_000, &json!("error")));
+    let pairs = 160 * 160 + scratch.git("ls-files '*.rs'").lines().count();
+    assert_has(&run["invocations"].to_string(), &[&format!("{} more", pairs - 25_000)]);
+    let rules = run["tool"]["driver"]["rules"].as_array().unwrap();
+    let rule = rules.iter().find(|rule| rule["id"] == "code/errors").unwrap();
+    for (text, piece) in [
+        (&results[0]["message"], "Says {{1}} é"),
+        (&rule["shortDescription"], "Use {{0}}"),
+        (&rule["fullDescription"], "Use {{0}}"),
+        (&rule["help"], "code/errors.md"),
+    ] {
+        let text = text["text"].as_str().unwrap();
+        assert_has(text, &[piece]);
+        assert!(text.chars().count() <= 1024 && !text.replace("{{", "").contains('{'), "{text}");
+    }
+}

@@ -41,3 +41,5 @@ under!(claude_reviews = Claude, codex_reviews = Codex, gemini_reviews = Gemini, 
 ]);
 under!(claude_assays = Claude, codex_assays = Codex; [review::an_assay_worker]);
 under!(claude_runs = Claude, codex_runs = Codex; [run::a_goal_lands, run::an_agent_starts_a_run]);
+under!(codex_workers = Codex; [run::only_approved_hooks_run_beside_ours]);
+under!(claude_settings = Claude; [reach::under_its_sandbox_with_tracked_personal_settings]);

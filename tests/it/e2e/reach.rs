@@ -78,7 +78,23 @@ pub fn in_a_subfolder_and_in_linked_worktrees(agent: Agent) {
 }
 
 pub fn under_its_sandbox(agent: Agent) {
-    let scratch = Scratch::installed("--worktree auto --completion-gate");
+    in_sandbox(agent, &Scratch::installed("--worktree auto --completion-gate"));
+}
+
+/// The sandbox's way into our state is then in the user's own settings.
+pub fn under_its_sandbox_with_tracked_personal_settings(agent: Agent) {
+    let scratch = Scratch::new();
+    scratch.write(".claude/settings.local.json", "{}\n");
+    scratch.commit_all();
+    scratch.ops("init --yes --harness claude --worktree auto --completion-gate").ok();
+    scratch.commit_all();
+    // It heeds a tracked file's permissions only in a folder that the user trusts.
+    let trust = json!({"projects": {scratch.repo.to_str().unwrap(): {"hasTrustDialogAccepted": true}}});
+    scratch.write("../.claude.json", trust.to_string());
+    in_sandbox(agent, &scratch);
+}
+
+fn in_sandbox(agent: Agent, scratch: &Scratch) {
     scratch.edit_json(".claude/settings.local.json", |settings| {
         settings["sandbox"]["enabled"] = true.into();
         settings["sandbox"]["failIfUnavailable"] = true.into();
@@ -99,8 +115,8 @@ pub fn under_its_sandbox(agent: Agent) {
         .then(agent.shell_in(&mine, "agent-ops worktree commit -m Greet"), &["Committed"])
         .then(agent.shell_in(&mine, "agent-ops verify"), &["PASS make-test"])
         .then(Turn::Say("Done."), &[]);
-    agent.play(&scratch, script);
-    assert_eq!((scratch.git("diff --name-only main agent-ops/mine").as_str(), refusals(&scratch)), ("hello.txt", 1));
+    agent.play(scratch, script);
+    assert_eq!((scratch.git("diff --name-only main agent-ops/mine").as_str(), refusals(scratch)), ("hello.txt", 1));
 }
 
 pub fn the_goal_comes_back(agent: Agent) {

@@ -11,6 +11,10 @@ use crate::support::model::{Model, Turn};
 use crate::support::reviewer::{passing, with_finding};
 use crate::support::{Scratch, assert_has};
 
+/// As Codex reports them for our hook, and for `touch ~/approved`.
+const BEFORE_TOOL_HASH: &str = "sha256:b9507ea337eefcfccbd046723f8dbd5ec79372b431fad2aae26e2b0c9b12399f";
+const APPROVED_HASH: &str = "sha256:e267accd6c297fa53f000121a5233a7b0a34d9f1d85fd229941f82ac14b09ad7";
+
 /// Each worker's turns. `a` breaks the tests, `b` fails its review, and `c` needs `a` and an answer.
 fn scripts(agent: Agent, scratch: &Scratch) -> HashMap<&'static str, Vec<(&'static str, Turn)>> {
     let file = |key: &str, name: &str| scratch.path(&format!(".worktrees/run-1-{key}/{name}"));
@@ -117,4 +121,32 @@ pub fn an_agent_starts_a_run(agent: Agent) {
     assert_has(&model.heard().join("\n"), &["RUN_BACKGROUND_UNSUPPORTED", "The planner asks: Which colour?"]);
     assert_eq!(site.settle("RUN_AWAITING_INPUT")["alive"], true);
     assert_eq!(site.git("branch --format='%(refname:short)'"), "agent-ops/run-1\nmain");
+}
+
+/// Of a repository's own hooks, one is approved and one is not. Ours is installed too, and approved.
+pub fn only_approved_hooks_run_beside_ours(agent: Agent) {
+    let scratch = Scratch::installed("");
+    let hooks_file = scratch.path(".codex/hooks.json");
+    scratch.edit_json(".codex/hooks.json", |file| {
+        for name in ["approved", "unapproved"] {
+            let group = json!({"hooks": [{"type": "command", "command": format!("touch ~/{name}")}]});
+            file["hooks"]["PreToolUse"].as_array_mut().unwrap().push(group);
+        }
+    });
+    scratch.commit_all();
+    scratch.write("../goal.md", "Make a file.");
+    let mut turns = [agent.shell("git reset --hard"), Turn::Say("QUESTION: And now?")].into_iter();
+    let model = Model::answering(move |history| {
+        if history.contains("You are the planner") { report(agent, plan(&[("a", &[])])) } else { turns.next().unwrap() }
+    });
+    let site = Site(agent.aimed_at(&scratch, &model.url()));
+    let approvals = [(0, BEFORE_TOOL_HASH), (1, APPROVED_HASH)].map(|(group, hash)| {
+        format!("\nhooks.state.'{}:pre_tool_use:{group}:0'.trusted_hash = '{hash}'", hooks_file.display())
+    });
+    site.write("../.codex/config.toml", site.read("../.codex/config.toml") + &approvals.concat());
+
+    site.expect("run --goal-file ../goal.md --host codex --wait", "RUN_AWAITING_INPUT");
+    assert_has(&model.heard().join("\n"), &["destructive-reset"]);
+    assert_eq!(["../approved", "../unapproved"].map(|name| site.path(name).exists()), [true, false]);
+    assert_eq!(site.ops("log").ok().stdout.matches("git reset --hard").count(), 1);
 }

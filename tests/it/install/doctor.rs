@@ -2,6 +2,10 @@ use serde_json::json;
 
 use crate::support::{Scratch, assert_has};
 
+/// As Codex 0.177.3 reports them for our entries.
+const SESSION_START_HASH: &str = "sha256:da8923aa6e25a148d869e37f2c63d98ff5108b035b27986d3a6fc21ff06c2f13";
+const BEFORE_TOOL_HASH: &str = "sha256:b9507ea337eefcfccbd046723f8dbd5ec79372b431fad2aae26e2b0c9b12399f";
+
 /// Every warning and failure with its fix, one to a line.
 fn findings(scratch: &Scratch) -> String {
     let envelope: serde_json::Value = serde_json::from_str(&scratch.ops("doctor --json").stdout).unwrap();
@@ -79,4 +83,23 @@ fn in_a_linked_worktree_it_names_the_file_that_the_harness_would_miss() {
     assert_has(&linked.ops("init --yes --harness codex").ok().stdout, &["Codex runs no project hook", ".codex/"]);
     assert!(scratch.path(".codex/hooks.json").exists());
     assert_has(&findings(&linked), &["WARN codex-worktree"]);
+}
+
+#[test]
+fn a_hook_that_changed_since_codex_approved_it_is_named() {
+    let scratch = Scratch::new();
+    scratch.ops("init --yes --harness codex").ok();
+    let approve = |before_tool: &str| {
+        let repo = scratch.repo.display();
+        let record = format!(
+            "projects.'{repo}'.trust_level = 'trusted'\n[hooks.state]\n\
+             '{repo}/.codex/hooks.json:session_start:0:0'.trusted_hash = '{SESSION_START_HASH}'\n\
+             '{repo}/.codex/hooks.json:pre_tool_use:0:0'.trusted_hash = '{before_tool}'\n"
+        );
+        scratch.write("../.codex/config.toml", record);
+    };
+    approve(BEFORE_TOOL_HASH);
+    assert!(!findings(&scratch).contains("codex-trust"), "{}", findings(&scratch));
+    approve("sha256:0123");
+    assert_has(&findings(&scratch), &["WARN codex-trust Codex skips our hooks for PreToolUse:"]);
 }

@@ -138,9 +138,7 @@ fn an_edited_block_is_reported_and_nothing_is_written() {
         let scratch = Scratch::installed("");
         scratch.write("AGENTS.md", scratch.read("AGENTS.md").replace(from, to));
         let before = scratch.tree();
-        for command in [EVERYTHING, "uninstall --yes"] {
-            assert_has(&scratch.refusal(command, "BLOCK_INVALID"), &["AGENTS.md, line 1"]);
-        }
+        assert_has(&scratch.refusal(EVERYTHING, "BLOCK_INVALID"), &["AGENTS.md, line 1"]);
         scratch.assert_tree(&before);
     }
 }
@@ -276,4 +274,25 @@ fn files_left_in_a_folder_that_has_moved_are_named() {
     let scratch = Scratch::new();
     scratch.with("CODEX_HOME", scratch.home.join("old")).ops(EVERYTHING).ok();
     assert_has(&scratch.ops("uninstall --yes").ok().stdout, &["Kept our files in", "CODEX_HOME="]);
+}
+
+#[test]
+fn no_path_of_this_machine_enters_a_tracked_file() {
+    const PERSONAL: &str = ".claude/settings.local.json";
+    let scratch = Scratch::new();
+    let home = scratch.home.to_str().unwrap();
+    scratch.write(PERSONAL, "{}\n");
+    scratch.commit_all();
+    round_trip(&scratch, || {
+        assert!(!scratch.git("diff").contains(home));
+        let own = scratch.json("../.claude/settings.json");
+        assert_eq!(own["sandbox"]["filesystem"]["allowWrite"][0], json!(scratch.path(".agent-ops/state")));
+    });
+    scratch.ops("init --yes --scope user --harness claude").ok();
+    round_trip(&scratch, || assert_has(&scratch.read("../.claude/settings.json"), &["agent-ops hook", home]));
+
+    let scratch = Scratch::installed("--worktree auto");
+    scratch.git(&format!("add --force {PERSONAL}"));
+    scratch.ops("update --yes").ok();
+    assert!(!scratch.read(PERSONAL).contains(scratch.home.to_str().unwrap()));
 }

@@ -1,6 +1,7 @@
 mod choices;
 mod doctor;
 mod files;
+mod formatters;
 mod identity;
 mod profiles;
 mod takeover;

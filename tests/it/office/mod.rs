@@ -98,7 +98,7 @@ fn of_racing_starters_one_serves_and_opens_a_browser() {
     });
     eventually(|| servers(&scratch) == 1 && scratch.path("../opened").metadata().is_ok_and(|file| file.len() > 0));
     assert!(urls.iter().all(|url| *url == urls[0]));
-    assert_eq!(scratch.read("../opened"), format!("{}\n", urls[0].as_str().unwrap()));
+    assert_eq!(scratch.read("../opened").lines().count(), 1);
     assert_eq!([FOLDER, &format!("{FOLDER}/office.json")].map(|name| scratch.mode(name)), [0o700, 0o600]);
 }
 
@@ -143,4 +143,27 @@ fn one_server_shows_each_repository_and_leaves_when_none_opts_in() {
     eventually(|| servers(&scratch) == 0);
     assert_eq!(scratch.json(&format!("{FOLDER}/repos.json")), json!([]));
     assert!(!scratch.path(FOLDER).join("office.json").exists());
+}
+
+#[test]
+fn a_browser_gets_an_address_that_works_once_and_not_for_long() {
+    let scratch = site("");
+    let opened = |n: usize| {
+        scratch.at_a_terminal("agent-ops office").ok();
+        eventually(|| scratch.sh("cat ../opened").stdout.lines().count() > n);
+        scratch.read("../opened").lines().nth(n).unwrap().to_owned()
+    };
+    let first = opened(0);
+    let office = Office::of(&scratch);
+    let visit = |url: &str| {
+        let target = url.strip_prefix(&format!("http://{}", office.host)).unwrap();
+        office.send(&format!("GET {target} HTTP/1.1\r\nHost: {}\r\n\r\n", office.host))
+    };
+    assert!(!first.contains(office.query.trim_start_matches("?token=")));
+    assert_has(&visit(&first), &["303 See Other", &format!("Location: /{}\r\n", office.query)]);
+    assert_has(&visit(&first), &["403 Forbidden"]);
+
+    let second = opened(1);
+    scratch.sh(&format!("touch -t 200001010000 {FOLDER}/tickets/*")).ok();
+    assert_has(&visit(&second), &["403 Forbidden"]);
 }

@@ -3,8 +3,8 @@
 use serde_json::json;
 
 use super::{REVIEW, verified};
-use crate::support::reviewer::passing;
-use crate::support::{Scratch, assert_has};
+use crate::support::reviewer::{held, is_alive, passing};
+use crate::support::{Scratch, assert_has, eventually};
 
 #[test]
 fn the_prompt_holds_the_task_and_the_change_as_redacted_data() {
@@ -108,4 +108,62 @@ fn work_inside_a_submodule_is_reviewed_and_a_rename_is_short() {
         &agent.calls("review", "input")[0],
         &["b/vendor/README.md", "+committed", "+uncommitted", "rename to GNUmakefile"],
     );
+}
+
+#[test]
+fn no_credential_can_be_reached_from_the_reviewers_copy_and_code_stays_whole() {
+    const RANDOM: &str = "Zq8Lm3Xv7Tb2Kc9Wd4Rf6Hg1Js5Np0Ya8Ue3";
+    let key = format!("-----BEGIN {0}-----\n{RANDOM}\n{RANDOM}\n-----END {0}-----\nlast\n", "PRIVATE KEY");
+    let scratch = Scratch::installed("");
+    scratch.write("history.txt", format!("ghp_{RANDOM}\n"));
+    scratch.commit_all();
+    scratch.git("clone -q . ../library && git -c protocol.file.allow=always submodule add -q ../library vendor");
+    scratch.git("tag old && git rm -q history.txt");
+    scratch.write("unchanged.pem", &key);
+    scratch.write("README.md", &key);
+    scratch.write("latin1.txt", [b"\xe9 ghp_", RANDOM.as_bytes()].concat());
+    let agent = scratch.reviewed_by(&["codex"]).start("s1");
+    agent.create_task();
+    agent.git("rm -q README.md");
+    agent.write("prod.env", format!("DB={RANDOM}\n"));
+    agent.write("app.py", "login(password=password, token=args.token)\n");
+    agent.change("new.txt", &format!("one\nghp_{RANDOM}\n"));
+    agent.report("pass", &passing(&["README.md", "prod.env", "app.py", "new.txt"]));
+    let look = "for dir in . vendor; do git -C $dir cat-file --batch-all-objects --batch; done; grep -ra '' . --exclude-dir=.git";
+    let keep = "git diff HEAD --name-status >$fake/changed; git diff HEAD >$fake/diff; cp app.py unchanged.pem $fake";
+    agent.fake("review", &format!("({look}) | tr -cd ' -~' >$fake/seen; {keep}; answer pass"));
+    agent.expect(REVIEW, "REVIEW_PASSED");
+
+    let prompt = &agent.calls("review", "input")[0];
+    assert!(!agent.read("../fake/seen").contains(RANDOM), "the copy holds it");
+    assert!(!prompt.contains(RANDOM), "the prompt holds it");
+    assert_has(prompt, &["+login(password=password, token=args.token)", "+DB=[redacted]"]);
+    assert_eq!(agent.read("../fake/changed"), "D\tREADME.md\nA\tapp.py\nA\tnew.txt\nA\tprod.env\n");
+    assert_has(&agent.read("../fake/diff"), &["+one\n+[redacted]", "-last"]);
+    assert_eq!(agent.read("../fake/app.py"), agent.read("app.py"));
+    assert_eq!(agent.read("../fake/unchanged.pem"), key.replace(RANDOM, "[redacted]"));
+}
+
+#[test]
+fn a_providers_secrets_reach_codex_by_its_environment() {
+    let agent = verified(&["codex"]);
+    let provider = "base_url = 'http://127.0.0.1:9'\nexperimental_bearer_token = 'first-secret'\nhttp_headers.X-Auth = 'second-secret'";
+    agent.write("../.codex/config.toml", format!("model_provider = 'own'\n[model_providers.own]\n{provider}\n"));
+    agent.fake("review", "env >$fake/env; answer pass");
+    agent.expect(REVIEW, "REVIEW_PASSED");
+    let input = &agent.calls("review", "input")[0];
+    assert_has(input, &["http://127.0.0.1:9", "env_key", "env_http_headers"]);
+    assert!(!input.contains("-secret"));
+    assert_has(&agent.read("../fake/env"), &["=first-secret", "=second-secret"]);
+}
+
+#[test]
+fn a_reviewer_does_not_outlive_a_review_that_is_killed() {
+    let agent = verified(&["codex"]);
+    agent.fake("review", &held("answer pass"));
+    let mut review = agent.spawn(REVIEW);
+    agent.await_fake("review-1/pid");
+    review.kill().unwrap();
+    review.wait().unwrap();
+    eventually(|| !is_alive(&agent.read("../fake/review-1/pid")));
 }

@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::{START, Site, plan};
 use crate::support::assert_has;
+use crate::support::eventually;
 use crate::support::reviewer::{held, is_alive};
 
 #[test]
@@ -39,7 +40,7 @@ fn killed_in_each_phase_a_run_resumes_and_lands_the_same_tree_once() {
         ("implementing", "../fake/as-c", ONCE.to_owned(), 4),
         ("implementing", ".git/hooks/pre-commit", ONCE.to_owned(), 3),
         ("implementing", ".git/hooks/post-merge", in_whole(ONCE), 3),
-        ("verifying", "../fake/check", in_whole(ONCE), 3),
+        ("verifying", "../fake/check", in_whole(&format!("git diff --quiet main || {{ {ONCE}; }}")), 3),
         ("reviewing", "../fake/review.7", ONCE.to_owned(), 3),
         ("integrating", ".git/hooks/reference-transaction", in_main("committed"), 3),
     ] {
@@ -59,7 +60,9 @@ fn killed_in_each_phase_a_run_resumes_and_lands_the_same_tree_once() {
         site.kill_supervisor();
         let (status, orphan) = (site.status(), site.read("../fake/held/pid"));
         assert_eq!([&status["phase"], &status["resume"]], [phase, "agent-ops run resume run-1"], "{place}");
-        assert!(is_alive(&orphan));
+        // A model's session ends with its supervisor, and so spends nothing unseen.
+        let is_session = place.starts_with("../fake/") && phase != "verifying";
+        eventually(|| is_alive(&orphan) != is_session);
 
         site.expect("run resume run-1 --wait", "RUN_COMPLETED");
         assert!(!is_alive(&orphan));

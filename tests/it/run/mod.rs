@@ -148,3 +148,13 @@ fn work_that_a_person_commits_meanwhile_is_kept() {
     site.assert_landed_once();
     assert_eq!(site.read("docs/guide.md"), "mine\n");
 }
+
+/// A git older than 2.46 cannot migrate to reftable, and keeps ref files.
+#[test]
+fn a_run_takes_no_name_whose_branch_is_there() {
+    let site = Site::new();
+    site.git("branch agent-ops/run-1");
+    site.sh("rm -r .git/logs && git refs migrate --ref-format=reftable");
+    let id = site.expect(&format!("{START} --wait"), "RUN_COMPLETED")["data"]["id"].take();
+    assert_eq!(id, "run-2");
+}

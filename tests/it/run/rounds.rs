@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::{START, Site, plan};
 use crate::support::assert_has;
+use crate::support::reviewer::{held, passing};
 
 #[test]
 fn a_bad_plan_goes_back_once_with_the_reason() {
@@ -141,4 +142,60 @@ fn a_worker_can_meet_a_hook_on_commit_messages_and_a_stale_lock_costs_it_no_roun
     site.sh("rm .git/worktrees/run-1-a/index.lock").ok();
     site.expect("run resume run-1 --wait", "RUN_COMPLETED");
     assert_eq!((site.git("log -1 --format=%s"), site.turns_of("a").len()), ("feat: add a".into(), 2));
+}
+
+#[test]
+fn a_hook_that_speaks_of_a_lock_file_is_for_the_worker_to_meet() {
+    let site = Site::new();
+    site.report("planned", &plan(&[("a", &[])]));
+    site.write_script(".git/hooks/pre-commit", "test -e new.txt || { echo \"Update 'Cargo.lock'\"; false; }");
+    site.fake("as-a", "case $input in *Cargo.lock*) echo locked >new.txt ;; esac");
+    site.expect(&format!("{START} --wait"), "RUN_COMPLETED");
+}
+
+#[test]
+fn a_signing_program_that_fails_costs_no_round() {
+    let site = Site::new();
+    site.report("planned", &plan(&[("a", &[])]));
+    site.git("config commit.gpgSign true && git config gpg.program false");
+    site.expect(&format!("{START} --wait"), "WORKTREE_COMMIT_FAILED");
+    assert_eq!(site.turns_of("a").len(), 1);
+}
+
+#[test]
+fn a_base_that_fails_is_reported_before_any_model_is_asked_and_can_be_mended() {
+    let site = Site::new();
+    site.write("broken", "");
+    site.commit_all();
+    assert_has(&site.refusal(&format!("{START} --wait"), "VERIFY_FAILED"), &["on main", "it is broken"]);
+    assert!(site.calls("plan", "input").is_empty() && site.calls("work", "input").is_empty());
+    site.git("rm -q broken && git commit -qm Mend");
+    site.expect("run resume run-1 --wait", "RUN_COMPLETED");
+    site.assert_landed_once();
+}
+
+#[test]
+fn resumed_on_a_base_that_fails_a_run_mends_that_first() {
+    let site = Site::new();
+    site.write("broken", "");
+    site.commit_all();
+    site.expect(&format!("{START} --wait"), "VERIFY_FAILED");
+    site.report("pass", &passing(&["broken", "src/lib.rs", "src/main.rs", "README.md"]));
+    site.fake("as-a", "rm broken");
+    site.expect("run resume run-1 --wait --max-rounds 1", "RUN_COMPLETED");
+    assert_has(&site.calls("plan", "input")[0], &["it is broken", "first subtask"]);
+}
+
+#[test]
+fn what_a_worker_left_unstaged_is_unstaged_after_a_rest() {
+    let site = Site::new();
+    site.report("planned", &plan(&[("a", &[])]));
+    site.fake("work.1", &format!("echo 1 >new.txt; git add new.txt; echo 2 >loose.txt; {}", held(":")));
+    site.fake("as-a", "git status --porcelain >$fake/status; rm loose.txt");
+    site.ops(START).ok();
+    site.await_fake("work-1/pid");
+    site.ops("run stop run-1").ok();
+    assert_eq!(site.git("show agent-ops/run-1-a:loose.txt"), "2");
+    site.expect("run resume run-1 --wait", "RUN_COMPLETED");
+    assert_eq!(site.read("../fake/status"), "A  new.txt\n?? loose.txt\n");
 }
