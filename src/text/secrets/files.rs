@@ -4,12 +4,11 @@ use std::ops::Range;
 use std::path::Path;
 
 use super::{ASSIGNMENT, REDACTED, hidden, likely, redact};
+use crate::text::secret_files;
 
 /// Languages in which an unquoted value is an expression.
 const PROGRAM_EXTENSIONS: &str = "c cc cjs clj cpp cs cts dart ex exs go h hpp hs java jl js jsx kt kts lua m mjs ml mm \
     mts php pl py pyi r rb rs scala svelte swift tf ts tsx vue zig";
-const KEY_STORE_EXTENSIONS: &str = "jks kdbx keystore p12 pfx";
-const PASSWORD_FILES: &str = ".git-credentials .htpasswd .netrc .pgpass _netrc";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Kind {
@@ -25,13 +24,13 @@ impl Kind {
     fn of(file: &Path) -> Self {
         let name = file.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
         let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
-        let is_sample = ["example", "sample", "template", "dist"].iter().any(|word| name.contains(word));
-        if is_among(extension, KEY_STORE_EXTENSIONS) || is_among(&name, PASSWORD_FILES) {
-            Self::Credentials
-        } else if is_among(extension, PROGRAM_EXTENSIONS) {
-            Self::Program
-        } else if (extension == "env" || name.starts_with(".env.")) && !is_sample {
+        let is_secret = secret_files::is_secret(file, Path::new("/"), false);
+        if is_secret && (extension == "env" || name.starts_with(".env")) {
             Self::Environment
+        } else if is_secret {
+            Self::Credentials
+        } else if PROGRAM_EXTENSIONS.split(' ').any(|known| known == extension) {
+            Self::Program
         } else {
             Self::Other
         }
@@ -55,10 +54,6 @@ impl Kind {
         ranges.sort_by_key(|range| range.start);
         ranges
     }
-}
-
-fn is_among(word: &str, list: &str) -> bool {
-    list.split(' ').any(|known| known == word)
 }
 
 /// What follows the `=` of each line, unless it is a switch or a small number.

@@ -119,7 +119,7 @@ fn no_credential_can_be_reached_from_the_reviewers_copy_and_code_stays_whole() {
     scratch.commit_all();
     scratch.git("clone -q . ../library && git -c protocol.file.allow=always submodule add -q ../library vendor");
     scratch.git("tag old && git rm -q history.txt");
-    scratch.write("unchanged.pem", &key);
+    scratch.write("unchanged.txt", &key);
     scratch.write("README.md", &key);
     scratch.write("latin1.txt", [b"\xe9 ghp_", RANDOM.as_bytes()].concat());
     let agent = scratch.reviewed_by(&["codex"]).start("s1");
@@ -130,7 +130,7 @@ fn no_credential_can_be_reached_from_the_reviewers_copy_and_code_stays_whole() {
     agent.change("new.txt", &format!("one\nghp_{RANDOM}\n"));
     agent.report("pass", &passing(&["README.md", "prod.env", "app.py", "new.txt"]));
     let look = "for dir in . vendor; do git -C $dir cat-file --batch-all-objects --batch; done; grep -ra '' . --exclude-dir=.git";
-    let keep = "git diff HEAD --name-status >$fake/changed; git diff HEAD >$fake/diff; cp app.py unchanged.pem $fake";
+    let keep = "git diff HEAD --name-status >$fake/changed; git diff HEAD >$fake/diff; cp app.py unchanged.txt $fake";
     agent.fake("review", &format!("({look}) | tr -cd ' -~' >$fake/seen; {keep}; answer pass"));
     agent.expect(REVIEW, "REVIEW_PASSED");
 
@@ -141,7 +141,7 @@ fn no_credential_can_be_reached_from_the_reviewers_copy_and_code_stays_whole() {
     assert_eq!(agent.read("../fake/changed"), "D\tREADME.md\nA\tapp.py\nA\tnew.txt\nA\tprod.env\n");
     assert_has(&agent.read("../fake/diff"), &["+one\n+[redacted]", "-last"]);
     assert_eq!(agent.read("../fake/app.py"), agent.read("app.py"));
-    assert_eq!(agent.read("../fake/unchanged.pem"), key.replace(RANDOM, "[redacted]"));
+    assert_eq!(agent.read("../fake/unchanged.txt"), key.replace(RANDOM, "[redacted]"));
 }
 
 #[test]
