@@ -46,14 +46,23 @@ fn commands_hash(config: &Config) -> String {
     let verifiers: Vec<_> =
         config.verification.commands.iter().map(|v| (&v.command, &v.args, &v.cwd, v.shell)).collect();
     let setup: Vec<_> = config.worktree.setup.iter().map(|step| (&step.command, &step.args)).collect();
-    text::sha256(json::value(&(verifiers, setup)).to_string())
+    let variables: Vec<_> = config.verification.commands.iter().map(|verifier| &verifier.env).collect();
+    // Without variables, the hash is the one that stored grants hold.
+    let covered = if variables.iter().all(|table| table.is_empty()) {
+        json::value(&(verifiers, setup))
+    } else {
+        json::value(&(verifiers, setup, variables))
+    };
+    text::sha256(covered.to_string())
 }
 
 /// The commands that trust covers, as a person should read them before granting it.
 pub fn commands(config: &Config) -> Vec<String> {
     let verifiers = config.verification.commands.iter().map(|verifier| {
         let place = if verifier.cwd == "." { String::new() } else { format!(" (in {})", verifier.cwd) };
-        format!("verifier {}: {}{place}", verifier.id, verifier.command_line())
+        let variables: Vec<_> =
+            verifier.env.iter().map(|(name, value)| format!("{name}={} ", text::quote(value))).collect();
+        format!("verifier {}: {}{}{place}", verifier.id, variables.concat(), verifier.command_line())
     });
     verifiers
         .chain(config.worktree.setup.iter().map(|step| format!("worktree setup: {}", step.command_line())))
@@ -94,7 +103,8 @@ pub fn require(repo: &Repo, config: &Config, code: Code) -> Result<()> {
 
 /// The programs that the repository's commands name, and that are not on `PATH`.
 pub fn missing_programs(config: &Config) -> BTreeSet<&str> {
-    let verifiers = config.verification.commands.iter().filter(|verifier| !verifier.shell).map(|each| &*each.command);
+    let all = config.verification.commands.iter();
+    let verifiers = all.filter(|each| !each.shell && !each.env.contains_key("PATH")).map(|each| &*each.command);
     let named = verifiers.chain(config.worktree.setup.iter().map(|step| &*step.command));
     named.filter(|program| !program.contains('/') && env::find_program(program).is_none()).collect()
 }

@@ -1,10 +1,12 @@
 //! Merges the user's, the project's and the local layer, and says which one each value came from.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
 
-use super::{Config, FILE, LOCAL_FILE, Layer, MANIFEST, Origin, SecurityException, invalid, validate};
+use super::{
+    Config, FILE, LOCAL_FILE, Layer, MANIFEST, Origin, REPOSITORY_PLACEHOLDER, SecurityException, invalid, validate,
+};
 use crate::env;
 use crate::error::Result;
 use crate::text::json;
@@ -14,6 +16,8 @@ pub struct Layers {
     pub user: Option<Layer>,
     pub project: Option<Layer>,
     pub local: Option<Layer>,
+    /// The checkout that holds the project's layers.
+    pub checkout: Option<PathBuf>,
 }
 
 impl Layers {
@@ -24,6 +28,7 @@ impl Layers {
             user: read(env::user_dir().ok().as_deref())?,
             project: read(project_dir)?,
             local: project_dir.map(|dir| Layer::local(&dir.join(LOCAL_FILE))).transpose()?.flatten(),
+            checkout: project_dir.and_then(Path::parent).map(Path::to_owned),
         })
     }
 
@@ -53,7 +58,16 @@ impl Layers {
         }
         let config = json::typed(&merged).and_then(|config| validate::references(&config).map(|()| config));
         let blamed = self.project.as_ref().or(self.user.as_ref()).map_or(Path::new(FILE), |layer| &layer.path);
-        Ok(Config { security_exceptions: exceptions, ..config.map_err(|fault| invalid(blamed, &fault))? })
+        let mut config = Config { security_exceptions: exceptions, ..config.map_err(|fault| invalid(blamed, &fault))? };
+        config.worktree.root = config.worktree.root.map(|root| self.with_repository_name(root));
+        Ok(config)
+    }
+
+    fn with_repository_name(&self, root: String) -> String {
+        match self.checkout.as_deref().and_then(Path::file_name) {
+            Some(name) => root.replace(REPOSITORY_PLACEHOLDER, &name.to_string_lossy()),
+            None => root,
+        }
     }
 
     /// A user-scope installation judges everywhere, so its profiles add to the project's.

@@ -1,11 +1,14 @@
 //! The shape of `config.json`. Its doc comments become the descriptions in `schemas/config.json`.
 
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::text;
+use crate::fs::path;
+use crate::{env, text};
 
 /// The configuration of agent-ops.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -100,6 +103,9 @@ pub struct Verifier {
     /// Relative to the top of the checkout.
     #[serde(default = "top")]
     pub cwd: String,
+    /// Variables to set for it. It has `CI=true` unless this says otherwise.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub env: BTreeMap<String, String>,
     /// Whether it runs for a change that no path mapping covers.
     #[serde(default = "yes")]
     pub required: bool,
@@ -134,7 +140,8 @@ pub struct EvidenceRule {
     /// For `test-count`: the fewest passed tests that count. The default is 1.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub minimum: Option<u64>,
-    /// What the run must write, relative to `cwd`. For `test-count` it is a JUnit XML report, read in place of the output.
+    /// What the run must write, relative to `cwd`: a file, a folder or a glob. For `test-count`, the JUnit XML
+    /// reports there are summed, and read in place of the output.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub path: Option<String>,
 }
@@ -257,6 +264,7 @@ pub struct Worktrees {
     /// Run in each new worktree, in order.
     pub setup: Vec<SetupCommand>,
     /// The folder for worktrees: relative to the main checkout, absolute, or below `~/`. The default is `.worktrees`.
+    /// `{repo}` stands for the name of the main checkout's folder.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub root: Option<String>,
 }
@@ -302,6 +310,18 @@ impl Verifier {
 
     pub fn timeout(&self) -> Duration {
         self.timeout_ms.map_or(DEFAULT_TIMEOUT, Duration::from_millis)
+    }
+}
+
+/// In `worktree.root`, so that a committed config suits a clone of any name.
+pub(crate) const REPOSITORY_PLACEHOLDER: &str = "{repo}";
+
+impl Worktrees {
+    /// The real path of `root`, if that is set.
+    pub(crate) fn chosen_root(&self, main: &Path) -> Option<PathBuf> {
+        let named = self.root.as_deref()?;
+        let in_home = named.strip_prefix("~/").and_then(|rest| Some(env::home().ok()?.join(rest)));
+        Some(path::real(&in_home.unwrap_or_else(|| main.join(named))))
     }
 }
 

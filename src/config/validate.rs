@@ -71,6 +71,11 @@ fn check_verifier(verifier: &Verifier, at: impl Fn(&str) -> String) -> Checked {
         || at("shell"),
         "a shell command also needs `\"acknowledgeRisk\": true`",
     )?;
+    for (name, value) in &verifier.env {
+        let is_name = !name.is_empty() && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
+        require(is_name, || at("env"), "a variable's name has only letters, digits and underscores")?;
+        require(!value.contains('\0'), || at(&format!("env.{name}")), "a value cannot hold a NUL")?;
+    }
     timeout(verifier.timeout_ms, || at("timeoutMs"))?;
     let evidence = &verifier.evidence;
     require(

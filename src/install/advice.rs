@@ -1,6 +1,7 @@
 //! What the user should know about a plan, and what only they can do afterwards.
 
 use super::discover::Found;
+use super::render::writable_root;
 use super::{Plan, Site, hooks};
 use crate::config::Config;
 use crate::env;
@@ -33,6 +34,7 @@ pub(super) fn add(
     }
     if config.isolates() {
         plan.notes.extend(found.worktree_warnings.iter().cloned());
+        plan.notes.extend(worktree_root_note(site, config, found));
     }
 
     let mut steps = Vec::new();
@@ -54,8 +56,39 @@ pub(super) fn add(
     if let Some(checkout) = site.checkout() {
         steps.extend(project_steps(plan, &Git::at(checkout), harnesses, config)?);
     }
+    steps.extend(sandbox_steps(site, harnesses, config)?);
     plan.next_steps = steps;
     Ok(())
+}
+
+fn worktree_root_note(site: &Site, config: &Config, found: &Found) -> Option<String> {
+    let outside = found.outside_root.as_ref()?;
+    let reason = &outside.reason;
+    if let Some(root) = writable_root::outside_root(site, config) {
+        return Some(format!("Worktrees go in {}, outside the repository, since {reason}.", root.display()));
+    }
+    let obstacle = outside.obstacle.filter(|_| config.worktree.root.is_none())?;
+    Some(format!("Worktrees belong outside the repository, since {reason}. But {obstacle}."))
+}
+
+/// For each harness that we could not tell of a worktree folder outside the repository.
+fn sandbox_steps(site: &Site, harnesses: &[&'static Harness], config: &Config) -> Result<Vec<String>> {
+    let Some(root) = writable_root::outside_root(site, config) else { return Ok(Vec::new()) };
+    let root = crate::text::quote_path(&root);
+    let mut steps = Vec::new();
+    for harness in harnesses {
+        let name = &harness.name;
+        if !writable_root::reads_file(harness) {
+            steps.extend(
+                (!harness.pre_authorises()).then(|| format!("Let {name} work in {root}: the worktrees are there.")),
+            );
+        } else if !writable_root::file_can_take_block(&site.root)? {
+            steps.push(format!(
+                "Start {name} with `--add-dir {root}`, or add that folder to its `sandbox_workspace_write.writable_roots`: the worktrees are there."
+            ));
+        }
+    }
+    Ok(steps)
 }
 
 fn project_steps(plan: &Plan, git: &Git, harnesses: &[&'static Harness], config: &Config) -> Result<Vec<String>> {

@@ -77,7 +77,14 @@ impl Choices {
         let is_auto = |document: &Document| document.get(&["worktree", "mode"]) == Some(json!(WorktreeMode::Auto));
         let lacks = |at: &[&str]| document.get(at).is_none_or(|list| list == json!([]));
         let turns_on = self.worktree == Some(WorktreeMode::Auto) && !is_auto(document);
-        let settings: [(&[&str], Option<Value>); 6] = [
+        let isolates = self.worktree.map_or_else(|| is_auto(document), |mode| mode == WorktreeMode::Auto);
+        let outside_root = found
+            .outside_root
+            .as_ref()
+            .filter(|outside| isolates && outside.obstacle.is_none() && lacks(&["worktree", "root"]));
+        // A worktree outside the repository no longer finds the main checkout's packages.
+        let proposes_setup = (turns_on || outside_root.is_some()) && lacks(&["worktree", "setup"]);
+        let settings: [(&[&str], Option<Value>); 7] = [
             (&["profiles"], (!self.profiles.is_empty()).then(|| json!(self.profiles()))),
             (
                 &["verification", "commands"],
@@ -86,10 +93,8 @@ impl Choices {
             (&["features", "completionGate", "enabled"], self.completion_gate.map(Value::from)),
             (&["features", "office", "enabled"], self.office.map(Value::from)),
             (&["worktree", "mode"], self.worktree.map(|mode| json!(mode))),
-            (
-                &["worktree", "setup"],
-                found.setup.as_ref().filter(|_| turns_on && lacks(&["worktree", "setup"])).map(|step| json!([step])),
-            ),
+            (&["worktree", "setup"], found.setup.as_ref().filter(|_| proposes_setup).map(|step| json!([step]))),
+            (&["worktree", "root"], outside_root.map(|outside| json!(outside.root))),
         ];
         for (at, value) in settings {
             value.map(|value| document.set(at, &value)).transpose()?;

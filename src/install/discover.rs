@@ -1,9 +1,13 @@
 //! Proposes verifiers and worktree setup from the files at the top of a checkout. When unsure, it says so and picks nothing.
 
+mod worktree_root;
+
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde_json::Value;
 
+use self::worktree_root::OutsideRoot;
 use crate::config::{EvidenceKind, EvidenceRule, SetupCommand, Verifier};
 use crate::fs;
 use crate::text::{self, json};
@@ -13,6 +17,7 @@ use crate::verify;
 pub(super) struct Found {
     pub verifiers: Vec<Verifier>,
     pub setup: Option<SetupCommand>,
+    pub outside_root: Option<OutsideRoot>,
     pub verifier_doubts: Vec<String>,
     pub worktree_warnings: Vec<String>,
 }
@@ -51,7 +56,8 @@ pub(super) fn uses_lint_staged(root: &Path) -> bool {
 }
 
 pub(super) fn discover(root: &Path) -> Found {
-    let (top, mut found) = (Checkout(root), Found::default());
+    let top = Checkout(root);
+    let mut found = Found { outside_root: worktree_root::needed(&top), ..Found::default() };
     let locked: Vec<_> = MANAGERS.iter().filter(|(_, locks, _)| locks.iter().any(|lock| top.has(lock))).collect();
     let names: Vec<_> = locked.iter().map(|(name, ..)| *name).collect();
     if let Some(manifest) = top.read("Cargo.toml") {
@@ -71,7 +77,8 @@ pub(super) fn discover(root: &Path) -> Found {
     }
     found.python(&top, names.contains(&"uv"));
     if top.has("go.mod") {
-        found.propose("go-test", "go test ./...", EvidenceKind::TestCount);
+        // Without `-v`, a package whose tests were all skipped looks like one that passed.
+        found.propose("go-test", "go test -v ./...", EvidenceKind::TestCount);
     }
     if ["GNUmakefile", "makefile", "Makefile"]
         .into_iter()
@@ -82,7 +89,7 @@ pub(super) fn discover(root: &Path) -> Found {
     }
 
     match locked[..] {
-        [] => {}
+        [] => found.setup = install_without_lock_file(&top),
         [&(name, _, install)] => {
             let install = if name == "yarn" && top.has(".yarnrc.yml") { "install --immutable" } else { install };
             found.setup = Some(SetupCommand { command: name.into(), args: words(install), timeout_ms: None });
@@ -98,10 +105,34 @@ pub(super) fn discover(root: &Path) -> Found {
                 .into(),
         );
     }
-    if top.has("package.json") {
-        found.worktree_warnings.push("JavaScript test runners in the main checkout also find the tests in .worktrees/. Have yours ignore that folder.".into());
-    }
     found
+}
+
+/// A worktree needs packages of its own, and a lock file that appeared there would be a change.
+fn install_without_lock_file(top: &Checkout<'_>) -> Option<SetupCommand> {
+    let package = json::parse(&top.read("package.json")?).ok()?;
+    let has_packages = ["dependencies", "devDependencies", "workspaces"].iter().any(|key| !package[key].is_null());
+    let (command, args) = match package["packageManager"].as_str().and_then(|named| named.split('@').next()) {
+        None | Some("npm") => ("npm", "install --no-package-lock"),
+        Some("pnpm") => ("pnpm", "install --no-lockfile"),
+        Some(_) => return None,
+    };
+    let is_needed = has_packages && package["scripts"]["test"].is_string();
+    is_needed.then(|| SetupCommand { command: command.into(), args: words(args), timeout_ms: None })
+}
+
+/// Whether a command in a script is a runner whose summary we read.
+fn prints_test_count(script: &str) -> bool {
+    let mut commands = script.split(['&', ';', '|']).map(|command| {
+        let words = command.split_whitespace();
+        words.skip_while(|word| word.contains('=') || ["npx", "cross-env"].contains(word)).collect::<Vec<_>>()
+    });
+    let has_runner = commands.any(|words| match words[..] {
+        ["jest" | "vitest", ..] | ["react-scripts", "test", ..] => true,
+        ["node", ..] => words.contains(&"--test"),
+        _ => false,
+    });
+    has_runner && !script.contains("reporter") && !script.contains('>')
 }
 
 fn words(line: &str) -> Vec<String> {
@@ -116,6 +147,7 @@ impl Found {
             command: args.remove(0),
             args,
             cwd: ".".into(),
+            env: BTreeMap::new(),
             required: true,
             timeout_ms: None,
             shell: false,
@@ -147,8 +179,7 @@ impl Found {
                 ));
             }
         };
-        let counted = ["jest", "vitest", "node --test"].iter().any(|runner| script.starts_with(runner))
-            && !script.contains("reporter");
+        let counted = prints_test_count(script);
         // `bun test` is bun's own runner, and ignores the script.
         let line = if manager == "bun" { "bun run test".into() } else { format!("{manager} test") };
         self.propose(

@@ -1,5 +1,7 @@
 //! What each managed file should hold.
 
+pub(super) mod writable_root;
+
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -130,6 +132,10 @@ impl Wanted<'_> {
                     content: content(file, context.as_ref())?,
                 });
             }
+            if let Some(file) = self.sandbox_file(harness)? {
+                excluded.extend(matches!(file.content, Content::Block(_, Some(_))).then(|| format!("/{}", file.name)));
+                files.push(file);
+            }
             let name = &harness.instructions.text;
             let text = own_needs
                 .filter(|_| config.teaches())
@@ -170,6 +176,25 @@ impl Wanted<'_> {
         Ok(files)
     }
 
+    /// Where a harness's sandbox learns of a worktree folder outside the repository, if no template tells it.
+    fn sandbox_file(&self, harness: &'static Harness) -> Result<Option<Managed>> {
+        let Some(checkout) = self.site.checkout().filter(|_| writable_root::reads_file(harness)) else {
+            return Ok(None);
+        };
+        let block = match writable_root::outside_root(self.site, self.config) {
+            Some(root) if self.harnesses.contains(&harness) && writable_root::file_can_take_block(checkout)? => {
+                Some(writable_root::block(harness, &root)?)
+            }
+            _ => None,
+        };
+        Ok(Some(Managed {
+            name: writable_root::FILE.into(),
+            path: checkout.join(writable_root::FILE),
+            personal: true,
+            content: Content::Block(Comments::Hash, block),
+        }))
+    }
+
     /// A `personal` file also serves one person's own choice of the Office.
     fn context(&self, harness: &'static Harness, needs: Needs, personal: bool) -> Value {
         let mut hooked = self.config.clone();
@@ -190,6 +215,7 @@ impl Wanted<'_> {
             "allowed": needs.allowed(),
             "unsandboxed": spelled_out.collect::<Vec<_>>(),
             "unsandboxed_by_command": needs.unsandboxed(),
+            "worktree_root": writable_root::outside_root(self.site, self.config).map(|root| root.to_string_lossy().into_owned()),
             "lint_staged": needs.lint_staged,
             "state": self.site.repo.as_ref().map(|repo| project::state_dir(repo).to_string_lossy().into_owned()),
         })

@@ -1,10 +1,16 @@
-//! Reads the number of passed tests from a runner's summary or a JUnit report.
+//! Reads what a test runner's output says: how many tests passed, and whether anything failed.
+
+use std::collections::BTreeSet;
+use std::path::Path;
 
 use once_cell::sync::Lazy;
-use regex::Regex;
+use regex::{Captures, Regex};
 
-/// For each runner, a line whose first group counts passed tests. Without a group, the line is one test.
-const SUMMARIES: [&str; 9] = [
+use super::junit;
+use super::summary::{Failure, Summary, is_node_script};
+
+/// For each runner, a line whose group counts passed tests.
+const TOTALS: [&str; 5] = [
     // cargo test
     r"^test result: \w+\. (\d+) passed;",
     // nextest
@@ -15,95 +21,160 @@ const SUMMARIES: [&str; 9] = [
     r"^Tests: +(?:\d+ \w+, )*(\d+) passed",
     // Vitest
     r"^ +Tests +(?:\d+ \w+ \| )*(\d+) passed",
-    // node --test
-    r"^(?:#|ℹ) pass (\d+)$",
-    // go test -v
-    r"^--- PASS: ",
-    // go test -json
-    r#"^\{.*"Action":"pass".*"Test":"[^"/]+""#,
-    // Plain go test names only packages, each of which ran at least one test.
-    r"^ok +\t\S+\t(?:[\d.]+s|\(cached\))(?:\tcoverage: [^\[\n]*)?$",
 ];
 
-/// What runners print in place of a count when nothing ran.
-const NOTHING_RAN: &str = r"no tests ran in|No tests found|No test files found|\[no test files\]|\[no tests to run\]|^(?:=+ )?(?:\d+ (?:skipped|deselected),? )+in [\d.]+s|^ *Tests:? +\d+ skipped";
+/// What runners print in place of a count when no test passed.
+const NONE_PASSED: [&str; 3] = [
+    r"no tests ran in|No tests found|No test files found|\[no test files\]|\[no tests to run\]",
+    // pytest
+    r"^(?:=+ )?(?:\d+ (?:skipped|deselected|xfailed|xpassed|warnings?),? )+in [\d.]+s",
+    // Jest and Vitest
+    r"^ *Tests:? +(?:\d+ (?:skipped|todo)|0 total|no tests)",
+];
+
+const FAILED_TESTS: [&str; 7] = [
+    // cargo test and nextest
+    r"^test result: FAILED|^ *Summary \[.* [1-9]\d* (?:failed|timed out)",
+    // pytest
+    r"^(?:=+ )?[1-9]\d* failed.* in [\d.]+s",
+    // Jest and Vitest
+    r"^ *Tests:? +[1-9]\d* failed",
+    // node --test
+    r"^(?:#|ℹ) (?:fail|cancelled) [1-9]",
+    // go test
+    r"^--- FAIL: ",
+    r#"^\{.*"Action":"fail".*"Test":"#,
+    // unittest
+    r"^FAILED \((?:failures=|.*unexpected successes=)",
+];
+
+const OTHER_FAILURES: [&str; 6] = [
+    // cargo test, when a test program crashes or does not build
+    r"^error: (?:test failed, to rerun|could not compile `)",
+    // pytest
+    r"^(?:=+ )?(?:\d+ [\w ]+, )*[1-9]\d* errors?(?:, \d+ [\w ]+)* in [\d.]+s|^!+ (?:Interrupted: |KeyboardInterrupt|_pytest\.outcomes\.Exit)",
+    // Jest
+    r"^Test Suites: +[1-9]\d* failed|^Jest: .*coverage threshold .*not met",
+    // Vitest
+    r"^ *Test Files +[1-9]\d* failed|^ +Errors +[1-9]\d* errors?$|^ *Type Errors +[1-9]\d* failed",
+    // go test
+    r#"^FAIL\t|^\{.*"Action":"(?:build-)?fail""#,
+    // unittest, for which a module that does not load is an error too
+    r"^FAILED \(errors=",
+];
 
 fn compile(pattern: &str) -> Regex {
     Regex::new(&format!("(?mR){pattern}")).expect("built-in patterns compile")
 }
 
-/// `None` if no summary is recognised.
-pub(super) fn passed(output: &str) -> Option<u64> {
-    static RUNNERS: Lazy<[Regex; SUMMARIES.len()]> = Lazy::new(|| SUMMARIES.map(compile));
-    static NONE: Lazy<Regex> = Lazy::new(|| compile(NOTHING_RAN));
-    let total = |runner: &Regex| {
-        let counts = runner
-            .captures_iter(output)
-            .filter_map(|line| line.get(1).map_or(Some(1), |count| count.as_str().parse().ok()));
-        counts.reduce(u64::saturating_add)
-    };
-    let counted = RUNNERS.iter().map(total).chain([unittest(output), junit(output)]).flatten().max();
+/// `dir` is where the runner started.
+pub(super) fn read(output: &str, dir: &Path) -> Summary {
+    let printed_reports = junit::read_embedded(output, dir);
+    Summary {
+        passed: passed(output, dir).max(printed_reports.passed),
+        failure: failure(output).max(printed_reports.failure),
+    }
+}
+
+/// One runner may repeat another's lines, so the counts of different runners are not added.
+fn passed(output: &str, dir: &Path) -> Option<u64> {
+    static RUNNERS: Lazy<[Regex; TOTALS.len()]> = Lazy::new(|| TOTALS.map(compile));
+    static NONE: Lazy<Regex> = Lazy::new(|| compile(&NONE_PASSED.join("|")));
+    let totals = RUNNERS.iter().map(|runner| total(runner, output));
+    let counted = totals.chain([node(output, dir), go(output), unittest(output)]).flatten().max();
     counted.or_else(|| NONE.is_match(output).then_some(0))
 }
 
-/// Whether a summary reports a failure. A pipe into `tee` or `tail` hides the runner's exit status.
-pub(super) fn reports_failure(output: &str) -> bool {
-    const FAILURES: &str = concat!(
-        r"^test result: FAILED|^ *Summary \[.* [1-9]\d* failed|^(?:=+ )?[1-9]\d* failed.* in [\d.]+s|^ *Tests:? +[1-9]\d* failed",
-        r#"|^(?:#|ℹ) fail [1-9]|^--- FAIL: |^FAIL\t|"Action":"fail"|^FAILED \((?:failures|errors)=|<(?:failure|error)[ >/]"#
-    );
-    static FAILURE: Lazy<Regex> = Lazy::new(|| compile(FAILURES));
-    FAILURE.is_match(output)
+fn failure(output: &str) -> Option<Failure> {
+    static IN_A_TEST: Lazy<Regex> = Lazy::new(|| compile(&FAILED_TESTS.join("|")));
+    static OTHER: Lazy<Regex> = Lazy::new(|| compile(&OTHER_FAILURES.join("|")));
+    if IN_A_TEST.is_match(output) {
+        return Some(Failure::InATest);
+    }
+    OTHER.is_match(output).then_some(Failure::AroundTests)
 }
 
-/// Its total includes the tests that it skipped.
+fn total(line: &Regex, output: &str) -> Option<u64> {
+    line.captures_iter(output).map(|found| number(&found, 1)).reduce(u64::saturating_add)
+}
+
+fn number(found: &Captures<'_>, group: usize) -> u64 {
+    found.get(group).and_then(|digits| digits.as_str().parse().ok()).unwrap_or(0)
+}
+
+/// Node reports a file that holds no test as one passed test, named after the file.
+fn node(output: &str, dir: &Path) -> Option<u64> {
+    static TOTAL: Lazy<Regex> = Lazy::new(|| compile(r"^(?:#|ℹ) pass (\d+)$"));
+    static CHILDLESS: Lazy<Regex> = Lazy::new(|| compile(r"^# Subtest: .*\r?\nok \d+ - (.+)$|^✔ (.+) \([\d.]+ms\)$"));
+    let reported = total(&TOTAL, output)?;
+    let suites: BTreeSet<_> = output.lines().filter_map(|line| line.strip_prefix("▶ ")).collect();
+    let names = CHILDLESS.captures_iter(output).map(|found| found.extract::<1>().1[0]);
+    let empty_files = names.filter(|name| !suites.contains(name) && is_node_script(name, dir)).count();
+    Some(reported.saturating_sub(empty_files as u64))
+}
+
+/// Counts top-level tests. Go passes one whose subtests were all skipped, and we do not.
+fn go(output: &str) -> Option<u64> {
+    static RESULT: Lazy<Regex> =
+        Lazy::new(|| compile(r#"^ *--- (PASS|SKIP): (\S+) \(|^\{.*"Action":"(pass|skip)".*"Test":"([^"]+)""#));
+    static PACKAGE: Lazy<Regex> =
+        Lazy::new(|| compile(r"^ok +\t\S+\t(?:[\d.]+s|\(cached\))(?:\tcoverage: [^\[\n]*)?$"));
+    let results: Vec<[&str; 2]> = RESULT.captures_iter(output).map(|found| found.extract().1).collect();
+    if results.is_empty() {
+        // Without `-v` it names only packages.
+        return Some(PACKAGE.find_iter(output).count() as u64).filter(|&packages| packages > 0);
+    }
+    let parents: BTreeSet<_> = results.iter().filter_map(|[_, name]| Some(name.rsplit_once('/')?.0)).collect();
+    let passed = results.iter().filter(|[result, _]| result.eq_ignore_ascii_case("pass")).map(|[_, name]| *name);
+    let with_a_real_pass: BTreeSet<_> =
+        passed.clone().filter(|name| !parents.contains(name)).filter_map(|name| name.split('/').next()).collect();
+    Some(passed.filter(|name| with_a_real_pass.contains(name)).count() as u64)
+}
+
+/// Its total includes skipped tests, but not those of a class or module that was skipped whole, although that counts
+/// as a skip. So the difference may be too low, and the marks that it prints for passed tests are counted too.
 fn unittest(output: &str) -> Option<u64> {
-    static SUMMARY: Lazy<Regex> =
-        Lazy::new(|| compile(r"^Ran (\d+) tests? in .*\s+(?:OK|NO TESTS RAN)(?: \(.*?skipped=(\d+))?"));
-    let number =
-        |found: Option<regex::Match<'_>>| found.and_then(|digits| digits.as_str().parse::<u64>().ok()).unwrap_or(0);
-    SUMMARY
-        .captures_iter(output)
-        .map(|run| number(run.get(1)).saturating_sub(number(run.get(2))))
-        .reduce(u64::saturating_add)
+    static SUMMARY: Lazy<Regex> = Lazy::new(|| {
+        compile(concat!(
+            r"^Ran (\d+) tests? in .*\s+(?:OK|NO TESTS RAN|FAILED)",
+            r"(?: \((?:failures=(\d+))?(?:, )?(?:errors=(\d+))?(?:, )?(?:skipped=(\d+))?(?:, )?(?:expected failures=(\d+))?)?"
+        ))
+    });
+    let mut counts = Vec::new();
+    let mut start = 0;
+    for run in SUMMARY.captures_iter(output) {
+        let ran = number(&run, 1);
+        let not_passed = (2..=5).map(|group| number(&run, group)).fold(0, u64::saturating_add);
+        let marked = unittest_marks(&output[start..run.get_match().start()]);
+        counts.push(ran.saturating_sub(not_passed).max(marked.min(ran)));
+        start = run.get_match().end();
+    }
+    counts.into_iter().reduce(u64::saturating_add)
 }
 
-/// Counts cases, since the totals in a report are optional and nest.
-fn junit(output: &str) -> Option<u64> {
-    // One that is never closed runs to the end, or the rest would be searched again for each.
-    static INERT: Lazy<Regex> = Lazy::new(|| compile(r"(?s)<!\[CDATA\[.*?(?:\]\]>|\z)|<!--.*?(?:-->|\z)"));
-    let report = INERT.replace_all(&output[output.find("<testsuite")?..], "");
-    let passed = |case: &&str| !["<skipped", "<failure", "<error"].iter().any(|tag| case.contains(tag));
-    Some(report.split("<testcase").skip(1).filter(passed).count() as u64)
+/// A dot for each pass on the line above the summary's rule, or with `-v`, an `ok` for each.
+fn unittest_marks(progress: &str) -> u64 {
+    let last = progress.lines().rev().nth(1).unwrap_or_default();
+    if !last.is_empty() && last.chars().all(|mark| ".sx".contains(mark)) {
+        return last.matches('.').count() as u64;
+    }
+    progress.lines().filter(|line| *line == "ok" || line.ends_with(" ... ok")).count() as u64
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    /// Each file is a real runner's output, and its name says how many tests passed.
     #[test]
-    fn the_output_of_real_runners_is_read() {
-        let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/runners");
-        let files: Vec<_> = folder.read_dir().unwrap().map(|file| file.unwrap().path()).collect();
-        assert!(files.len() > 20);
-        for file in files {
-            let name = file.file_name().unwrap().to_str().unwrap();
-            let output = anstream::adapter::strip_str(&std::fs::read_to_string(&file).unwrap()).to_string();
-            let expected = if name == "go-plain.3.txt" { 1 } else { name.split('.').nth(1).unwrap().parse().unwrap() };
-            assert_eq!((passed(&output), reports_failure(&output)), (Some(expected), false), "{name}");
-        }
-    }
-
-    #[test]
-    fn an_unclosed_section_of_a_report_is_read_once_and_counts_nothing() {
-        for unclosed in ["<![CDATA[<!----><testcase/>", "<!--<![CDATA[]]><testcase/>"] {
-            assert_eq!(passed(&format!("<testsuite><testcase/>{}", unclosed.repeat(20_000))), Some(1));
+    fn an_unclosed_section_of_a_report_is_read_once_and_is_no_pass() {
+        for unclosed in ["<![CDATA[<!----><testcase/>", "<!--<![CDATA[]]><testcase/>", "\n<testsuite><testcase/>"] {
+            let output = format!("<testsuite><testcase/>{}", unclosed.repeat(20_000));
+            assert_eq!(read(&output, Path::new("/")).passed, None);
         }
     }
 
     #[test]
     fn prose_is_no_summary() {
-        assert_eq!(passed("all 12 passed, honestly"), None);
+        assert_eq!(read("all 12 passed, honestly", Path::new("/")), Summary::default());
     }
 }

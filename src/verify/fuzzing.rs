@@ -1,6 +1,7 @@
 //! The way in for `fuzz/`.
 
-/// How many tests passed, and whether any failed.
+/// How many tests passed, and whether anything failed.
 pub fn summary(output: &str) -> (Option<u64>, bool) {
-    (super::counts::passed(output), super::counts::reports_failure(output))
+    let summary = super::counts::read(output, "/nonexistent".as_ref());
+    (summary.passed, summary.failure.is_some())
 }

@@ -1,13 +1,19 @@
 //! Runs verifiers, and says what their evidence proves about the current content.
 
-mod apart;
 mod clean_copy;
 mod counts;
+mod environment;
 #[cfg(fuzzing)]
 pub mod fuzzing;
+mod isolation;
+mod junit;
+mod make;
+pub(crate) mod neighbours;
 mod red;
+mod reports;
 mod run;
 mod uncarried;
+mod summary;
 mod weakened;
 
 use std::path::{Path, PathBuf};

@@ -1,29 +1,42 @@
 //! Runs one verifier and weighs the result against its evidence rule.
 
-use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use super::counts;
+use super::environment::Environment;
+use super::isolation::Place;
+use super::reports::Reports;
+use super::summary::Summary;
+use super::{counts, make};
 use crate::config::{EvidenceKind, SetupCommand, Verifier};
 use crate::error::{Code, Result};
-use crate::fs::{self, path};
-use crate::git::Repo;
-use crate::process::{Finished, Process};
+use crate::process::Finished;
 use crate::store::{Evidence, Outcome, Worktree};
 use crate::text::secrets;
 
 /// A number for ports and database names that no other worktree has. It is 0 in any other checkout.
 pub const SLOT_VARIABLE: &str = "AGENT_OPS_SLOT";
 
-fn slot(checkout: &Path) -> String {
-    Worktree::at(checkout).map_or(0, |worktree| worktree.slot).to_string()
+/// A verifier's result, with what is needed to ask how far it got.
+pub(super) struct Attempt {
+    pub evidence: Evidence,
+    /// Read only for `test-count` evidence.
+    pub summary: Option<Summary>,
+    output: String,
+    dir: PathBuf,
 }
 
-/// Gives a command the slot of `owner`, and outside the main checkout, only the code that is there.
-fn placed(process: Process, checkout: &Path, dir: &Path, owner: &Path) -> Result<Process> {
-    let process = process.env(SLOT_VARIABLE, slot(owner));
-    let is_main = checkout == owner && Repo::at(checkout).is_none_or(|repo| !repo.is_linked());
-    if is_main { Ok(process) } else { super::apart::keep(process, checkout, dir) }
+impl Attempt {
+    /// Whether it got as far as running tests, whatever their results.
+    pub(super) fn reached_tests(&self) -> bool {
+        self.evidence.status == Outcome::Pass
+            || self.summary.is_some_and(Summary::reached_tests)
+            || counts::read(&self.output, &self.dir).reached_tests()
+    }
+
+    fn not_started(verifier: &Verifier, reason: &str, dir: PathBuf) -> Self {
+        let evidence = Evidence::without_run(verifier, Outcome::Unknown, reason);
+        Self { evidence, summary: None, output: String::new(), dir }
+    }
 }
 
 pub(super) fn run(verifier: &Verifier, checkout: &Path) -> Result<Evidence> {
@@ -32,57 +45,138 @@ pub(super) fn run(verifier: &Verifier, checkout: &Path) -> Result<Evidence> {
 
 /// Runs in `checkout` with the slot of `owner`.
 pub(super) fn run_for(verifier: &Verifier, checkout: &Path, owner: &Path) -> Result<Evidence> {
-    let dir = path::normalise(&checkout.join(&verifier.cwd));
-    let process = if verifier.shell {
-        Process::new("sh", &dir).args(["-c", &verifier.command_line()])
-    } else {
-        Process::new(&verifier.command, &dir).args(&verifier.args)
-    };
-    let stamp = || {
-        let found = dir.join(verifier.evidence.path.as_ref()?).metadata().ok()?;
-        Some((found.ino(), found.ctime(), found.ctime_nsec()))
-    };
-    let before = stamp();
-    let mut evidence = Evidence::without_run(verifier, Outcome::Unknown, "");
-    let finished = match placed(process, checkout, &dir, owner)?
-        .timeout(verifier.timeout())
-        .output_limit(16 * 1024 * 1024)
-        .run()
-    {
-        Err(error) if error.code == Code::ProcessFailed => return Ok(Evidence { summary: error.message, ..evidence }),
+    attempt(verifier, checkout, owner).map(|attempt| attempt.evidence)
+}
+
+pub(super) fn attempt(verifier: &Verifier, checkout: &Path, owner: &Path) -> Result<Attempt> {
+    let place = Place::new(checkout, owner, &verifier.cwd);
+    if let Some(reason) = place.isolate_packages()? {
+        return Ok(Attempt::not_started(verifier, &reason, place.dir));
+    }
+    let environment = environment_of(verifier, &place)?;
+    let reports = verifier.evidence.path.as_ref().map(|pattern| Reports::watch(&place.dir, pattern));
+    let finished = match start(verifier, &environment, &place.dir) {
+        Err(error) if error.code == Code::ProcessFailed => {
+            return Ok(Attempt::not_started(verifier, &error.message, place.dir.clone()));
+        }
         other => other?,
     };
-    evidence.exit_code = finished.exit_code();
-    evidence.duration_ms = finished.duration.as_millis().try_into().unwrap_or(u64::MAX);
-    let wrote_file = stamp().is_some_and(|after| Some(after) != before);
-    let summary = match (verifier.evidence.kind, &verifier.evidence.path) {
-        (EvidenceKind::TestCount, None) => Some(finished.text()),
-        (EvidenceKind::TestCount, Some(report)) if wrote_file => {
-            fs::read(&dir.join(report), 256 * fs::MIB)?.map(|xml| String::from_utf8_lossy(&xml).into_owned())
-        }
-        _ => None,
+    let output = finished.text();
+    let counted = (verifier.evidence.kind == EvidenceKind::TestCount)
+        .then(|| reports.as_ref().map_or_else(|| Ok(counts::read(&output, &place.dir)), Reports::summary));
+    let summary = counted.clone().and_then(std::result::Result::ok);
+
+    let (status, words) = if !finished.success() {
+        (Outcome::Fail, finished.describe_ending())
+    } else if make::skipped_check(verifier, &output, &environment, &place.dir)? {
+        (Outcome::Fail, "exited with 0, but make ran no recipe; give the target one, and list it under `.PHONY`".into())
+    } else {
+        weigh(verifier, reports.as_ref(), counted)
     };
-    evidence.test_count = summary.as_deref().and_then(counts::passed);
-    (evidence.status, evidence.summary) =
-        if finished.success() && summary.as_deref().is_some_and(counts::reports_failure) {
-            (Outcome::Fail, "exited with 0, but its summary reports a failure".into())
-        } else {
-            weigh(verifier, &finished, evidence.test_count, wrote_file)
-        };
-    if evidence.status != Outcome::Pass {
-        evidence.output = excerpt(&finished);
+    let evidence = Evidence {
+        exit_code: finished.exit_code(),
+        duration_ms: finished.duration.as_millis().try_into().unwrap_or(u64::MAX),
+        test_count: summary.and_then(|summary| summary.passed),
+        output: if status == Outcome::Pass { String::new() } else { excerpt(finished) },
+        ..Evidence::without_run(verifier, status, &words)
+    };
+    Ok(Attempt { evidence, summary, output, dir: place.dir.clone() })
+}
+
+fn start(verifier: &Verifier, environment: &Environment, dir: &Path) -> Result<Finished> {
+    let process = if verifier.shell {
+        environment.process("sh", dir).args(["-c", &verifier.command_line()])
+    } else {
+        environment.process(&verifier.command, dir).args(&verifier.args)
+    };
+    // With that inherited, the verifier's make would speak as a nested one.
+    process.without_env(["MAKELEVEL"]).timeout(verifier.timeout()).output_limit(16 * 1024 * 1024).run()
+}
+
+fn environment_of(verifier: &Verifier, place: &Place<'_>) -> Result<Environment> {
+    let mut environment = with_slot(place);
+    // Without it, some runners watch for changes and never end.
+    environment.set("CI", "true");
+    for (name, value) in &verifier.env {
+        environment.set(name, value);
     }
-    Ok(evidence)
+    place.isolate(&mut environment)?;
+    make::run_recipes(&mut environment, verifier);
+    let counts_output = verifier.evidence.kind == EvidenceKind::TestCount && verifier.evidence.path.is_none();
+    if counts_output && place.project(&["go.mod", "go.work"]).is_some() {
+        name_go_tests(&mut environment, &place.dir)?;
+    }
+    Ok(environment)
+}
+
+fn with_slot(place: &Place<'_>) -> Environment {
+    let mut environment = Environment::default();
+    environment.set(SLOT_VARIABLE, Worktree::at(place.owner).map_or(0, |worktree| worktree.slot).to_string());
+    environment
+}
+
+/// Plain `go test` says `ok` of a package whose tests were all skipped. No other `go` command knows this option.
+fn name_go_tests(environment: &mut Environment, dir: &Path) -> Result<()> {
+    // The variable hides what `go env -w` has stored.
+    match environment.process("go", dir).args(["env", "GOFLAGS"]).run() {
+        Ok(stored) if stored.success() => environment.set("GOFLAGS", String::from_utf8_lossy(&stored.stdout).trim()),
+        Err(error) if error.code != Code::ProcessFailed => return Err(error),
+        _ => {}
+    }
+    environment.add_option("GOFLAGS", "-test.v");
+    Ok(())
+}
+
+/// For a run that exited with 0. `counted` is there for `test-count` evidence.
+fn weigh(
+    verifier: &Verifier,
+    reports: Option<&Reports<'_>>,
+    counted: Option<std::result::Result<Summary, String>>,
+) -> (Outcome, String) {
+    let rule = &verifier.evidence;
+    let path = rule.path.as_deref().unwrap_or_default();
+    if rule.kind == EvidenceKind::ExitCode {
+        return (Outcome::Pass, "exited with 0".into());
+    }
+    if reports.is_some_and(|reports| reports.written().is_empty()) {
+        return (Outcome::Fail, format!("exited with 0 but did not write {path}"));
+    }
+    let minimum = rule.minimum.unwrap_or(1).max(1);
+    match counted {
+        None => (Outcome::Pass, format!("wrote {path}")),
+        Some(Err(fault)) => (Outcome::Unknown, fault),
+        Some(Ok(Summary { failure: Some(_), .. })) => {
+            (Outcome::Fail, "exited with 0, but its summary reports a failure".into())
+        }
+        Some(Ok(Summary { passed: Some(count), .. })) if count >= minimum => (Outcome::Pass, format!("{count} passed")),
+        Some(Ok(Summary { passed: Some(count), .. })) => {
+            (Outcome::Fail, format!("{count} passed, and at least {minimum} must"))
+        }
+        Some(Ok(_)) if reports.is_some() => (Outcome::Unknown, format!("wrote no JUnit report at {path}")),
+        Some(Ok(_)) => {
+            (Outcome::Unknown, "printed no test summary that is known; use `exit-code` evidence for this runner".into())
+        }
+    }
 }
 
 /// The end of the output, after the first lines that name a failed test, where a runner says so only in passing.
-fn excerpt(finished: &Finished) -> String {
+fn excerpt(mut finished: Finished) -> String {
     const MARKS: [&str; 5] = ["not ok ", "--- FAIL", "FAIL ", "FAIL:", "FAILED "];
-    let (whole, tail) = (finished.text(), finished.tail());
+    finished.stdout = without_go_progress(&finished.stdout);
+    let whole = finished.text();
+    let tail = finished.tail();
     let failures = whole.lines().map(str::trim).filter(|line| MARKS.iter().any(|mark| line.starts_with(mark)));
     let earlier: Vec<_> =
         failures.take(10).map(|line| secrets::excerpt(line, 300)).filter(|line| !tail.contains(line)).collect();
     if earlier.is_empty() { tail } else { format!("{}\n…\n{tail}", earlier.join("\n")) }
+}
+
+/// Those lines would push a failure's message out of the excerpt.
+fn without_go_progress(output: &[u8]) -> Vec<u8> {
+    const PROGRESS: [&str; 5] = ["=== RUN ", "=== PAUSE ", "=== CONT ", "=== NAME ", "--- PASS: "];
+    let lines = output.split_inclusive(|&byte| byte == b'\n');
+    let kept = lines.filter(|line| !PROGRESS.iter().any(|mark| line.trim_ascii_start().starts_with(mark.as_bytes())));
+    kept.flatten().copied().collect()
 }
 
 /// Runs one setup command in a fresh checkout, and returns its fault.
@@ -92,34 +186,20 @@ pub fn set_up(step: &SetupCommand, checkout: &Path) -> Result<Option<String>> {
 
 /// In a copy that stands in for `owner`, and so has its slot.
 pub(super) fn set_up_for(step: &SetupCommand, checkout: &Path, owner: &Path) -> Result<Option<String>> {
-    match placed(Process::new(&step.command, checkout).args(&step.args), checkout, checkout, owner)?
-        .timeout(step.timeout())
-        .run()
-    {
+    let place = Place::new(checkout, owner, ".");
+    // `uv sync` heeds no variable, and would point the real environment at a copy that is about to go.
+    let is_uv_sync = step.command == "uv" && step.args.iter().any(|word| word == "sync");
+    if is_uv_sync && place.is_copy() && place.borrows_python_environment() {
+        return Ok(None);
+    }
+    let mut environment = with_slot(&place);
+    place.isolate(&mut environment)?;
+    match environment.process(&step.command, checkout).args(&step.args).timeout(step.timeout()).run() {
         Ok(finished) if finished.success() => Ok(None),
         Ok(finished) => {
             Ok(Some(format!("`{}` {}:\n{}", step.command_line(), finished.describe_ending(), finished.tail())))
         }
         Err(error) if error.code == Code::ProcessFailed => Ok(Some(error.message)),
         Err(error) => Err(error),
-    }
-}
-
-fn weigh(verifier: &Verifier, finished: &Finished, count: Option<u64>, wrote_file: bool) -> (Outcome, String) {
-    let rule = &verifier.evidence;
-    let (minimum, file) = (rule.minimum.unwrap_or(1).max(1), rule.path.as_deref().unwrap_or_default());
-    match (rule.kind, count) {
-        _ if !finished.success() => (Outcome::Fail, finished.describe_ending()),
-        (EvidenceKind::ExitCode, _) => (Outcome::Pass, finished.describe_ending()),
-
-        _ if rule.path.is_some() && !wrote_file => (Outcome::Fail, format!("exited with 0 but did not write {file}")),
-        (EvidenceKind::File, _) => (Outcome::Pass, format!("wrote {file}")),
-        (EvidenceKind::TestCount, Some(count)) if count >= minimum => (Outcome::Pass, format!("{count} passed")),
-        (EvidenceKind::TestCount, Some(count)) => {
-            (Outcome::Fail, format!("{count} passed, and at least {minimum} must"))
-        }
-        (EvidenceKind::TestCount, None) => {
-            (Outcome::Unknown, "printed no test summary that is known; use `exit-code` evidence for this runner".into())
-        }
     }
 }

@@ -178,7 +178,7 @@ fn discovery_picks_what_is_certain_and_says_when_it_is_unsure() {
         (&[("pytest.ini", "")], &[": python3 -m pytest"], "setup:"),
         (&[("uv.lock", "name = \"pytest\"")], &[": uv run pytest", "setup: uv sync --frozen"], "python3"),
         (&[("pyproject.toml", "")], &["no sign of pytest"], "trusts the"),
-        (&[("go.mod", ""), (".env", "")], &[": go test ./...", "no .worktreeinclude"], "setup:"),
+        (&[("go.mod", ""), (".env", "")], &[": go test -v ./...", "no .worktreeinclude"], "setup:"),
     ] {
         let scratch = Scratch::empty();
         for (name, content) in files {

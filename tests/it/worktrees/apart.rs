@@ -51,3 +51,42 @@ fn cargo_does_not_take_another_worktrees_build_for_its_own() {
         scratch.at(".worktrees/bad").expect("verify", "VERIFY_FAILED");
     }
 }
+
+#[test]
+fn python_imports_each_checkouts_own_copy_of_whatever_is_installed_as_editable() {
+    // By a folder, as most build backends install it, and by a finder that maps a name to a folder.
+    let by_finder = "import sys, importlib.util\nclass Finder:\n  def find_spec(name, path=None, target=None):\n    \
+        if name == 'core': return importlib.util.spec_from_file_location(name, 'ROOT/core/__init__.py')\nsys.meta_path.append(Finder)\n";
+    for (line, installed_from) in [("ROOT", "."), ("import _editable_core", "."), ("ROOT", ".worktrees/good")] {
+        let scratch = Scratch::installed("--worktree auto").with("PYTHONDONTWRITEBYTECODE", "1");
+        scratch.write("packages/core/src/core/__init__.py", "");
+        let site = scratch.sh("python3 -m site --user-site").stdout;
+        let root = scratch.path(installed_from).join("packages/core/src");
+        for (file, content) in [("core.pth", line), ("_editable_core.py", by_finder)] {
+            scratch.write(&format!("{}/{file}", site.trim()), content.replace("ROOT", root.to_str().unwrap()));
+        }
+        scratch.write("../startup/sitecustomize.py", "THEIRS = True\n");
+        let scratch = scratch.with("PYTHONPATH", scratch.home.join("startup"));
+        verified_by(&scratch, "python3", &["-c", "import core; from sitecustomize import THEIRS"]);
+
+        let broken = if installed_from == "." { scratch.at(".worktrees/bad") } else { scratch.clone() };
+        broken.expect("verify", "VERIFY_PASSED");
+        broken.write("packages/core/src/core/__init__.py", "raise RuntimeError\n");
+        broken.expect("verify", "VERIFY_FAILED");
+        broken.sh("rm -r packages/core/src").ok();
+        broken.expect("verify", "VERIFY_FAILED");
+    }
+}
+
+#[test]
+fn a_node_modules_that_leads_to_the_main_checkouts_source_proves_nothing() {
+    let scratch = Scratch::installed("--worktree auto");
+    scratch.write(".gitignore", "node_modules\n");
+    scratch.write("node_modules/dep/index.js", "");
+    verified_by(&scratch, "true", &[]);
+    let bad = scratch.at(".worktrees/bad");
+    bad.sh("ln -s ../../node_modules node_modules").ok();
+    bad.expect("verify", "VERIFY_PASSED");
+    scratch.sh("ln -s ../src node_modules/core").ok();
+    crate::support::assert_has(&bad.refusal("verify --force", "VERIFY_UNKNOWN"), &["`core`", "Remove the link"]);
+}

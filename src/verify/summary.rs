@@ -1,0 +1,48 @@
+//! What a test runner says of its own run.
+
+use std::path::Path;
+
+use super::weakened::is_test_file;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct Summary {
+    /// `None` if no count was recognised.
+    pub passed: Option<u64>,
+    /// A pipe into `tee` or `tail` hides the runner's exit status, so this may be all that shows a failure.
+    pub failure: Option<Failure>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Failure {
+    /// Such as a file that does not load, or a fixture that breaks.
+    AroundTests,
+    InATest,
+}
+
+impl Summary {
+    /// Of two runs together.
+    pub(super) fn plus(self, other: Self) -> Self {
+        Self {
+            passed: self.passed.into_iter().chain(other.passed).reduce(u64::saturating_add),
+            failure: self.failure.max(other.failure),
+        }
+    }
+
+    /// Whether the runner ran a test, or looked and found none to run.
+    pub(super) fn reached_tests(self) -> bool {
+        match self.failure {
+            Some(Failure::InATest) => true,
+            Some(Failure::AroundTests) => self.passed > Some(0),
+            None => self.passed.is_some(),
+        }
+    }
+}
+
+/// Whether what node's runner calls a test is a file. A real test may well be called `Vue.js`.
+pub(super) fn is_node_script(name: &str, dir: &Path) -> bool {
+    let path = Path::new(name);
+    let is_script = path
+        .extension()
+        .is_some_and(|kind| ["js", "cjs", "mjs", "ts", "cts", "mts"].iter().any(|known| kind == *known));
+    is_script && (dir.join(path).is_file() || (is_test_file(path) && !name.contains(' ')))
+}

@@ -1,0 +1,109 @@
+//! With the real runners, which must be on `PATH`: go, node and npm, jest, vitest 2, and uv.
+
+use serde_json::json;
+
+use super::{counting, worktree};
+use crate::support::{Scratch, assert_has};
+
+/// A committed project, installed with worktrees.
+fn project(files: &[(&str, &str)]) -> Scratch {
+    let scratch = Scratch::empty();
+    let ours = scratch.binary.parent().unwrap().display();
+    let mut scratch = scratch.with("PATH", format!("{ours}:{}", std::env::var("PATH").unwrap()));
+    // Building Go's own library anew for each test would take most of a minute.
+    scratch = scratch.with("GOCACHE", format!("{}/go", env!("CARGO_TARGET_TMPDIR")));
+    for (name, content) in files {
+        scratch.write(name, content);
+    }
+    scratch.ops("init --yes --harness claude --worktree auto").ok();
+    scratch.commit_all();
+    scratch
+}
+
+fn go_test(body: &str) -> String {
+    format!("package shop\nimport \"testing\"\nfunc TestOne(t *testing.T) {{ {body} }}\n")
+}
+
+#[test]
+#[ignore = "needs go"]
+fn go_with_every_test_skipped_is_no_pass_even_without_its_verbose_flag() {
+    let scratch = project(&[("go.mod", "module shop\ngo 1.21\n"), ("shop_test.go", &go_test("t.Skip()"))]);
+    assert_has(&scratch.refusal("verify", "VERIFY_FAILED"), &["0 passed"]);
+    scratch.configure(|config| config["verification"]["commands"] = json!([counting("go test ./...")]));
+    assert_has(&scratch.refusal("verify", "VERIFY_FAILED"), &["0 passed"]);
+    scratch.write("shop_test.go", go_test(""));
+    scratch.expect("verify", "VERIFY_PASSED");
+}
+
+#[test]
+#[ignore = "needs go"]
+fn go_tests_a_worktrees_modules_under_an_ignored_workspace() {
+    let scratch = project(&[
+        (".gitignore", "go.work\n"),
+        ("go.work", "go 1.21\nuse (\n\t.\n\t./core // ours\n\t../dep\n)\n"),
+        ("go.mod", "module shop\ngo 1.21\n"),
+        ("shop.go", "package shop\nimport (\"example.com/core\"; _ \"example.com/dep\")\nvar Sound = core.Sound\n"),
+        ("shop_test.go", &go_test("if !Sound { t.Fail() }")),
+        ("core/go.mod", "module example.com/core\ngo 1.21\n"),
+        ("core/core.go", "package core\nvar Sound = true\n"),
+        ("../dep/go.mod", "module example.com/dep\ngo 1.21\n"),
+        ("../dep/dep.go", "package dep\n"),
+    ]);
+    for (root, name) in [("../{repo}.worktrees", "outside"), (".worktrees", "inside")] {
+        scratch.configure(|config| config["worktree"]["root"] = root.into());
+        let own = worktree(&scratch, name);
+        own.expect("verify --force", "VERIFY_PASSED");
+        own.write("core/core.go", "package core\nvar Sound = false\n");
+        assert_has(&own.ops("verify").stdout, &["--- FAIL: TestOne"]);
+    }
+}
+
+#[test]
+#[ignore = "needs node, npm, jest and vitest 2"]
+fn javascript_runners_end_and_do_not_run_the_worktrees_tests() {
+    let node = "const test = require('node:test');";
+    for (script, start) in [("jest", ""), ("vitest --globals", ""), ("node --test", node)] {
+        let scratch = project(&[
+            (".gitignore", "node_modules\n"),
+            ("package.json", &json!({"scripts": {"test": script}}).to_string()),
+            ("a.test.js", &format!("{start} test('renders <error> element', () => {{}})")),
+        ]);
+        scratch.configure(|config| config["verification"]["commands"][0]["timeoutMs"] = 60_000.into());
+        let own = worktree(&scratch, "login");
+        own.write("b.test.js", "throw new Error('unfinished')");
+        assert_eq!(scratch.expect("verify", "VERIFY_PASSED")["data"]["results"][0]["testCount"], 1, "{script}");
+        own.expect("verify", "VERIFY_FAILED");
+    }
+}
+
+#[test]
+#[ignore = "needs node"]
+fn node_loads_a_worktrees_own_workspace_package() {
+    let scratch = project(&[(".gitignore", "node_modules\n"), ("packages/core/index.js", "")]);
+    scratch.sh("mkdir -p node_modules/@shop && ln -s ../../packages/core node_modules/@shop/core").ok();
+    let verifier = json!({"id": "unit", "command": "node", "args": ["-e", "require('@shop/core')"]});
+    scratch.configure(|config| config["verification"]["commands"] = json!([verifier]));
+    let own = worktree(&scratch, "login");
+    own.expect("verify", "VERIFY_PASSED");
+    own.write("packages/core/index.js", "throw new Error()");
+    own.expect("verify", "VERIFY_FAILED");
+}
+
+#[test]
+#[ignore = "needs uv"]
+fn uv_leaves_a_linked_environment_pointing_at_its_own_checkout() {
+    let manifest = "[project]\nname = 'shop'\nversion = '1'\n[build-system]\nrequires = ['uv_build']\nbuild-backend = 'uv_build'\n";
+    let scratch = project(&[
+        (".gitignore", ".venv\nuv.lock\n__pycache__\n"),
+        ("pyproject.toml", manifest),
+        ("src/shop/__init__.py", ""),
+    ]);
+    let scratch = scratch.with("UV_OFFLINE", "1").with("UV_PYTHON", "/usr/bin/python3");
+    let verifier = json!({"id": "unit", "command": "uv", "args": ["run", "python", "-c", "import shop"]});
+    scratch.configure(|config| config["verification"]["commands"] = json!([verifier]));
+    scratch.expect("verify", "VERIFY_PASSED");
+    let own = worktree(&scratch, "login");
+    own.sh("ln -s ../../.venv .venv && echo 'raise RuntimeError' >src/shop/__init__.py").ok();
+    assert_has(&own.ops("verify").stdout, &["RuntimeError"]);
+    scratch.sh(".venv/bin/python -c 'import shop'").ok();
+}
