@@ -74,16 +74,18 @@ impl Which {
 
 impl Command {
     pub(super) fn run(self, common: &Common) -> Result<Report> {
-        let (project, say) = (&Installation::current_project()?, &terminal::narrate);
+        let project = &current_project()?;
+        let say = &terminal::narrate;
         match self {
             Self::Add { name } => {
-                let Added { worktree, created } = worktree::add(project, &common.caller(project)?, &name, say)?;
-                let lacks = created && Git::at(project.repo.root()).is_dirty()?;
-                let remark =
-                    if lacks { "The main checkout has uncommitted changes, which this worktree lacks." } else { "" };
+                let Added { worktree, created, mut warnings } =
+                    worktree::add(project, &common.caller(project)?, &name, say)?;
+                if created && Git::at(project.repo.root()).is_dirty()? {
+                    warnings.push("The main checkout has uncommitted changes, which this worktree lacks.".into());
+                }
                 let mut data = json::value(&worktree);
-                data["warnings"] = json!(lacks.then_some(remark).as_slice());
-                Ok(Report::new(Code::WorktreeReady, data, worktree_view::ready(&worktree) + remark))
+                data["warnings"] = json!(warnings);
+                Ok(Report::new(Code::WorktreeReady, data, worktree_view::ready(&worktree) + &warnings.join("\n")))
             }
             Self::List => list(project),
             Self::Resume { name, force } => {
@@ -146,6 +148,19 @@ impl Command {
     }
 }
 
+/// In a worktree that was moved, copied or pruned, the `.git` file leads nowhere, or to the wrong repository.
+fn current_project() -> Result<Project> {
+    let here = crate::env::current_dir()?;
+    let home = worktree::home_of_stranded(&here).as_deref().map(Installation::find).transpose()?.flatten();
+    if let Some(project) = home.and_then(|installation| installation.project()) {
+        worktree::reclaim(&project)?;
+        if worktree::home_of_stranded(&here).is_some() {
+            return Ok(project);
+        }
+    }
+    Installation::current_project()
+}
+
 /// Without its task's id, `verify` would test whichever checkout the caller stands in.
 fn next_step(project: &Project, name: &str) -> Result<String> {
     let latest = project.store()?.live_worktree_tasks(name)?.pop();
@@ -165,9 +180,11 @@ fn list(project: &Project) -> Result<Report> {
         + &terminal::section("Worktrees not made by this tool:", &strays.iter().map(hint).collect::<Vec<_>>());
     let unrecorded: Vec<_> = strays.iter().map(|path| path.display().to_string()).collect();
     let text = if text.is_empty() { "There are no worktrees.".into() } else { text };
+    let rescued = worktree::rescued_dir(project).ok().filter(|dir| dir.exists()).map(|dir| dir.display().to_string());
+    let text = text + &terminal::section("Files saved from removed worktrees:", rescued.as_slice());
     Ok(Report::new(
         Code::WorktreeList,
-        json!({"worktrees": surveyed, "overlaps": overlaps, "unrecorded": unrecorded}),
+        json!({"worktrees": surveyed, "overlaps": overlaps, "unrecorded": unrecorded, "rescued": rescued}),
         text,
     ))
 }

@@ -15,7 +15,7 @@ pub(super) fn landing(landing: &Landing) -> String {
         "Landed {:.12} on {}.\n{}{}{}",
         landing.commit,
         landing.target,
-        terminal::section("Ignored files that were edited did not land. They are saved in:", landing.saved.as_slice()),
+        terminal::section("Ignored files did not land. They are saved in:", landing.saved.as_slice()),
         terminal::section("Waived, not proven:", &waived),
         terminal::section("The work has landed, but:", &landing.warnings)
     )

@@ -9,7 +9,7 @@ use crate::fs;
 use crate::git::Repo;
 
 /// A worktree that we made.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Worktree {
     pub name: String,
@@ -39,7 +39,7 @@ pub struct Worktree {
 }
 
 /// A conflict with the target. Once the worktree's base has moved on from `base`, it has been resolved.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Conflict {
     pub base: String,
@@ -116,10 +116,6 @@ impl Store {
     pub fn free_slot(&self) -> Result<u32> {
         let taken = self.all("SELECT slot FROM worktrees", [], |row| row.get::<_, u32>(0))?;
         Ok((1..u32::MAX).find(|slot| !taken.contains(slot)).unwrap_or_default())
-    }
-
-    pub fn oldest_worktree(&self) -> Result<Option<Worktree>> {
-        self.one("SELECT * FROM worktrees ORDER BY rowid LIMIT 1", [], read)
     }
 
     pub fn worktree(&self, name: &str) -> Result<Option<Worktree>> {

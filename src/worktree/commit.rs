@@ -1,9 +1,12 @@
 //! Commits for an agent whose sandbox cannot write `.git`.
 
-use super::{current, integrate, owner, require_folder, require_writable_git, take_own_turn};
-use crate::error::{Result, bail};
-use crate::fs;
+use super::checks::{require_folder, require_writable_git};
+use super::lookup::{current, take_own_turn};
+use super::ownership::owner;
+use super::{base, git_hooks, integrate, markers, setup, staging, submodules};
+use crate::error::{Error, Result, bail};
 use crate::git::{Git, Repo};
+use crate::process::Finished;
 use crate::project::Project;
 use crate::session::Caller;
 use crate::store::Worktree;
@@ -50,30 +53,38 @@ pub fn commit_in(project: &Project, caller: &Caller, worktree: &Worktree, messag
         bail!(Usage, "The commit message is empty. Say what changed with `-m TEXT`.");
     }
     let (_turn, mut worktree) = take_own_turn(project, caller, &worktree.name, &|_| {})?;
-    let (git, repo) = (Git::at(&worktree.path), require_folder(&worktree)?);
-    integrate::settle(project, &mut worktree)?;
+    let repo = require_folder(project, &worktree)?;
+    let git = Git::at(&worktree.path).with(SLOT_VARIABLE, worktree.slot.to_string());
+    integrate::settle(project, &mut worktree, &|_| {})?;
+    submodules::follow(project, &worktree.path, None)?;
     // A merge that is resolved in favour of this side changes no file.
     if repo.unfinished_command().is_none() && !git.is_dirty()? {
         bail!(WorktreeCommitNothing, "The worktree has no changes to commit. Next is `agent-ops verify`.");
     }
     require_resolved(&repo, &git)?;
+    staging::require_nothing_unwanted(&repo)?;
     require_writable_git(project)?;
-    let git = git.with(SLOT_VARIABLE, worktree.slot.to_string());
-    for step in [&["add", "--all"][..], &["commit", "--quiet", "--message", message]] {
-        let finished = git.attempt(step)?;
-        if !finished.success() {
-            bail!(
-                WorktreeCommitFailed,
-                "`git {}` {}:\n{}\nMend that and commit again.",
-                step[0],
-                finished.describe_ending(),
-                finished.tail()
-            );
-        }
+    require_success("add", &staging::stage_all(&repo, &git)?)?;
+    let hooks = git_hooks::provide(project, &repo)?;
+    let command = ["commit", "--quiet", "--message", message].map(Into::into);
+    require_success("commit", &git.attempt(&[&hooks[..], &command].concat())?)?;
+
+    let earlier_base = worktree.base.clone();
+    base::advance_base(project, &mut worktree)?;
+    if worktree.base != earlier_base {
+        setup::refresh(project, &worktree, &|_| {})
+            .map_err(|error| Error { message: format!("The commit is made. {}", error.message), ..error })?;
     }
-    integrate::advance_base(project, &mut worktree)?;
     let commit = git.text(&["rev-parse", "HEAD"])?;
     Ok((worktree, commit))
+}
+
+fn require_success(command: &str, finished: &Finished) -> Result<()> {
+    if !finished.success() {
+        let ending = finished.describe_ending();
+        bail!(WorktreeCommitFailed, "`git {command}` {ending}:\n{}\nMend that and commit again.", finished.tail());
+    }
+    Ok(())
 }
 
 /// Staging everything would mark a conflict as resolved, whatever the file holds.
@@ -86,24 +97,14 @@ fn require_resolved(repo: &Repo, git: &Git) -> Result<()> {
     }
     // A `git add` takes a file off git's list of conflicts, with its markers or without.
     let mut files = git.unmerged()?;
+    let mut sides = vec!["HEAD"];
     if repo.unfinished_command().is_some() {
-        let marked = git.attempt(&["diff", "-z", "--name-only", "-G^(<<<<<<<|>>>>>>>) ", "MERGE_HEAD"])?.stdout;
-        let new_here = git.paths(&["diff", "-z", "--name-only", "-G^(<<<<<<<|>>>>>>>) ", "HEAD"])?;
-        files.extend(
-            new_here
-                .into_iter()
-                .filter(|file| marked.split(|&byte| byte == 0).any(|name| name == file.as_os_str().as_encoded_bytes())),
-        );
+        files.extend(git.paths(&["diff-index", "-z", "--name-only", "HEAD", "--"])?);
+        sides.push("MERGE_HEAD");
     }
-    for file in files.into_iter().filter(|file| repo.checkout.join(file).is_file()) {
-        let content = fs::read(&repo.checkout.join(&file), 1024 * fs::MIB)?.unwrap_or_default();
-        if content.split(|&byte| byte == b'\n').any(super::conflict::is_marker) {
-            bail!(
-                WorktreeCommitFailed,
-                "{} still holds conflict markers. Resolve them and commit again.",
-                text::quote_path(&file)
-            );
-        }
+    if let Some(file) = markers::first_gained(&repo.checkout, &files, &sides)? {
+        let file = text::quote_path(&file);
+        bail!(WorktreeCommitFailed, "{file} still holds conflict markers. Resolve them and commit again.");
     }
     Ok(())
 }

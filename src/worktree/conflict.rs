@@ -1,11 +1,15 @@
-//! A conflict with the target: its markers, what the other side meant, and the one attempt that an agent gets.
+//! A conflict with the target: what the other side meant, and the one attempt that an agent gets.
 
 use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::integrate::{advance_base, catch_up, merge, note_conflict, settle, tip};
-use super::{note, record, require_folder, require_writable_git, take_own_turn};
+use super::base::{advance_base, note_conflict, tip};
+use super::checks::{require_folder, require_writable_git};
+use super::integrate::{catch_up, leave_markers, settle};
+use super::lookup::take_own_turn;
+use super::unsaved_work::require_clean;
+use super::{interruption, note, record, setup, submodules};
 use crate::error::{Code, Error, Result, bail};
 use crate::git::Git;
 use crate::project::Project;
@@ -20,10 +24,6 @@ pub struct Synced {
     pub target: String,
     /// Whether the target had moved.
     pub merged: bool,
-}
-
-pub(super) fn is_marker(line: &[u8]) -> bool {
-    line.starts_with(b"<<<<<<< ") || line.starts_with(b">>>>>>> ")
 }
 
 /// Notes a conflict, so that its resolution needs a task of its own. Returns the files and what the other side meant.
@@ -73,14 +73,22 @@ pub(super) fn unowned_resolution(project: &Project, worktree: &Worktree) -> Resu
 /// Merges the target into the worktree. Conflicts stay as markers in the files, and are the error.
 pub fn sync(project: &Project, caller: &Caller, worktree: &Worktree, progress: &dyn Fn(&str)) -> Result<Synced> {
     require_writable_git(project)?;
-    let (_turn, mut worktree) = take_own_turn(project, caller, &worktree.name, progress)?;
-    settle(project, &mut worktree)?;
-    super::require_clean(&worktree)?;
+    let (_turn, worktree) = take_own_turn(project, caller, &worktree.name, progress)?;
+    merge_target(project, caller, worktree.clone(), progress)
+        .map_err(|error| interruption::name_stale_locks(project, &worktree, error))
+}
+
+fn merge_target(project: &Project, caller: &Caller, mut worktree: Worktree, progress: &dyn Fn(&str)) -> Result<Synced> {
+    settle(project, &mut worktree, progress)?;
+    require_folder(project, &worktree)?;
+    submodules::follow(project, &worktree.path, None)?;
+    require_clean(project, &worktree)?;
     advance_base(project, &mut worktree)?;
     let tip = tip(project, &worktree)?;
-    let merged = tip != worktree.base;
+    let merged = tip != worktree.base || !Git::at(&worktree.path).is_ancestor(&tip, "HEAD")?;
     let files = if merged { catch_up(project, &mut worktree, &tip, true)? } else { Vec::new() };
     if files.is_empty() {
+        setup::refresh(project, &worktree, progress)?;
         return Ok(Synced { name: worktree.name, target: worktree.target, merged });
     }
     let conflict = describe_conflict(project, &mut worktree, &tip, &files)?;
@@ -94,7 +102,7 @@ pub fn sync(project: &Project, caller: &Caller, worktree: &Worktree, progress: &
         );
     }
     record::save(project, &worktree)?;
-    merge(&Git::at(&worktree.path), &worktree, &tip)?;
+    leave_markers(project, &worktree, &tip)?;
     let name = &worktree.name;
     let limit =
         if *caller == Caller::Person { "" } else { "\nYou get one attempt. If it fails, stop and tell the user." };
@@ -113,9 +121,10 @@ pub fn sync(project: &Project, caller: &Caller, worktree: &Worktree, progress: &
 /// Returns what conflicts; the markers are then in the files.
 pub fn lay_out_conflict(project: &Project, caller: &Caller, name: &str) -> Result<Option<String>> {
     let (_turn, mut worktree) = take_own_turn(project, caller, name, &|_| {})?;
-    settle(project, &mut worktree)?;
-    let (git, tip) = (Git::at(&worktree.path), tip(project, &worktree)?);
-    let is_laid_out = require_folder(&worktree)?.unfinished_command().is_some();
+    settle(project, &mut worktree, &|_| {})?;
+    let git = Git::at(&worktree.path);
+    let tip = tip(project, &worktree)?;
+    let is_laid_out = require_folder(project, &worktree)?.unfinished_command().is_some();
     let files = if is_laid_out { git.unmerged()? } else { catch_up(project, &mut worktree, &tip, true)? };
     if files.is_empty() {
         return Ok(None);
@@ -124,7 +133,7 @@ pub fn lay_out_conflict(project: &Project, caller: &Caller, name: &str) -> Resul
     worktree.conflict.iter_mut().for_each(|conflict| conflict.earlier_tasks.clear());
     record::save(project, &worktree)?;
     if !is_laid_out {
-        merge(&git, &worktree, &tip)?;
+        leave_markers(project, &worktree, &tip)?;
     }
     Ok(Some(conflict))
 }

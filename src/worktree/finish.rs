@@ -1,14 +1,14 @@
 //! Lands a worktree's proven commits on its target branch. Killed at any step, it can be run again.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
-
 use serde::Serialize;
 
+use super::checks::{require_folder, require_outside, require_writable_git};
 use super::conflict::{self, STOP_AND_REPORT};
-use super::integrate;
-use super::{note, record, remove, require_clean, require_outside, require_writable_git, soundness, take_own_turn};
+use super::locks::LANDING;
+use super::lookup::take_own_turn;
+use super::ownership::create_task_command;
+use super::unsaved_work::require_clean;
+use super::{base, fast_forward, integrate, interruption, note, record, remove, setup, soundness, submodules};
 use crate::error::{Result, bail};
 use crate::git::Git;
 use crate::project::Project;
@@ -20,8 +20,6 @@ use crate::verify::{Reuse, Subject};
 
 /// A person may commit on the target while we verify.
 const MAX_ROUNDS: usize = 5;
-/// The name of the lock.
-const LANDING: &str = "landing";
 
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -39,25 +37,25 @@ pub struct Landing {
     pub warnings: Vec<String>,
 }
 
-pub fn is_landing(project: &Project, name: &str) -> bool {
-    project.is_locked(&super::lock_name(name)) && project.is_locked(LANDING)
-}
-
 pub fn finish(project: &Project, caller: &Caller, name: &str, progress: &dyn Fn(&str)) -> Result<Landing> {
     require_writable_git(project)?;
     let _turn = project.lock(LANDING, || progress("Waiting for another worktree to land."))?;
     let (_own_turn, mut worktree) = take_own_turn(project, caller, name, progress)?;
     require_outside(project, &worktree, "finish")?;
-    let is_still_head = |commit: &String| {
-        !worktree.path.exists()
-            || Git::at(&worktree.path).commit("HEAD").is_ok_and(|head| head.as_ref() == Some(commit))
-    };
-    let (commit, rebased) = match worktree.landed.clone().filter(is_still_head) {
-        Some(commit) => (commit, false),
-        None => land(project, &mut worktree, progress)?,
+    let (commit, rebased) = if let Some(commit) = landed_earlier(&worktree) {
+        interruption::free_own_locks(project, &worktree)?;
+        interruption::free_notes_lock(project)?;
+        (commit, false)
+    } else {
+        land(project, &mut worktree, progress)
+            .map_err(|error| interruption::name_stale_locks(project, &worktree, error))?
     };
 
-    let (tasks, mut warnings) = (project.store()?.live_worktree_tasks(name)?, Vec::new());
+    let tasks = project.store()?.live_worktree_tasks(name)?;
+    let mut warnings = Vec::new();
+    if let Err(error) = set_up_target(project, &worktree, progress) {
+        warnings.push(error.message);
+    }
     // With all its commits already on the target, the worktree has none to carry a note.
     if commit != worktree.base
         && let Err(error) = note::write(&Git::at(project.repo.root()), &worktree, &commit, &tasks)
@@ -68,7 +66,10 @@ pub fn finish(project: &Project, caller: &Caller, name: &str, progress: &dyn Fn(
     worktree.base.clone_from(&commit);
     let removal =
         record::save(project, &worktree).and_then(|()| remove::take_away(project, &worktree, false, progress));
-    let saved = removal.map_err(|error| warnings.push(error.message)).ok().and_then(|removal| removal.saved);
+    let saved = removal
+        .map_err(|error| warnings.push(interruption::name_stale_locks(project, &worktree, error).message))
+        .ok()
+        .and_then(|removal| removal.saved);
     if let Some(owner) = &worktree.session_id
         && project.store()?.session_worktrees(owner)?.is_empty()
     {
@@ -86,18 +87,39 @@ pub fn finish(project: &Project, caller: &Caller, name: &str, progress: &dyn Fn(
     })
 }
 
+/// The commit that a run which was cut short had landed, if the worktree has not moved on since.
+fn landed_earlier(worktree: &Worktree) -> Option<String> {
+    worktree.landed.clone().filter(|commit| {
+        !worktree.path.exists()
+            || Git::at(&worktree.path).commit("HEAD").is_ok_and(|head| head.as_ref() == Some(commit))
+    })
+}
+
+/// The target may be the branch of another worktree, as in a run, whose files have just changed.
+fn set_up_target(project: &Project, worktree: &Worktree, progress: &dyn Fn(&str)) -> Result<()> {
+    let holder = project.store()?.worktrees()?.into_iter().find(|other| other.branch == worktree.target);
+    holder.map_or(Ok(()), |holder| {
+        submodules::follow(project, &holder.path, Some(&worktree.base))?;
+        setup::refresh(project, &holder, progress).map(drop)
+    })
+}
+
 /// Moves the target and completes the tasks. Returns the commit, and whether it took a rebase.
 fn land(project: &Project, worktree: &mut Worktree, progress: &dyn Fn(&str)) -> Result<(String, bool)> {
-    integrate::settle(project, worktree)?;
-    require_clean(worktree)?;
-    let (git, mut rebased) = (Git::at(&worktree.path), false);
+    fast_forward::resume(project, worktree)?;
+    require_folder(project, worktree)?;
+    integrate::settle(project, worktree, progress)?;
+    submodules::follow(project, &worktree.path, None)?;
+    require_clean(project, worktree)?;
+    let git = Git::at(&worktree.path);
+    let mut rebased = false;
     let mut head = git.text(&["rev-parse", "HEAD"])?;
     for round in 1..=MAX_ROUNDS {
-        let tip = integrate::tip(project, worktree)?;
+        let tip = base::tip(project, worktree)?;
         // An earlier run may have been killed just after the landing.
         let landed = git.is_ancestor(&head, &tip)?;
         if !landed {
-            integrate::advance_base(project, worktree)?;
+            base::advance_base(project, worktree)?;
         }
         if head == worktree.base && !rebased {
             let place = text::quote_path(&worktree.path);
@@ -106,7 +128,7 @@ fn land(project: &Project, worktree: &mut Worktree, progress: &dyn Fn(&str)) -> 
                 "The worktree has no commits of its own. Make the change in {place} and commit it."
             );
         }
-        soundness::require(project, worktree, &head)?;
+        soundness::require(worktree, &head)?;
         require_proof(project, worktree, &head, progress)?;
         if landed {
             break;
@@ -114,16 +136,23 @@ fn land(project: &Project, worktree: &mut Worktree, progress: &dyn Fn(&str)) -> 
         if tip != worktree.base || !git.is_ancestor(&tip, &head)? {
             (head, rebased) = (rebase(project, worktree, &tip, progress)?, true);
         }
-        match fast_forward(project, worktree, &tip, &head) {
-            Err(_) if round < MAX_ROUNDS && integrate::tip(project, worktree)? != tip => {}
+        match fast_forward::move_target(project, worktree, &tip, &head) {
+            Err(_) if round < MAX_ROUNDS && base::tip(project, worktree)? != tip => {}
             moved => {
                 moved?;
                 break;
             }
         }
     }
-    let (store, content) = (project.store()?, git.tree_of(Some(&head))?);
-    (worktree.landed, worktree.conflict) = (Some(head.clone()), None);
+    complete_tasks(project, worktree, &head)?;
+    Ok((head, rebased))
+}
+
+fn complete_tasks(project: &Project, worktree: &mut Worktree, head: &str) -> Result<()> {
+    let store = project.store()?;
+    let content = Git::at(&worktree.path).tree_of(Some(head))?;
+    worktree.landed = Some(head.to_owned());
+    worktree.conflict = None;
     let mut tasks = store.live_worktree_tasks(&worktree.name)?;
     for record in tasks.iter_mut().filter(|record| record.status == TaskStatus::Active && record.waiver.is_some()) {
         let subject = Subject::of(project, &worktree.path, content.clone(), Some(&worktree.base))?;
@@ -135,27 +164,27 @@ fn land(project: &Project, worktree: &mut Worktree, progress: &dyn Fn(&str)) -> 
         for record in tasks {
             store.update_task(&TaskRecord { status: TaskStatus::Complete, ..record }, Some(&content))?;
         }
-        store.save_worktree(worktree)
-    })?;
-    Ok((head, rebased))
+        record::save(project, worktree)
+    })
 }
 
 /// What lands is `head`, so that is the content that must be proven.
 fn require_proof(project: &Project, worktree: &Worktree, head: &str, progress: &dyn Fn(&str)) -> Result<()> {
     let tasks = project.store()?.live_worktree_tasks(&worktree.name)?;
     let Some(latest) = tasks.last() else {
-        bail!(
-            WorktreeTaskIncomplete,
-            "The worktree has no task. Run `{}`.",
-            super::create_task_command(&worktree.name)
-        );
+        bail!(WorktreeTaskIncomplete, "The worktree has no task. Run `{}`.", create_task_command(&worktree.name));
     };
     conflict::unowned_resolution(project, worktree)?.map_or(Ok(()), Err)?;
     let subject =
         Subject::of(project, &worktree.path, Git::at(&worktree.path).tree_of(Some(head))?, Some(&worktree.base))?;
     let is_waived = tasks.iter().any(|record| record.is_waived_for(&subject.content));
-    if worktree.moved_to.as_deref() == Some(head) && !is_waived {
-        verify_again(project, worktree, &tasks, progress)?;
+    if !is_waived {
+        // A pass from before the setup ran again may have rested on other dependencies.
+        if setup::refresh(project, worktree, progress)? {
+            verify_again(project, worktree, &tasks, Reuse::Nothing, progress)?;
+        } else if worktree.moved_to.as_deref() == Some(head) {
+            verify_again(project, worktree, &tasks, Reuse::Passes, progress)?;
+        }
     }
     for record in tasks.iter().rev() {
         let id = &record.task.id;
@@ -200,13 +229,16 @@ fn rebase(project: &Project, worktree: &mut Worktree, tip: &str, progress: &dyn 
 }
 
 /// Two changes that pass alone may fail together.
-fn verify_again(project: &Project, worktree: &Worktree, tasks: &[TaskRecord], progress: &dyn Fn(&str)) -> Result<()> {
+fn verify_again(
+    project: &Project,
+    worktree: &Worktree,
+    tasks: &[TaskRecord],
+    reuse: Reuse,
+    progress: &dyn Fn(&str),
+) -> Result<()> {
     let Worktree { path, base, target, .. } = worktree;
-    let report = Subject::measure(project, path, Some(base))?.verify(
-        &tasks.iter().collect::<Vec<_>>(),
-        Reuse::Passes,
-        progress,
-    )?;
+    let report =
+        Subject::measure(project, path, Some(base))?.verify(&tasks.iter().collect::<Vec<_>>(), reuse, progress)?;
     if let Some(failed) =
         report.results.iter().map(|result| &result.evidence).find(|evidence| evidence.status != Outcome::Pass)
     {
@@ -217,52 +249,6 @@ fn verify_again(project: &Project, worktree: &Worktree, tasks: &[TaskRecord], pr
             failed.summary,
             failed.output,
             text::quote_path(path)
-        );
-    }
-    Ok(())
-}
-
-/// Where the target is checked out, git moves the files too, and refuses rather than overwrite a person's work.
-fn fast_forward(project: &Project, worktree: &Worktree, tip: &str, head: &str) -> Result<()> {
-    let (git, reference) = (Git::at(project.repo.root()), format!("refs/heads/{}", worktree.target));
-    if project.repo.is_rebasing(&reference) {
-        bail!(
-            WorktreeLandingFailed,
-            "Someone is in the middle of rebasing {}, and would undo a landing. Once that has ended, run `agent-ops worktree finish {}`.",
-            worktree.target,
-            worktree.name
-        );
-    }
-    let fields = {
-        let _turn = super::take_turn(project, &|_| {})?;
-        git.paths(&["worktree", "list", "--porcelain", "-z"])?
-    };
-    let at = fields.iter().position(|field| field.to_str() == Some(&format!("branch {reference}")));
-    let place = at.and_then(|at| {
-        fields[..at].iter().rev().find_map(|field| field.as_os_str().as_bytes().strip_prefix(b"worktree "))
-    });
-    let holder = place.map(|bytes| Path::new(OsStr::from_bytes(bytes)));
-    holder.map(integrate::require_room).transpose()?;
-    let moved = match holder {
-        Some(checkout) => Git::at(checkout).attempt_whole(&[
-            "merge",
-            "--quiet",
-            "--ff-only",
-            "--no-squash",
-            "--no-autostash",
-            "--no-overwrite-ignore",
-            head,
-        ])?,
-        None => git.attempt(&["update-ref", "-m", "agent-ops: finish", &reference, head, tip])?,
-    };
-    if !moved.success() {
-        bail!(
-            WorktreeLandingFailed,
-            "Git would not move {}, and nothing was changed:\n{}\nIf that is a person's uncommitted work, leave it and tell them. \
-             Afterwards run `agent-ops worktree finish {}`.",
-            worktree.target,
-            moved.tail(),
-            worktree.name
         );
     }
     Ok(())

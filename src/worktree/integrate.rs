@@ -1,149 +1,183 @@
 //! Brings a worktree up to its target: by a rebase when it lands, or by a merge that may leave conflicts to resolve.
 
-use std::path::{Path, PathBuf};
+use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{holdings, record, require_folder};
-use crate::error::{Result, bail};
+use super::base::set_base;
+use super::checks::{require_folder, require_room};
+use super::unsaved_work::{self, UnsavedWork};
+use super::{interruption, rescue, set_aside, sparse, submodules};
+use crate::error::{Error, Result, bail};
 use crate::fs::{self, Mode};
-use crate::git::{Git, Repo};
+use crate::git::{Git, ReflogMark, Repo};
+use crate::process::Finished;
 use crate::project::Project;
-use crate::store::{Conflict, Worktree};
+use crate::store::Worktree;
 use crate::task;
 use crate::text::{self, json};
-use crate::verify::Subject;
+use crate::verify::{SLOT_VARIABLE, Subject};
 
 /// In the worktree's git directory while we move its branch, so that a killed run can be undone or finished.
 const JOURNAL: &str = "agent-ops-moving.json";
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 struct Move {
     from: String,
     onto: String,
-    reflog_length: u64,
+    /// What was checked out, if it was a branch.
+    branch: Option<String>,
+    reflog: ReflogMark,
+    /// Of the git that makes the move.
+    mark: String,
 }
 
-pub(super) fn tip(project: &Project, worktree: &Worktree) -> Result<String> {
-    let Worktree { target, branch, .. } = worktree;
-    match Git::at(project.repo.root()).commit(&format!("refs/heads/{target}"))? {
-        Some(tip) => Ok(tip),
-        None => bail!(
-            WorktreeLandingFailed,
-            "The target branch {target} is gone. A person can make it again, or merge {branch}."
-        ),
+/// Undoes a move that was killed, or does the bookkeeping of one that had ended.
+pub(super) fn settle(project: &Project, worktree: &mut Worktree, progress: &dyn Fn(&str)) -> Result<()> {
+    let Some(repo) = Repo::at(&worktree.path) else { return Ok(()) };
+    let journal = fs::read(&repo.git_dir.join(JOURNAL), fs::MIB)?;
+    let Some(planned) = journal.and_then(|bytes| serde_json::from_slice::<Move>(&bytes).ok()) else { return Ok(()) };
+    if interruption::wait_for_git(&planned.mark) {
+        interruption::free_own_locks(project, worktree)?;
     }
-}
-
-/// After a merge or a rebase by any hand, what came from the target is no longer the worktree's change.
-pub(super) fn advance_base(project: &Project, worktree: &mut Worktree) -> Result<()> {
     let git = Git::at(&worktree.path);
-    let Some(tip) = git.commit(&format!("refs/heads/{}", worktree.target))?.filter(|tip| *tip != worktree.base) else {
-        return Ok(());
-    };
-    match git.merge_base("HEAD", &tip)? {
-        Some(shared) if shared != worktree.base && git.is_ancestor(&worktree.base, &shared)? => {
-            if worktree.conflict.is_none() && resolved_by_hand(&git, &worktree.base)? {
-                note_conflict(project, worktree)?;
-            }
-            set_base(project, worktree, shared)
+    let is_unfinished = repo.unfinished_command().is_some();
+    if is_unfinished || git.commit("HEAD")?.as_ref() == Some(&planned.from) {
+        // Someone may have edited the files since.
+        let unsaved = UnsavedWork { uncommitted: git.is_dirty()?, ..UnsavedWork::default() };
+        if let Some(reference) = rescue::save_commits(project, worktree, &unsaved, &rescue::label(&worktree.name))? {
+            progress(&format!(
+                "Undoing a merge or rebase that was cut short. The files as they were are in {reference}."
+            ));
         }
-        _ => Ok(()),
+        abort(&repo, &planned)?;
+        discard_half_written(worktree, &planned, is_unfinished)?;
     }
+    conclude(project, worktree, &repo, &planned)
 }
 
-/// Whether a merge since `base` differs from what git would have made alone. A git too old to say says no.
-fn resolved_by_hand(git: &Git, base: &str) -> Result<bool> {
-    let shown = git.attempt(&[
-        "log",
-        "--first-parent",
-        "--merges",
-        "--remerge-diff",
-        "--format=",
-        "--no-show-signature",
-        &format!("{base}..HEAD"),
-    ])?;
-    Ok(shown.success() && !shown.stdout.trim_ascii().is_empty())
-}
-
-pub(super) fn note_conflict(project: &Project, worktree: &mut Worktree) -> Result<()> {
-    let earlier_tasks =
-        project.store()?.worktree_tasks(&worktree.name)?.into_iter().map(|record| record.task.id).collect();
-    worktree.conflict =
-        Some(Conflict { base: worktree.base.clone(), earlier_tasks, attempted: worktree.conflict.is_some() });
-    record::save(project, worktree)
-}
-
-fn set_base(project: &Project, worktree: &mut Worktree, base: String) -> Result<()> {
-    let store = project.store()?;
-    worktree.base = base;
-    store.transaction(|| {
-        store
-            .worktree_tasks(&worktree.name)?
-            .iter()
-            .try_for_each(|record| store.move_task(&record.task.id, worktree))?;
-        record::save(project, worktree)
-    })
-}
-
-/// Undoes a move that did not end, and does the bookkeeping of one that did.
-pub(super) fn settle(project: &Project, worktree: &mut Worktree) -> Result<()> {
-    let (git, Some(repo)) = (Git::at(&worktree.path), Repo::at(&worktree.path)) else { return Ok(()) };
-    let journal = repo.git_dir.join(JOURNAL);
-    let Some(Move { from, onto, reflog_length }) =
-        fs::read(&journal, fs::MIB)?.and_then(|bytes| serde_json::from_slice(&bytes).ok())
-    else {
+fn abort(repo: &Repo, planned: &Move) -> Result<()> {
+    let git = Git::at(&repo.checkout);
+    let Some(command) = repo.unfinished_command() else { return Ok(()) };
+    if git.attempt_plainly(&[command, "--abort"])?.success() {
         return Ok(());
-    };
-    if let Some(command) = repo.unfinished_command() {
-        let undone = git.attempt(&[command, "--abort"])?;
-        if !undone.success() {
-            let (place, branch) = (text::quote_path(&worktree.path), text::quote(&worktree.branch));
-            bail!(
-                WorktreeLandingFailed,
-                "Git could not undo a {command} that was cut short:\n{}\nNo commit is lost. Mend that; if it persists, a person \
-                 can run `git -C {place} {command} --quit && git -C {place} checkout -f -B {branch} {from}`.",
-                undone.tail()
-            );
-        }
-    } else if git.is_ancestor(&onto, "HEAD")? {
-        let moves = repo.head_moves_since(reflog_length);
-        // Anything else that moved HEAD since is work that no review has seen.
-        if moves.iter().all(|(_, reason)| reason.starts_with("rebase") || reason.starts_with("merge")) {
-            let subject =
-                |commit: &str, base| Subject::of(project, &worktree.path, git.tree_of(Some(commit))?, Some(base));
-            task::carry_reviews(project, &subject(&from, &worktree.base)?, &subject("HEAD", &onto)?)?;
-            worktree.moved_to = git.commit("HEAD")?;
-        }
-        // A conflict that went away needs no resolution.
-        worktree.conflict.take_if(|conflict| conflict.base == worktree.base);
-        set_base(project, worktree, onto)?;
     }
-    fs::remove(&journal)
-}
-
-/// Git cannot undo a change to a checkout's files that runs out of space half-way.
-pub(super) fn require_room(checkout: &Path) -> Result<()> {
-    const MIN_FREE_MIB: u64 = 4;
-    if fs::free_bytes(checkout).is_some_and(|free| free < MIN_FREE_MIB * fs::MIB) {
-        let place = text::quote_path(checkout);
-        bail!(
-            Io,
-            "Less than {MIN_FREE_MIB} MiB is free for {place}, so its files were left alone. Free some space and try again."
-        );
+    // Git was killed while it wrote its own notes on the rebase, and cannot read them.
+    let start = planned.branch.as_deref().map_or(vec!["--detach"], |branch| vec!["-B", branch]);
+    let checkout = ["-c", "core.hooksPath=/dev/null", "checkout", "--quiet", "--force", "--no-recurse-submodules"];
+    git.bytes(&[&checkout[..], &start, &[&planned.from]].concat())?;
+    let notes = repo.git_dir.join("rebase-merge");
+    if notes.exists() {
+        std::fs::remove_dir_all(&notes).map_err(Error::io("remove", &notes))?;
     }
     Ok(())
 }
 
+/// Git writes files before it writes the index, so it does not know that it changed them.
+fn discard_half_written(worktree: &Worktree, planned: &Move, was_replaying: bool) -> Result<()> {
+    let git = Git::at(&worktree.path);
+    let mut touched: BTreeSet<_> = git.entry_changes(&worktree.base, &planned.onto)?.into_keys().collect();
+    if was_replaying {
+        let own = format!("{}..{}", worktree.base, planned.from);
+        touched.extend(git.paths(&[
+            "log",
+            "-z",
+            "--format=",
+            "--name-only",
+            "--no-renames",
+            "--no-show-signature",
+            &own,
+        ])?);
+    }
+    let mut dirty = git.status()?.1;
+    dirty.retain(|name| touched.contains(name));
+    let mut tracked = Vec::new();
+    for name in &dirty {
+        if git.entry("HEAD", name)?.is_some() {
+            tracked.push(name.clone());
+        } else if !worktree.path.join(name).is_dir() {
+            fs::remove(&worktree.path.join(name))?;
+        }
+    }
+    git.for_paths(&["reset", "--quiet", "HEAD"], &dirty)?;
+    git.for_paths(&["checkout-index", "--force", "--index"], &tracked)
+}
+
+fn conclude(project: &Project, worktree: &mut Worktree, repo: &Repo, planned: &Move) -> Result<()> {
+    let git = Git::at(&worktree.path);
+    set_aside::put_back(repo)?;
+    if git.is_ancestor(&planned.onto, "HEAD")? {
+        let moves = git.head_moves_since(&planned.reflog)?;
+        // Anything else that moved HEAD since is work that no review has seen.
+        if moves.iter().all(|step| step.reason.starts_with("rebase") || step.reason.starts_with("merge")) {
+            let before = Subject::of(project, &worktree.path, git.tree_of(Some(&planned.from))?, Some(&worktree.base))?;
+            let after = Subject::of(project, &worktree.path, git.tree_of(Some("HEAD"))?, Some(&planned.onto))?;
+            task::carry_reviews(project, &before, &after)?;
+            worktree.moved_to = git.commit("HEAD")?;
+        }
+        // A conflict that went away needs no resolution.
+        worktree.conflict.take_if(|conflict| conflict.base == worktree.base);
+        set_base(project, worktree, planned.onto.clone())?;
+    }
+    fs::remove(&repo.git_dir.join(JOURNAL))?;
+    submodules::follow(project, &worktree.path, Some(&planned.from))
+}
+
 /// Puts the worktree's commits on top of `tip`, or returns the files that conflict and leaves it as it was.
-/// A rebase would undo an earlier merge and meet its conflicts again, so such a branch is merged.
 pub(super) fn catch_up(project: &Project, worktree: &mut Worktree, tip: &str, merging: bool) -> Result<Vec<PathBuf>> {
-    let (git, repo) = (Git::at(&worktree.path), require_folder(worktree)?);
+    let repo = require_folder(project, worktree)?;
+    let git = Git::at(&worktree.path);
     require_room(&worktree.path)?;
-    let incoming = git.paths(&["diff-tree", "-r", "-z", "--name-only", &worktree.base, tip])?;
-    if let Some(file) =
-        holdings::ignored_work(project, &repo)?.iter().find(|file| incoming.iter().any(|name| file.starts_with(name)))
-    {
+    let untracked_here = set_aside::now_ignored(&worktree.path, &worktree.base)?;
+    require_no_overwrite(project, worktree, &repo, tip, &untracked_here)?;
+    let merges = must_merge(worktree, tip, merging)?;
+    if sparse::is_on(&git)? {
+        sparse::include(&git, &git.entry_changes(&worktree.base, "HEAD")?.into_keys().collect::<Vec<_>>())?;
+    }
+    let planned = Move {
+        from: git.text(&["rev-parse", "HEAD"])?,
+        onto: tip.to_owned(),
+        branch: git.branch()?,
+        reflog: git.reflog_mark()?,
+        mark: text::token()?,
+    };
+    fs::write(&repo.git_dir.join(JOURNAL), json::pretty(&planned).as_bytes(), Mode::Shared)?;
+    set_aside::take(&repo, &untracked_here)?;
+    let git = git.with(interruption::MARK, &planned.mark).with(SLOT_VARIABLE, worktree.slot.to_string());
+    let moved = if merges {
+        merge(&git, worktree, tip)?
+    } else {
+        git.attempt_plainly(&["rebase", "--quiet", "--onto", tip, &worktree.base])?
+    };
+    let conflicts = if moved.success() { Vec::new() } else { git.unmerged()? };
+    if moved.success() || !conflicts.is_empty() {
+        abort(&repo, &planned)?;
+        conclude(project, worktree, &repo, &planned)?;
+        return Ok(conflicts);
+    }
+    settle(project, worktree, &|_| {})?;
+    bail!(
+        WorktreeLandingFailed,
+        "Git could not bring the worktree up to {}, and the branch is as it was:\n{}\nMend that and try again.",
+        worktree.target,
+        moved.tail()
+    )
+}
+
+/// Git overwrites an ignored file without a word. Those in `kept` are out of its way.
+fn require_no_overwrite(
+    project: &Project,
+    worktree: &Worktree,
+    repo: &Repo,
+    tip: &str,
+    kept: &[PathBuf],
+) -> Result<()> {
+    let incoming = Git::at(&worktree.path).entry_changes(&worktree.base, tip)?;
+    let mut ignored = unsaved_work::ignored_work(project, repo)?;
+    ignored.retain(|file| !kept.contains(file));
+    if let Some(file) = ignored.iter().find(|file| file.ancestors().any(|name| incoming.contains_key(name))) {
         bail!(
             WorktreeDirty,
             "{} now tracks {}, which would overwrite the ignored file that was edited here. Give that another name, and try again.",
@@ -151,51 +185,44 @@ pub(super) fn catch_up(project: &Project, worktree: &mut Worktree, tip: &str, me
             text::quote_path(file)
         );
     }
-    let journal =
-        Move { from: git.text(&["rev-parse", "HEAD"])?, onto: tip.to_owned(), reflog_length: repo.reflog_length() };
-    let has_merges = || {
-        git.text(&["rev-list", "--merges", "-1", &format!("{}..HEAD", worktree.base)]).map(|found| !found.is_empty())
-    };
-    let merges = (merging || has_merges()?) && git.is_ancestor(&worktree.base, tip)?;
-    fs::write(&repo.git_dir.join(JOURNAL), json::pretty(&journal).as_bytes(), Mode::Shared)?;
-    let moved = if merges {
-        merge(&git, worktree, tip)?
-    } else {
-        git.attempt(&[
-            "rebase",
-            "--quiet",
-            "--no-autostash",
-            "--no-autosquash",
-            "--no-update-refs",
-            "--onto",
-            tip,
-            &worktree.base,
-        ])?
-    };
-    let conflicts = if moved.success() { Vec::new() } else { git.unmerged()? };
-    settle(project, worktree)?;
-    if !moved.success() && conflicts.is_empty() {
-        bail!(
-            WorktreeLandingFailed,
-            "Git could not bring the worktree up to {}, and the branch is as it was:\n{}\nMend that and try again.",
-            worktree.target,
-            moved.tail()
-        );
-    }
-    Ok(conflicts)
+    Ok(())
 }
 
-pub(super) fn merge(git: &Git, worktree: &Worktree, tip: &str) -> Result<crate::process::Finished> {
-    let message = format!("Merge {} into {}", worktree.target, worktree.branch);
-    // A resolution that git remembers is one that nobody has reviewed here.
-    let options = [
-        "--quiet",
-        "--ff",
-        "--commit",
-        "--no-squash",
-        "--no-autostash",
-        "--no-rerere-autoupdate",
-        "--no-overwrite-ignore",
-    ];
-    git.attempt(&[&["merge"][..], &options, &["--message", &message, tip]].concat())
+/// A rebase would undo an earlier merge and meet its conflicts again, and would copy commits that a remote has.
+/// A merge would bring back what was dropped from the target.
+fn must_merge(Worktree { path, base, target, .. }: &Worktree, tip: &str, is_wanted: bool) -> Result<bool> {
+    let git = Git::at(path);
+    let is_published = git.is_any_published(&["HEAD", &format!("^{base}"), &format!("^{tip}")])?;
+    if git.is_ancestor(base, tip)? {
+        let has_merges = !git.text(&["rev-list", "--merges", "-1", &format!("{base}..HEAD")])?.is_empty();
+        return Ok(is_wanted || is_published || has_merges);
+    }
+    if !is_published {
+        return Ok(false);
+    }
+    let shared = git.merge_base(base, "HEAD")?;
+    if !shared.map_or(Ok(true), |shared| git.is_ancestor(&shared, tip))? && !git.is_ancestor(tip, "HEAD")? {
+        let place = text::quote_path(path);
+        bail!(
+            WorktreeLandingFailed,
+            "{target} was rewritten, and a remote has commits of this worktree. A merge would bring back what {target} dropped, \
+             and a rebase would rewrite what is published. A person must choose, in {place}: `git merge {target}`, or \
+             `git rebase --onto {target} {base:.12}`."
+        );
+    }
+    Ok(true)
+}
+
+/// Merges although it conflicts.
+pub(super) fn leave_markers(project: &Project, worktree: &Worktree, tip: &str) -> Result<()> {
+    let repo = require_folder(project, worktree)?;
+    set_aside::take(&repo, &set_aside::now_ignored(&worktree.path, &worktree.base)?)?;
+    let merged = merge(&Git::at(&worktree.path), worktree, tip);
+    set_aside::put_back(&repo).and(merged)?;
+    submodules::follow(project, &worktree.path, Some("HEAD"))
+}
+
+fn merge(git: &Git, worktree: &Worktree, tip: &str) -> Result<Finished> {
+    let message = format!("Merge {} into {}\n", worktree.target, worktree.branch);
+    git.attempt_plainly(&["merge", "--quiet", "--ff", "--no-overwrite-ignore", "--message", &message, tip])
 }

@@ -9,7 +9,7 @@ use crate::git::Git;
 use crate::store::{Criterion, TaskId, TaskRecord, Worktree};
 use crate::text::{self, json, secrets};
 
-const REFERENCE: &str = "refs/notes/agent-ops";
+pub(super) const REFERENCE: &str = "refs/notes/agent-ops";
 const MAX_INTENTS: usize = 8;
 
 #[derive(Serialize, Deserialize)]

@@ -8,9 +8,8 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use super::root;
 use crate::error::Result;
-use crate::fs::{self, Mode};
+use crate::fs::{self, Mode, path};
 use crate::git::Repo;
 use crate::project::Project;
 use crate::store::Worktree;
@@ -20,9 +19,73 @@ use crate::text::json;
 const WRITTEN: &str = "agent-ops-written";
 
 pub(super) fn save(project: &Project, worktree: &Worktree) -> Result<()> {
-    project.store()?.save_worktree(worktree)?;
-    let file = Repo::at(&worktree.path).map(|repo| repo.git_dir.join(Worktree::COPY));
-    file.map_or(Ok(()), |file| fs::write(&file, json::pretty(worktree).as_bytes(), Mode::Shared))
+    let repo = Repo::at(&worktree.path).filter(|repo| repo.common_dir == project.repo.common_dir);
+    save_in(project, worktree, repo.as_ref().map(|repo| repo.git_dir.as_path()))
+}
+
+/// The copy is written first, so it is never the older of the two.
+pub(super) fn save_in(project: &Project, worktree: &Worktree, git_dir: Option<&Path>) -> Result<()> {
+    let store = project.store()?;
+    store.transaction(|| {
+        fs::remove(&agreement_file(project))?;
+        if let Some(git_dir) = git_dir {
+            fs::write(&git_dir.join(Worktree::COPY), json::pretty(worktree).as_bytes(), Mode::Shared)?;
+        }
+        store.save_worktree(worktree)
+    })
+}
+
+/// Also tells its tasks where it lies and what its base is.
+pub(super) fn save_with_tasks(project: &Project, worktree: &Worktree) -> Result<()> {
+    let store = project.store()?;
+    store.transaction(|| {
+        for record in store.worktree_tasks(&worktree.name)? {
+            store.move_task(&record.task.id, worktree)?;
+        }
+        save(project, worktree)
+    })
+}
+
+/// Holds a digest of the store's records, as they were when they last agreed with their copies.
+pub(super) fn agreement_file(project: &Project) -> PathBuf {
+    project.state_dir().join("worktrees-agree")
+}
+
+/// Each copy in the repository, with the git directory that holds it.
+pub(super) fn copies(repo: &Repo) -> impl Iterator<Item = (PathBuf, Worktree)> {
+    let git_dirs = repo.common_dir.join("worktrees").read_dir().into_iter().flatten().flatten();
+    git_dirs.filter_map(|item| Some((item.path(), Worktree::in_git_dir(&item.path())?)))
+}
+
+/// A worktree's git directory outlives its folder, until `git worktree prune`.
+pub(super) fn git_dir_of(project: &Project, name: &str) -> Option<PathBuf> {
+    copies(&project.repo).find(|(_, copy)| copy.name == name).map(|(git_dir, _)| git_dir)
+}
+
+/// The git directory that a folder's `.git` file names. It may be gone.
+pub(super) fn git_dir_named_by(folder: &Path) -> Option<PathBuf> {
+    read_pointer(&folder.join(".git"), "gitdir: ")
+}
+
+/// The folder that a git directory takes for its own. It may be gone.
+pub(super) fn folder_named_by(git_dir: &Path) -> Option<PathBuf> {
+    read_pointer(&git_dir.join("gitdir"), "")?.parent().map(Path::to_owned)
+}
+
+fn read_pointer(file: &Path, prefix: &str) -> Option<PathBuf> {
+    let bytes = fs::read(file, fs::MIB).ok()??;
+    let named = bytes.strip_prefix(prefix.as_bytes())?.trim_ascii_end();
+    Some(path::real(&file.parent()?.join(OsStr::from_bytes(named))))
+}
+
+/// Tells a git directory where its folder is. `git worktree repair` would, in a copy, take the original's worktree.
+pub(super) fn name_folder(git_dir: &Path, folder: &Path) -> Result<()> {
+    fs::write(&git_dir.join("gitdir"), &[folder.as_os_str().as_bytes(), b"/.git\n"].concat(), Mode::Shared)
+}
+
+/// Tells a folder where its git directory is.
+pub(super) fn name_git_dir(folder: &Path, git_dir: &Path) -> Result<()> {
+    fs::write(&folder.join(".git"), &[b"gitdir: ", git_dir.as_os_str().as_bytes(), b"\n"].concat(), Mode::Shared)
 }
 
 /// Whether git ignores the file is asked only when the worktree is removed. Failing to note it must not stop a write.
@@ -35,60 +98,4 @@ pub(super) fn written(repo: &Repo) -> Result<BTreeSet<PathBuf>> {
     let all = fs::read(&repo.git_dir.join(WRITTEN), 1024 * fs::MIB)?.unwrap_or_default();
     let paths = all.split(|&byte| byte == 0).map(|path| Path::new(OsStr::from_bytes(path)));
     Ok(paths.filter_map(|path| path.strip_prefix(&repo.checkout).ok()).map(Path::to_owned).collect())
-}
-
-/// The worktrees in our folder that are not among `known`.
-pub fn unrecorded(project: &Project, known: &[Worktree]) -> Vec<PathBuf> {
-    let items = root(project).read_dir().into_iter().flatten().flatten();
-    let folders = items.filter(|item| !item.file_name().as_bytes().starts_with(b".")).map(|item| item.path());
-    let ours = |path: &PathBuf| Repo::at(path).is_some_and(|repo| repo.common_dir == project.repo.common_dir);
-    let mut found: Vec<_> =
-        folders.filter(|path| known.iter().all(|worktree| worktree.path != *path)).filter(ours).collect();
-    found.sort();
-    found
-}
-
-/// Takes back the worktrees that a new store does not know, as after `git clean -x`.
-/// Each way to make one comes here first, so a store that knows any worktree knows them all.
-pub fn reclaim(project: &Project) -> Result<()> {
-    let root = root(project);
-    if !root.exists() {
-        return Ok(());
-    }
-    if let Some(oldest) = project.store()?.oldest_worktree()? {
-        return if oldest.path.starts_with(&root) { Ok(()) } else { follow_move(project, &root) };
-    }
-    let lost: Vec<_> = unrecorded(project, &[]).iter().filter_map(|path| Worktree::at(path)).collect();
-    if lost.is_empty() {
-        return Ok(());
-    }
-    super::create_root(project)?;
-    let store = project.store()?;
-    store.transaction(|| lost.iter().try_for_each(|worktree| store.save_worktree(worktree)))
-}
-
-/// After the repository's folder was moved or copied, joins each worktree in it to this repository again.
-/// `git worktree repair` would, in a copy, take the worktree away from the original.
-fn follow_move(project: &Project, root: &Path) -> Result<()> {
-    let store = project.store()?;
-    // The oldest goes last, since it is what says that all is done.
-    for known in store.worktrees()?.into_iter().rev() {
-        let moved = Worktree { path: root.join(&known.name), ..known.clone() };
-        let pointer = moved.path.join(".git");
-        let Some(old) = fs::read(&pointer, fs::MIB).ok().flatten().filter(|_| moved.path != known.path) else {
-            continue;
-        };
-        let name = Path::new(OsStr::from_bytes(old.trim_ascii_end())).file_name().unwrap_or_default();
-        let git_dir = project.repo.common_dir.join("worktrees").join(name);
-        if Worktree::in_git_dir(&git_dir).is_some_and(|copy| copy.name == known.name) {
-            fs::write(&git_dir.join("gitdir"), &[pointer.as_os_str().as_bytes(), b"\n"].concat(), Mode::Shared)?;
-            fs::write(&pointer, &[b"gitdir: ", git_dir.as_os_str().as_bytes(), b"\n"].concat(), Mode::Shared)?;
-            store
-                .worktree_tasks(&moved.name)?
-                .iter()
-                .try_for_each(|record| store.move_task(&record.task.id, &moved))?;
-            save(project, &moved)?;
-        }
-    }
-    Ok(())
 }

@@ -1,13 +1,19 @@
 //! Takes worktrees away, and loses nothing in doing so.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde::Serialize;
 
-use super::holdings::Holdings;
-use super::{is_in_use, reclaim, require_outside, require_writable_git, take_own_turn, take_turn};
+use super::checks::{require_outside, require_writable_git};
+use super::layout::root;
+use super::locks::{lock_name, take_turn};
+use super::lookup::take_own_turn;
+use super::ownership::{is_in_use, owner};
+use super::reclaim::reclaim;
+use super::unsaved_work::UnsavedWork;
+use super::{fast_forward, interruption, record, rescue, set_aside, shared_hooks};
 use crate::error::{Error, Result, bail};
-use crate::fs::{self, Mode};
+use crate::fs;
 use crate::git::{Git, Repo};
 use crate::project::Project;
 use crate::session::Caller;
@@ -37,7 +43,9 @@ pub fn remove(project: &Project, caller: &Caller, name: &str, force: bool, progr
     require_writable_git(project)?;
     let (_turn, worktree) = take_own_turn(project, caller, name, progress)?;
     require_outside(project, &worktree, "remove")?;
-    take_away(project, &worktree, force, progress)
+    let removal =
+        fast_forward::resume(project, &worktree).and_then(|()| take_away(project, &worktree, force, progress));
+    removal.map_err(|error| interruption::name_stale_locks(project, &worktree, error))
 }
 
 /// Removes the worktrees that hold nothing and whose owners are gone.
@@ -52,20 +60,21 @@ pub fn prune(project: &Project, progress: &dyn Fn(&str)) -> Result<(Vec<Removal>
             Err(error) => kept.push(Kept { name, reason: error.message }),
         }
     }
-    sweep(&super::root(project));
+    sweep(&root(project), progress);
     Ok((removed, kept))
 }
 
 /// The error is why it stays.
 fn prune_one(project: &Project, name: &str, progress: &dyn Fn(&str)) -> Result<Option<Removal>> {
-    let (turn, worktree) = (project.try_lock(&super::lock_name(name))?, project.store()?.worktree(name)?);
+    let (turn, worktree) = (project.try_lock(&lock_name(name))?, project.store()?.worktree(name)?);
     let Some(worktree) = worktree else { return Ok(None) };
     if turn.is_none() || is_in_use(project, &worktree)? || project.repo.checkout == worktree.path {
-        bail!(WorktreeOwnerActive, "It is in use by {}.", super::owner(&worktree));
+        bail!(WorktreeOwnerActive, "It is in use by {}.", owner(&worktree));
     }
-    let holdings = Holdings::of(project, &worktree)?;
-    if let Some(work) =
-        holdings.at_risk().or_else(|| (!holdings.ignored.is_empty()).then(|| "ignored files that were edited".into()))
+    let unsaved = UnsavedWork::of(project, &worktree)?;
+    if let Some(work) = unsaved
+        .at_risk()
+        .or_else(|| (!unsaved.ignored.is_empty()).then(|| "ignored files that exist nowhere else".into()))
     {
         bail!(WorktreeHoldsWork, "It holds {work}.");
     }
@@ -80,113 +89,68 @@ pub(super) fn take_away(
     progress: &dyn Fn(&str),
 ) -> Result<Removal> {
     let Worktree { name, path, branch, .. } = worktree;
-    if Repo::at(path).is_some_and(|repo| repo.git_dir.join("locked").exists()) {
+    let repo = Repo::at(path);
+    let git_dir = record::git_dir_of(project, name);
+    if git_dir.as_ref().is_some_and(|git_dir| git_dir.join("locked").exists()) {
         bail!(
             WorktreeHoldsWork,
             "The worktree `{name}` is locked. A person can run `git worktree unlock {}`.",
             text::quote_path(path)
         );
     }
-    let (git, holdings) = (Git::at(project.repo.root()), Holdings::of(project, worktree)?);
-    let tip = git.commit(&format!("refs/heads/{branch}"))?;
-    if let Some(work) = holdings.at_risk().filter(|_| !force) {
+    repo.iter().try_for_each(set_aside::put_back)?;
+    let git = Git::at(project.repo.root());
+    let unsaved = UnsavedWork::of(project, worktree)?;
+    let tip = git.branch_tip(branch)?;
+    if let Some(work) = unsaved.at_risk().filter(|_| !force) {
         bail!(
             WorktreeHoldsWork,
             "The worktree `{name}` holds {work}. Land that with `agent-ops worktree finish {name}`. A person can set it aside with \
              `agent-ops worktree remove {name} --force`."
         );
     }
-    let label = format!("{name}-{}", jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S-%3f"));
-    let saved = save_files(project, path, &holdings, &label)?.map(|folder| folder.display().to_string());
-    let rescue_ref = (holdings.uncommitted || !holdings.tips.is_empty())
-        .then(|| rescue(&git, worktree, &holdings, &label))
-        .transpose()?;
+    let label = rescue::label(name);
+    let saved = rescue::save_files(project, path, &unsaved, &label)?.map(|folder| folder.display().to_string());
+    let rescue_ref = rescue::save_commits(project, worktree, &unsaved, &label)?;
 
     // One rename, so that a kill leaves the whole folder or none of it.
     let doomed = path.with_file_name(format!("{DOOMED}{label}"));
     {
         let _turn = take_turn(project, progress)?;
+        shared_hooks::release(project, worktree, progress)?;
         if path.exists() {
             std::fs::rename(path, &doomed).map_err(Error::io("remove", path))?;
         }
         // This fails only if git has forgotten the worktree already.
         git.attempt(&["worktree".as_ref(), "remove".as_ref(), "--force".as_ref(), path.as_os_str()])?;
+        // A copy of the record that stayed would bring the worktree back.
+        git_dir.iter().try_for_each(|git_dir| fs::remove(&git_dir.join(Worktree::COPY)))?;
         if let Some(tip) = tip {
             git.bytes(&["update-ref", "-d", &format!("refs/heads/{branch}"), &tip])?;
         }
         let store = project.store()?;
         store.transaction(|| store.delete_worktree(name, project.repo.root()))?;
     }
-    sweep(path.parent().unwrap_or(path));
+    sweep(path.parent().unwrap_or(path), progress);
     Ok(Removal { name: name.clone(), rescue_ref, saved })
 }
 
 /// Deletes what this or a killed removal renamed. What will not go now goes next time.
-fn sweep(root: &Path) {
+fn sweep(root: &Path, progress: &dyn Fn(&str)) {
     let items = root.read_dir().into_iter().flatten().flatten();
     for item in items.filter(|item| item.file_name().as_encoded_bytes().starts_with(DOOMED.as_bytes())) {
-        let _ = std::fs::remove_dir_all(item.path());
-    }
-}
-
-fn save_files(project: &Project, top: &Path, holdings: &Holdings, label: &str) -> Result<Option<PathBuf>> {
-    if holdings.ignored.is_empty() && holdings.nested.is_empty() {
-        return Ok(None);
-    }
-    let all = project.keepsake_dir("rescued");
-    fs::create_ignored_dir(&all, Mode::Private)?;
-    let folder = all.join(label);
-    for name in holdings.ignored.iter().chain(&holdings.nested) {
-        fs::copy_tree(&top.join(name), &folder.join(name))?;
-    }
-    // A submodule's history is in the worktree's git directory, which is about to go.
-    let files = holdings.nested.iter().flat_map(|name| walkdir::WalkDir::new(top.join(name))).flatten();
-    for pointer in files.filter(|entry| entry.file_name() == ".git" && entry.file_type().is_file()) {
-        let Some(repo) = pointer.path().parent().and_then(Repo::at).filter(|repo| !repo.is_linked()) else { continue };
-        let copy = folder.join(pointer.path().strip_prefix(top).unwrap_or(pointer.path()));
-        fs::remove(&copy)?;
-        fs::copy_tree(&repo.git_dir, &copy)?;
-        Git::at(&all).attempt(&[
-            "config".as_ref(),
-            "--file".as_ref(),
-            copy.join("config").as_os_str(),
-            "--unset".as_ref(),
-            "core.worktree".as_ref(),
-        ])?;
-    }
-    Ok(Some(folder))
-}
-
-fn rescue(main: &Git, worktree: &Worktree, holdings: &Holdings, label: &str) -> Result<String> {
-    let (mut parents, reference) = (holdings.tips.clone(), format!("refs/agent-ops/rescue/{label}"));
-    let tree = if holdings.uncommitted {
-        let git = Git::at(&worktree.path);
-        let head = git.text(&["rev-parse", "HEAD"])?;
-        parents.retain(|tip| *tip != head);
-        parents.insert(0, head);
-        git.tree_of_everything_but(&holdings.nested)?
-    } else {
-        main.tree_of(parents.first().map(String::as_str))?.to_string()
-    };
-    let commit = match &parents[..] {
-        [only] if !holdings.uncommitted => only.clone(),
-        _ => {
-            let message = format!("Rescue the worktree {}", worktree.name);
-            let start = [
-                "-c",
-                "user.name=agent-ops",
-                "-c",
-                "user.email=agent-ops@localhost",
-                "commit-tree",
-                "--no-gpg-sign",
-                "-m",
-                &message,
-                &tree,
-            ];
-            main.text(&start.into_iter().chain(parents.iter().flat_map(|parent| ["-p", parent])).collect::<Vec<_>>())?
+        let folder = item.path();
+        let removed = std::fs::remove_dir_all(&folder).or_else(|_| {
+            rescue::open_to_owner(&folder);
+            std::fs::remove_dir_all(&folder)
+        });
+        if let Some(cause) = removed.err().filter(|cause| !fs::is_absent(cause)) {
+            let place = text::quote_path(&folder);
+            progress(&format!(
+                "Could not delete {place}: {cause}. It holds no work, and its files' owner can delete it."
+            ));
         }
-    };
-    main.bytes(&["update-ref", &reference, &commit]).map(|_| reference)
+    }
 }
 
 impl std::fmt::Display for Removal {

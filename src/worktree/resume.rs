@@ -1,6 +1,12 @@
 //! Hands a worktree to a new owner.
 
-use super::{add, is_in_use, lock_name, owner, reclaim, record, require_writable_git, take_turn, unrecorded};
+use super::checks::require_writable_git;
+use super::layout::{branch_of, create_root, root};
+use super::locks::{lock_name, take_turn};
+use super::lookup::get;
+use super::ownership::{is_in_use, owner};
+use super::reclaim::{reclaim, unrecorded};
+use super::{create, record};
 use crate::error::{Result, bail};
 use crate::git::Git;
 use crate::project::Project;
@@ -8,7 +14,8 @@ use crate::session::{Caller, Presence, Sign};
 use crate::store::{self, Worktree};
 use crate::text;
 
-/// With `force`, also from an owner that seems to be at work. A worktree in our folder that we did not make is adopted.
+/// With `force`, also from an owner that seems to be at work. A worktree in our folder that we did not make is adopted,
+/// and so is a branch of ours that has outlived its worktree.
 pub fn resume(
     project: &Project,
     caller: &Caller,
@@ -19,17 +26,19 @@ pub fn resume(
     require_writable_git(project)?;
     reclaim(project)?;
     let store = project.store()?;
-    let stray = || unrecorded(project, &[]).into_iter().find(|path| path.file_name() == Some(name.as_ref()));
-    if store.worktree(name)?.is_none() && stray().is_none() {
-        return super::get(project, name);
+    if store.worktree(name)?.is_none() && adoptable(project, name)?.is_none() {
+        return get(project, name);
     }
     {
         let _own_turn = project.lock(&lock_name(name), || progress("Waiting for another command on this worktree."))?;
         let _turn = take_turn(project, progress)?;
-        let mut worktree = match (store.worktree(name)?, stray()) {
-            (None, Some(path)) => adopted(project, name, path)?,
-            _ => super::get(project, name)?,
+        let mut worktree = match store.worktree(name)? {
+            Some(known) => known,
+            None => adoptable(project, name)?.map_or_else(|| get(project, name), Ok)?,
         };
+        if worktree.slot == 0 {
+            worktree.slot = store.free_slot()?;
+        }
         if worktree.session_id.as_ref() != caller.session() {
             if worktree.session_id.is_some() && !force && is_in_use(project, &worktree)? {
                 bail!(
@@ -57,32 +66,48 @@ pub fn resume(
             record::save(project, &worktree)
         })?;
     }
-    // This restores a folder that is gone, and ends a setup that failed.
-    add::obtain(project, caller, None, name, progress).map(|added| added.worktree)
+    // This restores a folder or a git directory that is gone, and ends a setup that failed.
+    create::obtain(project, caller, None, name, progress).map(|added| added.worktree)
 }
 
-fn adopted(project: &Project, name: &str, path: std::path::PathBuf) -> Result<Worktree> {
-    let (git, place) = (Git::at(&path), text::quote_path(&path));
-    if !name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c)) || name.starts_with('-') {
-        bail!(Usage, "`{name}` cannot name a worktree. A person can rename it with `git worktree move`.");
-    }
-    let Some(branch) = git.branch()? else {
-        bail!(WorktreeBaseUnknown, "{place} is on no branch. A person can make one there with `git switch -c NAME`.");
+/// The record for a worktree or a branch of this name that has none.
+fn adoptable(project: &Project, name: &str) -> Result<Option<Worktree>> {
+    let main = Git::at(project.repo.root());
+    let path = root(project).join(name);
+    let place = text::quote_path(&path);
+    let is_plain_name = name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c)) && !name.starts_with('-');
+    let branch = if unrecorded(project, &[]).contains(&path) {
+        if !is_plain_name {
+            bail!(Usage, "`{name}` cannot name a worktree. A person can rename it with `git worktree move`.");
+        }
+        let Some(branch) = Git::at(&path).branch()? else {
+            bail!(
+                WorktreeBaseUnknown,
+                "{place} is on no branch. A person can make one there with `git switch -c NAME`."
+            );
+        };
+        branch
+    } else {
+        let branch = branch_of(project, name)?;
+        if !text::is_id(name) || main.branch_tip(&branch)?.is_none() {
+            return Ok(None);
+        }
+        branch
     };
-    let (target, tip) = add::target(project)?;
-    let Some(base) = git.merge_base("HEAD", &tip)? else {
-        bail!(WorktreeBaseUnknown, "{place} shares no history with {target}, so it could never land there.");
+    let (target, tip) = create::target(project)?;
+    let Some(base) = main.merge_base(&format!("refs/heads/{branch}"), &tip)? else {
+        bail!(WorktreeBaseUnknown, "{branch} shares no history with {target}, so it could never land there.");
     };
-    super::create_root(project)?;
-    Ok(Worktree {
+    create_root(project)?;
+    let created_at = store::now();
+    Ok(Some(Worktree {
         name: name.to_owned(),
         path,
         branch,
         target,
         base,
-        slot: project.store()?.free_slot()?,
         ready: true,
-        created_at: store::now(),
+        created_at,
         ..Worktree::default()
-    })
+    }))
 }

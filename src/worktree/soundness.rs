@@ -1,27 +1,26 @@
 //! Faults in a branch that its tests would not show, and that must not land.
 
-use std::path::PathBuf;
-
-use super::holdings;
+use super::{markers, sparse, taken_back, unsaved_work};
 use crate::error::{Result, bail};
 use crate::git::{Git, Repo};
-use crate::project::Project;
 use crate::store::Worktree;
 use crate::text;
 
-pub(super) fn require(project: &Project, worktree: &Worktree, head: &str) -> Result<()> {
-    let (git, place) = (Git::at(&worktree.path), text::quote_path(&worktree.path));
+pub(super) fn require(worktree: &Worktree, head: &str) -> Result<()> {
+    let git = Git::at(&worktree.path);
+    let place = text::quote_path(&worktree.path);
     let changed = git.paths(&["diff-tree", "-r", "-z", "--name-only", "--diff-filter=d", &worktree.base, head])?;
     if let Some(absent) = changed.iter().find(|name| worktree.path.join(name).symlink_metadata().is_err()) {
+        let how = if sparse::is_on(&git)? { "Run `git sparse-checkout disable`" } else { "Check it out" };
         bail!(
             WorktreeDirty,
-            "{} would land, but is not checked out, so no verifier has seen it. Check it out in {place}, and run `agent-ops verify --force`.",
+            "{} would land, but is not checked out, so no verifier has seen it. {how} in {place}, and then `agent-ops verify --force`.",
             text::quote_path(absent)
         );
     }
     for name in git.gitlinks()?.iter().filter(|name| changed.contains(name)) {
         let Some(nested) = Repo::at(&worktree.path.join(name)) else { continue };
-        if holdings::is_unpublished(&Git::at(&nested.checkout), "HEAD")? {
+        if unsaved_work::is_unpublished(&Git::at(&nested.checkout), "HEAD")? {
             bail!(
                 WorktreeDirty,
                 "{0} stands at a commit that exists only in this worktree, so nobody could check it out. Push it, or run \
@@ -32,7 +31,7 @@ pub(super) fn require(project: &Project, worktree: &Worktree, head: &str) -> Res
     }
     // Only after a conflict: elsewhere, markers may be what a test is about.
     if worktree.conflict.is_some()
-        && let Some(file) = gains_markers(project, worktree, head)?
+        && let Some(file) = markers::first_gained(&worktree.path, &changed, &[&worktree.base])?
     {
         bail!(
             WorktreeConflict,
@@ -40,12 +39,5 @@ pub(super) fn require(project: &Project, worktree: &Worktree, head: &str) -> Res
             text::quote_path(&file)
         );
     }
-    Ok(())
-}
-
-fn gains_markers(project: &Project, worktree: &Worktree, head: &str) -> Result<Option<PathBuf>> {
-    let git = Git::at(&worktree.path);
-    let diffs = project.diff(&git.tree_of(Some(&worktree.base))?, &git.tree_of(Some(head))?)?;
-    let is_marker = |line: &String| super::conflict::is_marker(line.as_bytes());
-    Ok(diffs.into_iter().find(|diff| diff.added.iter().any(is_marker)).map(|diff| diff.path.into()))
+    taken_back::require_none(worktree, head)
 }

@@ -5,7 +5,10 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::{is_in_use, reclaim};
+use super::base;
+use super::checks::require_folder;
+use super::ownership::is_in_use;
+use super::reclaim::reclaim;
 use crate::error::Result;
 use crate::git::Git;
 use crate::project::Project;
@@ -74,14 +77,10 @@ pub fn survey(project: &Project) -> Result<Vec<Surveyed>> {
 }
 
 fn work(project: &Project, worktree: &Worktree) -> Result<Work> {
-    super::require_folder(worktree)?;
+    require_folder(project, worktree)?;
     let (git, content) = (Git::at(&worktree.path), project.fingerprint(&worktree.path)?);
-    let counts = git.text(&[
-        "rev-list",
-        "--left-right",
-        "--count",
-        &format!("HEAD...{}", super::integrate::tip(project, worktree)?),
-    ])?;
+    let counts =
+        git.text(&["rev-list", "--left-right", "--count", &format!("HEAD...{}", base::tip(project, worktree)?)])?;
     let mut counts = counts.split_whitespace().map(|count| count.parse().unwrap_or(0));
     let since = |commit: &str| project.changed_paths(&git.tree_of(Some(commit))?, &content);
     Ok(Work {

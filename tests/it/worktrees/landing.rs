@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{isolated, names, proven};
+use super::{RESCUES, isolated, names, proven};
 use crate::support::reviewer::passing;
 use crate::support::{Scratch, assert_has};
 
@@ -127,12 +127,14 @@ fn killed_at_any_step_it_can_be_run_again() {
     scratch.write_script("../shim/git", &shim.replace("GIT", &git));
     let doomed = session.with("PATH", format!("{}/shim:{}", scratch.home.display(), scratch.var("PATH")));
     let survives = |step: &usize| {
-        scratch.at("..").sh("rm -rf repo steps && cp -a before repo").ok();
+        scratch.at("..").sh("rm -rf repo steps .agent-ops/repositories && cp -a before repo").ok();
         let first = doomed.with("KILL_AT", step.to_string()).ops("worktree finish a").exit;
         if first != 0 {
             session.expect("worktree finish a", "WORKTREE_FINISHED");
         }
-        let state = scratch.sh("git log --format=%s -3; git status --porcelain; git branch; ls -A .worktrees; cat .agent-ops/rescued/*/.env");
+        let state = scratch.sh(&format!(
+            "git log --format=%s -3; git status --porcelain; git branch; ls -A .worktrees; cat {RESCUES}/.env"
+        ));
         assert!(
             state.stdout.starts_with("Work\nMoved\nChange\n* main\n.gitignore\nedited"),
             "step {step}: {}",

@@ -1,8 +1,13 @@
 mod apart;
+mod committing;
 mod confinement;
+mod kills;
 mod landing;
 mod making;
+mod merging;
 mod removal;
+mod restoring;
+mod setup;
 
 use std::os::unix::fs::symlink;
 use std::thread;
@@ -30,6 +35,22 @@ fn proven(scratch: &Scratch, name: &str, file: &str) -> Scratch {
     inside.expect("verify", "VERIFY_PASSED");
     session
 }
+
+/// Commits and verifies what a session has changed in its worktree.
+fn prove(inside: &Scratch) {
+    inside.expect("worktree commit -m More", "WORKTREE_COMMITTED");
+    inside.expect("verify", "VERIFY_PASSED");
+}
+
+/// Runs the command that a message gives, by its first words.
+#[track_caller]
+fn follow(scratch: &Scratch, message: &str, start: &str) {
+    let command = message.split('`').find(|part| part.starts_with(start));
+    scratch.sh(command.unwrap_or_else(|| panic!("no `{start}` in: {message}"))).ok();
+}
+
+/// For a shell: the folders of all rescues.
+const RESCUES: &str = "~/.agent-ops/repositories/*/rescued/*";
 
 #[test]
 fn a_write_to_the_main_checkout_is_sent_to_the_same_file_in_one_worktree() {

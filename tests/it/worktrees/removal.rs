@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{isolated, names, proven};
+use super::{RESCUES, isolated, names, proven};
 use crate::support::{Hooked, Scratch, assert_has};
 
 fn owners_leave(scratch: &Scratch) {
@@ -115,5 +115,76 @@ fn an_edit_that_git_was_told_to_overlook_is_work() {
     scratch.at(".worktrees/a").sh("git update-index --skip-worktree README.md && echo work >README.md").ok();
     assert_has(&scratch.refusal("worktree remove a", "WORKTREE_HOLDS_WORK"), &["README.md"]);
     scratch.ops("worktree remove a --force").ok();
-    assert_eq!(scratch.sh("cat .agent-ops/rescued/*/README.md").stdout, "work\n");
+    assert_eq!(scratch.sh(&format!("cat {RESCUES}/README.md")).stdout, "work\n");
+}
+
+#[test]
+fn an_ignored_file_that_nothing_remakes_is_saved_whoever_wrote_it_and_outlives_git_clean() {
+    let scratch = isolated();
+    scratch.write(".git/info/exclude", "tools/\n*.local\n");
+    scratch.configure(|config| config["worktree"]["setup"] = json!([{"command": "touch", "args": ["made.local"]}]));
+    scratch.commit_all();
+    let session = proven(&scratch, "a", "a.txt");
+    session.at(".worktrees/a").sh("mkdir tools node_modules && echo work | tee tools/gen.py node_modules/x.js").ok();
+    let saved = session.expect("worktree finish a", "WORKTREE_FINISHED")["data"]["saved"].take();
+    scratch.git("clean -ffdxq");
+    assert_eq!(scratch.at(saved.as_str().unwrap()).sh("grep -r '' .; find . -empty").stdout, "./tools/gen.py:work\n");
+}
+
+#[test]
+fn files_that_an_earlier_release_saved_move_out_of_the_checkout() {
+    let scratch = isolated();
+    scratch.write(".agent-ops/rescued/.gitignore", "*\n");
+    scratch.write(".agent-ops/rescued/a-1/plan.md", "work");
+    assert_has(&scratch.ops("worktree list").ok().stdout, &["/.agent-ops/repositories/"]);
+    assert!(!scratch.path(".agent-ops/rescued").exists());
+    assert_eq!(scratch.sh(&format!("cat {RESCUES}/plan.md")).stdout, "work");
+}
+
+#[test]
+fn a_staged_version_is_saved_beside_the_later_edit() {
+    let scratch = isolated().session("s1");
+    for (name, then, versions) in
+        [("edited", "echo later >README.md", "later\nstaged"), ("gone", "rm -r \"$PWD\"", "staged\none")]
+    {
+        scratch.ops(&format!("worktree add {name}")).ok();
+        scratch.at(format!(".worktrees/{name}")).sh(&format!("echo staged >README.md && git add . && {then}")).ok();
+        let removal = scratch.expect(&format!("worktree remove {name} --force"), "WORKTREE_REMOVED");
+        let rescue = removal["data"]["rescueRef"].as_str().unwrap();
+        assert_eq!(scratch.git(&format!("show {rescue}:README.md {rescue}~:README.md")), versions);
+    }
+}
+
+#[test]
+fn a_commit_left_on_a_detached_head_is_kept_however_refs_are_stored() {
+    let scratch = isolated().session("s1");
+    // Reftables came with git 2.45. An older git tests its ref files, with reflogs switched off.
+    scratch
+        .sh("git clone -q --ref-format=reftable . ../clone || git clone -q -c core.logAllRefUpdates=false . ../clone")
+        .ok();
+    let clone = scratch.at("../clone");
+    clone.ops("worktree add a").ok();
+    clone
+        .at(".worktrees/a")
+        .git("checkout -q --detach && git commit -q --allow-empty -m Kept && git checkout -q agent-ops/a");
+    clone.refusal("worktree remove a", "WORKTREE_HOLDS_WORK");
+    clone.ops("worktree remove a --force").ok();
+    assert_eq!(clone.git("for-each-ref --format='%(subject)' refs/agent-ops"), "Kept");
+}
+
+#[test]
+fn a_read_only_ignored_folder_goes_with_its_worktree() {
+    let scratch = isolated().session("s1");
+    scratch.write(".git/info/exclude", "closed/\n");
+    scratch.ops("worktree add a").ok();
+    let inside = scratch.at(".worktrees/a");
+    inside.write("node_modules/x/index.js", "");
+    inside.write("closed/notes", "work");
+    inside.sh("chmod -R a-w node_modules && chmod 0 closed").ok();
+    // Root gives up its right to overlook permissions.
+    let unprivileged = "import ctypes, os, sys\n\
+        if os.getuid() == 0: [ctypes.CDLL(None).prctl(24, right, 0, 0, 0) for right in (1, 2)]\n\
+        os.execvp(sys.argv[1], sys.argv[1:])";
+    scratch.sh(&format!("python3 -c '{unprivileged}' agent-ops worktree remove a")).ok();
+    assert_eq!(scratch.sh(&format!("ls -A .worktrees; cat {RESCUES}/closed/notes")).stdout, ".gitignore\nwork");
 }

@@ -1,0 +1,67 @@
+//! Where worktrees lie, and what their branches are called.
+
+use std::path::PathBuf;
+
+use crate::env;
+use crate::error::{Result, bail};
+use crate::fs::{self, Mode, path};
+use crate::git::{Git, Repo};
+use crate::project::Project;
+
+pub const FOLDER: &str = ".worktrees";
+const BRANCH_FOLDER: &str = "agent-ops";
+
+/// The folder in which worktrees are made.
+pub fn root(project: &Project) -> PathBuf {
+    let named = project.config.worktree.root.as_deref().unwrap_or(FOLDER);
+    let in_home = named.strip_prefix("~/").and_then(|rest| Some(env::home().ok()?.join(rest)));
+    path::real(&in_home.unwrap_or_else(|| project.repo.root().join(named)))
+}
+
+/// The usual name. [`branch_of`] gives the real one.
+pub fn branch_name(worktree: &str) -> String {
+    format!("{BRANCH_FOLDER}/{worktree}")
+}
+
+/// The branch that a worktree has, or would get.
+pub fn branch_of(project: &Project, worktree: &str) -> Result<String> {
+    if let Some(known) = project.store()?.worktree(worktree)? {
+        return Ok(known.branch);
+    }
+    // Git cannot have both a branch and others below its name.
+    let usual = branch_name(worktree);
+    let below = format!("{usual}/");
+    let others = Git::at(project.repo.root()).branches_at(BRANCH_FOLDER)?;
+    let is_blocked = others.iter().any(|other| other == BRANCH_FOLDER || other.starts_with(&below));
+    Ok(if is_blocked { format!("{BRANCH_FOLDER}-worktree/{worktree}") } else { usual })
+}
+
+/// Whether a folder or a branch stands where a new worktree of this name would put its own.
+pub(super) fn is_taken(project: &Project, name: &str) -> Result<bool> {
+    let branch = branch_of(project, name)?;
+    Ok(root(project).join(name).exists() || Git::at(project.repo.root()).branch_tip(&branch)?.is_some())
+}
+
+/// Inside a checkout the folder must ignore itself, which would hide whatever else is in it.
+pub(super) fn create_root(project: &Project) -> Result<()> {
+    let folder = root(project);
+    let Some(around) = Repo::discover(&folder).filter(|_| !folder.join(".gitignore").exists()) else {
+        return fs::create_dirs(&folder, Mode::Shared);
+    };
+    let tracked = || {
+        Git::at(&around.checkout).bytes(&[
+            "--literal-pathspecs".as_ref(),
+            "ls-files".as_ref(),
+            "--".as_ref(),
+            folder.as_os_str(),
+        ])
+    };
+    if folder.exists() && (folder == around.checkout || !tracked()?.is_empty()) {
+        bail!(
+            ConfigInvalid,
+            "`worktree.root` is {}, which holds files of a repository. Name a folder of its own.",
+            folder.display()
+        );
+    }
+    fs::create_ignored_dir(&folder, Mode::Shared)
+}

@@ -1,0 +1,69 @@
+//! Whose a worktree is, and whether they are still at work.
+
+use crate::error::{Result, bail};
+use crate::project::Project;
+use crate::session::{self, Caller};
+use crate::store::{SessionId, Worktree};
+use crate::{review, verify};
+
+/// A session, or one subagent of it.
+#[derive(Clone, Debug)]
+pub struct Writer {
+    pub session: SessionId,
+    pub agent: Option<String>,
+}
+
+impl Writer {
+    pub fn of(session: &SessionId) -> Self {
+        Self { session: session.clone(), agent: None }
+    }
+
+    /// A subagent's own worktree is open to its session, and closed to its siblings.
+    pub(super) fn may_write(&self, worktree: &Worktree) -> bool {
+        worktree.session_id.as_ref() == Some(&self.session)
+            && (self.agent.is_none() || worktree.agent_id.is_none() || self.agent == worktree.agent_id)
+    }
+
+    pub(super) fn is_owner_of(&self, worktree: &Worktree) -> bool {
+        worktree.session_id.as_ref() == Some(&self.session) && self.agent == worktree.agent_id
+    }
+}
+
+/// A person may act on any worktree; a session only on its own.
+pub fn require_owner(worktree: &Worktree, caller: &Caller) -> Result<()> {
+    if caller.session().is_some_and(|session| worktree.session_id.as_ref() != Some(session)) {
+        bail!(
+            WorktreeOwnedByOther,
+            "The worktree `{0}` belongs to {1}. Work in your own: `agent-ops worktree add NAME` makes one. If the user wants you \
+             to go on with that work, run `agent-ops worktree resume {0}`.",
+            worktree.name,
+            owner(worktree)
+        );
+    }
+    Ok(())
+}
+
+pub fn owner(worktree: &Worktree) -> String {
+    match (&worktree.session_id, &worktree.agent_id) {
+        (None, _) => "a person".into(),
+        (Some(session), None) => format!("session {session}"),
+        (Some(session), Some(agent)) => format!("subagent {agent} of session {session}"),
+    }
+}
+
+/// The command that makes a task for the work in a worktree, from anywhere.
+pub fn create_task_command(name: &str) -> String {
+    format!("{} --worktree {name}", crate::task::CREATE_COMMAND)
+}
+
+/// Whether its owner is at work, or something of ours is running on it. A person is never known to be gone.
+pub(super) fn is_in_use(project: &Project, worktree: &Worktree) -> Result<bool> {
+    let reviewing = project
+        .store()?
+        .worktree_tasks(&worktree.name)?
+        .iter()
+        .any(|record| review::in_flight(project, &record.task.id));
+    let is_active = worktree.session_id.as_ref().is_none_or(|session| session::is_active(project, session));
+    let awaited = worktree.session_id.as_ref().map_or(Ok(false), |owner| project.store()?.works_for_open_run(owner))?;
+    Ok(is_active || awaited || reviewing || verify::in_flight(project, &worktree.path))
+}
