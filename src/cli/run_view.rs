@@ -2,7 +2,7 @@
 
 use super::terminal;
 use crate::run::{State, TaskView, View};
-use crate::store::{Outcome, ReviewStatus, RunEvent, TaskStatus};
+use crate::store::{Outcome, ReviewStatus, RunEvent};
 use crate::text::{self, json};
 
 pub(super) fn event(event: &RunEvent) -> String {
@@ -34,7 +34,7 @@ fn tasks(tasks: &[TaskView]) -> String {
     let row = |task: &TaskView| {
         [
             task.task_id.to_string(),
-            if task.status == TaskStatus::Archived { json::word(&task.status) } else { json::word(&task.phase) },
+            if task.status.is_live() { json::word(&task.phase) } else { json::word(&task.status) },
             format!("{}/{}", task.outcomes.passed, task.total),
             task.outcomes.verify.map_or("-", Outcome::as_str).into(),
             task.outcomes.review.map_or("-", ReviewStatus::as_str).into(),

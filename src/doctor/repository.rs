@@ -4,9 +4,9 @@ use std::ffi::OsStr;
 use std::path::Path;
 
 use super::Checks;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::fs::{self, Mode};
-use crate::git::{Git, Repo};
+use crate::git::{Git, Repo, Snapshots};
 use crate::project::Project;
 use crate::store::{Store, Worktree};
 use crate::trust::{self, Trust};
@@ -110,12 +110,21 @@ fn state(checks: &mut Checks, project: &Project) {
     if !project.state_dir().exists() && !config.watches_stops() && !config.isolates() {
         return;
     }
-    let probe = project.state_dir().join("probe");
-    let written = project.create_state_dir().and_then(|_| fs::write(&probe, &[0; 16 * 1024], Mode::Private));
-    let is_writable = checks.attempt("state", written.and_then(|()| fs::remove(&probe))).is_some();
-    if is_writable && config.watches_stops() && !project.repo.is_bare() {
-        checks.attempt("state", project.fingerprint(&project.repo.checkout));
+    checks.attempt("state", try_first_call(project));
+}
+
+/// It leaves nothing behind, so a state that is not there yet has a stand-in beside its place.
+fn try_first_call(project: &Project) -> Result<()> {
+    let state = project.state_dir();
+    let parent = state.ancestors().find(|folder| folder.exists()).unwrap_or(&state);
+    let stand_in =
+        tempfile::Builder::new().prefix("index-").tempdir_in(parent).map_err(Error::io("write in", parent))?;
+    fs::create_ignored_dir(&stand_in.path().join("state"), Mode::Private)?;
+    fs::write(&stand_in.path().join("state/probe"), &[0; 16 * 1024], Mode::Private)?;
+    if project.config.watches_stops() && !project.repo.is_bare() {
+        Snapshots::new(&project.repo, &stand_in.path().join("state")).take()?;
     }
+    Ok(())
 }
 
 fn backup(checks: &mut Checks, project: &Project, store: &Store) {

@@ -15,7 +15,7 @@ use crate::git::Git;
 use crate::harness::Harness;
 use crate::project::Project;
 use crate::session::{self, Presence, Sign};
-use crate::store::{Excuse, GateMemory, SessionId, Worktree};
+use crate::store::{Background, Excuse, GateMemory, SessionId, Worktree};
 use crate::{text, worktree};
 
 #[derive(Debug, PartialEq, Eq)]
@@ -29,6 +29,9 @@ pub enum Decision {
 
 const STATE_LOST: &str = "The record of how this session began is gone, so the gate could not judge what it did before. \
                           That work is unverified.";
+
+const CHANGED_IN_BACKGROUND: &str = "Files changed before this turn, while a command of the agent's ran in the \
+                                     background. If you did not change them, that change is unverified.";
 
 /// Who is behind a prompt.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -45,13 +48,17 @@ pub fn turn_begins(project: &Project, id: &SessionId, prompt: &str, prompter: Pr
         return Ok(());
     };
     // What changed since a stop that passed is the user's doing.
+    let mut background = session.gate.background;
     if !session.gate.unsettled && prompter == Prompter::Person {
         for watched in attribution::watched_checkouts(project, &session)? {
             let content = project.fingerprint(&watched.checkout)?;
+            if background == Background::Running && content != watched.baseline.content {
+                background = Background::MayHaveWritten;
+            }
             attribution::accept(project, &session, watched, content)?;
         }
     }
-    store.set_gate_memory(id, &GateMemory { unsettled: true, blocks_this_turn: 0, ..session.gate })
+    store.set_gate_memory(id, &GateMemory { unsettled: true, blocks_this_turn: 0, background, ..session.gate })
 }
 
 /// Lets a session's next stop through. It proves nothing.
@@ -69,7 +76,8 @@ pub fn excuse(project: &Project, id: &SessionId, excuse: Excuse) -> Result<()> {
     store.set_gate_memory(id, &GateMemory { excuse: Some(excuse), ..session.gate })
 }
 
-pub fn check(project: &Project, harness: &Harness, id: &SessionId) -> Result<Decision> {
+/// `leaves_commands` says whether commands that the agent started are still running.
+pub fn check(project: &Project, harness: &Harness, id: &SessionId, leaves_commands: bool) -> Result<Decision> {
     let store = project.store()?;
     let Some(session) = store.session(id)? else { return unknown_session(project, id) };
     worktree::reclaim(project)?;
@@ -112,6 +120,13 @@ pub fn check(project: &Project, harness: &Harness, id: &SessionId) -> Result<Dec
     let (mut memory, step) = patience::next(&session.gate, &gaps, &store.session_tasks(id)?);
     // A block goes to the agent, and this is for the user.
     memory.lost_baseline = session.gate.lost_baseline && step != Step::Pass;
+    let may_have_written = session.gate.background == Background::MayHaveWritten;
+    memory.background = match (may_have_written && step != Step::Pass, leaves_commands) {
+        (true, _) => Background::MayHaveWritten,
+        (false, true) => Background::Running,
+        (false, false) => Background::Quiet,
+    };
+    remarks.extend(may_have_written.then(|| CHANGED_IN_BACKGROUND.to_owned()));
     remarks.extend(session.gate.lost_baseline.then(|| STATE_LOST.to_owned()));
     if memory != session.gate {
         store.set_gate_memory(id, &memory)?;

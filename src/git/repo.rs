@@ -82,29 +82,6 @@ impl Repo {
         files.any(|file| fs::read_text(&file, fs::MIB).ok().flatten().is_some_and(|name| name.trim_end() == reference))
     }
 
-    /// Whether a local branch of this name is on disk, loose or packed.
-    pub fn has_branch(&self, name: &str) -> bool {
-        let packed = || fs::read_text(&self.common_dir.join("packed-refs"), 64 * fs::MIB).ok().flatten();
-        self.common_dir.join("refs/heads").join(name).is_file()
-            || packed().is_some_and(|refs| refs.contains(&format!(" refs/heads/{name}\n")))
-    }
-
-    /// Where the log of this checkout's HEAD ends.
-    pub fn reflog_length(&self) -> u64 {
-        self.git_dir.join("logs/HEAD").metadata().map_or(0, |log| log.len())
-    }
-
-    /// Each move of HEAD since the log had that length: the new commit, and a reason such as `pull: Fast-forward`.
-    pub fn head_moves_since(&self, length: u64) -> Vec<(String, String)> {
-        let log = fs::read(&self.git_dir.join("logs/HEAD"), 64 * fs::MIB).ok().flatten().unwrap_or_default();
-        let added = usize::try_from(length).ok().and_then(|start| log.get(start..)).unwrap_or_default();
-        let read = |entry: &str| {
-            let (commit, reason) = (entry.split(' ').nth(1), entry.split('\t').nth(1));
-            (commit.unwrap_or_default().to_owned(), reason.unwrap_or_default().to_owned())
-        };
-        String::from_utf8_lossy(added).lines().map(read).collect()
-    }
-
     /// The main checkout, or this one where there is none.
     pub fn root(&self) -> &Path {
         self.main.as_deref().unwrap_or(&self.checkout)

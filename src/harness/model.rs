@@ -31,6 +31,8 @@ pub struct Harness {
     /// Whether a background command outlives the turn, and wakes the agent when it ends.
     #[serde(default)]
     pub wakes_agent: bool,
+    /// Starts the prompt by which it wakes the agent, which no person has written.
+    pub notice_prefix: Option<String>,
     pub payload: Payload,
     pub dialect: Dialect,
     /// Whether a hook can hand a decision to the user.
@@ -69,6 +71,8 @@ pub struct Payload {
     pub tool: String,
     pub input: String,
     pub session_dir: Option<String>,
+    /// At a stop, the list of commands that are still running.
+    pub background: Option<String>,
     /// Above 0 when the start event is only a repeat.
     pub repeat_count: Option<String>,
     /// Whether its tools drop a leading `@` and decode `%41` after the hook has seen the path.

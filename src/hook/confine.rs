@@ -4,32 +4,23 @@ use std::path::Path;
 
 use super::decode::{Event, Moment, ToolCall};
 use super::reply::Reply;
-use crate::env;
 use crate::error::{Code, Error, Result, bail};
 use crate::fs::path;
 use crate::harness::{EventKind, Harness};
 use crate::project::Project;
 use crate::session::Caller;
-use crate::shell::{self, Analysis, Catalogue, Setting};
+use crate::shell::Analysis;
 use crate::store::Worktree;
 use crate::worktree::guard::{self, Guard};
 use crate::worktree::{self, Writer};
 
-/// A command's effects, without the user's own descriptions of programs.
-pub(super) fn analyse(command: &str, event: &Event) -> Analysis {
-    shell::analyse(
-        command,
-        Setting { dir: &event.cwd, home: &env::home().unwrap_or_default(), programs: &Catalogue::default() },
-    )
-}
-
-/// The refusal for a call that reaches beyond the writer's worktrees. `analysis` is the policy engine's, if it made one.
+/// The refusal for a call that reaches beyond the writer's worktrees.
 pub(super) fn check(
     project: &Project,
     harness: &Harness,
     event: &Event,
     call: &ToolCall,
-    analysis: Option<Analysis>,
+    analysis: &Analysis,
 ) -> Result<Option<Error>> {
     let writer = &Writer { session: event.session.clone(), agent: event.agent.clone() };
     let guard = Guard { project, harness, writer, cwd: &event.cwd };
@@ -38,11 +29,11 @@ pub(super) fn check(
             let written = files.iter().filter(|file| file.access.changes_path());
             guard.check_files(&written.map(|file| file.path.as_path()).collect::<Vec<_>>())
         }
-        ToolCall::Shell(command) => match analysis.unwrap_or_else(|| analyse(command, event)) {
+        ToolCall::Shell(command) => match analysis {
             Analysis { limit: Some(limit), .. } => {
                 Ok(Some(Code::LimitExceeded.error(format!("Refused because {limit}. Split it into simpler commands."))))
             }
-            Analysis { effects, .. } => guard.check_command(command, &effects),
+            Analysis { effects, .. } => guard.check_command(command, effects),
         },
         ToolCall::Search(_) => Ok(None),
         // Without that hook, the harness would make a worktree of its own, which nothing gates or lands.

@@ -15,7 +15,7 @@ use crate::{briefing, session};
 
 pub(super) fn decide(harness: &Harness, event: &Event) -> Result<Reply> {
     let installation = locate::installation(event)?;
-    if matches!(event.moment, Moment::Stop)
+    if matches!(event.moment, Moment::Stop { .. })
         && installation.as_ref().is_none_or(|found| !found.config.gates())
         && let Some(reply) = turn::stop_without_gate(event)
     {
@@ -31,8 +31,8 @@ pub(super) fn decide(harness: &Harness, event: &Event) -> Result<Reply> {
     }
     installation.note_call(harness);
     let (config, project) = (&installation.config, installation.project());
-    if let (true, Moment::SessionStart | Moment::Stop) = (config.advises(), &event.moment) {
-        let kind = if matches!(event.moment, Moment::Stop) { EventKind::Stop } else { EventKind::SessionStart };
+    if let (true, Moment::SessionStart | Moment::Stop { .. }) = (config.advises(), &event.moment) {
+        let kind = if matches!(event.moment, Moment::Stop { .. }) { EventKind::Stop } else { EventKind::SessionStart };
         // The log is advisory too: failing to write it changes no answer.
         let _ = briefing::log_event(&installation, harness, &event.session, kind);
     }
@@ -71,7 +71,9 @@ fn route(installation: &Installation, project: Option<&Project>, harness: &Harne
         (Moment::Permission(ToolCall::Enter(path)), Some(project)) if config.isolates() => {
             Ok(guard::check_entry(project, &event.session, path.as_deref())?.map_or(Reply::Approve, |_| Reply::Silent))
         }
-        (Moment::Stop, Some(project)) if config.watches_stops() => turn::stop(project, harness, event),
+        (Moment::Stop { leaves_commands }, Some(project)) if config.watches_stops() => {
+            turn::stop(project, harness, event, *leaves_commands)
+        }
         (_, None) => confine::without_project(event),
         _ => Ok(Reply::Silent),
     }

@@ -33,7 +33,10 @@ pub(super) enum Moment {
     Prompt(String),
     BeforeTool(ToolCall),
     Permission(ToolCall),
-    Stop,
+    Stop {
+        /// Whether commands that the agent started are still running.
+        leaves_commands: bool,
+    },
     SessionEnd,
     /// With the name that the harness wants.
     WorktreeCreate(String),
@@ -92,7 +95,10 @@ pub(super) fn event(harness: &Harness, kind: EventKind, payload: &[u8], started_
         }
         EventKind::SubagentStart => Some(Moment::SubagentStart),
         EventKind::Prompt => Some(Moment::Prompt(text("/prompt").unwrap_or_default().to_owned())),
-        EventKind::Stop => Some(Moment::Stop),
+        EventKind::Stop => {
+            let running = fields.background.as_ref().and_then(|pointer| payload.pointer(pointer)?.as_array());
+            Some(Moment::Stop { leaves_commands: running.is_some_and(|commands| !commands.is_empty()) })
+        }
         EventKind::SessionEnd => Some(Moment::SessionEnd),
         EventKind::WorktreeCreate => Some(Moment::WorktreeCreate(text("/name").unwrap_or(session.as_str()).to_owned())),
         EventKind::WorktreeRemove => Some(Moment::WorktreeRemove(cwd.join(text("/worktree_path").unwrap_or_default()))),

@@ -13,7 +13,7 @@ use crate::harness::Harness;
 use crate::installation::Installation;
 use crate::policy::log::{Decision, Log, Record};
 use crate::policy::{self, Finding, Judgement, Policy, Scene, Verdict, permit};
-use crate::shell::{Access, Action, Analysis, Effect, Search, Target};
+use crate::shell::{self, Access, Action, Analysis, Catalogue, Effect, Search, Setting, Target};
 use crate::text::{self, secrets};
 
 /// A call's effects, and what is needed to weigh them.
@@ -34,13 +34,8 @@ pub(super) fn read(
     let scene = Scene::new(&event.cwd, &env::home()?, installation.repo.clone());
     let mut analysis = match call {
         ToolCall::Shell(command) => policy.analyse(command, &scene),
-        ToolCall::Files(files) => {
-            Analysis { effects: files.iter().flat_map(|file| effects(file, event)).collect(), limit: None }
-        }
-        ToolCall::Search(search) => {
-            policy::with_secret_reads(Analysis { effects: search_effects(search, event), limit: None }, &scene)
-        }
-        ToolCall::Enter(_) => Analysis::default(),
+        ToolCall::Search(_) => policy::with_secret_reads(effects_of(call, event), &scene),
+        ToolCall::Files(_) | ToolCall::Enter(_) => effects_of(call, event),
     };
     analysis.effects.retain(|effect| match (&effect.action, goal_file) {
         (Action::File(Access::Write | Access::Replace, Target { path: word, .. }), Some(goal)) => {
@@ -49,6 +44,20 @@ pub(super) fn read(
         _ => true,
     });
     Ok(Reading { policy, scene, analysis })
+}
+
+/// A call's effects, without the user's own descriptions of programs.
+pub(super) fn effects_of(call: &ToolCall, event: &Event) -> Analysis {
+    let effects = match call {
+        ToolCall::Shell(command) => {
+            let home = env::home().unwrap_or_default();
+            return shell::analyse(command, Setting { dir: &event.cwd, home: &home, programs: &Catalogue::default() });
+        }
+        ToolCall::Files(files) => files.iter().flat_map(|file| effects(file, event)).collect(),
+        ToolCall::Search(search) => search_effects(search, event),
+        ToolCall::Enter(_) => Vec::new(),
+    };
+    Analysis { effects, limit: None }
 }
 
 /// What the rules have against a call.

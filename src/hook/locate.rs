@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::confine;
 use super::decode::{Event, Moment, ToolCall};
+use super::judge;
 use crate::error::Result;
 use crate::installation::Installation;
 use crate::shell::Action;
@@ -22,8 +22,8 @@ fn reached_dirs(event: &Event) -> Vec<PathBuf> {
     const MAX_DIRS: usize = 64;
     let mut dirs: Vec<PathBuf> = match &event.moment {
         Moment::BeforeTool(ToolCall::Files(files)) => files.iter().map(|file| file.path.clone()).collect(),
-        Moment::BeforeTool(ToolCall::Shell(command)) => {
-            let local = confine::analyse(command, event).effects.into_iter().filter(|effect| !effect.remote);
+        Moment::BeforeTool(call @ ToolCall::Shell(_)) => {
+            let local = judge::effects_of(call, event).effects.into_iter().filter(|effect| !effect.remote);
             local
                 .map(|effect| {
                     if let Action::File(_, target) = effect.action { target.path } else { effect.dir }.text.into()

@@ -44,7 +44,7 @@ pub(super) fn arrive(project: &Project, scope: Scope, harness: &Harness, event: 
 }
 
 pub(super) fn depart(project: &Project, scope: Scope, event: &Event, reply: &Reply) {
-    if matches!(event.moment, Moment::Stop) && !matches!(reply, Reply::Block(_)) && is_kept(project, scope) {
+    if matches!(event.moment, Moment::Stop { .. }) && !matches!(reply, Reply::Block(_)) && is_kept(project, scope) {
         let presence = Presence::of(project, &event.session);
         // Where no prompt is announced, a second stop shows that the question was answered.
         if presence.time(Sign::Asked).is_some_and(|asked| presence.time(Sign::Stopped) > Some(asked)) {

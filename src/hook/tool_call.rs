@@ -9,6 +9,7 @@ use crate::harness::Harness;
 use crate::installation::Installation;
 use crate::project::Project;
 use crate::session;
+use crate::shell::Analysis;
 
 pub(super) fn before_tool(
     installation: &Installation,
@@ -30,12 +31,11 @@ pub(super) fn before_tool(
     }
 
     let mut refusal = None;
-    if let Some(project) = project {
-        if config.watches_stops() || config.isolates() {
-            session::begin(project, harness, &event.session)?;
-        }
+    if let Some(project) = project.filter(|_| config.watches_stops() || config.isolates()) {
+        let analysis = reading.map_or_else(|| judge::effects_of(call, event), |reading| reading.analysis);
+        note_session(project, harness, event, &analysis)?;
         if config.isolates() {
-            refusal = confine::check(project, harness, event, call, reading.map(|reading| reading.analysis))?;
+            refusal = confine::check(project, harness, event, call, &analysis)?;
         }
     }
     if let Some(refusal) = refusal.or_else(|| guessed_path(call).filter(|_| config.judges())) {
@@ -48,6 +48,22 @@ pub(super) fn before_tool(
         (Reply::Silent, Some(input)) => Reply::Rewrite(input.clone()),
         (reply, _) => reply,
     })
+}
+
+/// Records where the session stands before a call can change that.
+fn note_session(project: &Project, harness: &Harness, event: &Event, analysis: &Analysis) -> Result<()> {
+    let begun = session::begin(project, harness, &event.session);
+    if analysis.only_reads() {
+        // Whoever must find out what is wrong with the repository needs to look around.
+        return Ok(());
+    }
+    begun?;
+    // `doctor` says so if this keeps failing.
+    let _ = project.catch_up_backup();
+    if project.config.watches_stops() {
+        session::note_visits(project, &event.session, || analysis.places())?;
+    }
+    Ok(())
 }
 
 /// The harness searches folders that we may not know of, so the file that it would pick cannot be judged.

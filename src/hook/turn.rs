@@ -13,7 +13,7 @@ use crate::{briefing, env, fs, session};
 
 pub(super) fn prompt(project: &Project, harness: &Harness, event: &Event, prompt: &str) -> Result<Reply> {
     session::begin(project, harness, &event.session)?;
-    let is_notice = prompt.trim_start().starts_with("<task-notification>");
+    let is_notice = harness.notice_prefix.as_ref().is_some_and(|prefix| prompt.trim_start().starts_with(prefix));
     let prompter = if is_notice { Prompter::Harness } else { Prompter::Person };
     gate::turn_begins(project, &event.session, prompt, prompter).map(|()| Reply::Silent)
 }
@@ -36,12 +36,16 @@ pub(super) fn stop_without_gate(event: &Event) -> Option<Reply> {
     )))
 }
 
-pub(super) fn stop(project: &Project, harness: &Harness, event: &Event) -> Result<Reply> {
+pub(super) fn stop(project: &Project, harness: &Harness, event: &Event, leaves_commands: bool) -> Result<Reply> {
     // A session may own a worktree although none of its other hooks has run.
     if project.config.isolates() && !project.store()?.session_worktrees(&event.session)?.is_empty() {
         session::begin(project, harness, &event.session)?;
     }
-    let decision = if project.config.gates() { gate::check(project, harness, &event.session)? } else { Decision::Pass };
+    let decision = if project.config.gates() {
+        gate::check(project, harness, &event.session, leaves_commands)?
+    } else {
+        Decision::Pass
+    };
     let told = match decision {
         Decision::Block(reason) => return Ok(Reply::Block(reason)),
         Decision::Tell(message) => Some(message),

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::config::{self, Scope};
 use crate::env::{self, FOLDER};
-use crate::error::Result;
+use crate::error::{Result, bail};
 use crate::git::Repo;
 use crate::harness::{Harness, InstalledFile};
 use crate::project;
@@ -25,7 +25,15 @@ impl Site {
         }
         let repo = project::current_repo()?;
         let root = repo.root().to_owned();
-        Ok(Self { repo: Some(repo), dir: root.join(FOLDER), root })
+        let dir = root.join(FOLDER);
+        if repo.is_bare() && !dir.join(config::MANIFEST).exists() {
+            bail!(
+                NotARepository,
+                "{} holds a bare repository, where no file is checked out. Run this in one of its checkouts; `git worktree add` makes one.",
+                root.display()
+            );
+        }
+        Ok(Self { repo: Some(repo), dir, root })
     }
 
     /// The installation that a command without `--scope` means: this repository's, or else the user's.

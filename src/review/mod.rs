@@ -24,7 +24,7 @@ use crate::error::{Code, Result};
 use crate::project::Project;
 use crate::schedule::Halt;
 use crate::session::Caller;
-use crate::store::{Review, ReviewStatus, TaskRecord, TaskStatus};
+use crate::store::{Review, ReviewStatus, TaskRecord};
 use crate::task::{self, Proof};
 use crate::verify::Subject;
 use crate::{fs, trust};
@@ -140,7 +140,7 @@ impl Reviewers {
     ) -> Result<Outcome> {
         let (id, store) = (&record.task.id, project.store()?);
         let stopped = |obstacle, next: String| Ok(Outcome::Stopped(obstacle, next));
-        if record.status == TaskStatus::Archived {
+        if !record.status.is_live() {
             task::require_active(record)?;
         }
         let panel = match self.cleared(project)? {

@@ -54,6 +54,10 @@ impl<'a> Step<'a> {
             (_, stage) => {
                 let place = self.worktree()?;
                 shelf::unshelve(&place)?;
+                if task.status == TaskStatus::Discarded {
+                    // Its worktree was removed, so its work is done anew.
+                    task::revive(self.project, task, None)?;
+                }
                 self.project.store()?.move_task(id, &place)?;
                 let task = task::get(self.project, id)?;
                 match stage {

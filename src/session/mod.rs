@@ -1,11 +1,13 @@
 //! Which conversation a hook or a command belongs to, and where it began.
 
 mod presence;
+mod visits;
 
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 pub use self::presence::{GONE_AFTER, Presence, Sign, is_active, last_activity, note_activity, note_end};
+pub use self::visits::note_visits;
 use crate::env;
 use crate::error::{Code, Error, Result, bail};
 use crate::fs::{self, Mode};
@@ -20,14 +22,8 @@ const AMBIGUOUS_WITHIN_SECONDS: i64 = 15 * 60;
 
 /// Records a session's start unless that is done. Later calls cost two `stat`s.
 pub fn begin(project: &Project, harness: &Harness, id: &SessionId) -> Result<()> {
-    // The gate may be switched on in mid-session; the baseline is then still to be taken.
-    let name = format!(
-        "{}{}",
-        text::short_hash(id.as_str(), 32),
-        if project.config.watches_stops() { "-baseline" } else { "" }
-    );
     let state = project.state_dir();
-    let marker = state.join("sessions").join(name);
+    let marker = start_marker(project, id);
     // A marker older than the store speaks of one that was replaced.
     let born = |path: &Path| path.metadata().map(|found| found.created().ok());
     if matches!((born(&marker), born(&state.join(store::FILE))), (Ok(marker), Ok(store)) if marker >= store) {
@@ -52,6 +48,13 @@ pub fn begin(project: &Project, harness: &Harness, id: &SessionId) -> Result<()>
     gated.inspect(|marker| fs::write_cache(marker, b""));
     fs::write(&marker, b"", Mode::Private)?;
     upkeep::prune_if_due(project)
+}
+
+/// Written when a session's start is recorded.
+fn start_marker(project: &Project, id: &SessionId) -> PathBuf {
+    // The gate may be switched on in mid-session; the baseline is then still to be taken.
+    let suffix = if project.config.watches_stops() { "-baseline" } else { "" };
+    project.state_dir().join("sessions").join(text::short_hash(id.as_str(), 32) + suffix)
 }
 
 /// A file that says that the gate watches a session. It lies outside the checkout, so it outlives the config and the state.

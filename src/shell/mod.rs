@@ -23,6 +23,7 @@ pub mod patch;
 pub(crate) mod powershell;
 mod programs;
 mod query;
+mod read_only;
 mod search;
 mod sed;
 mod spelling;
@@ -32,6 +33,7 @@ mod variables;
 mod walk;
 mod word;
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 pub use self::call::Call;
@@ -75,6 +77,19 @@ pub struct Setting<'a> {
 pub struct Analysis {
     pub effects: Vec<Effect>,
     pub limit: Option<Limit>,
+}
+
+impl Analysis {
+    /// The folders that the call works in and the paths that it changes, as far as they are known.
+    pub fn places(&self) -> BTreeSet<&Path> {
+        let local = self.effects.iter().filter(|effect| !effect.remote);
+        let words = local.filter_map(|effect| match &effect.action {
+            Action::File(access, target) if access.changes_path() => Some(&target.path),
+            Action::Run(_) => Some(&effect.dir),
+            _ => None,
+        });
+        words.filter(|word| is_known(&word.text)).map(|word| Path::new(&word.text)).collect()
+    }
 }
 
 pub fn analyse(command: &str, setting: Setting<'_>) -> Analysis {

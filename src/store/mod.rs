@@ -25,7 +25,7 @@ pub use self::evidence::{Evidence, Outcome};
 use self::kinds::{id_type, word_type};
 pub use self::reviews::{Review, ReviewSession, ReviewStatus};
 pub use self::runs::{RunEvent, RunId, RunRow};
-pub use self::sessions::{Baseline, Excuse, GateMemory, Session, SessionId, Watched};
+pub use self::sessions::{Background, Baseline, Excuse, GateMemory, Session, SessionId, Watched};
 pub use self::tasks::{Criterion, Task, TaskId, TaskRecord, TaskStatus, Waiver};
 pub use self::worktrees::{Conflict, Worktree};
 use crate::error::{Code, Error, Result, bail};

@@ -69,6 +69,19 @@ pub struct GateMemory {
     pub excuse: Option<Excuse>,
     /// The session's first baseline was lost with the store, so what it did before the second is unknown.
     pub lost_baseline: bool,
+    pub background: Background,
+}
+
+/// What the commands that a session leaves running may have done between its turns.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Background {
+    #[default]
+    Quiet,
+    /// Some were running at the last stop.
+    Running,
+    /// Files changed while they ran, and nobody can know whether they or the person did that.
+    MayHaveWritten,
 }
 
 fn read(row: &Row<'_>) -> rusqlite::Result<Session> {

@@ -131,6 +131,12 @@ impl Store {
         self.all("SELECT * FROM worktrees WHERE session_id = ? ORDER BY rowid", [session], read)
     }
 
+    /// For a worktree whose work is set aside: what was complete in it has not reached the target.
+    pub fn discard_complete_tasks(&self, name: &str) -> Result<()> {
+        self.execute("UPDATE tasks SET status = 'discarded' WHERE worktree = ? AND status = 'complete'", [name])
+            .map(drop)
+    }
+
     /// Forgets a worktree. Its tasks stay, and belong to `checkout` from now on. Those still active are discarded.
     pub fn delete_worktree(&self, name: &str, checkout: &Path) -> Result<()> {
         self.execute("UPDATE tasks SET status = 'discarded' WHERE worktree = ? AND status = 'active'", [name])?;

@@ -12,8 +12,8 @@ pub(crate) mod neighbours;
 mod red;
 mod reports;
 mod run;
-mod uncarried;
 mod summary;
+mod uncarried;
 mod weakened;
 
 use std::path::{Path, PathBuf};

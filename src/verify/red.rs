@@ -12,7 +12,7 @@ use super::{Subject, neighbours};
 use crate::config::Verifier;
 use crate::error::{Error, Result};
 use crate::fs;
-use crate::git::{Git, Repo};
+use crate::git::Repo;
 use crate::ignored;
 use crate::store::{Evidence, Outcome};
 
@@ -88,11 +88,8 @@ impl Subject<'_> {
 
     /// With the ignored files that a new worktree would get.
     fn check_out_base(&self, top: &Path) -> Result<()> {
-        let git = Git::at(top);
-        git.borrow_from(&self.project.repo)?;
-        if let Some(base) = &self.base {
-            git.bytes(&["-c", "core.hooksPath=/dev/null", "checkout", "--quiet", "--detach", base])?;
-        }
+        let base_tree = self.base_tree()?;
+        self.project.snapshots_of(&self.checkout, |snapshots| snapshots.check_out(&base_tree, self.base(), top))?;
         let included = Repo::at(&self.checkout).map(|repo| ignored::included(&repo)).transpose()?;
         self.lay_over(top, &included.unwrap_or_default())
     }

@@ -78,7 +78,7 @@ fn remove_half_written(holder: &Repo, Journal { tip, head, .. }: &Journal) -> Re
     let git = Git::at(&holder.checkout);
     let landing = git.entry_changes(tip, head)?;
     let not_indexed = git.paths(&["diff-index", "--cached", "-z", "--name-only", head, "--"])?;
-    let mut dirty = git.status()?.1;
+    let mut dirty = git.status()?.uncommitted;
     dirty.retain(|name| landing.contains_key(name));
     // While the index is locked, git could not write them again.
     if !holder.git_dir.join("index.lock").exists() {

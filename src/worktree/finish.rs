@@ -189,9 +189,12 @@ fn require_proof(project: &Project, worktree: &Worktree, head: &str, progress: &
     for record in tasks.iter().rev() {
         let id = &record.task.id;
         let subtasks = project.store()?.subtasks(id)?;
-        if let Some(apart) =
-            subtasks.iter().find(|each| each.status == TaskStatus::Active && each.worktree != record.worktree)
-        {
+        let is_elsewhere = |subtask: &&TaskRecord| match subtask.status {
+            TaskStatus::Active => subtask.worktree != record.worktree,
+            TaskStatus::Discarded => true,
+            TaskStatus::Complete | TaskStatus::Archived => false,
+        };
+        if let Some(apart) = subtasks.iter().find(is_elsewhere) {
             bail!(
                 WorktreeTaskIncomplete,
                 "Task {id} waits for its subtask {}, whose work is elsewhere. `agent-ops task status --task {0}` says what is next.",

@@ -91,7 +91,7 @@ fn discard_half_written(worktree: &Worktree, planned: &Move, was_replaying: bool
             &own,
         ])?);
     }
-    let mut dirty = git.status()?.1;
+    let mut dirty = git.status()?.uncommitted;
     dirty.retain(|name| touched.contains(name));
     let mut tracked = Vec::new();
     for name in &dirty {

@@ -129,7 +129,12 @@ pub(super) fn take_away(
             git.bytes(&["update-ref", "-d", &format!("refs/heads/{branch}"), &tip])?;
         }
         let store = project.store()?;
-        store.transaction(|| store.delete_worktree(name, project.repo.root()))?;
+        store.transaction(|| {
+            if rescue_ref.is_some() && worktree.landed.is_none() {
+                store.discard_complete_tasks(name)?;
+            }
+            store.delete_worktree(name, project.repo.root())
+        })?;
     }
     sweep(path.parent().unwrap_or(path), progress);
     Ok(Removal { name: name.clone(), rescue_ref, saved })

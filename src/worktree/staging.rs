@@ -14,7 +14,7 @@ const MAX_NAMED: usize = 10;
 
 pub(super) fn stage_all(repo: &Repo, git: &Git) -> Result<Finished> {
     if sparse::is_on(git)? {
-        sparse::include(git, &git.status()?.1)?;
+        sparse::include(git, &git.status()?.uncommitted)?;
     }
     let added = git.attempt(&["add", "--all"])?;
     if added.success() {

@@ -48,8 +48,9 @@ fn a_broken_config_is_named() {
 }
 
 #[test]
-fn a_damaged_store_refuses_writes_and_a_new_one_takes_over() {
+fn a_damaged_store_without_a_backup_refuses_writes_and_a_new_one_takes_over() {
     let scratch = Scratch::installed("--worktree auto --completion-gate").start("s1");
+    scratch.sh("rm ~/.agent-ops/repositories/*/backup/*.db").ok();
     scratch.write(".agent-ops/state/store.db", "not a database ".repeat(100));
     scratch.write_tool("src/lib.rs").denies(&["STORE_UNAVAILABLE", "store.db", "move the file aside"]);
     scratch.bash(RESET).denies(&["destructive-reset"]);

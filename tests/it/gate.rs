@@ -354,3 +354,35 @@ fn a_worktree_merged_and_removed_by_hand_is_told_to_the_user() {
     scratch.git("merge -q agent-ops/work && git worktree remove .worktrees/work");
     scratch.stop().tells(&["task-1", "unverified", "agent-ops worktree add work"]);
 }
+
+#[test]
+fn a_change_beside_a_background_command_is_told_to_the_user_once() {
+    let scratch = gated().start("s1");
+    let stop = json!({"background_tasks": [{"id": "b1", "type": "shell", "status": "running"}]});
+    assert_eq!(scratch.hook("claude", "Stop", stop), Hooked::Silent);
+    scratch.write("README.md", "by the command, or by the person");
+    scratch.hook("claude", "UserPromptSubmit", json!({"prompt": "Go on."}));
+    scratch.stop().tells(&["background", "unverified"]);
+    assert_eq!(scratch.stop(), Hooked::Silent);
+}
+
+#[test]
+fn work_in_a_worktree_that_was_made_by_hand_needs_proof() {
+    for made_by_the_session in [false, true] {
+        let scratch = gated();
+        let make = "git worktree add -q ../side";
+        if !made_by_the_session {
+            scratch.sh(&format!("{make} && echo mine > ../side/README.md && sleep 0.05")).ok();
+        }
+        let scratch = scratch.start("s1");
+        if made_by_the_session {
+            scratch.sh(&format!("sleep 0.05 && {make} && touch ../side/early")).ok();
+        }
+        assert_eq!(scratch.bash("cd ../side && make test"), Hooked::Silent);
+        if !made_by_the_session {
+            assert_eq!(scratch.stop(), Hooked::Silent);
+            scratch.write("../side/new", "");
+        }
+        scratch.stop().blocks(&["side", "has no task"]);
+    }
+}

@@ -56,6 +56,8 @@ fn open(archive: &Path) {
     let call = r#"{"session_id": "one", "tool_name": "Bash", "tool_input": {"command": "git clean -fdx"}}"#;
     assert!(scratch.sh(&format!("echo '{call}' | {{ {}; }}", hook.as_str().unwrap())).stdout.contains("POLICY_DENIED"));
     let config = scratch.read(".agent-ops/config.json");
+    // The saved Makefiles have a target without a recipe, which proves nothing.
+    scratch.write("Makefile", "test:\n\ttest -f a.txt\n");
     scratch
         .sh("agent-ops update --yes && agent-ops doctor && git add -A && git commit -q --allow-empty -m Update")
         .ok();

@@ -58,7 +58,10 @@ fn each_fault_is_found_with_its_fix() {
         ),
         ("agent-ops trust revoke", ["FAIL trust", "agent-ops trust grant"]),
         ("agent-ops init --scope user --harness claude --yes", ["WARN claude-doubled", "uninstall --scope user"]),
-        ("seq 5000 > .agent-ops/state/store.db", ["FAIL store STORE_UNAVAILABLE", "move the file aside"]),
+        (
+            "rm -r ~/.agent-ops/repositories && seq 5000 > .agent-ops/state/store.db",
+            ["FAIL store STORE_UNAVAILABLE", "move the file aside"],
+        ),
         ("git worktree add .worktrees/stray", ["WARN worktrees", "worktree resume stray"]),
         ("agent-ops worktree add gone && rm -r .worktrees/gone", ["WARN worktrees", "agent-ops worktree add gone"]),
     ] {

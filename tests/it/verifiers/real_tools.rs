@@ -25,7 +25,7 @@ fn go_test(body: &str) -> String {
 }
 
 #[test]
-#[ignore = "needs go"]
+#[ignore = "needs go: run scripts/real-tools"]
 fn go_with_every_test_skipped_is_no_pass_even_without_its_verbose_flag() {
     let scratch = project(&[("go.mod", "module shop\ngo 1.21\n"), ("shop_test.go", &go_test("t.Skip()"))]);
     assert_has(&scratch.refusal("verify", "VERIFY_FAILED"), &["0 passed"]);
@@ -36,7 +36,7 @@ fn go_with_every_test_skipped_is_no_pass_even_without_its_verbose_flag() {
 }
 
 #[test]
-#[ignore = "needs go"]
+#[ignore = "needs go: run scripts/real-tools"]
 fn go_tests_a_worktrees_modules_under_an_ignored_workspace() {
     let scratch = project(&[
         (".gitignore", "go.work\n"),
@@ -59,7 +59,7 @@ fn go_tests_a_worktrees_modules_under_an_ignored_workspace() {
 }
 
 #[test]
-#[ignore = "needs node, npm, jest and vitest 2"]
+#[ignore = "needs node, npm, jest and vitest 2: run scripts/real-tools"]
 fn javascript_runners_end_and_do_not_run_the_worktrees_tests() {
     let node = "const test = require('node:test');";
     for (script, start) in [("jest", ""), ("vitest --globals", ""), ("node --test", node)] {
@@ -77,7 +77,7 @@ fn javascript_runners_end_and_do_not_run_the_worktrees_tests() {
 }
 
 #[test]
-#[ignore = "needs node"]
+#[ignore = "needs node: run scripts/real-tools"]
 fn node_loads_a_worktrees_own_workspace_package() {
     let scratch = project(&[(".gitignore", "node_modules\n"), ("packages/core/index.js", "")]);
     scratch.sh("mkdir -p node_modules/@shop && ln -s ../../packages/core node_modules/@shop/core").ok();
@@ -90,7 +90,7 @@ fn node_loads_a_worktrees_own_workspace_package() {
 }
 
 #[test]
-#[ignore = "needs uv"]
+#[ignore = "needs uv: run scripts/real-tools"]
 fn uv_leaves_a_linked_environment_pointing_at_its_own_checkout() {
     let manifest = "[project]\nname = 'shop'\nversion = '1'\n[build-system]\nrequires = ['uv_build']\nbuild-backend = 'uv_build'\n";
     let scratch = project(&[

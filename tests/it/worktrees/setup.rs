@@ -77,7 +77,7 @@ mod real_tools {
     use super::{isolated, proven};
 
     #[test]
-    #[ignore = "needs git-crypt"]
+    #[ignore = "needs git-crypt: run scripts/real-tools"]
     fn a_worktree_of_a_git_crypt_repository_is_readable_and_lands_encrypted() {
         let scratch = isolated();
         let scratch = scratch.with("PATH", format!("{}:{}", scratch.var("PATH"), std::env::var("PATH").unwrap()));
