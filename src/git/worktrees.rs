@@ -23,7 +23,6 @@ const MERGE_SETTINGS: &[&str] = &[
     "merge.renames=true",
     "merge.renormalize=false",
     "merge.verifySignatures=false",
-    "pull.twohead=ort",
     "rebase.autoSquash=false",
     "rebase.autoStash=false",
     "rebase.backend=merge",

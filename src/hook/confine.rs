@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::begin::begin_session;
 use super::decode::{Event, Moment, ToolCall};
 use super::reply::Reply;
 use crate::error::{Code, Error, Result, bail};
@@ -43,7 +44,7 @@ pub(super) fn check(
 }
 
 pub(super) fn create(project: &Project, harness: &Harness, event: &Event, name: &str) -> Result<Reply> {
-    crate::session::begin(project, harness, &event.session)?;
+    begin_session(project, harness, event)?;
     worktree::for_harness(project, harness, &event.session, name).map(|worktree| Reply::Path(worktree.path))
 }
 

@@ -4,6 +4,7 @@
 //! harness's own shape, and turns its own failures into refusals of guarded tool calls. Only the
 //! events that make or remove a worktree fail by their exit status.
 
+mod begin;
 mod confine;
 mod decide;
 mod decode;

@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
+use super::begin::begin_session;
 use super::decode::{Event, Moment};
 use super::reply::Reply;
 use crate::config::Scope;
 use crate::harness::Harness;
 use crate::office;
 use crate::project::Project;
-use crate::session::{self, Presence, Sign};
+use crate::session::{Presence, Sign};
 
 /// Within this of the last call, a tool call takes the Office to be up.
 const RECENT: Duration = Duration::from_mins(1);
@@ -38,7 +39,7 @@ pub(super) fn arrive(project: &Project, scope: Scope, harness: &Harness, event: 
     }
     if summons && event.session.as_str().len() <= MAX_ID_BYTES {
         // Where a feature needs this record, it tries again and reports the fault.
-        let _ = session::begin(project, harness, &event.session);
+        let _ = begin_session(project, harness, event);
         office::summon(project);
     }
 }

@@ -1,5 +1,6 @@
 //! Decides whether a tool call may run.
 
+use super::begin::begin_session;
 use super::confine;
 use super::decode::{Event, ToolCall};
 use super::judge::{self, Attempt};
@@ -52,7 +53,7 @@ pub(super) fn before_tool(
 
 /// Records where the session stands before a call can change that.
 fn note_session(project: &Project, harness: &Harness, event: &Event, analysis: &Analysis) -> Result<()> {
-    let begun = session::begin(project, harness, &event.session);
+    let begun = begin_session(project, harness, event);
     if analysis.only_reads() {
         // Whoever must find out what is wrong with the repository needs to look around.
         return Ok(());

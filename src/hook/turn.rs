@@ -1,5 +1,6 @@
 //! The events that begin and end a session's turns.
 
+use super::begin::begin_session;
 use super::decode::Event;
 use super::reply::Reply;
 use crate::config::{self, Scope};
@@ -12,7 +13,7 @@ use crate::project::Project;
 use crate::{briefing, env, fs, session};
 
 pub(super) fn prompt(project: &Project, harness: &Harness, event: &Event, prompt: &str) -> Result<Reply> {
-    session::begin(project, harness, &event.session)?;
+    begin_session(project, harness, event)?;
     let is_notice = harness.notice_prefix.as_ref().is_some_and(|prefix| prompt.trim_start().starts_with(prefix));
     let prompter = if is_notice { Prompter::Harness } else { Prompter::Person };
     gate::turn_begins(project, &event.session, prompt, prompter).map(|()| Reply::Silent)
@@ -39,7 +40,7 @@ pub(super) fn stop_without_gate(event: &Event) -> Option<Reply> {
 pub(super) fn stop(project: &Project, harness: &Harness, event: &Event, leaves_commands: bool) -> Result<Reply> {
     // A session may own a worktree although none of its other hooks has run.
     if project.config.isolates() && !project.store()?.session_worktrees(&event.session)?.is_empty() {
-        session::begin(project, harness, &event.session)?;
+        begin_session(project, harness, event)?;
     }
     let decision = if project.config.gates() {
         gate::check(project, harness, &event.session, leaves_commands)?
@@ -63,7 +64,7 @@ pub(super) fn stop(project: &Project, harness: &Harness, event: &Event, leaves_c
 pub(super) fn start(installation: &Installation, project: &Project, harness: &Harness, event: &Event) -> Result<Reply> {
     let config = &project.config;
     if (installation.scope == Scope::Project && !config.only_watches()) || config.watches_stops() || config.isolates() {
-        session::begin(project, harness, &event.session)?;
+        begin_session(project, harness, event)?;
     }
     if let Some(file) = harness.env_file_variable.as_deref().and_then(env::path) {
         fs::append(&file, &format!("{}\n", session::export_line(&event.session)))?;

@@ -20,15 +20,16 @@ use crate::{text, upkeep};
 /// Two sessions that started this close together may both be at work.
 const AMBIGUOUS_WITHIN_SECONDS: i64 = 15 * 60;
 
-/// Records a session's start unless that is done. Later calls cost two `stat`s.
-pub fn begin(project: &Project, harness: &Harness, id: &SessionId) -> Result<()> {
-    let state = project.state_dir();
-    let marker = start_marker(project, id);
+/// Whether a session's start is recorded. It costs two `stat`s.
+pub fn has_begun(project: &Project, id: &SessionId) -> bool {
+    let marker = start_marker(project, id).metadata();
+    let store = project.state_dir().join(store::FILE).metadata();
     // A marker older than the store speaks of one that was replaced.
-    let born = |path: &Path| path.metadata().map(|found| found.created().ok());
-    if matches!((born(&marker), born(&state.join(store::FILE))), (Ok(marker), Ok(store)) if marker >= store) {
-        return Ok(());
-    }
+    matches!((marker, store), (Ok(marker), Ok(store)) if marker.created().ok() >= store.created().ok())
+}
+
+/// Records a session's start. If that is done already, the first record stays.
+pub fn begin(project: &Project, harness: &Harness, id: &SessionId) -> Result<()> {
     let (store, checkout) = (project.store()?, &project.repo.checkout);
     let gated = gated_marker(&project.repo, id).ok().filter(|_| project.config.gates());
     let lost_baseline = gated.as_ref().is_some_and(|marker| marker.exists());
@@ -46,7 +47,7 @@ pub fn begin(project: &Project, harness: &Harness, id: &SessionId) -> Result<()>
         gate: GateMemory { lost_baseline, ..GateMemory::default() },
     })?;
     gated.inspect(|marker| fs::write_cache(marker, b""));
-    fs::write(&marker, b"", Mode::Private)?;
+    fs::write(&start_marker(project, id), b"", Mode::Private)?;
     upkeep::prune_if_due(project)
 }
 

@@ -22,6 +22,9 @@ use crate::verify::{SLOT_VARIABLE, Subject};
 /// In the worktree's git directory while we move its branch, so that a killed run can be undone or finished.
 const JOURNAL: &str = "agent-ops-moving.json";
 
+/// A rebase takes the first `pull.twohead` that it finds, so `-c` cannot override that setting.
+const STRATEGY: &str = "--strategy=ort";
+
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 struct Move {
@@ -67,7 +70,8 @@ fn abort(repo: &Repo, planned: &Move) -> Result<()> {
     // Git was killed while it wrote its own notes on the rebase, and cannot read them.
     let start = planned.branch.as_deref().map_or(vec!["--detach"], |branch| vec!["-B", branch]);
     let checkout = ["-c", "core.hooksPath=/dev/null", "checkout", "--quiet", "--force", "--no-recurse-submodules"];
-    git.bytes(&[&checkout[..], &start, &[&planned.from]].concat())?;
+    // Under its usual name in the reflog, the half-made copies would count as commits left on a detached HEAD.
+    git.with("GIT_REFLOG_ACTION", "rebase (abort)").bytes(&[&checkout[..], &start, &[&planned.from]].concat())?;
     let notes = repo.git_dir.join("rebase-merge");
     if notes.exists() {
         std::fs::remove_dir_all(&notes).map_err(Error::io("remove", &notes))?;
@@ -149,7 +153,7 @@ pub(super) fn catch_up(project: &Project, worktree: &mut Worktree, tip: &str, me
     let moved = if merges {
         merge(&git, worktree, tip)?
     } else {
-        git.attempt_plainly(&["rebase", "--quiet", "--onto", tip, &worktree.base])?
+        git.attempt_plainly(&["rebase", "--quiet", STRATEGY, "--onto", tip, &worktree.base])?
     };
     let conflicts = if moved.success() { Vec::new() } else { git.unmerged()? };
     if moved.success() || !conflicts.is_empty() {
@@ -224,5 +228,5 @@ pub(super) fn leave_markers(project: &Project, worktree: &Worktree, tip: &str) -
 
 fn merge(git: &Git, worktree: &Worktree, tip: &str) -> Result<Finished> {
     let message = format!("Merge {} into {}\n", worktree.target, worktree.branch);
-    git.attempt_plainly(&["merge", "--quiet", "--ff", "--no-overwrite-ignore", "--message", &message, tip])
+    git.attempt_plainly(&["merge", "--quiet", STRATEGY, "--ff", "--no-overwrite-ignore", "--message", &message, tip])
 }

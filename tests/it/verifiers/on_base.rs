@@ -35,7 +35,7 @@ fn a_base_that_lacks_its_dependencies_proves_nothing() {
 
         let install = json!([{"command": "sh", "args": ["-c", "mkdir -p node_modules && touch node_modules/dep"]}]);
         scratch.configure(|config| config["worktree"]["setup"] = install);
-        assert_has(&scratch.refusal("verify", "VERIFY_FAILED"), &["passes on the base too"]);
+        assert_has(&scratch.expect("verify", "VERIFY_FAILED").to_string(), &["passes on the base too"]);
         scratch.write("tests/new.sh", "grep -q two src/lib.rs");
         scratch.expect("verify", "VERIFY_PASSED");
     }

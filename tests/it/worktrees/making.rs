@@ -69,6 +69,7 @@ fn doctor_warns_of_borrowed_dependencies_and_of_runners_that_find_worktrees() {
     scratch.write("package.json", r#"{"devDependencies": {"vitest": "3"}}"#);
     scratch.write("node_modules/x/index.js", "");
     scratch.ops("init --yes --harness claude --worktree auto").ok();
+    scratch.configure(|config| config["worktree"]["root"] = ".worktrees".into());
     scratch.commit_all();
     scratch.ops("worktree add a").ok();
     let warnings = || scratch.ops("doctor").stdout;

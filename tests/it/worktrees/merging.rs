@@ -92,7 +92,7 @@ fn a_commit_that_a_remote_has_is_never_rewritten() {
         let scratch = isolated();
         scratch.sh("git clone -q . ../up && cd ../up && touch up.txt && git add . && git commit -qm Upstream").ok();
         scratch
-            .sh("git remote add origin ../up && git fetch -q && touch own.txt && git add . && git commit -qm Own")
+            .sh("git remote add origin $HOME/up && git fetch -q && touch own.txt && git add . && git commit -qm Own")
             .ok();
         let session = proven(&scratch, "a", "a.txt");
         session.at(".worktrees/a").sh(&format!("{way} && agent-ops verify")).ok();

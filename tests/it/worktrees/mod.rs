@@ -236,7 +236,7 @@ fn a_moved_target_means_a_rebase_and_new_proof() {
 fn a_lost_store_strands_no_worktree() {
     let scratch = Scratch::installed("--worktree auto --completion-gate");
     let session = proven(&scratch, "a", "a.txt");
-    scratch.git("clean -fdxq");
+    scratch.sh("git clean -fdxq && rm -r ~/.agent-ops/repositories").ok();
     session.write_tool("README.md").denies(&["WORKTREE_CREATED", ".worktrees/a/README.md"]);
     scratch.session("b").write_tool(".worktrees/a/x").denies(&["WORKTREE_OWNED_BY_OTHER_SESSION"]);
     session.stop().blocks(&[".worktrees/a", "no task"]);
