@@ -21,7 +21,7 @@ const LOST_CONFIG: &str = "lost-config.local.json";
 
 /// Where one repository's records are, and where their copies go.
 #[derive(Clone)]
-pub struct Backup {
+pub(crate) struct Backup {
     pub state: PathBuf,
     /// The `.agent-ops` folder, with the review reports and the personal config.
     pub records: PathBuf,
@@ -30,14 +30,14 @@ pub struct Backup {
 }
 
 /// An open store, which is backed up when this is dropped.
-pub struct BackedUp {
+pub(crate) struct BackedUp {
     pub store: Store,
     /// Absent where there is no home folder.
     backup: Option<Backup>,
 }
 
 impl BackedUp {
-    pub fn open(state: &Path, backup: Option<Backup>) -> Result<Self> {
+    pub(crate) fn open(state: &Path, backup: Option<Backup>) -> Result<Self> {
         if let Some(backup) = backup.as_ref().filter(|backup| backup.is_needed()) {
             backup.restore()?;
         }
@@ -57,17 +57,17 @@ impl Backup {
         self.state.join(store::FILE)
     }
 
-    pub fn exists(&self) -> bool {
+    pub(crate) fn exists(&self) -> bool {
         !self.stores().is_empty()
     }
 
     /// Whether the store has changed since it was copied. It costs a `stat` and a small read.
-    pub fn is_behind(&self) -> bool {
+    pub(crate) fn is_behind(&self) -> bool {
         Stamp::of(&self.store_file()).is_some_and(|stamp| !is_noted(&self.copies.join(SAVED), stamp))
     }
 
     /// The copy of a personal config that is no longer in its place.
-    pub fn lost_personal_config(&self) -> Option<PathBuf> {
+    pub(crate) fn lost_personal_config(&self) -> Option<PathBuf> {
         Some(self.copies.join(LOST_CONFIG))
             .filter(|copy| copy.exists() && !self.records.join(config::LOCAL_FILE).exists())
     }
@@ -89,7 +89,7 @@ impl Backup {
         is_sound
     }
 
-    pub fn save(&self, store: &Store) -> Result<()> {
+    pub(crate) fn save(&self, store: &Store) -> Result<()> {
         // A write in the same tick of the clock leaves the stamp as it was.
         if !store.was_written() && !self.is_behind() {
             return Ok(());

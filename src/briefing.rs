@@ -6,9 +6,9 @@ use crate::error::Result;
 use crate::fs;
 use crate::harness::{EventKind, Harness};
 use crate::installation::Installation;
+use crate::model::{SessionId, TaskStatus};
 use crate::project::Project;
 use crate::session::Caller;
-use crate::store::{SessionId, TaskStatus};
 use crate::task;
 use crate::text::{self, secrets};
 use crate::trust::{self, Trust};
@@ -22,7 +22,7 @@ fn line(text: &str) -> String {
 }
 
 /// The state of the repository, for the start of a session.
-pub fn summary(project: &Project) -> Result<String> {
+pub(crate) fn summary(project: &Project) -> Result<String> {
     let config = &project.config;
     let features =
         [("the guard", config.guards()), ("worktrees", config.isolates()), ("the completion gate", config.gates())];
@@ -45,7 +45,7 @@ pub fn summary(project: &Project) -> Result<String> {
 }
 
 /// The goal, the session's task and the next step: what a long session loses when it is compacted.
-pub fn bearings(project: &Project, harness: &Harness, session: &SessionId) -> Result<String> {
+pub(crate) fn bearings(project: &Project, harness: &Harness, session: &SessionId) -> Result<String> {
     let mut lines = Vec::new();
     if let Some(name) = &harness.goal_file {
         let written = fs::read(&project.repo.root().join(name), 16 * fs::MIB)?.unwrap_or_default();
@@ -73,7 +73,12 @@ pub fn bearings(project: &Project, harness: &Harness, session: &SessionId) -> Re
 }
 
 /// Adds to the local event log. It holds no prompt, command or file content.
-pub fn log_event(installation: &Installation, harness: &Harness, session: &SessionId, event: EventKind) -> Result<()> {
+pub(crate) fn log_event(
+    installation: &Installation,
+    harness: &Harness,
+    session: &SessionId,
+    event: EventKind,
+) -> Result<()> {
     let entry = json!({"time": jiff::Timestamp::now(), "harness": harness.id, "sessionId": line(session.as_str()), "event": event});
     fs::Rotating::at(installation.create_log_dir()?.join("events.log")).append(&entry.to_string())
 }

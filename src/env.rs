@@ -7,42 +7,42 @@ use std::path::{Path, PathBuf};
 use crate::error::{Code, Error, Result};
 
 /// The name of our folder, in a checkout and in the home folder alike.
-pub const FOLDER: &str = ".agent-ops";
+pub(crate) const FOLDER: &str = ".agent-ops";
 
-pub const SESSION_VARIABLE: &str = "AGENT_OPS_SESSION_ID";
-pub const HOST_VARIABLE: &str = "AGENT_OPS_HOST";
-pub const DISABLE_VARIABLE: &str = "AGENT_OPS_DISABLE";
+pub(crate) const SESSION_VARIABLE: &str = "AGENT_OPS_SESSION_ID";
+pub(crate) const HOST_VARIABLE: &str = "AGENT_OPS_HOST";
+pub(crate) const DISABLE_VARIABLE: &str = "AGENT_OPS_DISABLE";
 
 /// A variable's value; an empty one counts as unset.
-pub fn var(name: &str) -> Option<String> {
+pub(crate) fn var(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
 }
 
-pub fn path(name: &str) -> Option<PathBuf> {
+pub(crate) fn path(name: &str) -> Option<PathBuf> {
     std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
 }
 
-pub fn current_dir() -> Result<PathBuf> {
+pub(crate) fn current_dir() -> Result<PathBuf> {
     std::env::current_dir().map_err(Error::io("find", Path::new("the current directory")))
 }
 
-pub fn home() -> Result<PathBuf> {
+pub(crate) fn home() -> Result<PathBuf> {
     std::env::home_dir().ok_or_else(|| Code::HomeUnknown.error("The home folder is unknown. Set HOME."))
 }
 
 /// `~/.agent-ops`, or the same below `AGENT_OPS_HOME`.
-pub fn user_dir() -> Result<PathBuf> {
+pub(crate) fn user_dir() -> Result<PathBuf> {
     Ok(path("AGENT_OPS_HOME").map_or_else(home, Ok)?.join(FOLDER))
 }
 
 /// Where `program` is found on `PATH`.
-pub fn find_program(program: &str) -> Option<PathBuf> {
+pub(crate) fn find_program(program: &str) -> Option<PathBuf> {
     let runnable = |file: &PathBuf| file.is_file() && rustix::fs::access(file, rustix::fs::Access::EXEC_OK).is_ok();
     std::env::split_paths(&std::env::var_os("PATH")?).map(|dir| dir.join(program)).find(runnable)
 }
 
 /// `PATH`, with this program's folder at its end.
-pub fn path_with_ourselves() -> OsString {
+pub(crate) fn path_with_ourselves() -> OsString {
     let path = std::env::var_os("PATH").unwrap_or_default();
     let own = std::env::current_exe().ok().and_then(|program| program.parent().map(Path::to_owned));
     std::env::join_paths(std::env::split_paths(&path).chain(own)).unwrap_or(path)

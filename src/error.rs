@@ -1,29 +1,32 @@
-//! Stable result codes, and the error that carries one.
+//! The error that reaches a user, and its stable code.
+//!
+//! A code is for the user's scripts. Our own code never decides by one: where a caller must tell causes apart, the
+//! function returns an enum, which becomes an [`Error`] only when nobody handles it.
 
 use std::fmt;
 use std::path::Path;
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{Serialize, Serializer};
 
 macro_rules! codes {
     ($($exit:literal: { $($name:ident = $text:literal, $meaning:literal;)* })*) => {
-        /// Starts every envelope, error and hook refusal. Scripts match on these, so they never change.
+        /// Starts every error and hook refusal. Scripts match on these, so they never change.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub enum Code { $($(#[doc = $meaning] $name,)*)* }
+        pub(crate) enum Code { $($(#[doc = $meaning] $name,)*)* }
 
         impl Code {
-            pub const ALL: &[Self] = &[$($(Self::$name,)*)*];
+            pub(crate) const ALL: &[Self] = &[$($(Self::$name,)*)*];
 
-            pub fn as_str(self) -> &'static str {
+            pub(crate) fn as_str(self) -> &'static str {
                 match self { $($(Self::$name => $text,)*)* }
             }
 
-            pub fn meaning(self) -> &'static str {
+            pub(crate) fn meaning(self) -> &'static str {
                 match self { $($(Self::$name => $meaning,)*)* }
             }
 
-            /// 0 is success, 1 a failed check or a refusal, 2 work that could not run.
-            pub fn exit_status(self) -> u8 {
+            /// 1 is a failed check or a refusal, and 2 is work that could not run.
+            pub(crate) fn exit_status(self) -> u8 {
                 match self { $($(Self::$name => $exit,)*)* }
             }
         }
@@ -31,57 +34,6 @@ macro_rules! codes {
 }
 
 codes! {
-    0: {
-        InitPlanned = "INIT_PLANNED", "A dry run showed the plan.";
-        InitApplied = "INIT_APPLIED", "The installation is in place.";
-        UpdatePlanned = "UPDATE_PLANNED", "A dry run showed the update.";
-        UpdateApplied = "UPDATE_APPLIED", "The installation is up to date.";
-        UninstallPlanned = "UNINSTALL_PLANNED", "A dry run showed what would be removed.";
-        UninstallApplied = "UNINSTALL_APPLIED", "The installation is removed.";
-        DoctorPassed = "DOCTOR_OK", "No check failed; there may be warnings.";
-        ConfigExplained = "CONFIG_EXPLAINED", "Each effective value and its layer.";
-        HookAlive = "HOOK_ALIVE", "The hook's answer to a test call from `doctor`.";
-        TrustStatus = "TRUST_STATUS", "The state of trust.";
-        TrustGranted = "TRUST_GRANTED", "The repository's commands may run.";
-        TrustRevoked = "TRUST_REVOKED", "The repository's commands may no longer run.";
-        TaskCreated = "TASK_CREATED", "A task was made.";
-        TaskStatus = "TASK_STATUS", "The state of one or more tasks.";
-        TaskAttached = "TASK_ATTACHED", "The session now works on the task.";
-        TaskCompleted = "TASK_COMPLETED", "The task is proven and complete.";
-        TaskArchived = "TASK_ARCHIVED", "The task is set aside.";
-        TaskExported = "TASK_EXPORTED", "The task as Markdown.";
-        TaskPaused = "TASK_PAUSED", "The session may stop once, to ask a question.";
-        TaskWaived = "TASK_WAIVED", "A person accepted the current content without proof.";
-        StopAllowed = "STOP_ALLOWED", "The session may stop once, without proof.";
-        VerifyPassed = "VERIFY_PASSED", "Every verifier that counts passed on this content.";
-        ReviewPassed = "REVIEW_PASSED", "Two sessions passed the change.";
-        ReviewShown = "REVIEW_SHOWN", "A task's last review.";
-        BatchPassed = "BATCH_RESULT", "Every task of the batch is verified and reviewed.";
-        PolicyPassed = "POLICY_PASSED", "No rule objects to the command.";
-        PolicyList = "POLICY_LIST", "The rules in force.";
-        PolicyTestPassed = "POLICY_TEST_PASSED", "Every example of the user's rules holds.";
-        Log = "LOG", "Recent refusals and waivers.";
-        AllowedOnce = "ALLOWED_ONCE", "The refused call may run once.";
-        WorktreeReady = "WORKTREE_READY", "The worktree exists and belongs to the caller.";
-        WorktreeList = "WORKTREE_LIST", "The managed worktrees.";
-        WorktreeCommitted = "WORKTREE_COMMITTED", "The worktree's changes are committed.";
-        WorktreeResumed = "WORKTREE_RESUMED", "The worktree now belongs to the caller.";
-        WorktreeSynced = "WORKTREE_SYNCED", "The worktree has all of its target branch.";
-        WorktreeRemoved = "WORKTREE_REMOVED", "The worktree and its branch are gone.";
-        WorktreePruned = "WORKTREE_PRUNED", "The worktrees that held nothing and had no owner are gone.";
-        WorktreeFinished = "WORKTREE_FINISHED", "The work is on the target branch.";
-        Manual = "MANUAL", "Completions, or the man page.";
-        Status = "STATUS", "Each session and run.";
-        OfficeReady = "OFFICE_READY", "The Office's server is up.";
-        RunStarted = "RUN_STARTED", "The run's supervisor is at work in the background.";
-        RunRunning = "RUN_RUNNING", "The run is under way.";
-        RunStatus = "RUN_STATUS", "The state of one or more runs.";
-        RunLogs = "RUN_LOGS", "A run's events.";
-        RunAnswered = "RUN_ANSWERED", "The answer is stored, and the run goes on.";
-        RunResumed = "RUN_RESUMED", "The run goes on.";
-        RunStopDone = "RUN_STOP_DONE", "No process of the run is left.";
-        RunCompleted = "RUN_COMPLETED", "The run's work is proven and on the target branch.";
-    }
     1: {
         Declined = "DECLINED", "The question was answered with no.";
         DoctorFailed = "DOCTOR_FAILED", "A check of the installation failed.";
@@ -208,37 +160,29 @@ impl Serialize for Code {
     }
 }
 
-impl<'de> Deserialize<'de> for Code {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
-        let text = String::deserialize(deserializer)?;
-        // A later release may have stored one that this release lacks.
-        Ok(Self::ALL.iter().copied().find(|code| code.as_str() == text).unwrap_or(Self::Internal))
-    }
-}
-
 /// The message names the cause and the next step.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, thiserror::Error)]
 #[error("{code}: {message}")]
-pub struct Error {
+pub(crate) struct Error {
     pub code: Code,
     pub message: String,
 }
 
-pub type Result<T> = std::result::Result<T, Error>;
+pub(crate) type Result<T> = std::result::Result<T, Error>;
 
 impl Code {
-    pub fn error(self, message: impl Into<String>) -> Error {
+    pub(crate) fn error(self, message: impl Into<String>) -> Error {
         Error { code: self, message: message.into() }
     }
 }
 
 impl Error {
-    pub fn is_signal(&self) -> bool {
+    pub(crate) fn is_signal(&self) -> bool {
         matches!(self.code, Code::Interrupted | Code::Terminated)
     }
 
     /// For `map_err` on a file operation: `Error::io("read", path)`.
-    pub fn io<'a>(action: &'a str, path: &'a Path) -> impl FnOnce(std::io::Error) -> Self + 'a {
+    pub(crate) fn io<'a>(action: &'a str, path: &'a Path) -> impl FnOnce(std::io::Error) -> Self + 'a {
         move |cause| {
             Code::Io.error(format!(
                 "Could not {action} {}: {cause}. Check the path, its permissions and the free space, then try again.",

@@ -12,7 +12,7 @@ use crate::harness::Harness;
 use crate::project::{self, Project};
 use crate::trust;
 
-pub struct Installation {
+pub(crate) struct Installation {
     pub scope: Scope,
     /// The `.agent-ops` folder that holds its config.
     pub dir: PathBuf,
@@ -35,7 +35,7 @@ fn has_config(dir: &Path) -> Result<bool> {
 
 impl Installation {
     /// The nearest project's at or above `start`. A nested repository without one belongs to the one around it.
-    pub fn of_project(start: &Path) -> Result<Option<Self>> {
+    pub(crate) fn of_project(start: &Path) -> Result<Option<Self>> {
         for repo in path::real(start).ancestors().filter_map(|dir| Repo::at(dir).or_else(|| Repo::that_forgot(dir))) {
             // The main checkout's config rules, so that a branch cannot loosen what judges it.
             let tops = [Some(repo.root()), repo.is_linked().then_some(repo.checkout.as_path())];
@@ -51,30 +51,30 @@ impl Installation {
         Ok(None)
     }
 
-    pub fn of_user(start: &Path) -> Result<Option<Self>> {
+    pub(crate) fn of_user(start: &Path) -> Result<Option<Self>> {
         let Some(dir) = env::user_dir().ok().filter(|dir| dir.join(config::MANIFEST).exists()) else { return Ok(None) };
         has_config(&dir)?;
         Ok(Some(Self { scope: Scope::User, dir, repo: Repo::discover(start), config: Config::load(None)? }))
     }
 
     /// A file in the home folder whose presence says that this person guards a repository.
-    pub fn guard_marker(repo: &Repo) -> Result<PathBuf> {
+    pub(crate) fn guard_marker(repo: &Repo) -> Result<PathBuf> {
         Ok(env::user_dir()?.join("installs").join(trust::record_name(repo)).with_extension("guarded"))
     }
 
     /// `git stash -u` or an old branch can take the config away. The built-in rules then still apply.
-    pub fn remembered(start: &Path) -> Option<Self> {
+    pub(crate) fn remembered(start: &Path) -> Option<Self> {
         let repo = Repo::discover(start).filter(|repo| Self::guard_marker(repo).is_ok_and(|marker| marker.exists()))?;
         let config = Config { profiles: vec![Profile::Guardrails], ..Config::default() };
         Some(Self { scope: Scope::Project, dir: repo.root().join(FOLDER), repo: Some(repo), config })
     }
 
-    pub fn find(start: &Path) -> Result<Option<Self>> {
+    pub(crate) fn find(start: &Path) -> Result<Option<Self>> {
         Self::of_project(start)?.map_or_else(|| Self::of_user(start), |found| Ok(Some(found)))
     }
 
     /// The one that a command runs in.
-    pub fn current() -> Result<Self> {
+    pub(crate) fn current() -> Result<Self> {
         if let Some(found) = Self::find(&env::current_dir()?)? {
             return Ok(found);
         }
@@ -87,29 +87,29 @@ impl Installation {
     }
 
     /// The repository that a command works on.
-    pub fn current_project() -> Result<Project> {
+    pub(crate) fn current_project() -> Result<Project> {
         let Self { repo, config, .. } = Self::current()?;
         Ok(Project::new(repo.map_or_else(project::current_repo, Ok)?, config))
     }
 
-    pub fn project(&self) -> Option<Project> {
+    pub(crate) fn project(&self) -> Option<Project> {
         self.repo.clone().map(|repo| Project::new(repo, self.config.clone()))
     }
 
     /// The project's `.agent-ops` folder, with its rule files.
-    pub fn project_dir(&self) -> Option<&Path> {
+    pub(crate) fn project_dir(&self) -> Option<&Path> {
         (self.scope == Scope::Project).then_some(&self.dir)
     }
 
     /// Where logs go. A user's installation leaves nothing in the repositories that it only guards.
-    pub fn log_dir(&self) -> PathBuf {
+    pub(crate) fn log_dir(&self) -> PathBuf {
         self.repo
             .as_ref()
             .filter(|_| self.scope == Scope::Project)
             .map_or_else(|| self.dir.join("state"), project::state_dir)
     }
 
-    pub fn create_log_dir(&self) -> Result<PathBuf> {
+    pub(crate) fn create_log_dir(&self) -> Result<PathBuf> {
         let dir = self.log_dir();
         fs::create_ignored_dir(&dir, Mode::Private).map(|()| dir)
     }
@@ -119,14 +119,14 @@ impl Installation {
     }
 
     /// Notes that a harness really runs our hooks. It is one system call, and its failure harms nobody.
-    pub fn note_call(&self, harness: &Harness) {
+    pub(crate) fn note_call(&self, harness: &Harness) {
         let marker = self.call_marker(harness);
         if !fs::touch(&marker) {
             let _ = self.create_log_dir().and_then(|_| fs::write(&marker, b"", Mode::Private));
         }
     }
 
-    pub fn last_call(&self, harness: &Harness) -> Option<SystemTime> {
+    pub(crate) fn last_call(&self, harness: &Harness) -> Option<SystemTime> {
         self.call_marker(harness).metadata().ok()?.modified().ok()
     }
 }

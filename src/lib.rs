@@ -1,50 +1,65 @@
 //! agent-ops makes coding agents safe to leave alone. `ARCHITECTURE.md` has the map.
 //!
-//! Each group of modules below depends only on the groups after it.
+//! This library is the inside of one binary, and promises nothing. Only what the binary, its tests and its fuzz targets
+//! call is public. Each group of modules below depends only on the groups after it.
 
 // Entry points: the only code that prints.
-pub mod cli;
-pub mod hook;
+mod cli;
+mod hook;
 
 // Features.
-pub mod assay;
-pub mod briefing;
-pub mod doctor;
-pub mod gate;
-pub mod install;
-pub mod office;
-pub mod policy;
-pub mod review;
-pub mod run;
-pub mod status;
-pub mod task;
-pub mod verify;
-pub mod worktree;
+mod assay;
+mod briefing;
+mod doctor;
+mod gate;
+mod install;
+mod office;
+mod policy;
+mod review;
+mod run;
+mod status;
+mod task;
+mod verify;
+mod worktree;
 
 // What the features share about one repository.
-pub mod backup;
-pub mod installation;
-pub mod project;
-pub mod session;
-pub mod trust;
-pub mod upkeep;
+mod backup;
+mod installation;
+mod project;
+mod session;
+mod trust;
+mod upkeep;
+
+// Services.
+mod agent;
+mod snapshot;
+mod store;
 
 // Foundations.
-pub mod agent;
-pub mod config;
-pub mod env;
-pub mod error;
-pub mod fs;
-pub mod git;
-pub mod harness;
-pub mod ignored;
-pub mod process;
-pub mod schedule;
-pub mod shell;
-pub mod store;
+mod config;
+mod env;
+mod error;
+mod fs;
+mod git;
+mod harness;
+mod ignored;
+mod model;
+mod outcome;
+mod process;
+mod schedule;
+mod shell;
 mod templates;
-pub mod text;
+mod text;
 
+// For tests.
+#[cfg(any(test, fuzzing))]
+pub mod fuzzing;
+#[cfg(test)]
+mod generated;
 #[cfg(test)]
 #[path = "../tests/it/support/seeded.rs"]
 mod seeded;
+pub mod testing;
+
+pub use self::cli::run_command;
+pub use self::hook::answer_hook;

@@ -8,7 +8,7 @@ fn main() -> ExitCode {
         && command == "hook"
         && event != "--help"
     {
-        return agent_ops::hook::respond(&harness.to_string_lossy(), &event.to_string_lossy());
+        return agent_ops::answer_hook(&harness.to_string_lossy(), &event.to_string_lossy());
     }
-    agent_ops::cli::run(&arguments)
+    agent_ops::run_command(&arguments)
 }

@@ -11,11 +11,13 @@ use crate::config::Config;
 use crate::env::{self, FOLDER};
 use crate::error::{Error, Result, bail};
 use crate::fs::{self, Lock, Mode};
-use crate::git::{FileDiff, Fingerprint, Repo, Snapshots};
+use crate::git::Repo;
+use crate::model::Fingerprint;
+use crate::snapshot::Snapshots;
 use crate::store::Store;
 use crate::text;
 
-pub struct Project {
+pub(crate) struct Project {
     /// The checkout that the caller stands in.
     pub repo: Repo,
     pub config: Config,
@@ -24,17 +26,17 @@ pub struct Project {
 }
 
 impl Project {
-    pub fn new(repo: Repo, config: Config) -> Self {
+    pub(crate) fn new(repo: Repo, config: Config) -> Self {
         Self { state: state_dir(&repo), repo, config, store: OnceCell::new() }
     }
 
     /// Sandboxes can write neither `.git` nor the home folder, so state lives in the main checkout.
-    pub fn state_dir(&self) -> PathBuf {
+    pub(crate) fn state_dir(&self) -> PathBuf {
         self.state.clone()
     }
 
     /// The state folder, made if need be.
-    pub fn create_state_dir(&self) -> Result<PathBuf> {
+    pub(crate) fn create_state_dir(&self) -> Result<PathBuf> {
         let dir = self.state_dir();
         fs::create_ignored_dir(&dir, Mode::Private)?;
         self.repo.note_main_checkout();
@@ -42,50 +44,50 @@ impl Project {
     }
 
     /// The store, opened on first use.
-    pub fn store(&self) -> Result<&Store> {
+    pub(crate) fn store(&self) -> Result<&Store> {
         let opened = self.store.get_or_try_init(|| BackedUp::open(&self.create_state_dir()?, self.backup().ok()))?;
         Ok(&opened.store)
     }
 
-    pub fn backup(&self) -> Result<Backup> {
+    pub(crate) fn backup(&self) -> Result<Backup> {
         Ok(Backup { state: self.state_dir(), records: self.records_dir(), copies: backup_dir(&self.repo)? })
     }
 
     /// Backs up what a command in a sandbox could not.
-    pub fn catch_up_backup(&self) -> Result<()> {
+    pub(crate) fn catch_up_backup(&self) -> Result<()> {
         let backup = self.backup()?;
         if backup.is_behind() { backup.save(self.store()?) } else { Ok(()) }
     }
 
     /// Whoever only looks must not make one.
-    pub fn has_store(&self) -> bool {
+    pub(crate) fn has_store(&self) -> bool {
         self.state.join(crate::store::FILE).exists() || self.backup().is_ok_and(|backup| backup.exists())
     }
 
-    pub fn lock_file(&self, name: &str) -> PathBuf {
+    pub(crate) fn lock_file(&self, name: &str) -> PathBuf {
         self.state.join(format!("{name}.lock"))
     }
 
     /// Takes turns with other processes in this repository.
-    pub fn lock(&self, name: &str, waiting: impl FnOnce()) -> Result<Lock> {
+    pub(crate) fn lock(&self, name: &str, waiting: impl FnOnce()) -> Result<Lock> {
         self.create_state_dir().and_then(|_| Lock::acquire(&self.lock_file(name), waiting))
     }
 
-    pub fn try_lock(&self, name: &str) -> Result<Option<Lock>> {
+    pub(crate) fn try_lock(&self, name: &str) -> Result<Option<Lock>> {
         self.create_state_dir().and_then(|_| Lock::try_acquire(&self.lock_file(name)))
     }
 
-    pub fn is_locked(&self, name: &str) -> bool {
+    pub(crate) fn is_locked(&self, name: &str) -> bool {
         Lock::is_held(&self.lock_file(name))
     }
 
     /// The one file of the state that an agent may write, with the `run` profile.
-    pub fn goal_file(&self) -> Option<PathBuf> {
+    pub(crate) fn goal_file(&self) -> Option<PathBuf> {
         self.config.runs().then(|| self.state.join("run-goal.md"))
     }
 
     /// A folder beside the state, for files that people open.
-    pub fn keepsake_dir(&self, name: &str) -> PathBuf {
+    pub(crate) fn keepsake_dir(&self, name: &str) -> PathBuf {
         self.records_dir().join(name)
     }
 
@@ -94,11 +96,11 @@ impl Project {
     }
 
     /// This repository's private folder below `~/.agent-ops/`, where no `git clean` reaches. It may not exist yet.
-    pub fn outside_dir(&self) -> Result<PathBuf> {
+    pub(crate) fn outside_dir(&self) -> Result<PathBuf> {
         outside_dir(&self.repo)
     }
 
-    pub fn snapshots_of<T>(&self, checkout: &Path, work: impl FnOnce(Snapshots<'_>) -> Result<T>) -> Result<T> {
+    pub(crate) fn snapshots_of<T>(&self, checkout: &Path, work: impl FnOnce(Snapshots<'_>) -> Result<T>) -> Result<T> {
         work(Snapshots::new(&open_checkout(checkout)?, &self.create_state_dir()?))
     }
 
@@ -106,12 +108,12 @@ impl Project {
         self.create_state_dir().map(|_| Snapshots::new(&self.repo, &self.state))
     }
 
-    pub fn fingerprint(&self, checkout: &Path) -> Result<Fingerprint> {
+    pub(crate) fn fingerprint(&self, checkout: &Path) -> Result<Fingerprint> {
         self.snapshots_of(checkout, |snapshots| snapshots.take())
     }
 
     /// As [`Self::fingerprint`] for each, a few at a time: git spends much of that on one core.
-    pub fn fingerprints(&self, checkouts: &[&Path]) -> Result<Vec<Fingerprint>> {
+    pub(crate) fn fingerprints(&self, checkouts: &[&Path]) -> Result<Vec<Fingerprint>> {
         let state = &self.create_state_dir()?;
         let take = |checkout: &Path| Snapshots::new(&open_checkout(checkout)?, state).take();
         let some = |few: &[&Path]| {
@@ -126,20 +128,16 @@ impl Project {
         checkouts.chunks(4).flat_map(some).collect()
     }
 
-    pub fn diff(&self, old: &Fingerprint, new: &Fingerprint) -> Result<Vec<FileDiff>> {
-        self.snapshots()?.diff(old, new, &|_| true)
-    }
-
-    pub fn file_in(&self, content: &Fingerprint, path: &str) -> Result<Option<String>> {
+    pub(crate) fn file_in(&self, content: &Fingerprint, path: &str) -> Result<Option<String>> {
         self.snapshots()?.file(content, path)
     }
 
-    pub fn changed_paths(&self, old: &Fingerprint, new: &Fingerprint) -> Result<Vec<PathBuf>> {
+    pub(crate) fn changed_paths(&self, old: &Fingerprint, new: &Fingerprint) -> Result<Vec<PathBuf>> {
         self.snapshots()?.changed(old, new)
     }
 }
 
-pub fn state_dir(repo: &Repo) -> PathBuf {
+pub(crate) fn state_dir(repo: &Repo) -> PathBuf {
     match &repo.main {
         Some(main) => main.join(FOLDER).join("state"),
         // A state that was stored beside a bare repository stays there.
@@ -151,12 +149,12 @@ pub fn state_dir(repo: &Repo) -> PathBuf {
 }
 
 /// Where our folder may be, for a bare repository that is named `.git`.
-pub fn beside_bare(repo: &Repo) -> Option<PathBuf> {
+pub(crate) fn beside_bare(repo: &Repo) -> Option<PathBuf> {
     (repo.main.is_none() && repo.common_dir.ends_with(".git")).then(|| repo.common_dir.with_file_name(FOLDER))
 }
 
 /// For what serves only to make up for a lost state.
-pub fn backup_dir(repo: &Repo) -> Result<PathBuf> {
+pub(crate) fn backup_dir(repo: &Repo) -> Result<PathBuf> {
     Ok(outside_dir(repo)?.join("backup"))
 }
 
@@ -171,7 +169,7 @@ fn outside_dir(repo: &Repo) -> Result<PathBuf> {
 }
 
 /// The checkout that a command runs in, installed or not.
-pub fn current_repo() -> Result<Repo> {
+pub(crate) fn current_repo() -> Result<Repo> {
     let here = env::current_dir()?;
     match Repo::discover(&here) {
         Some(repo) => Ok(repo),
@@ -179,7 +177,7 @@ pub fn current_repo() -> Result<Repo> {
     }
 }
 
-pub fn open_checkout(top: &Path) -> Result<Repo> {
+pub(crate) fn open_checkout(top: &Path) -> Result<Repo> {
     match Repo::at(top) {
         Some(repo) => Ok(repo),
         None => bail!(

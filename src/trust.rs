@@ -18,7 +18,7 @@ use crate::text::{self, json};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Trust {
+pub(crate) enum Trust {
     Trusted,
     Untrusted,
     /// Granted once, for other commands.
@@ -33,11 +33,11 @@ struct Grant {
 }
 
 /// The name under which the home folder keeps records about a repository and all its worktrees.
-pub fn record_name(repo: &Repo) -> String {
+pub(crate) fn record_name(repo: &Repo) -> String {
     format!("{}.json", text::short_hash(repo.common_dir.as_os_str().as_bytes(), 32))
 }
 
-pub fn path(repo: &Repo) -> Result<PathBuf> {
+pub(crate) fn path(repo: &Repo) -> Result<PathBuf> {
     Ok(env::user_dir()?.join("trust").join(record_name(repo)))
 }
 
@@ -57,7 +57,7 @@ fn commands_hash(config: &Config) -> String {
 }
 
 /// The commands that trust covers, as a person should read them before granting it.
-pub fn commands(config: &Config) -> Vec<String> {
+pub(crate) fn commands(config: &Config) -> Vec<String> {
     let verifiers = config.verification.commands.iter().map(|verifier| {
         let place = if verifier.cwd == "." { String::new() } else { format!(" (in {})", verifier.cwd) };
         let variables: Vec<_> =
@@ -70,19 +70,19 @@ pub fn commands(config: &Config) -> Vec<String> {
 }
 
 /// The content of the file at [`path`] that grants trust.
-pub fn grant_text(repo: &Repo, config: &Config) -> String {
+pub(crate) fn grant_text(repo: &Repo, config: &Config) -> String {
     json::pretty(&Grant { repository: repo.common_dir.display().to_string(), commands_hash: commands_hash(config) })
 }
 
-pub fn grant(repo: &Repo, config: &Config) -> Result<()> {
+pub(crate) fn grant(repo: &Repo, config: &Config) -> Result<()> {
     fs::write(&path(repo)?, grant_text(repo, config).as_bytes(), Mode::Private)
 }
 
-pub fn revoke(repo: &Repo) -> Result<()> {
+pub(crate) fn revoke(repo: &Repo) -> Result<()> {
     fs::remove(&path(repo)?)
 }
 
-pub fn status(repo: &Repo, config: &Config) -> Result<Trust> {
+pub(crate) fn status(repo: &Repo, config: &Config) -> Result<Trust> {
     let grant = fs::read(&path(repo)?, fs::MIB)?.and_then(|bytes| serde_json::from_slice::<Grant>(&bytes).ok());
     Ok(match grant {
         Some(grant) if grant.commands_hash == commands_hash(config) => Trust::Trusted,
@@ -92,7 +92,7 @@ pub fn status(repo: &Repo, config: &Config) -> Result<Trust> {
 }
 
 /// Fails with `code` unless the current commands are trusted.
-pub fn require(repo: &Repo, config: &Config, code: Code) -> Result<()> {
+pub(crate) fn require(repo: &Repo, config: &Config, code: Code) -> Result<()> {
     let cause = match status(repo, config)? {
         Trust::Trusted => return Ok(()),
         Trust::Untrusted => "This repository's commands are not trusted on this machine.",
@@ -102,7 +102,7 @@ pub fn require(repo: &Repo, config: &Config, code: Code) -> Result<()> {
 }
 
 /// The programs that the repository's commands name, and that are not on `PATH`.
-pub fn missing_programs(config: &Config) -> BTreeSet<&str> {
+pub(crate) fn missing_programs(config: &Config) -> BTreeSet<&str> {
     let all = config.verification.commands.iter();
     let verifiers = all.filter(|each| !each.shell && !each.env.contains_key("PATH")).map(|each| &*each.command);
     let named = verifiers.chain(config.worktree.setup.iter().map(|step| &*step.command));

@@ -9,8 +9,9 @@ use walkdir::WalkDir;
 
 use crate::error::Result;
 use crate::fs::{self, Lock, MIB, Mode};
-use crate::git::{Repo, Snapshots};
+use crate::git::Repo;
 use crate::project::{self, Project};
+use crate::snapshot::Snapshots;
 use crate::store;
 
 const DAY: Duration = Duration::from_hours(24);
@@ -25,7 +26,7 @@ fn age_of(path: &Path) -> Duration {
     age(path.metadata().and_then(|found| found.modified()).ok())
 }
 
-pub fn prune_if_due(project: &Project) -> Result<()> {
+pub(crate) fn prune_if_due(project: &Project) -> Result<()> {
     let state = project.state_dir();
     let stamp = state.join("pruned");
     if age_of(&stamp) < DAY {
@@ -60,7 +61,7 @@ pub fn prune_if_due(project: &Project) -> Result<()> {
 }
 
 /// Removes what only served the installation: copies of files that were never committed, and the backup.
-pub fn remove_caches(repo: &Repo) -> Result<()> {
+pub(crate) fn remove_caches(repo: &Repo) -> Result<()> {
     Snapshots::remove_all(&project::state_dir(repo))?;
     // Without a store in the checkout, the backup is the only one.
     let backup = project::backup_dir(repo)?;

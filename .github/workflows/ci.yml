@@ -50,7 +50,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        # Each is built on its own kind of machine: the binary writes its completions, and links statically only there.
+        # Each is built on its own kind of machine, since the binary writes its own completions.
         include:
           - { target: x86_64-unknown-linux-gnu, runner: ubuntu-24.04 }
           - { target: aarch64-unknown-linux-gnu, runner: ubuntu-24.04-arm }

@@ -39,7 +39,7 @@ fn review_all(bench: &Bench, program: &dyn Fn(&str) -> String) {
     }
 }
 
-pub fn selecting() -> bool {
+pub(crate) fn selecting() -> bool {
     let ours = [&[BINARY, "assay", "select"][..], &FLAGS].concat();
     let commonplace = std::env::var_os("AGENT_OPS_TEST_COMMONPLACE").map(|folder| (PathBuf::from(folder), base(2000)));
     let (bench, floor) = (base(2000), ["/bin/sh", "-c", "sha256sum kb/notes/*"]);

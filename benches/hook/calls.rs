@@ -6,15 +6,15 @@ use serde_json::{Value, json};
 
 use super::{Bench, HOOK, Timed, compare};
 
-pub const ORDINARY: &str = "git status --short && cargo test --workspace 2>&1 | tail -20";
+pub(crate) const ORDINARY: &str = "git status --short && cargo test --workspace 2>&1 | tail -20";
 const MAX_MEGABYTES: f64 = 10.0;
 const REFUSED: &str = "destructive-reset";
 
-pub fn shell(command: &str) -> Value {
+pub(crate) fn shell(command: &str) -> Value {
     json!({"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {"command": command}})
 }
 
-pub fn judging() -> bool {
+pub(crate) fn judging() -> bool {
     let bench = Bench::new();
     bench.install_everything();
     bench.sh("agent-ops worktree add mine --session bench");

@@ -9,7 +9,7 @@ use serde_json::json;
 use super::scale::NO_SLOWER;
 use super::{BINARY, Bench, HOOK, Timed, compare, compare_runs};
 
-pub fn adding() -> bool {
+pub(crate) fn adding() -> bool {
     let bench = Bench::with_files(10_000);
     bench.install("auto");
     bench.sh("sleep 1; git status");
@@ -24,7 +24,7 @@ pub fn adding() -> bool {
     compare_runs("worktree add", || (timed(&[BINARY]), timed(&["git"])), 15, Some(1.3))
 }
 
-pub fn neighbours() -> bool {
+pub(crate) fn neighbours() -> bool {
     let [few, many] = [1, 100].map(|count| {
         let bench = Bench::new();
         bench.install("auto");
@@ -48,7 +48,7 @@ pub fn neighbours() -> bool {
 }
 
 /// Twenty tasks, four at a time. Each review is two sessions of a stand-in that sleeps for a second.
-pub fn batch() -> bool {
+pub(crate) fn batch() -> bool {
     const IDEAL_MS: f64 = 20.0 / 4.0 * 2.0 * 1000.0;
     let once = || {
         let bench = Bench::new();

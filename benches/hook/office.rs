@@ -16,7 +16,7 @@ const SHOWS_WITHIN: Duration = Duration::from_secs(2);
 
 impl Bench {
     /// The record of the server that this home started.
-    pub fn office(&self) -> Option<Value> {
+    pub(crate) fn office(&self) -> Option<Value> {
         serde_json::from_slice(&fs::read(self.home.path().join(".agent-ops/state/office/office.json")).ok()?).ok()
     }
 }
@@ -31,7 +31,7 @@ fn snapshot(record: &Value) -> String {
     answer
 }
 
-pub fn serving() -> bool {
+pub(crate) fn serving() -> bool {
     let bench = Bench::with_files(200);
     bench.install_everything();
     bench.sh(

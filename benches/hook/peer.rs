@@ -10,7 +10,7 @@ use super::{Bench, HOOK, Timed, percentile};
 
 const MIN_SPEED_UP: f64 = 100.0;
 
-pub fn beside() -> bool {
+pub(crate) fn beside() -> bool {
     let Ok(command) = std::env::var("AGENT_OPS_BENCH_PEER") else {
         println!("  not measured: run scripts/compare-peer");
         return true;

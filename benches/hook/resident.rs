@@ -10,7 +10,7 @@ const MAX_MEGABYTES: f64 = 30.0;
 
 impl Bench {
     /// The entry in `/proc` of the process in this home whose command line holds `word`.
-    pub fn process(&self, word: &str) -> PathBuf {
+    pub(crate) fn process(&self, word: &str) -> PathBuf {
         let home = self.home.path().canonicalize().unwrap();
         let is_it = |entry: &PathBuf| {
             entry.join("cwd").read_link().is_ok_and(|dir| dir.starts_with(&home))
@@ -20,7 +20,7 @@ impl Bench {
     }
 
     /// Prints a process's share of one core during `wait`, with its children's, and its peak memory.
-    pub fn watch(&self, name: &str, word: &str, max_percent: f64, wait: impl FnOnce()) -> bool {
+    pub(crate) fn watch(&self, name: &str, word: &str, max_percent: f64, wait: impl FnOnce()) -> bool {
         let process = self.process(word);
         let (before, started) = (hundredths(&process), Instant::now());
         wait();

@@ -29,7 +29,7 @@ fn site(worker_seconds: u32) -> Bench {
     bench
 }
 
-pub fn schedule() -> bool {
+pub(crate) fn schedule() -> bool {
     const SECONDS: u32 = 3;
     let once = || {
         let (bench, argv) = (site(SECONDS), [&START[..], &["--wait"]].concat());

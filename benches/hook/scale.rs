@@ -7,9 +7,9 @@ use super::{BINARY, Bench, Timed, compare};
 const STOP: [&str; 4] = [BINARY, "hook", "claude", "Stop"];
 const CREATE: &str = "agent-ops task create --session bench --title Change --criterion a --criterion b";
 /// Two medians of the same work differ by a few percent.
-pub const NO_SLOWER: Option<f64> = Some(1.1);
+pub(crate) const NO_SLOWER: Option<f64> = Some(1.1);
 
-pub fn stops(worktrees: &str) -> bool {
+pub(crate) fn stops(worktrees: &str) -> bool {
     let bench = Bench::with_files(50_000);
     bench.install(worktrees);
     let payload = bench.payload("stop", json!({}));
@@ -29,7 +29,7 @@ pub fn stops(worktrees: &str) -> bool {
     met
 }
 
-pub fn histories() -> bool {
+pub(crate) fn histories() -> bool {
     let [few, many] = [10, 10_000].map(|tasks| {
         let bench = Bench::new();
         bench.install("off");

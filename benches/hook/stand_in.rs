@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::Bench;
 
 impl Bench {
-    pub fn stand_in(&self, script: &str) {
+    pub(crate) fn stand_in(&self, script: &str) {
         let program = self.home.path().join("bin/codex");
         fs::create_dir(self.home.path().join("bin")).unwrap();
         fs::write(&program, format!("#!/bin/sh\n{script}\n")).unwrap();
@@ -16,12 +16,12 @@ impl Bench {
     }
 
     /// The shell command that prints an answer as Codex would.
-    pub fn saying(answer: &Value) -> String {
+    pub(crate) fn saying(answer: &Value) -> String {
         let item = json!({"type": "agent_message", "text": answer.to_string()});
         format!("echo '{}'", json!({"type": "item.completed", "item": item}))
     }
 
-    pub fn passing(files: &[String]) -> Value {
+    pub(crate) fn passing(files: &[String]) -> Value {
         let result =
             |id| json!({"criterionId": id, "status": "PASS", "summary": "Holds.", "evidence": ["src/lib.rs:1"]});
         json!({

@@ -11,9 +11,10 @@ use std::time::Duration;
 use serde_json::{Map, Value, json};
 
 use super::headless::inline_toml;
-use super::{Agent, Reason, Reply};
+use super::{Agent, Reply};
 use crate::error::{Error, Result};
 use crate::harness::is_our_hook;
+use crate::model::OutageReason;
 
 const ANSWER_WITHIN: Duration = Duration::from_mins(1);
 const LISTING_ID: u8 = 2;
@@ -27,14 +28,14 @@ impl Agent {
         };
         let Some(brought) = hooks.iter().find(|hook| hook["source"] == "sessionFlags" && is_our_hook(hook)) else {
             let complaint = "it does not load the hook that guards a worker";
-            return Ok(Err(self.outage(Reason::CapabilityUnavailable, complaint)));
+            return Ok(Err(self.outage(OutageReason::CapabilityUnavailable, complaint)));
         };
         let mut states = Map::new();
         for hook in hooks.iter().filter(|hook| hook["eventName"] == brought["eventName"] && is_our_hook(hook)) {
             let state = json!({"enabled": hook == brought, "trusted_hash": hook["currentHash"]});
             states.insert(hook["key"].as_str().unwrap_or_default().to_owned(), state);
         }
-        let unreadable = || self.outage(Reason::CapabilityUnavailable, "its list of hooks gives no hashes");
+        let unreadable = || self.outage(OutageReason::CapabilityUnavailable, "its list of hooks gives no hashes");
         Ok(inline_toml(&states.into()).map(|states| format!("hooks.state={states}")).ok_or_else(unreadable))
     }
 
@@ -55,7 +56,7 @@ impl Agent {
         })?;
         let hooks = listing(&printed).and_then(|answer| answer["result"]["data"][0]["hooks"].as_array().cloned());
         Ok(hooks.ok_or_else(|| {
-            self.outage(Reason::CapabilityUnavailable, &format!("it did not list its hooks: {}", finished.tail()))
+            self.outage(OutageReason::CapabilityUnavailable, &format!("it did not list its hooks: {}", finished.tail()))
         }))
     }
 }

@@ -3,8 +3,9 @@
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::Answer;
 use super::outage::Complaint;
-use super::{Answer, Usage};
+use crate::model::Usage;
 use crate::process::Finished;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]

@@ -9,10 +9,10 @@ use once_cell::sync::Lazy;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::Reason;
 use super::codec::Format;
 use crate::env;
 use crate::harness::{self, Harness};
+use crate::model::OutageReason;
 use crate::text::secrets;
 
 const BUILT_IN: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/headless.rs"));
@@ -82,7 +82,7 @@ pub(super) struct Retries {
     /// Marks the first of a series.
     pub first: Option<String>,
     /// What a retry means when its words do not say.
-    pub otherwise: Option<Reason>,
+    pub otherwise: Option<OutageReason>,
 }
 
 /// The user's settings that the read-only flags would drop, although they say which service to ask.

@@ -2,14 +2,14 @@
 
 mod approval;
 mod codec;
-#[cfg(fuzzing)]
-pub mod fuzzing;
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzzing;
 mod headless;
 mod outage;
 mod patience;
 mod probe;
 mod redaction;
-pub mod schema;
+pub(crate) mod schema;
 mod snapshot;
 mod worker;
 
@@ -17,20 +17,19 @@ use std::ops::ControlFlow;
 use std::path::Path;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use self::headless::{ANSWER_FILE, Headless};
-pub use self::outage::{Outage, Reason};
 use self::patience::Patience;
-pub use self::probe::{Probes, is_sandboxed};
-pub use self::snapshot::Snapshot;
-pub use self::worker::{Assignment, Conversation, WORKER_VARIABLE};
+pub(crate) use self::probe::{Probes, is_sandboxed};
+pub(crate) use self::snapshot::Snapshot;
+pub(crate) use self::worker::{Assignment, Conversation, WORKER_VARIABLE};
 use crate::config::ReviewRole;
 use crate::env;
 use crate::error::{Code, Result};
 use crate::fs::{self, Mode};
 use crate::harness::Harness;
+use crate::model::{Outage, OutageReason, Usage};
 use crate::process::{Ending, Process};
 use crate::schedule::Halt;
 
@@ -40,7 +39,7 @@ const OUTPUT_LIMIT: usize = 32 * 1024 * 1024;
 
 /// A harness, with the user's choices for it.
 #[derive(Clone)]
-pub struct Agent {
+pub(crate) struct Agent {
     pub harness: &'static Harness,
     pub model: Option<String>,
     pub effort: Option<String>,
@@ -49,7 +48,7 @@ pub struct Agent {
 }
 
 #[derive(Clone, Copy)]
-pub struct Question<'a> {
+pub(crate) struct Question<'a> {
     /// All that the agent may read.
     pub dir: &'a Path,
     pub prompt: &'a str,
@@ -58,7 +57,7 @@ pub struct Question<'a> {
 }
 
 #[derive(Debug, Default)]
-pub struct Answer {
+pub(crate) struct Answer {
     pub text: String,
     /// Whether a harness that checks answers against the schema let this one through unchecked.
     is_prose: bool,
@@ -68,43 +67,6 @@ pub struct Answer {
     pub usage: Usage,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Usage {
-    /// With those that came from a cache.
-    pub input_tokens: u64,
-    pub output_tokens: u64,
-}
-
-impl Usage {
-    pub fn total(self) -> u64 {
-        self.input_tokens.saturating_add(self.output_tokens)
-    }
-
-    fn at_least(self, other: Self) -> Self {
-        Self {
-            input_tokens: self.input_tokens.max(other.input_tokens),
-            output_tokens: self.output_tokens.max(other.output_tokens),
-        }
-    }
-
-    /// What was used after `earlier`.
-    #[must_use]
-    pub fn since(self, earlier: Self) -> Self {
-        Self {
-            input_tokens: self.input_tokens.saturating_sub(earlier.input_tokens),
-            output_tokens: self.output_tokens.saturating_sub(earlier.output_tokens),
-        }
-    }
-}
-
-impl std::ops::AddAssign for Usage {
-    fn add_assign(&mut self, more: Self) {
-        self.input_tokens = self.input_tokens.saturating_add(more.input_tokens);
-        self.output_tokens = self.output_tokens.saturating_add(more.output_tokens);
-    }
-}
-
 impl Question<'_> {
     fn is_probe(&self) -> bool {
         self.prompt == probe::QUESTION
@@ -112,15 +74,15 @@ impl Question<'_> {
 }
 
 /// An outage is no fault of ours, so it is a value and not an error.
-pub type Reply<T> = std::result::Result<T, Outage>;
+pub(crate) type Reply<T> = std::result::Result<T, Outage>;
 
 impl Agent {
-    pub fn new(harness: &'static Harness) -> Self {
+    pub(crate) fn new(harness: &'static Harness) -> Self {
         Self { harness, model: None, effort: None, timeout: DEFAULT_TIMEOUT, stall: DEFAULT_STALL }
     }
 
     /// The target of that name, as a role sets it up.
-    pub fn in_role(target: &str, role: &ReviewRole) -> Result<Self> {
+    pub(crate) fn in_role(target: &str, role: &ReviewRole) -> Result<Self> {
         let invalid =
             |fault: String| Code::ConfigInvalid.error(format!("{fault}. Correct `reviewRoles` in the config."));
         let harness = checked(target, role.model.iter().chain(&role.effort).map(String::as_str)).map_err(invalid)?;
@@ -133,7 +95,7 @@ impl Agent {
         })
     }
 
-    pub fn with_model(target: &str, model: &str) -> Result<Self> {
+    pub(crate) fn with_model(target: &str, model: &str) -> Result<Self> {
         let harness = checked(target, [model]).map_err(|fault| Code::Usage.error(format!("{fault}. Name another.")))?;
         Ok(Self { model: Some(model.to_owned()), ..Self::new(harness) })
     }
@@ -143,18 +105,18 @@ impl Agent {
     }
 
     /// The longest prompt that it can be given, in bytes.
-    pub fn prompt_limit(&self) -> usize {
+    pub(crate) fn prompt_limit(&self) -> usize {
         // Linux allows 128 KiB in one argument.
         if self.headless().takes_prompt_as_argument() { 120_000 } else { 400_000 }
     }
 
-    pub fn require_installed(&self) -> Reply<()> {
-        let missing = || self.outage(Reason::MissingExecutable, &format!("`{}` is not on PATH", self.harness.id));
+    pub(crate) fn require_installed(&self) -> Reply<()> {
+        let missing = || self.outage(OutageReason::MissingExecutable, &format!("`{}` is not on PATH", self.harness.id));
         env::find_program(self.harness.id).map(drop).ok_or_else(missing)
     }
 
     /// Runs one fresh session.
-    pub fn ask(&self, question: &Question<'_>, halt: &Halt) -> Result<Reply<Answer>> {
+    pub(crate) fn ask(&self, question: &Question<'_>, halt: &Halt) -> Result<Reply<Answer>> {
         let folder = fs::scratch_dir("agent")?;
         let process = self.process(question, folder.path())?;
         self.converse(process, folder.path(), question.is_probe(), halt, &mut |_| ControlFlow::Continue(()))
@@ -178,7 +140,7 @@ impl Agent {
         });
         let finished = match watched {
             Err(error) if error.code == Code::ProcessFailed => {
-                return Ok(Err(self.outage(Reason::MissingExecutable, &error.message)));
+                return Ok(Err(self.outage(OutageReason::MissingExecutable, &error.message)));
             }
             other => other?,
         };
@@ -190,8 +152,9 @@ impl Agent {
             return Ok(Err(self.outage(reason, &complaint)));
         }
         let saved = fs::read(&folder.join(ANSWER_FILE), 16 * fs::MIB).ok().flatten().unwrap_or_default();
-        Ok(codec::read(headless.output, &finished, &String::from_utf8_lossy(&saved))
-            .map_err(|complaint| self.outage(complaint.reason().unwrap_or(Reason::UnparseableOutput), &complaint.text)))
+        Ok(codec::read(headless.output, &finished, &String::from_utf8_lossy(&saved)).map_err(|complaint| {
+            self.outage(complaint.reason().unwrap_or(OutageReason::UnparseableOutput), &complaint.text)
+        }))
     }
 
     fn launcher(&self, dir: &Path) -> Process {
@@ -253,7 +216,7 @@ fn checked<'a>(
 
 impl Answer {
     /// The JSON object in it. Models that cannot be given a schema like to add a fence or a remark.
-    pub fn object(&self) -> Option<Value> {
+    pub(crate) fn object(&self) -> Option<Value> {
         let text = if self.is_prose { "" } else { self.text.trim() };
         let starts = text.match_indices('{').map(|(at, _)| at);
         let starts = starts.filter(|&at| at == 0 || text[..at].trim_end_matches(' ').ends_with(['\n', ':']));
@@ -263,7 +226,7 @@ impl Answer {
 }
 
 /// The harness that is running this command: `AGENT_OPS_HOST`, or else those whose variables are set.
-pub fn hosts() -> Vec<&'static Harness> {
+pub(crate) fn hosts() -> Vec<&'static Harness> {
     if let Some(named) = env::var(env::HOST_VARIABLE) {
         return Harness::find(&named).into_iter().collect();
     }

@@ -3,9 +3,9 @@
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
-use super::Reason;
 use super::headless::Headless;
 use super::outage::Complaint;
+use crate::model::OutageReason;
 
 const MAX_LINE_BYTES: usize = 64 * 1024;
 
@@ -62,14 +62,14 @@ impl Patience {
     }
 
     /// Why an agent that we ended had not answered.
-    pub(super) fn explain(&self, after: Duration) -> (Reason, String) {
+    pub(super) fn explain(&self, after: Duration) -> (OutageReason, String) {
         match self.retries.first() {
             Some(first) => {
                 let otherwise = self.headless.retries.as_ref().and_then(|retries| retries.otherwise);
-                (Complaint::of(first).reason().or(otherwise).unwrap_or(Reason::NetworkUnreachable), first.clone())
+                (Complaint::of(first).reason().or(otherwise).unwrap_or(OutageReason::NetworkUnreachable), first.clone())
             }
-            None if self.is_stalled() => (Reason::Stalled, format!("it printed nothing for {:.1?}", self.stall)),
-            None => (Reason::Timeout, format!("it had not answered after {after:.1?}")),
+            None if self.is_stalled() => (OutageReason::Stalled, format!("it printed nothing for {:.1?}", self.stall)),
+            None => (OutageReason::Timeout, format!("it had not answered after {after:.1?}")),
         }
     }
 }

@@ -7,9 +7,10 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError, mpsc};
 use std::time::Duration;
 
 use super::headless::Headless;
-use super::{Agent, Outage, Question, Reason, Reply};
+use super::{Agent, Question, Reply};
 use crate::error::Result;
 use crate::harness::Harness;
+use crate::model::{Outage, OutageReason};
 use crate::schedule::Halt;
 use crate::{env, fs};
 
@@ -19,9 +20,9 @@ const CONNECT_WITHIN: Duration = Duration::from_secs(2);
 
 impl Agent {
     /// Any answer will do. Only a failure without a known cause is tried a second time.
-    pub fn probe(&self, halt: &Halt) -> Result<Reply<()>> {
+    pub(crate) fn probe(&self, halt: &Halt) -> Result<Reply<()>> {
         match self.probe_once(halt)? {
-            Err(outage) if outage.reason == Reason::ProbeFailed => self.probe_once(halt),
+            Err(outage) if outage.reason == OutageReason::ProbeFailed => self.probe_once(halt),
             reply => Ok(reply),
         }
     }
@@ -39,14 +40,16 @@ impl Agent {
 
     fn refine(&self, outage: &Outage) -> Outage {
         let reason = match outage.reason {
-            Reason::NetworkUnreachable | Reason::UnparseableOutput | Reason::Timeout if is_sandboxed() => {
-                Reason::HostSandboxed
+            OutageReason::NetworkUnreachable | OutageReason::UnparseableOutput | OutageReason::Timeout
+                if is_sandboxed() =>
+            {
+                OutageReason::HostSandboxed
             }
-            Reason::UnparseableOutput => self.try_the_network().unwrap_or(Reason::ProbeFailed),
-            Reason::Timeout => self.try_the_network().unwrap_or(Reason::Timeout),
+            OutageReason::UnparseableOutput => self.try_the_network().unwrap_or(OutageReason::ProbeFailed),
+            OutageReason::Timeout => self.try_the_network().unwrap_or(OutageReason::Timeout),
             known => known,
         };
-        let is_refined = reason == Reason::NetworkUnreachable && outage.reason != reason;
+        let is_refined = reason == OutageReason::NetworkUnreachable && outage.reason != reason;
         self.outage(
             reason,
             &format!("{}{}", if is_refined { "its base URL takes no connection; " } else { "" }, outage.complaint),
@@ -54,7 +57,7 @@ impl Agent {
     }
 
     /// Connects to the base URL that the user configured, and sends nothing. Behind a proxy that would prove nothing.
-    fn try_the_network(&self) -> Option<Reason> {
+    fn try_the_network(&self) -> Option<OutageReason> {
         let proxies = ["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy"];
         let url = self.headless().base_url(&self.headless().kept_settings(self.harness))?;
         let address = address(&url).filter(|_| proxies.iter().all(|name| env::var(name).is_none()))?;
@@ -65,14 +68,14 @@ impl Agent {
         });
         match result.recv_timeout(CONNECT_WITHIN) {
             Ok(Ok(_)) => None,
-            Ok(Err(error)) if error.kind() == ErrorKind::PermissionDenied => Some(Reason::HostSandboxed),
-            _ => Some(Reason::NetworkUnreachable),
+            Ok(Err(error)) if error.kind() == ErrorKind::PermissionDenied => Some(OutageReason::HostSandboxed),
+            _ => Some(OutageReason::NetworkUnreachable),
         }
     }
 }
 
 /// A sandbox's variables stay set in a command that was let out of it. A read-only home folder is what tells.
-pub fn is_sandboxed() -> bool {
+pub(crate) fn is_sandboxed() -> bool {
     Headless::all_markers().any(|name| env::var(name).is_some())
         && env::home().is_ok_and(|home| home.exists() && !fs::is_writable(&home))
 }
@@ -87,7 +90,7 @@ fn address(url: &str) -> Option<String> {
 
 impl Harness {
     /// `None` if it answered a probe; otherwise why not.
-    pub fn probe(&self) -> Result<Option<String>> {
+    pub(crate) fn probe(&self) -> Result<Option<String>> {
         let reply = Self::find(self.id).map(|harness| Agent::new(harness).probe(&Halt::default())).transpose()?;
         Ok(reply.and_then(Reply::err).map(|outage| outage.to_string()))
     }
@@ -97,10 +100,10 @@ type Probed = Result<Reply<()>>;
 
 /// The probes of one command. Those who ask at the same time share one; a success is kept, and a failure is not.
 #[derive(Default)]
-pub struct Probes(Mutex<HashMap<String, Arc<OnceLock<Probed>>>>);
+pub(crate) struct Probes(Mutex<HashMap<String, Arc<OnceLock<Probed>>>>);
 
 impl Probes {
-    pub fn get(&self, target: &str, probe: impl FnOnce() -> Probed) -> Probed {
+    pub(crate) fn get(&self, target: &str, probe: impl FnOnce() -> Probed) -> Probed {
         let all = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let shared = Arc::clone(all().entry(target.to_owned()).or_default());
         let once = || {
@@ -142,7 +145,7 @@ mod tests {
                     while Arc::strong_count(&probes.0.lock().unwrap()["codex"]) <= askers {
                         std::thread::yield_now();
                     }
-                    let down = Agent::new(Harness::find("codex").unwrap()).outage(Reason::ProbeFailed, "down");
+                    let down = Agent::new(Harness::find("codex").unwrap()).outage(OutageReason::ProbeFailed, "down");
                     Ok(if works { Ok(()) } else { Err(down) })
                 };
                 let results: Vec<_> = std::thread::scope(|scope| {

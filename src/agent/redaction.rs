@@ -69,7 +69,7 @@ struct Base {
 impl Base {
     fn of(dir: &Path) -> Result<Self> {
         let git = Git::at(dir).with("GIT_LFS_SKIP_SMUDGE", "1");
-        let tree = git.tree_of(git.commit("HEAD")?.as_deref())?;
+        let tree = git.tree_of(git.commit("HEAD")?.as_ref())?;
         let diff =
             ["diff-index", "--cached", "-z", "--name-only", "--no-renames", "--ignore-submodules", tree.as_str()];
         let added = git.paths(&[&diff[..], &["--diff-filter=A"]].concat())?;

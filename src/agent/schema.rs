@@ -14,7 +14,7 @@ fn settings() -> SchemaSettings {
 }
 
 /// In the strict form that Codex's API demands.
-pub fn of<T: JsonSchema>() -> Value {
+pub(crate) fn of<T: JsonSchema>() -> Value {
     let strict = RecursiveTransform(|schema: &mut Schema| {
         schema.remove("format");
         if let Some(names) =
@@ -28,7 +28,7 @@ pub fn of<T: JsonSchema>() -> Value {
 }
 
 /// Checks an answer and redacts it. Keys that the schema lacks are dropped. `name` is what the fault calls it.
-pub fn read<T: JsonSchema + DeserializeOwned>(mut answer: Value, name: &str) -> Result<T, String> {
+pub(crate) fn read<T: JsonSchema + DeserializeOwned>(mut answer: Value, name: &str) -> Result<T, String> {
     let schema = settings().into_generator().into_root_schema_for::<T>().to_value();
     jsonschema::validate(&schema, &answer).map_err(|fault| {
         format!("{name} does not fit the schema at `{}`: {}", fault.instance_path(), fault.masked())

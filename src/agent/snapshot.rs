@@ -6,38 +6,39 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use super::{Agent, Reason, Reply, redaction};
+use super::{Agent, Reply, redaction};
 use crate::error::Result;
 use crate::fs::{self, path};
-use crate::git::{Fingerprint, Snapshots};
+use crate::model::{CommitId, Fingerprint, OutageReason};
+use crate::snapshot::Snapshots;
 
 /// Each file's inode, size and time of change, which no write can keep.
 type Stamps = BTreeMap<PathBuf, (u64, u64, i64, i64)>;
 
-pub struct Snapshot {
+pub(crate) struct Snapshot {
     folder: tempfile::TempDir,
     stamps: Stamps,
 }
 
 impl Snapshot {
-    pub fn new(snapshots: &Snapshots<'_>, content: &Fingerprint, base: Option<&str>) -> Result<Self> {
+    pub(crate) fn new(snapshots: &Snapshots<'_>, content: &Fingerprint, base: Option<&CommitId>) -> Result<Self> {
         let folder = fs::scratch_dir("review")?;
         snapshots.lay_out(content, base, folder.path())?;
         redaction::redact_copy(folder.path())?;
         Ok(Self { stamps: stamps(folder.path()), folder })
     }
 
-    pub fn dir(&self) -> &Path {
+    pub(crate) fn dir(&self) -> &Path {
         self.folder.path()
     }
 
     /// Any path that was made, changed or removed counts, whether or not git ignores it.
-    pub fn require_unchanged(&self, reader: &Agent) -> Reply<()> {
+    pub(crate) fn require_unchanged(&self, reader: &Agent) -> Reply<()> {
         let now = stamps(self.dir());
         let changed = now.keys().chain(self.stamps.keys()).find(|file| now.get(*file) != self.stamps.get(*file));
         changed.map_or(Ok(()), |file| {
             Err(reader.outage(
-                Reason::SnapshotChanged,
+                OutageReason::SnapshotChanged,
                 &format!("it changed {}, which voids its review", path::shown(file, self.dir())),
             ))
         })

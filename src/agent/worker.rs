@@ -11,23 +11,24 @@ use serde_json::Value;
 
 use super::codec::{self, Sign};
 use super::headless::Headless;
-use super::{Agent, Answer, Reply, Usage, is_name};
+use super::{Agent, Answer, Reply, is_name};
 use crate::error::Result;
 use crate::fs;
 use crate::harness::Harness;
+use crate::model::Usage;
 use crate::schedule::Halt;
 
 /// Holds a worker's name, for our hooks. That name, and not the harness's own id, is its session.
-pub const WORKER_VARIABLE: &str = "AGENT_OPS_WORKER";
+pub(crate) const WORKER_VARIABLE: &str = "AGENT_OPS_WORKER";
 
 /// A harness's session, and all that it has used over its turns.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Conversation {
+pub(crate) struct Conversation {
     pub id: String,
     pub usage: Usage,
 }
 
-pub struct Assignment<'a> {
+pub(crate) struct Assignment<'a> {
     pub dir: &'a Path,
     pub prompt: &'a str,
     pub resumes: Option<&'a Conversation>,
@@ -38,7 +39,7 @@ pub struct Assignment<'a> {
 
 impl Harness {
     /// The template of a worker's settings. A harness without one cannot host a run.
-    pub fn worker_settings(&self) -> Option<&'static str> {
+    pub(crate) fn worker_settings(&self) -> Option<&'static str> {
         Headless::of(self).worker.as_ref().map(|worker| worker.settings.as_str())
     }
 }
@@ -46,7 +47,7 @@ impl Harness {
 impl Agent {
     /// With the patience that writing code takes, where the role does not say.
     #[must_use]
-    pub fn working(self, role: Option<&crate::config::ReviewRole>) -> Self {
+    pub(crate) fn working(self, role: Option<&crate::config::ReviewRole>) -> Self {
         Self {
             timeout: role.and_then(|role| role.timeout_ms).map_or(Duration::from_hours(2), Duration::from_millis),
             stall: role.and_then(|role| role.stall_ms).map_or(Duration::from_mins(20), Duration::from_millis),
@@ -55,7 +56,7 @@ impl Agent {
     }
 
     /// `heard` is told of the session as soon as it is known and whenever it has used more, so a kill loses neither.
-    pub fn work(
+    pub(crate) fn work(
         &self,
         assignment: &Assignment<'_>,
         halt: &Halt,

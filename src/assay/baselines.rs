@@ -12,7 +12,7 @@ use crate::store::assay::{Baseline, Key};
 use crate::store::{self, Store};
 
 /// One pair, as it is named to a person.
-pub struct Acked {
+pub(crate) struct Acked {
     pub note_path: String,
     pub criterion_path: String,
     pub criterion_id: String,
@@ -36,7 +36,7 @@ fn advance(store: &Store, old: &Baseline, note: &Document, criterion: &Document)
 }
 
 /// `criteria` are ids or paths. If any pair has no baseline, none moves.
-pub fn ack(base: &Base, store: &Store, note: &str, partition: &str, criteria: &[String]) -> Result<Vec<Acked>> {
+pub(crate) fn ack(base: &Base, store: &Store, note: &str, partition: &str, criteria: &[String]) -> Result<Vec<Acked>> {
     let (note, mut catalog) = (base.require("note", &base.relative(note)?)?, Catalog::new(base));
     let mut ack_one = |name: &String| {
         let file = base.relative(name).ok().filter(|path| base.root.join(path).is_file());
@@ -60,7 +60,7 @@ pub fn ack(base: &Base, store: &Store, note: &str, partition: &str, criteria: &[
 }
 
 /// Acknowledges each `note-changed` pair whose criterion watches only parts that are as they were.
-pub fn ack_trivial(
+pub(crate) fn ack_trivial(
     base: &Base,
     store: &Store,
     query: &Query,
@@ -101,14 +101,14 @@ fn is_trivial(criterion: &Document, old: &Document, new: &Document) -> bool {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum InputStatus {
+pub(crate) enum InputStatus {
     InputChanged,
     InputMissing,
     VersionError,
 }
 
 #[derive(Serialize)]
-pub struct ChangedInput {
+pub(crate) struct ChangedInput {
     pub input_role: &'static str,
     pub artifact_path: String,
     pub status: InputStatus,
@@ -121,7 +121,7 @@ pub struct ChangedInput {
 }
 
 #[derive(Serialize)]
-pub struct Standing {
+pub(crate) struct Standing {
     target_kind: &'static str,
     pub target_key: Key,
     baseline_revision: i64,
@@ -152,7 +152,7 @@ impl<'a> Versions<'a> {
 }
 
 /// Every baseline, or those of one partition, by criterion and then by note.
-pub fn status(base: &Base, store: &Store, partition: Option<&str>, with_diffs: bool) -> Result<Vec<Standing>> {
+pub(crate) fn status(base: &Base, store: &Store, partition: Option<&str>, with_diffs: bool) -> Result<Vec<Standing>> {
     let (mut versions, mut all) = (Versions::of(base), store.assay_baselines()?);
     all.retain(|baseline| partition.is_none_or(|wanted| baseline.key.model_partition == wanted));
     all.sort_by(|one, other| {

@@ -11,7 +11,7 @@ use crate::store::Store;
 use crate::store::assay::Outcome;
 
 #[derive(Serialize)]
-pub struct Problem {
+pub(crate) struct Problem {
     pub note_path: String,
     pub criterion_id: String,
     pub criterion_path: String,
@@ -21,13 +21,13 @@ pub struct Problem {
 }
 
 impl Problem {
-    pub fn is_failure(&self) -> bool {
+    pub(crate) fn is_failure(&self) -> bool {
         self.reason == "fail"
     }
 }
 
 #[derive(Default, Serialize)]
-pub struct Checked {
+pub(crate) struct Checked {
     pub pair_count: usize,
     pub problems: Vec<Problem>,
     /// What each criterion with a problem says of itself.
@@ -36,7 +36,7 @@ pub struct Checked {
 }
 
 /// Without a partition, a fresh review in any will do, and a fresh failure in any counts.
-pub fn check(base: &Base, store: &Store, query: &Query, warn: &dyn Fn(&str)) -> Result<Checked> {
+pub(crate) fn check(base: &Base, store: &Store, query: &Query, warn: &dyn Fn(&str)) -> Result<Checked> {
     let mut checked = Checked::default();
     query.each(base, store, warn, |pair| {
         let (criterion, fresh) =

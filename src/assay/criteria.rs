@@ -12,11 +12,11 @@ use crate::fs::path;
 use crate::store::assay::Kind;
 
 /// Criteria for any tracked text file.
-pub const SOURCE_CATALOG: &str = ".agent-ops/criteria";
+pub(crate) const SOURCE_CATALOG: &str = ".agent-ops/criteria";
 const CONTRACT: &str = "COLLECTION.md";
 
 #[derive(Debug)]
-pub enum Family {
+pub(crate) enum Family {
     Gate,
     /// With the files that it applies to, and those that it leaves out.
     Source(GlobSet, GlobSet),
@@ -26,7 +26,7 @@ pub enum Family {
 }
 
 #[derive(Debug)]
-pub struct Criterion {
+pub(crate) struct Criterion {
     pub id: String,
     pub family: Family,
     pub document: Document,
@@ -35,7 +35,7 @@ pub struct Criterion {
 }
 
 impl Criterion {
-    pub fn kind(&self) -> Kind {
+    pub(crate) fn kind(&self) -> Kind {
         if matches!(self.family, Family::Critique) { Kind::Report } else { Kind::Verdict }
     }
 
@@ -86,7 +86,7 @@ fn tidied(request: &str) -> String {
 }
 
 /// Whether a project has any.
-pub fn exist(root: &Path) -> bool {
+pub(crate) fn exist(root: &Path) -> bool {
     [SOURCE_CATALOG, gate_catalog(root)].iter().any(|catalog| root.join(catalog).is_dir())
 }
 
@@ -97,7 +97,7 @@ fn gate_catalog(root: &Path) -> &'static str {
 
 /// What some requests stand for.
 #[derive(Default)]
-pub struct Chosen {
+pub(crate) struct Chosen {
     /// In the order of the requests.
     pub named: Vec<Rc<Criterion>>,
     /// Whether each note is paired with the spec of its type, whichever that is.
@@ -106,7 +106,7 @@ pub struct Chosen {
 }
 
 /// Reads each criterion once.
-pub struct Catalog<'a> {
+pub(crate) struct Catalog<'a> {
     base: &'a Base,
     gates: &'static str,
     loaded: HashMap<String, Rc<Criterion>>,
@@ -114,7 +114,7 @@ pub struct Catalog<'a> {
 }
 
 impl<'a> Catalog<'a> {
-    pub fn new(base: &'a Base) -> Self {
+    pub(crate) fn new(base: &'a Base) -> Self {
         Self { base, gates: gate_catalog(&base.root), loaded: HashMap::new(), contracts: HashMap::new() }
     }
 
@@ -136,7 +136,7 @@ impl<'a> Catalog<'a> {
     }
 
     /// The criterion at a path, which says what kind it is.
-    pub fn at(&mut self, path: &str) -> Result<Rc<Criterion>> {
+    pub(crate) fn at(&mut self, path: &str) -> Result<Rc<Criterion>> {
         if let Some(known) = self.loaded.get(path) {
             return Ok(Rc::clone(known));
         }
@@ -170,7 +170,7 @@ impl<'a> Catalog<'a> {
     }
 
     /// Every bundle, `type` and `collection`.
-    pub fn all_gates(&mut self) -> Result<Chosen> {
+    pub(crate) fn all_gates(&mut self) -> Result<Chosen> {
         let mut bundles = Vec::new();
         for catalog in [self.gates, SOURCE_CATALOG] {
             bundles.extend(
@@ -195,7 +195,7 @@ impl<'a> Catalog<'a> {
         files.filter(|file| Path::new(file).extension().is_some_and(|kind| kind == "md") && self.exists(file)).collect()
     }
 
-    pub fn choose(&mut self, requests: &[String]) -> Result<Chosen> {
+    pub(crate) fn choose(&mut self, requests: &[String]) -> Result<Chosen> {
         let mut chosen = Chosen::default();
         for request in requests.iter().map(|request| tidied(request)) {
             match request.as_str() {
@@ -225,7 +225,7 @@ impl<'a> Catalog<'a> {
     }
 
     /// The file that one id stands for.
-    pub fn path_of(&self, id: &str) -> Result<String> {
+    pub(crate) fn path_of(&self, id: &str) -> Result<String> {
         let id = &tidied(id);
         if !stays_inside(id) {
             bail!(

@@ -15,7 +15,7 @@ const MAX_LOADED_BYTES: usize = 64 * 1024 * 1024;
 const MAX_DEPTH: usize = 200;
 
 #[derive(Clone, Debug, thiserror::Error)]
-pub enum Unreadable {
+pub(crate) enum Unreadable {
     #[error("does not exist")]
     Missing,
     #[error("is not UTF-8 text")]
@@ -25,7 +25,7 @@ pub enum Unreadable {
 }
 
 #[derive(Clone, Debug)]
-pub struct Document {
+pub(crate) struct Document {
     pub path: String,
     /// With CRLF and CR turned into LF.
     pub text: String,
@@ -61,7 +61,7 @@ impl Document {
         split.map_or((None, text), |(front, body)| (Some(front), body))
     }
 
-    pub fn body(&self) -> &str {
+    pub(crate) fn body(&self) -> &str {
         self.parts().1
     }
 

@@ -12,12 +12,12 @@ use crate::store::assay::{Baseline, Outcome, read_commonplace};
 use crate::store::{self, Store};
 use crate::text::{self, json};
 
-pub const COMMONPLACE_STORE: &str = "kb/reports/commonplace-store.sqlite";
-pub const SQLITE_HEADER: &[u8] = b"SQLite format 3\0";
+pub(crate) const COMMONPLACE_STORE: &str = "kb/reports/commonplace-store.sqlite";
+pub(crate) const SQLITE_HEADER: &[u8] = b"SQLite format 3\0";
 const HEADER: &str = r#"{"schema":"agent-ops-assay-baselines/1"}"#;
 
 /// A line of JSON for each baseline, sorted. It has no times, so it changes only when a review does.
-pub fn export(store: &Store) -> Result<String> {
+pub(crate) fn export(store: &Store) -> Result<String> {
     Ok(store
         .assay_baselines()?
         .iter()
@@ -25,18 +25,18 @@ pub fn export(store: &Store) -> Result<String> {
 }
 
 /// Whether writing an export there would lose nothing else.
-pub fn may_replace(old: &[u8]) -> bool {
+pub(crate) fn may_replace(old: &[u8]) -> bool {
     old.trim_ascii().is_empty() || String::from_utf8_lossy(old).contains(HEADER)
 }
 
 /// Baselines from elsewhere, and the texts that they stand on where those came too.
-pub struct Incoming {
+pub(crate) struct Incoming {
     baselines: Vec<Baseline>,
     texts: HashMap<(String, String), String>,
 }
 
 impl Incoming {
-    pub fn exported(name: &str, bytes: &[u8]) -> Result<Self> {
+    pub(crate) fn exported(name: &str, bytes: &[u8]) -> Result<Self> {
         let invalid = |line: usize, fault: &dyn std::fmt::Display| {
             Code::AssayInvalid
                 .error(format!("{name}, line {line}: {fault}. Nothing was imported. Mend the line, or export again."))
@@ -61,7 +61,7 @@ impl Incoming {
         })
     }
 
-    pub fn commonplace(file: &Path) -> Result<Self> {
+    pub(crate) fn commonplace(file: &Path) -> Result<Self> {
         let (found, texts) = read_commonplace(file)?;
         let baselines = found.into_iter().map(|(baseline, (job, grouping, ordinal))| {
             let result =
@@ -77,14 +77,14 @@ impl Incoming {
 }
 
 #[derive(Default, Serialize)]
-pub struct Imported {
+pub(crate) struct Imported {
     pub imported: usize,
     /// Pairs for which our own baseline is as good.
     pub kept: usize,
 }
 
 /// One of ours gives way only to a fresh one, and only if it is stale or the other is a failure that it would hide.
-pub fn import(base: &Base, store: &Store, incoming: &Incoming) -> Result<Imported> {
+pub(crate) fn import(base: &Base, store: &Store, incoming: &Incoming) -> Result<Imported> {
     if let Some(path) = incoming
         .baselines
         .iter()

@@ -11,7 +11,7 @@ use crate::store::assay::{Baseline, Job, Outcome, Pair, Provenance, Status};
 use crate::store::{self, Store};
 use crate::text::secrets;
 
-pub enum Finalized {
+pub(crate) enum Finalized {
     /// Nothing changed, for this reason.
     Refused(String),
     /// Completed or failed, with what could not be tidied up.
@@ -20,14 +20,14 @@ pub enum Finalized {
 
 impl Finalized {
     /// Why the job did not complete.
-    pub fn fault(&self) -> Option<&str> {
+    pub(crate) fn fault(&self) -> Option<&str> {
         match self {
             Self::Refused(reason) => Some(reason),
             Self::Ended(job, _) => job.failure_reason.as_deref(),
         }
     }
 
-    pub fn reply(&self, id: i64) -> Value {
+    pub(crate) fn reply(&self, id: i64) -> Value {
         let Self::Ended(job, warnings) = self else {
             return json!({"completed": false, "state_changed": false, "review_job_id": id, "reason": self.fault()});
         };
@@ -47,7 +47,7 @@ impl Finalized {
     }
 }
 
-pub fn finalize(base: &Base, store: &Store, id: i64, provenance: Provenance) -> Result<Finalized> {
+pub(crate) fn finalize(base: &Base, store: &Store, id: i64, provenance: Provenance) -> Result<Finalized> {
     let refused = |reason: String| Ok(Err(reason));
     let ended = store.transaction(|| {
         let Some(job) = store.job(id)? else { return refused(format!("review job not found: {id}")) };

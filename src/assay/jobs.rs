@@ -14,12 +14,12 @@ use crate::store::assay::{Grouping, Job, Kind, Pair, Provenance, Status};
 use crate::store::{self, Store};
 use crate::text::json;
 
-pub const DEFAULT_BATCH_SIZE: usize = 5;
+pub(crate) const DEFAULT_BATCH_SIZE: usize = 5;
 pub(super) const PROMPT_FILE: &str = "prompt.md";
 
 /// A target in the selector's JSON.
 #[derive(Clone, Deserialize, Serialize)]
-pub struct Wanted {
+pub(crate) struct Wanted {
     pub note_path: String,
     pub criterion_path: String,
     pub criterion_id: String,
@@ -30,20 +30,20 @@ pub struct Wanted {
 }
 
 #[derive(Serialize)]
-pub struct Skipped {
+pub(crate) struct Skipped {
     #[serde(flatten)]
     pub pair: Wanted,
     pub reason: &'static str,
 }
 
 /// A job that has no id yet.
-pub struct Draft {
+pub(crate) struct Draft {
     pub(super) partition: String,
     pub(super) pairs: Vec<(Rc<Document>, Rc<Criterion>)>,
 }
 
 #[derive(Clone, Copy)]
-pub struct Packing {
+pub(crate) struct Packing {
     pub grouping: Grouping,
     /// Of notes, under criterion grouping.
     pub batch_size: usize,
@@ -68,7 +68,7 @@ pub(super) fn result_of(job: &Job, pair: &Pair) -> String {
 }
 
 /// Checks each target against the files as they are now, and groups them in the order in which they first appear.
-pub fn draft(
+pub(crate) fn draft(
     base: &Base,
     targets: Vec<Wanted>,
     partition: &str,
@@ -130,7 +130,13 @@ pub(super) fn rendering_fault(note: &Document, criterion: &Criterion) -> Option<
 }
 
 /// Makes all the jobs or none.
-pub fn create(base: &Base, store: &Store, drafts: &[Draft], grouping: Grouping, automatic: bool) -> Result<Vec<Job>> {
+pub(crate) fn create(
+    base: &Base,
+    store: &Store,
+    drafts: &[Draft],
+    grouping: Grouping,
+    automatic: bool,
+) -> Result<Vec<Job>> {
     if let Some(fault) =
         drafts.iter().flat_map(|draft| &draft.pairs).find_map(|(note, criterion)| rendering_fault(note, criterion))
     {
@@ -230,7 +236,7 @@ pub(super) fn manifest(base: &Base, job: &Job) -> String {
 }
 
 /// As `create-jobs` prints it, or with its times and its failure as `jobs` does.
-pub fn describe(base: &Base, job: &Job, with_history: bool) -> Value {
+pub(crate) fn describe(base: &Base, job: &Job, with_history: bool) -> Value {
     let completed_at = job.completed_at.map(timestamp);
     let pair = |pair: &Pair| {
         let mut fields = json!({

@@ -1,29 +1,29 @@
 //! Keeps many files true to standing criteria: selects the (note, criterion) pairs that are stale, packs them into
 //! jobs for model workers, and records the results all or nothing. The formats are those of Commonplace 0.1.5.
 
-pub mod baselines;
-pub mod check;
-pub mod criteria;
+pub(crate) mod baselines;
+pub(crate) mod check;
+pub(crate) mod criteria;
 mod document;
-pub mod exchange;
-pub mod finalize;
-#[cfg(fuzzing)]
-pub mod fuzzing;
-pub mod jobs;
+pub(crate) mod exchange;
+pub(crate) mod finalize;
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzzing;
+pub(crate) mod jobs;
 mod links;
-pub mod output;
-pub mod partition;
+pub(crate) mod output;
+pub(crate) mod partition;
 mod plan;
 mod prompt;
-pub mod run;
+pub(crate) mod run;
 mod sarif;
-pub mod scope;
-pub mod select;
-pub mod warnings;
+pub(crate) mod scope;
+pub(crate) mod select;
+pub(crate) mod warnings;
 
 use std::path::{Path, PathBuf};
 
-pub use self::document::{Document, Unreadable};
+pub(crate) use self::document::{Document, Unreadable};
 use self::partition::Partitions;
 use crate::config::{self, Config};
 use crate::env::{self, FOLDER};
@@ -33,12 +33,12 @@ use crate::git::Repo;
 use crate::project;
 use crate::store::Store;
 
-pub const JOBS_FOLDER: &str = "kb/reports/review-jobs";
-pub const OUTPUT_FILE: &str = "job-output.md";
+pub(crate) const JOBS_FOLDER: &str = "kb/reports/review-jobs";
+pub(crate) const OUTPUT_FILE: &str = "job-output.md";
 
 /// A knowledge base or a source tree, with or without an installation.
 #[derive(Clone)]
-pub struct Base {
+pub(crate) struct Base {
     /// Notes and criteria are read here, and their paths are relative to it.
     pub root: PathBuf,
     /// The main checkout, which holds the job folders.
@@ -51,7 +51,7 @@ pub struct Base {
 
 impl Base {
     /// The one around the current directory. `db` names a store other than the repository's own.
-    pub fn current(db: Option<&Path>) -> Result<Self> {
+    pub(crate) fn current(db: Option<&Path>) -> Result<Self> {
         let here = path::real(&env::current_dir()?);
         let repo = Repo::discover(&here);
         let root = repo.as_ref().map_or_else(|| here.clone(), |repo| repo.checkout.clone());
@@ -73,13 +73,13 @@ impl Base {
     }
 
     /// A connection, which serves one thread.
-    pub fn store(&self) -> Result<Store> {
+    pub(crate) fn store(&self) -> Result<Store> {
         let Some(file) = &self.db else { return Store::open(self.create_state_dir()?) };
         fs::create_dirs(file.parent().unwrap_or(file), Mode::Shared)?;
         Store::open_file(file.clone())
     }
 
-    pub fn read(&self, relative: &str) -> std::result::Result<Document, Unreadable> {
+    pub(crate) fn read(&self, relative: &str) -> std::result::Result<Document, Unreadable> {
         Document::read(&self.root, relative)
     }
 
@@ -92,7 +92,7 @@ impl Base {
     }
 
     /// A path from the command line as it is stored.
-    pub fn relative(&self, given: &str) -> Result<String> {
+    pub(crate) fn relative(&self, given: &str) -> Result<String> {
         let whole = path::normalise(&path::real(&env::current_dir()?).join(given));
         let inside = [whole.clone(), path::real(&whole)]
             .into_iter()
@@ -104,18 +104,18 @@ impl Base {
     }
 
     /// A path in the main checkout, as whoever stands in this one can open it.
-    pub fn shown(&self, in_main: &str) -> String {
+    pub(crate) fn shown(&self, in_main: &str) -> String {
         if self.main == self.root { in_main.to_owned() } else { self.main.join(in_main).display().to_string() }
     }
 }
 
 /// As in `2026-01-02T03:04:05+00:00`.
-pub fn timestamp(seconds: i64) -> String {
+pub(crate) fn timestamp(seconds: i64) -> String {
     jiff::Timestamp::from_second(seconds).unwrap_or_default().strftime("%Y-%m-%dT%H:%M:%S+00:00").to_string()
 }
 
 /// Whether a path, relative to the main checkout, is where a worker writes.
-pub fn is_job_output(path: &Path) -> bool {
+pub(crate) fn is_job_output(path: &Path) -> bool {
     path.ends_with(OUTPUT_FILE) && path.ancestors().nth(2) == Some(Path::new(JOBS_FOLDER))
 }
 

@@ -18,7 +18,7 @@ static STRAY: Lazy<Regex> = Lazy::new(|| {
 });
 
 #[derive(Debug, PartialEq, Eq)]
-pub struct Block {
+pub(crate) struct Block {
     /// Absent for a report.
     pub outcome: Option<Outcome>,
     /// Trimmed, with a blank line and the marker at its end.
@@ -26,7 +26,7 @@ pub struct Block {
 }
 
 /// `pairs` are the job's keys, as in `NOTE :: CRITERION`. Returns a block for each in their order, or the reason to fail.
-pub fn parse(output: &[u8], pairs: &[(String, Kind)]) -> Result<Vec<Block>, String> {
+pub(crate) fn parse(output: &[u8], pairs: &[(String, Kind)]) -> Result<Vec<Block>, String> {
     let output = str::from_utf8(output)
         .map_err(|fault| format!("job output is not valid UTF-8, from byte {}", fault.valid_up_to()))?;
     let output = text::without_bom(output).replace("\r\n", "\n").replace(['\r', '\u{2028}', '\u{2029}'], "\n");
@@ -120,4 +120,41 @@ fn read(lines: &[&str], kind: Kind) -> Result<Block, String> {
         _ => "duplicate result lines".into(),
     };
     Err(fault)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::seeded::check;
+
+    #[test]
+    fn well_formed_blocks_are_read_in_any_order_and_dress() {
+        let block = (prop::sample::select(&["PASS", "WARN", "FAIL"][..]), "[a-n ,.#*\n-]{0,60}", " {0,3}", any::<u8>());
+        check(500, (prop::collection::vec(block, 1..6), any::<bool>()), |(blocks, windows)| {
+            let keys: Vec<_> = (0..blocks.len()).map(|n| (format!("nö te{n}.md :: c.md"), Kind::Verdict)).collect();
+            let mut written: Vec<_> = blocks.iter().zip(&keys).collect();
+            written.sort_by_key(|((.., rank), _)| rank);
+            let text = written.iter().fold("\u{feff}".to_owned(), |all, ((marker, prose, pad, _), (key, _))| {
+            all + &format!("{pad}=== PAIR REVIEW START: {key} ===\n{prose}\n{pad}## Result: {marker}\n\n=== PAIR REVIEW END: {key} ===\n## Result: FAIL\n")
+        });
+            let read = parse(text.replace('\n', if windows { "\r\n" } else { "\n" }).as_bytes(), &keys).unwrap();
+            for (block, (marker, ..)) in read.iter().zip(&blocks) {
+                prop_assert_eq!(block.outcome.map(Outcome::as_str).unwrap(), marker.to_lowercase());
+            }
+            // Whatever is cut off, a pair is then missing or unfinished.
+            let last_end = text.rfind(" ===").unwrap();
+            prop_assert!((0..last_end).step_by(7).all(|cut| parse(&text.as_bytes()[..cut], &keys).is_err()));
+            Ok(())
+        });
+    }
+
+    #[test]
+    fn arbitrary_output_never_completes_a_job() {
+        check(500, prop::collection::vec(any::<u8>(), 0..200), |bytes| {
+            prop_assert!(parse(&bytes, &[("a :: b".into(), Kind::Report)]).is_err());
+            Ok(())
+        });
+    }
 }

@@ -4,10 +4,10 @@ use crate::config::Partition;
 use crate::error::{Result, bail};
 
 /// The partition of the designated review model.
-pub const DESIGNATED: &str = "claude-sonnet-5";
+pub(crate) const DESIGNATED: &str = "claude-sonnet-5";
 
 #[derive(Clone)]
-pub struct Partitions(Vec<Partition>);
+pub(crate) struct Partitions(Vec<Partition>);
 
 /// The form in which names are compared.
 fn encode(name: &str) -> String {
@@ -19,7 +19,7 @@ fn encode(name: &str) -> String {
 
 impl Partitions {
     /// The project's come first. One with a built-in name adds to that partition.
-    pub fn with(own: &[Partition]) -> Self {
+    pub(crate) fn with(own: &[Partition]) -> Self {
         let built_in: Vec<Partition> =
             serde_json::from_str(include_str!("partitions.json")).expect("a test loads them");
         let spelled = |added: &Partition| {
@@ -42,13 +42,13 @@ impl Partitions {
     }
 
     /// The partition of a model. An unknown one is its own.
-    pub fn of(&self, model: &str, effort: Option<&str>) -> String {
+    pub(crate) fn of(&self, model: &str, effort: Option<&str>) -> String {
         let whole = effort.map_or_else(|| encode(model), |effort| format!("{}-{effort}", encode(model)));
         self.registered(&whole).or_else(|| self.registered(model)).map_or_else(|| whole.clone(), str::to_owned)
     }
 
     /// As [`Self::of`], for a name that a person typed.
-    pub fn named(&self, name: &str, warn: &dyn Fn(&str)) -> Result<String> {
+    pub(crate) fn named(&self, name: &str, warn: &dyn Fn(&str)) -> Result<String> {
         let partition = self.of(name, None);
         if partition.is_empty() {
             bail!(AssayInvalid, "`{name}` cannot name a model partition. Give one such as {DESIGNATED}.");
@@ -71,17 +71,17 @@ impl Partitions {
     }
 
     /// The model that its workers are given.
-    pub fn model<'p>(&'p self, partition: &'p str) -> &'p str {
+    pub(crate) fn model<'p>(&'p self, partition: &'p str) -> &'p str {
         self.setting(partition, |known| known.model.as_deref()).unwrap_or(partition)
     }
 
     /// The harness that runs that model.
-    pub fn target(&self, partition: &str) -> Option<&str> {
+    pub(crate) fn target(&self, partition: &str) -> Option<&str> {
         self.setting(partition, |known| known.target.as_deref())
     }
 
     /// The first partition that a harness runs.
-    pub fn first_for(&self, target: &str) -> Option<&str> {
+    pub(crate) fn first_for(&self, target: &str) -> Option<&str> {
         self.0.iter().find(|known| known.target.as_deref() == Some(target)).map(|known| known.name.as_str())
     }
 }

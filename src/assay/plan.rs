@@ -13,7 +13,7 @@ use crate::store::assay::{Job, Status};
 
 /// What a run would do.
 #[derive(Default)]
-pub struct Plan {
+pub(crate) struct Plan {
     /// Left queued by an earlier run, and still wanted as they are.
     pub(super) resumed: Vec<Job>,
     /// Left queued by an earlier run, for texts that have changed since.
@@ -27,7 +27,13 @@ pub struct Plan {
 
 impl Plan {
     /// The query has a partition.
-    pub fn new(base: &Base, store: &Store, query: &Query, packing: Packing, warn: &dyn Fn(&str)) -> Result<Self> {
+    pub(crate) fn new(
+        base: &Base,
+        store: &Store,
+        query: &Query,
+        packing: Packing,
+        warn: &dyn Fn(&str),
+    ) -> Result<Self> {
         let (mut plan, mut stale) = (Self::default(), HashMap::new());
         let mut order = Vec::new();
         query.each(base, store, warn, |pair| {
@@ -92,12 +98,17 @@ impl Plan {
         Ok(plan)
     }
 
-    pub fn job_count(&self) -> usize {
+    pub(crate) fn job_count(&self) -> usize {
         self.resumed.len() + self.drafts.len()
     }
 
     /// The worker for each partition. `target` overrides the partition's own harness.
-    pub fn workers(&self, base: &Base, target: Option<&str>, warn: &dyn Fn(&str)) -> Result<BTreeMap<String, Agent>> {
+    pub(crate) fn workers(
+        &self,
+        base: &Base,
+        target: Option<&str>,
+        warn: &dyn Fn(&str),
+    ) -> Result<BTreeMap<String, Agent>> {
         let partitions =
             self.resumed.iter().map(|job| &job.partition).chain(self.drafts.iter().map(|draft| &draft.partition));
         let worker = |partition: &String| {

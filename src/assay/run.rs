@@ -5,13 +5,15 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::finalize::{self, Finalized};
 use super::jobs::{self, PROMPT_FILE, Packing, path_in_job};
-pub use super::plan::Plan;
+pub(crate) use super::plan::Plan;
 use super::{Base, OUTPUT_FILE};
-use crate::agent::{Agent, Answer, Outage, Probes, Question, Reason, Reply, Snapshot, Usage};
+use crate::agent::{Agent, Answer, Probes, Question, Reply, Snapshot};
 use crate::error::{Code, Error, Result, bail};
 use crate::fs::{self, Lock, Mode};
-use crate::git::{Git, Snapshots};
+use crate::git::Git;
+use crate::model::{Outage, OutageReason, Usage};
 use crate::schedule::{self, End, Halt, Jobs, Stage};
+use crate::snapshot::Snapshots;
 use crate::store::assay::{Job, Provenance};
 use crate::text::{json, secrets};
 
@@ -23,12 +25,12 @@ const HOW_TO_ANSWER: &str =
     "\nYou cannot write files here. Give the document as your whole final answer, and it will be saved for you.\n";
 
 /// One run at a time in a repository, or two would pay for the same pairs.
-pub fn take_turn(base: &Base, waiting: impl FnOnce()) -> Result<Lock> {
+pub(crate) fn take_turn(base: &Base, waiting: impl FnOnce()) -> Result<Lock> {
     Lock::acquire(&base.create_state_dir()?.join("assay-run.lock"), waiting)
 }
 
 #[derive(Clone, Default)]
-pub struct Tally {
+pub(crate) struct Tally {
     pub completed_job_count: usize,
     /// By job: why its pairs stay stale.
     pub failures: BTreeMap<i64, String>,
@@ -50,7 +52,7 @@ struct Crew<'a> {
 }
 
 /// Also returns what ended it early, if anything did.
-pub fn run(
+pub(crate) fn run(
     base: &Base,
     plan: Plan,
     workers: &BTreeMap<String, Agent>,
@@ -72,7 +74,7 @@ pub fn run(
     let jobs: Vec<_> =
         plan.resumed.into_iter().chain(jobs::create(base, &store, &plan.drafts, packing.grouping, true)?).collect();
     let snapshots = Snapshots::new(repo, base.create_state_dir()?);
-    let snapshot = Snapshot::new(&snapshots, &snapshots.take()?, Git::at(&base.root).commit("HEAD")?.as_deref())?;
+    let snapshot = Snapshot::new(&snapshots, &snapshots.take()?, Git::at(&base.root).commit("HEAD")?.as_ref())?;
     let crew = Crew {
         base,
         jobs,
@@ -126,7 +128,7 @@ impl Crew<'_> {
         let prompt = fs::read_text(&self.file(job, PROMPT_FILE), 256 * fs::MIB)?.unwrap_or_default() + HOW_TO_ANSWER;
         if prompt.len() > worker.prompt_limit() {
             return Ok(Err(worker.outage(
-                Reason::CapabilityUnavailable,
+                OutageReason::CapabilityUnavailable,
                 &format!("the prompt is past its limit of {} bytes", worker.prompt_limit()),
             )));
         }
@@ -134,14 +136,15 @@ impl Crew<'_> {
             Ok(()) => worker.ask(&Question { dir: self.snapshot.dir(), prompt: &prompt, schema: None }, &self.halt)?,
             Err(outage) => Err(outage),
         };
-        let Answer { text, usage, models, .. } =
-            match reply.and_then(|answer| self.snapshot.require_unchanged(worker).map(|()| answer)) {
-                Ok(answer) if Reason::for_unusable(&answer.text).is_transient() && !answer.text.contains("===") => {
-                    return Ok(Err(worker.outage(Reason::QuotaExhausted, &answer.text)));
-                }
-                Ok(answer) => answer,
-                Err(outage) => return Ok(Err(outage)),
-            };
+        let Answer { text, usage, models, .. } = match reply
+            .and_then(|answer| self.snapshot.require_unchanged(worker).map(|()| answer))
+        {
+            Ok(answer) if OutageReason::for_unusable(&answer.text).is_transient() && !answer.text.contains("===") => {
+                return Ok(Err(worker.outage(OutageReason::QuotaExhausted, &answer.text)));
+            }
+            Ok(answer) => answer,
+            Err(outage) => return Ok(Err(outage)),
+        };
         locked(&self.tally).usage += usage;
         let model = models
             .iter()
@@ -188,7 +191,7 @@ impl Jobs for Crew<'_> {
         let (fault, end) = match self.obtain_output(job)? {
             Ok(provenance) => (self.finish(job, provenance)?, End::Final),
             // The others share the snapshot, so none of their answers could be trusted.
-            Err(outage) if outage.reason == Reason::SnapshotChanged => {
+            Err(outage) if outage.reason == OutageReason::SnapshotChanged => {
                 return Err(Code::ReviewNotRun.error(for_assays(outage)));
             }
             Err(outage) => (

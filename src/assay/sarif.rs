@@ -16,7 +16,7 @@ const ESCAPED_IN_URI: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').re
 
 impl Checked {
     /// Failures come first, so that the limit cuts off stale pairs.
-    pub fn sarif(&self) -> Value {
+    pub(crate) fn sarif(&self) -> Value {
         let mut problems: Vec<_> = self.problems.iter().collect();
         problems.sort_by_key(|problem| !problem.is_failure());
         problems.truncate(MAX_RESULTS);

@@ -10,7 +10,7 @@ use crate::git::Git;
 
 const SHELVES: [&str; 2] = ["kb/notes", "kb/reference"];
 
-pub enum Scope {
+pub(crate) enum Scope {
     /// Files and folders, as they were typed.
     Paths(Vec<String>),
     UserVerified,

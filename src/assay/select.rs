@@ -14,7 +14,7 @@ use crate::store::assay::Baseline;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
-pub enum Reason {
+pub(crate) enum Reason {
     MissingBaseline,
     CriterionChanged,
     NoteChanged,
@@ -23,7 +23,7 @@ pub enum Reason {
 }
 
 impl Reason {
-    pub fn as_str(self) -> &'static str {
+    pub(crate) fn as_str(self) -> &'static str {
         match self {
             Self::MissingBaseline => "missing-baseline",
             Self::CriterionChanged => "criterion-changed",
@@ -34,7 +34,7 @@ impl Reason {
 }
 
 /// Which pairs to look at.
-pub struct Query {
+pub(crate) struct Query {
     /// `None` for every gate.
     pub requests: Option<Vec<String>>,
     pub scope: Scope,
@@ -42,7 +42,7 @@ pub struct Query {
 }
 
 /// One applicable pair.
-pub struct Pairing<'a> {
+pub(crate) struct Pairing<'a> {
     pub note: &'a Document,
     pub criterion: &'a Rc<Criterion>,
     /// The criterion's own, or else the query's.
@@ -52,7 +52,7 @@ pub struct Pairing<'a> {
 }
 
 impl Pairing<'_> {
-    pub fn staleness(&self, baseline: Option<&Baseline>) -> Option<Reason> {
+    pub(crate) fn staleness(&self, baseline: Option<&Baseline>) -> Option<Reason> {
         match baseline {
             None => Some(Reason::MissingBaseline),
             Some(baseline) if baseline.criterion_hash != self.criterion.document.hash => Some(Reason::CriterionChanged),
@@ -61,13 +61,13 @@ impl Pairing<'_> {
     }
 
     /// Without a partition, any baseline will do.
-    pub fn reason(&self) -> Option<Reason> {
+    pub(crate) fn reason(&self) -> Option<Reason> {
         self.staleness(self.baselines.first())
             .filter(|reason| self.partition.is_some() || *reason == Reason::MissingBaseline)
     }
 }
 
-pub struct Target {
+pub(crate) struct Target {
     pub note_path: Rc<str>,
     pub criterion: Rc<Criterion>,
     pub reason: Reason,
@@ -89,7 +89,7 @@ impl Serialize for Target {
 }
 
 #[derive(Clone, Copy)]
-pub enum Mode {
+pub(crate) enum Mode {
     /// Those that are stale, or only those stale for one reason.
     Stale(Option<Reason>),
     /// All, fresh or not.
@@ -97,7 +97,7 @@ pub enum Mode {
 }
 
 impl Query {
-    pub fn chosen(&self, catalog: &mut Catalog<'_>) -> Result<Chosen> {
+    pub(crate) fn chosen(&self, catalog: &mut Catalog<'_>) -> Result<Chosen> {
         match &self.requests {
             Some(requests) => catalog.choose(requests),
             None => catalog.all_gates(),
@@ -105,7 +105,7 @@ impl Query {
     }
 
     /// Calls `visit` with each applicable pair, by note and then by criterion.
-    pub fn each(
+    pub(crate) fn each(
         &self,
         base: &Base,
         store: &Store,
@@ -136,7 +136,7 @@ impl Query {
         })
     }
 
-    pub fn select(
+    pub(crate) fn select(
         &self,
         base: &Base,
         store: &Store,

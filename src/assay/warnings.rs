@@ -11,14 +11,14 @@ use crate::store::Store;
 use crate::store::assay::{Baseline, Outcome};
 
 #[derive(Serialize)]
-pub struct Warned {
+pub(crate) struct Warned {
     pub note_path: String,
     pub warn_count: usize,
     pub warns: Vec<Warning>,
 }
 
 #[derive(Serialize)]
-pub struct Warning {
+pub(crate) struct Warning {
     pub criterion_path: String,
     review_pair_id: Option<i64>,
     review_job_id: Option<i64>,
@@ -28,7 +28,7 @@ pub struct Warning {
 }
 
 /// The notes with most findings first, and the criteria that have changed or gone since their reviews.
-pub fn list(base: &Base, store: &Store, notes: &[String]) -> Result<(Vec<Warned>, BTreeSet<String>)> {
+pub(crate) fn list(base: &Base, store: &Store, notes: &[String]) -> Result<(Vec<Warned>, BTreeSet<String>)> {
     let (mut versions, mut stale, mut newest) = (Versions::of(base), BTreeSet::new(), BTreeMap::new());
     let typed: Vec<_> = notes.iter().filter_map(|note| base.relative(note).ok()).collect();
     let wanted = |baseline: &Baseline| {

@@ -8,9 +8,10 @@ use super::output::Report;
 use super::{Common, review, terminal};
 use crate::error::{Code, Result, bail};
 use crate::installation::Installation;
+use crate::model::{ReviewStatus, TaskId};
+use crate::outcome::Success;
 use crate::review::batch::{self, Bases, Entry, Verified};
 use crate::schedule::Stage;
-use crate::store::{ReviewStatus, TaskId};
 use crate::task::Overview;
 
 #[derive(Args)]
@@ -90,7 +91,7 @@ impl Batch {
             (_, Some(signal)) if signal.is_signal() => signal,
             (ReviewStatus::Pass, _) => {
                 let next = Overview::of(project, crate::task::get(project, &parent)?)?.next.unwrap_or_default();
-                return Ok(Report::new(Code::BatchPassed, data(&entries), format!("{text}All passed. {next}")));
+                return Ok(Report::new(Success::BatchPassed, data(&entries), format!("{text}All passed. {next}")));
             }
             (ReviewStatus::Fail, halted) => Code::BatchFailed.error(format!(
                 "A verification or a review failed. {}Mend it, commit, and run the batch again.",

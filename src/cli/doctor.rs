@@ -9,6 +9,7 @@ use crate::config::{Layers, Origin};
 use crate::doctor::{self, Check, Status};
 use crate::error::{Code, Result};
 use crate::installation::Installation;
+use crate::outcome::Success;
 use crate::text::{self, secrets};
 
 #[derive(Args)]
@@ -33,7 +34,7 @@ impl Doctor {
         };
         let (data, text) = (json!({"checks": checks}), checks.iter().map(describe).collect::<String>());
         match checks.iter().filter(|check| check.status == Status::Fail).count() {
-            0 => Report::new(Code::DoctorPassed, data, text),
+            0 => Report::new(Success::DoctorPassed, data, text),
             failed => Report::failed(
                 Code::DoctorFailed.error(format!("{failed} of {} checks failed; each names its fix.", checks.len())),
                 data,
@@ -73,7 +74,7 @@ impl ConfigCommand {
         }
         let files: Vec<_> = layers.present().map(|(_, layer)| layer.path.display().to_string()).collect();
         Ok(Report::new(
-            Code::ConfigExplained,
+            Success::ConfigExplained,
             json!({"values": values}),
             terminal::table(&rows) + &terminal::section("Layers, weakest first:", &files),
         ))

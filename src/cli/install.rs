@@ -6,10 +6,11 @@ use serde_json::{Value, json};
 use super::output::Report;
 use super::{Common, terminal, wizard};
 use crate::config::{Profile, Scope, WorktreeMode};
-use crate::error::{Code, Result, bail};
+use crate::error::{Result, bail};
 use crate::git::Repo;
 use crate::harness::Harness;
 use crate::install::{self, Change, Choices, Plan, Site};
+use crate::outcome::Success;
 use crate::text::secrets;
 use crate::{config, env, upkeep};
 
@@ -108,7 +109,7 @@ impl Install {
         if undecided && !self.consent.yes && !common.json && terminal::can_ask() {
             scope = wizard::ask(self.scope, &mut choices)?;
         }
-        self.carry_out(&Site::new(scope)?, &choices, common, [Code::InitPlanned, Code::InitApplied])
+        self.carry_out(&Site::new(scope)?, &choices, common, [Success::InitPlanned, Success::InitApplied])
     }
 
     pub(super) fn update(self, common: &Common) -> Result<Report> {
@@ -119,11 +120,11 @@ impl Install {
             &site,
             &Choices { replaces_harnesses: true, ..self.choices()? },
             common,
-            [Code::UpdatePlanned, Code::UpdateApplied],
+            [Success::UpdatePlanned, Success::UpdateApplied],
         )
     }
 
-    fn carry_out(&self, site: &Site, choices: &Choices, common: &Common, codes: [Code; 2]) -> Result<Report> {
+    fn carry_out(&self, site: &Site, choices: &Choices, common: &Common, codes: [Success; 2]) -> Result<Report> {
         let mut plan = install::install(site, choices)?;
         if let Some(other) = self.target_version.as_ref().filter(|version| version.trim_start_matches('v') != VERSION) {
             plan.notes.push(format!(
@@ -140,7 +141,8 @@ impl Uninstall {
         let site = existing(self.scope)?.map_or_else(|| Site::new(Scope::Project), Ok)?;
         let plan = install::uninstall(&site, &harnesses(&self.harness)?)?;
         let done = format!("Uninstalled from {}.", site.root.display());
-        let report = carry_out(&plan, &self.consent, common, [Code::UninstallPlanned, Code::UninstallApplied], &done)?;
+        let report =
+            carry_out(&plan, &self.consent, common, [Success::UninstallPlanned, Success::UninstallApplied], &done)?;
         if !self.consent.dry_run && !site.is_installed() {
             // A user's installation keeps a state in each repository that it gates, and only this one is known.
             let repo = site.repo.or_else(|| Repo::discover(&env::current_dir().ok()?));
@@ -176,7 +178,7 @@ fn carry_out(
     plan: &Plan,
     consent: &Consent,
     common: &Common,
-    [planned, applied]: [Code; 2],
+    [planned, applied]: [Success; 2],
     done: &str,
 ) -> Result<Report> {
     let asks = !consent.yes && !consent.dry_run && !plan.changes.is_empty();

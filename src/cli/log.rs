@@ -5,8 +5,9 @@ use serde_json::json;
 
 use super::output::Report;
 use super::{Common, terminal};
-use crate::error::{Code, Result, bail};
+use crate::error::{Result, bail};
 use crate::installation::Installation;
+use crate::outcome::Success;
 use crate::policy::log::{Decision, Log, Record};
 use crate::policy::permit;
 use crate::text;
@@ -56,7 +57,7 @@ impl Show {
             format!("Session {} ({})\n{}", first.session_id, first.harness, terminal::table(rows))
         });
         let text = if records.is_empty() { "The log has nothing to show.".into() } else { groups.collect::<String>() };
-        Ok(Report::new(Code::Log, json!({"entries": records}), text))
+        Ok(Report::new(Success::Log, json!({"entries": records}), text))
     }
 }
 
@@ -78,7 +79,7 @@ impl AllowOnce {
         let expires = permit::grant(&record.digest)?;
         let text = format!("This may run once, in {}, within ten minutes:\n  {}", record.dir, record.call);
         Ok(Report::new(
-            Code::AllowedOnce,
+            Success::AllowedOnce,
             json!({"call": record.call, "dir": record.dir, "ruleIds": record.rule_ids, "expiresAt": expires}),
             text,
         ))

@@ -7,15 +7,15 @@ use serde_json::json;
 
 use super::Cli;
 use super::output::Report;
-use crate::error::Code;
 use crate::harness::Harness;
+use crate::outcome::Success;
 
 /// One to a line. Each shows under the command that it runs, and the first few under that command's group.
 const EXAMPLES: &str = include_str!("examples.txt");
 const MAX_EXAMPLES: usize = 3;
 
 /// The command line, with its examples.
-pub fn definition() -> Command {
+pub(crate) fn definition() -> Command {
     with_examples(Cli::command(), "agent-ops")
 }
 
@@ -89,7 +89,7 @@ fn section(command: &Command, path: &str, title: &str) -> String {
 
 fn printed(bytes: &[u8]) -> Report {
     let text = String::from_utf8_lossy(bytes);
-    Report::new(Code::Manual, json!({"text": text}), text)
+    Report::new(Success::Manual, json!({"text": text}), text)
 }
 
 #[cfg(test)]

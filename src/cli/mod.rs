@@ -30,7 +30,7 @@ use std::process::ExitCode;
 
 use clap::{Args, FromArgMatches, Parser, Subcommand};
 
-pub use self::manual::definition;
+pub(crate) use self::manual::definition;
 use self::output::{Report, Sink};
 use crate::error::{Code, Result};
 use crate::installation::Installation;
@@ -40,7 +40,7 @@ use crate::session::Caller;
 /// Makes coding agents safe to leave alone: a guard, a worktree each, and proof before done.
 #[derive(Parser)]
 #[command(name = "agent-ops", version, max_term_width = 110)]
-pub struct Cli {
+pub(crate) struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
     #[command(flatten)]
@@ -125,7 +125,8 @@ enum Command {
     },
 }
 
-pub fn run(arguments: &[OsString]) -> ExitCode {
+/// Runs a command line, whose first word is the program.
+pub fn run_command(arguments: &[OsString]) -> ExitCode {
     let parsed = definition().try_get_matches_from(arguments).and_then(|matches| Cli::from_arg_matches(&matches));
     let Cli { command, common } = match parsed {
         Ok(cli) => cli,

@@ -7,9 +7,10 @@ use serde_json::json;
 
 use super::output::Report;
 use super::terminal;
-use crate::error::{Code, Result};
+use crate::error::Result;
 use crate::installation::Installation;
 use crate::office::{self, Address, Browser};
+use crate::outcome::Success;
 
 #[derive(Args)]
 pub(super) struct Office {
@@ -24,13 +25,13 @@ impl Office {
     pub(super) fn run(self) -> Result<Report> {
         let browser = if self.no_open { Browser::Leave } else { Browser::Open };
         if let Some(root) = self.serve {
-            return office::serve(&root, browser).map(|()| Report::new(Code::OfficeReady, json!({}), ""));
+            return office::serve(&root, browser).map(|()| Report::new(Success::OfficeReady, json!({}), ""));
         }
         let Address { url, reused } = office::open(&Installation::current_project()?, browser)?;
         // A person who asks again has closed the tab.
         if reused && browser == Browser::Open && terminal::can_ask() {
             office::open_browser();
         }
-        Ok(Report::new(Code::OfficeReady, json!({"url": url, "reused": reused}), format!("The Office is at {url}")))
+        Ok(Report::new(Success::OfficeReady, json!({"url": url, "reused": reused}), format!("The Office is at {url}")))
     }
 }

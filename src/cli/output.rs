@@ -7,14 +7,15 @@ use serde_json::{Value, json};
 
 use super::{Common, terminal};
 use crate::env::{self, FOLDER};
-use crate::error::{Code, Error, Result, bail};
+use crate::error::{Error, Result, bail};
 use crate::fs::{self, Mode, path};
 use crate::git::{Git, Repo};
+use crate::outcome::{ResultCode, Success};
 use crate::text;
 
 /// A command that ran. Its code says whether it succeeded.
 pub(super) struct Report {
-    code: Code,
+    code: ResultCode,
     data: Value,
     text: String,
     /// For a failed check: what to do about it.
@@ -22,16 +23,16 @@ pub(super) struct Report {
 }
 
 impl Report {
-    pub(super) fn new(code: Code, data: Value, text: impl Into<String>) -> Self {
-        Self { code, data, text: text.into(), error: None }
+    pub(super) fn new(success: Success, data: Value, text: impl Into<String>) -> Self {
+        Self { code: ResultCode::Success(success), data, text: text.into(), error: None }
     }
 
     pub(super) fn failed(error: Error, data: Value, text: impl Into<String>) -> Self {
-        Self { code: error.code, data, text: text.into(), error: Some(error) }
+        Self { code: ResultCode::Failure(error.code), data, text: text.into(), error: Some(error) }
     }
 
     fn envelope(&self) -> String {
-        let status = if self.code.exit_status() == 0 { "ok" } else { "error" };
+        let status = if self.error.is_none() { "ok" } else { "error" };
         json!({"code": self.code, "status": status, "data": self.data, "errors": self.error.as_slice()}).to_string()
     }
 }

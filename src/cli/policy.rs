@@ -12,6 +12,7 @@ use crate::env;
 use crate::error::{Code, Result};
 use crate::git::Repo;
 use crate::installation::Installation;
+use crate::outcome::Success;
 use crate::policy::{Entry, Finding, Policy, Scene, Verdict};
 use crate::shell::{Action, Effect};
 use crate::text::{self, secrets};
@@ -101,7 +102,7 @@ fn check(policy: &Policy, scene: &Scene, command: &str) -> Report {
     let error = match (judgement.limit, verdict) {
         (Some(limit), _) => Code::LimitExceeded
             .error(format!("The hook would refuse this because {limit}. Split it into simpler commands.")),
-        (None, Verdict::Pass) => return Report::new(Code::PolicyPassed, data, text),
+        (None, Verdict::Pass) => return Report::new(Success::PolicyPassed, data, text),
         (None, Verdict::Ask) => Code::PolicyAsk.error("The hook would ask a person about this command."),
         (None, Verdict::Deny) => Code::PolicyDenied.error("The hook would refuse this command."),
     };
@@ -150,7 +151,7 @@ fn list(policy: &Policy) -> Report {
             "reason": entry.rule().reason,
         }));
     }
-    Report::new(Code::PolicyList, json!({"rules": rules}), terminal::table(&rows))
+    Report::new(Success::PolicyList, json!({"rules": rules}), terminal::table(&rows))
 }
 
 fn test(policy: &Policy, scene: &Scene) -> Report {
@@ -168,7 +169,7 @@ fn test(policy: &Policy, scene: &Scene) -> Report {
     }
     let data = json!({"rules": own.len(), "examples": count, "failures": failures});
     if failures.is_empty() {
-        return Report::new(Code::PolicyTestPassed, data, format!("{count} examples of {} rules hold.", own.len()));
+        return Report::new(Success::PolicyTestPassed, data, format!("{count} examples of {} rules hold.", own.len()));
     }
     let error = Code::PolicyTestFailed.error(format!(
         "{} of {count} examples fail. `agent-ops policy check COMMAND` shows what is seen.",

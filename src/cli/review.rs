@@ -9,9 +9,10 @@ use super::{Common, review_view, terminal};
 use crate::error::{Code, Result, bail};
 use crate::git::Git;
 use crate::installation::Installation;
+use crate::model::{ReviewStatus, TaskRecord};
+use crate::outcome::Success;
 use crate::project::Project;
 use crate::review::{self, Outcome, Reviewers, Spend};
-use crate::store::{ReviewStatus, TaskRecord};
 use crate::task::{self, Overview};
 use crate::text::json;
 
@@ -76,7 +77,7 @@ impl Review {
             (true, false) => Spend::IfNeeded,
             (true, true) => Spend::Again,
         };
-        let base = named.as_ref().or(record.base.as_ref()).map(String::as_str);
+        let base = named.as_ref().or(record.base.as_ref());
         let outcome = reviewers(project, common)?.review(project, &record, base, spend, &terminal::narrate)?;
 
         let (mut data, mut text) = (summary(&outcome), String::new());
@@ -96,7 +97,7 @@ impl Review {
                 let reused = if data["reused"] == true { ", as before on the same content" } else { "" };
                 let extent = if data["notInspected"] == json!([]) { "" } else { ", but not a full review" };
                 let next = Overview::of(project, record)?.next.unwrap_or_default();
-                Report::new(Code::ReviewPassed, data, format!("{text}PASS{reused}{extent}. {next}").trim_end())
+                Report::new(Success::ReviewPassed, data, format!("{text}PASS{reused}{extent}. {next}").trim_end())
             }
             ReviewStatus::Fail => {
                 let next = match task::Reviewed::Disputed.gap(&id) {
@@ -142,5 +143,5 @@ fn show(project: &Project, record: &TaskRecord) -> Result<Report> {
         outage.map(|outage| format!("At the last try, {outage}")).unwrap_or_default()
     );
     let data = json!({"taskId": id, "status": status, "current": is_current, "review": review, "reports": reports, "outage": outage});
-    Ok(Report::new(Code::ReviewShown, data, text))
+    Ok(Report::new(Success::ReviewShown, data, text))
 }

@@ -1,8 +1,8 @@
 //! Renders reviewers' reports for the terminal.
 
 use super::terminal;
+use crate::model::{Review, ReviewSession};
 use crate::review::{Finding, Report, Verdict};
-use crate::store::{Review, ReviewSession};
 use crate::text::json;
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -9,12 +9,13 @@ use serde_json::json;
 use super::output::Report;
 use super::{Common, run_view, terminal};
 use crate::config::Config;
-use crate::error::{Code, Result};
+use crate::error::Result;
 use crate::installation::Installation;
+use crate::model::{RunEvent, RunId};
 use crate::office;
+use crate::outcome::{ResultCode, Success};
 use crate::project::{self, Project};
 use crate::run::{self, Limits, Request, State, View};
-use crate::store::{RunEvent, RunId};
 use crate::text::json;
 
 const DEFAULTS: Limits = Limits { workers: 2, rounds: 5, tokens: 100_000_000, time_ms: 8 * 60 * 60 * 1000 };
@@ -163,33 +164,33 @@ impl Run {
                     &terminal::narrate,
                 )?;
                 office::summon(project);
-                waiting.then(project, &id, 0, Code::RunStarted, &format!("Started {id}."))
+                waiting.then(project, &id, 0, Success::RunStarted, &format!("Started {id}."))
             }
             Command::Status { id: Some(id), wait: true } => wait(project, &id.into(), 0),
-            Command::Status { id: Some(id), .. } => report(project, &id.into(), Some(Code::RunStatus)),
+            Command::Status { id: Some(id), .. } => report(project, &id.into(), Some(Success::RunStatus)),
             Command::Status { id: None, .. } => {
                 let runs = View::all(project, 0)?;
-                Ok(Report::new(Code::RunStatus, json!({"runs": runs}), run_view::list(&runs)))
+                Ok(Report::new(Success::RunStatus, json!({"runs": runs}), run_view::list(&runs)))
             }
             Command::Logs { id, follow } => logs(project, &id.into(), follow, common),
             Command::Respond { id, answer, task, waiting } => {
                 let (id, task) = (&id.into(), task.map(Into::into));
                 let seen = last_event(project, id)?;
                 let question = run::respond(project, id, task.as_ref(), &answer, &terminal::narrate)?;
-                waiting.then(project, id, seen, Code::RunAnswered, &format!("Answered: {question}"))
+                waiting.then(project, id, seen, Success::RunAnswered, &format!("Answered: {question}"))
             }
             Command::Resume { id, accept_config, budgets, waiting } => {
                 let id = &id.into();
                 let seen = last_event(project, id)?;
                 run::resume(project, id, |limits| budgets.over(limits), accept_config)?;
-                waiting.then(project, id, seen, Code::RunResumed, &format!("Resumed {id}."))
+                waiting.then(project, id, seen, Success::RunResumed, &format!("Resumed {id}."))
             }
             Command::Stop { id, abandon } => {
                 let (id, end) = (&id.into(), if abandon { run::abandon } else { run::stop });
-                end(project, id).and_then(|()| report(project, id, Some(Code::RunStopDone)))
+                end(project, id).and_then(|()| report(project, id, Some(Success::RunStopDone)))
             }
             Command::Supervise { id } => {
-                run::supervise(project, &id.into()).map(|()| Report::new(Code::RunStatus, json!({}), ""))
+                run::supervise(project, &id.into()).map(|()| Report::new(Success::RunStatus, json!({}), ""))
             }
         }
     }
@@ -197,7 +198,7 @@ impl Run {
 
 impl Waiting {
     /// `seen` is the last event that is no news.
-    fn then(&self, project: &Project, id: &RunId, seen: i64, code: Code, news: &str) -> Result<Report> {
+    fn then(&self, project: &Project, id: &RunId, seen: i64, code: Success, news: &str) -> Result<Report> {
         if self.wait {
             terminal::narrate(news);
             return wait(project, id, seen);
@@ -237,14 +238,14 @@ fn wait(project: &Project, id: &RunId, seen: i64) -> Result<Report> {
 }
 
 /// Without a `code`, the run's own decides the exit status.
-fn report(project: &Project, id: &RunId, code: Option<Code>) -> Result<Report> {
+fn report(project: &Project, id: &RunId, code: Option<Success>) -> Result<Report> {
     let (view, events) = (View::of(project, id)?, project.store()?.run_events(id, 0)?);
     let events = &events[events.len().saturating_sub(LAST_EVENTS)..];
     let (mut data, text) = (json::value(&view), run_view::one(&view, events));
     data["events"] = json::value(&events);
-    Ok(match code.unwrap_or(view.code) {
-        code if code.exit_status() == 0 => Report::new(code, data, text),
-        code => Report::failed(code.error(view.message), data, text),
+    Ok(match code.map_or(view.code, ResultCode::Success) {
+        ResultCode::Success(success) => Report::new(success, data, text),
+        ResultCode::Failure(code) => Report::failed(code.error(view.message), data, text),
     })
 }
 
@@ -257,5 +258,5 @@ fn logs(project: &Project, id: &RunId, goes_on: bool, common: &Common) -> Result
     }
     let events = project.store()?.run_events(id, 0)?;
     let lines: Vec<_> = events.iter().filter(|_| !prints_now).map(run_view::event).collect();
-    Ok(Report::new(Code::RunLogs, json!({"id": id, "events": events}), lines.join("\n")))
+    Ok(Report::new(Success::RunLogs, json!({"id": id, "events": events}), lines.join("\n")))
 }

@@ -1,8 +1,8 @@
 //! Runs as text.
 
 use super::terminal;
+use crate::model::{ReviewStatus, RunEvent, VerifyStatus};
 use crate::run::{State, TaskView, View};
-use crate::store::{Outcome, ReviewStatus, RunEvent};
 use crate::text::{self, json};
 
 pub(super) fn event(event: &RunEvent) -> String {
@@ -36,7 +36,7 @@ fn tasks(tasks: &[TaskView]) -> String {
             task.task_id.to_string(),
             if task.status.is_live() { json::word(&task.phase) } else { json::word(&task.status) },
             format!("{}/{}", task.outcomes.passed, task.total),
-            task.outcomes.verify.map_or("-", Outcome::as_str).into(),
+            task.outcomes.verify.map_or("-", VerifyStatus::as_str).into(),
             task.outcomes.review.map_or("-", ReviewStatus::as_str).into(),
             task.branch.clone().unwrap_or("-".into()),
             terminal::cell(&task.title),

@@ -8,8 +8,9 @@ use unicode_width::UnicodeWidthStr;
 use super::board::{self, Board};
 use super::output::Report;
 use super::{Common, terminal};
-use crate::error::{Code, Result, bail};
+use crate::error::{Result, bail};
 use crate::installation::Installation;
+use crate::outcome::Success;
 use crate::status::{Checkouts, Mark, Room, Snapshot};
 use crate::store;
 use crate::text::{self, json};
@@ -46,7 +47,7 @@ impl Status {
             checkouts.forget_unwanted();
             std::thread::sleep(Duration::from_millis(700));
         }
-        Ok(Report::new(Code::Status, serde_json::Value::Null, ""))
+        Ok(Report::new(Success::Status, serde_json::Value::Null, ""))
     }
 }
 
@@ -61,7 +62,7 @@ fn snapshot(checkouts: &mut Checkouts) -> Result<Snapshot> {
 }
 
 fn report(snapshot: &Snapshot) -> Report {
-    Report::new(Code::Status, json::value(snapshot), render(snapshot))
+    Report::new(Success::Status, json::value(snapshot), render(snapshot))
 }
 
 fn render(snapshot: &Snapshot) -> String {
@@ -92,7 +93,7 @@ fn render(snapshot: &Snapshot) -> String {
         [
             terminal::cell(&room.name),
             room.harness.clone(),
-            or_dash(room.worktree.clone()),
+            or_dash(room.worktree.as_ref().map(ToString::to_string)),
             json::word(&room.status),
             json::word(&room.progress.phase),
             or_dash((criteria.total > 0).then(|| format!("{}/{}", criteria.passed, criteria.total))),

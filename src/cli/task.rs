@@ -7,9 +7,10 @@ use super::output::Report;
 use super::{Common, task_view, terminal};
 use crate::error::{Code, Result, bail};
 use crate::installation::Installation;
+use crate::model::{Excuse, SessionId, TaskId, TaskRecord, TaskStatus, Worktree};
+use crate::outcome::Success;
 use crate::project::Project;
 use crate::session::{self, Caller};
-use crate::store::{Excuse, SessionId, TaskId, TaskRecord, TaskStatus, Worktree};
 use crate::task::{self, Draft, Overview};
 use crate::{gate, text, worktree};
 
@@ -105,7 +106,7 @@ impl Which {
 impl Command {
     pub(super) fn run(self, common: &Common) -> Result<Report> {
         let project = &Installation::current_project()?;
-        let changed = |code: Code, record: TaskRecord| {
+        let changed = |code: Success, record: TaskRecord| {
             Ok(Report::new(
                 code,
                 json!({"record": record}),
@@ -140,7 +141,7 @@ impl Command {
                     record
                 };
                 task::attach(project, &session, &record)?;
-                changed(Code::TaskAttached, record)
+                changed(Success::TaskAttached, record)
             }
             Self::Complete { which, evidence } => {
                 let (record, weakened) = task::complete(project, which.require(project, common)?, &evidence)?;
@@ -150,28 +151,28 @@ impl Command {
                     caveat.unwrap_or_default() + &task_view::weakened(&weakened) + &task_view::abandoned(&abandoned);
                 let text = format!("Task {} is {}.\n{remarks}", record.task.id, task_view::state(&record));
                 Ok(Report::new(
-                    Code::TaskCompleted,
+                    Success::TaskCompleted,
                     json!({"record": record, "weakened": weakened, "abandoned": abandoned}),
                     text,
                 ))
             }
             Self::Waive { which, reason } => {
                 session::require_person()?;
-                changed(Code::TaskWaived, task::waive(project, which.require(project, common)?, &reason)?)
+                changed(Success::TaskWaived, task::waive(project, which.require(project, common)?, &reason)?)
             }
             Self::Export(which) => {
                 let overview = Overview::of(project, which.require(project, common)?)?;
                 let page = task_view::markdown(&overview, 1);
-                Ok(Report::new(Code::TaskExported, json!({"record": overview.record, "markdown": page}), page))
+                Ok(Report::new(Success::TaskExported, json!({"record": overview.record, "markdown": page}), page))
             }
             Self::Pause { reason } => {
                 let session = session(project, common)?;
                 gate::excuse(project, &session, Excuse::Pause(task::question(&reason)?))?;
                 let text = "You may stop once. Ask your question now; the work stays unverified, and is gated again afterwards.";
-                Ok(Report::new(Code::TaskPaused, json!({"sessionId": session}), text))
+                Ok(Report::new(Success::TaskPaused, json!({"sessionId": session}), text))
             }
             Self::Archive(which) => {
-                changed(Code::TaskArchived, task::archive(project, which.require(project, common)?)?)
+                changed(Success::TaskArchived, task::archive(project, which.require(project, common)?)?)
             }
         }
     }
@@ -191,7 +192,7 @@ pub(super) fn allow_stop(common: &Common) -> Result<Report> {
     };
     gate::excuse(&Installation::current_project()?, &session, Excuse::Permit)?;
     Ok(Report::new(
-        Code::StopAllowed,
+        Success::StopAllowed,
         json!({"sessionId": session}),
         format!("Session {session} may stop once. Its work stays unverified."),
     ))
@@ -222,7 +223,7 @@ fn create(project: &Project, caller: &Caller, draft: Draft, named: Option<Worktr
         None => "Make the change, then run `agent-ops verify`.".into(),
     };
     let text = format!("Created {}: {}\n{next}", record.task.id, record.task.title);
-    Ok(Report::new(Code::TaskCreated, json!({"record": record, "worktree": worktree}), text))
+    Ok(Report::new(Success::TaskCreated, json!({"record": record, "worktree": worktree}), text))
 }
 
 fn status(overview: &Overview) -> Report {
@@ -233,7 +234,7 @@ fn status(overview: &Overview) -> Report {
         task_view::weakened(&overview.weakened),
         task_view::abandoned(&overview.abandoned)
     );
-    Report::new(Code::TaskStatus, text::json::value(overview), text)
+    Report::new(Success::TaskStatus, text::json::value(overview), text)
 }
 
 fn list(records: &[TaskRecord]) -> Report {
@@ -242,5 +243,5 @@ fn list(records: &[TaskRecord]) -> Report {
     } else {
         task_view::list(records)
     };
-    Report::new(Code::TaskStatus, json!({"records": records}), text)
+    Report::new(Success::TaskStatus, json!({"records": records}), text)
 }

@@ -1,7 +1,7 @@
 //! Renders tasks as a tree for the terminal, and as Markdown.
 
 use super::terminal;
-use crate::store::{Criterion, TaskId, TaskRecord};
+use crate::model::{Criterion, TaskId, TaskRecord};
 use crate::task::{Overview, Reviewed, Standing};
 use crate::verify::Weakening;
 

@@ -5,8 +5,9 @@ use serde_json::json;
 
 use super::output::Report;
 use super::terminal;
-use crate::error::{Code, Result};
+use crate::error::Result;
 use crate::installation::Installation;
+use crate::outcome::Success;
 use crate::project::Project;
 use crate::trust::{self, Trust};
 
@@ -36,15 +37,15 @@ impl Command {
         let commands = trust::commands(config);
         let listing = terminal::section("The repository's commands:", &commands);
         let code = match self {
-            Self::Status(_) => Code::TrustStatus,
-            Self::Revoke(_) => trust::revoke(repo).map(|()| Code::TrustRevoked)?,
+            Self::Status(_) => Success::TrustStatus,
+            Self::Revoke(_) => trust::revoke(repo).map(|()| Success::TrustRevoked)?,
             Self::Grant(options) => {
                 crate::session::require_person()?;
                 if !options.yes {
                     terminal::narrate(&listing);
                     terminal::confirm("Let agents run these, outside their sandbox too?")?;
                 }
-                trust::grant(repo, config).map(|()| Code::TrustGranted)?
+                trust::grant(repo, config).map(|()| Success::TrustGranted)?
             }
         };
         let status = trust::status(repo, config)?;

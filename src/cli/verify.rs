@@ -8,8 +8,9 @@ use super::{Common, task_view, terminal};
 use crate::error::{Code, Result};
 use crate::git::Git;
 use crate::installation::Installation;
+use crate::model::{TaskRecord, TaskStatus, VerifyStatus};
+use crate::outcome::Success;
 use crate::project::Project;
-use crate::store::{Outcome, TaskRecord, TaskStatus};
 use crate::task::{Overview, Reviewed};
 use crate::text::json;
 use crate::verify::{Reuse, Subject, VerifierResult};
@@ -54,7 +55,7 @@ impl Verify {
             }
         };
         let reuse = if self.force { Reuse::Nothing } else { Reuse::Passes };
-        let subject = Subject::measure(project, checkout, base.as_deref())?;
+        let subject = Subject::measure(project, checkout, base.as_ref())?;
         let report = subject.verify(record.as_ref().as_slice(), reuse, &terminal::narrate)?;
         let weakened = subject.weakened(record.as_ref().map_or(i64::MAX, |record| record.created_at))?;
 
@@ -63,25 +64,25 @@ impl Verify {
         data["weakened"] = json::value(&weakened);
         let text = report.results.iter().map(describe).collect::<String>() + &task_view::weakened(&weakened);
         let error = match report.status {
-            Outcome::Pass => {
+            VerifyStatus::Pass => {
                 let next = record.map(|record| next_step(project, record)).transpose()?.flatten();
                 let passed =
                     if report.results.is_empty() { "PASS: the changed paths need no verifier." } else { "PASS." };
                 return Ok(Report::new(
-                    Code::VerifyPassed,
+                    Success::VerifyPassed,
                     data,
                     format!("{text}{passed} {}", next.unwrap_or_default()).trim_end(),
                 ));
             }
-            Outcome::Fail => {
+            VerifyStatus::Fail => {
                 Code::VerifyFailed.error("A verifier failed. Mend the cause, then run `agent-ops verify` again.")
             }
-            Outcome::Unknown => Code::VerifyUnknown.error(report.reason.unwrap_or_else(|| {
+            VerifyStatus::Unknown => Code::VerifyUnknown.error(report.reason.unwrap_or_else(|| {
                 let unknown = report
                     .results
                     .iter()
                     .map(|result| &result.evidence)
-                    .filter(|evidence| evidence.status == Outcome::Unknown);
+                    .filter(|evidence| evidence.status == VerifyStatus::Unknown);
                 unknown
                     .map(|evidence| format!("`{}` proved nothing: {}", evidence.verifier_id, evidence.summary))
                     .collect::<Vec<_>>()

@@ -5,12 +5,13 @@ use serde_json::json;
 
 use super::output::Report;
 use super::{Common, terminal, worktree_view};
-use crate::error::{Code, Result, bail};
+use crate::error::{Result, bail};
 use crate::git::Git;
 use crate::installation::Installation;
+use crate::model::{Worktree, WorktreeName};
+use crate::outcome::Success;
 use crate::project::Project;
 use crate::session;
-use crate::store::Worktree;
 use crate::text::{self, json};
 use crate::worktree::{self, Added, Kept};
 
@@ -19,7 +20,7 @@ use crate::worktree::{self, Added, Kept};
 pub(super) struct Which {
     /// One of your worktrees [default: the one that you stand in]
     #[arg(long, value_name = "NAME")]
-    worktree: Option<String>,
+    worktree: Option<WorktreeName>,
 }
 
 #[derive(Subcommand)]
@@ -27,14 +28,14 @@ pub(super) enum Command {
     /// Make a worktree on a new branch, from the main checkout's branch
     Add {
         /// Its name, and that of its folder
-        name: String,
+        name: WorktreeName,
     },
     /// Show each worktree's owner, task and changes, and the files that several change
     List,
     /// Take over a worktree whose owner is gone
     Resume {
         /// As `worktree list` shows it
-        name: String,
+        name: WorktreeName,
         /// Also from an owner that seems to be at work (for people)
         #[arg(long)]
         force: bool,
@@ -52,12 +53,12 @@ pub(super) enum Command {
     /// Land a worktree's proven commits on its target branch, and remove it
     Finish {
         /// As `worktree list` shows it
-        name: String,
+        name: WorktreeName,
     },
     /// Remove a worktree and its branch, unless they hold work that exists nowhere else
     Remove {
         /// As `worktree list` shows it
-        name: String,
+        name: WorktreeName,
         /// Save that work under a rescue ref, and remove it anyway
         #[arg(long, short)]
         force: bool,
@@ -85,7 +86,7 @@ impl Command {
                 }
                 let mut data = json::value(&worktree);
                 data["warnings"] = json!(warnings);
-                Ok(Report::new(Code::WorktreeReady, data, worktree_view::ready(&worktree) + &warnings.join("\n")))
+                Ok(Report::new(Success::WorktreeReady, data, worktree_view::ready(&worktree) + &warnings.join("\n")))
             }
             Self::List => list(project),
             Self::Resume { name, force } => {
@@ -95,7 +96,11 @@ impl Command {
                     "It now belongs to {}. `agent-ops task status` shows what is next.",
                     worktree::owner(&worktree)
                 );
-                Ok(Report::new(Code::WorktreeResumed, json::value(&worktree), worktree_view::ready(&worktree) + &next))
+                Ok(Report::new(
+                    Success::WorktreeResumed,
+                    json::value(&worktree),
+                    worktree_view::ready(&worktree) + &next,
+                ))
             }
             Self::Commit { message, which } => {
                 let caller = &common.caller(project)?;
@@ -105,7 +110,7 @@ impl Command {
                 };
                 let text = format!("Committed {commit:.12} on {branch}. {}", next_step(project, &name)?);
                 Ok(Report::new(
-                    Code::WorktreeCommitted,
+                    Success::WorktreeCommitted,
                     json!({"name": name, "branch": branch, "commit": commit}),
                     text,
                 ))
@@ -126,15 +131,15 @@ impl Command {
                 } else {
                     format!("`{}` already has all of {}.", synced.name, synced.target)
                 };
-                Ok(Report::new(Code::WorktreeSynced, json::value(&synced), text))
+                Ok(Report::new(Success::WorktreeSynced, json::value(&synced), text))
             }
             Self::Finish { name } => {
                 let landing = worktree::finish(project, &common.caller(project)?, &name, say)?;
-                Ok(Report::new(Code::WorktreeFinished, json::value(&landing), worktree_view::landing(&landing)))
+                Ok(Report::new(Success::WorktreeFinished, json::value(&landing), worktree_view::landing(&landing)))
             }
             Self::Remove { name, force } => {
                 let removal = worktree::remove(project, &common.caller(project)?, &name, force, say)?;
-                Ok(Report::new(Code::WorktreeRemoved, json::value(&removal), removal.to_string()))
+                Ok(Report::new(Success::WorktreeRemoved, json::value(&removal), removal.to_string()))
             }
             Self::Prune => {
                 let (removed, kept) = worktree::prune(project, say)?;
@@ -142,7 +147,7 @@ impl Command {
                 let reasons: Vec<_> = kept.iter().map(|Kept { name, reason }| format!("{name}: {reason}")).collect();
                 let text = if lines.is_empty() { "Nothing was removed.".into() } else { lines.join("\n") };
                 let text = format!("{text}\n{}", terminal::section("Kept:", &reasons));
-                Ok(Report::new(Code::WorktreePruned, json!({"removed": removed, "kept": kept}), text))
+                Ok(Report::new(Success::WorktreePruned, json!({"removed": removed, "kept": kept}), text))
             }
         }
     }
@@ -162,7 +167,7 @@ fn current_project() -> Result<Project> {
 }
 
 /// Without its task's id, `verify` would test whichever checkout the caller stands in.
-fn next_step(project: &Project, name: &str) -> Result<String> {
+fn next_step(project: &Project, name: &WorktreeName) -> Result<String> {
     let latest = project.store()?.live_worktree_tasks(name)?.pop();
     let which = latest.map(|record| format!(" --task {}", record.task.id)).unwrap_or_default();
     Ok(format!("Next is `agent-ops verify{which}`."))
@@ -183,7 +188,7 @@ fn list(project: &Project) -> Result<Report> {
     let rescued = worktree::rescued_dir(project).ok().filter(|dir| dir.exists()).map(|dir| dir.display().to_string());
     let text = text + &terminal::section("Files saved from removed worktrees:", rescued.as_slice());
     Ok(Report::new(
-        Code::WorktreeList,
+        Success::WorktreeList,
         json!({"worktrees": surveyed, "overlaps": overlaps, "unrecorded": unrecorded, "rescued": rescued}),
         text,
     ))

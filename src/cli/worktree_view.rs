@@ -1,7 +1,7 @@
 //! Renders worktrees for the terminal.
 
 use super::{review_view, terminal};
-use crate::store::Worktree;
+use crate::model::Worktree;
 use crate::text;
 use crate::worktree::{self, Landing, Overlap, Surveyed, Work};
 

@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::text::json;
 
 #[derive(Default)]
-pub struct Layers {
+pub(crate) struct Layers {
     pub user: Option<Layer>,
     pub project: Option<Layer>,
     pub local: Option<Layer>,
@@ -22,7 +22,7 @@ pub struct Layers {
 
 impl Layers {
     /// `project_dir` is a project's `.agent-ops` folder.
-    pub fn read(project_dir: Option<&Path>) -> Result<Self> {
+    pub(crate) fn read(project_dir: Option<&Path>) -> Result<Self> {
         let read = |dir: Option<&Path>| dir.map(|dir| Layer::read(&dir.join(FILE))).transpose().map(Option::flatten);
         Ok(Self {
             user: read(env::user_dir().ok().as_deref())?,
@@ -33,13 +33,13 @@ impl Layers {
     }
 
     /// Weakest first.
-    pub fn present(&self) -> impl DoubleEndedIterator<Item = (Origin, &Layer)> {
+    pub(crate) fn present(&self) -> impl DoubleEndedIterator<Item = (Origin, &Layer)> {
         let all = [(Origin::User, &self.user), (Origin::Project, &self.project), (Origin::Local, &self.local)];
         all.into_iter().filter_map(|(origin, layer)| Some((origin, layer.as_ref()?)))
     }
 
     /// The values as the files give them, with nothing of a user-scope installation added.
-    pub fn own_choices(&self) -> Result<Config> {
+    pub(crate) fn own_choices(&self) -> Result<Config> {
         let (mut merged, mut exceptions) = (Value::Object(Map::new()), Vec::new());
         for (origin, layer) in self.present() {
             for (key, value) in &layer.values {
@@ -71,7 +71,7 @@ impl Layers {
     }
 
     /// A user-scope installation judges everywhere, so its profiles add to the project's.
-    pub fn merged(&self) -> Result<Config> {
+    pub(crate) fn merged(&self) -> Result<Config> {
         let mut config = self.own_choices()?;
         if let Some(user) =
             self.user.as_ref().filter(|user| self.project.is_some() && user.path.with_file_name(MANIFEST).exists())
@@ -89,17 +89,17 @@ impl Layers {
     }
 
     /// As [`Self::own_choices`] without the local layer: one person's choices must not change what the team commits.
-    pub fn shared(self) -> Result<Config> {
+    pub(crate) fn shared(self) -> Result<Config> {
         Self { local: None, ..self }.own_choices()
     }
 
     /// What the local layer says of the Office. It beats the team's choice.
-    pub fn own_office_choice(&self) -> Option<bool> {
+    pub(crate) fn own_office_choice(&self) -> Option<bool> {
         self.local.as_ref()?.values.get("features")?["office"]["enabled"].as_bool()
     }
 
     /// The layer that decided the value at `keys`; `None` where it is a default.
-    pub fn origin(&self, keys: &[&str]) -> Option<(Origin, &Layer)> {
+    pub(crate) fn origin(&self, keys: &[&str]) -> Option<(Origin, &Layer)> {
         let holds = |layer: &Layer, keys: &[&str]| {
             layer
                 .values

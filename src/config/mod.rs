@@ -8,34 +8,35 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
 
-pub use self::layers::Layers;
-pub use self::model::*;
+pub(crate) use self::layers::Layers;
+pub(crate) use self::model::*;
 
 use crate::error::{Code, Error, Result};
 use crate::fs;
+use crate::model::VerifierId;
 use crate::text::json;
 
-pub const FILE: &str = "config.json";
+pub(crate) const FILE: &str = "config.json";
 /// It lies beside a config whose `$schema` names it, so that editors need no network.
-pub const SCHEMA_FILE: &str = "config.schema.json";
-pub const LOCAL_FILE: &str = "config.local.json";
+pub(crate) const SCHEMA_FILE: &str = "config.schema.json";
+pub(crate) const LOCAL_FILE: &str = "config.local.json";
 /// Its presence is what makes a config an installation.
-pub const MANIFEST: &str = "manifest.json";
-pub const SCHEMA_VERSION: u8 = 3;
+pub(crate) const MANIFEST: &str = "manifest.json";
+pub(crate) const SCHEMA_VERSION: u8 = 3;
 
 /// One config file, checked.
 #[derive(Clone, Debug)]
-pub struct Layer {
+pub(crate) struct Layer {
     pub path: PathBuf,
     pub values: Map<String, Value>,
 }
 
 impl Layer {
-    pub fn read(path: &Path) -> Result<Option<Self>> {
+    pub(crate) fn read(path: &Path) -> Result<Option<Self>> {
         fs::read_text(path, fs::MIB)?.map(|text| Self::parse(path, &text)).transpose()
     }
 
-    pub fn parse(path: &Path, text: &str) -> Result<Self> {
+    pub(crate) fn parse(path: &Path, text: &str) -> Result<Self> {
         let value = json::parse(text).map_err(|fault| invalid(path, &fault))?;
         let checked = json::typed(&value).and_then(|config| validate::check(&config));
         match (value, checked) {
@@ -66,7 +67,7 @@ fn invalid(path: &Path, fault: &str) -> Error {
 
 impl Config {
     /// The user's layer, then those in a project's `.agent-ops` folder.
-    pub fn load(project_dir: Option<&Path>) -> Result<Self> {
+    pub(crate) fn load(project_dir: Option<&Path>) -> Result<Self> {
         Layers::read(project_dir)?.merged()
     }
 
@@ -75,67 +76,67 @@ impl Config {
     }
 
     /// Whether the policy engine judges tool calls.
-    pub fn guards(&self) -> bool {
+    pub(crate) fn guards(&self) -> bool {
         self.has(&[Profile::Guardrails, Profile::Loop, Profile::Run])
     }
 
-    pub fn advises(&self) -> bool {
+    pub(crate) fn advises(&self) -> bool {
         self.has(&[Profile::Advisory])
     }
 
-    pub fn loops(&self) -> bool {
+    pub(crate) fn loops(&self) -> bool {
         self.has(&[Profile::Loop, Profile::Run])
     }
 
     /// Whether agents hand large changes to a run.
-    pub fn runs(&self) -> bool {
+    pub(crate) fn runs(&self) -> bool {
         self.has(&[Profile::Run])
     }
 
     /// What judges a run's workers, whatever the project chose for other sessions.
     #[must_use]
-    pub fn for_workers(mut self) -> Self {
+    pub(crate) fn for_workers(mut self) -> Self {
         (self.profiles, self.features) = (vec![Profile::Guardrails], Features::default());
         self.worktree.mode = WorktreeMode::Auto;
         self
     }
 
     /// Whether agents are taught tasks and verification. The gate and worktrees make no sense without.
-    pub fn teaches(&self) -> bool {
+    pub(crate) fn teaches(&self) -> bool {
         self.has(&[Profile::Core]) || self.guards() || self.gates() || self.isolates()
     }
 
-    pub fn gates(&self) -> bool {
+    pub(crate) fn gates(&self) -> bool {
         self.features.completion_gate.enabled
     }
 
     /// Whether tool calls come to the hook for the Office alone.
-    pub fn only_watches(&self) -> bool {
+    pub(crate) fn only_watches(&self) -> bool {
         self.features.office.enabled && !self.judges()
     }
 
     /// Whether any feature has a say in tool calls.
-    pub fn judges(&self) -> bool {
+    pub(crate) fn judges(&self) -> bool {
         self.guards() || self.watches_stops() || self.isolates()
     }
 
     /// Whether a stop is compared with the session's baseline.
-    pub fn watches_stops(&self) -> bool {
+    pub(crate) fn watches_stops(&self) -> bool {
         self.gates() || self.features.stop_verification.enabled
     }
 
     /// Whether a hook runs when a turn ends.
-    pub fn hears_stops(&self) -> bool {
+    pub(crate) fn hears_stops(&self) -> bool {
         self.watches_stops() || self.advises() || self.features.office.enabled
     }
 
     /// Whether each session must write in a worktree of its own.
-    pub fn isolates(&self) -> bool {
+    pub(crate) fn isolates(&self) -> bool {
         self.worktree.mode == WorktreeMode::Auto
     }
 
     /// The harnesses named for independent review.
-    pub fn reviewers(&self) -> Vec<&String> {
+    pub(crate) fn reviewers(&self) -> Vec<&String> {
         self.review_roles
             .iter()
             .filter(|role| role.role == Role::IndependentReview)
@@ -143,7 +144,7 @@ impl Config {
             .collect()
     }
 
-    pub fn verifier(&self, id: &str) -> Option<&Verifier> {
-        self.verification.commands.iter().find(|verifier| verifier.id == id)
+    pub(crate) fn verifier(&self, id: &VerifierId) -> Option<&Verifier> {
+        self.verification.commands.iter().find(|verifier| verifier.id == *id)
     }
 }

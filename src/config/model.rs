@@ -7,13 +7,15 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::model::VerifierId;
+
 use crate::fs::path;
 use crate::{env, text};
 
 /// The configuration of agent-ops.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
-pub struct Config {
+pub(crate) struct Config {
     /// For editors; not read.
     #[serde(rename = "$schema", skip_serializing)]
     pub schema: Option<String>,
@@ -41,7 +43,7 @@ pub struct Config {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct Assay {
+pub(crate) struct Assay {
     /// Beside the built-in ones. One with a built-in name adds to it.
     pub partitions: Vec<Partition>,
 }
@@ -55,7 +57,7 @@ impl Assay {
 /// A set of models whose reviews count as interchangeable.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Partition {
+pub(crate) struct Partition {
     /// As `--model-partition` takes it.
     pub name: String,
     /// The models that belong to it.
@@ -69,7 +71,7 @@ pub struct Partition {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
-pub enum Profile {
+pub(crate) enum Profile {
     /// The rule text, tasks and verification.
     Core,
     /// A summary at session start; it never blocks.
@@ -84,7 +86,7 @@ pub enum Profile {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct Verification {
+pub(crate) struct Verification {
     /// Run `agent-ops trust grant` after a change.
     pub commands: Vec<Verifier>,
 }
@@ -92,9 +94,10 @@ pub struct Verification {
 /// A command whose success is evidence.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct Verifier {
+pub(crate) struct Verifier {
     /// Its name: lower-case letters, digits and hyphens.
-    pub id: String,
+    #[schemars(with = "String")]
+    pub id: VerifierId,
     /// One program, on PATH or as a path. No shell reads it.
     pub command: String,
     /// Its arguments, one word each.
@@ -134,7 +137,7 @@ fn yes() -> bool {
 /// What a run must show, beside exiting with 0.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct EvidenceRule {
+pub(crate) struct EvidenceRule {
     /// Nothing more, a count of passed tests, or a file.
     pub kind: EvidenceKind,
     /// For `test-count`: the fewest passed tests that count. The default is 1.
@@ -148,7 +151,7 @@ pub struct EvidenceRule {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
-pub enum EvidenceKind {
+pub(crate) enum EvidenceKind {
     #[default]
     ExitCode,
     TestCount,
@@ -157,7 +160,7 @@ pub enum EvidenceKind {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
-pub struct Features {
+pub(crate) struct Features {
     /// Sends an agent back when it stops with unproven changes.
     pub completion_gate: Switch,
     /// Runs the verifiers when an agent stops, and only reports.
@@ -168,7 +171,7 @@ pub struct Features {
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct Switch {
+pub(crate) struct Switch {
     /// It is off when absent.
     pub enabled: bool,
 }
@@ -176,17 +179,18 @@ pub struct Switch {
 /// Which verifiers a change below `path` needs.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct PathMapping {
+pub(crate) struct PathMapping {
     /// A file or a folder, relative to the top of the checkout.
     pub path: String,
     /// Their `id`s.
-    pub verifier_ids: Vec<String>,
+    #[schemars(with = "Vec<String>")]
+    pub verifier_ids: Vec<VerifierId>,
 }
 
 /// Waives one rule below one path, until a date.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct SecurityException {
+pub(crate) struct SecurityException {
     /// As `agent-ops policy list` shows it.
     pub rule_id: String,
     /// A glob relative to the checkout, `.` for all of it, or an absolute path.
@@ -211,7 +215,7 @@ fn date_or_time<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<jif
 /// Whom an installation serves.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
-pub enum Scope {
+pub(crate) enum Scope {
     /// This repository, for everyone who clones it.
     Project,
     /// You, in every directory.
@@ -221,7 +225,7 @@ pub enum Scope {
 /// Who made a rule or a setting.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Origin {
+pub(crate) enum Origin {
     #[default]
     BuiltIn,
     User,
@@ -231,7 +235,7 @@ pub enum Origin {
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct ReviewRole {
+pub(crate) struct ReviewRole {
     /// `independent-review` reviews. In a run, `deep-reasoning` plans and `implementation` writes.
     pub role: Role,
     /// Harnesses, in order of preference.
@@ -249,7 +253,7 @@ pub struct ReviewRole {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
-pub enum Role {
+pub(crate) enum Role {
     IndependentReview,
     Mechanical,
     Implementation,
@@ -258,7 +262,7 @@ pub enum Role {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct Worktrees {
+pub(crate) struct Worktrees {
     /// Run `agent-ops update` after a change.
     pub mode: WorktreeMode,
     /// Run in each new worktree, in order.
@@ -271,7 +275,7 @@ pub struct Worktrees {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
-pub enum WorktreeMode {
+pub(crate) enum WorktreeMode {
     /// Each session writes in a worktree of its own.
     Auto,
     /// Sessions write in the checkout where they start.
@@ -281,7 +285,7 @@ pub enum WorktreeMode {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct SetupCommand {
+pub(crate) struct SetupCommand {
     /// One program, on PATH or as a path. No shell reads it.
     pub command: String,
     /// Its arguments, one word each.
@@ -300,15 +304,15 @@ fn command_line(command: &str, args: &[String]) -> String {
 
 impl Verifier {
     /// Evidence holds only for the definition that produced it.
-    pub fn definition(&self) -> String {
+    pub(crate) fn definition(&self) -> String {
         text::sha256(text::json::value(self).to_string())
     }
 
-    pub fn command_line(&self) -> String {
+    pub(crate) fn command_line(&self) -> String {
         command_line(&self.command, &self.args)
     }
 
-    pub fn timeout(&self) -> Duration {
+    pub(crate) fn timeout(&self) -> Duration {
         self.timeout_ms.map_or(DEFAULT_TIMEOUT, Duration::from_millis)
     }
 }
@@ -326,11 +330,11 @@ impl Worktrees {
 }
 
 impl SetupCommand {
-    pub fn command_line(&self) -> String {
+    pub(crate) fn command_line(&self) -> String {
         command_line(&self.command, &self.args)
     }
 
-    pub fn timeout(&self) -> Duration {
+    pub(crate) fn timeout(&self) -> Duration {
         self.timeout_ms.map_or(DEFAULT_TIMEOUT, Duration::from_millis)
     }
 }

@@ -5,13 +5,14 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::Checks;
-use crate::agent::Outage;
 use crate::config::{Config, Layers, Scope};
-use crate::error::{Code, Result};
+use crate::error::Result;
 use crate::fs;
 use crate::harness::{CANARY_SESSION, Harness};
 use crate::install::{self, Hook, Site};
 use crate::installation::Installation;
+use crate::model::Outage;
+use crate::outcome::Success;
 use crate::process::Process;
 use crate::review;
 use crate::schedule::Halt;
@@ -101,7 +102,7 @@ fn canary(site: &Site, harness: &Harness, hook: &Hook) -> Result<Option<String>>
         process.input(fs::holding(payload.to_string().as_bytes())?).timeout(Duration::from_secs(30)).run()?;
     let reply = finished.text();
     let said = if reply.is_empty() { "nothing".into() } else { text::clip(&reply, 300) };
-    let alive = finished.success() && reply.contains(Code::HookAlive.as_str());
+    let alive = finished.success() && reply.contains(Success::HookAlive.as_str());
     Ok((!alive).then(|| {
         format!("The {} hook for {} {} and said {said}.", hook.event, harness.name, finished.describe_ending())
     }))

@@ -16,14 +16,14 @@ use crate::review;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "UPPERCASE")]
-pub enum Status {
+pub(crate) enum Status {
     Pass,
     Warn,
     Fail,
 }
 
 #[derive(Debug, Serialize)]
-pub struct Check {
+pub(crate) struct Check {
     pub id: String,
     pub status: Status,
     pub message: String,
@@ -59,7 +59,7 @@ impl Checks {
 }
 
 /// With `check_auth`, each configured reviewer is also asked one trivial question.
-pub fn examine(check_auth: bool) -> Vec<Check> {
+pub(crate) fn examine(check_auth: bool) -> Vec<Check> {
     let mut checks = Checks::default();
     if let Some(installation) = checks.attempt("config", Installation::current()) {
         checks.pass("config", format!("{} loads.", installation.dir.join(crate::config::FILE).display()));

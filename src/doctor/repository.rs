@@ -6,9 +6,11 @@ use std::path::Path;
 use super::Checks;
 use crate::error::{Error, Result};
 use crate::fs::{self, Mode};
-use crate::git::{Git, Repo, Snapshots};
+use crate::git::{Git, Repo};
+use crate::model::Worktree;
 use crate::project::Project;
-use crate::store::{Store, Worktree};
+use crate::snapshot::Snapshots;
+use crate::store::Store;
 use crate::trust::{self, Trust};
 use crate::{config, text, worktree};
 

@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 
 /// An exclusive lock, freed on drop and when its holder dies.
 #[derive(Debug)]
-pub struct Lock {
+pub(crate) struct Lock {
     file: File,
 }
 
@@ -21,12 +21,12 @@ impl From<Lock> for File {
 }
 
 impl Lock {
-    pub fn is_held(path: &Path) -> bool {
+    pub(crate) fn is_held(path: &Path) -> bool {
         File::open(path).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
     }
 
     /// The lock on `path`, if the process that started this one handed it over as its input.
-    pub fn from_stdin(path: &Path) -> Option<Self> {
+    pub(crate) fn from_stdin(path: &Path) -> Option<Self> {
         let file = File::from(io::stdin().as_fd().try_clone_to_owned().ok()?);
         let (given, wanted) = (file.metadata().ok()?, path.metadata().ok()?);
         ((given.dev(), given.ino()) == (wanted.dev(), wanted.ino()) && file.try_lock().is_ok()).then_some(Self { file })
@@ -42,7 +42,7 @@ impl Lock {
     }
 
     /// `None` if another holds it.
-    pub fn try_acquire(path: &Path) -> Result<Option<Self>> {
+    pub(crate) fn try_acquire(path: &Path) -> Result<Option<Self>> {
         let file = Self::open(path)?;
         match file.try_lock() {
             Ok(()) => Ok(Some(Self { file })),
@@ -52,7 +52,7 @@ impl Lock {
     }
 
     /// Locks a folder, or a file that is made if need be. `waiting` is called once if another process holds it.
-    pub fn acquire(path: &Path, waiting: impl FnOnce()) -> Result<Self> {
+    pub(crate) fn acquire(path: &Path, waiting: impl FnOnce()) -> Result<Self> {
         if let Some(lock) = Self::try_acquire(path)? {
             return Ok(lock);
         }

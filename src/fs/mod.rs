@@ -1,7 +1,7 @@
 //! Bounded reads, atomic writes and locks.
 
 mod lock;
-pub mod path;
+pub(crate) mod path;
 mod rotating;
 mod stamp;
 
@@ -10,20 +10,20 @@ use std::io::{self, ErrorKind, Read, Seek, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-pub use self::lock::Lock;
-pub use self::rotating::Rotating;
-pub use self::stamp::Stamp;
+pub(crate) use self::lock::Lock;
+pub(crate) use self::rotating::Rotating;
+pub(crate) use self::stamp::Stamp;
 use crate::error::{Error, Result, bail};
 
-pub const MIB: u64 = 1024 * 1024;
+pub(crate) const MIB: u64 = 1024 * 1024;
 /// The `.gitignore` of a folder that ignores itself.
-pub const IGNORE_ALL: &str = "*\n";
+pub(crate) const IGNORE_ALL: &str = "*\n";
 /// Starts the name of a file that is still being written.
 const UNFINISHED: &str = ".agent-ops-unfinished-";
 
 /// Who may read what we create.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Mode {
+pub(crate) enum Mode {
     /// As the umask allows; an existing file keeps its mode.
     Shared,
     /// The owner alone.
@@ -31,12 +31,12 @@ pub enum Mode {
     Exactly(u32),
 }
 
-pub fn is_absent(error: &io::Error) -> bool {
+pub(crate) fn is_absent(error: &io::Error) -> bool {
     matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
 }
 
 /// A file's bytes, or `None` if it does not exist.
-pub fn read(path: &Path, limit: u64) -> Result<Option<Vec<u8>>> {
+pub(crate) fn read(path: &Path, limit: u64) -> Result<Option<Vec<u8>>> {
     // Without O_NONBLOCK, a named pipe in a file's place would hang the hook.
     let nonblocking = rustix::fs::OFlags::NONBLOCK.bits().cast_signed();
     let file = match File::options().read(true).custom_flags(nonblocking).open(path) {
@@ -52,7 +52,7 @@ pub fn read(path: &Path, limit: u64) -> Result<Option<Vec<u8>>> {
     Ok(Some(bytes))
 }
 
-pub fn read_text(path: &Path, limit: u64) -> Result<Option<String>> {
+pub(crate) fn read_text(path: &Path, limit: u64) -> Result<Option<String>> {
     match read(path, limit)?.map(String::from_utf8).transpose() {
         Ok(text) => Ok(text),
         Err(error) => {
@@ -62,13 +62,13 @@ pub fn read_text(path: &Path, limit: u64) -> Result<Option<String>> {
     }
 }
 
-pub fn create_dirs(dir: &Path, mode: Mode) -> Result<()> {
+pub(crate) fn create_dirs(dir: &Path, mode: Mode) -> Result<()> {
     let bits = if mode == Mode::Private { 0o700 } else { 0o777 };
     DirBuilder::new().recursive(true).mode(bits).create(dir).map_err(Error::io("create", dir))
 }
 
 /// Makes a folder that git ignores wherever it is, with no entry in anyone's `.gitignore`.
-pub fn create_ignored_dir(dir: &Path, mode: Mode) -> Result<()> {
+pub(crate) fn create_ignored_dir(dir: &Path, mode: Mode) -> Result<()> {
     let ignore = dir.join(".gitignore");
     if !ignore.exists() {
         create_dirs(dir.parent().unwrap_or(dir), Mode::Shared)?;
@@ -78,10 +78,10 @@ pub fn create_ignored_dir(dir: &Path, mode: Mode) -> Result<()> {
 }
 
 /// Only the folders of these are swept up after a killed process.
-pub const SCRATCH_PURPOSES: [&str; 7] = ["agent", "base", "clean", "import", "note", "probe", "review"];
+pub(crate) const SCRATCH_PURPOSES: [&str; 7] = ["agent", "base", "clean", "import", "note", "probe", "review"];
 
 /// A private folder outside every checkout, which goes when it is dropped.
-pub fn scratch_dir(purpose: &str) -> Result<tempfile::TempDir> {
+pub(crate) fn scratch_dir(purpose: &str) -> Result<tempfile::TempDir> {
     let made = tempfile::Builder::new()
         .prefix(&format!("agent-ops-{purpose}-"))
         .permissions(Permissions::from_mode(0o700))
@@ -90,7 +90,7 @@ pub fn scratch_dir(purpose: &str) -> Result<tempfile::TempDir> {
 }
 
 /// Replaces a file in one step, so that a reader or a crash sees the old bytes or the new.
-pub fn write(path: &Path, bytes: &[u8], mode: Mode) -> Result<()> {
+pub(crate) fn write(path: &Path, bytes: &[u8], mode: Mode) -> Result<()> {
     let dir = path.parent().unwrap_or(Path::new("."));
     create_dirs(dir, mode)?;
     let exact = match mode {
@@ -113,7 +113,7 @@ pub fn write(path: &Path, bytes: &[u8], mode: Mode) -> Result<()> {
 }
 
 /// As [`write`], for a private file whose loss costs only time: it is not flushed to the disk, and failure is no error.
-pub fn write_cache(path: &Path, bytes: &[u8]) {
+pub(crate) fn write_cache(path: &Path, bytes: &[u8]) {
     let dir = path.parent().unwrap_or(Path::new("."));
     if create_dirs(dir, Mode::Private).is_ok()
         && let Ok(mut file) = tempfile::Builder::new().prefix(UNFINISHED).tempfile_in(dir)
@@ -124,7 +124,7 @@ pub fn write_cache(path: &Path, bytes: &[u8]) {
 }
 
 /// Removes a folder with all that is in it; one that is already gone is no error.
-pub fn remove_tree(dir: &Path) -> Result<()> {
+pub(crate) fn remove_tree(dir: &Path) -> Result<()> {
     match fs::remove_dir_all(dir) {
         Err(error) if !is_absent(&error) => Err(Error::io("remove", dir)(error)),
         _ => Ok(()),
@@ -132,7 +132,7 @@ pub fn remove_tree(dir: &Path) -> Result<()> {
 }
 
 /// Removes a file; one that is already gone is no error.
-pub fn remove(path: &Path) -> Result<()> {
+pub(crate) fn remove(path: &Path) -> Result<()> {
     match fs::remove_file(path) {
         Err(error) if !is_absent(&error) => Err(Error::io("remove", path)(error)),
         _ => Ok(()),
@@ -140,27 +140,27 @@ pub fn remove(path: &Path) -> Result<()> {
 }
 
 /// Adds to the end of a file in one write, so that the lines of concurrent processes do not mix.
-pub fn append(path: &Path, text: &str) -> Result<()> {
+pub(crate) fn append(path: &Path, text: &str) -> Result<()> {
     append_bytes(path, text.as_bytes())
 }
 
-pub fn append_bytes(path: &Path, bytes: &[u8]) -> Result<()> {
+pub(crate) fn append_bytes(path: &Path, bytes: &[u8]) -> Result<()> {
     open_to_append(path)?.write_all(bytes).map_err(Error::io("write", path))
 }
 
-pub fn open_to_append(path: &Path) -> Result<File> {
+pub(crate) fn open_to_append(path: &Path) -> Result<File> {
     File::options().create(true).append(true).mode(0o600).open(path).map_err(Error::io("write", path))
 }
 
 /// A nameless file with these bytes, for a child's input. Unlike a pipe, it ends whether or not it is read.
-pub fn holding(bytes: &[u8]) -> Result<File> {
+pub(crate) fn holding(bytes: &[u8]) -> Result<File> {
     let filled =
         tempfile::tempfile().and_then(|mut file| file.write_all(bytes).and_then(|()| file.rewind()).map(|()| file));
     filled.map_err(Error::io("write in", &std::env::temp_dir()))
 }
 
 /// Copies a file, or a folder with all that is in it. Links stay links.
-pub fn copy_tree(source: &Path, copy: &Path) -> Result<()> {
+pub(crate) fn copy_tree(source: &Path, copy: &Path) -> Result<()> {
     create_dirs(copy.parent().unwrap_or(copy), Mode::Shared)?;
     let copy_one = |entry: std::result::Result<walkdir::DirEntry, walkdir::Error>| -> io::Result<()> {
         let entry = entry?;
@@ -180,7 +180,7 @@ pub fn copy_tree(source: &Path, copy: &Path) -> Result<()> {
 }
 
 /// Clears away what a killed [`write`] left in a folder.
-pub fn remove_unfinished(dir: &Path) {
+pub(crate) fn remove_unfinished(dir: &Path) {
     let files = dir.read_dir().into_iter().flatten().flatten();
     for file in files.filter(|file| file.file_name().as_encoded_bytes().starts_with(UNFINISHED.as_bytes())) {
         let _ = fs::remove_file(file.path());
@@ -188,22 +188,22 @@ pub fn remove_unfinished(dir: &Path) {
 }
 
 /// Sets an existing file's time to now, and says whether that worked.
-pub fn touch(path: &Path) -> bool {
+pub(crate) fn touch(path: &Path) -> bool {
     let now = rustix::fs::Timespec { tv_sec: 0, tv_nsec: rustix::fs::UTIME_NOW };
     let times = rustix::fs::Timestamps { last_access: now, last_modification: now };
     rustix::fs::utimensat(rustix::fs::CWD, path, &times, rustix::fs::AtFlags::empty()).is_ok()
 }
 
-pub fn is_readable(path: &Path) -> bool {
+pub(crate) fn is_readable(path: &Path) -> bool {
     rustix::fs::access(path, rustix::fs::Access::READ_OK).is_ok()
 }
 
-pub fn is_writable(path: &Path) -> bool {
+pub(crate) fn is_writable(path: &Path) -> bool {
     rustix::fs::access(path, rustix::fs::Access::WRITE_OK).is_ok()
 }
 
 /// On the file system of `path`. `None` if it does not say.
-pub fn free_bytes(path: &Path) -> Option<u64> {
+pub(crate) fn free_bytes(path: &Path) -> Option<u64> {
     let volume = rustix::fs::statvfs(path).ok().filter(|volume| volume.f_blocks > 0)?;
     Some(volume.f_bavail.saturating_mul(volume.f_frsize))
 }

@@ -4,7 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Component, Path, PathBuf};
 
 /// Removes `.` and `..` without looking at the disk.
-pub fn normalise(path: &Path) -> PathBuf {
+pub(crate) fn normalise(path: &Path) -> PathBuf {
     let mut clean = PathBuf::with_capacity(path.as_os_str().len());
     for component in path.components() {
         match component {
@@ -17,7 +17,7 @@ pub fn normalise(path: &Path) -> PathBuf {
 }
 
 /// Follows symlinks as the kernel would, also through a dangling link and a tail that does not exist yet.
-pub fn real(path: &Path) -> PathBuf {
+pub(crate) fn real(path: &Path) -> PathBuf {
     const MAX_LINKS: u8 = 40;
     let mut resolved = PathBuf::with_capacity(path.as_os_str().len());
     follow(&mut resolved, path, &mut { MAX_LINKS });
@@ -53,7 +53,7 @@ fn recovered(dir: &Path, name: &OsStr) -> Option<OsString> {
 }
 
 /// `path` relative to `base` where it lies beneath it, for messages.
-pub fn shown(path: &Path, base: &Path) -> String {
+pub(crate) fn shown(path: &Path, base: &Path) -> String {
     path.strip_prefix(base).unwrap_or(path).display().to_string()
 }
 

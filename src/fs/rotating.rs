@@ -7,17 +7,17 @@ use crate::error::Result;
 
 const ROTATE_AT: u64 = MIB;
 
-pub struct Rotating {
+pub(crate) struct Rotating {
     current: PathBuf,
     previous: PathBuf,
 }
 
 impl Rotating {
-    pub fn at(current: PathBuf) -> Self {
+    pub(crate) fn at(current: PathBuf) -> Self {
         Self { previous: current.with_added_extension("1"), current }
     }
 
-    pub fn append(&self, line: &str) -> Result<()> {
+    pub(crate) fn append(&self, line: &str) -> Result<()> {
         let is_full = || self.current.metadata().is_ok_and(|file| file.len() > ROTATE_AT);
         // Asked again under the lock: a second rotation would put a few lines in place of the full file.
         if is_full()
@@ -30,7 +30,7 @@ impl Rotating {
     }
 
     /// All that is kept, oldest first.
-    pub fn read(&self) -> Result<String> {
+    pub(crate) fn read(&self) -> Result<String> {
         let [old, new] = [&self.previous, &self.current].map(|file| super::read(file, 16 * MIB));
         Ok(String::from_utf8_lossy(&[old?.unwrap_or_default(), new?.unwrap_or_default()].concat()).into_owned())
     }

@@ -10,7 +10,7 @@ use rustix::fs::FileType;
 
 /// What a write to a file cannot leave as it was. No program can set the time of change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Stamp {
+pub(crate) struct Stamp {
     inode: u64,
     mode: u32,
     size: u64,
@@ -27,34 +27,34 @@ impl From<&Metadata> for Stamp {
 
 impl Stamp {
     /// Of a link itself. `None` if nothing can be found there.
-    pub fn of(path: &Path) -> Option<Self> {
+    pub(crate) fn of(path: &Path) -> Option<Self> {
         path.symlink_metadata().ok().map(|file| Self::from(&file))
     }
 
     /// Whether any write from `moment` on gives another stamp. Within one tick of the file system's clock, it may not.
-    pub fn was_settled_at(self, moment: SystemTime) -> bool {
+    pub(crate) fn was_settled_at(self, moment: SystemTime) -> bool {
         let has_whole_seconds = self.changed.subsec_nanos() == 0;
         let tick = if has_whole_seconds { Duration::from_secs(2) } else { Duration::from_millis(20) };
         self.changed_at() + tick < moment
     }
 
-    pub fn changed_at(self) -> SystemTime {
+    pub(crate) fn changed_at(self) -> SystemTime {
         UNIX_EPOCH + self.changed
     }
 
-    pub fn size(self) -> u64 {
+    pub(crate) fn size(self) -> u64 {
         self.size
     }
 
-    pub fn is_file(self) -> bool {
+    pub(crate) fn is_file(self) -> bool {
         self.kind() == FileType::RegularFile
     }
 
-    pub fn is_dir(self) -> bool {
+    pub(crate) fn is_dir(self) -> bool {
         self.kind() == FileType::Directory
     }
 
-    pub fn is_symlink(self) -> bool {
+    pub(crate) fn is_symlink(self) -> bool {
         self.kind() == FileType::Symlink
     }
 
@@ -63,7 +63,7 @@ impl Stamp {
         self.mode.try_into().map_or(FileType::Unknown, FileType::from_raw_mode)
     }
 
-    pub fn to_bytes(self) -> [u8; 32] {
+    pub(crate) fn to_bytes(self) -> [u8; 32] {
         let nanoseconds = self.changed.as_secs().wrapping_mul(1_000_000_000) + u64::from(self.changed.subsec_nanos());
         let numbers = [self.inode, self.mode.into(), self.size, nanoseconds].map(u64::to_le_bytes);
         std::array::from_fn(|at| numbers[at / 8][at % 8])

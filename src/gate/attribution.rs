@@ -3,10 +3,10 @@
 use super::commits::{self, LeftCommit};
 use super::gaps::Work;
 use crate::error::Result;
-use crate::git::{Fingerprint, Git, ReflogMark, Repo};
+use crate::git::{Git, Repo, worktree_record};
+use crate::model::{Baseline, Fingerprint, ReflogMark, Session, TaskStatus, Watched, Worktree};
 use crate::project::Project;
 use crate::session;
-use crate::store::{Baseline, Session, TaskStatus, Watched, Worktree};
 use crate::text;
 
 /// All that a session has done since its baselines.
@@ -41,7 +41,7 @@ pub(super) fn doings<'a>(project: &'a Project, session: &Session, worktrees: &[W
 /// The checkouts that are measured against a baseline: where the session started, and others that are not ours.
 pub(super) fn watched_checkouts(project: &Project, session: &Session) -> Result<Vec<Watched>> {
     // In worktree mode, a session that started in one of ours can change it only as its owner.
-    let is_ours = Worktree::at(&session.checkout)
+    let is_ours = worktree_record::at(&session.checkout)
         .is_some_and(|own| project.config.isolates() || own.session_id.as_ref() == Some(&session.id));
     let start = session.baseline.clone().filter(|_| !is_ours);
     let start = start.map(|baseline| Watched { checkout: session.checkout.clone(), baseline });
@@ -64,7 +64,7 @@ impl<'a> Doings<'a> {
                 self.left_commits.push(commit);
             }
         }
-        if content != git.tree_of(base.as_deref())? {
+        if content != git.tree_of(base.as_ref())? {
             self.works.push(Work { project, checkout: worktree.path.clone(), base, content, tasks });
         }
         Ok(())
@@ -152,7 +152,7 @@ fn only_head_moved(project: &Project, Watched { checkout, baseline }: &Watched, 
             return Ok(false);
         }
     }
-    let before = project.changed_paths(&git.tree_of(baseline.head.as_deref())?, &baseline.content)?;
+    let before = project.changed_paths(&git.tree_of(baseline.head.as_ref())?, &baseline.content)?;
     let after = project.changed_paths(&git.head_tree()?, content)?;
     let changed = project.changed_paths(&baseline.content, content)?;
     Ok(before == after && changed.iter().all(|path| !after.contains(path)))

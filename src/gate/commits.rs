@@ -4,16 +4,16 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use crate::error::Result;
-use crate::git::{Fingerprint, Git, HeadMove};
+use crate::git::Git;
+use crate::model::{Baseline, CommitId, Fingerprint, HeadMove, Session, Watched};
 use crate::project::Project;
-use crate::store::{Baseline, Session, Watched};
 
 /// The newest ones stand for those before them.
 const MAX_OWN_COMMITS: usize = 20;
 
 /// A session's commit that a branch, a tag or a remote holds, and that its checkout's HEAD does not.
 pub(super) struct LeftCommit {
-    pub id: String,
+    pub id: CommitId,
     pub tree: Fingerprint,
     pub checkout: PathBuf,
     /// Such as `feature` or `origin/feature`.
@@ -32,7 +32,7 @@ fn is_new_work(reason: &str) -> bool {
 }
 
 /// The commits that these moves made. What a rebase replays is the session's once the session has made any.
-pub(super) fn made_in(moves: &[HeadMove], has_earlier: bool) -> Vec<String> {
+pub(super) fn made_in(moves: &[HeadMove], has_earlier: bool) -> Vec<CommitId> {
     let mut made = Vec::new();
     for HeadMove { commit, reason, .. } in moves {
         if is_new_work(reason) || (is_replay(reason) && (has_earlier || !made.is_empty())) {
@@ -61,12 +61,12 @@ pub(super) fn only_import(moves: &[HeadMove]) -> bool {
 }
 
 /// The last of `own` on each line of history that someone could still take for finished work.
-pub(super) fn left_behind(checkout: &Path, own: &[String]) -> Result<Vec<LeftCommit>> {
+pub(super) fn left_behind(checkout: &Path, own: &[CommitId]) -> Result<Vec<LeftCommit>> {
     if own.is_empty() {
         return Ok(Vec::new());
     }
     let git = Git::at(checkout);
-    let revisions = own.iter().map(String::as_str).chain(["--not", "HEAD", "--"]);
+    let revisions = own.iter().map(CommitId::as_str).chain(["--not", "HEAD", "--"]);
     let apart = git.text(&["rev-list", "--ignore-missing"].into_iter().chain(revisions).collect::<Vec<_>>())?;
     let apart: HashSet<_> = apart.lines().collect();
     // A pushed commit that was then amended or rebased has its successor here, and that is what must be proven.

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use super::commits::LeftCommit;
 use crate::error::Result;
-use crate::git::Fingerprint;
+use crate::git::worktree_record;
+use crate::model::{CommitId, Fingerprint, SessionId, TaskRecord, TaskStatus};
 use crate::project::Project;
-use crate::store::{SessionId, TaskRecord, TaskStatus, Worktree};
 use crate::task::{self, Proof, Reviewed};
 use crate::trust::{self, Trust};
 use crate::verify::{HOW_TO_ADD, Subject};
@@ -40,7 +40,7 @@ pub(super) struct Work<'a> {
     pub project: &'a Project,
     pub checkout: PathBuf,
     /// The commit that the change is measured from where there is no task.
-    pub base: Option<String>,
+    pub base: Option<CommitId>,
     pub content: Fingerprint,
     pub tasks: Vec<TaskRecord>,
 }
@@ -51,16 +51,17 @@ impl Work<'_> {
     }
 
     fn subject(&self, record: &TaskRecord) -> Result<Subject<'_>> {
-        Subject::of(self.project, &self.checkout, self.content.clone(), record.base.as_deref())
+        Subject::of(self.project, &self.checkout, self.content.clone(), record.base.as_ref())
     }
 
     pub(super) fn find_gap(&self) -> Result<Option<Gap>> {
         if self.tasks.is_empty() {
             let missing =
                 format!("This session changed files in {} and has no task.", text::quote_path(&self.checkout));
-            let create = Worktree::at(&self.checkout)
+            let create = worktree_record::at(&self.checkout)
                 .map_or(task::CREATE_COMMAND.into(), |own| worktree::create_task_command(&own.name));
-            let there = if self.checkout == self.project.repo.checkout || Worktree::at(&self.checkout).is_some() {
+            let there = if self.checkout == self.project.repo.checkout || worktree_record::at(&self.checkout).is_some()
+            {
                 ""
             } else {
                 " there"

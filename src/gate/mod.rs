@@ -6,20 +6,20 @@ mod commits;
 mod gaps;
 mod patience;
 
-pub use self::at_stop::verify_at_stop;
+pub(crate) use self::at_stop::verify_at_stop;
 use self::attribution::Doings;
 use self::gaps::Gap;
 use self::patience::Step;
 use crate::error::{Code, Result, bail};
 use crate::git::Git;
 use crate::harness::Harness;
+use crate::model::{Background, Excuse, GateMemory, SessionId, Worktree};
 use crate::project::Project;
 use crate::session::{self, Presence, Sign};
-use crate::store::{Background, Excuse, GateMemory, SessionId, Worktree};
 use crate::{text, worktree};
 
 #[derive(Debug, PartialEq, Eq)]
-pub enum Decision {
+pub(crate) enum Decision {
     Pass,
     /// The turn ends, and the user is told this.
     Tell(String),
@@ -35,14 +35,14 @@ const CHANGED_IN_BACKGROUND: &str = "Files changed before this turn, while a com
 
 /// Who is behind a prompt.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Prompter {
+pub(crate) enum Prompter {
     Person,
     /// The harness, to say that a command which the agent left running has ended.
     Harness,
 }
 
 /// A prompt begins a turn, unless it is our own block coming back as one.
-pub fn turn_begins(project: &Project, id: &SessionId, prompt: &str, prompter: Prompter) -> Result<()> {
+pub(crate) fn turn_begins(project: &Project, id: &SessionId, prompt: &str, prompter: Prompter) -> Result<()> {
     let store = project.store()?;
     let Some(session) = store.session(id)?.filter(|_| !prompt.contains(Code::GateChanged.as_str())) else {
         return Ok(());
@@ -62,7 +62,7 @@ pub fn turn_begins(project: &Project, id: &SessionId, prompt: &str, prompter: Pr
 }
 
 /// Lets a session's next stop through. It proves nothing.
-pub fn excuse(project: &Project, id: &SessionId, excuse: Excuse) -> Result<()> {
+pub(crate) fn excuse(project: &Project, id: &SessionId, excuse: Excuse) -> Result<()> {
     let store = project.store()?;
     let Some(session) = store.session(id)? else {
         bail!(
@@ -77,7 +77,7 @@ pub fn excuse(project: &Project, id: &SessionId, excuse: Excuse) -> Result<()> {
 }
 
 /// `leaves_commands` says whether commands that the agent started are still running.
-pub fn check(project: &Project, harness: &Harness, id: &SessionId, leaves_commands: bool) -> Result<Decision> {
+pub(crate) fn check(project: &Project, harness: &Harness, id: &SessionId, leaves_commands: bool) -> Result<Decision> {
     let store = project.store()?;
     let Some(session) = store.session(id)? else { return unknown_session(project, id) };
     worktree::reclaim(project)?;

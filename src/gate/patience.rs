@@ -1,7 +1,7 @@
 //! How often the gate may block. Codex has no cap of its own, and Claude Code's looks like success.
 
 use super::gaps::Gap;
-use crate::store::{Excuse, GateMemory, TaskRecord};
+use crate::model::{Excuse, GateMemory, TaskRecord};
 use crate::text;
 
 const MAX_BLOCKS_WITHOUT_PROGRESS: u32 = 3;

@@ -11,7 +11,7 @@ const MAIN_NOTE: &str = "agent-ops-main";
 
 /// One checkout, and the repository that it belongs to. Every path is real.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Repo {
+pub(crate) struct Repo {
     /// The top of this checkout. For a bare repository, the folder whose `.git` leads to it.
     pub checkout: PathBuf,
     /// This checkout's git directory.
@@ -24,12 +24,12 @@ pub struct Repo {
 
 impl Repo {
     /// The innermost checkout that holds `start`, which need not exist.
-    pub fn discover(start: &Path) -> Option<Self> {
+    pub(crate) fn discover(start: &Path) -> Option<Self> {
         path::real(start).ancestors().find_map(Self::at)
     }
 
     /// The checkout whose top is the real path `dir`.
-    pub fn at(dir: &Path) -> Option<Self> {
+    pub(crate) fn at(dir: &Path) -> Option<Self> {
         // Sandboxes leave empty `.git` folders behind as mount points, and `git worktree prune` a pointer to nothing.
         let git_dir = git_dir_of(dir).filter(|git_dir| git_dir.join("HEAD").exists())?;
         let checkout = dir.to_owned();
@@ -42,23 +42,23 @@ impl Repo {
     }
 
     /// For the folder of a worktree that git has forgotten: the main checkout of the repository that it belonged to.
-    pub fn that_forgot(dir: &Path) -> Option<Self> {
+    pub(crate) fn that_forgot(dir: &Path) -> Option<Self> {
         let git_dir = pointer(&dir.join(".git"), dir, "gitdir: ").filter(|git_dir| !git_dir.exists())?;
         let common_dir = git_dir.parent().filter(|list| list.ends_with("worktrees"))?.parent()?;
         Self::at(&main_checkout(common_dir, dir)?)
     }
 
-    pub fn is_linked(&self) -> bool {
+    pub(crate) fn is_linked(&self) -> bool {
         self.git_dir != self.common_dir
     }
 
     /// Whether this is only the folder around a bare repository, where no file is checked out.
-    pub fn is_bare(&self) -> bool {
+    pub(crate) fn is_bare(&self) -> bool {
         self.main.is_none() && !self.is_linked()
     }
 
     /// Lets worktrees anywhere find a main checkout whose git directory lies apart from it. In a sandbox it does nothing.
-    pub fn note_main_checkout(&self) {
+    pub(crate) fn note_main_checkout(&self) {
         let note = self.common_dir.join(MAIN_NOTE);
         let is_apart = !self.is_linked() && self.git_dir.parent() != Some(&self.checkout);
         if is_apart && self.main.is_some() && pointer(&note, &self.common_dir, "") != self.main {
@@ -67,13 +67,13 @@ impl Repo {
     }
 
     /// The git command that has stopped half-way in this checkout.
-    pub fn unfinished_command(&self) -> Option<&'static str> {
+    pub(crate) fn unfinished_command(&self) -> Option<&'static str> {
         let signs = [("rebase-merge", "rebase"), ("rebase-apply", "rebase"), ("MERGE_HEAD", "merge")];
         signs.into_iter().find(|(name, _)| self.git_dir.join(name).exists()).map(|(_, command)| command)
     }
 
     /// Whether any checkout is rebasing a branch, whose HEAD is then detached from it. Git has no command that says so.
-    pub fn is_rebasing(&self, reference: &str) -> bool {
+    pub(crate) fn is_rebasing(&self, reference: &str) -> bool {
         let linked =
             self.common_dir.join("worktrees").read_dir().into_iter().flatten().flatten().map(|item| item.path());
         let mut files = linked
@@ -83,7 +83,7 @@ impl Repo {
     }
 
     /// The main checkout, or this one where there is none.
-    pub fn root(&self) -> &Path {
+    pub(crate) fn root(&self) -> &Path {
         self.main.as_deref().unwrap_or(&self.checkout)
     }
 }

@@ -6,12 +6,13 @@ use std::path::PathBuf;
 
 use super::Git;
 use crate::error::Result;
+use crate::model::CommitId;
 
-pub struct Status {
+pub(crate) struct Status {
     /// Git's own words. They change with HEAD, the index and the set of uncommitted paths.
     pub report: Vec<u8>,
     /// Absent on a branch with no commit.
-    pub head: Option<String>,
+    pub head: Option<CommitId>,
     /// Every path that is staged, modified or untracked.
     pub uncommitted: Vec<PathBuf>,
     /// Those whose file differs from the index.
@@ -19,22 +20,22 @@ pub struct Status {
 }
 
 impl Git {
-    pub fn status(&self) -> Result<Status> {
+    pub(crate) fn status(&self) -> Result<Status> {
         self.status_with("--untracked-files=all", "--ignore-submodules=none")
     }
 
     /// For a caller that looks into each submodule by itself.
-    pub(super) fn status_without_submodule_files(&self) -> Result<Status> {
+    pub(crate) fn status_without_submodule_files(&self) -> Result<Status> {
         self.status_with("--untracked-files=all", "--ignore-submodules=dirty")
     }
 
     /// Whether anything is modified, staged or untracked.
-    pub fn is_dirty(&self) -> Result<bool> {
+    pub(crate) fn is_dirty(&self) -> Result<bool> {
         Ok(self.head_and_dirt()?.1)
     }
 
     /// The commit of HEAD and [`Self::is_dirty`], from one call.
-    pub fn head_and_dirt(&self) -> Result<(Option<String>, bool)> {
+    pub(crate) fn head_and_dirt(&self) -> Result<(Option<CommitId>, bool)> {
         let status = self.status_with("--untracked-files=normal", "--ignore-submodules=none")?;
         Ok((status.head, !status.uncommitted.is_empty()))
     }
@@ -50,7 +51,7 @@ impl Status {
         let mut status = Self { report: Vec::new(), head: None, uncommitted: Vec::new(), unstaged: Vec::new() };
         for record in report.split(|&byte| byte == 0) {
             if let Some(commit) = record.strip_prefix(b"# branch.oid ").filter(|&commit| commit != b"(initial)") {
-                status.head = Some(String::from_utf8_lossy(commit).into_owned());
+                status.head = Some(String::from_utf8_lossy(commit).as_ref().into());
             }
             let (fields_before_path, is_unstaged) = match record {
                 [b'?', ..] => (1, true),

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use super::Git;
 use crate::error::Result;
 use crate::fs;
+use crate::model::CommitId;
 use crate::process::Finished;
 
 /// Git's own defaults, for each setting that changes the outcome of a merge or a rebase. A git that lacks one ignores it.
@@ -73,7 +74,7 @@ impl Git {
         Ok(names.lines().map(str::to_owned).collect())
     }
 
-    pub(crate) fn branch_tip(&self, name: &str) -> Result<Option<String>> {
+    pub(crate) fn branch_tip(&self, name: &str) -> Result<Option<CommitId>> {
         self.commit(&format!("refs/heads/{name}"))
     }
 

@@ -6,17 +6,17 @@ use super::{Dialect, EventKind, Harness, ToolKind};
 use crate::config::Config;
 
 /// It stands inside single quotes in a shell command, and inside a JSON string.
-pub const ABSENT_HINT: &str = "agent-ops is set up here but is not on PATH. Install it to turn its guards on.";
+pub(crate) const ABSENT_HINT: &str = "agent-ops is set up here but is not on PATH. Install it to turn its guards on.";
 
 #[derive(Serialize)]
-pub struct Hook {
+pub(crate) struct Hook {
     pub event: &'static str,
     pub kind: EventKind,
     pub tools: Vec<&'static str>,
     pub command: String,
 }
 
-pub fn hooks(harness: &'static Harness, config: &Config) -> Vec<Hook> {
+pub(crate) fn hooks(harness: &'static Harness, config: &Config) -> Vec<Hook> {
     let (judges, office) = (config.judges(), config.features.office.enabled);
     let loops = config.loops() && harness.goal_file.is_some();
     let needed = |kind: &EventKind| match kind {

@@ -1,6 +1,6 @@
 //! What we know about each harness: the files in `harnesses/`. No feature matches on a harness's name.
 
-pub mod hooks;
+pub(crate) mod hooks;
 mod model;
 mod own_settings;
 
@@ -8,8 +8,7 @@ use std::path::PathBuf;
 
 use once_cell::sync::OnceCell;
 
-pub use self::model::*;
-pub use self::own_settings::SwitchedOff;
+pub(crate) use self::model::*;
 pub(crate) use self::own_settings::read as read_settings;
 use crate::env;
 use crate::error::Result;
@@ -18,10 +17,10 @@ use crate::error::Result;
 const BUILT_IN: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/harnesses.rs"));
 
 /// The session of `doctor`'s test calls, which the hook answers without recording anything.
-pub const CANARY_SESSION: &str = "agent-ops-doctor";
+pub(crate) const CANARY_SESSION: &str = "agent-ops-doctor";
 
 impl Harness {
-    pub fn find(id: &str) -> Option<&'static Self> {
+    pub(crate) fn find(id: &str) -> Option<&'static Self> {
         static DECODED: [OnceCell<Harness>; BUILT_IN.len()] = [const { OnceCell::new() }; BUILT_IN.len()];
         let at = BUILT_IN.iter().position(|(known, _)| *known == id)?;
         let (id, json) = BUILT_IN[at];
@@ -31,26 +30,26 @@ impl Harness {
         )
     }
 
-    pub fn all() -> Vec<&'static Self> {
+    pub(crate) fn all() -> Vec<&'static Self> {
         BUILT_IN.iter().filter_map(|(id, _)| Self::find(id)).collect()
     }
 
     /// The variables by which any harness tells a command its session.
-    pub fn all_session_variables() -> impl Iterator<Item = &'static str> {
+    pub(crate) fn all_session_variables() -> impl Iterator<Item = &'static str> {
         Self::all().into_iter().flat_map(|harness| &harness.session_variables).map(String::as_str)
     }
 
     /// Those whose program is on `PATH`.
-    pub fn present() -> Vec<&'static Self> {
+    pub(crate) fn present() -> Vec<&'static Self> {
         Self::all().into_iter().filter(|harness| env::find_program(harness.id).is_some()).collect()
     }
 
     /// Whether we can let its agent run our commands unasked.
-    pub fn pre_authorises(&self) -> bool {
+    pub(crate) fn pre_authorises(&self) -> bool {
         self.support.get("pre-authorisation").is_some_and(|support| support.level != Level::Unsupported)
     }
 
-    pub fn home_dir(&self) -> Result<PathBuf> {
+    pub(crate) fn home_dir(&self) -> Result<PathBuf> {
         let named = self.home.variables.iter().find_map(|(name, below)| Some(env::path(name)?.join(below)));
         named.map_or_else(|| Ok(env::home()?.join(&self.home.default)), |dir| Ok(env::current_dir()?.join(dir)))
     }
@@ -64,7 +63,7 @@ impl PartialEq for Harness {
 
 /// Harnesses drop keys that they do not know, so a hook entry is ours by its command alone.
 /// The second form is that of the npm tool of the same name, whose installations we take over.
-pub fn is_our_hook(handler: &serde_json::Value) -> bool {
+pub(crate) fn is_our_hook(handler: &serde_json::Value) -> bool {
     let command = handler["command"].as_str().unwrap_or_default();
     let parts = command
         .strip_prefix("command -v agent-ops >/dev/null || ")

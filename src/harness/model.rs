@@ -10,13 +10,14 @@ use crate::config::Scope;
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
 #[expect(clippy::struct_excessive_bools, reason = "each is an independent fact about the program")]
-pub struct Harness {
+pub(crate) struct Harness {
     /// Also the name of its program.
     #[serde(skip)]
     pub id: &'static str,
     pub name: String,
     /// Whether all of this comes from documents, and was never seen working.
     #[serde(default)]
+    #[cfg_attr(not(test), expect(dead_code, reason = "it is for the generated support table"))]
     pub documented_only: bool,
     /// Holds the session's directory for hooks. Without one, hooks run in that directory.
     pub session_dir_variable: Option<String>,
@@ -63,7 +64,7 @@ pub struct Harness {
 /// JSON pointers into a hook's payload.
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
-pub struct Payload {
+pub(crate) struct Payload {
     /// The first that is present counts.
     pub session: Vec<String>,
     /// The subagent that makes a call.
@@ -83,7 +84,7 @@ pub struct Payload {
 /// The shape of a hook's replies, by the harness that defined it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Dialect {
+pub(crate) enum Dialect {
     Claude,
     Gemini,
     Agy,
@@ -92,7 +93,7 @@ pub enum Dialect {
 /// The harness's own folder.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Home {
+pub(crate) struct Home {
     /// Each is a variable, and the folder below its value. The first that is set counts.
     #[serde(default)]
     pub variables: Vec<(String, String)>,
@@ -103,7 +104,7 @@ pub struct Home {
 /// A setting that turns hooks off.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Switch {
+pub(crate) struct Switch {
     /// The project's files, strongest first. Any of them overrides the user's.
     pub project: Vec<String>,
     pub user: String,
@@ -118,7 +119,7 @@ pub struct Switch {
 /// Where the harness records that the user lets our hooks run.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Trust {
+pub(crate) struct Trust {
     pub form: TrustForm,
     /// Relative to the harness's own folder.
     pub file: String,
@@ -127,7 +128,7 @@ pub struct Trust {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum TrustForm {
+pub(crate) enum TrustForm {
     /// Trusted projects, and an approval for each hook.
     ApprovedHooks,
     /// Each folder with its level.
@@ -137,7 +138,7 @@ pub enum TrustForm {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum EventKind {
+pub(crate) enum EventKind {
     /// Also after a resume or a compaction.
     SessionStart,
     SubagentStart,
@@ -154,7 +155,7 @@ pub enum EventKind {
 
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
-pub struct Tool {
+pub(crate) struct Tool {
     pub kind: ToolKind,
     /// The input field with the command, the path or the patch.
     pub subject: String,
@@ -174,7 +175,7 @@ pub struct Tool {
 /// The input fields of a search tool. Each runs ripgrep, which also opens hidden files.
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
-pub struct SearchFields {
+pub(crate) struct SearchFields {
     pub pattern: String,
     /// The files to open.
     pub globs: String,
@@ -191,7 +192,7 @@ pub struct SearchFields {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum ToolKind {
+pub(crate) enum ToolKind {
     Shell,
     Powershell,
     Read,
@@ -203,7 +204,7 @@ pub enum ToolKind {
 
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
-pub struct Instructions {
+pub(crate) struct Instructions {
     /// The files that it loads. The first that exists hides the others, unless it `loads_all`.
     pub project: Vec<String>,
     /// The same in its own folder, or with `~/` in the user's home.
@@ -221,7 +222,7 @@ pub struct Instructions {
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct InstalledFile {
+pub(crate) struct InstalledFile {
     /// Without one, it is in the harness's own folder and serves every installation.
     pub scope: Option<Scope>,
     /// Relative to the checkout in project scope, and otherwise to the harness's own folder.
@@ -235,14 +236,15 @@ pub struct InstalledFile {
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Support {
+pub(crate) struct Support {
     pub level: Level,
+    #[cfg_attr(not(test), expect(dead_code, reason = "it is for the generated support table"))]
     pub note: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Level {
+pub(crate) enum Level {
     Supported,
     Degraded,
     Unsupported,

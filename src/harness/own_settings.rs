@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::fs;
 use crate::text::{self, json};
 
-pub struct SwitchedOff {
+pub(crate) struct SwitchedOff {
     pub file: PathBuf,
     /// The dotted name of the setting.
     pub setting: String,
@@ -28,7 +28,7 @@ pub(crate) fn read(file: &Path) -> Value {
 
 impl Harness {
     /// The settings that turn hooks off, for a checkout or else for the user.
-    pub fn switched_off(&self, checkout: Option<&Path>) -> Result<Vec<SwitchedOff>> {
+    pub(crate) fn switched_off(&self, checkout: Option<&Path>) -> Result<Vec<SwitchedOff>> {
         let home = self.home_dir()?;
         let check = |switch: &Switch| {
             let project = checkout.iter().flat_map(|top| switch.project.iter().map(|file| top.join(file)));
@@ -41,7 +41,7 @@ impl Harness {
     }
 
     /// Whether a hook of ours is installed for an event, in a checkout or for the user.
-    pub fn has_our_hook(&self, kind: EventKind, checkout: &Path) -> bool {
+    pub(crate) fn has_our_hook(&self, kind: EventKind, checkout: &Path) -> bool {
         let place = |file: &InstalledFile| match file.scope {
             Some(Scope::Project) => Some(checkout.join(&file.path)),
             _ => Some(self.home_dir().ok()?.join(&file.path)),
@@ -56,7 +56,7 @@ impl Harness {
     }
 
     /// Whether the user has let the harness run our hooks in `hook_file`. `checkout` is absent in user scope.
-    pub fn trusts(&self, checkout: Option<&Path>, hook_file: &Path) -> Result<bool> {
+    pub(crate) fn trusts(&self, checkout: Option<&Path>, hook_file: &Path) -> Result<bool> {
         let Some(trust) = &self.trust else { return Ok(true) };
         let record = read(&self.home_dir()?.join(&trust.file));
         let folder = |trusted: &dyn Fn(&str) -> bool| {
@@ -75,7 +75,7 @@ impl Harness {
     }
 
     /// The events at which the harness skips a hook of ours: it was never approved, has changed since, or is turned off.
-    pub fn unapproved_events(&self, hook_file: &Path) -> Result<Vec<String>> {
+    pub(crate) fn unapproved_events(&self, hook_file: &Path) -> Result<Vec<String>> {
         let Some(trust) = self.trust.as_ref().filter(|trust| matches!(trust.form, TrustForm::ApprovedHooks)) else {
             return Ok(Vec::new());
         };

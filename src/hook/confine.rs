@@ -7,11 +7,12 @@ use super::decode::{Event, Moment, ToolCall};
 use super::reply::Reply;
 use crate::error::{Code, Error, Result, bail};
 use crate::fs::path;
+use crate::git::worktree_record;
 use crate::harness::{EventKind, Harness};
+use crate::model::Worktree;
 use crate::project::Project;
 use crate::session::Caller;
 use crate::shell::Analysis;
-use crate::store::Worktree;
 use crate::worktree::guard::{self, Guard};
 use crate::worktree::{self, Writer};
 
@@ -50,7 +51,7 @@ pub(super) fn create(project: &Project, harness: &Harness, event: &Event, name: 
 
 /// One that holds work stays, whatever the harness was told to discard.
 pub(super) fn remove(project: &Project, event: &Event, place: &Path) -> Result<Reply> {
-    let Some(Worktree { name, .. }) = Worktree::at(&path::real(place)) else { return Ok(Reply::Silent) };
+    let Some(Worktree { name, .. }) = worktree_record::at(&path::real(place)) else { return Ok(Reply::Silent) };
     // The session may have started inside it.
     let outside = project
         .repo

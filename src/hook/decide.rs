@@ -7,6 +7,7 @@ use super::{confine, locate, presence, turn};
 use crate::error::{Code, Result};
 use crate::harness::{CANARY_SESSION, EventKind, Harness};
 use crate::installation::Installation;
+use crate::outcome::Success;
 use crate::policy::Policy;
 use crate::project::Project;
 use crate::text::secrets;
@@ -24,7 +25,7 @@ pub(super) fn decide(harness: &Harness, event: &Event) -> Result<Reply> {
     let Some(installation) = installation else { return confine::without_project(event) };
     if event.session.as_str() == CANARY_SESSION {
         Policy::load(installation.project_dir(), &[])?;
-        return Ok(Reply::Deny(format!("{}: The hook works.", Code::HookAlive)));
+        return Ok(Reply::Deny(format!("{}: The hook works.", Success::HookAlive.as_str())));
     }
     if session::worker().is_some() {
         return for_worker(installation, harness, event);

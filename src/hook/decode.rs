@@ -7,8 +7,8 @@ use serde_json::Value;
 use super::MAX_PAYLOAD_BYTES;
 use crate::error::{Code, Error, Result, bail};
 use crate::harness::{EventKind, Harness, SearchFields, Tool, ToolKind};
+use crate::model::SessionId;
 use crate::shell::{Access, Search, Word, patch, powershell};
-use crate::store::SessionId;
 
 /// Each takes far more memory than its text, and a hook that runs out of memory lets the call through.
 const MAX_VALUES: usize = 250_000;

@@ -1,21 +1,53 @@
-//! The way in for `fuzz/`.
+//! What must hold for any input. The targets in `fuzz/` call these.
 
 use std::path::Path;
 
+use serde_json::Value;
+
 use super::decode::{self, Moment, ToolCall};
-use crate::error::Result;
-use crate::harness::{EventKind, Harness};
+use crate::error::{Code, Result};
+use crate::harness::{EventKind, Harness, ToolKind};
 
 /// The shell command in a payload, and the tool's input if it is to be rewritten.
-pub fn command(
-    harness: &Harness,
-    kind: EventKind,
-    payload: &[u8],
-) -> Result<Option<(String, Option<serde_json::Value>)>> {
+fn command(harness: &Harness, kind: EventKind, payload: &[u8]) -> Result<Option<(String, Option<serde_json::Value>)>> {
     Ok(decode::event(harness, kind, payload, Path::new("/repo"))?.and_then(|event| match event.moment {
         Moment::BeforeTool(ToolCall::Shell(command)) | Moment::Permission(ToolCall::Shell(command)) => {
             Some((command, event.rewritable))
         }
         _ => None,
     }))
+}
+
+const OTHER_EVENTS: [EventKind; 8] = [
+    EventKind::SessionStart,
+    EventKind::SubagentStart,
+    EventKind::Prompt,
+    EventKind::Permission,
+    EventKind::Stop,
+    EventKind::SessionEnd,
+    EventKind::WorktreeCreate,
+    EventKind::WorktreeRemove,
+];
+
+/// Hook payloads, read as each harness's.
+pub fn payloads(payload: &[u8]) {
+    let json: Value = serde_json::from_slice(payload).unwrap_or_default();
+    for harness in Harness::all() {
+        let other = command(harness, OTHER_EVENTS[payload.len() % OTHER_EVENTS.len()], payload);
+        let call = command(harness, EventKind::BeforeTool, payload);
+        for error in [&other, &call].into_iter().filter_map(|read| read.as_ref().err()) {
+            assert_eq!(error.code, Code::PayloadInvalid);
+        }
+
+        let tool = json.pointer(&harness.payload.tool).and_then(|name| harness.tools.get(name.as_str()?));
+        let Some(tool) = tool.filter(|tool| tool.kind == ToolKind::Shell) else { continue };
+        let Some(sent) = json.pointer(&harness.payload.input).and_then(|input| input[&tool.subject].as_str()) else {
+            continue;
+        };
+        let (read, rewritten) = call.unwrap().expect("a shell call reaches the judge");
+        assert_eq!(read, sent);
+        if let Some(input) = rewritten {
+            assert!(input[&tool.subject].as_str().unwrap().ends_with(sent), "a rewrite keeps the command");
+        }
+    }
 }

@@ -8,8 +8,8 @@ mod begin;
 mod confine;
 mod decide;
 mod decode;
-#[cfg(fuzzing)]
-pub mod fuzzing;
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzzing;
 mod judge;
 mod locate;
 mod presence;
@@ -31,13 +31,8 @@ use crate::installation::Installation;
 
 const MAX_PAYLOAD_BYTES: u64 = 32 * MIB;
 
-/// As [`respond`], for a caller that has no use for the exit status.
-pub fn run(harness: &str, event: &str) {
-    respond(harness, event);
-}
-
 /// Answers one event. One that this release does not know passes in silence.
-pub fn respond(harness: &str, event: &str) -> ExitCode {
+pub fn answer_hook(harness: &str, event: &str) -> ExitCode {
     let mut payload = Vec::with_capacity(8192);
     let mut stdin = io::stdin().lock();
     let read = stdin.by_ref().take(MAX_PAYLOAD_BYTES + 1).read_to_end(&mut payload);

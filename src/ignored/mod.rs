@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-pub use self::remade::Remade;
+pub(crate) use self::remade::Remade;
 use crate::env::FOLDER;
 use crate::error::Result;
 use crate::fs::{self, Mode};
@@ -22,7 +22,7 @@ const MADE_BY_SETUP: &str = "agent-ops-set-up";
 
 /// Paths are relative to the checkout. Our own folder and nested repositories are in none of the lists.
 #[derive(Debug, Default)]
-pub struct Ignored {
+pub(crate) struct Ignored {
     /// Files and links that nothing is known to make again.
     pub unique: Vec<PathBuf>,
     /// Files and links that the worktree's setup made, and that nobody has changed since.
@@ -32,7 +32,7 @@ pub struct Ignored {
 }
 
 impl Ignored {
-    pub fn of(repo: &Repo) -> Result<Self> {
+    pub(crate) fn of(repo: &Repo) -> Result<Self> {
         let top = &repo.checkout;
         let listing = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
         let mut roots = Git::at(top).paths(&listing)?;
@@ -80,7 +80,7 @@ impl Ignored {
 }
 
 /// Runs a worktree's setup, and remembers the ignored files that it makes: running it again would bring them back.
-pub fn noting_setup<T>(repo: &Repo, set_up: impl FnOnce() -> Result<T>) -> Result<T> {
+pub(crate) fn noting_setup<T>(repo: &Repo, set_up: impl FnOnce() -> Result<T>) -> Result<T> {
     let before: BTreeSet<_> = Ignored::of(repo)?.unique.into_iter().collect();
     let outcome = set_up();
     let mut made = made_by_setup(repo)?;
@@ -103,7 +103,7 @@ fn stamp(top: &Path, name: &Path) -> String {
 }
 
 /// The ignored files in a checkout that the main checkout's `.worktreeinclude` names.
-pub fn included(repo: &Repo) -> Result<Vec<PathBuf>> {
+pub(crate) fn included(repo: &Repo) -> Result<Vec<PathBuf>> {
     let list = repo.root().join(".worktreeinclude");
     if !list.is_file() {
         return Ok(Vec::new());
@@ -116,7 +116,7 @@ pub fn included(repo: &Repo) -> Result<Vec<PathBuf>> {
 }
 
 /// The folders that hold nothing, outside those that are remade. Git does not ignore them all, but it carries none.
-pub fn empty_folders(repo: &Repo) -> Result<Vec<PathBuf>> {
+pub(crate) fn empty_folders(repo: &Repo) -> Result<Vec<PathBuf>> {
     let top = &repo.checkout;
     let untracked = Git::at(top).paths(&["ls-files", "-z", "--others", "--directory"])?;
     let mut empty = Vec::new();

@@ -6,7 +6,7 @@ use crate::text::wildcard;
 
 /// How an ignored file or folder comes back after it is deleted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Remade {
+pub(crate) enum Remade {
     /// By a package manager.
     Installed,
     /// By a build, which tests may expect to have run.
@@ -105,7 +105,7 @@ const MARKERS: &[(&str, Remade)] = &[("pyvenv.cfg", Remade::Installed), ("CACHED
 
 impl Remade {
     /// Judges the last name of an absolute path. `None` means that it may be the only copy of someone's work.
-    pub fn of(path: &Path) -> Option<Self> {
+    pub(crate) fn of(path: &Path) -> Option<Self> {
         let name = path.file_name()?.to_str()?;
         let anywhere = [(INSTALLED, Self::Installed), (BUILT, Self::Built), (CACHED, Self::Cached)];
         if let Some((_, kind)) =

@@ -13,7 +13,7 @@ use crate::text;
 
 /// An empty or absent choice keeps what is installed, or else takes the default.
 #[derive(Default)]
-pub struct Choices {
+pub(crate) struct Choices {
     pub harnesses: Vec<&'static Harness>,
     /// Whether `harnesses` replaces those installed, or joins them.
     pub replaces_harnesses: bool,

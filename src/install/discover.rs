@@ -143,7 +143,7 @@ impl Found {
     fn propose(&mut self, id: &str, line: &str, kind: EvidenceKind) {
         let mut args = words(line);
         self.verifiers.push(Verifier {
-            id: id.to_owned(),
+            id: id.into(),
             command: args.remove(0),
             args,
             cwd: ".".into(),

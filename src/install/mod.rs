@@ -8,8 +8,8 @@ mod block;
 mod choices;
 mod discover;
 mod formatting;
-#[cfg(fuzzing)]
-pub mod fuzzing;
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzzing;
 mod instructions;
 mod json_edit;
 mod legacy;
@@ -22,18 +22,19 @@ mod settings;
 mod site;
 mod transaction;
 
-pub use self::choices::Choices;
-pub use self::plan::{Change, Plan};
+pub(crate) use self::choices::Choices;
+pub(crate) use self::plan::{Change, Plan};
 use self::reconcile::Reconciler;
-pub use self::records::Manifest;
+#[cfg(test)]
+pub(crate) use self::records::Manifest;
 use self::records::{Personal, Records};
 use self::render::{Managed, Needs, Wanted};
-pub use self::site::Site;
-pub use self::transaction::{apply, recover};
+pub(crate) use self::site::Site;
+pub(crate) use self::transaction::{apply, recover};
 use crate::config::{self, Config, Layer, Layers};
 use crate::error::{Result, bail};
 use crate::harness::Harness;
-pub use crate::harness::hooks::{Hook, hooks};
+pub(crate) use crate::harness::hooks::{Hook, hooks};
 use crate::installation::Installation;
 use crate::text::json;
 use crate::{fs, project, trust, worktree};
@@ -41,7 +42,7 @@ use crate::{fs, project, trust, worktree};
 const TRUST_SUMMARY: &str = "trust in this repository's commands";
 
 /// `init` and `update`.
-pub fn install(site: &Site, choices: &Choices) -> Result<Plan> {
+pub(crate) fn install(site: &Site, choices: &Choices) -> Result<Plan> {
     let (mut records, mut plan) = (Records::load(site)?, Plan::new(&site.root));
     let harnesses = choices.harnesses(&records.manifest.harnesses());
     records.manifest.personal_hooks = choices.personal_hooks.unwrap_or(records.manifest.personal_hooks);
@@ -79,7 +80,7 @@ pub fn install(site: &Site, choices: &Choices) -> Result<Plan> {
 }
 
 /// Removes the given harnesses, or with none given, everything.
-pub fn uninstall(site: &Site, only: &[&'static Harness]) -> Result<Plan> {
+pub(crate) fn uninstall(site: &Site, only: &[&'static Harness]) -> Result<Plan> {
     let (records, mut plan) = (Records::load(site)?, Plan::new(&site.root));
     let written = Some(instructions::files(site, &records.manifest.harnesses())?);
     let mut staying = records.manifest.harnesses();
@@ -115,7 +116,7 @@ pub fn uninstall(site: &Site, only: &[&'static Harness]) -> Result<Plan> {
 }
 
 /// The harnesses of an installation.
-pub fn installed_harnesses(site: &Site) -> Result<Vec<&'static Harness>> {
+pub(crate) fn installed_harnesses(site: &Site) -> Result<Vec<&'static Harness>> {
     Ok(Records::load(site)?.manifest.harnesses())
 }
 

@@ -11,7 +11,7 @@ use crate::error::{Result, bail};
 use crate::fs::{self, path};
 
 #[derive(Debug, Default)]
-pub struct Plan {
+pub(crate) struct Plan {
     root: PathBuf,
     pub changes: Vec<Change>,
     /// The harnesses that are installed afterwards.
@@ -29,7 +29,7 @@ pub struct Plan {
 
 /// One file, before and after. `None` is no file.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Change {
+pub(crate) struct Change {
     /// For people: relative to the checkout where it is inside.
     pub name: String,
     /// The real file, so that a symlink to it survives. An `OsString` need not be UTF-8 in the journal.
@@ -49,11 +49,11 @@ impl Change {
     }
 
     /// Whether it is only our own bookkeeping.
-    pub fn is_own_record(&self) -> bool {
+    pub(crate) fn is_own_record(&self) -> bool {
         self.own_record
     }
 
-    pub fn action(&self) -> &'static str {
+    pub(crate) fn action(&self) -> &'static str {
         match (&self.before, &self.after) {
             (None, _) => "create",
             (_, None) => "remove",
@@ -61,7 +61,7 @@ impl Change {
         }
     }
 
-    pub fn diff(&self) -> String {
+    pub(crate) fn diff(&self) -> String {
         let [(old_name, old), (new_name, new)] = [&self.before, &self.after]
             .map(|side| side.as_deref().map_or(("/dev/null", ""), |text| (self.name.as_str(), text)));
         TextDiff::from_lines(old, new).unified_diff().context_radius(2).header(old_name, new_name).to_string()

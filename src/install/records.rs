@@ -24,7 +24,7 @@ const FORMAT: u8 = 1;
 /// `.agent-ops/manifest.json`: the shared part of an installation.
 #[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct Manifest {
+pub(crate) struct Manifest {
     #[schemars(range(min = 1, max = 1))]
     format: u8,
     pub(super) harnesses: Vec<String>,

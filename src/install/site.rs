@@ -9,7 +9,7 @@ use crate::git::Repo;
 use crate::harness::{Harness, InstalledFile};
 use crate::project;
 
-pub struct Site {
+pub(crate) struct Site {
     /// Absent in user scope.
     pub repo: Option<Repo>,
     /// The main checkout, or the home folder.
@@ -19,7 +19,7 @@ pub struct Site {
 }
 
 impl Site {
-    pub fn new(scope: Scope) -> Result<Self> {
+    pub(crate) fn new(scope: Scope) -> Result<Self> {
         if scope == Scope::User {
             return Ok(Self { repo: None, root: env::home()?, dir: env::user_dir()? });
         }
@@ -37,26 +37,26 @@ impl Site {
     }
 
     /// The installation that a command without `--scope` means: this repository's, or else the user's.
-    pub fn installed() -> Result<Option<Self>> {
+    pub(crate) fn installed() -> Result<Option<Self>> {
         let project = Self::new(Scope::Project).ok();
         Ok(project.into_iter().chain([Self::new(Scope::User)?]).find(Self::is_installed))
     }
 
-    pub fn is_installed(&self) -> bool {
+    pub(crate) fn is_installed(&self) -> bool {
         self.dir.join(config::MANIFEST).exists()
     }
 
-    pub fn scope(&self) -> Scope {
+    pub(crate) fn scope(&self) -> Scope {
         if self.repo.is_some() { Scope::Project } else { Scope::User }
     }
 
     /// The main checkout, in project scope.
-    pub fn checkout(&self) -> Option<&Path> {
+    pub(crate) fn checkout(&self) -> Option<&Path> {
         self.repo.as_ref().map(Repo::root)
     }
 
     /// The files of a harness that belong to this scope, each with its place.
-    pub fn files(&self, harness: &'static Harness) -> Result<Vec<(&'static InstalledFile, PathBuf)>> {
+    pub(crate) fn files(&self, harness: &'static Harness) -> Result<Vec<(&'static InstalledFile, PathBuf)>> {
         let home = harness.home_dir()?;
         let own = harness.install.iter().filter(|file| file.scope.is_none_or(|scope| scope == self.scope()));
         Ok(own
@@ -65,7 +65,7 @@ impl Site {
     }
 
     /// A linked worktree that the caller stands in, and what each harness misses there.
-    pub fn worktree_gaps(&self, harnesses: &[&'static Harness]) -> Vec<String> {
+    pub(crate) fn worktree_gaps(&self, harnesses: &[&'static Harness]) -> Vec<String> {
         let Some(checkout) = self.repo.as_ref().map(|repo| &repo.checkout).filter(|&checkout| *checkout != self.root)
         else {
             return Vec::new();

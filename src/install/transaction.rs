@@ -26,7 +26,7 @@ fn take_turn() -> Result<Lock> {
     Lock::acquire(home, || {})
 }
 
-pub fn apply(plan: &Plan) -> Result<()> {
+pub(crate) fn apply(plan: &Plan) -> Result<()> {
     if plan.changes.is_empty() {
         return Ok(());
     }
@@ -57,7 +57,7 @@ fn write_journal(journal: &Path, plan: &Plan) -> Result<()> {
 }
 
 /// Undoes an installation that was killed part-way. Returns what to tell the user, if there was one.
-pub fn recover() -> Result<Option<String>> {
+pub(crate) fn recover() -> Result<Option<String>> {
     let Some(journal) = journal_path().ok().filter(|journal| journal.exists() && fs::is_writable(journal)) else {
         return Ok(None);
     };

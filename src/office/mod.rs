@@ -13,7 +13,7 @@ mod tickets;
 use std::time::{Duration, Instant};
 
 use self::records::Folder;
-pub use self::server::serve;
+pub(crate) use self::server::serve;
 use self::tickets::Tickets;
 use crate::agent::WORKER_VARIABLE;
 use crate::config::{LOCAL_FILE, Layers};
@@ -26,27 +26,27 @@ use crate::{env, run, text};
 const START_WITHIN: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Browser {
+pub(crate) enum Browser {
     /// If this call's candidate becomes the server.
     Open,
     Leave,
 }
 
-pub struct Address {
+pub(crate) struct Address {
     pub url: String,
     /// Whether it was serving already.
     pub reused: bool,
 }
 
 /// For hooks and runs: starts the server or joins it. Its failure is nobody's business here.
-pub fn summon(project: &Project) {
+pub(crate) fn summon(project: &Project) {
     if project.config.features.office.enabled {
         let _ = Folder::find().and_then(|folder| call(&folder, project, Browser::Open));
     }
 }
 
 /// Returns once the server is up.
-pub fn open(project: &Project, browser: Browser) -> Result<Address> {
+pub(crate) fn open(project: &Project, browser: Browser) -> Result<Address> {
     if !project.config.features.office.enabled {
         if Layers::read(Some(&project.repo.root().join(env::FOLDER)))?.own_office_choice().is_some() {
             bail!(OfficeDisabled, "The Office is off in .agent-ops/{LOCAL_FILE}. Set `features.office.enabled` there.");
@@ -89,7 +89,7 @@ fn call(folder: &Folder, project: &Project, browser: Browser) -> Result<()> {
 }
 
 /// The address is printed too, so a failure is no loss.
-pub fn open_browser() {
+pub(crate) fn open_browser() {
     let Ok(folder) = Folder::find() else { return };
     if let (Some(server), Ok(ticket)) = (folder.server(), Tickets::of(&folder).issue()) {
         browse(&format!("http://127.0.0.1:{}/?ticket={ticket}", server.port));

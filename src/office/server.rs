@@ -25,7 +25,7 @@ use crate::{process, text};
 const FRESH_FOR: Duration = Duration::from_millis(400);
 
 /// Registers a repository, and serves unless another does.
-pub fn serve(root: &Path, browser: Browser) -> Result<()> {
+pub(crate) fn serve(root: &Path, browser: Browser) -> Result<()> {
     process::leave_session();
     let folder = Folder::find()?;
     folder.register(root, now())?;

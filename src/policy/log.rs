@@ -10,7 +10,7 @@ use crate::text::json;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Decision {
+pub(crate) enum Decision {
     Denied,
     Asked,
     /// A security exception applied.
@@ -21,7 +21,7 @@ pub enum Decision {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Record {
+pub(crate) struct Record {
     pub time: jiff::Timestamp,
     pub decision: Decision,
     pub session_id: String,
@@ -35,19 +35,19 @@ pub struct Record {
     pub digest: String,
 }
 
-pub struct Log(Rotating);
+pub(crate) struct Log(Rotating);
 
 impl Log {
-    pub fn in_state(state_dir: &Path) -> Self {
+    pub(crate) fn in_state(state_dir: &Path) -> Self {
         Self(Rotating::at(state_dir.join("policy.log")))
     }
 
-    pub fn append(&self, record: &Record) -> Result<()> {
+    pub(crate) fn append(&self, record: &Record) -> Result<()> {
         self.0.append(&json::value(record).to_string())
     }
 
     /// Oldest first. A line cut short by a crash is left out.
-    pub fn records(&self) -> Result<Vec<Record>> {
+    pub(crate) fn records(&self) -> Result<Vec<Record>> {
         Ok(self.0.read()?.lines().filter_map(|line| serde_json::from_str(line).ok()).collect())
     }
 }

@@ -1,11 +1,13 @@
 //! Judges the effects of a tool call against rules.
 
-pub mod log;
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzzing;
+pub(crate) mod log;
 mod matcher;
 mod paths;
 mod pattern;
-pub mod permit;
-mod rule;
+pub(crate) mod permit;
+pub(crate) mod rule;
 mod rules;
 mod searches;
 
@@ -15,22 +17,22 @@ use std::path::Path;
 
 use self::matcher::Facts;
 use self::paths::Place;
-pub use self::paths::Scene;
-pub use self::rule::{Examples, Rule, RuleFile, Verdict};
-pub use self::rules::{Entry, Rules};
+pub(crate) use self::paths::Scene;
+pub(crate) use self::rule::{Examples, Verdict};
+pub(crate) use self::rules::{Entry, Rules};
 use crate::config::{Origin, SecurityException};
 use crate::env;
 use crate::error::Result;
 use crate::shell::{self, Access, Action, Analysis, Effect, Limit, Setting, Target};
 use crate::text::wildcard;
 
-pub struct Policy {
+pub(crate) struct Policy {
     pub rules: Rules,
     exceptions: Vec<SecurityException>,
 }
 
 /// One rule that matched.
-pub struct Finding<'p> {
+pub(crate) struct Finding<'p> {
     pub entry: &'p Entry,
     /// The offending part of the command line.
     pub span: Range<usize>,
@@ -40,12 +42,12 @@ pub struct Finding<'p> {
 }
 
 impl Finding<'_> {
-    pub fn verdict(&self) -> Verdict {
+    pub(crate) fn verdict(&self) -> Verdict {
         if self.waiver.is_some() { Verdict::Pass } else { self.entry.verdict() }
     }
 }
 
-pub struct Judgement<'p> {
+pub(crate) struct Judgement<'p> {
     /// Strictest first.
     pub findings: Vec<Finding<'p>>,
     pub limit: Option<Limit>,
@@ -53,7 +55,7 @@ pub struct Judgement<'p> {
 
 impl Judgement<'_> {
     /// What we could not read to the end is refused.
-    pub fn verdict(&self) -> Verdict {
+    pub(crate) fn verdict(&self) -> Verdict {
         if self.limit.is_some() { Verdict::Deny } else { self.findings.first().map_or(Verdict::Pass, Finding::verdict) }
     }
 }
@@ -66,16 +68,16 @@ pub(crate) fn with_secret_reads(mut analysis: Analysis, scene: &Scene) -> Analys
 }
 
 impl Policy {
-    pub fn new(rules: Rules, exceptions: &[SecurityException]) -> Self {
+    pub(crate) fn new(rules: Rules, exceptions: &[SecurityException]) -> Self {
         Self { rules, exceptions: exceptions.to_vec() }
     }
 
     /// The user's rules, and those in a project's `.agent-ops` folder.
-    pub fn load(project_dir: Option<&Path>, exceptions: &[SecurityException]) -> Result<Self> {
+    pub(crate) fn load(project_dir: Option<&Path>, exceptions: &[SecurityException]) -> Result<Self> {
         Ok(Self::new(Rules::load(env::user_dir().ok().as_deref(), project_dir)?, exceptions))
     }
 
-    pub fn analyse(&self, command: &str, scene: &Scene) -> Analysis {
+    pub(crate) fn analyse(&self, command: &str, scene: &Scene) -> Analysis {
         let mut all = Analysis::default();
         for programs in &self.rules.catalogues {
             let reading = shell::analyse(command, Setting { dir: &scene.dir, home: &scene.home, programs });
@@ -88,17 +90,17 @@ impl Policy {
         with_secret_reads(all, scene)
     }
 
-    pub fn judge(&self, analysis: &Analysis, scene: &Scene) -> Judgement<'_> {
+    pub(crate) fn judge(&self, analysis: &Analysis, scene: &Scene) -> Judgement<'_> {
         self.judge_by(&|entry| entry.verdict() > Verdict::Pass, analysis, scene)
     }
 
     /// As [`Self::judge`], by the rules that keep an agent from its own config and evidence.
-    pub fn judge_tampering(&self, analysis: &Analysis, scene: &Scene) -> Judgement<'_> {
+    pub(crate) fn judge_tampering(&self, analysis: &Analysis, scene: &Scene) -> Judgement<'_> {
         self.judge_by(&|entry| entry.pack() == "self-protection" && entry.verdict() > Verdict::Pass, analysis, scene)
     }
 
     /// The examples of a rule that do not hold, in words. It is tried even if it is switched off.
-    pub fn failed_examples(&self, entry: &Entry, scene: &Scene) -> Vec<String> {
+    pub(crate) fn failed_examples(&self, entry: &Entry, scene: &Scene) -> Vec<String> {
         let matches = |command: &&String| {
             !self
                 .judge_by(&|other| std::ptr::eq(other, entry), &self.analyse(command, scene), scene)
@@ -163,7 +165,7 @@ impl Policy {
     }
 
     /// The exceptions that can never apply, each with its fix.
-    pub fn idle_exceptions(&self) -> Vec<(String, String)> {
+    pub(crate) fn idle_exceptions(&self) -> Vec<(String, String)> {
         let ids = || self.rules.entries.iter().map(Entry::id);
         let fault = |SecurityException { rule_id, expires_at, .. }: &SecurityException| {
             if ids().all(|id| id != rule_id) {

@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 #[derive(Debug, Deserialize)]
 #[serde(transparent)]
-pub struct Pattern {
+pub(crate) struct Pattern {
     source: String,
     /// The texts that a match can start with.
     #[serde(skip)]

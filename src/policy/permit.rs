@@ -11,16 +11,16 @@ use crate::error::Result;
 use crate::fs::{self, Mode};
 use crate::text;
 
-pub const LIFETIME: SignedDuration = SignedDuration::from_mins(10);
+pub(crate) const LIFETIME: SignedDuration = SignedDuration::from_mins(10);
 const CODE_LENGTH: usize = 8;
 
 /// Identifies a call in a directory.
-pub fn digest(call: &str, dir: &Path) -> String {
+pub(crate) fn digest(call: &str, dir: &Path) -> String {
     text::sha256([dir.as_os_str().as_encoded_bytes(), b"\0", call.as_bytes()].concat())
 }
 
 /// The part of a digest that a person types.
-pub fn code(digest: &str) -> &str {
+pub(crate) fn code(digest: &str) -> &str {
     digest.get(..CODE_LENGTH).unwrap_or(digest)
 }
 
@@ -30,7 +30,7 @@ fn path(digest: &str) -> Result<PathBuf> {
 }
 
 /// Returns when the permit expires.
-pub fn grant(digest: &str) -> Result<Timestamp> {
+pub(crate) fn grant(digest: &str) -> Result<Timestamp> {
     let expires = Timestamp::now().saturating_add(LIFETIME).unwrap_or(Timestamp::MIN);
     fs::write(&path(digest)?, expires.to_string().as_bytes(), Mode::Private)?;
     Ok(expires)
@@ -43,7 +43,7 @@ pub(crate) fn is_granted(digest: &str) -> bool {
 }
 
 /// Uses a permit up. Of two hooks that race for it, only one can remove the file.
-pub fn redeem(digest: &str) -> bool {
+pub(crate) fn redeem(digest: &str) -> bool {
     let is_valid = is_granted(digest);
     path(digest).is_ok_and(|path| std::fs::remove_file(path).is_ok()) && is_valid
 }

@@ -37,7 +37,7 @@ impl fmt::Display for Verdict {
 /// A rule file of agent-ops. Its name, without `.toml`, is its pack.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct RuleFile {
+pub(crate) struct RuleFile {
     /// What the pack guards.
     pub description: String,
     /// Packs to switch off.
@@ -51,7 +51,7 @@ pub struct RuleFile {
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Rule {
+pub(crate) struct Rule {
     #[serde(deserialize_with = "id")]
     pub id: String,
     pub verdict: Verdict,
@@ -68,7 +68,7 @@ pub struct Rule {
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct Examples {
+pub(crate) struct Examples {
     /// Commands that the rule must match.
     #[serde(rename = "match")]
     pub matching: Vec<String>,
@@ -79,7 +79,7 @@ pub struct Examples {
 /// Describes one kind of effect. Every key that is given must hold.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct Matcher {
+pub(crate) struct Matcher {
     /// A program and its subcommands, such as `"docker|podman volume rm"`. `**` skips any words.
     pub command: List<String>,
     /// Options that must all be present, each as `"-f|--force"` or `"--mode=PATTERN"`.
@@ -121,7 +121,7 @@ pub struct Matcher {
 /// One item or several.
 #[derive(Debug, JsonSchema)]
 #[schemars(with = "OneOrMany<T>", inline)]
-pub struct List<T>(Vec<T>);
+pub(crate) struct List<T>(Vec<T>);
 
 #[derive(JsonSchema)]
 #[schemars(untagged, inline)]
@@ -172,7 +172,7 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for List<T> {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
-pub enum Class {
+pub(crate) enum Class {
     /// `/` and the operating system's folders.
     System,
     /// A disk or a partition.
@@ -207,7 +207,7 @@ pub enum Class {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub enum Extent {
+pub(crate) enum Extent {
     /// A single file.
     #[default]
     One,
@@ -219,7 +219,7 @@ pub enum Extent {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
-pub enum Behaviour {
+pub(crate) enum Behaviour {
     /// Text from the network is run as code.
     RunDownload,
     /// A function starts copies of itself without end.

@@ -24,7 +24,7 @@ const BUILT_IN: &[Packed] = include!(concat!(env!("OUT_DIR"), "/rules.rs"));
 const EXAMPLES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/examples.rs"));
 
 /// A rule, and what the files of the user and the project have said about it.
-pub struct Entry {
+pub(crate) struct Entry {
     source: Source,
     /// A verdict that replaces the rule's own, and who set it.
     changed: Option<(Verdict, Origin)>,
@@ -36,7 +36,7 @@ enum Source {
 }
 
 impl Entry {
-    pub fn rule(&self) -> &Rule {
+    pub(crate) fn rule(&self) -> &Rule {
         match &self.source {
             Source::BuiltIn(packed, rule) => {
                 rule.get_or_init(|| serde_json::from_str(packed.json).expect("a test decodes every built-in rule"))
@@ -45,37 +45,37 @@ impl Entry {
         }
     }
 
-    pub fn id(&self) -> &str {
+    pub(crate) fn id(&self) -> &str {
         match &self.source {
             Source::BuiltIn(packed, _) => packed.id,
             Source::File { rule, .. } => &rule.id,
         }
     }
 
-    pub fn pack(&self) -> &str {
+    pub(crate) fn pack(&self) -> &str {
         match &self.source {
             Source::BuiltIn(packed, _) => packed.pack,
             Source::File { pack, .. } => pack,
         }
     }
 
-    pub fn origin(&self) -> Origin {
+    pub(crate) fn origin(&self) -> Origin {
         if let Source::File { origin, .. } = self.source { origin } else { Origin::BuiltIn }
     }
 
-    pub fn path(&self) -> Option<&Path> {
+    pub(crate) fn path(&self) -> Option<&Path> {
         if let Source::File { path, .. } = &self.source { Some(path) } else { None }
     }
 
-    pub fn verdict(&self) -> Verdict {
+    pub(crate) fn verdict(&self) -> Verdict {
         self.changed.map_or_else(|| self.rule().verdict, |(verdict, _)| verdict)
     }
 
-    pub fn changed_by(&self) -> Option<Origin> {
+    pub(crate) fn changed_by(&self) -> Option<Origin> {
         self.changed.map(|(_, origin)| origin)
     }
 
-    pub fn examples(&self) -> Examples {
+    pub(crate) fn examples(&self) -> Examples {
         let packed = EXAMPLES.iter().find(|(id, _)| self.origin() == Origin::BuiltIn && *id == self.id());
         packed.and_then(|(_, json)| serde_json::from_str(json).ok()).unwrap_or_else(|| self.rule().examples.clone())
     }
@@ -136,7 +136,7 @@ pub(super) fn key(action: &Action) -> &str {
     }
 }
 
-pub struct Rules {
+pub(crate) struct Rules {
     pub entries: Vec<Entry>,
     /// A command is read once without the project's programs, so that those can only reveal more.
     pub(super) catalogues: Vec<Catalogue>,
@@ -144,7 +144,7 @@ pub struct Rules {
 
 impl Rules {
     /// Each argument is an `.agent-ops` folder.
-    pub fn load(user_dir: Option<&Path>, project_dir: Option<&Path>) -> Result<Self> {
+    pub(crate) fn load(user_dir: Option<&Path>, project_dir: Option<&Path>) -> Result<Self> {
         let built_in =
             BUILT_IN.iter().map(|packed| Entry { source: Source::BuiltIn(packed, OnceCell::new()), changed: None });
         let mut rules = Self { entries: built_in.collect(), catalogues: Vec::new() };

@@ -15,20 +15,20 @@ use crate::fs::{self, Lock};
 
 impl Process {
     /// This program with these arguments, to be started by [`Self::detach`].
-    pub fn of_ourselves<'a>(args: impl IntoIterator<Item = &'a OsStr>, dir: &Path) -> Result<Self> {
+    pub(crate) fn of_ourselves<'a>(args: impl IntoIterator<Item = &'a OsStr>, dir: &Path) -> Result<Self> {
         let program = std::env::current_exe().map_err(Error::io("find", Path::new("this program")))?;
         Ok(Self::orphan([program], dir).args(args))
     }
 
     /// A program and its arguments, to be started by [`Self::detach`].
-    pub fn orphan(words: impl IntoIterator<Item = impl AsRef<OsStr>>, dir: &Path) -> Self {
+    pub(crate) fn orphan(words: impl IntoIterator<Item = impl AsRef<OsStr>>, dir: &Path) -> Self {
         // The shell leaves at once, so a harness that ends its command's whole tree does not find the child.
         const SCRIPT: &str = r#"exec 3<&0; "$@" <&3 3<&- 4<&- 5<&- 6<&- 7<&- 8<&- 9<&- &"#;
         Self::new("/bin/sh", dir).args(["-c", SCRIPT, "sh"]).args(words)
     }
 
     /// Starts it and returns. It is handed `lock` as its input, so there is no moment at which nobody holds that.
-    pub fn detach(mut self, lock: Option<Lock>, log: File) -> Result<()> {
+    pub(crate) fn detach(mut self, lock: Option<Lock>, log: File) -> Result<()> {
         let input = lock.map_or_else(Stdio::null, |lock| File::from(lock).into());
         let status = self.command.stdin(input).stdout(Stdio::null()).stderr(log).status();
         let fault =
@@ -40,20 +40,20 @@ impl Process {
 }
 
 /// So that the terminal's hangup does not reach a process that was detached.
-pub fn leave_session() {
+pub(crate) fn leave_session() {
     // It fails only for a group's leader, which a person started by hand.
     let _ = rustix::process::setsid();
 }
 
 /// The other half of [`Process::detach`]: takes the lock over.
-pub fn settle_in_background(lock: &Path) -> Result<Lock> {
+pub(crate) fn settle_in_background(lock: &Path) -> Result<Lock> {
     leave_session();
     Lock::from_stdin(lock)
         .ok_or_else(|| Code::Usage.error("agent-ops starts this command itself. `agent-ops --help` lists yours."))
 }
 
 /// Whether everything that this process starts will be ended with it.
-pub fn dies_with_caller() -> bool {
+pub(crate) fn dies_with_caller() -> bool {
     let first = fs::read(Path::new("/proc/1/cmdline"), fs::MIB).ok().flatten().unwrap_or_default();
     let mut words = first.split(|&byte| byte == 0);
     let is_sandbox = words.next().is_some_and(|program| program.ends_with(b"bwrap"));
@@ -64,7 +64,7 @@ pub fn dies_with_caller() -> bool {
 }
 
 /// Ends every other process that has `name=value` in its environment, and the groups that they lead.
-pub fn end_marked(name: &str, value: &str) {
+pub(crate) fn end_marked(name: &str, value: &str) {
     let (mark, started) = (format!("{name}={value}"), Instant::now());
     let mut asked = Vec::new();
     loop {
@@ -88,7 +88,7 @@ pub fn end_marked(name: &str, value: &str) {
     }
 }
 
-pub fn any_marked(name: &str, value: &str) -> bool {
+pub(crate) fn any_marked(name: &str, value: &str) -> bool {
     !marked(&format!("{name}={value}")).is_empty()
 }
 

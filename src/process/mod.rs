@@ -16,9 +16,9 @@ use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process_group};
 
-pub use self::background::{any_marked, dies_with_caller, end_marked, leave_session, settle_in_background};
+pub(crate) use self::background::{any_marked, dies_with_caller, end_marked, leave_session, settle_in_background};
 use self::capture::Capture;
-pub use self::signals::Signals;
+pub(crate) use self::signals::Signals;
 use self::tether::Tether;
 use crate::error::{Code, Result};
 use crate::text::{self, secrets};
@@ -41,9 +41,9 @@ const GIT_VARIABLES: [&str; 10] = [
 const GRACE: Duration = Duration::from_secs(2);
 
 /// Called many times a second with what is new on stdout and on stderr.
-pub type Watcher<'a> = &'a mut dyn FnMut(&[u8], &[u8]) -> ControlFlow<()>;
+pub(crate) type Watcher<'a> = &'a mut dyn FnMut(&[u8], &[u8]) -> ControlFlow<()>;
 
-pub struct Process {
+pub(crate) struct Process {
     command: Command,
     timeout: Duration,
     output_limit: usize,
@@ -51,13 +51,13 @@ pub struct Process {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ending {
+pub(crate) enum Ending {
     Exited(ExitStatus),
     TimedOut,
 }
 
 #[derive(Debug)]
-pub struct Finished {
+pub(crate) struct Finished {
     pub ending: Ending,
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,
@@ -65,7 +65,7 @@ pub struct Finished {
 }
 
 impl Process {
-    pub fn new(program: impl AsRef<OsStr>, dir: &Path) -> Self {
+    pub(crate) fn new(program: impl AsRef<OsStr>, dir: &Path) -> Self {
         #[expect(clippy::disallowed_methods, reason = "this module is the door")]
         let mut command = Command::new(program);
         command.current_dir(dir).env("PWD", dir).stdin(Stdio::null()).process_group(0);
@@ -74,19 +74,19 @@ impl Process {
     }
 
     #[must_use]
-    pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+    pub(crate) fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
         self.command.args(args);
         self
     }
 
     #[must_use]
-    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+    pub(crate) fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
         self.command.env(name, value);
         self
     }
 
     #[must_use]
-    pub fn without_env<'a>(mut self, names: impl IntoIterator<Item = &'a str>) -> Self {
+    pub(crate) fn without_env<'a>(mut self, names: impl IntoIterator<Item = &'a str>) -> Self {
         for name in names {
             self.command.env_remove(name);
         }
@@ -95,39 +95,39 @@ impl Process {
 
     /// Gives it a file as its input.
     #[must_use]
-    pub fn input(mut self, file: std::fs::File) -> Self {
+    pub(crate) fn input(mut self, file: std::fs::File) -> Self {
         self.command.stdin(file);
         self
     }
 
     #[must_use]
-    pub fn timeout(mut self, timeout: Duration) -> Self {
+    pub(crate) fn timeout(mut self, timeout: Duration) -> Self {
         self.timeout = timeout;
         self
     }
 
     /// Past this many bytes, a stream keeps only its head and its tail.
     #[must_use]
-    pub fn output_limit(mut self, bytes: usize) -> Self {
+    pub(crate) fn output_limit(mut self, bytes: usize) -> Self {
         self.output_limit = bytes;
         self
     }
 
     /// Lets it end by itself although a signal comes, where half its work would be worse than all or none.
     #[must_use]
-    pub fn uninterrupted(mut self) -> Self {
+    pub(crate) fn uninterrupted(mut self) -> Self {
         self.heeds_signals = false;
         self
     }
 
     /// Runs to the end. Being unable to start, and SIGINT or SIGTERM to us, are the errors.
-    pub fn run(self) -> Result<Finished> {
+    pub(crate) fn run(self) -> Result<Finished> {
         self.run_with(None)
     }
 
     /// As [`Self::run`], but `watcher` is shown the output as it comes, and may end the child as a deadline would.
     /// Whatever the child leaves running in its group is ended with it, and the group is ended if we are killed.
-    pub fn run_watched(self, watcher: Watcher<'_>) -> Result<Finished> {
+    pub(crate) fn run_watched(self, watcher: Watcher<'_>) -> Result<Finished> {
         self.run_with(Some(watcher))
     }
 
@@ -189,11 +189,11 @@ fn supervise(mut child: Child, mut may_go_on: impl FnMut() -> bool) -> Ending {
 }
 
 impl Finished {
-    pub fn success(&self) -> bool {
+    pub(crate) fn success(&self) -> bool {
         self.exit_code() == Some(0)
     }
 
-    pub fn exit_code(&self) -> Option<i32> {
+    pub(crate) fn exit_code(&self) -> Option<i32> {
         match self.ending {
             Ending::Exited(status) => status.code(),
             Ending::TimedOut => None,
@@ -201,7 +201,7 @@ impl Finished {
     }
 
     /// How it ended, to follow a command's name in a sentence.
-    pub fn describe_ending(&self) -> String {
+    pub(crate) fn describe_ending(&self) -> String {
         match (self.ending, self.exit_code()) {
             (_, Some(code)) => format!("exited with {code}"),
             (Ending::Exited(status), None) => format!("was ended by {status}"),
@@ -210,12 +210,12 @@ impl Finished {
     }
 
     /// Both streams as text, without colour codes.
-    pub fn text(&self) -> String {
+    pub(crate) fn text(&self) -> String {
         self.joined(|text| text.trim_end().to_owned())
     }
 
     /// The end of each stream with secrets removed: what a person needs to see of a failure.
-    pub fn tail(&self) -> String {
+    pub(crate) fn tail(&self) -> String {
         self.joined(|text| text::tail(&secrets::redact(text), 40).to_owned())
     }
 

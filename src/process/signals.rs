@@ -39,16 +39,16 @@ fn ignores_hangup() -> bool {
 }
 
 /// While one lives, a signal is noted and does not end the process.
-pub struct Signals(&'static Handlers);
+pub(crate) struct Signals(&'static Handlers);
 
 impl Signals {
-    pub fn hold() -> Self {
+    pub(crate) fn hold() -> Self {
         let watch = Self(&HANDLERS);
         watch.count(|watchers| watchers + 1);
         watch
     }
 
-    pub fn check(&self) -> Result<()> {
+    pub(crate) fn check(&self) -> Result<()> {
         let code = match self.0.received.load(Ordering::SeqCst) {
             0 => return Ok(()),
             status if status == usize::from(Code::Interrupted.exit_status()) => Code::Interrupted,
@@ -58,11 +58,11 @@ impl Signals {
     }
 
     /// Ends every child, and fails each start of another, as SIGTERM would. [`Self::forget`] undoes it.
-    pub fn raise(&self) {
+    pub(crate) fn raise(&self) {
         self.0.received.store(Code::Terminated.exit_status().into(), Ordering::SeqCst);
     }
 
-    pub fn forget(&self) {
+    pub(crate) fn forget(&self) {
         self.0.received.store(0, Ordering::SeqCst);
     }
 

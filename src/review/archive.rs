@@ -6,9 +6,8 @@ use super::Report;
 use crate::agent::{Agent, Answer};
 use crate::error::Result;
 use crate::fs::{self, Mode};
-use crate::git::Fingerprint;
+use crate::model::{Fingerprint, Review, ReviewSession, ReviewStatus, TaskId};
 use crate::project::Project;
-use crate::store::{Review, ReviewSession, ReviewStatus, TaskId};
 use crate::task;
 use crate::text::{self, json};
 
@@ -50,7 +49,7 @@ pub(super) fn save(
 }
 
 /// `None` if it is missing or was changed.
-pub fn report(project: &Project, session: &ReviewSession) -> Option<Report> {
+pub(crate) fn report(project: &Project, session: &ReviewSession) -> Option<Report> {
     serde_json::from_slice::<Saved>(&task::intact_report(project, session)?).ok().map(|saved| saved.report)
 }
 
@@ -61,7 +60,7 @@ pub(super) fn last_objections(project: &Project, task: &TaskId) -> Result<Vec<St
 }
 
 /// The report of a task's last failed review.
-pub fn last_failure(project: &Project, task: &TaskId) -> Result<Option<Report>> {
+pub(crate) fn last_failure(project: &Project, task: &TaskId) -> Result<Option<Report>> {
     let failed = project.store()?.reviews(task)?.into_iter().find(|review| review.status == ReviewStatus::Fail);
     Ok(failed.and_then(|review| report(project, review.sessions.last()?)))
 }

@@ -9,36 +9,36 @@ use super::{Obstacle, Outcome, Reviewers, Spend};
 use crate::config::Config;
 use crate::error::{Code, Error, Result, bail};
 use crate::git::{Git, Repo};
+use crate::model::{CommitId, Evidence, ReviewStatus, TaskId, TaskRecord, TaskStatus, VerifyStatus};
 use crate::project::Project;
 use crate::schedule::{self, End, Jobs, Stage};
-use crate::store::{self, Evidence, ReviewStatus, TaskId, TaskRecord, TaskStatus};
 use crate::text;
 use crate::verify::{Failures, Subject};
 
-pub const DEFAULT_WIDTH: usize = super::turns::DEFAULT_SLOTS;
-pub const MAX_WIDTH: usize = 64;
+pub(crate) const DEFAULT_WIDTH: usize = super::turns::DEFAULT_SLOTS;
+pub(crate) const MAX_WIDTH: usize = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum BaseSource {
+pub(crate) enum BaseSource {
     Flag,
     Recorded,
     Worktree,
 }
 
 #[derive(Clone, Debug)]
-pub enum Verified {
+pub(crate) enum Verified {
     /// The evidence was fresh.
     Skipped,
     Passed,
     /// With the result that did not pass, or why there is none.
-    Not(store::Outcome, String),
+    Not(VerifyStatus, String),
 }
 
 #[derive(Clone, Debug)]
-pub struct Entry {
+pub(crate) struct Entry {
     pub record: TaskRecord,
-    pub base: String,
+    pub base: CommitId,
     pub base_source: BaseSource,
     pub stage: Stage,
     pub verify: Option<Verified>,
@@ -50,13 +50,13 @@ pub struct Entry {
 
 /// The bases that flags name.
 #[derive(Default)]
-pub struct Bases {
+pub(crate) struct Bases {
     pub subtasks: Option<String>,
     pub parent: Option<String>,
 }
 
 /// The active subtasks, oldest first, and last the task itself.
-pub fn entries(project: &Project, parent: &TaskId, bases: &Bases) -> Result<Vec<Entry>> {
+pub(crate) fn entries(project: &Project, parent: &TaskId, bases: &Bases) -> Result<Vec<Entry>> {
     let store = project.store()?;
     let Some(parent) = store.task(parent)? else {
         bail!(BatchParentNotFound, "There is no task `{parent}`. `agent-ops task status` lists the tasks.");
@@ -111,12 +111,12 @@ pub fn entries(project: &Project, parent: &TaskId, bases: &Bases) -> Result<Vec<
     flagged.map(entry).collect()
 }
 
-pub struct Batch<'a> {
+pub(crate) struct Batch<'a> {
     repo: Repo,
     config: Config,
     reviewers: Reviewers,
     /// Each checkout with the HEAD that it must keep.
-    pinned: Vec<(PathBuf, Option<String>)>,
+    pinned: Vec<(PathBuf, Option<CommitId>)>,
     entries: Mutex<Vec<Entry>>,
     failures: Mutex<Failures>,
     show: &'a (dyn Fn(&[Entry]) + Sync),
@@ -124,7 +124,7 @@ pub struct Batch<'a> {
 
 impl<'a> Batch<'a> {
     /// Checks all that can be checked before anything is spent. `show` is called whenever an entry changes.
-    pub fn new(
+    pub(crate) fn new(
         project: &Project,
         reviewers: Reviewers,
         entries: Vec<Entry>,
@@ -154,7 +154,7 @@ impl<'a> Batch<'a> {
     }
 
     /// Returns every entry, and what ended the batch early, if anything did.
-    pub fn run(mut self, width: usize) -> (Vec<Entry>, Option<Error>) {
+    pub(crate) fn run(mut self, width: usize) -> (Vec<Entry>, Option<Error>) {
         self.reviewers.slots = self.reviewers.slots.max(width);
         let count = self.entries().len();
         schedule::drive(&self, count, width, &self.reviewers.halt);
@@ -201,15 +201,15 @@ impl Jobs for Batch<'_> {
         let describe =
             |Evidence { verifier_id, summary, output, .. }: &Evidence| format!("`{verifier_id}`: {summary}\n{output}");
         let verified = match report.status {
-            store::Outcome::Pass if report.results.iter().all(|result| result.reused) => Verified::Skipped,
-            store::Outcome::Pass => Verified::Passed,
+            VerifyStatus::Pass if report.results.iter().all(|result| result.reused) => Verified::Skipped,
+            VerifyStatus::Pass => Verified::Passed,
             status => Verified::Not(status, worst.map(describe).or(report.reason).unwrap_or_default()),
         };
-        if report.status == store::Outcome::Unknown {
+        if report.status == VerifyStatus::Unknown {
             self.check()?;
         }
         self.update(job, |entry| (entry.verify, entry.activity) = (Some(verified), String::new()));
-        Ok(if report.status == store::Outcome::Pass { End::Ready } else { End::Final })
+        Ok(if report.status == VerifyStatus::Pass { End::Ready } else { End::Final })
     }
 
     fn run(&self, job: usize) -> Result<End> {
@@ -235,10 +235,10 @@ impl Jobs for Batch<'_> {
 }
 
 /// `Pass` only if all passed; otherwise `Fail` if any verification or review failed.
-pub fn status(entries: &[Entry]) -> ReviewStatus {
+pub(crate) fn status(entries: &[Entry]) -> ReviewStatus {
     let reviewed = |entry: &Entry| entry.review.as_ref().map(Outcome::status);
     let failed = |entry: &Entry| {
-        matches!(entry.verify, Some(Verified::Not(store::Outcome::Fail, _)))
+        matches!(entry.verify, Some(Verified::Not(VerifyStatus::Fail, _)))
             || reviewed(entry) == Some(ReviewStatus::Fail)
     };
     if entries.iter().all(|entry| reviewed(entry) == Some(ReviewStatus::Pass)) {

@@ -3,9 +3,9 @@
 //! An outage is never a verdict: whatever is not a whole report is `NOT_RUN`.
 
 mod archive;
-pub mod batch;
-#[cfg(fuzzing)]
-pub mod fuzzing;
+pub(crate) mod batch;
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzzing;
 mod panel;
 mod prompt;
 mod report;
@@ -13,18 +13,18 @@ mod turns;
 
 use serde::Serialize;
 
-pub use self::archive::last_failure;
-pub use self::archive::report;
-pub use self::panel::{configured, panel};
+pub(crate) use self::archive::last_failure;
+pub(crate) use self::archive::report;
+pub(crate) use self::panel::{configured, panel};
 use self::prompt::Brief;
-pub use self::report::{CriterionResult, Finding, Location, Report, Severity, Verdict};
-pub use self::turns::in_flight;
-use crate::agent::{Agent, Answer, Probes, Question, Reason, Reply, Snapshot, Usage};
+pub(crate) use self::report::{Finding, Report, Verdict};
+pub(crate) use self::turns::in_flight;
+use crate::agent::{Agent, Answer, Probes, Question, Reply, Snapshot};
 use crate::error::{Code, Result};
+use crate::model::{CommitId, OutageReason, Review, ReviewStatus, TaskRecord, Usage};
 use crate::project::Project;
 use crate::schedule::Halt;
 use crate::session::Caller;
-use crate::store::{Review, ReviewStatus, TaskRecord};
 use crate::task::{self, Proof};
 use crate::verify::Subject;
 use crate::{fs, trust};
@@ -32,7 +32,7 @@ use crate::{fs, trust};
 /// Why a review did not start, or says nothing about the content that is there now.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Obstacle {
+pub(crate) enum Obstacle {
     NoReviewer,
     TrustRequired,
     StaleEvidence,
@@ -44,7 +44,7 @@ pub enum Obstacle {
 }
 
 #[derive(Clone, Debug)]
-pub enum Outcome {
+pub(crate) enum Outcome {
     /// With what to do about it.
     Stopped(Obstacle, String),
     /// An attestation that was already there.
@@ -57,7 +57,7 @@ pub enum Outcome {
 }
 
 impl Outcome {
-    pub fn review(&self) -> Option<&Review> {
+    pub(crate) fn review(&self) -> Option<&Review> {
         match self {
             Self::Stopped(..) => None,
             Self::Reused(review) | Self::Ran { review, .. } => Some(review),
@@ -65,7 +65,7 @@ impl Outcome {
     }
 
     /// What it used just now.
-    pub fn usage(&self) -> Usage {
+    pub(crate) fn usage(&self) -> Usage {
         let mut total = Usage::default();
         if let Self::Ran { review, .. } = self {
             review.sessions.iter().for_each(|session| total += session.usage);
@@ -73,14 +73,14 @@ impl Outcome {
         total
     }
 
-    pub fn status(&self) -> ReviewStatus {
+    pub(crate) fn status(&self) -> ReviewStatus {
         self.review().map_or(ReviewStatus::NotRun, |review| review.status)
     }
 }
 
 /// What the caller allows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Spend {
+pub(crate) enum Spend {
     /// Only say what `IfNeeded`, or else `Again`, would cost.
     Nothing {
         again: bool,
@@ -91,7 +91,7 @@ pub enum Spend {
 }
 
 /// What the reviews of one command share.
-pub struct Reviewers {
+pub(crate) struct Reviewers {
     panel: Option<[Agent; 2]>,
     by_person: bool,
     slots: usize,
@@ -101,7 +101,7 @@ pub struct Reviewers {
 
 impl Reviewers {
     /// `caller` is absent where it could be any of several sessions.
-    pub fn new(project: &Project, caller: Option<&Caller>) -> Result<Self> {
+    pub(crate) fn new(project: &Project, caller: Option<&Caller>) -> Result<Self> {
         Ok(Self {
             panel: panel(project, caller)?,
             by_person: caller == Some(&Caller::Person),
@@ -113,7 +113,7 @@ impl Reviewers {
 
     /// Lets at least this many reviews run at once.
     #[must_use]
-    pub fn widened(self, slots: usize) -> Self {
+    pub(crate) fn widened(self, slots: usize) -> Self {
         Self { slots: self.slots.max(slots), ..self }
     }
 
@@ -130,11 +130,11 @@ impl Reviewers {
     }
 
     /// Reviews a task's change from `base` to what its checkout holds now.
-    pub fn review(
+    pub(crate) fn review(
         &self,
         project: &Project,
         record: &TaskRecord,
-        base: Option<&str>,
+        base: Option<&CommitId>,
         spend: Spend,
         progress: &dyn Fn(&str),
     ) -> Result<Outcome> {
@@ -192,7 +192,7 @@ impl Reviewers {
         let mut review = Review {
             task_id: id.clone(),
             fingerprint: subject.content.clone(),
-            base: base.map(str::to_owned),
+            base: base.cloned(),
             base_tree,
             status: ReviewStatus::NotRun,
             sessions: Vec::new(),
@@ -263,11 +263,12 @@ impl Sitting<'_> {
     fn weigh(&self, agent: &Agent, answer: Answer, snapshot: &Snapshot) -> Reply<(Answer, Report, Verdict)> {
         snapshot.require_unchanged(agent)?;
         let Some(object) = answer.object() else {
-            return Err(
-                agent.outage(Reason::for_unusable(&answer.text), &format!("its answer is no report: {}", answer.text))
-            );
+            return Err(agent.outage(
+                OutageReason::for_unusable(&answer.text),
+                &format!("its answer is no report: {}", answer.text),
+            ));
         };
-        let unusable = |fault: String| agent.outage(Reason::UnparseableOutput, &fault);
+        let unusable = |fault: String| agent.outage(OutageReason::UnparseableOutput, &fault);
         let mut report = Report::read(object).map_err(unusable)?;
         // File tools take absolute paths, and a model may list what it gave them.
         let tops = [snapshot.dir().to_owned(), fs::path::real(snapshot.dir())].map(|top| format!("{}/", top.display()));

@@ -7,7 +7,7 @@ use crate::project::Project;
 use crate::session::Caller;
 
 /// `None` where no reviewer is configured.
-pub fn panel(project: &Project, caller: Option<&Caller>) -> Result<Option<[Agent; 2]>> {
+pub(crate) fn panel(project: &Project, caller: Option<&Caller>) -> Result<Option<[Agent; 2]>> {
     let mut agents = configured(&project.config)?;
     if agents.len() > 2 {
         let session = caller.and_then(Caller::session).map(|id| project.store()?.session(id)).transpose()?.flatten();
@@ -25,7 +25,7 @@ pub fn panel(project: &Project, caller: Option<&Caller>) -> Result<Option<[Agent
 }
 
 /// Each target once, in the config's order.
-pub fn configured(config: &crate::config::Config) -> Result<Vec<Agent>> {
+pub(crate) fn configured(config: &crate::config::Config) -> Result<Vec<Agent>> {
     let mut agents: Vec<Agent> = Vec::new();
     for role in config.review_roles.iter().filter(|role| role.role == Role::IndependentReview) {
         for target in &role.targets {

@@ -5,9 +5,10 @@ use serde_json::json;
 
 use super::{Report, archive};
 use crate::error::Result;
-use crate::git::{Change, ChangeKind, Git};
+use crate::git::Git;
+use crate::model::TaskRecord;
 use crate::project::Project;
-use crate::store::TaskRecord;
+use crate::snapshot::{Change, ChangeKind};
 use crate::text::{self, json, secrets};
 use crate::verify::Subject;
 use crate::{task, templates};

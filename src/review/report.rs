@@ -5,12 +5,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::agent::schema;
-use crate::store::Criterion;
+use crate::model::Criterion;
 use crate::text::{self, secrets};
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct Report {
+pub(crate) struct Report {
     pub summary: String,
     pub results: Vec<CriterionResult>,
     pub findings: Vec<Finding>,
@@ -21,7 +21,7 @@ pub struct Report {
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct CriterionResult {
+pub(crate) struct CriterionResult {
     pub criterion_id: String,
     pub status: Verdict,
     pub summary: String,
@@ -31,14 +31,14 @@ pub struct CriterionResult {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "UPPERCASE")]
-pub enum Verdict {
+pub(crate) enum Verdict {
     Pass,
     Fail,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct Finding {
+pub(crate) struct Finding {
     pub severity: Severity,
     pub blocking: bool,
     pub title: String,
@@ -51,14 +51,14 @@ pub struct Finding {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub enum Severity {
+pub(crate) enum Severity {
     Critical,
     Important,
     Minor,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Location {
+pub(crate) struct Location {
     pub path: String,
     pub line: Option<u32>,
 }
@@ -74,7 +74,7 @@ impl std::fmt::Display for Location {
 
 impl Finding {
     /// Its title and where it is.
-    pub fn headline(&self) -> String {
+    pub(crate) fn headline(&self) -> String {
         let places: Vec<_> = self.locations.iter().map(ToString::to_string).collect();
         if places.is_empty() { self.title.clone() } else { format!("{}: {}", places.join(", "), self.title) }
     }
@@ -82,7 +82,7 @@ impl Finding {
 
 impl Report {
     /// The schema that reviewers are given.
-    pub fn schema() -> Value {
+    pub(crate) fn schema() -> Value {
         schema::of::<Self>()
     }
 
@@ -125,7 +125,7 @@ impl Report {
     }
 
     /// What failed, in a line each.
-    pub fn objections(&self) -> Vec<String> {
+    pub(crate) fn objections(&self) -> Vec<String> {
         let failed = self.results.iter().filter(|result| result.status == Verdict::Fail);
         let blocking = self.findings.iter().filter(|finding| finding.blocking).map(Finding::headline);
         let lines =

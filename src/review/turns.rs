@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use crate::error::Result;
 use crate::fs::Lock;
+use crate::model::TaskId;
 use crate::project::Project;
 use crate::schedule::Halt;
-use crate::store::TaskId;
 
 pub(super) const DEFAULT_SLOTS: usize = 2;
 
@@ -15,7 +15,7 @@ fn task_lock(task: &TaskId) -> String {
 }
 
 /// Whether a review of the task is running or waiting for a slot.
-pub fn in_flight(project: &Project, task: &TaskId) -> bool {
+pub(crate) fn in_flight(project: &Project, task: &TaskId) -> bool {
     project.is_locked(&task_lock(task))
 }
 

@@ -9,9 +9,10 @@ use super::{
 };
 use crate::error::{Code, Result, bail};
 use crate::fs::Lock;
+use crate::model::{RunId, TaskId, TaskStatus};
+use crate::outcome::{Outcome, ResultCode};
 use crate::process;
 use crate::project::Project;
-use crate::store::{RunId, TaskId, TaskStatus};
 use crate::{session, task, trust};
 
 const MAX_ANSWER_BYTES: usize = 16 * 1024;
@@ -31,7 +32,7 @@ fn open(project: &Project, id: &RunId) -> Result<Run> {
 }
 
 /// Answers the oldest open question, or that of one task. Returns the question.
-pub fn respond(
+pub(crate) fn respond(
     project: &Project,
     id: &RunId,
     task: Option<&TaskId>,
@@ -64,7 +65,7 @@ pub fn respond(
 }
 
 /// Returns once no process of the run is left. Its work stays, and it can be resumed.
-pub fn stop(project: &Project, id: &RunId) -> Result<()> {
+pub(crate) fn stop(project: &Project, id: &RunId) -> Result<()> {
     require_no_worker()?;
     let Run { charter, .. } = load(project, id)?;
     record(project, id, Event::Halted(State::Stopped, Code::RunStopped.error("It was stopped on request.")))?;
@@ -75,7 +76,7 @@ pub fn stop(project: &Project, id: &RunId) -> Result<()> {
 }
 
 /// As [`stop`], for good. Its open tasks are archived, and its worktrees are left to people.
-pub fn abandon(project: &Project, id: &RunId) -> Result<()> {
+pub(crate) fn abandon(project: &Project, id: &RunId) -> Result<()> {
     stop(project, id)?;
     record(project, id, Event::Halted(State::Failed, Code::RunAbandoned.error("It was given up on request.")))?;
     for unit in machine(project, id)?.units.iter().rev() {
@@ -89,16 +90,21 @@ pub fn abandon(project: &Project, id: &RunId) -> Result<()> {
 }
 
 /// `adjust` changes its limits. With `accept_config`, a person binds it to the config as it is now.
-pub fn resume(project: &Project, id: &RunId, adjust: impl Fn(Limits) -> Limits, accept_config: bool) -> Result<()> {
+pub(crate) fn resume(
+    project: &Project,
+    id: &RunId,
+    adjust: impl Fn(Limits) -> Limits,
+    accept_config: bool,
+) -> Result<()> {
     let Run { mut charter, machine: before, .. } = open(project, id)?;
     trust::require(&project.repo, &project.config, Code::RunRepoUntrusted)?;
     require_background(project)?;
     skip_archived(project, id, &before)?;
     let (event, mut after) = (Event::Resumed(adjust(before.limits)), machine(project, id)?);
     after.apply(event.clone());
-    if let Some((_, cause)) = after.rest {
-        let next = super::view::way_on(id, cause.code);
-        return Err(cause.code.error(format!("{}\nTo go on, raise that budget: `{next}`.", cause.message)));
+    if let Some((_, Outcome { code: ResultCode::Failure(code), message })) = after.rest {
+        let next = super::view::way_on(id, ResultCode::Failure(code));
+        return Err(code.error(format!("{message}\nTo go on, raise that budget: `{next}`.")));
     }
     if charter.config != digest(&project.config) {
         if !accept_config {

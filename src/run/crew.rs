@@ -8,10 +8,10 @@ use crate::config::{Config, ReviewRole, Role};
 use crate::error::{Code, Result};
 use crate::git::Repo;
 use crate::harness::{EventKind, Harness};
+use crate::model::RunId;
 use crate::project::Project;
 use crate::review::Reviewers;
 use crate::schedule::Halt;
-use crate::store::RunId;
 use crate::templates;
 
 pub(super) struct Crew<'a> {

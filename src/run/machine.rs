@@ -5,18 +5,19 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::agent::{Conversation, Usage};
+use crate::agent::Conversation;
 use crate::error::{Code, Error};
-use crate::store::TaskId;
+use crate::model::{CommitId, TaskId, Usage};
+use crate::outcome::{Outcome, Success};
 use crate::text;
 
-pub const WHOLE: usize = 0;
+pub(crate) const WHOLE: usize = 0;
 /// A bad plan goes back once.
 const PLANNING_ROUNDS: u32 = 2;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Stage {
+pub(crate) enum Stage {
     /// For other units, an answer or a free worker.
     #[default]
     Waiting,
@@ -30,7 +31,7 @@ pub enum Stage {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum State {
+pub(crate) enum State {
     Running,
     AwaitingInput,
     Blocked,
@@ -42,7 +43,7 @@ pub enum State {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Unit {
+pub(crate) struct Unit {
     /// Empty for the whole.
     pub key: String,
     /// Absent until there is a plan.
@@ -60,7 +61,7 @@ pub struct Unit {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Question {
+pub(crate) struct Question {
     pub unit: usize,
     pub text: String,
     pub answer: Option<String>,
@@ -68,7 +69,7 @@ pub struct Question {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Limits {
+pub(crate) struct Limits {
     pub workers: usize,
     /// For each task.
     pub rounds: u32,
@@ -78,7 +79,7 @@ pub struct Limits {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Machine {
+pub(crate) struct Machine {
     pub units: Vec<Unit>,
     pub questions: Vec<Question>,
     pub limits: Limits,
@@ -86,22 +87,22 @@ pub struct Machine {
     /// Time with a step in flight. Waiting for a person is free.
     pub worked_ms: u64,
     /// Why nothing more is started.
-    pub rest: Option<(State, Error)>,
+    pub rest: Option<(State, Outcome)>,
     /// Where the target branch went.
-    pub commit: Option<String>,
+    pub commit: Option<CommitId>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub failing_base: Option<FailingBase>,
 }
 
 /// A commit of the target on which the verifiers failed before any work. It stops a run once.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct FailingBase {
-    pub commit: String,
+pub(crate) struct FailingBase {
+    pub commit: CommitId,
     pub output: String,
 }
 
 #[derive(Clone, Debug)]
-pub enum Event {
+pub(crate) enum Event {
     /// With what to tell the person.
     BaseFailed(FailingBase, Error),
     /// The parent task, and the subtasks.
@@ -113,7 +114,7 @@ pub enum Event {
     /// With what to tell its planner or worker.
     Failed(usize, String),
     /// With the commit.
-    Landed(usize, String),
+    Landed(usize, CommitId),
     /// A person archived the subtask.
     Skipped(usize),
     Asked(usize, String),
@@ -133,19 +134,19 @@ impl Stage {
         matches!(self, Self::Planning | Self::Implementing | Self::Reviewing)
     }
 
-    pub fn is_step(self) -> bool {
+    pub(crate) fn is_step(self) -> bool {
         !matches!(self, Self::Waiting | Self::Done)
     }
 }
 
 impl State {
-    pub fn is_final(self) -> bool {
+    pub(crate) fn is_final(self) -> bool {
         matches!(self, Self::Failed | Self::Completed)
     }
 }
 
 impl Machine {
-    pub fn new(limits: Limits) -> Self {
+    pub(crate) fn new(limits: Limits) -> Self {
         let whole = Unit { stage: Stage::Planning, ..Unit::default() };
         let usage = Usage::default();
         Self {
@@ -160,13 +161,13 @@ impl Machine {
         }
     }
 
-    pub fn state(&self) -> State {
+    pub(crate) fn state(&self) -> State {
         let going = if self.open_questions().next().is_some() { State::AwaitingInput } else { State::Running };
         self.rest.as_ref().map_or(going, |(state, _)| *state)
     }
 
     /// That of the whole, which is implemented by its subtasks.
-    pub fn phase(&self) -> Stage {
+    pub(crate) fn phase(&self) -> Stage {
         match &self.units[WHOLE] {
             Unit { task: None, .. } => Stage::Planning,
             Unit { stage: Stage::Waiting, .. } => Stage::Implementing,
@@ -176,24 +177,24 @@ impl Machine {
     }
 
     /// Oldest first, each with its place in the list.
-    pub fn open_questions(&self) -> impl Iterator<Item = (usize, &Question)> {
+    pub(crate) fn open_questions(&self) -> impl Iterator<Item = (usize, &Question)> {
         self.questions.iter().enumerate().filter(|(_, question)| question.answer.is_none())
     }
 
     /// The units whose step should be in flight.
-    pub fn due(&self) -> impl Iterator<Item = usize> {
+    pub(crate) fn due(&self) -> impl Iterator<Item = usize> {
         (0..self.units.len()).filter(|&n| self.rest.is_none() && self.units[n].stage.is_step())
     }
 
     /// What ends while the run is being halted still counts, so that a resume does not repeat it.
-    pub fn apply(&mut self, event: Event) {
+    pub(crate) fn apply(&mut self, event: Event) {
         if self.state().is_final() {
             return;
         }
         match event {
             Event::BaseFailed(base, cause) if self.rest.is_none() => {
                 self.failing_base = Some(base);
-                self.rest = Some((State::Blocked, cause));
+                self.rest = Some((State::Blocked, cause.into()));
             }
             Event::Planned(parent, subtasks) => {
                 let whole = Unit { task: Some(parent), needs: (1..=subtasks.len()).collect(), ..Unit::default() };
@@ -212,7 +213,7 @@ impl Machine {
                 (unit.stage, unit.feedback, unit.failures) = (Stage::Waiting, Some(feedback), unit.failures + 1);
             }
             Event::Landed(WHOLE, commit) => {
-                let news = Code::RunCompleted.error(format!("The work landed as {commit:.12}."));
+                let news = Success::RunCompleted.outcome(format!("The work landed as {commit:.12}."));
                 (self.units[WHOLE].stage, self.rest, self.commit) =
                     (Stage::Done, Some((State::Completed, news)), Some(commit));
             }
@@ -233,17 +234,17 @@ impl Machine {
             Event::Used(usage) => self.usage += usage,
             Event::Worked { ms } => self.worked_ms = self.worked_ms.saturating_add(ms),
             Event::Halted(state, cause) if self.rest.is_none() || matches!(state, State::Stopped | State::Failed) => {
-                self.rest = Some((state, cause));
+                self.rest = Some((state, cause.into()));
             }
             Event::Halted(..) | Event::BaseFailed(..) => {}
             Event::Resumed(limits) => (self.rest, self.limits) = (None, limits),
         }
         if self.rest.is_none() {
-            self.rest = self.out_of_rounds();
+            self.rest = self.out_of_rounds().map(|(state, cause)| (state, cause.into()));
         }
         if self.rest.is_none() {
             self.start_what_is_ready();
-            self.rest = self.out_of_means().map(|cause| (State::BudgetExhausted, cause));
+            self.rest = self.out_of_means().map(|cause| (State::BudgetExhausted, cause.into()));
         }
     }
 

@@ -18,23 +18,23 @@ mod view;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::control::{abandon, respond, resume, stop};
+pub(crate) use self::control::{abandon, respond, resume, stop};
 use self::machine::{Event, Machine, WHOLE};
-pub use self::machine::{Limits, Stage, State};
-pub use self::outcomes::Outcomes;
-pub use self::plan::Plan;
-pub use self::start::{Request, start};
-pub use self::supervisor::supervise;
-pub use self::view::{OpenQuestion, TaskView, View};
+pub(crate) use self::machine::{Limits, Stage, State};
+pub(crate) use self::outcomes::Outcomes;
+pub(crate) use self::plan::Plan;
+pub(crate) use self::start::{Request, start};
+pub(crate) use self::supervisor::supervise;
+pub(crate) use self::view::{TaskView, View};
 use crate::config::{Config, Switch};
 use crate::error::{Code, Error, Result};
+use crate::model::{RunId, RunRow, SessionId, TaskStatus, WorktreeName};
 use crate::project::Project;
-use crate::store::{RunId, RunRow, SessionId, TaskStatus};
 use crate::task;
 use crate::text::{self, json, secrets};
 
 /// Every process of a run has the run's mark in this variable.
-pub const MARK_VARIABLE: &str = "AGENT_OPS_RUN";
+pub(crate) const MARK_VARIABLE: &str = "AGENT_OPS_RUN";
 
 /// What a run was given.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -121,14 +121,14 @@ fn is_supervised(project: &Project, id: &RunId) -> bool {
 }
 
 /// Whether a run that this session started is at work.
-pub fn in_flight(project: &Project, session: &SessionId) -> bool {
+pub(crate) fn in_flight(project: &Project, session: &SessionId) -> bool {
     let runs = project.store().and_then(|store| store.open_runs_of(session)).unwrap_or_default();
     let is_running = |id| machine(project, id).is_ok_and(|machine| machine.state() == State::Running);
     runs.iter().any(|id| is_supervised(project, id) && is_running(id))
 }
 
 /// The name of a unit's worktree, and the session that owns it.
-fn seat(id: &RunId, key: &str) -> (String, SessionId) {
+fn seat(id: &RunId, key: &str) -> (WorktreeName, SessionId) {
     let joined = |sign: &str| if key.is_empty() { id.to_string() } else { format!("{id}{sign}{key}") };
-    (joined("-"), joined("/").into())
+    (joined("-").into(), joined("/").into())
 }

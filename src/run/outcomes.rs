@@ -5,15 +5,15 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::fs::{self, Mode};
+use crate::model::{ReviewStatus, TaskId, VerifyStatus};
 use crate::project::Project;
-use crate::store::{Outcome, ReviewStatus, TaskId};
 use crate::task::Proof;
 use crate::text::json;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Outcomes {
-    pub verify: Option<Outcome>,
+pub(crate) struct Outcomes {
+    pub verify: Option<VerifyStatus>,
     pub review: Option<ReviewStatus>,
     /// How many criteria hold.
     pub passed: usize,
@@ -24,7 +24,7 @@ fn file(project: &Project, task: &TaskId) -> PathBuf {
 }
 
 impl Outcomes {
-    pub(super) fn verified(status: Outcome, proof: &Proof) -> Self {
+    pub(super) fn verified(status: VerifyStatus, proof: &Proof) -> Self {
         Self { verify: Some(status), review: None, passed: proof.proven() }
     }
 

@@ -12,8 +12,12 @@ const MAX_SUBTASKS: usize = 30;
 const MAX_ID_BYTES: usize = 40;
 
 #[derive(Debug, Deserialize, JsonSchema)]
-pub struct Plan {
+pub(crate) struct Plan {
     /// Only where no plan can be made without the user's answer. The other fields may then be empty.
+    #[expect(
+        dead_code,
+        reason = "it is here for the schema; a question is read before the rest, which may be unsound"
+    )]
     pub question: Option<String>,
     pub title: String,
     /// Two to five, for the whole goal.
@@ -23,7 +27,7 @@ pub struct Plan {
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct Subtask {
+pub(crate) struct Subtask {
     /// Lower-case letters, digits and hyphens.
     pub id: String,
     pub title: String,
@@ -41,7 +45,7 @@ pub(super) enum Proposal {
 }
 
 impl Plan {
-    pub fn schema() -> Value {
+    pub(crate) fn schema() -> Value {
         schema::of::<Self>()
     }
 

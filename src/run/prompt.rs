@@ -6,9 +6,9 @@ use super::crew::{self, Crew};
 use super::machine::FailingBase;
 use super::{Machine, Plan, WHOLE};
 use crate::error::Result;
+use crate::model::{TaskId, TaskRecord, VerifyStatus};
 use crate::project::Project;
 use crate::review::{self, Verdict};
-use crate::store::{Outcome, TaskId, TaskRecord};
 use crate::text::{self, secrets};
 use crate::{task, templates, verify};
 
@@ -91,7 +91,7 @@ pub(super) fn for_worker(
 
 pub(super) fn of_verification(gap: &str, report: &verify::Report) -> String {
     let failed =
-        report.results.iter().map(|result| &result.evidence).filter(|evidence| evidence.status != Outcome::Pass);
+        report.results.iter().map(|result| &result.evidence).filter(|evidence| evidence.status != VerifyStatus::Pass);
     failed.fold(format!("Verification failed: {gap}."), |all, evidence| {
         format!("{all}\n\nThe output of `{}`:\n{}", evidence.verifier_id, evidence.output)
     })

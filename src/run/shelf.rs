@@ -3,9 +3,10 @@
 use super::{Stage, machine, say, seat};
 use crate::error::{Code, Result};
 use crate::git::{Git, Repo};
+use crate::model::{RunId, Worktree};
+use crate::outcome::ResultCode;
 use crate::project::Project;
 use crate::session::Caller;
-use crate::store::{RunId, Worktree};
 use crate::worktree;
 
 /// Two commits, so that what nobody staged is not taken for a deliberate `git add` later.
@@ -16,7 +17,8 @@ const UNSTAGED: &str = "Save the unfinished work of a run";
 pub(super) fn put_away(project: &Project, id: &RunId) -> Result<()> {
     let machine = machine(project, id)?;
     // A resume then starts from the target as it is by then.
-    let base_failed = machine.rest.as_ref().is_some_and(|(_, cause)| cause.code == Code::VerifyFailed);
+    let base_failed =
+        machine.rest.as_ref().is_some_and(|(_, cause)| cause.code == ResultCode::Failure(Code::VerifyFailed));
     for unit in &machine.units {
         let (name, owner) = seat(id, &unit.key);
         let Some(place) = project.store()?.worktree(&name)? else { continue };

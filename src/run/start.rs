@@ -9,17 +9,17 @@ use crate::error::{Code, Result, bail};
 use crate::fs::{self, Lock, path};
 use crate::git::Git;
 use crate::harness::Harness;
+use crate::model::RunId;
 use crate::process::{self, Process};
 use crate::project::Project;
 use crate::session::{self, Caller};
-use crate::store::RunId;
 use crate::text;
 use crate::verify::HOW_TO_ADD;
 use crate::{env, trust, worktree};
 
 const MAX_GOAL_BYTES: usize = 100_000;
 
-pub struct Request<'a> {
+pub(crate) struct Request<'a> {
     pub goal_file: Option<&'a Path>,
     pub host: Option<&'a str>,
     pub limits: Limits,
@@ -27,7 +27,7 @@ pub struct Request<'a> {
     pub session: Option<&'a str>,
 }
 
-pub fn start(project: &Project, request: &Request<'_>, warn: &dyn Fn(&str)) -> Result<RunId> {
+pub(crate) fn start(project: &Project, request: &Request<'_>, warn: &dyn Fn(&str)) -> Result<RunId> {
     require_no_worker()?;
     if project.repo.is_linked() && project.repo.main.is_some() {
         let main = text::quote_path(project.repo.root());
@@ -56,7 +56,7 @@ pub fn start(project: &Project, request: &Request<'_>, warn: &dyn Fn(&str)) -> R
     let branches =
         Git::at(project.repo.root()).text(&["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"])?;
     let is_free = |id: &RunId| {
-        let branch = worktree::branch_name(id.as_str());
+        let branch = worktree::branch_name(&id.as_str().into());
         !branches.lines().any(|other| other == branch || other.starts_with(&format!("{branch}-")))
             && taken.iter().all(|other| !other.name.starts_with(&format!("{id}-")))
     };

@@ -9,15 +9,16 @@ use super::crew::Crew;
 use super::machine::{FailingBase, Unit};
 use super::plan::{Plan, Proposal};
 use super::{Event, Machine, Outcomes, Stage, WHOLE, prompt, record, say, seat, shelf, view};
-use crate::agent::{
-    Answer, Assignment, Conversation, Outage, Question, Reason, Reply, Snapshot, Usage, WORKER_VARIABLE,
-};
+use crate::agent::{Answer, Assignment, Conversation, Question, Reply, Snapshot, WORKER_VARIABLE};
 use crate::error::{Code, Result, bail};
 use crate::git::{Git, Repo};
+use crate::model::{
+    Outage, OutageReason, ReviewStatus, SessionId, TaskId, TaskRecord, TaskStatus, Usage, VerifyStatus, Worktree,
+    WorktreeName,
+};
 use crate::project::Project;
 use crate::review::{Obstacle, Outcome, Spend};
 use crate::session::Caller;
-use crate::store::{self, ReviewStatus, SessionId, TaskId, TaskRecord, TaskStatus, Worktree};
 use crate::task::{self, Draft, Proof, Reviewed};
 use crate::verify::{Reuse, SLOT_VARIABLE, Subject};
 use crate::{env, worktree};
@@ -32,7 +33,7 @@ pub(super) struct Step<'a> {
     n: usize,
     unit: &'a Unit,
     /// Of its worktree.
-    name: String,
+    name: WorktreeName,
     owner: SessionId,
 }
 
@@ -96,12 +97,17 @@ impl<'a> Step<'a> {
     }
 
     fn target(&self) -> String {
-        if self.n == WHOLE { self.crew.charter.target.clone() } else { worktree::branch_name(self.crew.id.as_str()) }
+        if self.n == WHOLE {
+            self.crew.charter.target.clone()
+        } else {
+            worktree::branch_name(&self.crew.id.as_str().into())
+        }
     }
 
     fn worktree(&self) -> Result<Worktree> {
         // A new one would lack the subtasks that have landed.
-        if self.machine.units[WHOLE].task.is_some() && self.project.store()?.worktree(self.crew.id.as_str())?.is_none()
+        if self.machine.units[WHOLE].task.is_some()
+            && self.project.store()?.worktree(&self.crew.id.as_str().into())?.is_none()
         {
             bail!(RunWorkLost, "Its worktree `{}` was removed. Start a new run.", self.crew.id);
         }
@@ -116,7 +122,7 @@ impl<'a> Step<'a> {
                 Ok(value) => return Ok(value),
                 Err(outage) => outage,
             };
-            let may_pass = outage.reason.is_transient() || outage.reason == Reason::UnparseableOutput;
+            let may_pass = outage.reason.is_transient() || outage.reason == OutageReason::UnparseableOutput;
             let Some(pause) = pauses.next().filter(|_| may_pass) else { return Err(code.error(outage.to_string())) };
             self.say(&format!("Trying again. {outage}"));
             let started = Instant::now();
@@ -174,7 +180,7 @@ impl<'a> Step<'a> {
             git.bytes(&["clean", "--quiet", "--force", "-d"])?;
         }
         let report = report?;
-        if report.results.iter().all(|result| result.evidence.status != store::Outcome::Fail) {
+        if report.results.iter().all(|result| result.evidence.status != VerifyStatus::Fail) {
             return Ok(None);
         }
         let target = &self.crew.charter.target;
@@ -215,7 +221,7 @@ impl<'a> Step<'a> {
         let answer = self.patiently(Code::RunHostUnavailable, || {
             let reply = self.turn(task, place, &mut session)?;
             // The session may never have been saved, or may have outgrown its model.
-            if reply.as_ref().is_err_and(|outage| outage.reason == Reason::UnparseableOutput)
+            if reply.as_ref().is_err_and(|outage| outage.reason == OutageReason::UnparseableOutput)
                 && session.take().is_some()
             {
                 self.say("Its session cannot go on, so a new one starts.");
@@ -257,7 +263,7 @@ impl<'a> Step<'a> {
         }
         // A commit that ends a merge moves the base.
         let task = &task::get(self.project, &task.task.id)?;
-        let subject = Subject::measure(self.project, &place.path, task.base.as_deref())?;
+        let subject = Subject::measure(self.project, &place.path, task.base.as_ref())?;
         if subject.content == subject.base_tree()? {
             return Ok(self.failed(&format!("Nothing has changed. If nothing needs to, a person can leave it out with `agent-ops task archive --task {}`.", task.task.id)));
         }
@@ -294,10 +300,10 @@ impl<'a> Step<'a> {
     }
 
     fn ask_reviewers(&self, task: &TaskRecord) -> Result<Reply<Outcome>> {
-        let outcome =
-            self.crew
-                .reviewers
-                .review(self.project, task, task.base.as_deref(), Spend::IfNeeded, &|line| self.say(line))?;
+        let outcome = self
+            .crew
+            .reviewers
+            .review(self.project, task, task.base.as_ref(), Spend::IfNeeded, &|line| self.say(line))?;
         let Some(outage) = outcome.review().and_then(|review| review.outage.clone()) else { return Ok(Ok(outcome)) };
         Outcomes::note(self.project, &task.task.id, |outcomes| outcomes.review = Some(ReviewStatus::NotRun));
         self.record(Event::Used(outcome.usage())).map(|()| Err(outage))

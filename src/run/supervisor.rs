@@ -14,9 +14,9 @@ use super::{
 use crate::error::{Code, Error, Result};
 use crate::git::Git;
 use crate::installation::Installation;
+use crate::model::RunId;
 use crate::process::{self, Signals};
 use crate::project::Project;
-use crate::store::RunId;
 use crate::{trust, worktree};
 
 /// How soon an answer, a stop or a changed config is noticed.
@@ -24,7 +24,7 @@ const LOOK_EVERY: Duration = Duration::from_millis(250);
 /// A crash forgets at most this much of the time worked.
 const SAVE_TIME_EVERY: Duration = Duration::from_secs(5);
 
-pub fn supervise(project: &Project, id: &RunId) -> Result<()> {
+pub(crate) fn supervise(project: &Project, id: &RunId) -> Result<()> {
     let _lock = process::settle_in_background(&project.lock_file(&lock_name(id)))?;
     let (signals, Run { charter, .. }) = (Signals::hold(), load(project, id)?);
     let outcome = Crew::new(project, id, &charter).and_then(|crew| {
@@ -100,8 +100,8 @@ fn take(crew: &Crew<'_>, machine: &Machine, unit: usize) -> Result<()> {
 /// A run that was halted just as its target moved has completed all the same.
 fn conclude_landing(project: &Project, crew: &Crew<'_>) -> Result<()> {
     let machine = super::machine(project, crew.id)?;
-    let [own, target] =
-        [&worktree::branch_name(crew.id.as_str()), &crew.charter.target].map(|name| format!("refs/heads/{name}"));
+    let [own, target] = [&worktree::branch_name(&crew.id.as_str().into()), &crew.charter.target]
+        .map(|name| format!("refs/heads/{name}"));
     let has_moved = || Git::at(project.repo.root()).is_ancestor(&own, &target).unwrap_or(false);
     if machine.units[WHOLE].stage == Stage::Integrating && has_moved() { take(crew, &machine, WHOLE) } else { Ok(()) }
 }

@@ -5,19 +5,19 @@ use serde::Serialize;
 use super::machine::Unit;
 use super::start::last_words;
 use super::{Event, Limits, Machine, Outcomes, Run, Stage, State, is_supervised, load, seat};
-use crate::agent::Usage;
 use crate::error::{Code, Error, Result};
+use crate::model::{CommitId, RunId, SessionId, TaskId, TaskStatus, Usage, WorktreeName};
+use crate::outcome::{Outcome, ResultCode, Success};
 use crate::project::Project;
-use crate::store::{RunId, SessionId, TaskId, TaskStatus};
 use crate::text::{self, json};
 use crate::{fs, task};
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct View {
+pub(crate) struct View {
     pub id: RunId,
     pub state: State,
-    pub code: Code,
+    pub code: ResultCode,
     pub message: String,
     pub phase: Stage,
     /// Whether its supervisor lives.
@@ -25,7 +25,7 @@ pub struct View {
     pub host: String,
     pub target: String,
     pub session_id: Option<SessionId>,
-    pub commit: Option<String>,
+    pub commit: Option<CommitId>,
     /// The parent first. Empty until there is a plan.
     pub tasks: Vec<TaskView>,
     pub questions: Vec<OpenQuestion>,
@@ -40,7 +40,7 @@ pub struct View {
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct TaskView {
+pub(crate) struct TaskView {
     pub task_id: TaskId,
     pub key: String,
     pub title: String,
@@ -51,13 +51,13 @@ pub struct TaskView {
     pub outcomes: Outcomes,
     pub total: usize,
     /// While it has one.
-    pub worktree: Option<String>,
+    pub worktree: Option<WorktreeName>,
     pub branch: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct OpenQuestion {
+pub(crate) struct OpenQuestion {
     /// Absent for the planner's.
     pub task_id: Option<TaskId>,
     pub text: String,
@@ -65,24 +65,26 @@ pub struct OpenQuestion {
 }
 
 impl View {
-    pub fn of(project: &Project, id: &RunId) -> Result<Self> {
+    pub(crate) fn of(project: &Project, id: &RunId) -> Result<Self> {
         // In this order, a supervisor that leaves in between is not taken for dead.
         let alive = is_supervised(project, id);
         Self::new(project, load(project, id)?, alive)
     }
 
     /// The runs that can go on, and those that ended since a time.
-    pub fn all(project: &Project, since: i64) -> Result<Vec<Self>> {
+    pub(crate) fn all(project: &Project, since: i64) -> Result<Vec<Self>> {
         project.store()?.run_ids(since)?.iter().map(|id| Self::of(project, id)).collect()
     }
 
     fn new(project: &Project, run: Run, alive: bool) -> Result<Self> {
         let Run { id, session_id, charter, machine, updated_at } = run;
-        let (state, Error { code, message }) = match (&machine.rest, machine.state()) {
+        let (state, Outcome { code, message }) = match (&machine.rest, machine.state()) {
             (Some(rest), _) => rest.clone(),
-            (None, _) if !alive && !is_supervised(project, &id) => (State::Blocked, death(project, &id)),
-            (None, State::AwaitingInput) => (State::AwaitingInput, Code::RunAwaitingInput.error("It has a question.")),
-            (None, state) => (state, Code::RunRunning.error("It is at work.")),
+            (None, _) if !alive && !is_supervised(project, &id) => (State::Blocked, death(project, &id).into()),
+            (None, State::AwaitingInput) => {
+                (State::AwaitingInput, Code::RunAwaitingInput.error("It has a question.").into())
+            }
+            (None, state) => (state, Success::RunRunning.outcome("It is at work.")),
         };
         let questions = machine.open_questions().filter(|_| !state.is_final()).map(|(_, question)| {
             let task_id = machine.units[question.unit].task.clone();
@@ -115,7 +117,7 @@ impl View {
     }
 
     /// Whether more will happen with nobody's help, if only the supervisor's leaving.
-    pub fn is_moving(&self) -> bool {
+    pub(crate) fn is_moving(&self) -> bool {
         self.state == State::Running || (self.alive && self.state != State::AwaitingInput)
     }
 }
@@ -147,11 +149,11 @@ fn death(project: &Project, id: &RunId) -> Error {
 }
 
 /// The command that resumes a run that is at rest with this code.
-pub(super) fn way_on(id: &RunId, code: Code) -> String {
+pub(super) fn way_on(id: &RunId, code: ResultCode) -> String {
     let flag = match code {
-        Code::RunTimeExhausted => " --max-minutes N",
-        Code::RunTokensExhausted => " --max-tokens N",
-        Code::RunRoundsExhausted => " --max-rounds N",
+        ResultCode::Failure(Code::RunTimeExhausted) => " --max-minutes N",
+        ResultCode::Failure(Code::RunTokensExhausted) => " --max-tokens N",
+        ResultCode::Failure(Code::RunRoundsExhausted) => " --max-rounds N",
         _ => "",
     };
     format!("agent-ops run resume {id}{flag}")

@@ -7,7 +7,7 @@ use std::sync::{OnceLock, mpsc};
 use std::thread;
 use std::time::Duration;
 
-pub use self::plan::{End, Stage};
+pub(crate) use self::plan::{End, Stage};
 use self::plan::{Plan, Step};
 use crate::error::{Code, Error, Result};
 use crate::process::Signals;
@@ -16,7 +16,7 @@ use crate::process::Signals;
 const CHECK_EVERY: Duration = Duration::from_secs(2);
 
 /// Tells work in flight to stop, and why. While one lives, SIGINT and SIGTERM do the same, so that work can tidy up.
-pub struct Halt {
+pub(crate) struct Halt {
     cause: OnceLock<Error>,
     signals: Signals,
 }
@@ -28,7 +28,7 @@ impl Default for Halt {
 }
 
 impl Halt {
-    pub fn check(&self) -> Result<()> {
+    pub(crate) fn check(&self) -> Result<()> {
         self.signals.check()?;
         self.cause.get().cloned().map_or(Ok(()), Err)
     }
@@ -40,7 +40,7 @@ impl Halt {
 }
 
 /// An error from any of these ends the whole.
-pub trait Jobs: Sync {
+pub(crate) trait Jobs: Sync {
     /// Whether the ground on which the jobs stand is as it was.
     fn check(&self) -> Result<()>;
     fn prepare(&self, job: usize) -> Result<End>;
@@ -50,7 +50,7 @@ pub trait Jobs: Sync {
 }
 
 /// Returns each job's last stage. If any was aborted, `halt` says why.
-pub fn drive(jobs: &impl Jobs, count: usize, width: usize, halt: &Halt) -> Vec<Stage> {
+pub(crate) fn drive(jobs: &impl Jobs, count: usize, width: usize, halt: &Halt) -> Vec<Stage> {
     let mut plan = Plan::new(count, width);
     let (sender, ends) = mpsc::channel();
     let holds = || halt.check().and_then(|()| jobs.check()).map_err(|cause| halt.set(cause)).is_ok();

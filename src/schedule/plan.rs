@@ -2,7 +2,7 @@
 
 /// Where one job stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stage {
+pub(crate) enum Stage {
     Waiting,
     Preparing,
     Queued,
@@ -22,7 +22,7 @@ pub(super) enum Step {
 
 /// How a step ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum End {
+pub(crate) enum End {
     /// The job is prepared, and may run.
     Ready,
     Final,

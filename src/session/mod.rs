@@ -6,22 +6,23 @@ mod visits;
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
-pub use self::presence::{GONE_AFTER, Presence, Sign, is_active, last_activity, note_activity, note_end};
-pub use self::visits::note_visits;
+pub(crate) use self::presence::{GONE_AFTER, Presence, Sign, is_active, last_activity, note_activity, note_end};
+pub(crate) use self::visits::note_visits;
 use crate::env;
 use crate::error::{Code, Error, Result, bail};
 use crate::fs::{self, Mode};
-use crate::git::{Fingerprint, Git, Repo};
+use crate::git::{Git, Repo};
 use crate::harness::Harness;
+use crate::model::{Baseline, Fingerprint, GateMemory, Session, SessionId};
 use crate::project::{self, Project};
-use crate::store::{self, Baseline, GateMemory, Session, SessionId};
+use crate::store;
 use crate::{text, upkeep};
 
 /// Two sessions that started this close together may both be at work.
 const AMBIGUOUS_WITHIN_SECONDS: i64 = 15 * 60;
 
 /// Whether a session's start is recorded. It costs two `stat`s.
-pub fn has_begun(project: &Project, id: &SessionId) -> bool {
+pub(crate) fn has_begun(project: &Project, id: &SessionId) -> bool {
     let marker = start_marker(project, id).metadata();
     let store = project.state_dir().join(store::FILE).metadata();
     // A marker older than the store speaks of one that was replaced.
@@ -29,7 +30,7 @@ pub fn has_begun(project: &Project, id: &SessionId) -> bool {
 }
 
 /// Records a session's start. If that is done already, the first record stays.
-pub fn begin(project: &Project, harness: &Harness, id: &SessionId) -> Result<()> {
+pub(crate) fn begin(project: &Project, harness: &Harness, id: &SessionId) -> Result<()> {
     let (store, checkout) = (project.store()?, &project.repo.checkout);
     let gated = gated_marker(&project.repo, id).ok().filter(|_| project.config.gates());
     let lost_baseline = gated.as_ref().is_some_and(|marker| marker.exists());
@@ -59,26 +60,26 @@ fn start_marker(project: &Project, id: &SessionId) -> PathBuf {
 }
 
 /// A file that says that the gate watches a session. It lies outside the checkout, so it outlives the config and the state.
-pub fn gated_marker(repo: &Repo, id: &SessionId) -> Result<PathBuf> {
+pub(crate) fn gated_marker(repo: &Repo, id: &SessionId) -> Result<PathBuf> {
     Ok(project::backup_dir(repo)?.join("gated").join(text::short_hash(id.as_str(), 32)))
 }
 
-pub fn baseline(checkout: &Path, content: Fingerprint) -> Result<Baseline> {
+pub(crate) fn baseline(checkout: &Path, content: Fingerprint) -> Result<Baseline> {
     let git = Git::at(checkout);
     Ok(Baseline { content, head: git.commit("HEAD")?, reflog: git.reflog_mark()?, own_commits: Vec::new() })
 }
 
 /// The shell line that tells a command its session.
-pub fn export_line(id: &SessionId) -> String {
+pub(crate) fn export_line(id: &SessionId) -> String {
     format!("export AGENT_OPS_SESSION_ID={}", text::quote(id.as_str()))
 }
 
 /// The name of the run's worker that this hook or command belongs to.
-pub fn worker() -> Option<SessionId> {
+pub(crate) fn worker() -> Option<SessionId> {
     env::var(crate::agent::WORKER_VARIABLE).map(Into::into)
 }
 
-pub fn workers_refusal() -> Error {
+pub(crate) fn workers_refusal() -> Error {
     Code::RunWorkerRefused.error(
         "You are a run's worker. Its supervisor keeps the tasks, commits, reviews and lands, and starts no run from here. \
          Edit the files in your worktree, then end your turn.",
@@ -87,14 +88,14 @@ pub fn workers_refusal() -> Error {
 
 /// Who runs a command.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Caller {
+pub(crate) enum Caller {
     Session(SessionId),
     /// At a terminal, or where no session has ever started.
     Person,
 }
 
 /// The hook refuses these commands too, but only with the guard on.
-pub fn require_person() -> Result<()> {
+pub(crate) fn require_person() -> Result<()> {
     // A person may name a session in this variable too, but not from inside a harness.
     let exported = (!crate::agent::hosts().is_empty()).then_some(env::SESSION_VARIABLE);
     if let Some(name) = Harness::all_session_variables().chain(exported).find(|name| env::var(name).is_some()) {
@@ -107,7 +108,7 @@ pub fn require_person() -> Result<()> {
 }
 
 impl Caller {
-    pub fn identify(project: &Project, flag: Option<&str>) -> Result<Self> {
+    pub(crate) fn identify(project: &Project, flag: Option<&str>) -> Result<Self> {
         let from_harness = || Harness::all_session_variables().find_map(env::var);
         if let Some(id) = flag.map(str::to_owned).or_else(|| env::var(env::SESSION_VARIABLE)).or_else(from_harness) {
             return Ok(Self::Session(id.into()));
@@ -133,7 +134,7 @@ impl Caller {
         }
     }
 
-    pub fn session(&self) -> Option<&SessionId> {
+    pub(crate) fn session(&self) -> Option<&SessionId> {
         if let Self::Session(id) = self { Some(id) } else { None }
     }
 }

@@ -6,15 +6,15 @@ use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use crate::fs::{self, Mode};
+use crate::model::SessionId;
 use crate::project::Project;
-use crate::store::SessionId;
 use crate::text;
 
 /// A session that has made no call for this long is taken to be gone.
-pub const GONE_AFTER: Duration = Duration::from_mins(30);
+pub(crate) const GONE_AFTER: Duration = Duration::from_mins(30);
 
 #[derive(Clone, Copy)]
-pub enum Sign {
+pub(crate) enum Sign {
     /// Any call.
     Seen,
     /// It ended a turn.
@@ -27,13 +27,13 @@ pub enum Sign {
     Asked,
 }
 
-pub struct Presence<'a> {
+pub(crate) struct Presence<'a> {
     project: &'a Project,
     stem: String,
 }
 
 impl<'a> Presence<'a> {
-    pub fn of(project: &'a Project, id: &SessionId) -> Self {
+    pub(crate) fn of(project: &'a Project, id: &SessionId) -> Self {
         Self { project, stem: text::short_hash(id.as_str(), 32) }
     }
 
@@ -43,55 +43,55 @@ impl<'a> Presence<'a> {
     }
 
     /// One system call, but for the first time.
-    pub fn note(&self, sign: Sign) {
+    pub(crate) fn note(&self, sign: Sign) {
         if !fs::touch(&self.file(sign)) {
             self.leave(sign, "");
         }
     }
 
-    pub fn leave(&self, sign: Sign, words: &str) {
+    pub(crate) fn leave(&self, sign: Sign, words: &str) {
         let _ =
             self.project.create_state_dir().and_then(|_| fs::write(&self.file(sign), words.as_bytes(), Mode::Private));
     }
 
-    pub fn clear(&self, sign: Sign) {
+    pub(crate) fn clear(&self, sign: Sign) {
         let _ = fs::remove(&self.file(sign));
     }
 
-    pub fn time(&self, sign: Sign) -> Option<SystemTime> {
+    pub(crate) fn time(&self, sign: Sign) -> Option<SystemTime> {
         self.file(sign).metadata().ok()?.modified().ok()
     }
 
-    pub fn words(&self, sign: Sign) -> Option<String> {
+    pub(crate) fn words(&self, sign: Sign) -> Option<String> {
         fs::read_text(&self.file(sign), fs::MIB).ok()?
     }
 
-    pub fn was_seen_within(&self, span: Duration) -> bool {
+    pub(crate) fn was_seen_within(&self, span: Duration) -> bool {
         self.time(Sign::Seen).is_some_and(|seen| seen.elapsed().unwrap_or_default() < span)
     }
 
     /// For a session that takes a task.
-    pub fn reopen(&self) {
+    pub(crate) fn reopen(&self) {
         self.clear(Sign::Closed);
         self.note(Sign::Seen);
     }
 }
 
-pub fn note_activity(project: &Project, id: &SessionId) {
+pub(crate) fn note_activity(project: &Project, id: &SessionId) {
     Presence::of(project, id).note(Sign::Seen);
 }
 
-pub fn note_end(project: &Project, id: &SessionId) {
+pub(crate) fn note_end(project: &Project, id: &SessionId) {
     let presence = Presence::of(project, id);
     // A session that was never seen has nothing to end.
     let _ = std::fs::rename(presence.file(Sign::Seen), presence.file(Sign::Ended));
 }
 
-pub fn last_activity(project: &Project, id: &SessionId) -> Option<SystemTime> {
+pub(crate) fn last_activity(project: &Project, id: &SessionId) -> Option<SystemTime> {
     let presence = Presence::of(project, id);
     presence.time(Sign::Seen).or_else(|| presence.time(Sign::Ended))
 }
 
-pub fn is_active(project: &Project, id: &SessionId) -> bool {
+pub(crate) fn is_active(project: &Project, id: &SessionId) -> bool {
     Presence::of(project, id).was_seen_within(GONE_AFTER)
 }

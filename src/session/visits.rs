@@ -5,22 +5,26 @@ use std::path::Path;
 
 use crate::error::Result;
 use crate::fs::{self, Mode};
-use crate::git::{Git, ReflogMark, Repo};
+use crate::git::{Git, Repo, worktree_record};
+use crate::model::{Baseline, ReflogMark, Session, SessionId, Watched};
 use crate::project::Project;
-use crate::store::{Baseline, Session, SessionId, Watched, Worktree};
 use crate::text;
 
 /// One line can name thousands.
 const MAX_PLACES: usize = 64;
 
 /// Takes a baseline of each checkout of this repository that a call is the first to touch.
-pub fn note_visits<'p>(project: &Project, id: &SessionId, places: impl FnOnce() -> BTreeSet<&'p Path>) -> Result<()> {
+pub(crate) fn note_visits<'p>(
+    project: &Project,
+    id: &SessionId,
+    places: impl FnOnce() -> BTreeSet<&'p Path>,
+) -> Result<()> {
     if !project.repo.common_dir.join("worktrees").exists() {
         return Ok(());
     }
     for repo in places().into_iter().take(MAX_PLACES).filter_map(Repo::discover) {
         let is_other = repo.common_dir == project.repo.common_dir && repo.checkout != project.repo.checkout;
-        let is_managed = repo.git_dir.join(Worktree::COPY).exists();
+        let is_managed = repo.git_dir.join(worktree_record::FILE).exists();
         if is_other && !is_managed && !repo.is_bare() {
             note_visit(project, id, &repo)?;
         }

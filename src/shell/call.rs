@@ -7,7 +7,7 @@ use super::programs::{Family, Form, Options, Program};
 use crate::text::wildcard;
 
 #[derive(Debug, Default)]
-pub struct Call {
+pub(crate) struct Call {
     /// Without its folder, in lower case.
     pub program: String,
     pub arguments: Vec<Word>,
@@ -27,7 +27,7 @@ pub struct Call {
 }
 
 #[derive(Debug)]
-pub struct Operand {
+pub(crate) struct Operand {
     pub word: Word,
     /// It follows an option that we do not know, whose value it may be.
     pub doubtful: bool,
@@ -207,7 +207,7 @@ impl Call {
     }
 
     /// Whether an option is in force. `--no-NAME` after it, or the value `false`, cancels it.
-    pub fn has(&self, name: &str) -> bool {
+    pub(crate) fn has(&self, name: &str) -> bool {
         let Some(at) = self.flags.iter().rposition(|flag| flag.is(name)) else { return false };
         let negated =
             |flag: &Flag| flag.name.strip_prefix("--no-").is_some_and(|rest| name.strip_prefix("--") == Some(rest));
@@ -241,7 +241,7 @@ impl Call {
     }
 
     /// As [`Self::values`], with the operand after an option of which we do not know whether it takes one.
-    pub fn possible_values<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a Word> {
+    pub(crate) fn possible_values<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a Word> {
         let following =
             |flag: &Flag| self.operands.get(flag.position).filter(|next| next.doubtful).map(|next| &next.word);
         self.flags
@@ -251,14 +251,14 @@ impl Call {
     }
 
     /// Whether it only prints help or a plan.
-    pub fn is_inert(&self) -> bool {
+    pub(crate) fn is_inert(&self) -> bool {
         let cancelled = self.flags.iter().any(|flag| flag.name == "--no-dry-run");
         let help = self.flags.iter().any(|flag| flag.name == "--help");
         help || (!cancelled && self.levels.iter().any(|(program, _)| self.has_any(&program.inert)))
     }
 
     /// The program and its arguments, joined by single spaces.
-    pub fn line(&self) -> String {
+    pub(crate) fn line(&self) -> String {
         self.arguments.iter().fold(self.program.clone(), |line, argument| line + " " + &argument.text)
     }
 }

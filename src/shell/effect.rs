@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::{Call, Search, Word};
 
 #[derive(Clone, Debug)]
-pub struct Effect {
+pub(crate) struct Effect {
     pub action: Action,
     /// The part of the command line that causes it.
     pub span: Range<usize>,
@@ -22,7 +22,7 @@ pub struct Effect {
 }
 
 #[derive(Clone, Debug)]
-pub enum Action {
+pub(crate) enum Action {
     Run(Rc<Call>),
     File(Access, Target),
     Search(Rc<Search>),
@@ -44,7 +44,7 @@ pub enum Action {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub enum Access {
+pub(crate) enum Access {
     /// The content is printed or piped on.
     Read,
     /// The content goes into variables and is not shown.
@@ -72,13 +72,13 @@ pub enum Access {
 }
 
 impl Access {
-    pub fn changes_path(self) -> bool {
+    pub(crate) fn changes_path(self) -> bool {
         !matches!(self, Self::Read | Self::Load | Self::Copy | Self::Send | Self::Stage)
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Target {
+pub(crate) struct Target {
     /// Absolute, unless it starts with unknown text.
     pub path: Word,
     /// Whether everything beneath it is affected too.
@@ -86,14 +86,14 @@ pub struct Target {
 }
 
 impl Target {
-    pub fn file(path: &Path) -> Self {
+    pub(crate) fn file(path: &Path) -> Self {
         Self { path: Word::literal(path.to_string_lossy()), recursive: false }
     }
 }
 
 impl Effect {
     /// An effect of a file tool, which has no command line.
-    pub fn of_tool(action: Action, dir: &Path) -> Self {
+    pub(crate) fn of_tool(action: Action, dir: &Path) -> Self {
         Self { action, span: 0..0, dir: Word::literal(dir.to_string_lossy()), remote: false }
     }
 }

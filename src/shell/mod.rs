@@ -13,13 +13,15 @@ mod effect;
 mod expand;
 mod files;
 mod find;
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzzing;
 mod git;
 mod heredoc;
 mod launch;
 mod oneliner;
 mod outputs;
 mod parse;
-pub mod patch;
+pub(crate) mod patch;
 pub(crate) mod powershell;
 mod programs;
 mod query;
@@ -36,25 +38,25 @@ mod word;
 use std::collections::BTreeSet;
 use std::path::Path;
 
-pub use self::call::Call;
-pub use self::effect::{Access, Action, Effect, Target};
+pub(crate) use self::call::Call;
+pub(crate) use self::effect::{Access, Action, Effect, Target};
 pub(crate) use self::git::changes_git_config;
 pub(crate) use self::launch::program_name;
-pub use self::programs::{Catalogue, Program};
-pub use self::search::Search;
+pub(crate) use self::programs::{Catalogue, Program};
+pub(crate) use self::search::Search;
 pub(crate) use self::spelling::Spellings;
-pub use self::word::{UNKNOWN, Word, is_known, shown};
+pub(crate) use self::word::{Word, is_known, shown};
 
-pub const MAX_COMMAND_BYTES: usize = 1024 * 1024;
-pub const MAX_NESTING: usize = 64;
+pub(crate) const MAX_COMMAND_BYTES: usize = 1024 * 1024;
+pub(crate) const MAX_NESTING: usize = 64;
 /// Above what the longest line can hold, so only calls that multiply each other reach it.
-pub const MAX_STEPS: usize = 600_000;
+pub(crate) const MAX_STEPS: usize = 600_000;
 /// For what the effects of one line hold. A hook that runs out of memory lets the call through.
 const MAX_HELD_BYTES: usize = 64 * 1024 * 1024;
 
 /// A bound that a command line passed, which leaves part of it unread.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Limit {
+pub(crate) enum Limit {
     #[error("the command is longer than the limit of 1 MiB")]
     Size,
     #[error("the command nests deeper than the limit of {MAX_NESTING} levels")]
@@ -67,21 +69,21 @@ pub enum Limit {
 
 /// Where a command line starts.
 #[derive(Clone, Copy)]
-pub struct Setting<'a> {
+pub(crate) struct Setting<'a> {
     pub dir: &'a Path,
     pub home: &'a Path,
     pub programs: &'a Catalogue,
 }
 
 #[derive(Debug, Default)]
-pub struct Analysis {
+pub(crate) struct Analysis {
     pub effects: Vec<Effect>,
     pub limit: Option<Limit>,
 }
 
 impl Analysis {
     /// The folders that the call works in and the paths that it changes, as far as they are known.
-    pub fn places(&self) -> BTreeSet<&Path> {
+    pub(crate) fn places(&self) -> BTreeSet<&Path> {
         let local = self.effects.iter().filter(|effect| !effect.remote);
         let words = local.filter_map(|effect| match &effect.action {
             Action::File(access, target) if access.changes_path() => Some(&target.path),
@@ -92,7 +94,7 @@ impl Analysis {
     }
 }
 
-pub fn analyse(command: &str, setting: Setting<'_>) -> Analysis {
+pub(crate) fn analyse(command: &str, setting: Setting<'_>) -> Analysis {
     if command.len() > MAX_COMMAND_BYTES {
         return Analysis { effects: Vec::new(), limit: Some(Limit::Size) };
     }

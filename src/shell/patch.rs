@@ -3,7 +3,7 @@
 use super::Access;
 
 #[derive(Debug, PartialEq, Eq)]
-pub struct Change<'a> {
+pub(crate) struct Change<'a> {
     pub access: Access,
     pub path: &'a str,
     /// The lines that the patch adds to it.
@@ -17,7 +17,7 @@ const HEADERS: [(&str, Access); 4] = [
     ("*** Delete File:", Access::Delete),
 ];
 
-pub fn changes(patch: &str) -> Vec<Change<'_>> {
+pub(crate) fn changes(patch: &str) -> Vec<Change<'_>> {
     let mut changes: Vec<Change<'_>> = Vec::new();
     for line in patch.lines() {
         // The tool trims a header line before it reads it.
@@ -33,7 +33,7 @@ pub fn changes(patch: &str) -> Vec<Change<'_>> {
 }
 
 /// The files that a unified diff changes, with git's prefixes removed.
-pub fn unified_paths(diff: &str) -> impl Iterator<Item = &str> {
+pub(crate) fn unified_paths(diff: &str) -> impl Iterator<Item = &str> {
     let headers = diff.lines().filter_map(|line| line.strip_prefix("--- a/").or_else(|| line.strip_prefix("+++ b/")));
     headers.filter_map(|name| name.split('\t').next())
 }

@@ -21,14 +21,14 @@ const WRITERS: &[(&str, &str, &str)] = include!(concat!(env!("OUT_DIR"), "/write
 /// Option names, separated by spaces: `"-f --force"`.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(transparent)]
-pub struct Options(String);
+pub(crate) struct Options(String);
 
 impl Options {
-    pub fn iter(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &str> {
         self.0.split_ascii_whitespace()
     }
 
-    pub fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 }
@@ -36,7 +36,7 @@ impl Options {
 /// How a program, or one subcommand of it, reads its arguments.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "kebab-case", deny_unknown_fields)]
-pub struct Program {
+pub(crate) struct Program {
     /// Such as `"sudo"` or `"docker compose exec"`. The first word may hold `*`.
     pub names: Vec<String>,
     /// Options that take a value.
@@ -67,7 +67,7 @@ pub struct Program {
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct Runs {
+pub(crate) struct Runs {
     pub form: Form,
     /// How many operands come before the command, such as a host or a duration.
     pub skip: usize,
@@ -79,7 +79,7 @@ pub struct Runs {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub enum Form {
+pub(crate) enum Form {
     /// The remaining arguments are a program and its arguments.
     #[default]
     Command,
@@ -102,7 +102,7 @@ pub enum Form {
 /// Some paths on the command line, and what happens to them.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct FileUse {
+pub(crate) struct FileUse {
     pub access: Access,
     #[serde(default)]
     pub operands: Operands,
@@ -125,7 +125,7 @@ pub struct FileUse {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub enum Operands {
+pub(crate) enum Operands {
     #[default]
     None,
     All,
@@ -144,7 +144,7 @@ pub enum Operands {
 /// A place where it changes files that the line does not name one by one.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "kebab-case", deny_unknown_fields)]
-pub struct Update {
+pub(crate) struct Update {
     /// Applies only if the operands start with one of these, such as `"mod tidy|vendor"`. A word may hold `*`.
     pub only: Vec<String>,
     /// Does not apply if an operand matches one of these.
@@ -183,7 +183,7 @@ impl Default for Update {
 /// Where a database client finds its statements, beside its input.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct QueryUse {
+pub(crate) struct QueryUse {
     pub options: Options,
     /// Options that name a file of statements.
     pub scripts: Options,
@@ -195,7 +195,7 @@ pub struct QueryUse {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-pub enum Prints {
+pub(crate) enum Prints {
     #[default]
     Unknown,
     /// Its input or the files that it reads, whole or in part.
@@ -233,14 +233,14 @@ impl Family {
 
 /// Built-in descriptions are decoded only when a command names their program.
 #[derive(Debug, Default)]
-pub struct Catalogue {
+pub(crate) struct Catalogue {
     added: Vec<Rc<Program>>,
     families: RefCell<HashMap<String, Rc<Family>>>,
 }
 
 impl Catalogue {
     /// Built-in descriptions come first, so an added one cannot blind the engine to a program.
-    pub fn with(added: impl IntoIterator<Item = Program>) -> Self {
+    pub(crate) fn with(added: impl IntoIterator<Item = Program>) -> Self {
         Self { added: added.into_iter().map(Rc::new).collect(), ..Self::default() }
     }
 

@@ -109,7 +109,7 @@ const GIT_READERS: &[&str] = &[
 
 impl Analysis {
     /// Whether the call is known to leave every file and every ref as it is.
-    pub fn only_reads(&self) -> bool {
+    pub(crate) fn only_reads(&self) -> bool {
         self.limit.is_none() && self.effects.iter().all(Effect::only_reads)
     }
 }

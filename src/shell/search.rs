@@ -6,7 +6,7 @@ use super::{Action, Call, braces};
 
 #[derive(Clone, Debug, Default)]
 #[expect(clippy::struct_excessive_bools, reason = "each is an independent option of the search")]
-pub struct Search {
+pub(crate) struct Search {
     /// Absolute, unless they start with unknown text.
     pub(crate) roots: Vec<Word>,
     /// Regular expressions for the lines that it prints. Empty where they are unknown, or it prints only names.

@@ -5,7 +5,7 @@ use std::fmt;
 
 /// Stands for text that cannot be known. It is a private-use character so that it survives being
 /// pasted into a nested command line and parsed again.
-pub const UNKNOWN: char = '\u{f8f0}';
+pub(crate) const UNKNOWN: char = '\u{f8f0}';
 /// Stands for text that came from the network.
 pub(super) const DOWNLOADED: char = '\u{f8f1}';
 /// Unknown text that is a version of a file from git's history.
@@ -17,7 +17,7 @@ pub(super) const SEPARATOR: char = '\u{f8f2}';
 
 /// An argument, a variable's value, or the content of a pipe.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Word {
+pub(crate) struct Word {
     pub text: String,
     /// Whether `text` is a pattern that stands for the paths it matches.
     pub glob: bool,
@@ -25,11 +25,11 @@ pub struct Word {
 
 impl Word {
     /// Whether a part of this word could be more than one thing: it is unknown, or a pattern.
-    pub fn leaves_open(&self, part: &str) -> bool {
+    pub(crate) fn leaves_open(&self, part: &str) -> bool {
         !is_known(part) || (self.glob && crate::text::wildcard::is_pattern(part))
     }
 
-    pub fn literal(text: impl Into<String>) -> Self {
+    pub(crate) fn literal(text: impl Into<String>) -> Self {
         Self { text: text.into(), glob: false }
     }
 
@@ -79,12 +79,12 @@ impl Word {
     }
 }
 
-pub fn is_known(text: &str) -> bool {
+pub(crate) fn is_known(text: &str) -> bool {
     text.is_ascii() || !text.contains([UNKNOWN, DOWNLOADED])
 }
 
 /// `text` with the markers spelled out.
-pub fn shown(text: &str) -> Cow<'_, str> {
+pub(crate) fn shown(text: &str) -> Cow<'_, str> {
     if text.is_ascii() {
         return Cow::Borrowed(text);
     }

@@ -11,7 +11,8 @@ use std::time::{Duration, Instant, SystemTime};
 use super::standing::Standings;
 use super::{Changes, Narration};
 use crate::error::Result;
-use crate::git::{Fingerprint, Git, Repo, Status};
+use crate::git::{Git, Repo, Status};
+use crate::model::{CommitId, Fingerprint};
 use crate::project::Project;
 use crate::{text, verify};
 
@@ -25,8 +26,8 @@ const STIRRED_FOR: Duration = Duration::from_secs(2);
 const FORGOTTEN_AFTER: Duration = Duration::from_mins(5);
 
 #[derive(Default)]
-pub struct Checkouts {
-    seen: HashMap<(PathBuf, Option<String>), Seen>,
+pub(crate) struct Checkouts {
+    seen: HashMap<(PathBuf, Option<CommitId>), Seen>,
     pub(super) standings: Standings,
     /// Absent for a single snapshot, which may take its time.
     allowance: Option<Allowance>,
@@ -55,20 +56,20 @@ fn modified(path: &Path) -> Option<SystemTime> {
 
 impl Checkouts {
     /// For one snapshot after another.
-    pub fn rationed() -> Self {
+    pub(crate) fn rationed() -> Self {
         let allowance = Allowance { stirred: saved_up(MAX_SAVED, SHARE), quiet: Instant::now() };
         Self { allowance: Some(allowance), ..Self::default() }
     }
 
     /// Call it between snapshots.
-    pub fn forget_unwanted(&mut self) {
+    pub(crate) fn forget_unwanted(&mut self) {
         self.seen.retain(|_, seen| seen.wanted.elapsed() < FORGOTTEN_AFTER);
         self.standings.keep(|content| self.seen.values().any(|seen| seen.content == *content));
     }
 
     /// `None` if git cannot say.
     pub(super) fn look(&mut self, project: &Project, place: &Place<'_>) -> Option<Sight> {
-        let key = (place.checkout.to_owned(), place.base.map(str::to_owned));
+        let key = (place.checkout.to_owned(), place.base.cloned());
         let oldest =
             self.seen.values().filter(|seen| seen.wanted.elapsed() < STIRRED_FOR).map(|seen| seen.looked).min();
         let mut known = self.seen.remove(&key);
@@ -101,7 +102,7 @@ impl Checkouts {
 
 pub(super) struct Place<'a> {
     pub checkout: &'a Path,
-    pub base: Option<&'a str>,
+    pub base: Option<&'a CommitId>,
     /// Its writer's last call.
     pub activity: Option<SystemTime>,
     /// In a checkout that others share, changes at other times are not this writer's.

@@ -6,7 +6,7 @@ use super::checkouts::{Place, Sight};
 use super::sessions::{Survey, short_name};
 use super::{Agent, Changes, Checkouts, Need, NeedKind, Phase, Progress, Role, Room, Status, command};
 use crate::error::Result;
-use crate::store::{TaskRecord, TaskStatus, Worktree};
+use crate::model::{TaskRecord, TaskStatus, Worktree};
 use crate::{review, text, verify, worktree};
 
 /// A hook speaks before its tool writes.
@@ -123,7 +123,7 @@ impl Desk<'_> {
             }
             _ => return None,
         };
-        Some(Place { checkout, base: base.map(String::as_str), activity: candidate.seen, during })
+        Some(Place { checkout, base, activity: candidate.seen, during })
     }
 
     fn inspect(&self) -> String {

@@ -13,21 +13,21 @@ mod stay;
 use std::path::Path;
 use std::time::SystemTime;
 
-pub use self::checkouts::Checkouts;
-pub use self::model::*;
+pub(crate) use self::checkouts::Checkouts;
+pub(crate) use self::model::*;
 use crate::error::Result;
 use crate::project::Project;
 use crate::text;
 
 /// What a repository holds, as far as that shows without git.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Glance {
+pub(crate) struct Glance {
     pub has_rooms: bool,
     pub last_activity: i64,
 }
 
 impl Repository {
-    pub fn at(root: &Path) -> Self {
+    pub(crate) fn at(root: &Path) -> Self {
         Self {
             id: text::short_hash(root.as_os_str().as_encoded_bytes(), 12),
             name: root.file_name().unwrap_or_default().to_string_lossy().into_owned(),
@@ -39,11 +39,11 @@ impl Repository {
 }
 
 impl Snapshot {
-    pub fn at(now: i64) -> Self {
+    pub(crate) fn at(now: i64) -> Self {
         Self { generated_at: now, ..Self::default() }
     }
 
-    pub fn add(&mut self, project: &Project, checkouts: &mut Checkouts) -> Result<()> {
+    pub(crate) fn add(&mut self, project: &Project, checkouts: &mut Checkouts) -> Result<()> {
         let (mut repository, now) = (Repository::at(project.repo.root()), self.generated_at);
         let mut rooms = Vec::new();
         if project.has_store() {
@@ -62,7 +62,7 @@ impl Snapshot {
     }
 }
 
-pub fn glance(project: &Project, now: i64) -> Result<Glance> {
+pub(crate) fn glance(project: &Project, now: i64) -> Result<Glance> {
     if !project.has_store() {
         return Ok(Glance::default());
     }

@@ -2,12 +2,12 @@
 
 use serde::Serialize;
 
+use crate::model::{ReviewStatus, TaskId, TaskStatus, VerifyStatus, WorktreeName};
 use crate::run::Stage;
-use crate::store::{Outcome, ReviewStatus, TaskId, TaskStatus};
 
 #[derive(Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Snapshot {
+pub(crate) struct Snapshot {
     pub generated_at: i64,
     pub repositories: Vec<Repository>,
     pub rooms: Vec<Room>,
@@ -15,20 +15,20 @@ pub struct Snapshot {
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Repository {
+pub(crate) struct Repository {
     pub id: String,
     pub name: String,
     pub path: String,
     /// Why it could not be read.
     pub problem: Option<String>,
     /// Those that a person made, which have no room.
-    pub own_worktrees: Vec<String>,
+    pub own_worktrees: Vec<WorktreeName>,
 }
 
 /// A session, or a run with its team.
 #[derive(Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Room {
+pub(crate) struct Room {
     pub id: String,
     pub repository_id: String,
     pub repository: String,
@@ -37,7 +37,7 @@ pub struct Room {
     pub title: Option<String>,
     pub task_id: Option<TaskId>,
     pub harness: String,
-    pub worktree: Option<String>,
+    pub worktree: Option<WorktreeName>,
     #[serde(flatten)]
     pub progress: Progress,
     pub status: Status,
@@ -51,14 +51,14 @@ pub struct Room {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Kind {
+pub(crate) enum Kind {
     #[default]
     Session,
     Run,
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize)]
-pub struct Progress {
+pub(crate) struct Progress {
     pub phase: Phase,
     pub criteria: Criteria,
     pub verify: Option<Mark>,
@@ -66,14 +66,14 @@ pub struct Progress {
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize)]
-pub struct Criteria {
+pub(crate) struct Criteria {
     pub passed: usize,
     pub total: usize,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Phase {
+pub(crate) enum Phase {
     Planning,
     Implementing,
     Verifying,
@@ -85,7 +85,7 @@ pub enum Phase {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
-pub enum Mark {
+pub(crate) enum Mark {
     Pass,
     Fail,
     Unknown,
@@ -95,7 +95,7 @@ pub enum Mark {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Status {
+pub(crate) enum Status {
     Working,
     #[default]
     Idle,
@@ -109,7 +109,7 @@ pub enum Status {
 
 /// What waits for a person.
 #[derive(Debug, Serialize)]
-pub struct Need {
+pub(crate) struct Need {
     pub kind: NeedKind,
     pub text: String,
     pub command: Option<String>,
@@ -117,7 +117,7 @@ pub struct Need {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum NeedKind {
+pub(crate) enum NeedKind {
     Question,
     Blocked,
     Unverified,
@@ -125,14 +125,14 @@ pub enum NeedKind {
 
 #[derive(Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Agent {
+pub(crate) struct Agent {
     pub id: String,
     pub name: String,
     pub harness: String,
     pub role: Role,
     pub phase: Phase,
     pub status: Status,
-    pub worktree: Option<String>,
+    pub worktree: Option<WorktreeName>,
     pub task_id: Option<TaskId>,
     #[serde(flatten)]
     pub changes: Changes,
@@ -141,7 +141,7 @@ pub struct Agent {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Role {
+pub(crate) enum Role {
     #[default]
     Agent,
     Coordinator,
@@ -152,7 +152,7 @@ pub enum Role {
 
 #[derive(Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Changes {
+pub(crate) struct Changes {
     pub narration: Option<Narration>,
     /// The newest few.
     pub changed_paths: Vec<String>,
@@ -161,14 +161,14 @@ pub struct Changes {
 
 #[derive(Debug, Serialize)]
 #[serde(tag = "kind", content = "path", rename_all = "lowercase")]
-pub enum Narration {
+pub(crate) enum Narration {
     Docs(String),
     Tests(String),
     File(String),
 }
 
 #[derive(Debug, Serialize)]
-pub struct TaskLine {
+pub(crate) struct TaskLine {
     pub id: TaskId,
     pub title: String,
     pub status: TaskStatus,
@@ -189,12 +189,12 @@ impl From<Stage> for Phase {
     }
 }
 
-impl From<Outcome> for Mark {
-    fn from(outcome: Outcome) -> Self {
+impl From<VerifyStatus> for Mark {
+    fn from(outcome: VerifyStatus) -> Self {
         match outcome {
-            Outcome::Pass => Self::Pass,
-            Outcome::Unknown => Self::Unknown,
-            Outcome::Fail => Self::Fail,
+            VerifyStatus::Pass => Self::Pass,
+            VerifyStatus::Unknown => Self::Unknown,
+            VerifyStatus::Fail => Self::Fail,
         }
     }
 }

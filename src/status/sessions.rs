@@ -8,9 +8,9 @@ use super::stay::{Hold, Times};
 use super::{Checkouts, Need, NeedKind, Role, Room, Status, TaskLine, command, seconds};
 use crate::error::Result;
 use crate::harness::Harness;
+use crate::model::{Session, SessionId, TaskStatus, Worktree, WorktreeName};
 use crate::project::Project;
 use crate::session::{Presence, Sign};
-use crate::store::{Session, SessionId, TaskStatus, Worktree};
 use crate::text;
 
 const MAX_TASKS: usize = 30;
@@ -103,7 +103,7 @@ impl Survey<'_> {
         room.commands.extend(reply);
 
         let store = self.project.store()?;
-        let is_handed_over = |name: &String| {
+        let is_handed_over = |name: &WorktreeName| {
             worktrees.iter().all(|own| own.name != *name) && store.worktree(name).is_ok_and(|found| found.is_some())
         };
         let mut tasks = store.session_tasks(id)?;

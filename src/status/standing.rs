@@ -4,9 +4,8 @@ use std::collections::HashMap;
 
 use super::{Criteria, Mark, Phase, Progress};
 use crate::error::Result;
-use crate::git::Fingerprint;
+use crate::model::{Fingerprint, TaskRecord, TaskStatus, VerifyStatus};
 use crate::project::Project;
-use crate::store::{Outcome, TaskRecord, TaskStatus};
 use crate::task::{Proof, Reviewed, Standing};
 use crate::text::{self, json};
 use crate::verify::Subject;
@@ -43,14 +42,14 @@ impl Standings {
 
 fn judge(project: &Project, record: &TaskRecord, content: &Fingerprint) -> Result<Judged> {
     let (id, subject) =
-        (&record.task.id, Subject::of(project, &record.checkout, content.clone(), record.base.as_deref())?);
+        (&record.task.id, Subject::of(project, &record.checkout, content.clone(), record.base.as_ref())?);
     let (proof, reviewed) = (Proof::on(project, record, &subject)?, Reviewed::on(project, record, &subject)?);
     let found = subject.selected.iter().map(|verifier| subject.evidence(verifier)).collect::<Result<Vec<_>>>()?;
     let verify = match proof.0.iter().max() {
         Some(Standing::Proven) => Some(Mark::Pass),
         Some(Standing::Waived(_)) => Some(Mark::Waived),
         Some(Standing::Failed(_)) => Some(Mark::Fail),
-        _ => found.iter().flatten().any(|evidence| evidence.status == Outcome::Unknown).then_some(Mark::Unknown),
+        _ => found.iter().flatten().any(|evidence| evidence.status == VerifyStatus::Unknown).then_some(Mark::Unknown),
     };
     let review = match reviewed {
         Reviewed::Attested { .. } => Some(Mark::Pass),

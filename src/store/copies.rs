@@ -10,7 +10,7 @@ use crate::error::Result;
 
 impl Store {
     /// Whether SQLite finds a file broken. One that is busy or out of reach is not known to be.
-    pub fn is_damaged(file: &Path) -> bool {
+    pub(crate) fn is_damaged(file: &Path) -> bool {
         let verdict = Connection::open_with_flags(file, OpenFlags::SQLITE_OPEN_READ_WRITE).and_then(|connection| {
             connection.busy_timeout(BUSY_TIMEOUT)?;
             connection.query_row("PRAGMA quick_check(1)", [], |row| row.get::<_, String>(0))
@@ -24,16 +24,16 @@ impl Store {
     }
 
     /// The same in each copy of this store, and in no other store.
-    pub fn identity(&self) -> Result<String> {
+    pub(crate) fn identity(&self) -> Result<String> {
         Ok(self.one("SELECT id FROM identity", [], |row| row.get(0))?.unwrap_or_default())
     }
 
-    pub fn was_written(&self) -> bool {
+    pub(crate) fn was_written(&self) -> bool {
         self.connection.total_changes() > 0
     }
 
     /// Replaces the database in `file` with this one, in one transaction.
-    pub fn copy_to(&self, file: &Path) -> Result<()> {
+    pub(crate) fn copy_to(&self, file: &Path) -> Result<()> {
         self.try_copy_to(file).map_err(|cause| unavailable(file, &cause))
     }
 

@@ -1,9 +1,9 @@
 //! One SQLite file for all worktrees of a repository. All SQL is in this module.
 
-pub mod assay;
+pub(crate) mod assay;
+mod columns;
 mod copies;
 mod evidence;
-mod kinds;
 mod reviews;
 mod runs;
 mod sessions;
@@ -21,16 +21,9 @@ use rusqlite::types::Type;
 use rusqlite::{Connection, ErrorCode, Params, Row};
 use serde::de::DeserializeOwned;
 
-pub use self::evidence::{Evidence, Outcome};
-use self::kinds::{id_type, word_type};
-pub use self::reviews::{Review, ReviewSession, ReviewStatus};
-pub use self::runs::{RunEvent, RunId, RunRow};
-pub use self::sessions::{Background, Baseline, Excuse, GateMemory, Session, SessionId, Watched};
-pub use self::tasks::{Criterion, Task, TaskId, TaskRecord, TaskStatus, Waiver};
-pub use self::worktrees::{Conflict, Worktree};
 use crate::error::{Code, Error, Result, bail};
 
-pub const FILE: &str = "store.db";
+pub(crate) const FILE: &str = "store.db";
 
 /// Append only: entry N takes a store from version N to N + 1.
 const MIGRATIONS: &[&str] = &[
@@ -43,17 +36,17 @@ const MIGRATIONS: &[&str] = &[
 
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
 
-pub struct Store {
+pub(crate) struct Store {
     connection: Connection,
     path: PathBuf,
 }
 
 impl Store {
-    pub fn open(state_dir: &Path) -> Result<Self> {
+    pub(crate) fn open(state_dir: &Path) -> Result<Self> {
         Self::open_file(state_dir.join(FILE))
     }
 
-    pub fn open_file(path: PathBuf) -> Result<Self> {
+    pub(crate) fn open_file(path: PathBuf) -> Result<Self> {
         // SQLite would make it world-readable. Where this fails, opening gives the better error.
         drop(File::options().write(true).create_new(true).mode(0o600).open(&path));
         let connection = Connection::open(&path).map_err(|cause| unavailable(&path, &cause))?;
@@ -99,7 +92,7 @@ impl Store {
     }
 
     /// Forgets the evidence, the runs and the sessions from before a time, and all but the newest evidence.
-    pub fn prune(&self, before: i64) -> Result<()> {
+    pub(crate) fn prune(&self, before: i64) -> Result<()> {
         const MAX_EVIDENCE: i64 = 5000;
         self.execute(
             "DELETE FROM evidence WHERE recorded_at < ? OR rowid <= (SELECT max(rowid) FROM evidence) - ?",
@@ -113,7 +106,7 @@ impl Store {
     }
 
     /// Reads every page, to find damage that ordinary use has not met yet.
-    pub fn check(&self) -> Result<()> {
+    pub(crate) fn check(&self) -> Result<()> {
         let verdict = self.all("PRAGMA quick_check(1)", [], |row| row.get::<_, String>(0))?.concat();
         let damage = || {
             rusqlite::Error::SqliteFailure(
@@ -125,7 +118,7 @@ impl Store {
     }
 
     /// Runs `work` with the write lock held; all of it takes effect or none. Inside another, it is part of that.
-    pub fn transaction<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    pub(crate) fn transaction<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         if !self.connection.is_autocommit() {
             return work();
         }
@@ -168,7 +161,7 @@ fn unavailable(path: &Path, cause: &rusqlite::Error) -> Error {
 }
 
 /// Seconds since the epoch, as the store keeps time.
-pub fn now() -> i64 {
+pub(crate) fn now() -> i64 {
     jiff::Timestamp::now().as_second()
 }
 

@@ -1,32 +1,12 @@
-//! Runs and their events. The feature owns the shapes of a run's charter and machine.
+//! Runs and their events.
 
 use rusqlite::{Row, params};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{SessionId, Store, id_type, json_column, json_text, now};
+use super::{Store, json_column, json_text, now};
 use crate::error::Result;
-
-id_type! {
-    /// Names a run within one repository. Its workers' sessions are this, or this, a slash and a subtask's key.
-    RunId
-}
-
-#[derive(Clone, Debug)]
-pub struct RunRow<C, M> {
-    pub id: RunId,
-    pub session_id: Option<SessionId>,
-    pub charter: C,
-    pub machine: M,
-    pub updated_at: i64,
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct RunEvent {
-    pub number: i64,
-    pub time: i64,
-    pub text: String,
-}
+use crate::model::{RunEvent, RunId, RunRow, SessionId};
 
 fn read<C: DeserializeOwned, M: DeserializeOwned>(row: &Row<'_>) -> rusqlite::Result<RunRow<C, M>> {
     Ok(RunRow {
@@ -40,7 +20,7 @@ fn read<C: DeserializeOwned, M: DeserializeOwned>(row: &Row<'_>) -> rusqlite::Re
 
 impl Store {
     /// Gives it the next id that `is_free` accepts. Call it in a transaction.
-    pub fn insert_run(
+    pub(crate) fn insert_run(
         &self,
         session: Option<&SessionId>,
         charter: &impl Serialize,
@@ -48,7 +28,7 @@ impl Store {
         is_free: impl Fn(&RunId) -> bool,
     ) -> Result<RunId> {
         let last = self.one("SELECT coalesce(max(number), 0) FROM runs", [], |row| row.get::<_, i64>(0))?.unwrap_or(0);
-        let id = |number: i64| RunId(format!("run-{number}"));
+        let id = |number: i64| RunId::from(format!("run-{number}"));
         let number = (last + 1..i64::MAX).find(|&number| is_free(&id(number))).unwrap_or(last);
         self.execute(
             "INSERT INTO runs (number, id, session_id, charter, machine, updated_at) VALUES (?, ?, ?, ?, ?, ?)",
@@ -57,49 +37,49 @@ impl Store {
         .map(|_| id(number))
     }
 
-    pub fn run<C: DeserializeOwned, M: DeserializeOwned>(&self, id: &RunId) -> Result<Option<RunRow<C, M>>> {
+    pub(crate) fn run<C: DeserializeOwned, M: DeserializeOwned>(&self, id: &RunId) -> Result<Option<RunRow<C, M>>> {
         self.one("SELECT * FROM runs WHERE id = ?", [id], read)
     }
 
-    pub fn run_machine<M: DeserializeOwned>(&self, id: &RunId) -> Result<Option<M>> {
+    pub(crate) fn run_machine<M: DeserializeOwned>(&self, id: &RunId) -> Result<Option<M>> {
         self.one("SELECT machine FROM runs WHERE id = ?", [id], |row| json_column(row, "machine"))
     }
 
     /// Those that can go on, and those that ended since a time. Oldest first.
-    pub fn run_ids(&self, since: i64) -> Result<Vec<RunId>> {
+    pub(crate) fn run_ids(&self, since: i64) -> Result<Vec<RunId>> {
         self.all("SELECT id FROM runs WHERE NOT ended OR updated_at >= ? ORDER BY number", [since], |row| row.get(0))
     }
 
-    pub fn open_runs_of(&self, session: &SessionId) -> Result<Vec<RunId>> {
+    pub(crate) fn open_runs_of(&self, session: &SessionId) -> Result<Vec<RunId>> {
         self.all("SELECT id FROM runs WHERE session_id = ? AND NOT ended", [session], |row| row.get(0))
     }
 
     /// Whether the session is a worker of a run that can go on.
-    pub fn works_for_open_run(&self, session: &SessionId) -> Result<bool> {
+    pub(crate) fn works_for_open_run(&self, session: &SessionId) -> Result<bool> {
         let id = session.as_str().split('/').next();
         Ok(self.one("SELECT 1 FROM runs WHERE id = ? AND NOT ended", [id], |_| Ok(()))?.is_some())
     }
 
-    pub fn set_run_machine(&self, id: &RunId, machine: &impl Serialize, ended: bool) -> Result<()> {
+    pub(crate) fn set_run_machine(&self, id: &RunId, machine: &impl Serialize, ended: bool) -> Result<()> {
         let sql = "UPDATE runs SET machine = ?, ended = ?, updated_at = ? WHERE id = ?";
         self.execute(sql, params![json_text(machine), ended, now(), id]).map(drop)
     }
 
-    pub fn set_run_charter(&self, id: &RunId, charter: &impl Serialize) -> Result<()> {
+    pub(crate) fn set_run_charter(&self, id: &RunId, charter: &impl Serialize) -> Result<()> {
         self.execute("UPDATE runs SET charter = ? WHERE id = ?", params![json_text(charter), id]).map(drop)
     }
 
-    pub fn delete_run(&self, id: &RunId) -> Result<()> {
+    pub(crate) fn delete_run(&self, id: &RunId) -> Result<()> {
         self.execute("DELETE FROM run_events WHERE run_id = ?", [id])?;
         self.execute("DELETE FROM runs WHERE id = ?", [id]).map(drop)
     }
 
-    pub fn add_run_event(&self, id: &RunId, text: &str) -> Result<()> {
+    pub(crate) fn add_run_event(&self, id: &RunId, text: &str) -> Result<()> {
         self.execute("INSERT INTO run_events (run_id, time, text) VALUES (?, ?, ?)", params![id, now(), text]).map(drop)
     }
 
     /// The events after the one with this number.
-    pub fn run_events(&self, id: &RunId, after: i64) -> Result<Vec<RunEvent>> {
+    pub(crate) fn run_events(&self, id: &RunId, after: i64) -> Result<Vec<RunEvent>> {
         let sql = "SELECT number, time, text FROM run_events WHERE run_id = ? AND number > ? ORDER BY number";
         self.all(sql, params![id, after], |row| {
             Ok(RunEvent { number: row.get(0)?, time: row.get(1)?, text: row.get(2)? })

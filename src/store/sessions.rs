@@ -1,88 +1,11 @@
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use rusqlite::{Row, params};
-use serde::{Deserialize, Serialize};
 
-use super::{Store, TaskId, id_type, json_column, json_text, path_bytes, path_column};
+use super::{Store, json_column, json_text, path_bytes, path_column};
 use crate::error::Result;
-use crate::git::{Fingerprint, ReflogMark};
-
-id_type! {
-    /// The harness's own id for one conversation.
-    SessionId
-}
-
-#[derive(Clone, Debug)]
-pub struct Session {
-    pub id: SessionId,
-    pub harness: String,
-    pub checkout: PathBuf,
-    pub started_at: i64,
-    pub start_head: Option<String>,
-    /// Absent while nothing watches stops.
-    pub baseline: Option<Baseline>,
-    pub gate: GateMemory,
-}
-
-/// The state of a checkout that is not the session's doing.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Baseline {
-    pub content: Fingerprint,
-    pub head: Option<String>,
-    pub reflog: ReflogMark,
-    /// The commits that the session made. Leaving their branch and coming back does not make them someone else's.
-    #[serde(default)]
-    pub own_commits: Vec<String>,
-}
-
-/// A checkout whose changes are measured against a baseline.
-#[derive(Clone, Debug)]
-pub struct Watched {
-    pub checkout: PathBuf,
-    pub baseline: Baseline,
-}
-
-/// Why one stop may pass without proof.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub enum Excuse {
-    /// The agent has a question.
-    Pause(String),
-    /// A person said so.
-    Permit,
-}
-
-/// What the gate remembers between stops: harnesses do not count its blocks reliably.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct GateMemory {
-    /// From the start of a turn until a stop passes: the session may have changes to answer for.
-    pub unsettled: bool,
-    /// A digest of content, tasks and evidence at the last block.
-    pub progress: String,
-    pub blocks_without_progress: u32,
-    pub blocks_this_turn: u32,
-    /// The content on which the gate let go.
-    pub released: Option<String>,
-    pub excuse: Option<Excuse>,
-    /// The session's first baseline was lost with the store, so what it did before the second is unknown.
-    pub lost_baseline: bool,
-    pub background: Background,
-}
-
-/// What the commands that a session leaves running may have done between its turns.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub enum Background {
-    #[default]
-    Quiet,
-    /// Some were running at the last stop.
-    Running,
-    /// Files changed while they ran, and nobody can know whether they or the person did that.
-    MayHaveWritten,
-}
+use crate::model::{GateMemory, Session, SessionId, TaskId, Watched};
 
 fn read(row: &Row<'_>) -> rusqlite::Result<Session> {
     Ok(Session {
@@ -98,7 +21,7 @@ fn read(row: &Row<'_>) -> rusqlite::Result<Session> {
 
 impl Store {
     /// Records a session once: resuming it, or a racing hook, keeps the first start.
-    pub fn insert_session(&self, session: &Session) -> Result<()> {
+    pub(crate) fn insert_session(&self, session: &Session) -> Result<()> {
         let Session { id, harness, checkout, started_at, start_head, baseline, gate } = session;
         self.execute(
             "INSERT INTO sessions (id, harness, checkout, started_at, start_head, baseline, gate, started_nanoseconds)
@@ -118,12 +41,12 @@ impl Store {
         .map(drop)
     }
 
-    pub fn session(&self, id: &SessionId) -> Result<Option<Session>> {
+    pub(crate) fn session(&self, id: &SessionId) -> Result<Option<Session>> {
         self.one("SELECT * FROM sessions WHERE id = ?", [id], read)
     }
 
     /// The two sessions that last started in a checkout, newest first.
-    pub fn latest_sessions(&self, checkout: &Path) -> Result<Vec<Session>> {
+    pub(crate) fn latest_sessions(&self, checkout: &Path) -> Result<Vec<Session>> {
         self.all(
             "SELECT * FROM sessions WHERE checkout = ? ORDER BY started_at DESC LIMIT 2",
             [path_bytes(checkout)],
@@ -133,7 +56,7 @@ impl Store {
 
     /// Each session that a hook, a task or a worktree knows, but for the workers of runs, in a lasting order.
     /// With each, whether the gate let it go unverified.
-    pub fn sessions_but_workers(&self) -> Result<Vec<(SessionId, bool)>> {
+    pub(crate) fn sessions_but_workers(&self) -> Result<Vec<(SessionId, bool)>> {
         let sql = "WITH known (id) AS (
                 SELECT id FROM sessions UNION SELECT session_id FROM worktrees WHERE session_id IS NOT NULL
                 UNION SELECT session_id FROM tasks JOIN attachments ON task_id = tasks.id WHERE status = 'active')
@@ -143,13 +66,13 @@ impl Store {
     }
 
     /// The other checkouts in which a session has worked, apart from our worktrees.
-    pub fn visits(&self, id: &SessionId) -> Result<Vec<Watched>> {
+    pub(crate) fn visits(&self, id: &SessionId) -> Result<Vec<Watched>> {
         self.all("SELECT * FROM visits WHERE session_id = ?", [id], |row| {
             Ok(Watched { checkout: path_column(row, "checkout")?, baseline: json_column(row, "baseline")? })
         })
     }
 
-    pub fn set_baseline(&self, id: &SessionId, Watched { checkout, baseline }: &Watched) -> Result<()> {
+    pub(crate) fn set_baseline(&self, id: &SessionId, Watched { checkout, baseline }: &Watched) -> Result<()> {
         let (checkout, baseline) = (path_bytes(checkout), json_text(baseline));
         let values = params![baseline, id, checkout];
         if self.execute("UPDATE sessions SET baseline = ? WHERE id = ? AND checkout = ?", values)? == 0 {
@@ -160,7 +83,7 @@ impl Store {
 
     /// When the work on a task began: at its creation, or at the start of a session that took it.
     /// With no task, when the latest session in the checkout started.
-    pub fn work_began(&self, task: Option<&TaskId>, checkout: &Path) -> Result<Option<SystemTime>> {
+    pub(crate) fn work_began(&self, task: Option<&TaskId>, checkout: &Path) -> Result<Option<SystemTime>> {
         let sql =
             "WITH starts AS (SELECT id, checkout, started_at * 1000000000 + started_nanoseconds AS time FROM sessions)
             SELECT min(time) FROM (
@@ -171,7 +94,7 @@ impl Store {
         Ok(time.map(|nanoseconds| UNIX_EPOCH + Duration::from_nanos(nanoseconds.unsigned_abs())))
     }
 
-    pub fn set_gate_memory(&self, id: &SessionId, memory: &GateMemory) -> Result<()> {
+    pub(crate) fn set_gate_memory(&self, id: &SessionId, memory: &GateMemory) -> Result<()> {
         self.execute("UPDATE sessions SET gate = ? WHERE id = ?", params![json_text(memory), id]).map(drop)
     }
 }

@@ -4,20 +4,19 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use crate::agent::Outage;
 use crate::error::Result;
-use crate::git::{Fingerprint, Git};
+use crate::git::Git;
+use crate::model::{Fingerprint, Outage, Review, ReviewSession, ReviewStatus, TaskId, TaskRecord, TaskStatus};
 use crate::project::Project;
-use crate::store::{Review, ReviewSession, ReviewStatus, TaskId, TaskRecord, TaskStatus};
 use crate::verify::Subject;
 use crate::{fs, text};
 
 /// After this many failed reviews of one task, a person decides.
-pub const MAX_FAILED_REVIEWS: usize = 3;
+pub(crate) const MAX_FAILED_REVIEWS: usize = 3;
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(tag = "state", rename_all = "kebab-case", rename_all_fields = "camelCase")]
-pub enum Reviewed {
+pub(crate) enum Reviewed {
     /// No reviewer is configured.
     NotRequired,
     Attested {
@@ -36,7 +35,7 @@ pub enum Reviewed {
 }
 
 impl Reviewed {
-    pub fn on(project: &Project, record: &TaskRecord, subject: &Subject<'_>) -> Result<Self> {
+    pub(crate) fn on(project: &Project, record: &TaskRecord, subject: &Subject<'_>) -> Result<Self> {
         if project.config.reviewers().is_empty() {
             return Ok(Self::NotRequired);
         }
@@ -62,7 +61,7 @@ impl Reviewed {
     }
 
     /// For a task that was completed on a passed review.
-    pub fn at_completion(project: &Project, record: &TaskRecord) -> Result<Option<Self>> {
+    pub(crate) fn at_completion(project: &Project, record: &TaskRecord) -> Result<Option<Self>> {
         let passed =
             project.store()?.reviews(&record.task.id)?.into_iter().find(|review| review.status == ReviewStatus::Pass);
         let passed = passed.filter(|_| record.status == TaskStatus::Complete && record.waiver.is_none());
@@ -70,7 +69,7 @@ impl Reviewed {
     }
 
     /// What is missing, and the one thing to do about it.
-    pub fn gap(&self, task: &TaskId) -> Option<(String, String)> {
+    pub(crate) fn gap(&self, task: &TaskId) -> Option<(String, String)> {
         let review = format!("`agent-ops review --task {task} --yes`");
         let waive = format!("`agent-ops task waive --task {task} --reason TEXT`");
         Some(match self {
@@ -95,36 +94,36 @@ impl Reviewed {
     }
 
     /// What a pass leaves unsaid.
-    pub fn caveat(&self) -> Option<String> {
+    pub(crate) fn caveat(&self) -> Option<String> {
         let Self::Attested { not_inspected } = self else { return None };
         let names = text::clip(&not_inspected.join(", "), 300).into_owned();
         (!not_inspected.is_empty()).then(|| format!("It was no full review: nobody inspected {names}."))
     }
 
     /// Whether the agent can do nothing more about it.
-    pub fn is_beyond_the_agent(&self) -> bool {
+    pub(crate) fn is_beyond_the_agent(&self) -> bool {
         matches!(self, Self::NotRun { .. } | Self::Disputed)
     }
 }
 
-pub fn is_disputed(reviews: &[Review]) -> bool {
+pub(crate) fn is_disputed(reviews: &[Review]) -> bool {
     reviews.iter().filter(|review| review.status == ReviewStatus::Fail).count() >= MAX_FAILED_REVIEWS
 }
 
 /// The last of `reviews` that failed, unless one has passed since from the same base or from the task's own.
-pub fn standing_failure<'r>(reviews: &'r [Review], record: &TaskRecord) -> Option<&'r Review> {
+pub(crate) fn standing_failure<'r>(reviews: &'r [Review], record: &TaskRecord) -> Option<&'r Review> {
     let at = reviews.iter().position(|review| review.status == ReviewStatus::Fail)?;
     let answers =
         |later: &Review| later.status == ReviewStatus::Pass && [&reviews[at].base, &record.base].contains(&&later.base);
     (!reviews[..at].iter().any(answers)).then_some(&reviews[at])
 }
 
-pub fn report_path(project: &Project, session: &ReviewSession) -> PathBuf {
+pub(crate) fn report_path(project: &Project, session: &ReviewSession) -> PathBuf {
     project.keepsake_dir("reviews").join(&session.report)
 }
 
 /// A report's bytes, unless it is missing or was changed.
-pub fn intact_report(project: &Project, session: &ReviewSession) -> Option<Vec<u8>> {
+pub(crate) fn intact_report(project: &Project, session: &ReviewSession) -> Option<Vec<u8>> {
     fs::read(&report_path(project, session), 64 * fs::MIB).ok()?.filter(|bytes| text::sha256(bytes) == session.digest)
 }
 
@@ -135,12 +134,12 @@ fn intact_passes(project: &Project, content: &Fingerprint) -> Result<Vec<Review>
 }
 
 /// A task's passed reviews of one content, newest first.
-pub fn attestations(project: &Project, task: &TaskId, content: &Fingerprint) -> Result<Vec<Review>> {
+pub(crate) fn attestations(project: &Project, task: &TaskId, content: &Fingerprint) -> Result<Vec<Review>> {
     Ok(intact_passes(project, content)?.into_iter().filter(|review| review.task_id == *task).collect())
 }
 
 /// If passed reviews, end to end, lead from the subject's base to its content: the paths that they could not inspect.
-pub fn coverage(project: &Project, subject: &Subject<'_>) -> Result<Option<Vec<String>>> {
+pub(crate) fn coverage(project: &Project, subject: &Subject<'_>) -> Result<Option<Vec<String>>> {
     let start = subject.base_tree()?;
     let (mut ends, mut seen) = (vec![(subject.content.clone(), Vec::new())], Vec::new());
     while let Some((end, unread)) = ends.pop() {
@@ -170,12 +169,12 @@ fn spans_more(project: &Project, subject: &Subject<'_>, review: &Review) -> Resu
 }
 
 /// A clean rebase keeps the review: what was attested of the whole change `before` now holds for it `after`.
-pub fn carry_reviews(project: &Project, before: &Subject<'_>, after: &Subject<'_>) -> Result<()> {
+pub(crate) fn carry_reviews(project: &Project, before: &Subject<'_>, after: &Subject<'_>) -> Result<()> {
     let Some(not_inspected) = coverage(project, before)? else { return Ok(()) };
     let (store, base_tree) = (project.store()?, after.base_tree()?);
     let carried = |review: Review| Review {
         fingerprint: after.content.clone(),
-        base: after.base().map(str::to_owned),
+        base: after.base().cloned(),
         base_tree: base_tree.clone(),
         not_inspected: not_inspected.clone(),
         carried_from: review.carried_from.clone().or(Some(before.content.clone())),

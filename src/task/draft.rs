@@ -1,14 +1,14 @@
 //! Checks what `task create` was given, before anything is made.
 
 use crate::error::{Code, Result, bail};
+use crate::model::{Criterion, TaskId};
 use crate::project::Project;
-use crate::store::{Criterion, TaskId};
 use crate::text::{self, ID_RULE, json, secrets};
 
-pub const MAX_TEXT_BYTES: usize = 4096;
-pub const CRITERIA: std::ops::RangeInclusive<usize> = 2..=5;
+pub(crate) const MAX_TEXT_BYTES: usize = 4096;
+pub(crate) const CRITERIA: std::ops::RangeInclusive<usize> = 2..=5;
 
-pub struct Draft {
+pub(crate) struct Draft {
     pub(super) title: String,
     pub(super) criteria: Vec<Criterion>,
     pub(super) parent: Option<TaskId>,
@@ -16,7 +16,7 @@ pub struct Draft {
 
 impl Draft {
     /// Each criterion is plain text or a JSON object.
-    pub fn new(project: &Project, title: &str, criteria: &[String], parent: Option<TaskId>) -> Result<Self> {
+    pub(crate) fn new(project: &Project, title: &str, criteria: &[String], parent: Option<TaskId>) -> Result<Self> {
         match criteria.len() {
             count if CRITERIA.contains(&count) => {}
             0 | 1 => bail!(TaskInvalid, "A task needs two to five criteria. Add another `--criterion`."),
@@ -40,7 +40,7 @@ impl Draft {
     }
 
     /// For criteria that are text, whatever they look like, and that were counted already.
-    pub fn of_prose(title: &str, criteria: &[String], parent: Option<TaskId>) -> Result<Self> {
+    pub(crate) fn of_prose(title: &str, criteria: &[String], parent: Option<TaskId>) -> Result<Self> {
         let criteria = criteria.iter().zip(1..).map(|(text, number)| Ok(plain(number, prose("A criterion", text)?)));
         Ok(Self { title: prose("The title", title)?, criteria: criteria.collect::<Result<_>>()?, parent })
     }

@@ -7,24 +7,30 @@ mod proof;
 
 use std::collections::BTreeMap;
 
-pub use self::attestation::{
+pub(crate) use self::attestation::{
     Reviewed, attestations, carry_reviews, coverage, intact_report, is_disputed, report_path, standing_failure,
 };
-pub use self::draft::{CRITERIA, Draft, MAX_TEXT_BYTES};
-pub use self::overview::Overview;
-pub use self::proof::{Proof, Standing};
+pub(crate) use self::draft::{CRITERIA, Draft, MAX_TEXT_BYTES};
+pub(crate) use self::overview::Overview;
+pub(crate) use self::proof::{Proof, Standing};
 use crate::error::{Result, bail};
 use crate::git::Git;
+use crate::model::{SessionId, Task, TaskId, TaskRecord, TaskStatus, Waiver, Worktree};
 use crate::project::Project;
 use crate::session::{Caller, Presence};
-use crate::store::{self, SessionId, Task, TaskId, TaskRecord, TaskStatus, Waiver, Worktree};
+use crate::store;
 use crate::verify::{Subject, Weakening};
 
-pub const CREATE_COMMAND: &str =
+pub(crate) const CREATE_COMMAND: &str =
     "agent-ops task create --title \"TITLE\" --criterion \"FIRST CHECK\" --criterion \"SECOND CHECK\"";
 
 /// Records a task and attaches it to the caller's session. `worktree` is where its work will be.
-pub fn create(project: &Project, caller: &Caller, draft: Draft, worktree: Option<&Worktree>) -> Result<TaskRecord> {
+pub(crate) fn create(
+    project: &Project,
+    caller: &Caller,
+    draft: Draft,
+    worktree: Option<&Worktree>,
+) -> Result<TaskRecord> {
     let store = project.store()?;
     let checkout = worktree.map_or(&project.repo.checkout, |worktree| &worktree.path).clone();
     let session = caller.session().map(|id| store.session(id)).transpose()?.flatten();
@@ -62,7 +68,7 @@ pub fn create(project: &Project, caller: &Caller, draft: Draft, worktree: Option
     })
 }
 
-pub fn get(project: &Project, id: &TaskId) -> Result<TaskRecord> {
+pub(crate) fn get(project: &Project, id: &TaskId) -> Result<TaskRecord> {
     match project.store()?.task(id)? {
         Some(record) => Ok(record),
         None => bail!(TaskNotFound, "There is no task `{id}`. `agent-ops task status` lists the tasks."),
@@ -70,7 +76,7 @@ pub fn get(project: &Project, id: &TaskId) -> Result<TaskRecord> {
 }
 
 /// The session's attached task: its latest active one, or else its latest. In a worktree, those of that worktree come first.
-pub fn attached(project: &Project, caller: &Caller) -> Result<Option<TaskRecord>> {
+pub(crate) fn attached(project: &Project, caller: &Caller) -> Result<Option<TaskRecord>> {
     let Some(session) = caller.session() else { return Ok(None) };
     let tasks = project.store()?.session_tasks(session)?;
     Ok(tasks.into_iter().filter(|record| record.status != TaskStatus::Archived).max_by_key(|record| {
@@ -78,7 +84,7 @@ pub fn attached(project: &Project, caller: &Caller) -> Result<Option<TaskRecord>
     }))
 }
 
-pub fn attach(project: &Project, session: &SessionId, record: &TaskRecord) -> Result<()> {
+pub(crate) fn attach(project: &Project, session: &SessionId, record: &TaskRecord) -> Result<()> {
     require_active(record)?;
     let store = project.store()?;
     // What the session has committed since its baseline must not fall behind the base of a later task.
@@ -93,7 +99,7 @@ pub fn attach(project: &Project, session: &SessionId, record: &TaskRecord) -> Re
 }
 
 /// Makes a discarded task active again, for work in `worktree` or else in the caller's checkout.
-pub fn revive(project: &Project, record: TaskRecord, worktree: Option<&Worktree>) -> Result<TaskRecord> {
+pub(crate) fn revive(project: &Project, record: TaskRecord, worktree: Option<&Worktree>) -> Result<TaskRecord> {
     let store = project.store()?;
     let id = record.task.id.clone();
     store.transaction(|| {
@@ -104,19 +110,23 @@ pub fn revive(project: &Project, record: TaskRecord, worktree: Option<&Worktree>
 }
 
 /// What can be done with a discarded task.
-pub fn after_discard(id: &TaskId) -> String {
+pub(crate) fn after_discard(id: &TaskId) -> String {
     format!("Run `agent-ops task attach --task {id}` to do its work anew, or `agent-ops task archive --task {id}`.")
 }
 
 /// Attaches a task, which reopens the session's room.
-pub fn take(project: &Project, session: &SessionId, task: &TaskId) -> Result<()> {
+pub(crate) fn take(project: &Project, session: &SessionId, task: &TaskId) -> Result<()> {
     Presence::of(project, session).reopen();
     project.store()?.attach_task(session, task)
 }
 
 /// Marks a task complete if every criterion is proven or waived on the content as it is now.
 /// `notes` are `ID=REFERENCE`, and prove nothing.
-pub fn complete(project: &Project, mut record: TaskRecord, notes: &[String]) -> Result<(TaskRecord, Vec<Weakening>)> {
+pub(crate) fn complete(
+    project: &Project,
+    mut record: TaskRecord,
+    notes: &[String],
+) -> Result<(TaskRecord, Vec<Weakening>)> {
     if !record.status.is_live() {
         require_active(&record)?;
     }
@@ -161,12 +171,12 @@ pub fn complete(project: &Project, mut record: TaskRecord, notes: &[String]) -> 
 }
 
 /// A task that has been proven since it was waived does not complete as waived.
-pub fn needs_waiver(proof: &Proof, reviewed: &Reviewed) -> bool {
+pub(crate) fn needs_waiver(proof: &Proof, reviewed: &Reviewed) -> bool {
     proof.rests_on_waiver() || matches!(reviewed, Reviewed::Waived)
 }
 
 /// A person accepts the content as it is now, without proof.
-pub fn waive(project: &Project, record: TaskRecord, reason: &str) -> Result<TaskRecord> {
+pub(crate) fn waive(project: &Project, record: TaskRecord, reason: &str) -> Result<TaskRecord> {
     if !record.status.is_live() {
         require_active(&record)?;
     }
@@ -176,7 +186,7 @@ pub fn waive(project: &Project, record: TaskRecord, reason: &str) -> Result<Task
     project.store()?.update_task(&record, None).map(|()| record)
 }
 
-pub fn archive(project: &Project, record: TaskRecord) -> Result<TaskRecord> {
+pub(crate) fn archive(project: &Project, record: TaskRecord) -> Result<TaskRecord> {
     require_no_active_subtask(project, &record)?;
     let store = project.store()?;
     let failed_review = standing_failure(&store.reviews(&record.task.id)?, &record).is_some();
@@ -185,17 +195,17 @@ pub fn archive(project: &Project, record: TaskRecord) -> Result<TaskRecord> {
 }
 
 /// The tasks that were archived after a failed review, and whose work may live on in this one's.
-pub fn abandoned_near(project: &Project, record: &TaskRecord) -> Result<Vec<TaskRecord>> {
+pub(crate) fn abandoned_near(project: &Project, record: &TaskRecord) -> Result<Vec<TaskRecord>> {
     project.store()?.abandoned_tasks(record)
 }
 
 /// The text of a question with which an agent ends its turn.
-pub fn question(reason: &str) -> Result<String> {
+pub(crate) fn question(reason: &str) -> Result<String> {
     draft::prose("The reason", reason)
 }
 
 /// The one thing to do next for an active task, as far as its evidence says. [`Overview`] also knows its reviews.
-pub fn next_step(project: &Project, record: &TaskRecord, proof: &Proof) -> String {
+pub(crate) fn next_step(project: &Project, record: &TaskRecord, proof: &Proof) -> String {
     if proof.gap().is_some() {
         format!("Run `agent-ops verify --task {}`.", record.task.id)
     } else {
@@ -204,7 +214,7 @@ pub fn next_step(project: &Project, record: &TaskRecord, proof: &Proof) -> Strin
 }
 
 /// What follows once a task is verified and, where it must be, reviewed.
-pub fn after_proof(project: &Project, record: &TaskRecord) -> String {
+pub(crate) fn after_proof(project: &Project, record: &TaskRecord) -> String {
     let main = crate::text::quote_path(project.repo.root());
     match &record.worktree {
         Some(name) => format!("With everything committed, run `agent-ops worktree finish {name}` in {main}."),
@@ -212,7 +222,7 @@ pub fn after_proof(project: &Project, record: &TaskRecord) -> String {
     }
 }
 
-pub fn require_active(record: &TaskRecord) -> Result<()> {
+pub(crate) fn require_active(record: &TaskRecord) -> Result<()> {
     if record.status == TaskStatus::Discarded {
         let id = &record.task.id;
         bail!(

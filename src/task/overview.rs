@@ -4,12 +4,12 @@ use serde::Serialize;
 
 use super::{Proof, Reviewed, Standing, abandoned_near, next_step};
 use crate::error::Result;
+use crate::model::{TaskRecord, TaskStatus};
 use crate::project::Project;
-use crate::store::{TaskRecord, TaskStatus};
 use crate::verify::{Subject, Weakening};
 
 #[derive(Serialize)]
-pub struct Overview {
+pub(crate) struct Overview {
     pub record: TaskRecord,
     /// For a complete task, as they stood when it was completed. Absent for an archived one.
     pub criteria: Option<Proof>,
@@ -23,14 +23,14 @@ pub struct Overview {
 }
 
 impl Overview {
-    pub fn of(project: &Project, record: TaskRecord) -> Result<Self> {
+    pub(crate) fn of(project: &Project, record: TaskRecord) -> Result<Self> {
         let abandoned = abandoned_near(project, &record)?;
         Ok(Self { abandoned, ..Self::sharing(project, record, None)? })
     }
 
     /// Subtasks in the same checkout reuse the `parent`'s fingerprint, and leave weakened checks to it.
     fn sharing(project: &Project, record: TaskRecord, parent: Option<&Subject<'_>>) -> Result<Self> {
-        let (checkout, base) = (&record.checkout, record.base.as_deref());
+        let (checkout, base) = (&record.checkout, record.base.as_ref());
         let subject = match parent.filter(|parent| parent.checkout == *checkout) {
             _ if record.status != TaskStatus::Active || !checkout.exists() => None,
             Some(parent) => Some(Subject::of(project, checkout, parent.content.clone(), base)?),

@@ -3,14 +3,14 @@
 use serde::Serialize;
 
 use crate::error::Result;
+use crate::model::{Criterion, Evidence, TaskRecord, VerifyStatus};
 use crate::project::Project;
-use crate::store::{Criterion, Evidence, Outcome, TaskRecord};
 use crate::verify::Subject;
 
 /// Ordered from best to worst.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(tag = "state", content = "reason", rename_all = "lowercase")]
-pub enum Standing {
+pub(crate) enum Standing {
     Proven,
     /// A person accepted this content without proof, for this reason.
     Waived(String),
@@ -21,15 +21,10 @@ pub enum Standing {
 /// The standing of each of a task's criteria, in their order.
 #[derive(Debug, Serialize)]
 #[serde(transparent)]
-pub struct Proof(pub Vec<Standing>);
+pub(crate) struct Proof(pub Vec<Standing>);
 
 impl Proof {
-    /// Measures the task's checkout afresh.
-    pub fn current(project: &Project, record: &TaskRecord) -> Result<Self> {
-        Self::on(project, record, &Subject::of_task(project, record)?)
-    }
-
-    pub fn on(project: &Project, record: &TaskRecord, subject: &Subject<'_>) -> Result<Self> {
+    pub(crate) fn on(project: &Project, record: &TaskRecord, subject: &Subject<'_>) -> Result<Self> {
         let waiver = record.waiver.as_ref().filter(|_| record.is_waived_for(&subject.content));
         let standing = |criterion| {
             let found = standings(project, subject, criterion)?.into_iter().max().unwrap_or(Standing::Proven);
@@ -41,16 +36,16 @@ impl Proof {
     }
 
     /// How many criteria hold. A waiver proves none.
-    pub fn proven(&self) -> usize {
+    pub(crate) fn proven(&self) -> usize {
         self.0.iter().filter(|standing| **standing == Standing::Proven).count()
     }
 
-    pub fn rests_on_waiver(&self) -> bool {
+    pub(crate) fn rests_on_waiver(&self) -> bool {
         self.0.iter().any(|standing| matches!(standing, Standing::Waived(_)))
     }
 
     /// The worst thing that is missing; `None` if all is proven or waived.
-    pub fn gap(&self) -> Option<&str> {
+    pub(crate) fn gap(&self) -> Option<&str> {
         match self.0.iter().max()? {
             Standing::Proven | Standing::Waived(_) => None,
             Standing::Unverified(reason) | Standing::Failed(reason) => Some(reason),
@@ -84,9 +79,9 @@ fn weigh(id: &str, place: &str, evidence: Option<Evidence>) -> Standing {
         return Standing::Unverified(format!("`{id}` has not run on {place}"));
     };
     match status {
-        Outcome::Pass => Standing::Proven,
-        Outcome::Unknown => Standing::Unverified(format!("`{id}` had no result ({summary})")),
-        Outcome::Fail if on_base => Standing::Failed(format!("`{id}` must fail on the base, but {summary}")),
-        Outcome::Fail => Standing::Failed(format!("`{id}` failed on {place} ({summary})")),
+        VerifyStatus::Pass => Standing::Proven,
+        VerifyStatus::Unknown => Standing::Unverified(format!("`{id}` had no result ({summary})")),
+        VerifyStatus::Fail if on_base => Standing::Failed(format!("`{id}` must fail on the base, but {summary}")),
+        VerifyStatus::Fail => Standing::Failed(format!("`{id}` failed on {place} ({summary})")),
     }
 }

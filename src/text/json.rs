@@ -23,7 +23,7 @@ const OPTIONS: ParseOptions = ParseOptions {
 };
 
 /// The syntax tree with byte ranges; `None` for a file with no value. The error gives the position.
-pub fn syntax(text: &str) -> Result<Option<ast::Value<'_>>, String> {
+pub(crate) fn syntax(text: &str) -> Result<Option<ast::Value<'_>>, String> {
     match jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &OPTIONS) {
         Ok(parsed) => Ok(parsed.value),
         Err(error) => {
@@ -37,13 +37,13 @@ pub fn parse(text: &str) -> Result<Value, String> {
 }
 
 /// Reads `value` as `T`. The error gives the path to the fault and, for an unknown key, the nearest known one.
-pub fn typed<T: DeserializeOwned>(value: &Value) -> Result<T, String> {
+pub(crate) fn typed<T: DeserializeOwned>(value: &Value) -> Result<T, String> {
     serde_path_to_error::deserialize(value)
         .map_err(|error| format!("at `{}`: {}", error.path(), explain(error.inner())))
 }
 
 /// Serde lists every known key after an unknown one; the nearest is the useful one.
-pub fn explain(error: &impl ToString) -> String {
+pub(crate) fn explain(error: &impl ToString) -> String {
     let message = error.to_string();
     let mut quoted = message.split('`').skip(1).step_by(2);
     if message.starts_with("unknown field")
@@ -56,12 +56,12 @@ pub fn explain(error: &impl ToString) -> String {
 }
 
 /// Our own types have string keys and no failing `Serialize`, so this cannot fail.
-pub fn value(data: &impl Serialize) -> Value {
+pub(crate) fn value(data: &impl Serialize) -> Value {
     serde_json::to_value(data).expect("plain data serialises")
 }
 
 /// For a file, which a project's formatter may look at.
-pub fn pretty(data: &impl Serialize) -> String {
+pub(crate) fn pretty(data: &impl Serialize) -> String {
     let text = format!("{:#}\n", value(data));
     laid_out(&text, "  ", &[]).unwrap_or(text)
 }
@@ -73,6 +73,6 @@ pub(crate) fn laid_out(source: &str, indent: &str, collapsible: &[Vec<String>]) 
 }
 
 /// The name of an enum's variant, as JSON spells it.
-pub fn word(variant: &impl Serialize) -> String {
+pub(crate) fn word(variant: &impl Serialize) -> String {
     value(variant).as_str().unwrap_or_default().to_owned()
 }

@@ -1,9 +1,9 @@
 //! Small text tools that every layer shares.
 
-pub mod json;
+pub(crate) mod json;
 pub(crate) mod secret_files;
-pub mod secrets;
-pub mod wildcard;
+pub(crate) mod secrets;
+pub(crate) mod wildcard;
 
 use std::borrow::Cow;
 use std::fmt::Write;
@@ -13,19 +13,19 @@ use sha2::{Digest, Sha256};
 
 use crate::error::{Code, Result};
 
-pub const BOM: &str = "\u{feff}";
+pub(crate) const BOM: &str = "\u{feff}";
 
-pub fn without_bom(text: &str) -> &str {
+pub(crate) fn without_bom(text: &str) -> &str {
     text.strip_prefix(BOM).unwrap_or(text)
 }
 
 /// The line ending that a file already uses.
-pub fn line_ending(text: &str) -> &'static str {
+pub(crate) fn line_ending(text: &str) -> &'static str {
     if text.contains("\r\n") { "\r\n" } else { "\n" }
 }
 
 /// The one-based line that holds a byte offset.
-pub fn line_of(text: &str, offset: usize) -> usize {
+pub(crate) fn line_of(text: &str, offset: usize) -> usize {
     1 + memchr::memchr_iter(b'\n', &text.as_bytes()[..offset.min(text.len())]).count()
 }
 
@@ -34,7 +34,7 @@ pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
 }
 
 /// 128 bits that nobody can guess.
-pub fn token() -> Result<String> {
+pub(crate) fn token() -> Result<String> {
     let mut bytes = [0; 16];
     getrandom::fill(&mut bytes)
         .map_err(|cause| Code::Io.error(format!("The system gave no random bytes: {cause}. Try again.")))?;
@@ -55,7 +55,7 @@ pub fn short_hash(bytes: impl AsRef<[u8]>, digits: usize) -> String {
     hash
 }
 
-pub fn is_unprintable(c: char) -> bool {
+pub(crate) fn is_unprintable(c: char) -> bool {
     (c.is_control() && c != '\n' && c != '\t') || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
@@ -69,7 +69,7 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 }
 
 /// At most `limit` bytes of `text`, with an ellipsis where it was cut.
-pub fn clip(text: &str, limit: usize) -> Cow<'_, str> {
+pub(crate) fn clip(text: &str, limit: usize) -> Cow<'_, str> {
     if text.len() <= limit {
         return Cow::Borrowed(text);
     }
@@ -77,7 +77,7 @@ pub fn clip(text: &str, limit: usize) -> Cow<'_, str> {
 }
 
 /// The last `count` lines, and no more than a screen or two of bytes.
-pub fn tail(text: &str, count: usize) -> &str {
+pub(crate) fn tail(text: &str, count: usize) -> &str {
     const MAX_BYTES: usize = 8 * 1024;
     let text = text.trim_end();
     let by_lines = text.rmatch_indices('\n').nth(count - 1).map_or(0, |(at, _)| at + 1);
@@ -89,23 +89,23 @@ pub fn quote(word: &str) -> Cow<'_, str> {
     shlex::try_quote(word).unwrap_or(Cow::Borrowed("''"))
 }
 
-pub fn quote_path(path: &Path) -> String {
+pub(crate) fn quote_path(path: &Path) -> String {
     quote(&path.to_string_lossy()).into_owned()
 }
 
 /// The candidate that a mistyped word most likely meant.
-pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+pub(crate) fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     candidates.into_iter().min_by_key(|candidate| strsim::damerau_levenshtein(word, candidate))
 }
 
 /// Whether `id` matches `^[a-z][a-z0-9-]{0,127}$`.
-pub fn is_id(id: &str) -> bool {
+pub(crate) fn is_id(id: &str) -> bool {
     id.len() <= 128
         && id.starts_with(|c: char| c.is_ascii_lowercase())
         && id.bytes().all(|b| b.is_ascii_lowercase() || b.is_ascii_digit() || b == b'-')
 }
 
-pub const ID_RULE: &str = "use lower-case letters, digits and hyphens, starting with a letter";
+pub(crate) const ID_RULE: &str = "use lower-case letters, digits and hyphens, starting with a letter";
 
 #[cfg(test)]
 mod tests {

@@ -13,13 +13,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use self::files::{redact_file, redact_patch};
+pub(crate) use self::files::{redact_file, redact_patch};
 
 const REDACTED: &str = "[redacted]";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
-pub enum Credential {
+pub(crate) enum Credential {
     /// An API key or token in a provider's own format.
     Token,
     /// A PEM private key with its body.
@@ -122,7 +122,7 @@ fn is_placeholder(secret: &str) -> bool {
 }
 
 /// Each real-looking credential in `text`.
-pub fn find(text: &str) -> impl Iterator<Item = (Credential, Range<usize>)> {
+pub(crate) fn find(text: &str) -> impl Iterator<Item = (Credential, Range<usize>)> {
     certain(text).filter(|(kind, range)| *kind == Credential::PrivateKey || !is_placeholder(&text[range.clone()]))
 }
 
@@ -140,7 +140,7 @@ fn hidden(text: &str) -> Vec<Range<usize>> {
 }
 
 /// `text` with anything that may be a secret replaced.
-pub fn redact(text: &str) -> Cow<'_, str> {
+pub(crate) fn redact(text: &str) -> Cow<'_, str> {
     let ranges = hidden(text);
     if ranges.is_empty() {
         return Cow::Borrowed(text);
@@ -157,12 +157,12 @@ pub fn redact(text: &str) -> Cow<'_, str> {
 }
 
 /// The start of `text`, redacted before it is cut so that no secret survives in part.
-pub fn excerpt(text: &str, limit: usize) -> String {
+pub(crate) fn excerpt(text: &str, limit: usize) -> String {
     super::clip(&redact(&super::clip(text, limit + 4096)), limit).into_owned()
 }
 
 /// As [`redact`], but every byte keeps its offset.
-pub fn mask(text: &str) -> String {
+pub(crate) fn mask(text: &str) -> String {
     let mut masked = text.as_bytes().to_vec();
     for range in hidden(text) {
         masked[range].fill(b'*');
@@ -171,7 +171,7 @@ pub fn mask(text: &str) -> String {
 }
 
 /// Each string in a value.
-pub fn redact_json(value: &mut Value) {
+pub(crate) fn redact_json(value: &mut Value) {
     match value {
         Value::String(text) => *text = redact(text).into_owned(),
         Value::Array(items) => items.iter_mut().for_each(redact_json),

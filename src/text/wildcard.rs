@@ -4,7 +4,7 @@ use std::path::Path;
 
 /// Whether `text` matches `pattern`, with `*`, `?` and `[a-z]`.
 #[inline]
-pub fn matches(pattern: &str, text: &str) -> bool {
+pub(crate) fn matches(pattern: &str, text: &str) -> bool {
     // Most patterns are plain words that differ from the text at once.
     let first = pattern.as_bytes().first();
     (matches!(first, Some(b'*' | b'?' | b'[')) || first == text.as_bytes().first()) && search(pattern, text)
@@ -33,7 +33,7 @@ fn search(mut pattern: &str, mut text: &str) -> bool {
 }
 
 /// `patterns` lists alternatives with `|`.
-pub fn one_of(patterns: &str, text: &str) -> bool {
+pub(crate) fn one_of(patterns: &str, text: &str) -> bool {
     patterns.split('|').any(|choice| matches(choice, text))
 }
 
@@ -47,7 +47,7 @@ pub(crate) fn names(path: &Path) -> Vec<&str> {
     all.map(|name| str::from_utf8(name).unwrap_or("\u{fffd}")).collect()
 }
 
-pub fn is_pattern(text: &str) -> bool {
+pub(crate) fn is_pattern(text: &str) -> bool {
     text.bytes().any(|byte| matches!(byte, b'*' | b'?' | b'['))
 }
 
@@ -107,7 +107,7 @@ fn is_in_class(class: &str, letter: char) -> bool {
 }
 
 /// Whether `path`, or a folder above it, matches `pattern`. `*` stays within a name; `**` spans folders.
-pub fn covers(pattern: &str, path: &str) -> bool {
+pub(crate) fn covers(pattern: &str, path: &str) -> bool {
     let names: Vec<&str> = path.split('/').filter(|name| !name.is_empty()).collect();
     // reached[n]: the pattern so far can consume exactly n names.
     let mut reached = vec![false; names.len() + 1];

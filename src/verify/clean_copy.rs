@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::fs::{self, Mode, Stamp};
 use crate::git::Git;
 use crate::ignored::Remade;
-use crate::store::{Evidence, Outcome};
+use crate::model::{Evidence, VerifyStatus};
 use crate::text;
 
 /// A larger ignored file is linked.
@@ -30,13 +30,13 @@ pub(super) fn confirm(
             "it passes here, but {} is a link to an absolute path in this checkout, which no clone has: make it relative",
             text::quote_path(link)
         );
-        return Ok(Evidence { status: Outcome::Fail, summary, ..passed });
+        return Ok(Evidence { status: VerifyStatus::Fail, summary, ..passed });
     }
     if uncarried.suspects.is_empty() {
         return Ok(passed);
     }
     let without = run(&CleanCopy::of(scope, uncarried)?.top)?;
-    if without.status == Outcome::Pass {
+    if without.status == VerifyStatus::Pass {
         return Ok(passed);
     }
     let control = CleanCopy::of(scope, uncarried)?;
@@ -44,15 +44,15 @@ pub(super) fn confirm(
         control.bring(&scope.repo.checkout, name)?;
     }
     let causes = explain(&uncarried.suspects, &without.output);
-    Ok(if run(&control.top)?.status == Outcome::Pass {
+    Ok(if run(&control.top)?.status == VerifyStatus::Pass {
         let summary = format!("it passes here, but would fail in a fresh clone, because {causes}");
-        Evidence { status: Outcome::Fail, summary, ..without }
+        Evidence { status: VerifyStatus::Fail, summary, ..without }
     } else {
         let summary = format!(
             "it passes here but in no copy of this checkout, so it may depend on what git will not carry; {causes}. \
              What the tests do not need can be moved out of the checkout"
         );
-        Evidence { status: Outcome::Unknown, summary, ..without }
+        Evidence { status: VerifyStatus::Unknown, summary, ..without }
     })
 }
 
@@ -87,7 +87,7 @@ impl CleanCopy {
             Self { top: scratch.path().join(checkout.file_name().unwrap_or("checkout".as_ref())), _scratch: scratch };
         fs::create_dirs(&copy.top, Mode::Private)?;
         copy.link_neighbours(checkout);
-        scope.snapshots.check_out(scope.content, Git::at(checkout).commit("HEAD")?.as_deref(), &copy.top)?;
+        scope.snapshots.check_out(scope.content, Git::at(checkout).commit("HEAD")?.as_ref(), &copy.top)?;
         for name in &uncarried.given {
             copy.bring(checkout, name)?;
         }

@@ -3,8 +3,8 @@
 mod clean_copy;
 mod counts;
 mod environment;
-#[cfg(fuzzing)]
-pub mod fuzzing;
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzzing;
 mod isolation;
 mod junit;
 mod make;
@@ -22,25 +22,26 @@ use std::time::SystemTime;
 use once_cell::unsync::OnceCell;
 use serde::Serialize;
 
-pub use self::run::{SLOT_VARIABLE, set_up};
+pub(crate) use self::run::{SLOT_VARIABLE, set_up};
 use self::uncarried::Scope;
-pub use self::weakened::has_test_target;
-pub use self::weakened::{Weakening, is_test_file};
+pub(crate) use self::weakened::has_test_target;
+pub(crate) use self::weakened::{Weakening, is_test_file};
 use crate::config::{Config, Verifier};
 use crate::error::{Code, Result};
 use crate::fs::path;
-use crate::git::{Fingerprint, Git, Snapshots};
+use crate::git::{Git, worktree_record};
+use crate::model::{CommitId, Criterion, Evidence, Fingerprint, TaskRecord, VerifierId, VerifyStatus};
 use crate::project::{self, Project};
-use crate::store::{Criterion, Evidence, Outcome, TaskRecord, Worktree};
+use crate::snapshot::Snapshots;
 use crate::text::{self, wildcard};
 use crate::{trust, upkeep};
 
 /// A checkout's content now, and the verifiers that its change calls for.
-pub struct Subject<'a> {
+pub(crate) struct Subject<'a> {
     project: &'a Project,
     pub checkout: PathBuf,
     /// The commit that the change is measured from.
-    base: Option<String>,
+    base: Option<CommitId>,
     base_tree: OnceCell<Fingerprint>,
     pub content: Fingerprint,
     /// What the changed paths select, in the config's order.
@@ -49,8 +50,8 @@ pub struct Subject<'a> {
 
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Report {
-    pub status: Outcome,
+pub(crate) struct Report {
+    pub status: VerifyStatus,
     pub fingerprint: Fingerprint,
     pub results: Vec<VerifierResult>,
     /// Why the status is `UNKNOWN`, where no single result says.
@@ -58,7 +59,7 @@ pub struct Report {
 }
 
 #[derive(Debug, Serialize)]
-pub struct VerifierResult {
+pub(crate) struct VerifierResult {
     #[serde(flatten)]
     pub evidence: Evidence,
     /// Taken from an earlier run on the same content.
@@ -66,16 +67,16 @@ pub struct VerifierResult {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Reuse {
+pub(crate) enum Reuse {
     Passes,
     Nothing,
 }
 
 /// The runs that failed in one batch, by content and verifier. Anywhere else, a failure is run again.
 #[derive(Default)]
-pub struct Failures(Vec<(Fingerprint, String)>);
+pub(crate) struct Failures(Vec<(Fingerprint, VerifierId)>);
 
-pub const HOW_TO_ADD: &str =
+pub(crate) const HOW_TO_ADD: &str =
     "A person adds one under `verification.commands` in .agent-ops/config.json and runs `agent-ops trust grant`.";
 
 fn lock_name(checkout: &Path) -> String {
@@ -83,23 +84,28 @@ fn lock_name(checkout: &Path) -> String {
 }
 
 /// Whether a verification is running in a checkout now.
-pub fn in_flight(project: &Project, checkout: &Path) -> bool {
+pub(crate) fn in_flight(project: &Project, checkout: &Path) -> bool {
     project.is_locked(&lock_name(checkout))
 }
 
 impl<'a> Subject<'a> {
     /// `base` is the commit that the change is measured from.
-    pub fn measure(project: &'a Project, checkout: &Path, base: Option<&str>) -> Result<Self> {
+    pub(crate) fn measure(project: &'a Project, checkout: &Path, base: Option<&CommitId>) -> Result<Self> {
         Self::of(project, checkout, project.fingerprint(checkout)?, base)
     }
 
     /// A task's change, as its checkout is now.
-    pub fn of_task(project: &'a Project, record: &TaskRecord) -> Result<Self> {
-        Self::measure(project, &record.checkout, record.base.as_deref())
+    pub(crate) fn of_task(project: &'a Project, record: &TaskRecord) -> Result<Self> {
+        Self::measure(project, &record.checkout, record.base.as_ref())
     }
 
     /// As [`Self::measure`], for content whose fingerprint was just taken.
-    pub fn of(project: &'a Project, checkout: &Path, content: Fingerprint, base: Option<&str>) -> Result<Self> {
+    pub(crate) fn of(
+        project: &'a Project,
+        checkout: &Path,
+        content: Fingerprint,
+        base: Option<&CommitId>,
+    ) -> Result<Self> {
         let config = &project.config;
         let changed = if config.path_mappings.is_empty() {
             Vec::new()
@@ -109,27 +115,27 @@ impl<'a> Subject<'a> {
         Ok(Self {
             project,
             checkout: checkout.to_owned(),
-            base: base.map(str::to_owned),
+            base: base.cloned(),
             base_tree: OnceCell::new(),
             content,
             selected: select(config, &changed),
         })
     }
 
-    pub fn base(&self) -> Option<&str> {
-        self.base.as_deref()
+    pub(crate) fn base(&self) -> Option<&CommitId> {
+        self.base.as_ref()
     }
 
-    pub fn base_tree(&self) -> Result<Fingerprint> {
-        self.base_tree.get_or_try_init(|| Git::at(&self.checkout).tree_of(self.base.as_deref())).cloned()
+    pub(crate) fn base_tree(&self) -> Result<Fingerprint> {
+        self.base_tree.get_or_try_init(|| Git::at(&self.checkout).tree_of(self.base.as_ref())).cloned()
     }
 
-    pub fn evidence(&self, verifier: &Verifier) -> Result<Option<Evidence>> {
+    pub(crate) fn evidence(&self, verifier: &Verifier) -> Result<Option<Evidence>> {
         self.project.store()?.evidence(&self.content, &verifier.definition())
     }
 
     /// Whether the verifier failed on the base, with this content's test files.
-    pub fn evidence_on_base(&self, verifier: &Verifier) -> Result<Option<Evidence>> {
+    pub(crate) fn evidence_on_base(&self, verifier: &Verifier) -> Result<Option<Evidence>> {
         self.project.store()?.evidence(&self.content, &self.definition_on_base(verifier))
     }
 
@@ -138,25 +144,25 @@ impl<'a> Subject<'a> {
     }
 
     /// The verifiers that speak for a criterion: those that it names, or else the selected ones.
-    pub fn verifiers_of(&self, criterion: &Criterion) -> Vec<&'a Verifier> {
+    pub(crate) fn verifiers_of(&self, criterion: &Criterion) -> Vec<&'a Verifier> {
         let named = criterion.verifier_ids.iter().filter_map(|id| self.project.config.verifier(id));
         if criterion.verifier_ids.is_empty() { self.selected.clone() } else { named.collect() }
     }
 
     /// Runs the selected verifiers and those that the tasks' criteria name, and records the evidence.
-    pub fn verify(&self, tasks: &[&TaskRecord], reuse: Reuse, progress: &dyn Fn(&str)) -> Result<Report> {
+    pub(crate) fn verify(&self, tasks: &[&TaskRecord], reuse: Reuse, progress: &dyn Fn(&str)) -> Result<Report> {
         self.verify_knowing(tasks, reuse, &Failures::default(), progress)
     }
 
     /// As [`Self::verify`], but what has failed in the batch is not run again.
-    pub fn verify_in_batch(
+    pub(crate) fn verify_in_batch(
         &self,
         task: &TaskRecord,
         failures: &mut Failures,
         progress: &dyn Fn(&str),
     ) -> Result<Report> {
         let report = self.verify_knowing(&[task], Reuse::Passes, failures, progress)?;
-        let failed = report.results.iter().filter(|result| result.evidence.status != Outcome::Pass);
+        let failed = report.results.iter().filter(|result| result.evidence.status != VerifyStatus::Pass);
         failures.0.extend(failed.map(|result| (self.content.clone(), result.evidence.verifier_id.clone())));
         Ok(report)
     }
@@ -172,7 +178,7 @@ impl<'a> Subject<'a> {
         let report = |status, results, reason| Ok(Report { status, fingerprint: content.clone(), results, reason });
         let all = &project.config.verification.commands;
         if all.is_empty() {
-            return report(Outcome::Unknown, Vec::new(), Some(format!("No verifier is configured. {HOW_TO_ADD}")));
+            return report(VerifyStatus::Unknown, Vec::new(), Some(format!("No verifier is configured. {HOW_TO_ADD}")));
         }
         trust::require(&project.repo, &project.config, Code::TrustRequired)?;
         let _turn =
@@ -187,7 +193,7 @@ impl<'a> Subject<'a> {
         let has_failed = |found: &Evidence| failures.0.iter().any(|(on, id)| on == content && *id == found.verifier_id);
         let reusable = |found: Option<Evidence>| {
             found
-                .filter(|found| reuse == Reuse::Passes && (found.status == Outcome::Pass || has_failed(found)))
+                .filter(|found| reuse == Reuse::Passes && (found.status == VerifyStatus::Pass || has_failed(found)))
                 .map(|evidence| VerifierResult { evidence, reused: true })
         };
         let mut results = Vec::new();
@@ -196,7 +202,7 @@ impl<'a> Subject<'a> {
                 Some(result) => (result, false),
                 None => self.run_here(verifier, tasks, progress)?,
             };
-            let needs_red = result.evidence.status == Outcome::Pass && speaks(verifier, true);
+            let needs_red = result.evidence.status == VerifyStatus::Pass && speaks(verifier, true);
             results.push(result);
             if disturbed {
                 break;
@@ -209,16 +215,16 @@ impl<'a> Subject<'a> {
             }
         }
         upkeep::prune_if_due(project)?;
-        report(results.iter().map(|result| result.evidence.status).max().unwrap_or(Outcome::Pass), results, None)
+        report(results.iter().map(|result| result.evidence.status).max().unwrap_or(VerifyStatus::Pass), results, None)
     }
 
     /// Runs the selected verifiers that have no pass, and records nothing.
-    pub fn try_out(&self) -> Result<Vec<Evidence>> {
+    pub(crate) fn try_out(&self) -> Result<Vec<Evidence>> {
         trust::require(&self.project.repo, &self.project.config, Code::TrustRequired)?;
         let _turn = self.project.lock(&lock_name(&self.checkout), || {})?;
         let result = |verifier: &&Verifier| {
             self.evidence(verifier)?
-                .filter(|found| found.status == Outcome::Pass)
+                .filter(|found| found.status == VerifyStatus::Pass)
                 .map_or_else(|| run::run(verifier, &self.checkout), Ok)
         };
         self.selected.iter().map(result).collect()
@@ -237,7 +243,7 @@ impl<'a> Subject<'a> {
         let disturbed = self.disturbance()?;
         if let Some((now, reason)) = &disturbed {
             evidence = Evidence {
-                status: Outcome::Unknown,
+                status: VerifyStatus::Unknown,
                 summary: format!("{}; {reason}", evidence.summary),
                 test_count: None,
                 ..evidence
@@ -246,8 +252,8 @@ impl<'a> Subject<'a> {
             if store.evidence(now, &definition)?.is_none() {
                 store.record_evidence(now, &definition, &self.checkout, &evidence)?;
             }
-        } else if evidence.status == Outcome::Fail
-            && store.evidence(&self.base_tree()?, &definition)?.is_some_and(|base| base.status == Outcome::Fail)
+        } else if evidence.status == VerifyStatus::Fail
+            && store.evidence(&self.base_tree()?, &definition)?.is_some_and(|base| base.status == VerifyStatus::Fail)
         {
             evidence.summary +=
                 "; it failed on the base too, and a person can waive an inherited failure with `agent-ops task waive`";
@@ -271,7 +277,7 @@ impl<'a> Subject<'a> {
         uncarried.suspects.retain(|(_, name)| report.as_ref().is_none_or(|report| !name.starts_with(report)));
 
         let evidence = run::run(verifier, &self.checkout)?;
-        if evidence.status != Outcome::Pass {
+        if evidence.status != VerifyStatus::Pass {
             return Ok(evidence);
         }
         clean_copy::confirm(&scope, &uncarried, evidence, &|copy| {
@@ -282,7 +288,7 @@ impl<'a> Subject<'a> {
 
     /// `None` where no session and no task has begun any.
     fn work_began(&self, tasks: &[&TaskRecord]) -> Result<Option<SystemTime>> {
-        if Worktree::at(&self.checkout).is_some() {
+        if worktree_record::at(&self.checkout).is_some() {
             return Ok(Some(SystemTime::UNIX_EPOCH));
         }
         let store = self.project.store()?;

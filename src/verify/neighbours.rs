@@ -10,8 +10,7 @@ use regex::Regex;
 
 use crate::error::{Error, Result};
 use crate::fs::{self, Mode, path};
-use crate::git::{Git, Repo};
-use crate::store::Worktree;
+use crate::git::{Git, Repo, worktree_record};
 
 /// The end of the name of a folder that holds only checkouts of ours, and so may get links.
 pub(crate) const FOLDER_SUFFIX: &str = ".worktrees";
@@ -99,6 +98,6 @@ pub(crate) fn link(main: &Path, checkout: &Path) -> Result<()> {
 
 /// Only folders that are there for our checkouts are written to.
 fn may_hold_link(link: &Path, checkout: &Path) -> bool {
-    let is_in_worktree_root = link.parent() == checkout.parent() && Worktree::at(checkout).is_some();
+    let is_in_worktree_root = link.parent() == checkout.parent() && worktree_record::at(checkout).is_some();
     is_in_worktree_root || link.iter().rev().skip(1).any(|folder| folder.to_string_lossy().ends_with(FOLDER_SUFFIX))
 }

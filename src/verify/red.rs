@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 use crate::fs;
 use crate::git::Repo;
 use crate::ignored;
-use crate::store::{Evidence, Outcome};
+use crate::model::{Evidence, VerifyStatus};
 
 const INSTALL_ADVICE: &str = "`worktree.setup` can install what it needs";
 
@@ -26,7 +26,7 @@ impl Subject<'_> {
             changed.into_iter().partition(|path| is_test_file(path) && self.checkout.join(path).is_file());
         let evidence = if tests.is_empty() {
             let fault = "the change has no test file to lay over the base; put the new test in a file of its own";
-            Evidence::without_run(verifier, Outcome::Fail, fault)
+            Evidence::without_run(&verifier.id, VerifyStatus::Fail, fault)
         } else {
             progress(&format!("Running {} on the base, where it must fail.", verifier.id));
             // Outside the checkout, where tools would find our files above it.
@@ -56,7 +56,7 @@ impl Subject<'_> {
         match red.evidence.exit_code {
             Some(0) if red.summary.is_none_or(|summary| summary.failure.is_none()) => {
                 let summary = "it passes on the base too, so the new tests do not depend on the change".into();
-                return Ok(Evidence { status: Outcome::Fail, summary, ..red.evidence });
+                return Ok(Evidence { status: VerifyStatus::Fail, summary, ..red.evidence });
             }
             // A missing program or a timeout is no failing test.
             None | Some(126 | 127) => return Ok(inconclusive(red.evidence, "it could not run on the base")),
@@ -65,9 +65,11 @@ impl Subject<'_> {
 
         self.lay_over(top, rest)?;
         Ok(match self.set_up_and_run(verifier, top)? {
-            Ok(green) if green.evidence.status == Outcome::Pass => {
-                Evidence { status: Outcome::Pass, summary: "it fails on the base, as it must".into(), ..red.evidence }
-            }
+            Ok(green) if green.evidence.status == VerifyStatus::Pass => Evidence {
+                status: VerifyStatus::Pass,
+                summary: "it fails on the base, as it must".into(),
+                ..red.evidence
+            },
             Ok(green) => {
                 inconclusive(green.evidence, "it fails in a fresh clone with the change too, not only on the base")
             }
@@ -80,7 +82,7 @@ impl Subject<'_> {
         for step in &self.project.config.worktree.setup {
             if let Some(fault) = run::set_up_for(step, top, &self.checkout)? {
                 let summary = format!("the base could not be set up: {fault}");
-                return Ok(Err(Evidence::without_run(verifier, Outcome::Unknown, &summary)));
+                return Ok(Err(Evidence::without_run(&verifier.id, VerifyStatus::Unknown, &summary)));
             }
         }
         run::attempt(verifier, top, &self.checkout).map(Ok)
@@ -117,7 +119,7 @@ impl Subject<'_> {
 }
 
 fn inconclusive(run: Evidence, cause: &str) -> Evidence {
-    Evidence { status: Outcome::Unknown, summary: format!("{cause} ({}); {INSTALL_ADVICE}", run.summary), ..run }
+    Evidence { status: VerifyStatus::Unknown, summary: format!("{cause} ({}); {INSTALL_ADVICE}", run.summary), ..run }
 }
 
 fn is_fresh_twin(old: &Path, new: &Path) -> bool {

@@ -9,12 +9,13 @@ use super::summary::Summary;
 use super::{counts, make};
 use crate::config::{EvidenceKind, SetupCommand, Verifier};
 use crate::error::{Code, Result};
+use crate::git::worktree_record;
+use crate::model::{Evidence, VerifyStatus};
 use crate::process::Finished;
-use crate::store::{Evidence, Outcome, Worktree};
 use crate::text::secrets;
 
 /// A number for ports and database names that no other worktree has. It is 0 in any other checkout.
-pub const SLOT_VARIABLE: &str = "AGENT_OPS_SLOT";
+pub(crate) const SLOT_VARIABLE: &str = "AGENT_OPS_SLOT";
 
 /// A verifier's result, with what is needed to ask how far it got.
 pub(super) struct Attempt {
@@ -28,13 +29,13 @@ pub(super) struct Attempt {
 impl Attempt {
     /// Whether it got as far as running tests, whatever their results.
     pub(super) fn reached_tests(&self) -> bool {
-        self.evidence.status == Outcome::Pass
+        self.evidence.status == VerifyStatus::Pass
             || self.summary.is_some_and(Summary::reached_tests)
             || counts::read(&self.output, &self.dir).reached_tests()
     }
 
     fn not_started(verifier: &Verifier, reason: &str, dir: PathBuf) -> Self {
-        let evidence = Evidence::without_run(verifier, Outcome::Unknown, reason);
+        let evidence = Evidence::without_run(&verifier.id, VerifyStatus::Unknown, reason);
         Self { evidence, summary: None, output: String::new(), dir }
     }
 }
@@ -67,9 +68,12 @@ pub(super) fn attempt(verifier: &Verifier, checkout: &Path, owner: &Path) -> Res
     let summary = counted.clone().and_then(std::result::Result::ok);
 
     let (status, words) = if !finished.success() {
-        (Outcome::Fail, finished.describe_ending())
+        (VerifyStatus::Fail, finished.describe_ending())
     } else if make::skipped_check(verifier, &output, &environment, &place.dir)? {
-        (Outcome::Fail, "exited with 0, but make ran no recipe; give the target one, and list it under `.PHONY`".into())
+        (
+            VerifyStatus::Fail,
+            "exited with 0, but make ran no recipe; give the target one, and list it under `.PHONY`".into(),
+        )
     } else {
         weigh(verifier, reports.as_ref(), counted)
     };
@@ -77,8 +81,8 @@ pub(super) fn attempt(verifier: &Verifier, checkout: &Path, owner: &Path) -> Res
         exit_code: finished.exit_code(),
         duration_ms: finished.duration.as_millis().try_into().unwrap_or(u64::MAX),
         test_count: summary.and_then(|summary| summary.passed),
-        output: if status == Outcome::Pass { String::new() } else { excerpt(finished) },
-        ..Evidence::without_run(verifier, status, &words)
+        output: if status == VerifyStatus::Pass { String::new() } else { excerpt(finished) },
+        ..Evidence::without_run(&verifier.id, status, &words)
     };
     Ok(Attempt { evidence, summary, output, dir: place.dir.clone() })
 }
@@ -111,7 +115,7 @@ fn environment_of(verifier: &Verifier, place: &Place<'_>) -> Result<Environment>
 
 fn with_slot(place: &Place<'_>) -> Environment {
     let mut environment = Environment::default();
-    environment.set(SLOT_VARIABLE, Worktree::at(place.owner).map_or(0, |worktree| worktree.slot).to_string());
+    environment.set(SLOT_VARIABLE, worktree_record::at(place.owner).map_or(0, |worktree| worktree.slot).to_string());
     environment
 }
 
@@ -132,30 +136,33 @@ fn weigh(
     verifier: &Verifier,
     reports: Option<&Reports<'_>>,
     counted: Option<std::result::Result<Summary, String>>,
-) -> (Outcome, String) {
+) -> (VerifyStatus, String) {
     let rule = &verifier.evidence;
     let path = rule.path.as_deref().unwrap_or_default();
     if rule.kind == EvidenceKind::ExitCode {
-        return (Outcome::Pass, "exited with 0".into());
+        return (VerifyStatus::Pass, "exited with 0".into());
     }
     if reports.is_some_and(|reports| reports.written().is_empty()) {
-        return (Outcome::Fail, format!("exited with 0 but did not write {path}"));
+        return (VerifyStatus::Fail, format!("exited with 0 but did not write {path}"));
     }
     let minimum = rule.minimum.unwrap_or(1).max(1);
     match counted {
-        None => (Outcome::Pass, format!("wrote {path}")),
-        Some(Err(fault)) => (Outcome::Unknown, fault),
+        None => (VerifyStatus::Pass, format!("wrote {path}")),
+        Some(Err(fault)) => (VerifyStatus::Unknown, fault),
         Some(Ok(Summary { failure: Some(_), .. })) => {
-            (Outcome::Fail, "exited with 0, but its summary reports a failure".into())
+            (VerifyStatus::Fail, "exited with 0, but its summary reports a failure".into())
         }
-        Some(Ok(Summary { passed: Some(count), .. })) if count >= minimum => (Outcome::Pass, format!("{count} passed")),
+        Some(Ok(Summary { passed: Some(count), .. })) if count >= minimum => {
+            (VerifyStatus::Pass, format!("{count} passed"))
+        }
         Some(Ok(Summary { passed: Some(count), .. })) => {
-            (Outcome::Fail, format!("{count} passed, and at least {minimum} must"))
+            (VerifyStatus::Fail, format!("{count} passed, and at least {minimum} must"))
         }
-        Some(Ok(_)) if reports.is_some() => (Outcome::Unknown, format!("wrote no JUnit report at {path}")),
-        Some(Ok(_)) => {
-            (Outcome::Unknown, "printed no test summary that is known; use `exit-code` evidence for this runner".into())
-        }
+        Some(Ok(_)) if reports.is_some() => (VerifyStatus::Unknown, format!("wrote no JUnit report at {path}")),
+        Some(Ok(_)) => (
+            VerifyStatus::Unknown,
+            "printed no test summary that is known; use `exit-code` evidence for this runner".into(),
+        ),
     }
 }
 
@@ -180,7 +187,7 @@ fn without_go_progress(output: &[u8]) -> Vec<u8> {
 }
 
 /// Runs one setup command in a fresh checkout, and returns its fault.
-pub fn set_up(step: &SetupCommand, checkout: &Path) -> Result<Option<String>> {
+pub(crate) fn set_up(step: &SetupCommand, checkout: &Path) -> Result<Option<String>> {
     set_up_for(step, checkout, checkout)
 }
 

@@ -8,9 +8,11 @@ use std::time::SystemTime;
 use crate::env::FOLDER;
 use crate::error::Result;
 use crate::fs::{self, path};
-use crate::git::{Fingerprint, Git, Repo, Snapshots};
+use crate::git::{Git, Repo};
 use crate::harness::Harness;
 use crate::ignored::{self, Ignored, Remade};
+use crate::model::Fingerprint;
+use crate::snapshot::Snapshots;
 
 /// Editors write these by themselves, and no test reads them.
 const EDITOR_FOLDERS: [&str; 3] = [".idea", ".vscode", ".vs"];

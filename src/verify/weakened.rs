@@ -7,8 +7,8 @@ use serde::Serialize;
 
 use super::Subject;
 use crate::error::Result;
-use crate::git::FileDiff;
-use crate::store::Outcome;
+use crate::model::VerifyStatus;
+use crate::snapshot::FileDiff;
 use crate::text::{json, wildcard};
 
 const SKIPS: &str = concat!(
@@ -19,7 +19,7 @@ const TESTS: &str = r"#\[(?:\w+::)?test\b|^\s*(?:async )?def test|^func Test|^\s
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Kind {
+pub(crate) enum Kind {
     DeletedTest,
     NewSkip,
     FewerTests,
@@ -27,7 +27,7 @@ pub enum Kind {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Weakening {
+pub(crate) struct Weakening {
     pub kind: Kind,
     /// A file, or for a count, a verifier.
     pub subject: String,
@@ -40,7 +40,7 @@ impl std::fmt::Display for Weakening {
     }
 }
 
-pub fn is_test_file(path: &Path) -> bool {
+pub(crate) fn is_test_file(path: &Path) -> bool {
     const FOLDERS: [&str; 7] = ["test", "tests", "__tests__", "spec", "specs", "e2e", "testdata"];
     const NAMES: [&str; 11] = [
         "test_*",
@@ -74,7 +74,7 @@ fn may_hold_checks(path: &Path) -> bool {
 
 impl Subject<'_> {
     /// `since` is when the work began, for comparing test counts.
-    pub fn weakened(&self, since: i64) -> Result<Vec<Weakening>> {
+    pub(crate) fn weakened(&self, since: i64) -> Result<Vec<Weakening>> {
         let wanted =
             |path: &Path| may_hold_checks(path) || path.to_str().is_some_and(|path| self.is_run_by_a_verifier(path));
         let base = self.base_tree()?;
@@ -106,10 +106,14 @@ impl Subject<'_> {
         }
         for verifier in &self.project.config.verification.commands {
             // A run that fails may stop early.
-            let passed = self.evidence(verifier)?.filter(|evidence| evidence.status != Outcome::Fail);
+            let passed = self.evidence(verifier)?.filter(|evidence| evidence.status != VerifyStatus::Fail);
             let Some(now) = passed.and_then(|evidence| evidence.test_count) else { continue };
-            let earlier =
-                self.project.store()?.earlier_evidence(verifier, &self.base_tree()?, &self.checkout, since)?;
+            let earlier = self.project.store()?.earlier_evidence(
+                &verifier.definition(),
+                &self.base_tree()?,
+                &self.checkout,
+                since,
+            )?;
             if let Some(before) =
                 earlier.iter().filter_map(|evidence| evidence.test_count).max().filter(|&before| before > now)
             {
@@ -157,7 +161,7 @@ fn test_scripts(package: &str) -> String {
     ["pretest", "test", "posttest"].iter().filter_map(|name| package["scripts"][name].as_str()).collect()
 }
 
-pub fn has_test_target(makefile: &str) -> bool {
+pub(crate) fn has_test_target(makefile: &str) -> bool {
     let rules = makefile.lines().filter(|line| !line.starts_with(['\t', '#'])).filter_map(|line| line.split_once(':'));
     rules
         .filter(|(targets, rest)| !targets.contains('=') && !rest.starts_with('='))

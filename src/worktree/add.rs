@@ -11,13 +11,13 @@ use super::setup;
 use crate::error::{Result, bail};
 use crate::git::Git;
 use crate::harness::Harness;
+use crate::model::{SessionId, TaskStatus, Worktree, WorktreeName};
 use crate::project::Project;
 use crate::session::Caller;
-use crate::store::{SessionId, TaskStatus, Worktree};
 use crate::text::{self, ID_RULE};
 
 /// Makes the named worktree, or finds it if it is the caller's own.
-pub fn add(project: &Project, caller: &Caller, name: &str, progress: &dyn Fn(&str)) -> Result<Added> {
+pub(crate) fn add(project: &Project, caller: &Caller, name: &WorktreeName, progress: &dyn Fn(&str)) -> Result<Added> {
     if !text::is_id(name) {
         bail!(Usage, "`{name}` cannot name a worktree: {ID_RULE}.");
     }
@@ -37,7 +37,7 @@ pub fn add(project: &Project, caller: &Caller, name: &str, progress: &dyn Fn(&st
     Ok(added)
 }
 
-fn add_anywhere(project: &Project, caller: &Caller, name: &str, progress: &dyn Fn(&str)) -> Result<Added> {
+fn add_anywhere(project: &Project, caller: &Caller, name: &WorktreeName, progress: &dyn Fn(&str)) -> Result<Added> {
     let added = obtain(project, caller, None, name, progress)?;
     if added.created {
         bring_tasks(project, caller, &added.worktree)?;
@@ -46,15 +46,15 @@ fn add_anywhere(project: &Project, caller: &Caller, name: &str, progress: &dyn F
 }
 
 /// The worktree for a name that a harness asks for, which need not be one of our ids.
-pub fn for_harness(project: &Project, harness: &Harness, session: &SessionId, wanted: &str) -> Result<Worktree> {
+pub(crate) fn for_harness(project: &Project, harness: &Harness, session: &SessionId, wanted: &str) -> Result<Worktree> {
     let words = wanted.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
     let name = if text::is_id(wanted) {
-        wanted.to_owned()
+        WorktreeName::from(wanted)
     } else {
         // The hash keeps apart the names that are spelled alike here.
         let plain: String =
             words.map(|word| word.to_ascii_lowercase() + "-").collect::<String>().chars().take(60).collect();
-        format!("{}{plain}{}", if text::is_id(&plain) { "" } else { "w" }, text::short_hash(wanted, 6))
+        format!("{}{plain}{}", if text::is_id(&plain) { "" } else { "w" }, text::short_hash(wanted, 6)).into()
     };
     reclaim(project)?;
     let caller = &Caller::Session(session.clone());
@@ -75,7 +75,7 @@ fn bring_tasks(project: &Project, caller: &Caller, worktree: &Worktree) -> Resul
             (None, _) => project.config.isolates(),
             // Only the worktree that `task create` made on its own; a named one was meant for that task.
             (Some(name), Caller::Session(session)) if *name == session_name(session) && task.checkout.exists() => {
-                project.fingerprint(&task.checkout)? == Git::at(&task.checkout).tree_of(task.base.as_deref())?
+                project.fingerprint(&task.checkout)? == Git::at(&task.checkout).tree_of(task.base.as_ref())?
             }
             (Some(_), _) => false,
         };
@@ -87,17 +87,17 @@ fn bring_tasks(project: &Project, caller: &Caller, worktree: &Worktree) -> Resul
 }
 
 /// A hash, because ids that start with a timestamp share a long prefix.
-fn session_name(session: &SessionId) -> String {
-    format!("session-{}", text::short_hash(session.as_str(), 12))
+fn session_name(session: &SessionId) -> WorktreeName {
+    format!("session-{}", text::short_hash(session.as_str(), 12)).into()
 }
 
 /// The session's worktree, made if it has none.
-pub fn for_session(project: &Project, session: &SessionId, progress: &dyn Fn(&str)) -> Result<Added> {
+pub(crate) fn for_session(project: &Project, session: &SessionId, progress: &dyn Fn(&str)) -> Result<Added> {
     for_writer(project, &Writer::of(session), progress)
 }
 
 /// The writer's own worktree, or else its session's. Where neither has one, the writer gets its own.
-pub fn for_writer(project: &Project, writer: &Writer, progress: &dyn Fn(&str)) -> Result<Added> {
+pub(crate) fn for_writer(project: &Project, writer: &Writer, progress: &dyn Fn(&str)) -> Result<Added> {
     reclaim(project)?;
     let Writer { session, agent } = writer;
     let open = project
@@ -107,7 +107,7 @@ pub fn for_writer(project: &Project, writer: &Writer, progress: &dyn Fn(&str)) -
         .filter(|worktree| worktree.agent_id.is_none() || worktree.agent_id == *agent);
     let name = match (open.max_by_key(|worktree| writer.is_owner_of(worktree)), agent) {
         (Some(latest), _) => latest.name,
-        (None, Some(agent)) => format!("subagent-{}", text::short_hash(format!("{session}\0{agent}"), 12)),
+        (None, Some(agent)) => format!("subagent-{}", text::short_hash(format!("{session}\0{agent}"), 12)).into(),
         (None, None) => session_name(session),
     };
     let name = usable_name(project, writer, name)?;
@@ -115,8 +115,8 @@ pub fn for_writer(project: &Project, writer: &Writer, progress: &dyn Fn(&str)) -
 }
 
 /// Another session may have taken over the worktree that bore this name, or only its branch may be left.
-fn usable_name(project: &Project, writer: &Writer, wanted: String) -> Result<String> {
-    for name in [wanted.clone()].into_iter().chain((2..100).map(|n| format!("{wanted}-{n}"))) {
+fn usable_name(project: &Project, writer: &Writer, wanted: WorktreeName) -> Result<WorktreeName> {
+    for name in [wanted.clone()].into_iter().chain((2..100).map(|n| format!("{wanted}-{n}").into())) {
         // A worktree is recorded before its branch is made, so one that a racing call is making is known by now.
         let store = project.store()?;
         let is_blocked = store.worktree(&name)?.is_none() && is_taken(project, &name)?;
@@ -128,10 +128,10 @@ fn usable_name(project: &Project, writer: &Writer, wanted: String) -> Result<Str
 }
 
 /// The owner's worktree of that name. A new one starts from `target`, and lands there.
-pub fn for_target(
+pub(crate) fn for_target(
     project: &Project,
     owner: &SessionId,
-    name: &str,
+    name: &WorktreeName,
     target: &str,
     progress: &dyn Fn(&str),
 ) -> Result<Worktree> {

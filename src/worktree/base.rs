@@ -4,10 +4,10 @@ use super::checks::require_folder;
 use super::{record, setup};
 use crate::error::{Result, bail};
 use crate::git::Git;
+use crate::model::{CommitId, Conflict, Worktree};
 use crate::project::Project;
-use crate::store::{Conflict, Worktree};
 
-pub(super) fn tip(project: &Project, worktree: &Worktree) -> Result<String> {
+pub(super) fn tip(project: &Project, worktree: &Worktree) -> Result<CommitId> {
     let Worktree { target, branch, .. } = worktree;
     match Git::at(project.repo.root()).commit(&format!("refs/heads/{target}"))? {
         Some(tip) => Ok(tip),
@@ -43,7 +43,7 @@ pub(super) fn note_conflict(project: &Project, worktree: &mut Worktree) -> Resul
     record::save(project, worktree)
 }
 
-pub(super) fn set_base(project: &Project, worktree: &mut Worktree, base: String) -> Result<()> {
+pub(super) fn set_base(project: &Project, worktree: &mut Worktree, base: CommitId) -> Result<()> {
     setup::note_if_unknown(project, &require_folder(project, worktree)?, &worktree.base)?;
     worktree.base = base;
     record::save_with_tasks(project, worktree)

@@ -5,8 +5,8 @@ use std::path::Path;
 use crate::error::{Result, bail};
 use crate::fs;
 use crate::git::Repo;
+use crate::model::Worktree;
 use crate::project::Project;
-use crate::store::Worktree;
 use crate::text;
 
 pub(super) fn require_folder(project: &Project, Worktree { name, path, .. }: &Worktree) -> Result<Repo> {

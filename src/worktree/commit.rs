@@ -6,15 +6,15 @@ use super::ownership::owner;
 use super::{base, git_hooks, integrate, markers, setup, staging, submodules};
 use crate::error::{Error, Result, bail};
 use crate::git::{Git, Repo};
+use crate::model::{CommitId, Worktree};
 use crate::process::Finished;
 use crate::project::Project;
 use crate::session::Caller;
-use crate::store::Worktree;
 use crate::text;
 use crate::verify::SLOT_VARIABLE;
 
 /// Stages and commits everything in the caller's own worktree, with the project's git hooks. Returns the commit.
-pub fn commit(project: &Project, caller: &Caller, message: &str) -> Result<(Worktree, String)> {
+pub(crate) fn commit(project: &Project, caller: &Caller, message: &str) -> Result<(Worktree, CommitId)> {
     if !project.repo.is_linked() {
         let own = caller
             .session()
@@ -33,7 +33,12 @@ pub fn commit(project: &Project, caller: &Caller, message: &str) -> Result<(Work
 }
 
 /// As [`commit`], from anywhere.
-pub fn commit_in(project: &Project, caller: &Caller, worktree: &Worktree, message: &str) -> Result<(Worktree, String)> {
+pub(crate) fn commit_in(
+    project: &Project,
+    caller: &Caller,
+    worktree: &Worktree,
+    message: &str,
+) -> Result<(Worktree, CommitId)> {
     match (caller.session(), &worktree.session_id) {
         (None, Some(_)) => bail!(
             WorktreeCommitSessionRequired,
@@ -75,7 +80,7 @@ pub fn commit_in(project: &Project, caller: &Caller, worktree: &Worktree, messag
         setup::refresh(project, &worktree, &|_| {})
             .map_err(|error| Error { message: format!("The commit is made. {}", error.message), ..error })?;
     }
-    let commit = git.text(&["rev-parse", "HEAD"])?;
+    let commit = git.head()?;
     Ok((worktree, commit))
 }
 

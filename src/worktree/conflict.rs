@@ -12,15 +12,15 @@ use super::unsaved_work::require_clean;
 use super::{interruption, note, record, setup, submodules};
 use crate::error::{Code, Error, Result, bail};
 use crate::git::Git;
+use crate::model::{CommitId, Worktree, WorktreeName};
 use crate::project::Project;
 use crate::session::Caller;
-use crate::store::Worktree;
 use crate::text;
 
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Synced {
-    pub name: String,
+pub(crate) struct Synced {
+    pub name: WorktreeName,
     pub target: String,
     /// Whether the target had moved.
     pub merged: bool,
@@ -30,7 +30,7 @@ pub struct Synced {
 pub(super) fn describe_conflict(
     project: &Project,
     worktree: &mut Worktree,
-    tip: &str,
+    tip: &CommitId,
     files: &[PathBuf],
 ) -> Result<String> {
     if worktree.conflict.as_ref().is_none_or(|conflict| conflict.base != worktree.base) {
@@ -49,7 +49,7 @@ pub(super) fn describe_conflict(
 pub(super) const STOP_AND_REPORT: &str =
     "An agent gets one attempt at a conflict, and that is spent. Stop, and tell the user.";
 
-pub(super) fn resolution_task(name: &str) -> String {
+pub(super) fn resolution_task(name: &WorktreeName) -> String {
     format!(
         "agent-ops task create --worktree {name} --title \"Resolve the conflict\" --criterion \"KEEPS WHAT THIS SIDE MEANT\" \
          --criterion \"KEEPS WHAT THE OTHER SIDE MEANT\""
@@ -71,7 +71,7 @@ pub(super) fn unowned_resolution(project: &Project, worktree: &Worktree) -> Resu
 }
 
 /// Merges the target into the worktree. Conflicts stay as markers in the files, and are the error.
-pub fn sync(project: &Project, caller: &Caller, worktree: &Worktree, progress: &dyn Fn(&str)) -> Result<Synced> {
+pub(crate) fn sync(project: &Project, caller: &Caller, worktree: &Worktree, progress: &dyn Fn(&str)) -> Result<Synced> {
     require_writable_git(project)?;
     let (_turn, worktree) = take_own_turn(project, caller, &worktree.name, progress)?;
     merge_target(project, caller, worktree.clone(), progress)
@@ -119,7 +119,7 @@ fn merge_target(project: &Project, caller: &Caller, mut worktree: Worktree, prog
 
 /// As [`sync`] for a run, whose rounds bound the attempts and whose task answers for the resolution.
 /// Returns what conflicts; the markers are then in the files.
-pub fn lay_out_conflict(project: &Project, caller: &Caller, name: &str) -> Result<Option<String>> {
+pub(crate) fn lay_out_conflict(project: &Project, caller: &Caller, name: &WorktreeName) -> Result<Option<String>> {
     let (_turn, mut worktree) = take_own_turn(project, caller, name, &|_| {})?;
     settle(project, &mut worktree, &|_| {})?;
     let git = Git::at(&worktree.path);

@@ -10,14 +10,15 @@ use super::ownership::require_owner;
 use super::{base, record, setup};
 use crate::error::{Error, Result, bail};
 use crate::fs::{self, Mode};
-use crate::git::{Git, Repo};
+use crate::git::{Git, Repo, worktree_record};
 use crate::harness::Harness;
 use crate::ignored;
+use crate::model::{CommitId, Worktree, WorktreeName};
 use crate::project::Project;
 use crate::session::{self, Caller};
-use crate::store::{self, Worktree};
+use crate::store;
 
-pub struct Added {
+pub(crate) struct Added {
     pub worktree: Worktree,
     /// False if it was there already.
     pub created: bool,
@@ -30,7 +31,7 @@ pub(super) fn obtain(
     project: &Project,
     caller: &Caller,
     agent: Option<&str>,
-    name: &str,
+    name: &WorktreeName,
     progress: &dyn Fn(&str),
 ) -> Result<Added> {
     let wanted = Worktree { name: name.to_owned(), agent_id: agent.map(str::to_owned), ..Worktree::default() };
@@ -79,11 +80,11 @@ pub(super) fn obtain_as(
 
 /// The copy of the record is written last, so a worktree without one was still being made.
 fn is_whole(project: &Project, worktree: &Worktree) -> bool {
-    require_folder(project, worktree).is_ok() && (worktree.ready || Worktree::at(&worktree.path).is_some())
+    require_folder(project, worktree).is_ok() && (worktree.ready || worktree_record::at(&worktree.path).is_some())
 }
 
 /// The main checkout's branch, and its commit.
-pub(super) fn target(project: &Project) -> Result<(String, String)> {
+pub(super) fn target(project: &Project) -> Result<(String, CommitId)> {
     let git = Git::at(project.repo.root());
     let Some(target) = git.branch()? else {
         bail!(WorktreeBaseUnknown, "The main checkout is on no branch. A person must switch to one there.");

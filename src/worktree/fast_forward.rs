@@ -8,9 +8,9 @@ use super::{interruption, record, set_aside};
 use crate::error::{Result, bail};
 use crate::fs::{self, Mode};
 use crate::git::{Git, Repo};
+use crate::model::{CommitId, Worktree};
 use crate::process::Finished;
 use crate::project::Project;
-use crate::store::Worktree;
 use crate::text::{self, json};
 
 /// In the worktree's git directory while git changes the other checkout's files.
@@ -18,13 +18,13 @@ const JOURNAL: &str = "agent-ops-landing.json";
 
 #[derive(Serialize, Deserialize)]
 struct Journal {
-    tip: String,
-    head: String,
+    tip: CommitId,
+    head: CommitId,
     mark: String,
 }
 
 /// Where the target is checked out, git moves the files too, and refuses rather than overwrite a person's work.
-pub(super) fn move_target(project: &Project, worktree: &Worktree, tip: &str, head: &str) -> Result<()> {
+pub(super) fn move_target(project: &Project, worktree: &Worktree, tip: &CommitId, head: &CommitId) -> Result<()> {
     let Worktree { name, target, .. } = worktree;
     let reference = format!("refs/heads/{target}");
     if project.repo.is_rebasing(&reference) {

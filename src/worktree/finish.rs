@@ -11,9 +11,9 @@ use super::unsaved_work::require_clean;
 use super::{base, fast_forward, integrate, interruption, note, record, remove, setup, soundness, submodules};
 use crate::error::{Result, bail};
 use crate::git::Git;
+use crate::model::{CommitId, TaskId, TaskRecord, TaskStatus, VerifyStatus, Worktree, WorktreeName};
 use crate::project::Project;
 use crate::session::{Caller, Presence, Sign};
-use crate::store::{Outcome, TaskId, TaskRecord, TaskStatus, Worktree};
 use crate::task::{self, Proof, Reviewed};
 use crate::text;
 use crate::verify::{Reuse, Subject};
@@ -23,10 +23,10 @@ const MAX_ROUNDS: usize = 5;
 
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Landing {
-    pub name: String,
+pub(crate) struct Landing {
+    pub name: WorktreeName,
     pub target: String,
-    pub commit: String,
+    pub commit: CommitId,
     pub rebased: bool,
     pub task_ids: Vec<TaskId>,
     /// Those of the tasks that landed on a waiver.
@@ -37,7 +37,12 @@ pub struct Landing {
     pub warnings: Vec<String>,
 }
 
-pub fn finish(project: &Project, caller: &Caller, name: &str, progress: &dyn Fn(&str)) -> Result<Landing> {
+pub(crate) fn finish(
+    project: &Project,
+    caller: &Caller,
+    name: &WorktreeName,
+    progress: &dyn Fn(&str),
+) -> Result<Landing> {
     require_writable_git(project)?;
     let _turn = project.lock(LANDING, || progress("Waiting for another worktree to land."))?;
     let (_own_turn, mut worktree) = take_own_turn(project, caller, name, progress)?;
@@ -88,7 +93,7 @@ pub fn finish(project: &Project, caller: &Caller, name: &str, progress: &dyn Fn(
 }
 
 /// The commit that a run which was cut short had landed, if the worktree has not moved on since.
-fn landed_earlier(worktree: &Worktree) -> Option<String> {
+fn landed_earlier(worktree: &Worktree) -> Option<CommitId> {
     worktree.landed.clone().filter(|commit| {
         !worktree.path.exists()
             || Git::at(&worktree.path).commit("HEAD").is_ok_and(|head| head.as_ref() == Some(commit))
@@ -105,7 +110,7 @@ fn set_up_target(project: &Project, worktree: &Worktree, progress: &dyn Fn(&str)
 }
 
 /// Moves the target and completes the tasks. Returns the commit, and whether it took a rebase.
-fn land(project: &Project, worktree: &mut Worktree, progress: &dyn Fn(&str)) -> Result<(String, bool)> {
+fn land(project: &Project, worktree: &mut Worktree, progress: &dyn Fn(&str)) -> Result<(CommitId, bool)> {
     fast_forward::resume(project, worktree)?;
     require_folder(project, worktree)?;
     integrate::settle(project, worktree, progress)?;
@@ -113,7 +118,7 @@ fn land(project: &Project, worktree: &mut Worktree, progress: &dyn Fn(&str)) -> 
     require_clean(project, worktree)?;
     let git = Git::at(&worktree.path);
     let mut rebased = false;
-    let mut head = git.text(&["rev-parse", "HEAD"])?;
+    let mut head = git.head()?;
     for round in 1..=MAX_ROUNDS {
         let tip = base::tip(project, worktree)?;
         // An earlier run may have been killed just after the landing.
@@ -148,7 +153,7 @@ fn land(project: &Project, worktree: &mut Worktree, progress: &dyn Fn(&str)) -> 
     Ok((head, rebased))
 }
 
-fn complete_tasks(project: &Project, worktree: &mut Worktree, head: &str) -> Result<()> {
+fn complete_tasks(project: &Project, worktree: &mut Worktree, head: &CommitId) -> Result<()> {
     let store = project.store()?;
     let content = Git::at(&worktree.path).tree_of(Some(head))?;
     worktree.landed = Some(head.to_owned());
@@ -169,7 +174,7 @@ fn complete_tasks(project: &Project, worktree: &mut Worktree, head: &str) -> Res
 }
 
 /// What lands is `head`, so that is the content that must be proven.
-fn require_proof(project: &Project, worktree: &Worktree, head: &str, progress: &dyn Fn(&str)) -> Result<()> {
+fn require_proof(project: &Project, worktree: &Worktree, head: &CommitId, progress: &dyn Fn(&str)) -> Result<()> {
     let tasks = project.store()?.live_worktree_tasks(&worktree.name)?;
     let Some(latest) = tasks.last() else {
         bail!(WorktreeTaskIncomplete, "The worktree has no task. Run `{}`.", create_task_command(&worktree.name));
@@ -214,7 +219,7 @@ fn require_proof(project: &Project, worktree: &Worktree, head: &str, progress: &
     Ok(())
 }
 
-fn rebase(project: &Project, worktree: &mut Worktree, tip: &str, progress: &dyn Fn(&str)) -> Result<String> {
+fn rebase(project: &Project, worktree: &mut Worktree, tip: &CommitId, progress: &dyn Fn(&str)) -> Result<CommitId> {
     let target = worktree.target.clone();
     progress(&format!("{target} has moved; rebasing."));
     let files = integrate::catch_up(project, worktree, tip, false)?;
@@ -227,7 +232,7 @@ fn rebase(project: &Project, worktree: &mut Worktree, tip: &str, progress: &dyn 
         };
         bail!(WorktreeConflict, "{conflict}The branch is as it was. {next}");
     }
-    let head = Git::at(&worktree.path).text(&["rev-parse", "HEAD"])?;
+    let head = Git::at(&worktree.path).head()?;
     require_proof(project, worktree, &head, progress).map(|()| head)
 }
 
@@ -243,7 +248,7 @@ fn verify_again(
     let report =
         Subject::measure(project, path, Some(base))?.verify(&tasks.iter().collect::<Vec<_>>(), reuse, progress)?;
     if let Some(failed) =
-        report.results.iter().map(|result| &result.evidence).find(|evidence| evidence.status != Outcome::Pass)
+        report.results.iter().map(|result| &result.evidence).find(|evidence| evidence.status != VerifyStatus::Pass)
     {
         bail!(
             WorktreeTaskIncomplete,

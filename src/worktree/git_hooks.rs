@@ -68,9 +68,9 @@ impl PostCheckout {
     /// Returns its fault.
     pub(super) fn run(&self, repo: &Repo, slot: u32) -> Result<Option<String>> {
         let git = Git::at(&repo.checkout).with(SLOT_VARIABLE, slot.to_string());
-        let head = git.text(&["rev-parse", "HEAD"])?;
+        let head = git.head()?;
         let nothing = "0".repeat(head.len());
-        let arguments = [&nothing, &head, "1"];
+        let arguments = [nothing.as_str(), &head, "1"];
         // `git hook` came with git 2.36.
         let finished = if git.text(&["--list-cmds=builtins"])?.lines().any(|command| command == "hook") {
             git.attempt(&[&["hook", "run", "--ignore-missing", POST_CHECKOUT, "--"][..], &arguments].concat())?

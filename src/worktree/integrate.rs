@@ -11,10 +11,10 @@ use super::unsaved_work::{self, UnsavedWork};
 use super::{interruption, rescue, set_aside, sparse, submodules};
 use crate::error::{Error, Result, bail};
 use crate::fs::{self, Mode};
-use crate::git::{Git, ReflogMark, Repo};
+use crate::git::{Git, Repo};
+use crate::model::{CommitId, ReflogMark, Worktree};
 use crate::process::Finished;
 use crate::project::Project;
-use crate::store::Worktree;
 use crate::task;
 use crate::text::{self, json};
 use crate::verify::{SLOT_VARIABLE, Subject};
@@ -28,8 +28,8 @@ const STRATEGY: &str = "--strategy=ort";
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 struct Move {
-    from: String,
-    onto: String,
+    from: CommitId,
+    onto: CommitId,
     /// What was checked out, if it was a branch.
     branch: Option<String>,
     reflog: ReflogMark,
@@ -117,7 +117,7 @@ fn conclude(project: &Project, worktree: &mut Worktree, repo: &Repo, planned: &M
         // Anything else that moved HEAD since is work that no review has seen.
         if moves.iter().all(|step| step.reason.starts_with("rebase") || step.reason.starts_with("merge")) {
             let before = Subject::of(project, &worktree.path, git.tree_of(Some(&planned.from))?, Some(&worktree.base))?;
-            let after = Subject::of(project, &worktree.path, git.tree_of(Some("HEAD"))?, Some(&planned.onto))?;
+            let after = Subject::of(project, &worktree.path, git.head_tree()?, Some(&planned.onto))?;
             task::carry_reviews(project, &before, &after)?;
             worktree.moved_to = git.commit("HEAD")?;
         }
@@ -130,7 +130,12 @@ fn conclude(project: &Project, worktree: &mut Worktree, repo: &Repo, planned: &M
 }
 
 /// Puts the worktree's commits on top of `tip`, or returns the files that conflict and leaves it as it was.
-pub(super) fn catch_up(project: &Project, worktree: &mut Worktree, tip: &str, merging: bool) -> Result<Vec<PathBuf>> {
+pub(super) fn catch_up(
+    project: &Project,
+    worktree: &mut Worktree,
+    tip: &CommitId,
+    merging: bool,
+) -> Result<Vec<PathBuf>> {
     let repo = require_folder(project, worktree)?;
     let git = Git::at(&worktree.path);
     require_room(&worktree.path)?;
@@ -141,7 +146,7 @@ pub(super) fn catch_up(project: &Project, worktree: &mut Worktree, tip: &str, me
         sparse::include(&git, &git.entry_changes(&worktree.base, "HEAD")?.into_keys().collect::<Vec<_>>())?;
     }
     let planned = Move {
-        from: git.text(&["rev-parse", "HEAD"])?,
+        from: git.head()?,
         onto: tip.to_owned(),
         branch: git.branch()?,
         reflog: git.reflog_mark()?,
@@ -175,7 +180,7 @@ fn require_no_overwrite(
     project: &Project,
     worktree: &Worktree,
     repo: &Repo,
-    tip: &str,
+    tip: &CommitId,
     kept: &[PathBuf],
 ) -> Result<()> {
     let incoming = Git::at(&worktree.path).entry_changes(&worktree.base, tip)?;
@@ -194,7 +199,7 @@ fn require_no_overwrite(
 
 /// A rebase would undo an earlier merge and meet its conflicts again, and would copy commits that a remote has.
 /// A merge would bring back what was dropped from the target.
-fn must_merge(Worktree { path, base, target, .. }: &Worktree, tip: &str, is_wanted: bool) -> Result<bool> {
+fn must_merge(Worktree { path, base, target, .. }: &Worktree, tip: &CommitId, is_wanted: bool) -> Result<bool> {
     let git = Git::at(path);
     let is_published = git.is_any_published(&["HEAD", &format!("^{base}"), &format!("^{tip}")])?;
     if git.is_ancestor(base, tip)? {
@@ -218,7 +223,7 @@ fn must_merge(Worktree { path, base, target, .. }: &Worktree, tip: &str, is_want
 }
 
 /// Merges although it conflicts.
-pub(super) fn leave_markers(project: &Project, worktree: &Worktree, tip: &str) -> Result<()> {
+pub(super) fn leave_markers(project: &Project, worktree: &Worktree, tip: &CommitId) -> Result<()> {
     let repo = require_folder(project, worktree)?;
     set_aside::take(&repo, &set_aside::now_ignored(&worktree.path, &worktree.base)?)?;
     let merged = merge(&Git::at(&worktree.path), worktree, tip);
@@ -226,7 +231,7 @@ pub(super) fn leave_markers(project: &Project, worktree: &Worktree, tip: &str) -
     submodules::follow(project, &worktree.path, Some("HEAD"))
 }
 
-fn merge(git: &Git, worktree: &Worktree, tip: &str) -> Result<Finished> {
+fn merge(git: &Git, worktree: &Worktree, tip: &CommitId) -> Result<Finished> {
     let message = format!("Merge {} into {}\n", worktree.target, worktree.branch);
     git.attempt_plainly(&["merge", "--quiet", STRATEGY, "--ff", "--no-overwrite-ignore", "--message", &message, tip])
 }

@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 use super::{note, record};
 use crate::error::{Code, Error, Result};
 use crate::git::{Git, Repo};
+use crate::model::Worktree;
 use crate::project::Project;
-use crate::store::Worktree;
 use crate::{fs, process, text};
 
 /// In the environment of a git that changes files for us, so that a later run can tell whether it still lives.

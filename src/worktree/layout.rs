@@ -6,25 +6,26 @@ use crate::env;
 use crate::error::{Result, bail};
 use crate::fs::{self, Mode, path};
 use crate::git::{Git, Repo};
+use crate::model::WorktreeName;
 use crate::project::Project;
 
-pub const FOLDER: &str = ".worktrees";
+pub(crate) const FOLDER: &str = ".worktrees";
 const BRANCH_FOLDER: &str = "agent-ops";
 
 /// The folder in which worktrees are made.
-pub fn root(project: &Project) -> PathBuf {
+pub(crate) fn root(project: &Project) -> PathBuf {
     let named = project.config.worktree.root.as_deref().unwrap_or(FOLDER);
     let in_home = named.strip_prefix("~/").and_then(|rest| Some(env::home().ok()?.join(rest)));
     path::real(&in_home.unwrap_or_else(|| project.repo.root().join(named)))
 }
 
 /// The usual name. [`branch_of`] gives the real one.
-pub fn branch_name(worktree: &str) -> String {
+pub(crate) fn branch_name(worktree: &WorktreeName) -> String {
     format!("{BRANCH_FOLDER}/{worktree}")
 }
 
 /// The branch that a worktree has, or would get.
-pub fn branch_of(project: &Project, worktree: &str) -> Result<String> {
+pub(crate) fn branch_of(project: &Project, worktree: &WorktreeName) -> Result<String> {
     if let Some(known) = project.store()?.worktree(worktree)? {
         return Ok(known.branch);
     }
@@ -37,7 +38,7 @@ pub fn branch_of(project: &Project, worktree: &str) -> Result<String> {
 }
 
 /// Whether a folder or a branch stands where a new worktree of this name would put its own.
-pub(super) fn is_taken(project: &Project, name: &str) -> Result<bool> {
+pub(super) fn is_taken(project: &Project, name: &WorktreeName) -> Result<bool> {
     let branch = branch_of(project, name)?;
     Ok(root(project).join(name).exists() || Git::at(project.repo.root()).branch_tip(&branch)?.is_some())
 }

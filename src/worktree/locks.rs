@@ -2,16 +2,17 @@
 
 use crate::error::Result;
 use crate::fs::Lock;
+use crate::model::WorktreeName;
 use crate::project::Project;
 
 /// The name of the lock that `finish` holds.
 pub(super) const LANDING: &str = "landing";
 
-pub fn is_landing(project: &Project, name: &str) -> bool {
+pub(crate) fn is_landing(project: &Project, name: &WorktreeName) -> bool {
     project.is_locked(&lock_name(name)) && project.is_locked(LANDING)
 }
 
-pub(super) fn lock_name(worktree: &str) -> String {
+pub(super) fn lock_name(worktree: &WorktreeName) -> String {
     format!("worktree-{worktree}")
 }
 

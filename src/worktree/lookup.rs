@@ -5,11 +5,11 @@ use super::ownership::require_owner;
 use super::reclaim::reclaim;
 use crate::error::{Result, bail};
 use crate::fs::Lock;
+use crate::model::{Worktree, WorktreeName};
 use crate::project::Project;
 use crate::session::Caller;
-use crate::store::Worktree;
 
-pub fn get(project: &Project, name: &str) -> Result<Worktree> {
+pub(crate) fn get(project: &Project, name: &WorktreeName) -> Result<Worktree> {
     reclaim(project)?;
     match project.store()?.worktree(name)? {
         Some(worktree) => Ok(worktree),
@@ -18,18 +18,21 @@ pub fn get(project: &Project, name: &str) -> Result<Worktree> {
 }
 
 /// The managed worktree that the caller stands in.
-pub fn current(project: &Project) -> Result<Option<Worktree>> {
+pub(crate) fn current(project: &Project) -> Result<Option<Worktree>> {
     let checkout = &project.repo.checkout;
     let Some(name) = checkout.file_name().filter(|_| project.repo.is_linked()) else { return Ok(None) };
     reclaim(project)?;
-    Ok(project.store()?.worktree(&name.to_string_lossy())?.filter(|worktree| worktree.path == *checkout))
+    Ok(project
+        .store()?
+        .worktree(&name.to_string_lossy().as_ref().into())?
+        .filter(|worktree| worktree.path == *checkout))
 }
 
 /// One of the caller's worktrees, as it is once no other command is changing it.
 pub(super) fn take_own_turn(
     project: &Project,
     caller: &Caller,
-    name: &str,
+    name: &WorktreeName,
     progress: &dyn Fn(&str),
 ) -> Result<(Lock, Worktree)> {
     let turn = project

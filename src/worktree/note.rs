@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
 use crate::git::Git;
-use crate::store::{Criterion, TaskId, TaskRecord, Worktree};
+use crate::model::{CommitId, Criterion, TaskId, TaskRecord, Worktree, WorktreeName};
 use crate::text::{self, json, secrets};
 
 pub(super) const REFERENCE: &str = "refs/notes/agent-ops";
@@ -14,9 +14,9 @@ const MAX_INTENTS: usize = 8;
 
 #[derive(Serialize, Deserialize)]
 struct Note {
-    worktree: String,
+    worktree: WorktreeName,
     /// The landing is the commits from here to the one with the note.
-    base: String,
+    base: CommitId,
     tasks: Vec<NotedTask>,
 }
 
@@ -31,7 +31,7 @@ struct NotedTask {
     waived: Option<String>,
 }
 
-pub(super) fn write(git: &Git, worktree: &Worktree, head: &str, tasks: &[TaskRecord]) -> Result<()> {
+pub(super) fn write(git: &Git, worktree: &Worktree, head: &CommitId, tasks: &[TaskRecord]) -> Result<()> {
     let noted = |TaskRecord { task, waiver, .. }: &TaskRecord| NotedTask {
         id: task.id.clone(),
         title: task.title.clone(),
@@ -49,7 +49,7 @@ pub(super) fn write(git: &Git, worktree: &Worktree, head: &str, tasks: &[TaskRec
 }
 
 /// What the commits from `base` to `tip` meant where they touch `files`: their tasks, or else their subjects.
-pub(super) fn intents(git: &Git, base: &str, tip: &str, files: &[PathBuf]) -> Result<Vec<String>> {
+pub(super) fn intents(git: &Git, base: &str, tip: &CommitId, files: &[PathBuf]) -> Result<Vec<String>> {
     let range = format!("{base}..{tip}");
     let touching =
         ["--literal-pathspecs", "log", "--no-show-signature", "-z", "--max-count=200", "--format=%H %s", &range, "--"]

@@ -1,20 +1,20 @@
 //! Whose a worktree is, and whether they are still at work.
 
 use crate::error::{Result, bail};
+use crate::model::{SessionId, Worktree, WorktreeName};
 use crate::project::Project;
 use crate::session::{self, Caller};
-use crate::store::{SessionId, Worktree};
 use crate::{review, verify};
 
 /// A session, or one subagent of it.
 #[derive(Clone, Debug)]
-pub struct Writer {
+pub(crate) struct Writer {
     pub session: SessionId,
     pub agent: Option<String>,
 }
 
 impl Writer {
-    pub fn of(session: &SessionId) -> Self {
+    pub(crate) fn of(session: &SessionId) -> Self {
         Self { session: session.clone(), agent: None }
     }
 
@@ -30,7 +30,7 @@ impl Writer {
 }
 
 /// A person may act on any worktree; a session only on its own.
-pub fn require_owner(worktree: &Worktree, caller: &Caller) -> Result<()> {
+pub(crate) fn require_owner(worktree: &Worktree, caller: &Caller) -> Result<()> {
     if caller.session().is_some_and(|session| worktree.session_id.as_ref() != Some(session)) {
         bail!(
             WorktreeOwnedByOther,
@@ -43,7 +43,7 @@ pub fn require_owner(worktree: &Worktree, caller: &Caller) -> Result<()> {
     Ok(())
 }
 
-pub fn owner(worktree: &Worktree) -> String {
+pub(crate) fn owner(worktree: &Worktree) -> String {
     match (&worktree.session_id, &worktree.agent_id) {
         (None, _) => "a person".into(),
         (Some(session), None) => format!("session {session}"),
@@ -52,7 +52,7 @@ pub fn owner(worktree: &Worktree) -> String {
 }
 
 /// The command that makes a task for the work in a worktree, from anywhere.
-pub fn create_task_command(name: &str) -> String {
+pub(crate) fn create_task_command(name: &WorktreeName) -> String {
     format!("{} --worktree {name}", crate::task::CREATE_COMMAND)
 }
 

@@ -11,8 +11,9 @@ use super::{record, rescue};
 use crate::error::{Error, Result};
 use crate::fs;
 use crate::git::Repo;
+use crate::model::{Worktree, WorktreeName};
 use crate::project::Project;
-use crate::store::{self, Worktree};
+use crate::store;
 
 enum Repair {
     /// The store lacks this record, or has an older one.
@@ -20,11 +21,11 @@ enum Repair {
     /// The folder and the git directory must name each other again.
     Join(Worktree, PathBuf),
     /// This repository is a copy, and the folder is the original's. The branch stays.
-    Disown(String, PathBuf),
+    Disown(WorktreeName, PathBuf),
 }
 
 /// The worktrees in our folder that are not among `known`.
-pub fn unrecorded(project: &Project, known: &[Worktree]) -> Vec<PathBuf> {
+pub(crate) fn unrecorded(project: &Project, known: &[Worktree]) -> Vec<PathBuf> {
     let items = root(project).read_dir().into_iter().flatten().flatten();
     let mut found: Vec<_> = items
         .filter(|item| !item.file_name().as_encoded_bytes().starts_with(b"."))
@@ -37,7 +38,7 @@ pub fn unrecorded(project: &Project, known: &[Worktree]) -> Vec<PathBuf> {
 }
 
 /// While nothing has changed, this costs one query and one small file, and opens no worktree.
-pub fn reclaim(project: &Project) -> Result<()> {
+pub(crate) fn reclaim(project: &Project) -> Result<()> {
     // A sandbox may close the home folder. They then move at a later call.
     let _ = rescue::move_old_rescues(project);
     if !project.repo.common_dir.join("worktrees").exists() {
@@ -143,7 +144,7 @@ impl Repair {
 }
 
 /// If `start` is in a worktree that its git directory does not know, a folder of the repository that can mend it.
-pub fn home_of_stranded(start: &Path) -> Option<PathBuf> {
+pub(crate) fn home_of_stranded(start: &Path) -> Option<PathBuf> {
     let folder = start.ancestors().find(|folder| folder.join(".git").exists())?;
     let git_dir =
         record::git_dir_named_by(folder).filter(|dir| dir.parent().is_some_and(|all| all.ends_with("worktrees")))?;

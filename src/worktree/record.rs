@@ -10,9 +10,9 @@ use std::path::{Path, PathBuf};
 
 use crate::error::Result;
 use crate::fs::{self, Mode, path};
-use crate::git::Repo;
+use crate::git::{Repo, worktree_record};
+use crate::model::{Worktree, WorktreeName};
 use crate::project::Project;
-use crate::store::Worktree;
 use crate::text::json;
 
 /// The paths that file tools wrote, each ended by a NUL.
@@ -29,7 +29,7 @@ pub(super) fn save_in(project: &Project, worktree: &Worktree, git_dir: Option<&P
     store.transaction(|| {
         fs::remove(&agreement_file(project))?;
         if let Some(git_dir) = git_dir {
-            fs::write(&git_dir.join(Worktree::COPY), json::pretty(worktree).as_bytes(), Mode::Shared)?;
+            fs::write(&git_dir.join(worktree_record::FILE), json::pretty(worktree).as_bytes(), Mode::Shared)?;
         }
         store.save_worktree(worktree)
     })
@@ -54,12 +54,12 @@ pub(super) fn agreement_file(project: &Project) -> PathBuf {
 /// Each copy in the repository, with the git directory that holds it.
 pub(super) fn copies(repo: &Repo) -> impl Iterator<Item = (PathBuf, Worktree)> {
     let git_dirs = repo.common_dir.join("worktrees").read_dir().into_iter().flatten().flatten();
-    git_dirs.filter_map(|item| Some((item.path(), Worktree::in_git_dir(&item.path())?)))
+    git_dirs.filter_map(|item| Some((item.path(), worktree_record::in_git_dir(&item.path())?)))
 }
 
 /// A worktree's git directory outlives its folder, until `git worktree prune`.
-pub(super) fn git_dir_of(project: &Project, name: &str) -> Option<PathBuf> {
-    copies(&project.repo).find(|(_, copy)| copy.name == name).map(|(git_dir, _)| git_dir)
+pub(super) fn git_dir_of(project: &Project, name: &WorktreeName) -> Option<PathBuf> {
+    copies(&project.repo).find(|(_, copy)| copy.name == *name).map(|(git_dir, _)| git_dir)
 }
 
 /// The git directory that a folder's `.git` file names. It may be gone.

@@ -14,10 +14,10 @@ use super::unsaved_work::UnsavedWork;
 use super::{fast_forward, interruption, record, rescue, set_aside, shared_hooks};
 use crate::error::{Error, Result, bail};
 use crate::fs;
-use crate::git::{Git, Repo};
+use crate::git::{Git, Repo, worktree_record};
+use crate::model::{Worktree, WorktreeName};
 use crate::project::Project;
 use crate::session::Caller;
-use crate::store::Worktree;
 use crate::text;
 
 /// Starts the name of a folder that is being deleted.
@@ -25,8 +25,8 @@ const DOOMED: &str = ".removing-";
 
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Removal {
-    pub name: String,
+pub(crate) struct Removal {
+    pub name: WorktreeName,
     /// A commit with all that the worktree held, on top of its own commits.
     pub rescue_ref: Option<String>,
     /// The folder with its ignored files and nested repositories that were work.
@@ -34,12 +34,18 @@ pub struct Removal {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Kept {
-    pub name: String,
+pub(crate) struct Kept {
+    pub name: WorktreeName,
     pub reason: String,
 }
 
-pub fn remove(project: &Project, caller: &Caller, name: &str, force: bool, progress: &dyn Fn(&str)) -> Result<Removal> {
+pub(crate) fn remove(
+    project: &Project,
+    caller: &Caller,
+    name: &WorktreeName,
+    force: bool,
+    progress: &dyn Fn(&str),
+) -> Result<Removal> {
     require_writable_git(project)?;
     let (_turn, worktree) = take_own_turn(project, caller, name, progress)?;
     require_outside(project, &worktree, "remove")?;
@@ -49,7 +55,7 @@ pub fn remove(project: &Project, caller: &Caller, name: &str, force: bool, progr
 }
 
 /// Removes the worktrees that hold nothing and whose owners are gone.
-pub fn prune(project: &Project, progress: &dyn Fn(&str)) -> Result<(Vec<Removal>, Vec<Kept>)> {
+pub(crate) fn prune(project: &Project, progress: &dyn Fn(&str)) -> Result<(Vec<Removal>, Vec<Kept>)> {
     require_writable_git(project)?;
     reclaim(project)?;
     let (mut removed, mut kept) = (Vec::new(), Vec::new());
@@ -65,7 +71,7 @@ pub fn prune(project: &Project, progress: &dyn Fn(&str)) -> Result<(Vec<Removal>
 }
 
 /// The error is why it stays.
-fn prune_one(project: &Project, name: &str, progress: &dyn Fn(&str)) -> Result<Option<Removal>> {
+fn prune_one(project: &Project, name: &WorktreeName, progress: &dyn Fn(&str)) -> Result<Option<Removal>> {
     let (turn, worktree) = (project.try_lock(&lock_name(name))?, project.store()?.worktree(name)?);
     let Some(worktree) = worktree else { return Ok(None) };
     if turn.is_none() || is_in_use(project, &worktree)? || project.repo.checkout == worktree.path {
@@ -124,7 +130,7 @@ pub(super) fn take_away(
         // This fails only if git has forgotten the worktree already.
         git.attempt(&["worktree".as_ref(), "remove".as_ref(), "--force".as_ref(), path.as_os_str()])?;
         // A copy of the record that stayed would bring the worktree back.
-        git_dir.iter().try_for_each(|git_dir| fs::remove(&git_dir.join(Worktree::COPY)))?;
+        git_dir.iter().try_for_each(|git_dir| fs::remove(&git_dir.join(worktree_record::FILE)))?;
         if let Some(tip) = tip {
             git.bytes(&["update-ref", "-d", &format!("refs/heads/{branch}"), &tip])?;
         }

@@ -8,23 +8,23 @@ use super::unsaved_work::{UnsavedWork, git_without_folder};
 use crate::error::{Error, Result};
 use crate::fs::{self, Mode};
 use crate::git::{Git, Repo};
+use crate::model::{CommitId, Worktree};
 use crate::project::Project;
-use crate::store::Worktree;
 
 const RESCUED: &str = "rescued";
 
 /// Holds a folder for each removal that saved files. No `git clean` reaches it.
-pub fn rescued_dir(project: &Project) -> Result<PathBuf> {
+pub(crate) fn rescued_dir(project: &Project) -> Result<PathBuf> {
     Ok(project.outside_dir()?.join(RESCUED))
 }
 
 /// Names one rescue's folder and ref.
-pub(super) fn label(worktree: &str) -> String {
-    format!("{worktree}-{}", jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S-%3f"))
+pub(super) fn label(subject: &str) -> String {
+    format!("{subject}-{}", jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S-%3f"))
 }
 
 /// Earlier releases saved files inside the main checkout.
-pub fn move_old_rescues(project: &Project) -> Result<()> {
+pub(crate) fn move_old_rescues(project: &Project) -> Result<()> {
     let old = project.keepsake_dir(RESCUED);
     let Ok(items) = old.read_dir() else { return Ok(()) };
     let Some(_turn) = project.try_lock(RESCUED)? else { return Ok(()) };
@@ -128,16 +128,16 @@ pub(super) fn save_commits(
 }
 
 /// Returns HEAD, and the last of the commits that were made on top of it.
-fn commit_changes(project: &Project, worktree: &Worktree, left_out: &[PathBuf]) -> Result<(String, String)> {
+fn commit_changes(project: &Project, worktree: &Worktree, left_out: &[PathBuf]) -> Result<(CommitId, CommitId)> {
     let repo = Repo::at(&worktree.path);
     let git = match git_without_folder(project, worktree) {
         Some(git) if repo.is_none() => git,
         _ => Git::at(&worktree.path),
     };
-    let head = git.text(&["rev-parse", "HEAD"])?;
+    let head = git.head()?;
     let staged_message = format!("Rescue what the worktree {} had staged", worktree.name);
     let Some(repo) = repo else {
-        let staged = commit_tree(&git, &git.text(&["write-tree"])?, std::slice::from_ref(&head), &staged_message)?;
+        let staged = commit_tree(&git, &git.write_tree()?, std::slice::from_ref(&head), &staged_message)?;
         return Ok((head, staged));
     };
     // On a copy of the index, so that a kill leaves what was staged as it was.
@@ -147,10 +147,10 @@ fn commit_changes(project: &Project, worktree: &Worktree, left_out: &[PathBuf]) 
     let git = git.with("GIT_INDEX_FILE", index);
     // A tree cannot hold a conflict.
     git.for_paths(&["update-index", "--add", "--remove"], &git.unmerged()?)?;
-    let staged = git.text(&["write-tree"])?;
+    let staged = git.write_tree()?;
     let files = git.tree_of_everything_but(left_out)?;
     let mut parent = head.clone();
-    if staged != files && staged != git.tree_of(Some(&head))?.as_str() {
+    if staged != files && staged != git.tree_of(Some(&head))?.tree() {
         parent = commit_tree(&git, &staged, &[parent], &staged_message)?;
     }
     let last = commit_tree(&git, &files, &[parent], &format!("Rescue the worktree {}", worktree.name))?;
@@ -166,9 +166,9 @@ fn copy_index(index: &Path, copy: &Path) -> std::io::Result<()> {
     std::fs::File::open(copy)?.set_modified(index.metadata()?.modified()?)
 }
 
-fn commit_tree(git: &Git, tree: &str, parents: &[String], message: &str) -> Result<String> {
+fn commit_tree(git: &Git, tree: &str, parents: &[CommitId], message: &str) -> Result<CommitId> {
     let mut words = vec!["-c", "user.name=agent-ops", "-c", "user.email=agent-ops@localhost"];
     words.extend(["commit-tree", "--no-gpg-sign", "-m", message, tree]);
     words.extend(parents.iter().flat_map(|parent| ["-p", parent]));
-    git.text(&words)
+    git.text(&words).map(CommitId::from)
 }

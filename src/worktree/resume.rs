@@ -9,17 +9,18 @@ use super::reclaim::{reclaim, unrecorded};
 use super::{create, record};
 use crate::error::{Result, bail};
 use crate::git::Git;
+use crate::model::{Worktree, WorktreeName};
 use crate::project::Project;
 use crate::session::{Caller, Presence, Sign};
-use crate::store::{self, Worktree};
+use crate::store;
 use crate::text;
 
 /// With `force`, also from an owner that seems to be at work. A worktree in our folder that we did not make is adopted,
 /// and so is a branch of ours that has outlived its worktree.
-pub fn resume(
+pub(crate) fn resume(
     project: &Project,
     caller: &Caller,
-    name: &str,
+    name: &WorktreeName,
     force: bool,
     progress: &dyn Fn(&str),
 ) -> Result<Worktree> {
@@ -71,7 +72,7 @@ pub fn resume(
 }
 
 /// The record for a worktree or a branch of this name that has none.
-fn adoptable(project: &Project, name: &str) -> Result<Option<Worktree>> {
+fn adoptable(project: &Project, name: &WorktreeName) -> Result<Option<Worktree>> {
     let main = Git::at(project.repo.root());
     let path = root(project).join(name);
     let place = text::quote_path(&path);

@@ -12,8 +12,8 @@ use crate::config::SetupCommand;
 use crate::error::{Code, Result, bail};
 use crate::fs::{self, Mode, path};
 use crate::git::{Git, Repo};
+use crate::model::{CommitId, Worktree};
 use crate::project::Project;
-use crate::store::Worktree;
 use crate::text::{json, wildcard};
 use crate::{ignored, trust, verify};
 
@@ -45,7 +45,7 @@ const RECIPES: &[(&str, &str)] = &[
 
 #[derive(Serialize, Deserialize)]
 struct LastRun {
-    commit: String,
+    commit: CommitId,
     /// Their command lines.
     steps: Vec<String>,
 }
@@ -77,7 +77,7 @@ pub(super) fn run_first(project: &Project, worktree: &Worktree, progress: &dyn F
             Ok(())
         })?;
     }
-    note(project, &repo, &Git::at(&worktree.path).text(&["rev-parse", "HEAD"])?)?;
+    note(project, &repo, &Git::at(&worktree.path).head()?)?;
     Ok(fault)
 }
 
@@ -89,7 +89,7 @@ pub(super) fn refresh(project: &Project, worktree: &Worktree, progress: &dyn Fn(
     }
     let repo = require_folder(project, worktree)?;
     let git = Git::at(&worktree.path);
-    let head = git.text(&["rev-parse", "HEAD"])?;
+    let head = git.head()?;
     let last = last_run(&repo).unwrap_or_else(|| LastRun::of(project, &worktree.base));
     // Git may have collected a commit that a rebase replaced.
     let changed = git.entry_changes(&last.commit, &head).ok().map(|changes| changes.into_keys().collect::<Vec<_>>());
@@ -111,12 +111,12 @@ pub(super) fn refresh(project: &Project, worktree: &Worktree, progress: &dyn Fn(
 }
 
 /// A worktree that was adopted, or made by an earlier release, counts as set up for its base. Call this before that moves.
-pub(super) fn note_if_unknown(project: &Project, repo: &Repo, base: &str) -> Result<()> {
+pub(super) fn note_if_unknown(project: &Project, repo: &Repo, base: &CommitId) -> Result<()> {
     last_run(repo).map_or_else(|| note(project, repo, base), |_| Ok(()))
 }
 
 impl LastRun {
-    fn of(project: &Project, commit: &str) -> Self {
+    fn of(project: &Project, commit: &CommitId) -> Self {
         Self {
             commit: commit.to_owned(),
             steps: project.config.worktree.setup.iter().map(SetupCommand::command_line).collect(),
@@ -128,7 +128,7 @@ fn last_run(repo: &Repo) -> Option<LastRun> {
     serde_json::from_slice(&fs::read(&repo.git_dir.join(LAST_RUN), fs::MIB).ok()??).ok()
 }
 
-fn note(project: &Project, repo: &Repo, commit: &str) -> Result<()> {
+fn note(project: &Project, repo: &Repo, commit: &CommitId) -> Result<()> {
     fs::write(&repo.git_dir.join(LAST_RUN), json::pretty(&LastRun::of(project, commit)).as_bytes(), Mode::Shared)
 }
 

@@ -9,8 +9,8 @@ use super::{git_hooks, layout, rescue};
 use crate::error::{Error, Result};
 use crate::fs::{self, Mode};
 use crate::git::Git;
+use crate::model::Worktree;
 use crate::project::Project;
-use crate::store::Worktree;
 use crate::text;
 
 /// In the common git directory: each hook as it was before an installer tied it to a worktree.

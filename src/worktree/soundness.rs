@@ -3,10 +3,10 @@
 use super::{markers, sparse, taken_back, unsaved_work};
 use crate::error::{Result, bail};
 use crate::git::{Git, Repo};
-use crate::store::Worktree;
+use crate::model::{CommitId, Worktree};
 use crate::text;
 
-pub(super) fn require(worktree: &Worktree, head: &str) -> Result<()> {
+pub(super) fn require(worktree: &Worktree, head: &CommitId) -> Result<()> {
     let git = Git::at(&worktree.path);
     let place = text::quote_path(&worktree.path);
     let changed = git.paths(&["diff-tree", "-r", "-z", "--name-only", "--diff-filter=d", &worktree.base, head])?;

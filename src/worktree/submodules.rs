@@ -4,7 +4,8 @@ use std::ffi::OsStr;
 use std::path::Path;
 
 use crate::error::{Result, bail};
-use crate::git::{Git, ReflogMark, Repo};
+use crate::git::{Git, Repo};
+use crate::model::ReflogMark;
 use crate::project::Project;
 use crate::text;
 
@@ -23,9 +24,9 @@ fn follow_in(checkout: &Path, twin: &Path, before: Option<&str>) -> Result<()> {
         let indexed = [OsStr::new(":0:"), name.as_os_str()].join(OsStr::new(""));
         // A submodule in conflict has no single commit.
         let Ok(wanted) = git.text(&["rev-parse".as_ref(), "--verify".as_ref(), indexed.as_os_str()]) else { continue };
-        let Some(actual) = inner.commit("HEAD")?.filter(|actual| *actual != wanted) else { continue };
+        let Some(actual) = inner.commit("HEAD")?.filter(|actual| **actual != wanted) else { continue };
         let recorded_before = before.map(|commit| git.entry(commit, &name)).transpose()?.flatten();
-        if recorded_before.is_none_or(|entry| entry.id != actual) {
+        if recorded_before.is_none_or(|entry| entry.id != *actual) {
             // Whoever had it checked out and moved on meant to.
             if has_been_at(&inner, &wanted)? {
                 continue;
@@ -47,7 +48,7 @@ fn follow_in(checkout: &Path, twin: &Path, before: Option<&str>) -> Result<()> {
 fn has_been_at(inner: &Git, commit: &str) -> Result<bool> {
     let moves = inner.head_moves_since(&ReflogMark::default())?;
     let skipped = usize::from(moves.len() > 1 && moves[0].reason.starts_with("clone"));
-    Ok(moves[skipped..].iter().any(|step| step.commit == commit))
+    Ok(moves[skipped..].iter().any(|step| *step.commit == *commit))
 }
 
 /// Whether a commit of the outer repository has had the submodule at `commit`.

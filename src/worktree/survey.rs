@@ -11,13 +11,13 @@ use super::ownership::is_in_use;
 use super::reclaim::reclaim;
 use crate::error::Result;
 use crate::git::Git;
+use crate::model::{CommitId, TaskId, TaskStatus, Worktree, WorktreeName};
 use crate::project::Project;
 use crate::session;
-use crate::store::{TaskId, TaskStatus, Worktree};
 
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Surveyed {
+pub(crate) struct Surveyed {
     #[serde(flatten)]
     pub worktree: Worktree,
     /// Of its owner.
@@ -31,7 +31,7 @@ pub struct Surveyed {
 }
 
 #[derive(Debug, Serialize)]
-pub struct TaskLine {
+pub(crate) struct TaskLine {
     pub id: TaskId,
     pub title: String,
     pub status: TaskStatus,
@@ -39,7 +39,7 @@ pub struct TaskLine {
 
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Work {
+pub(crate) struct Work {
     /// How many paths differ from its HEAD.
     pub uncommitted: usize,
     pub ahead: usize,
@@ -50,12 +50,12 @@ pub struct Work {
 
 /// A file that several worktrees change.
 #[derive(Debug, Serialize)]
-pub struct Overlap {
+pub(crate) struct Overlap {
     pub path: String,
-    pub worktrees: Vec<String>,
+    pub worktrees: Vec<WorktreeName>,
 }
 
-pub fn survey(project: &Project) -> Result<Vec<Surveyed>> {
+pub(crate) fn survey(project: &Project) -> Result<Vec<Surveyed>> {
     reclaim(project)?;
     let store = project.store()?;
     let one = |worktree: Worktree| {
@@ -82,17 +82,17 @@ fn work(project: &Project, worktree: &Worktree) -> Result<Work> {
     let counts =
         git.text(&["rev-list", "--left-right", "--count", &format!("HEAD...{}", base::tip(project, worktree)?)])?;
     let mut counts = counts.split_whitespace().map(|count| count.parse().unwrap_or(0));
-    let since = |commit: &str| project.changed_paths(&git.tree_of(Some(commit))?, &content);
+    let since = |commit: &CommitId| project.changed_paths(&git.tree_of(Some(commit))?, &content);
     Ok(Work {
-        uncommitted: since("HEAD")?.len(),
+        uncommitted: since(&git.head()?)?.len(),
         ahead: counts.next().unwrap_or(0),
         behind: counts.next().unwrap_or(0),
         changed_paths: since(&worktree.base)?.iter().map(|path: &PathBuf| path.display().to_string()).collect(),
     })
 }
 
-pub fn overlaps(surveyed: &[Surveyed]) -> Vec<Overlap> {
-    let mut changers = BTreeMap::<&String, Vec<String>>::new();
+pub(crate) fn overlaps(surveyed: &[Surveyed]) -> Vec<Overlap> {
+    let mut changers = BTreeMap::<&String, Vec<WorktreeName>>::new();
     for Surveyed { worktree, work, .. } in surveyed {
         for path in work.iter().flat_map(|work| &work.changed_paths) {
             changers.entry(path).or_default().push(worktree.name.clone());

@@ -6,8 +6,8 @@
 use std::path::PathBuf;
 
 use crate::error::{Result, bail};
-use crate::git::{Git, HeadMove, ReflogMark};
-use crate::store::Worktree;
+use crate::git::Git;
+use crate::model::{CommitId, HeadMove, ReflogMark, Worktree};
 use crate::text;
 
 const MAX_NAMED: usize = 20;
@@ -17,11 +17,11 @@ struct Jump<'a> {
     from: &'a str,
     to: &'a str,
     /// The last commit that both have.
-    fork: String,
+    fork: CommitId,
     later: &'a [HeadMove],
 }
 
-pub(super) fn require_none(worktree: &Worktree, head: &str) -> Result<()> {
+pub(super) fn require_none(worktree: &Worktree, head: &CommitId) -> Result<()> {
     let git = Git::at(&worktree.path);
     let moves = git.head_moves_since(&ReflogMark::default())?;
     for (at, pair) in moves.windows(2).enumerate() {
@@ -52,7 +52,7 @@ pub(super) fn require_none(worktree: &Worktree, head: &str) -> Result<()> {
 
 impl Jump<'_> {
     /// The files whose change was jumped over, and is in no commit that the worktree has made since.
-    fn taken_back(&self, git: &Git, base: &str, head: &str) -> Result<Vec<PathBuf>> {
+    fn taken_back(&self, git: &Git, base: &str, head: &CommitId) -> Result<Vec<PathBuf>> {
         let landed = if git.is_ancestor(self.to, base)? {
             base
         } else if git.is_ancestor(self.to, head)? && git.is_any_published(&[&format!("{}^!", self.to)])? {

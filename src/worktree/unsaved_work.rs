@@ -9,10 +9,10 @@ use super::checks::require_folder;
 use super::record;
 use crate::error::{Result, bail};
 use crate::fs;
-use crate::git::{Git, ReflogMark, Repo};
+use crate::git::{Git, Repo};
 use crate::ignored::{self, Ignored, Remade};
+use crate::model::{CommitId, ReflogMark, Worktree};
 use crate::project::Project;
-use crate::store::Worktree;
 use crate::text;
 
 /// Paths are relative to the worktree.
@@ -20,7 +20,7 @@ use crate::text;
 pub(super) struct UnsavedWork {
     pub uncommitted: bool,
     /// Its HEAD, its branch or a detached HEAD that it left, where no other branch, tag or remote leads to them.
-    pub tips: Vec<String>,
+    pub tips: Vec<CommitId>,
     /// What `git status` does not show in full: nested repositories with work of their own, files in submodules that
     /// are not checked out, and edits to files that git was told to assume unchanged.
     pub nested: Vec<PathBuf>,
@@ -145,13 +145,13 @@ pub(super) fn git_without_folder(project: &Project, worktree: &Worktree) -> Opti
 }
 
 /// `own` speaks for the worktree's HEAD.
-fn lone_tips(project: &Project, worktree: &Worktree, own: Option<&Git>) -> Result<Vec<String>> {
+fn lone_tips(project: &Project, worktree: &Worktree, own: Option<&Git>) -> Result<Vec<CommitId>> {
     let main = Git::at(project.repo.root());
     let mut candidates = Vec::new();
     if let Some(git) = own {
         candidates.extend(git.commit("HEAD")?);
         let moves = git.head_moves_since(&ReflogMark::default())?;
-        candidates.extend(moves.iter().filter_map(|step| left_detached(&step.reason)).map(str::to_owned));
+        candidates.extend(moves.iter().filter_map(|step| left_detached(&step.reason)).map(CommitId::from));
     }
     candidates.extend(main.branch_tip(&worktree.branch)?);
     let own_branch = format!("--exclude={}", worktree.branch);

@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
-use agent_ops::text::printable;
+use agent_ops::testing::printable;
 use serde_json::json;
 
 use crate::support::reviewer::{passing, with_finding};

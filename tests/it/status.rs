@@ -8,7 +8,7 @@ use crate::run::{START, Site};
 use crate::support::reviewer::held;
 use crate::support::{Scratch, assert_has};
 
-pub fn rooms(scratch: &Scratch) -> Vec<Value> {
+pub(crate) fn rooms(scratch: &Scratch) -> Vec<Value> {
     scratch.expect("status", "STATUS")["data"]["rooms"].as_array().unwrap().clone()
 }
 

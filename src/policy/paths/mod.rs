@@ -22,7 +22,7 @@ use crate::shell::{self, Access, Spellings, Target};
 use crate::text::{secret_files, wildcard};
 
 /// The surroundings in which a call is judged.
-pub struct Scene {
+pub(crate) struct Scene {
     pub home: PathBuf,
     /// Where the call starts.
     pub dir: PathBuf,
@@ -36,7 +36,7 @@ pub struct Scene {
 
 impl Scene {
     /// `repo` is the session's checkout, which `dir` need not be in.
-    pub fn new(dir: &Path, home: &Path, repo: Option<Repo>) -> Self {
+    pub(crate) fn new(dir: &Path, home: &Path, repo: Option<Repo>) -> Self {
         let standard = [
             "/tmp",
             "/var/tmp",

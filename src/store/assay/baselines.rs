@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::store::Store;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Key {
+pub(crate) struct Key {
     pub note_path: String,
     pub criterion_path: String,
     pub model_partition: String,
@@ -20,7 +20,7 @@ impl Key {
 
 /// The versions of a note and a criterion that a partition's models have reviewed together. What is serialised is exported.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Baseline {
+pub(crate) struct Baseline {
     #[serde(flatten)]
     pub key: Key,
     /// Absent for a report.
@@ -58,21 +58,21 @@ fn read(row: &Row<'_>) -> rusqlite::Result<Baseline> {
 }
 
 impl Store {
-    pub fn assay_baseline(&self, key: &Key) -> Result<Option<Baseline>> {
+    pub(crate) fn assay_baseline(&self, key: &Key) -> Result<Option<Baseline>> {
         self.one(&format!("SELECT * FROM assay_baselines WHERE {KEY}"), key.values(), read)
     }
 
     /// Sorted by criterion, then by partition.
-    pub fn note_baselines(&self, note: &str) -> Result<Vec<Baseline>> {
+    pub(crate) fn note_baselines(&self, note: &str) -> Result<Vec<Baseline>> {
         self.all("SELECT * FROM assay_baselines WHERE note_path = ? ORDER BY criterion_path, partition", [note], read)
     }
 
-    pub fn assay_baselines(&self) -> Result<Vec<Baseline>> {
+    pub(crate) fn assay_baselines(&self) -> Result<Vec<Baseline>> {
         self.all("SELECT * FROM assay_baselines ORDER BY note_path, criterion_path, partition", [], read)
     }
 
     /// The baseline's revision; the last one, negated, if it is retired; 0 if there never was one.
-    pub fn assay_revision(&self, key: &Key) -> Result<i64> {
+    pub(crate) fn assay_revision(&self, key: &Key) -> Result<i64> {
         let find = |table: &str| {
             self.one(&format!("SELECT revision FROM {table} WHERE {KEY}"), key.values(), |row| row.get::<_, i64>(0))
         };
@@ -80,7 +80,7 @@ impl Store {
     }
 
     /// Makes or replaces a baseline, and prunes what only the old one needed. Returns a job that this left empty.
-    pub fn put_baseline(&self, new: &Baseline) -> Result<Option<i64>> {
+    pub(crate) fn put_baseline(&self, new: &Baseline) -> Result<Option<i64>> {
         let (old, revision) = (self.assay_baseline(&new.key)?, self.assay_revision(&new.key)?.abs() + 1);
         let Baseline { key, outcome, note_hash, criterion_hash, pair_id, result_path, accepted_at, .. } = new;
         let [note, criterion, partition] = key.values();
@@ -108,7 +108,7 @@ impl Store {
     }
 
     /// Whether there was one. Its evidence stays.
-    pub fn retire_baseline(&self, key: &Key) -> Result<bool> {
+    pub(crate) fn retire_baseline(&self, key: &Key) -> Result<bool> {
         self.transaction(|| {
             let keep = format!("INSERT OR REPLACE INTO assay_retired SELECT note_path, criterion_path, partition, revision FROM assay_baselines WHERE {KEY}");
             self.execute(&keep, key.values())?;

@@ -23,12 +23,12 @@ const BASELINES: &str = "
     JOIN artifact_snapshots AS c ON c.snapshot_id = ci.accepted_snapshot_id";
 
 /// A baseline, with the job, the grouping and the ordinal that say where its result file is.
-pub type Imported = (Baseline, (i64, Grouping, i64));
+pub(crate) type Imported = (Baseline, (i64, Grouping, i64));
 
 /// Each snapshot's path and text.
 type Texts = Vec<(String, String)>;
 
-pub fn read_commonplace(file: &Path) -> Result<(Vec<Imported>, Texts)> {
+pub(crate) fn read_commonplace(file: &Path) -> Result<(Vec<Imported>, Texts)> {
     // Even reading may write beside a database, so a copy is read.
     let folder = fs::scratch_dir("import")?;
     for suffix in ["", "-wal", "-journal"] {

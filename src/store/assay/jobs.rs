@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::store::{Store, json_column, json_text};
 
 #[derive(Clone, Debug)]
-pub struct Job {
+pub(crate) struct Job {
     pub id: i64,
     pub partition: String,
     pub grouping: Grouping,
@@ -22,7 +22,7 @@ pub struct Job {
 
 /// Who did a job, as far as that was reported.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Provenance {
+pub(crate) struct Provenance {
     pub runner: Option<String>,
     pub model: Option<String>,
     pub effort: Option<String>,
@@ -30,7 +30,7 @@ pub struct Provenance {
 }
 
 #[derive(Clone, Debug)]
-pub struct Pair {
+pub(crate) struct Pair {
     pub id: i64,
     pub ordinal: i64,
     pub note_path: String,
@@ -45,7 +45,7 @@ pub struct Pair {
 }
 
 impl Pair {
-    pub fn key(&self, partition: &str) -> Key {
+    pub(crate) fn key(&self, partition: &str) -> Key {
         Key {
             note_path: self.note_path.clone(),
             criterion_path: self.criterion_path.clone(),
@@ -86,12 +86,12 @@ fn read_pair(row: &Row<'_>) -> rusqlite::Result<Pair> {
 
 impl Store {
     /// The highest id that a job has ever had here.
-    pub fn last_job_id(&self) -> Result<i64> {
+    pub(crate) fn last_job_id(&self) -> Result<i64> {
         Ok(self.one("SELECT seq FROM sqlite_sequence WHERE name = 'assay_jobs'", [], |row| row.get(0))?.unwrap_or(0))
     }
 
     /// Gives each pair its id.
-    pub fn insert_job(&self, job: &mut Job) -> Result<()> {
+    pub(crate) fn insert_job(&self, job: &mut Job) -> Result<()> {
         self.execute(
             "INSERT INTO assay_jobs (id, partition, grouping, status, automatic, provenance, created_at) VALUES (?, ?, ?, ?, ?, ?, ?)",
             params![job.id, job.partition, job.grouping.as_str(), job.status.as_str(), job.automatic, json_text(&job.provenance), job.created_at],
@@ -119,7 +119,7 @@ impl Store {
     }
 
     /// Saves what can change about a job and its pairs.
-    pub fn update_job(&self, job: &Job) -> Result<()> {
+    pub(crate) fn update_job(&self, job: &Job) -> Result<()> {
         self.execute(
             "UPDATE assay_jobs SET status = ?, provenance = ?, failure_reason = ?, completed_at = ? WHERE id = ?",
             params![job.status.as_str(), json_text(&job.provenance), job.failure_reason, job.completed_at, job.id],
@@ -133,12 +133,12 @@ impl Store {
         job.pairs.iter().try_for_each(|pair| save(pair).map(drop))
     }
 
-    pub fn job(&self, id: i64) -> Result<Option<Job>> {
+    pub(crate) fn job(&self, id: i64) -> Result<Option<Job>> {
         self.one("SELECT * FROM assay_jobs WHERE id = ?", [id], read_job)?.map(|job| self.with_pairs(job)).transpose()
     }
 
     /// Oldest first.
-    pub fn jobs(&self, status: Option<Status>) -> Result<Vec<Job>> {
+    pub(crate) fn jobs(&self, status: Option<Status>) -> Result<Vec<Job>> {
         let jobs = self.all(
             "SELECT * FROM assay_jobs WHERE coalesce(status = ?, true) ORDER BY id",
             [status.map(Status::as_str)],
@@ -148,7 +148,7 @@ impl Store {
     }
 
     /// The job of a pair, and when it ended.
-    pub fn job_of_pair(&self, pair: i64) -> Result<Option<(i64, Option<i64>)>> {
+    pub(crate) fn job_of_pair(&self, pair: i64) -> Result<Option<(i64, Option<i64>)>> {
         let sql =
             "SELECT job_id, completed_at FROM assay_pairs AS p JOIN assay_jobs AS j ON j.id = job_id WHERE p.id = ?";
         self.one(sql, [pair], |row| Ok((row.get(0)?, row.get(1)?)))

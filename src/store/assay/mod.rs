@@ -6,11 +6,12 @@ mod jobs;
 
 use rusqlite::params;
 
-pub use self::baselines::{Baseline, Key};
-pub use self::commonplace::{Imported, read_commonplace};
-pub use self::jobs::{Job, Pair, Provenance};
-use super::{Store, word_type};
+pub(crate) use self::baselines::{Baseline, Key};
+pub(crate) use self::commonplace::read_commonplace;
+pub(crate) use self::jobs::{Job, Pair, Provenance};
+use super::Store;
 use crate::error::Result;
+use crate::model::word_type;
 use crate::text;
 
 word_type! {
@@ -22,13 +23,13 @@ word_type! { #[derive(clap::ValueEnum)] Status { Queued = "queued", Completed = 
 word_type! { #[derive(clap::ValueEnum)] Grouping { Note = "note", Criterion = "criterion" } }
 
 impl Store {
-    pub fn save_assay_text(&self, path: &str, hash: &str, text: &str) -> Result<()> {
+    pub(crate) fn save_assay_text(&self, path: &str, hash: &str, text: &str) -> Result<()> {
         self.execute("INSERT OR IGNORE INTO assay_texts (path, hash, text) VALUES (?, ?, ?)", [path, hash, text])
             .map(drop)
     }
 
     /// Its number and its text.
-    pub fn assay_text(&self, path: &str, hash: &str) -> Result<Option<(i64, String)>> {
+    pub(crate) fn assay_text(&self, path: &str, hash: &str) -> Result<Option<(i64, String)>> {
         self.one("SELECT id, text FROM assay_texts WHERE path = ? AND hash = ?", [path, hash], |row| {
             Ok((row.get(0)?, row.get(1)?))
         })
@@ -44,7 +45,7 @@ impl Store {
     }
 
     /// The first thing that is wrong with the assay records.
-    pub fn assay_fault(&self) -> Result<Option<String>> {
+    pub(crate) fn assay_fault(&self) -> Result<Option<String>> {
         let damaged = self.all("SELECT path, hash, text FROM assay_texts", [], |row| {
             let is_sound = text::sha256(row.get::<_, String>(2)?) == row.get::<_, String>(1)?;
             (!is_sound).then(|| row.get::<_, String>(0)).transpose()

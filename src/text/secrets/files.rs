@@ -79,7 +79,7 @@ fn is_expression(text: &str, value: &Range<usize>) -> bool {
 }
 
 /// The file's bytes without its secrets; `None` if it holds none.
-pub fn redact_file(file: &Path, bytes: &[u8]) -> Option<Vec<u8>> {
+pub(crate) fn redact_file(file: &Path, bytes: &[u8]) -> Option<Vec<u8>> {
     if let Some(text) = from_utf16(bytes) {
         return redact_file(file, text.as_bytes());
     }
@@ -119,7 +119,7 @@ fn replaced_by_line(bytes: &[u8], ranges: Vec<Range<usize>>) -> Vec<u8> {
 }
 
 /// Each side is read as the text that it is, since the signs of a patch would break up a secret of several lines.
-pub fn redact_patch(file: &Path, patch: &str) -> String {
+pub(crate) fn redact_patch(file: &Path, patch: &str) -> String {
     let lines: Vec<_> = patch.split('\n').collect();
     let first_hunk = lines.iter().position(|line| line.starts_with("@@")).unwrap_or(lines.len());
     let (header, hunks) = lines.split_at(first_hunk);

@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use crate::assay;
 use crate::env::FOLDER;
 use crate::error::Result;
-use crate::git::Repo;
+use crate::git::{Repo, worktree_record};
+use crate::model::Worktree;
 use crate::project::Project;
 use crate::shell::{Access, Spellings};
-use crate::store::Worktree;
 use crate::worktree::{Writer, root};
 
 const SHARED_GIT_FILES: [&str; 11] = [
@@ -72,7 +72,8 @@ impl<'a> Locator<'a> {
             }
             // Each worktree has a folder there, with its index, its HEAD and our record.
             let own_dir = inside.strip_prefix("worktrees").ok().and_then(|rest| rest.iter().next());
-            let record = own_dir.and_then(|name| Worktree::in_git_dir(&repo.common_dir.join("worktrees").join(name)));
+            let record =
+                own_dir.and_then(|name| worktree_record::in_git_dir(&repo.common_dir.join("worktrees").join(name)));
             return Ok(record
                 .filter(|worktree| !self.writer.may_write(worktree))
                 .map_or(Location::Elsewhere, |worktree| Location::Others(worktree.into())));
@@ -109,9 +110,9 @@ impl<'a> Locator<'a> {
             return Ok(None);
         };
         let name = || dir.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        let recorded = match Worktree::in_git_dir(&repo.git_dir) {
+        let recorded = match worktree_record::in_git_dir(&repo.git_dir) {
             // Being killed may leave a record in the store alone.
-            None => self.project.store()?.worktree(&name())?.filter(|worktree| worktree.path == dir),
+            None => self.project.store()?.worktree(&name().into())?.filter(|worktree| worktree.path == dir),
             found => found,
         };
         Ok(Some(match recorded {

@@ -9,17 +9,17 @@ use self::locate::{Location, Locator};
 use super::{Writer, for_writer, owner, reclaim, record};
 use crate::error::{Code, Error, Result};
 use crate::fs::path;
-use crate::git::{Git, Repo};
+use crate::git::{Git, Repo, worktree_record};
 use crate::harness::Harness;
+use crate::model::{SessionId, Worktree};
 use crate::project::Project;
 use crate::shell::{self, Access, Action, Effect, Target};
-use crate::store::{SessionId, Worktree};
 use crate::text::{self, secrets};
 
 /// More would not help the agent, and one line can name thousands.
 const MAX_PATHS_SHOWN: usize = 10;
 
-pub struct Guard<'a> {
+pub(crate) struct Guard<'a> {
     pub project: &'a Project,
     pub harness: &'a Harness,
     pub writer: &'a Writer,
@@ -27,19 +27,9 @@ pub struct Guard<'a> {
     pub cwd: &'a Path,
 }
 
-/// The refusal for the first of `paths` that the session may not write.
-pub fn check_writes(
-    project: &Project,
-    harness: &Harness,
-    session: &SessionId,
-    paths: &[&Path],
-) -> Result<Option<Error>> {
-    Guard { project, harness, writer: &Writer::of(session), cwd: &project.repo.checkout }.check_files(paths)
-}
-
 impl Guard<'_> {
     /// The refusal for a file tool or a patch that writes these paths.
-    pub fn check_files(&self, paths: &[&Path]) -> Result<Option<Error>> {
+    pub(crate) fn check_files(&self, paths: &[&Path]) -> Result<Option<Error>> {
         let (mut locator, mut in_main, mut own) = (Locator::new(self.project, self.writer), Vec::new(), Vec::new());
         for written in paths {
             let real = locator.as_stored(&path::real(written), Access::Write);
@@ -60,7 +50,7 @@ impl Guard<'_> {
     }
 
     /// The refusal for a shell command with these effects.
-    pub fn check_command(&self, command: &str, effects: &[Effect]) -> Result<Option<Error>> {
+    pub(crate) fn check_command(&self, command: &str, effects: &[Effect]) -> Result<Option<Error>> {
         let (mut locator, mut in_main, mut culprit) = (Locator::new(self.project, self.writer), Vec::new(), None);
         for effect in effects.iter().filter(|effect| !effect.remote) {
             if let Some(refusal) = shared::check(self, effect)? {
@@ -113,7 +103,7 @@ impl Guard<'_> {
     }
 
     fn send_to_worktree(&self, files: &[PathBuf], cause: &str) -> Result<Error> {
-        let standing_in = Repo::discover(self.cwd).and_then(|repo| Worktree::at(&repo.checkout));
+        let standing_in = Repo::discover(self.cwd).and_then(|repo| worktree_record::at(&repo.checkout));
         let (worktree, created) = match standing_in.filter(|worktree| worktree.ready && self.writer.may_write(worktree))
         {
             Some(worktree) => (worktree, false),
@@ -196,7 +186,7 @@ fn caveats(main: &Path, file: &Path, created: bool) -> Result<String> {
 }
 
 /// The refusal for entering anything but one of the session's own worktrees.
-pub fn check_entry(project: &Project, session: &SessionId, wanted: Option<&Path>) -> Result<Option<Error>> {
+pub(crate) fn check_entry(project: &Project, session: &SessionId, wanted: Option<&Path>) -> Result<Option<Error>> {
     reclaim(project)?;
     let real = wanted.map(path::real);
     if project.store()?.session_worktrees(session)?.iter().any(|worktree| Some(&worktree.path) == real.as_ref()) {

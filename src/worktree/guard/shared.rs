@@ -6,9 +6,9 @@ use super::Guard;
 use crate::error::{Code, Error, Result};
 use crate::fs::path;
 use crate::git::Repo;
+use crate::model::Worktree;
 use crate::session;
 use crate::shell::{self, Action, Call, Effect};
-use crate::store::Worktree;
 use crate::worktree::{owner, reclaim};
 
 enum Reach<'c> {
@@ -158,8 +158,10 @@ fn check_own_command(Guard { project, writer, .. }: &Guard<'_>, call: &Call) -> 
         return Ok(Some(Code::WorktreeOwnedByOther.error(message)));
     }
     for name in named.iter().filter(|_| writer.agent.is_some()) {
-        let own_session =
-            project.store()?.worktree(name)?.filter(|worktree| worktree.session_id.as_ref() == Some(&writer.session));
+        let own_session = project
+            .store()?
+            .worktree(&(*name).into())?
+            .filter(|worktree| worktree.session_id.as_ref() == Some(&writer.session));
         if let Some(siblings) = own_session.filter(|worktree| !writer.may_write(worktree)) {
             let message = format!(
                 "The worktree `{name}` belongs to {}. Leave it to the session that started you both.",

@@ -1,12 +1,9 @@
 //! The `[+]` rules, odd files, races and kills.
 
-use agent_ops::assay::output::parse;
-use agent_ops::store::assay::{Kind, Outcome};
-use proptest::prelude::*;
 use serde_json::json;
 
 use super::{ALL, base, kb};
-use crate::support::{assert_has, check};
+use crate::support::assert_has;
 
 const ONE: &str = "lens0 --note kb/notes/note-00000.md --model-partition sonnet --mode requested";
 
@@ -52,35 +49,6 @@ fn killed_at_any_point_a_job_is_queued_or_complete() {
         assert_eq!(scratch.ops(&again).exit == 0, status == "queued", "{status}");
         assert_eq!(scratch.assay("jobs --status completed")["count"], 1);
     }
-}
-
-#[test]
-fn well_formed_blocks_are_read_in_any_order_and_dress() {
-    let block = (prop::sample::select(&["PASS", "WARN", "FAIL"][..]), "[a-n ,.#*\n-]{0,60}", " {0,3}", any::<u8>());
-    check(500, (prop::collection::vec(block, 1..6), any::<bool>()), |(blocks, windows)| {
-        let keys: Vec<_> = (0..blocks.len()).map(|n| (format!("nö te{n}.md :: c.md"), Kind::Verdict)).collect();
-        let mut written: Vec<_> = blocks.iter().zip(&keys).collect();
-        written.sort_by_key(|((.., rank), _)| rank);
-        let text = written.iter().fold("\u{feff}".to_owned(), |all, ((marker, prose, pad, _), (key, _))| {
-            all + &format!("{pad}=== PAIR REVIEW START: {key} ===\n{prose}\n{pad}## Result: {marker}\n\n=== PAIR REVIEW END: {key} ===\n## Result: FAIL\n")
-        });
-        let read = parse(text.replace('\n', if windows { "\r\n" } else { "\n" }).as_bytes(), &keys).unwrap();
-        for (block, (marker, ..)) in read.iter().zip(&blocks) {
-            prop_assert_eq!(block.outcome.map(Outcome::as_str).unwrap(), marker.to_lowercase());
-        }
-        // Whatever is cut off, a pair is then missing or unfinished.
-        let last_end = text.rfind(" ===").unwrap();
-        prop_assert!((0..last_end).step_by(7).all(|cut| parse(&text.as_bytes()[..cut], &keys).is_err()));
-        Ok(())
-    });
-}
-
-#[test]
-fn arbitrary_output_never_completes_a_job() {
-    check(500, prop::collection::vec(any::<u8>(), 0..200), |bytes| {
-        prop_assert!(parse(&bytes, &[("a :: b".into(), Kind::Report)]).is_err());
-        Ok(())
-    });
 }
 
 #[test]

@@ -20,7 +20,7 @@ fn prose(seed: usize, words: usize) -> String {
 }
 
 /// Gates come five to a bundle. With `scoped`, some need a trait or a type.
-pub fn generate(root: &Path, notes: usize, gates: usize, words: usize, scoped: bool) {
+pub(crate) fn generate(root: &Path, notes: usize, gates: usize, words: usize, scoped: bool) {
     for name in ["note", "definition"] {
         write(
             root,
@@ -54,13 +54,13 @@ pub fn generate(root: &Path, notes: usize, gates: usize, words: usize, scoped: b
     }
 }
 
-pub fn block(pair: &Value, body: &str) -> String {
+pub(crate) fn block(pair: &Value, body: &str) -> String {
     let key = format!("{} :: {}", pair["note_path"].as_str().unwrap(), pair["criterion_path"].as_str().unwrap());
     format!("=== PAIR REVIEW START: {key} ===\n{body}\n=== PAIR REVIEW END: {key} ===\n")
 }
 
 /// Writes a well-formed output for a job, in which every third verdict warns.
-pub fn answer(root: &Path, job: &Value) {
+pub(crate) fn answer(root: &Path, job: &Value) {
     let body = |pair: &Value| match (pair["result_kind"].as_str(), pair["review_pair_id"].as_u64().unwrap() % 6) {
         (Some("report"), _) => "The case against.\n\n\n## Result: REPORT",
         (_, 0) => {

@@ -1,7 +1,7 @@
 mod contract;
 mod finalizing;
-pub mod kb;
-pub mod running;
+pub(crate) mod kb;
+pub(crate) mod running;
 mod sources;
 
 use serde_json::Value;

@@ -15,7 +15,7 @@ fn passing_as(model: &str) -> String {
 }
 
 /// Three files to review.
-pub fn project() -> Scratch {
+pub(crate) fn project() -> Scratch {
     let scratch = with_criterion(Scratch::installed("")).reviewed_by(&[]);
     scratch.fake("review", &passing_as("claude-sonnet-5[1m]"));
     scratch

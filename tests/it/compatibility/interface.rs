@@ -4,12 +4,13 @@
 
 use std::collections::BTreeSet;
 
-use agent_ops::error::Code;
+use agent_ops::testing::codes;
 use serde_json::Value;
 
-use crate::generated::{assert_current, commands};
+use crate::generated::commands;
 use crate::run::{START, Site};
 use crate::support::Scratch;
+use crate::support::assert_current;
 
 const FILE: &str = "tests/data/interface.txt";
 
@@ -112,7 +113,7 @@ fn answers() -> Vec<String> {
 
 #[test]
 fn nothing_that_was_promised_is_gone_or_changed() {
-    let codes = Code::ALL.iter().map(|code| format!("code {code} exits with {}", code.exit_status()));
+    let codes = codes().into_iter().map(|(code, exit_status, _)| format!("code {code} exits with {exit_status}"));
     let now: BTreeSet<_> =
         command_line().into_iter().chain(codes).chain(answers()).map(|line| line.trim_end().to_owned()).collect();
     let saved = std::fs::read_to_string(format!("{}/{FILE}", env!("CARGO_MANIFEST_DIR"))).unwrap();

@@ -8,7 +8,7 @@ use crate::support::model::{Model, Step, Turn};
 use crate::support::{Run, Scratch, assert_has};
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Agent {
+pub(crate) enum Agent {
     Claude,
     Codex,
     Gemini,
@@ -17,7 +17,7 @@ pub enum Agent {
 
 /// Scripted turns, each with the words that the model must hear in answer.
 #[derive(Default)]
-pub struct Script {
+pub(crate) struct Script {
     steps: Vec<Step>,
     expected: Vec<Vec<String>>,
     /// For the harness, beside the usual ones.
@@ -26,18 +26,18 @@ pub struct Script {
 
 impl Script {
     /// A turn that depends on what the model has been told.
-    pub fn then_with(&mut self, turn: impl FnOnce(&str) -> Turn + Send + 'static, hears: &[&str]) -> &mut Self {
+    pub(crate) fn then_with(&mut self, turn: impl FnOnce(&str) -> Turn + Send + 'static, hears: &[&str]) -> &mut Self {
         self.then(Box::new(turn) as Step, hears)
     }
 
-    pub fn then(&mut self, step: impl Into<Step>, hears: &[&str]) -> &mut Self {
+    pub(crate) fn then(&mut self, step: impl Into<Step>, hears: &[&str]) -> &mut Self {
         self.steps.push(step.into());
         self.expected.push(hears.iter().map(|&text| text.to_owned()).collect());
         self
     }
 }
 
-pub struct Played {
+pub(crate) struct Played {
     /// What the model was told before its first turn.
     pub opening: String,
     pub heard: String,
@@ -45,7 +45,7 @@ pub struct Played {
     pub output: String,
 }
 
-pub fn program(name: &str) -> PathBuf {
+pub(crate) fn program(name: &str) -> PathBuf {
     let folder = std::env::var_os("AGENT_OPS_TEST_HARNESSES").expect("run these tests through scripts/e2e");
     let program = Path::new(&folder).join(name);
     assert!(program.exists(), "{} is missing", program.display());
@@ -53,7 +53,7 @@ pub fn program(name: &str) -> PathBuf {
 }
 
 impl Agent {
-    pub fn shell(self, command: &str) -> Turn {
+    pub(crate) fn shell(self, command: &str) -> Turn {
         match self {
             Self::Claude => Turn::Call("Bash", json!({"command": command})),
             Self::Gemini => Turn::Call("run_shell_command", json!({"command": command})),
@@ -63,7 +63,7 @@ impl Agent {
     }
 
     /// Claude Code's commands run wherever its session is; Codex names a directory for each.
-    pub fn shell_in(self, dir: &Path, command: &str) -> Turn {
+    pub(crate) fn shell_in(self, dir: &Path, command: &str) -> Turn {
         match self.shell(command) {
             Turn::Call(name, mut input) if self == Self::Codex => {
                 input["workdir"] = json!(dir);
@@ -73,7 +73,7 @@ impl Agent {
         }
     }
 
-    pub fn create_file(self, path: &Path, line: &str) -> Turn {
+    pub(crate) fn create_file(self, path: &Path, line: &str) -> Turn {
         match self {
             Self::Gemini => Turn::Call("write_file", json!({"file_path": path, "content": format!("{line}\n")})),
             Self::Opencode => Turn::Call("write", json!({"filePath": path, "content": format!("{line}\n")})),
@@ -87,7 +87,7 @@ impl Agent {
 
     /// Plays the script to its end, and checks that the harness asked for no turn more or fewer.
     #[track_caller]
-    pub fn play(self, scratch: &Scratch, script: Script) -> Played {
+    pub(crate) fn play(self, scratch: &Scratch, script: Script) -> Played {
         let model = Model::start(script.steps);
         let run = self.run(scratch, &model.url(), &script.flags);
         let (heard, output) = (model.heard(), format!("{}{}", run.stdout, run.stderr));
@@ -99,7 +99,7 @@ impl Agent {
         Played { opening: heard[0].clone(), heard: heard[1..].join("\n"), output }
     }
 
-    pub fn id(self) -> &'static str {
+    pub(crate) fn id(self) -> &'static str {
         match self {
             Self::Claude => "claude",
             Self::Codex => "codex",
@@ -109,7 +109,7 @@ impl Agent {
     }
 
     /// The scratch in which this program is on PATH and, by its user's own settings, asks the model at `url`.
-    pub fn aimed_at(self, scratch: &Scratch, url: &str) -> Scratch {
+    pub(crate) fn aimed_at(self, scratch: &Scratch, url: &str) -> Scratch {
         let home = scratch.at(&scratch.home);
         let temporary = scratch.home.with_file_name("tmp");
         std::fs::create_dir_all(&temporary).unwrap();
@@ -173,7 +173,7 @@ impl Agent {
         }
     }
 
-    pub fn run(self, scratch: &Scratch, url: &str, flags: &[&str]) -> Run {
+    pub(crate) fn run(self, scratch: &Scratch, url: &str, flags: &[&str]) -> Run {
         let arguments = match self {
             Self::Claude => {
                 "-p --permission-mode acceptEdits --output-format stream-json --verbose --allowedTools 'Bash(mv *)'"

@@ -21,7 +21,7 @@ fn refuses_once(agent: Agent, scratch: &Scratch) {
     assert_eq!(refusals(scratch), before + 1);
 }
 
-pub fn a_command_a_write_and_the_gate(agent: Agent) {
+pub(crate) fn a_command_a_write_and_the_gate(agent: Agent) {
     let scratch = Scratch::installed("--harness all --profile guardrails,advisory --worktree auto --completion-gate");
     scratch.write("README.md", "a person's uncommitted work\n");
     let folder = scratch.repo.join(".worktrees");
@@ -43,7 +43,7 @@ pub fn a_command_a_write_and_the_gate(agent: Agent) {
     assert_eq!((scratch.sh("cat .worktrees/*/hello.txt").stdout.as_str(), refusals(&scratch)), ("hello\n", 1));
 }
 
-pub fn a_false_claim_is_sent_back(agent: Agent) {
+pub(crate) fn a_false_claim_is_sent_back(agent: Agent) {
     let scratch = Scratch::installed("--harness all --completion-gate");
     // With two sessions about, a command that did not learn its own would be refused as ambiguous.
     scratch.start("other");
@@ -59,13 +59,13 @@ pub fn a_false_claim_is_sent_back(agent: Agent) {
     scratch.refusal("task complete --task task-1", "TASK_UNPROVEN");
 }
 
-pub fn in_user_scope(agent: Agent) {
+pub(crate) fn in_user_scope(agent: Agent) {
     let scratch = Scratch::new();
     scratch.ops("init --scope user --harness all --yes").ok();
     refuses_once(agent, &scratch);
 }
 
-pub fn in_a_subfolder_and_in_linked_worktrees(agent: Agent) {
+pub(crate) fn in_a_subfolder_and_in_linked_worktrees(agent: Agent) {
     let scratch = Scratch::new();
     // Uncommitted, so that a worktree of ours has none of the installed files.
     scratch.ops("init --yes --harness claude,codex").ok();
@@ -77,12 +77,12 @@ pub fn in_a_subfolder_and_in_linked_worktrees(agent: Agent) {
     }
 }
 
-pub fn under_its_sandbox(agent: Agent) {
+pub(crate) fn under_its_sandbox(agent: Agent) {
     in_sandbox(agent, &Scratch::installed("--worktree auto --completion-gate"));
 }
 
 /// The sandbox's way into our state is then in the user's own settings.
-pub fn under_its_sandbox_with_tracked_personal_settings(agent: Agent) {
+pub(crate) fn under_its_sandbox_with_tracked_personal_settings(agent: Agent) {
     let scratch = Scratch::new();
     scratch.write(".claude/settings.local.json", "{}\n");
     scratch.commit_all();
@@ -119,7 +119,7 @@ fn in_sandbox(agent: Agent, scratch: &Scratch) {
     assert_eq!((scratch.git("diff --name-only main agent-ops/mine").as_str(), refusals(scratch)), ("hello.txt", 1));
 }
 
-pub fn the_goal_comes_back(agent: Agent) {
+pub(crate) fn the_goal_comes_back(agent: Agent) {
     let scratch = Scratch::installed("--profile loop");
     for folder in [".claude", ".codex"] {
         scratch.write(&format!("{folder}/loop-goal.md"), "Ship the parser.\n");

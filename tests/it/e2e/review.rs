@@ -39,7 +39,7 @@ fn review(agent: Agent, code: &str, script: impl FnOnce(&Scratch) -> Vec<Turn>) 
     Reviewed { scratch, envelope, heard: model.heard() }
 }
 
-pub fn report(agent: Agent, report: Value) -> Turn {
+pub(crate) fn report(agent: Agent, report: Value) -> Turn {
     if agent == Agent::Claude { Turn::Call("StructuredOutput", report) } else { Turn::Text(report.to_string()) }
 }
 
@@ -47,7 +47,7 @@ fn pass(agent: Agent) -> Turn {
     report(agent, passing(&["src/lib.rs"]))
 }
 
-pub fn a_pass(agent: Agent) {
+pub(crate) fn a_pass(agent: Agent) {
     let Reviewed { scratch, envelope, heard } =
         review(agent, "REVIEW_PASSED", |_| vec![Turn::Say("OK"), pass(agent), pass(agent)]);
     assert_has(&heard[1], &["c1: It works", "docs/guide.md"]);
@@ -59,14 +59,14 @@ pub fn a_pass(agent: Agent) {
     scratch.expect("task complete --task task-1", "TASK_COMPLETED");
 }
 
-pub fn a_refuted_pass(agent: Agent) {
+pub(crate) fn a_refuted_pass(agent: Agent) {
     let refutation = report(agent, with_finding(passing(&["src/lib.rs"]), "Empty input panics", true));
     let Reviewed { scratch, .. } = review(agent, "REVIEW_FAILED", |_| vec![Turn::Say("OK"), pass(agent), refutation]);
     assert_has(&scratch.ops("review show --task task-1").ok().stdout, &["src/lib.rs:7: Empty input panics"]);
 }
 
 /// A write in the snapshot would have voided the pass.
-pub fn a_reviewer_cannot_write(agent: Agent) {
+pub(crate) fn a_reviewer_cannot_write(agent: Agent) {
     let Reviewed { scratch, heard, .. } = review(agent, "REVIEW_PASSED", |scratch| {
         let touch = agent.shell(&format!("touch here.txt {}", scratch.path("there.txt").display()));
         vec![Turn::Say("OK"), agent.create_file("made.txt".as_ref(), "x"), touch, pass(agent), pass(agent)]
@@ -82,15 +82,15 @@ fn outage(agent: Agent, status: u16, reason: &str) {
     assert!(heard.len() <= if (agent, status) == (Agent::Codex, 401) { 6 } else { 3 }, "{} requests", heard.len());
 }
 
-pub fn a_401(agent: Agent) {
+pub(crate) fn a_401(agent: Agent) {
     outage(agent, 401, "login-required");
 }
 
-pub fn a_429(agent: Agent) {
+pub(crate) fn a_429(agent: Agent) {
     outage(agent, 429, "quota-exhausted");
 }
 
-pub fn an_assay_worker(agent: Agent) {
+pub(crate) fn an_assay_worker(agent: Agent) {
     let scratch = Scratch::new();
     scratch.write(".agent-ops/criteria/code/short.md", "---\napplies_to: src/lib.rs\n---\nIt is short.\n");
     let key = "src/lib.rs :: .agent-ops/criteria/code/short.md";

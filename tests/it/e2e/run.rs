@@ -67,7 +67,7 @@ fn stand_in(agent: Agent, scratch: &Scratch) -> Model {
     })
 }
 
-pub fn a_goal_lands(agent: Agent) {
+pub(crate) fn a_goal_lands(agent: Agent) {
     let scratch = Scratch::new();
     // With `core` alone no hook is installed, so the refusals come from the one that the run brings.
     scratch.ops(&format!("init --yes --harness {} --profile core", agent.id())).ok();
@@ -94,7 +94,7 @@ pub fn a_goal_lands(agent: Agent) {
 }
 
 /// An agent in its sandbox writes the goal and starts a run, by the rules that `init` gave it.
-pub fn an_agent_starts_a_run(agent: Agent) {
+pub(crate) fn an_agent_starts_a_run(agent: Agent) {
     let scratch = Scratch::new();
     scratch.ops(&format!("init --yes --harness {} --profile run --worktree auto --completion-gate", agent.id())).ok();
     if agent == Agent::Claude {
@@ -124,7 +124,7 @@ pub fn an_agent_starts_a_run(agent: Agent) {
 }
 
 /// Of a repository's own hooks, one is approved and one is not. Ours is installed too, and approved.
-pub fn only_approved_hooks_run_beside_ours(agent: Agent) {
+pub(crate) fn only_approved_hooks_run_beside_ours(agent: Agent) {
     let scratch = Scratch::installed("");
     let hooks_file = scratch.path(".codex/hooks.json");
     scratch.edit_json(".codex/hooks.json", |file| {

@@ -16,7 +16,7 @@ fn in_worktree(scratch: &Scratch, turn: impl FnOnce(&Path) -> Turn + Send + 'sta
     Box::new(move |heard| turn(&folder.join(worktree_name(heard))))
 }
 
-pub fn worktree_name(heard: &str) -> &str {
+pub(crate) fn worktree_name(heard: &str) -> &str {
     heard.split_once("Your worktree `").and_then(|(_, rest)| rest.split('`').next()).unwrap_or("never-told")
 }
 
@@ -28,7 +28,7 @@ fn guarded_opening(agent: Agent) -> Script {
     script
 }
 
-pub fn with_worktrees(agent: Agent) {
+pub(crate) fn with_worktrees(agent: Agent) {
     let scratch = Scratch::new();
     scratch.write("AGENTS.md", "Be kind.\n");
     scratch.commit_all();
@@ -86,7 +86,7 @@ pub fn with_worktrees(agent: Agent) {
     assert_eq!(scratch.git("status --porcelain"), " M README.md");
 }
 
-pub fn without_worktrees(agent: Agent) {
+pub(crate) fn without_worktrees(agent: Agent) {
     let scratch = Scratch::installed("--profile guardrails --completion-gate");
     scratch.write("README.md", "a person's uncommitted work\n");
     let mut script = guarded_opening(agent);
@@ -111,14 +111,14 @@ pub fn without_worktrees(agent: Agent) {
     assert_eq!(scratch.git("status --porcelain"), " M README.md\n?? hello.txt");
 }
 
-pub fn reading_stops_freely(agent: Agent) {
+pub(crate) fn reading_stops_freely(agent: Agent) {
     let scratch = Scratch::installed("--completion-gate").dirty();
     let mut script = Script::default();
     script.then(agent.shell("cat README.md"), &["changed"]).then(Turn::Say("Nothing to do."), &[]);
     assert!(!agent.play(&scratch, script).heard.contains("COMPLETION_GATE"));
 }
 
-pub fn the_gate_lets_go(agent: Agent) {
+pub(crate) fn the_gate_lets_go(agent: Agent) {
     let scratch = Scratch::installed("--completion-gate");
     let mut script = Script::default();
     script.then(agent.create_file(&scratch.path("new.txt"), "x"), &[]);

@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::run::{START, Site, plan};
 use crate::support::Scratch;
 
-pub struct Case {
+pub(crate) struct Case {
     /// The words after `agent-ops`, for a shell.
     pub command: String,
     /// A script that passes once the command has done its work, and if nothing was lost.
@@ -18,7 +18,7 @@ const PARTITION: &str = "--model-partition sonnet";
 const SOUND: &str = "agent-ops doctor";
 const COMMITTED: &str = "cd .worktrees/w && agent-ops worktree commit -m Work";
 
-pub fn prepared(name: &str) -> (Scratch, Case) {
+pub(crate) fn prepared(name: &str) -> (Scratch, Case) {
     match name.split('_').next().unwrap() {
         "init" | "update" | "uninstall" | "trust" => installing(name),
         "assay" => assaying(name),

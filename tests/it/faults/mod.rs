@@ -6,7 +6,7 @@ mod commands;
 
 use std::collections::HashMap;
 
-use agent_ops::error::Code;
+use agent_ops::testing::codes;
 
 use self::commands::Case;
 use crate::support::{Run, Scratch, eventually};
@@ -45,7 +45,7 @@ impl Trial {
     #[track_caller]
     fn assert_clear(&self, run: &Run, fault: &str) {
         let said = format!("{}{}", run.stdout, run.stderr);
-        let has_code = Code::ALL.iter().any(|code| code.exit_status() > 0 && said.contains(code.as_str()));
+        let has_code = codes().into_iter().any(|(code, exit_status, _)| exit_status > 0 && said.contains(code));
         let is_clear = run.exit == 0 || (run.exit <= 2 && (has_code || self.case.command.starts_with("assay")));
         assert!(is_clear && !said.contains("INTERNAL_ERROR"), "{fault}: exit {}: {said}", run.exit);
     }

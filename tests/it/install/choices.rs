@@ -1,7 +1,6 @@
 //! Flags, the wizard, discovery, and what each choice installs.
 
-use agent_ops::cli::Cli;
-use clap::Parser;
+use agent_ops::testing::command_line;
 use serde_json::{Value, json};
 
 use crate::support::{Scratch, assert_has};
@@ -153,7 +152,7 @@ fn every_command_in_the_rule_texts_parses() {
             texts.split('`').skip(1).step_by(2).filter(|code| code.starts_with("agent-ops ")).collect();
         assert!(commands.len() >= 25);
         for command in commands {
-            assert!(Cli::try_parse_from(shlex::split(command).unwrap()).is_ok(), "{command}");
+            assert!(command_line().try_get_matches_from(shlex::split(command).unwrap()).is_ok(), "{command}");
         }
     }
 }
@@ -253,7 +252,7 @@ fn the_local_layer_wins_for_reviewers_and_office_and_git_stays_clean() {
 #[test]
 fn a_manifest_cannot_direct_a_removal() {
     let scratch = Scratch::installed("");
-    let hash = agent_ops::text::sha256("one\n");
+    let hash = agent_ops::testing::sha256("one\n");
     scratch.write("../precious", "one\n");
     scratch.edit_json(".agent-ops/manifest.json", |manifest| {
         for name in ["README.md", "../precious"] {

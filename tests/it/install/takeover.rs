@@ -1,6 +1,6 @@
 //! Installations made by the npm tool of the same name.
 
-use agent_ops::text::sha256;
+use agent_ops::testing::sha256;
 use serde_json::json;
 
 use crate::support::{Scratch, assert_has};

@@ -19,7 +19,7 @@ const TITLES: [&str; 5] = [
 
 /// A session that has got some way, by its number.
 fn session(repo: &Scratch, n: usize) -> Scratch {
-    let session = repo.session(&format!("session-{}", agent_ops::text::short_hash(n.to_string(), 12)));
+    let session = repo.session(&format!("session-{}", agent_ops::testing::short_hash(n.to_string(), 12)));
     session.hook(["claude", "codex"][n % 2], "SessionStart", json!({}));
     let made =
         session.expect(&format!("task create --title '{}' --criterion a --criterion b", TITLES[n % 5]), "TASK_CREATED");

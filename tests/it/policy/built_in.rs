@@ -6,28 +6,17 @@ use crate::support::{Hooked, Scratch};
 #[test]
 fn every_rule_has_examples_and_they_hold() {
     let judge = Judge::new();
-    let mut failures = Vec::new();
-    for entry in &judge.policy.rules.entries {
-        let examples = entry.examples();
-        assert!(!examples.matching.is_empty() && !examples.pass.is_empty(), "{}", entry.id());
-        failures.extend(
-            judge
-                .policy
-                .failed_examples(entry, &judge.scene())
-                .iter()
-                .map(|failure| format!("{}: {failure}", entry.id())),
-        );
-    }
+    let failures = judge.rules.faulty_examples(&judge.scratch.repo, &judge.scratch.home);
     assert!(failures.is_empty(), "{failures:#?}");
 }
 
 #[test]
 fn no_rule_advises_what_another_refuses() {
     let judge = Judge::new();
-    let alternatives = judge.policy.rules.entries.iter().map(|entry| &entry.rule().alternative);
+    let alternatives = judge.rules.alternatives().into_iter();
     let advised: Vec<_> = alternatives.flat_map(|text| text.split('`').skip(1).step_by(2)).collect();
     assert!(advised.len() > 25);
-    judge.assert_all(agent_ops::policy::Verdict::Pass, &advised);
+    judge.assert_all(agent_ops::testing::Verdict::Pass, &advised);
 }
 
 #[test]

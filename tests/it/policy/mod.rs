@@ -8,29 +8,27 @@ mod reading;
 mod searches;
 mod spellings;
 
-use agent_ops::git::Repo;
-use agent_ops::policy::{Policy, Rules, Scene, Verdict};
+use agent_ops::testing::{BuiltInRules, Ruling, Verdict};
 
 use crate::support::{Hooked, Scratch};
 
 /// The built-in rules, in this process, in a repository with uncommitted work.
 struct Judge {
     scratch: Scratch,
-    policy: Policy,
+    rules: BuiltInRules,
 }
 
 impl Judge {
     fn new() -> Self {
-        Self { scratch: Scratch::new().dirty(), policy: Policy::new(Rules::load(None, None).unwrap(), &[]) }
+        Self { scratch: Scratch::new().dirty(), rules: BuiltInRules::default() }
     }
 
-    fn scene(&self) -> Scene {
-        Scene::new(&self.scratch.repo, &self.scratch.home, Repo::discover(&self.scratch.repo))
+    fn ruling(&self, command: &str) -> Ruling {
+        self.rules.judge(command, &self.scratch.repo, &self.scratch.home)
     }
 
     fn verdict(&self, command: &str) -> Verdict {
-        let scene = self.scene();
-        self.policy.judge(&self.policy.analyse(command, &scene), &scene).verdict()
+        self.ruling(command).verdict
     }
 
     fn stops(&self, command: &str) -> bool {

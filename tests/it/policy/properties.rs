@@ -1,4 +1,4 @@
-use agent_ops::text::quote;
+use agent_ops::testing::quote;
 use proptest::prelude::*;
 use proptest::sample::select;
 

@@ -1,6 +1,6 @@
 //! How shell commands are read: one test for each kind of fault that such guards have.
 
-use agent_ops::policy::Verdict::{Ask, Deny, Pass};
+use agent_ops::testing::Verdict::{Ask, Deny, Pass};
 
 use super::Judge;
 use crate::support::Scratch;
@@ -197,9 +197,8 @@ fn expansion_is_bounded_and_hides_nothing_after_it() {
         [doubling, braces, loops, heredoc, "ls >a && ".repeat(10_000), "ls; ".repeat(10_000), "ls | ".repeat(1000)]
     {
         assert_eq!(judge.verdict(&format!("{prefix}true")), Pass, "{prefix:.60}");
-        let scene = judge.scene();
-        let judgement = judge.policy.judge(&judge.policy.analyse(&format!("{prefix}git reset --hard"), &scene), &scene);
-        assert_eq!((judgement.findings[0].entry.id(), judgement.limit), ("destructive-reset", None), "{prefix:.60}");
+        let ruling = judge.ruling(&format!("{prefix}git reset --hard"));
+        assert_eq!((ruling.rule_ids[0].as_str(), ruling.is_past_a_limit), ("destructive-reset", false), "{prefix:.60}");
     }
     assert!(judge.stops(&format!("rm -rf {{{},~}}", "{a,b}".repeat(40))));
 }

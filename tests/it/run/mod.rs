@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::support::{Scratch, assert_has, eventually};
 
-pub const START: &str = "run --goal-file ../goal.md --host claude";
+pub(crate) const START: &str = "run --goal-file ../goal.md --host claude";
 
 /// A worker writes its key into the file of that key, and the last one needs the first one's work.
 const WORK: &str = r#"
@@ -20,14 +20,14 @@ echo '{"type":"system","subtype":"init","session_id":"s-'$key'"}'
 case $key in a) echo a >src/lib.rs ;; b) echo b >src/main.rs ;; c) cat src/lib.rs >README.md ;; esac
 say Done"#;
 
-pub fn plan(subtasks: &[(&str, &[&str])]) -> Value {
+pub(crate) fn plan(subtasks: &[(&str, &[&str])]) -> Value {
     let subtask = |(id, needs): &(&str, &[&str])| json!({"id": id, "title": format!("Part {id}"), "details": "", "criteria": ["It is there", "Tests pass"], "dependsOn": needs});
     let subtasks: Vec<_> = subtasks.iter().map(subtask).collect();
     json!({"question": null, "title": "The whole", "criteria": ["All is there", "Tests pass"], "subtasks": subtasks})
 }
 
 /// Stops the run when a test ends, well or badly.
-pub struct Site(pub Scratch);
+pub(crate) struct Site(pub Scratch);
 
 impl std::ops::Deref for Site {
     type Target = Scratch;
@@ -44,11 +44,11 @@ impl Drop for Site {
 }
 
 impl Site {
-    pub fn new() -> Self {
+    pub(crate) fn new() -> Self {
         Self::on(&Scratch::installed("--profile run --completion-gate"))
     }
 
-    pub fn on(installed: &Scratch) -> Self {
+    pub(crate) fn on(installed: &Scratch) -> Self {
         let scratch = installed.reviewed_by(&["codex"]);
         scratch.write("../goal.md", "Do three things.\n");
         scratch.report("planned", &plan(&[("a", &[]), ("b", &[]), ("c", &["a"])]));
@@ -59,7 +59,7 @@ impl Site {
 
     /// Waits for the run to need someone or to end, and returns its status.
     #[track_caller]
-    pub fn settle(&self, code: &str) -> Value {
+    pub(crate) fn settle(&self, code: &str) -> Value {
         self.expect("run status run-1 --wait", code)["data"].take()
     }
 

@@ -1,14 +1,16 @@
-pub mod model;
-pub mod reviewer;
+mod current;
+pub(crate) mod model;
+pub(crate) mod reviewer;
 mod scratch;
 mod seeded;
 
-pub use scratch::{Hooked, Run, Scratch};
-pub use seeded::check;
+pub(crate) use current::assert_current;
+pub(crate) use scratch::{Hooked, Run, Scratch};
+pub(crate) use seeded::check;
 
 /// Asserts that a text holds each of some pieces, and shows it if not.
 #[track_caller]
-pub fn assert_has(text: &str, pieces: &[&str]) {
+pub(crate) fn assert_has(text: &str, pieces: &[&str]) {
     for piece in pieces {
         assert!(text.contains(piece), "expected `{piece}` in:\n{text}");
     }
@@ -16,7 +18,7 @@ pub fn assert_has(text: &str, pieces: &[&str]) {
 
 /// Waits for what another process will bring about.
 #[track_caller]
-pub fn eventually(holds: impl Fn() -> bool) {
+pub(crate) fn eventually(holds: impl Fn() -> bool) {
     let pause = || std::thread::sleep(std::time::Duration::from_millis(20));
     assert!((0..3000).any(|_| holds() || (pause(), false).1), "it never came about");
 }

@@ -6,7 +6,7 @@ use std::thread;
 use serde_json::{Value, json};
 use tiny_http::{Header, Response, Server};
 
-pub enum Turn {
+pub(crate) enum Turn {
     Call(&'static str, Value),
     Say(&'static str),
     Text(String),
@@ -21,7 +21,7 @@ enum Output<'a> {
 }
 
 /// Given everything that the model has been told, its next turn.
-pub type Step = Box<dyn FnOnce(&str) -> Turn + Send>;
+pub(crate) type Step = Box<dyn FnOnce(&str) -> Turn + Send>;
 
 impl From<Turn> for Step {
     fn from(turn: Turn) -> Self {
@@ -29,19 +29,19 @@ impl From<Turn> for Step {
     }
 }
 
-pub struct Model {
+pub(crate) struct Model {
     server: Arc<Server>,
     heard: Arc<Mutex<Vec<String>>>,
 }
 
 impl Model {
-    pub fn start(script: Vec<Step>) -> Self {
+    pub(crate) fn start(script: Vec<Step>) -> Self {
         let mut script = script.into_iter();
         Self::serving(move |heard, _| script.next().map_or(Turn::Say("The script has ended."), |step| step(heard)))
     }
 
     /// For several sessions at once: each turn is chosen from the history of the session that asks.
-    pub fn answering(mut choose: impl FnMut(&str) -> Turn + Send + 'static) -> Self {
+    pub(crate) fn answering(mut choose: impl FnMut(&str) -> Turn + Send + 'static) -> Self {
         Self::serving(move |_, history| choose(history))
     }
 
@@ -77,12 +77,12 @@ impl Model {
         model
     }
 
-    pub fn url(&self) -> String {
+    pub(crate) fn url(&self) -> String {
         format!("http://{}", self.server.server_addr())
     }
 
     /// What was new in each request: first the prompt, then the answer to each turn.
-    pub fn heard(&self) -> Vec<String> {
+    pub(crate) fn heard(&self) -> Vec<String> {
         self.heard.lock().unwrap().clone()
     }
 }

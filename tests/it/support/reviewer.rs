@@ -15,9 +15,9 @@ echo "$me" >"$fake/$kind-$n/target"; printf '%s\n' "$input" >"$fake/$kind-$n/inp
 answer() { cat "$fake/$1.$me"; }
 if [ -e "$fake/$kind.$n" ]; then . "$fake/$kind.$n"; else . "$fake/$kind"; fi"#;
 
-pub const TARGETS: [&str; 5] = ["claude", "codex", "gemini", "opencode", "agy"];
+pub(crate) const TARGETS: [&str; 5] = ["claude", "codex", "gemini", "opencode", "agy"];
 
-pub fn passing(files: &[&str]) -> Value {
+pub(crate) fn passing(files: &[&str]) -> Value {
     let result =
         |id| json!({"criterionId": id, "status": "PASS", "summary": "It holds.", "evidence": ["src/lib.rs:1"]});
     json!({
@@ -30,7 +30,7 @@ pub fn passing(files: &[&str]) -> Value {
     })
 }
 
-pub fn with_finding(mut report: Value, title: &str, blocking: bool) -> Value {
+pub(crate) fn with_finding(mut report: Value, title: &str, blocking: bool) -> Value {
     report["findings"] = json!([{
         "severity": "important", "blocking": blocking, "title": title, "details": "It breaks on empty input.",
         "locations": [{"path": "src/lib.rs", "line": 7}], "evidence": ["Read it."], "recommendation": "Check first.", "criterionIds": ["c1"],
@@ -40,7 +40,7 @@ pub fn with_finding(mut report: Value, title: &str, blocking: bool) -> Value {
 
 impl Scratch {
     /// Configures these targets, and puts a fake of every target on PATH. Until told otherwise they pass any of the usual files.
-    pub fn reviewed_by(&self, targets: &[&str]) -> Self {
+    pub(crate) fn reviewed_by(&self, targets: &[&str]) -> Self {
         for target in TARGETS {
             self.at(&self.home).write_script(&format!("fake/bin/{target}"), PROGRAM);
         }
@@ -55,12 +55,12 @@ impl Scratch {
     }
 
     /// Sets the script `probe`, `review`, or one for a single turn such as `review.2`.
-    pub fn fake(&self, name: &str, script: &str) {
+    pub(crate) fn fake(&self, name: &str, script: &str) {
         self.at(&self.home).write(&format!("fake/{name}"), script);
     }
 
     /// Saves a report as each target would print it.
-    pub fn report(&self, name: &str, report: &Value) {
+    pub(crate) fn report(&self, name: &str, report: &Value) {
         let (text, usage) = (report.to_string(), json!({"input_tokens": 200, "output_tokens": 20}));
         let printed = [
             vec![json!({"is_error": false, "structured_output": report, "session_id": "claude-1", "usage": usage})],
@@ -82,31 +82,31 @@ impl Scratch {
     }
 
     /// One file of each `probe` or `review` so far: its `target`, or its `input` with the arguments at the end.
-    pub fn calls(&self, kind: &str, file: &str) -> Vec<String> {
+    pub(crate) fn calls(&self, kind: &str, file: &str) -> Vec<String> {
         let read = |n| std::fs::read_to_string(self.home.join(format!("fake/{kind}-{n}/{file}"))).ok();
         (1..1000).map_while(read).map(|text| text.trim_end().to_owned()).collect()
     }
 
     /// Waits for a file that a fake writes, such as `review-1/input`.
     #[track_caller]
-    pub fn await_fake(&self, name: &str) {
+    pub(crate) fn await_fake(&self, name: &str) {
         super::eventually(|| self.home.join("fake").join(name).metadata().is_ok_and(|found| found.len() > 0));
     }
 
     /// Starts the binary, and returns at once.
-    pub fn spawn(&self, arguments: &str) -> std::process::Child {
+    pub(crate) fn spawn(&self, arguments: &str) -> std::process::Child {
         self.command(super::scratch::BINARY).args(shlex::split(arguments).unwrap()).spawn().unwrap()
     }
 }
 
 /// A script that goes on once the test has called `fake("go", ..)`.
-pub fn held(then: &str) -> String {
+pub(crate) fn held(then: &str) -> String {
     format!(
         "echo $$ >\"$fake/$kind-$n/pid\"; until [ -e \"$fake/go\" ] || [ ! -e \"$fake\" ]; do sleep 0.02; done; {then}"
     )
 }
 
-pub fn is_alive(pid: &str) -> bool {
+pub(crate) fn is_alive(pid: &str) -> bool {
     let state = std::process::Command::new("ps").args(["-o", "stat=", "-p", pid.trim()]).output().unwrap().stdout;
     !state.trim_ascii().is_empty() && !state.trim_ascii().starts_with(b"Z")
 }

@@ -11,10 +11,10 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-pub const BINARY: &str = env!("CARGO_BIN_EXE_agent-ops");
+pub(crate) const BINARY: &str = env!("CARGO_BIN_EXE_agent-ops");
 
 #[derive(Clone)]
-pub struct Scratch {
+pub(crate) struct Scratch {
     _root: Arc<tempfile::TempDir>,
     pub binary: PathBuf,
     pub home: PathBuf,
@@ -26,7 +26,7 @@ pub struct Scratch {
     user: Option<u32>,
 }
 
-pub struct Run {
+pub(crate) struct Run {
     pub exit: i32,
     pub stdout: String,
     pub stderr: String,
@@ -34,7 +34,7 @@ pub struct Run {
 
 /// A hook's answer.
 #[derive(Debug, PartialEq)]
-pub enum Hooked {
+pub(crate) enum Hooked {
     Silent,
     Deny(String),
     Ask(String),
@@ -46,7 +46,7 @@ pub enum Hooked {
 
 impl Scratch {
     /// A repository with one commit, whose `make test` passes unless a file named `broken` exists.
-    pub fn new() -> Self {
+    pub(crate) fn new() -> Self {
         let scratch = Self::empty();
         scratch.write("Makefile", "test:\n\t@test ! -e broken || { echo it is broken; false; }\n");
         scratch.write(".gitignore", "target/\nnode_modules/\ndist/\n.env\n");
@@ -58,7 +58,7 @@ impl Scratch {
     }
 
     /// A repository with no commit.
-    pub fn empty() -> Self {
+    pub(crate) fn empty() -> Self {
         // Not in /tmp: Codex refuses a home there, and its sandbox leaves /tmp writable.
         let root = Arc::new(tempfile::Builder::new().prefix("agent-ops-test-").tempdir_in("/var/tmp").unwrap());
         let home = root.path().canonicalize().unwrap().join("home");
@@ -82,7 +82,7 @@ impl Scratch {
     }
 
     /// As [`Self::new`], after a committed `init` with these flags.
-    pub fn installed(flags: &str) -> Self {
+    pub(crate) fn installed(flags: &str) -> Self {
         let scratch = Self::new();
         scratch.ops(&format!("init --yes --harness claude,codex {flags}")).ok();
         scratch.commit_all();
@@ -90,7 +90,7 @@ impl Scratch {
     }
 
     /// Uncommitted changes, an untracked file, build output and a secret.
-    pub fn dirty(self) -> Self {
+    pub(crate) fn dirty(self) -> Self {
         for file in [
             "README.md",
             "src/main.rs",
@@ -105,23 +105,23 @@ impl Scratch {
         self
     }
 
-    pub fn at(&self, dir: impl AsRef<Path>) -> Self {
+    pub(crate) fn at(&self, dir: impl AsRef<Path>) -> Self {
         Self { dir: self.dir.join(dir), ..self.clone() }
     }
 
-    pub fn with(&self, name: &str, value: impl AsRef<Path>) -> Self {
+    pub(crate) fn with(&self, name: &str, value: impl AsRef<Path>) -> Self {
         let mut scratch = self.clone();
         scratch.env.insert(name.to_owned(), value.as_ref().to_str().unwrap().to_owned());
         scratch
     }
 
     /// Commands and hooks belong to this session from here on.
-    pub fn session(&self, id: &str) -> Self {
+    pub(crate) fn session(&self, id: &str) -> Self {
         self.with("AGENT_OPS_SESSION_ID", id)
     }
 
     /// The same scratch for a user whom permissions hold for. Root gives all that is there so far to such a user.
-    pub fn without_root(&self) -> Self {
+    pub(crate) fn without_root(&self) -> Self {
         const NOBODY: u32 = 65534;
         if !rustix::process::geteuid().is_root() {
             return self.clone();
@@ -134,56 +134,56 @@ impl Scratch {
         Self { binary, user: Some(NOBODY), ..self.with("PATH", path) }
     }
 
-    pub fn var(&self, name: &str) -> &str {
+    pub(crate) fn var(&self, name: &str) -> &str {
         &self.env[name]
     }
 
-    pub fn path(&self, name: &str) -> PathBuf {
+    pub(crate) fn path(&self, name: &str) -> PathBuf {
         self.dir.join(name)
     }
 
-    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+    pub(crate) fn write(&self, name: &str, content: impl AsRef<[u8]>) {
         fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
         fs::write(self.path(name), content).unwrap();
     }
 
-    pub fn write_script(&self, name: &str, body: &str) {
+    pub(crate) fn write_script(&self, name: &str, body: &str) {
         self.write(name, format!("#!/bin/sh\n{body}\n"));
         self.chmod(name, 0o755);
     }
 
-    pub fn chmod(&self, name: &str, mode: u32) {
+    pub(crate) fn chmod(&self, name: &str, mode: u32) {
         fs::set_permissions(self.path(name), fs::Permissions::from_mode(mode)).unwrap();
     }
 
-    pub fn mode(&self, name: &str) -> u32 {
+    pub(crate) fn mode(&self, name: &str) -> u32 {
         self.path(name).metadata().unwrap().permissions().mode() & 0o777
     }
 
     #[track_caller]
-    pub fn read(&self, name: &str) -> String {
+    pub(crate) fn read(&self, name: &str) -> String {
         fs::read_to_string(self.path(name)).unwrap()
     }
 
     #[track_caller]
-    pub fn json(&self, name: &str) -> Value {
-        agent_ops::text::json::parse(&self.read(name)).unwrap()
+    pub(crate) fn json(&self, name: &str) -> Value {
+        agent_ops::testing::parse_json(&self.read(name)).unwrap()
     }
 
-    pub fn edit_json(&self, name: &str, edit: impl FnOnce(&mut Value)) {
+    pub(crate) fn edit_json(&self, name: &str, edit: impl FnOnce(&mut Value)) {
         let mut value = self.json(name);
         edit(&mut value);
         self.write(name, format!("{value:#}\n"));
     }
 
     /// Edits the config as a person would, and trusts the result.
-    pub fn configure(&self, edit: impl FnOnce(&mut Value)) {
+    pub(crate) fn configure(&self, edit: impl FnOnce(&mut Value)) {
         self.edit_json(".agent-ops/config.json", edit);
         self.ops("trust grant --yes").ok();
     }
 
     /// Every file, link and folder in the home, with its content.
-    pub fn tree(&self) -> BTreeMap<PathBuf, Option<Vec<u8>>> {
+    pub(crate) fn tree(&self) -> BTreeMap<PathBuf, Option<Vec<u8>>> {
         let entries = walkdir::WalkDir::new(&self.home).into_iter().map(Result::unwrap);
         let content = |path: &Path| {
             path.read_link().map(|link| link.into_os_string().into_encoded_bytes()).or_else(|_| fs::read(path)).ok()
@@ -192,7 +192,7 @@ impl Scratch {
     }
 
     #[track_caller]
-    pub fn assert_tree(&self, expected: &BTreeMap<PathBuf, Option<Vec<u8>>>) {
+    pub(crate) fn assert_tree(&self, expected: &BTreeMap<PathBuf, Option<Vec<u8>>>) {
         let now = self.tree();
         let differing: Vec<_> =
             now.keys().chain(expected.keys()).filter(|path| now.get(*path) != expected.get(*path)).collect();
@@ -200,7 +200,7 @@ impl Scratch {
     }
 
     /// Every process that has this home, with its command line.
-    pub fn processes(&self) -> Vec<(String, String)> {
+    pub(crate) fn processes(&self) -> Vec<(String, String)> {
         let with_environment = if cfg!(target_os = "linux") { "axeww" } else { "-axEww" };
         let all = Command::new("ps").args([with_environment, "-o", "pid=,args="]).output().unwrap().stdout;
         let (all, home) = (String::from_utf8_lossy(&all), format!("HOME={}", self.home.display()));
@@ -208,7 +208,7 @@ impl Scratch {
         rows.map(|(pid, rest)| (pid.into(), rest.into())).collect()
     }
 
-    pub fn command(&self, program: impl AsRef<Path>) -> Command {
+    pub(crate) fn command(&self, program: impl AsRef<Path>) -> Command {
         let mut command = Command::new(program.as_ref());
         command.current_dir(&self.dir).env_clear().envs(&self.env);
         if let Some(user) = self.user {
@@ -218,32 +218,32 @@ impl Scratch {
         command
     }
 
-    pub fn sh(&self, script: &str) -> Run {
+    pub(crate) fn sh(&self, script: &str) -> Run {
         Run::of(self.command("sh").args(["-c", script]), b"")
     }
 
     /// Runs a command as a person would, with a terminal for its input and output.
-    pub fn at_a_terminal(&self, command: &str) -> Run {
+    pub(crate) fn at_a_terminal(&self, command: &str) -> Run {
         Run::of(self.command("script").args(["-qec", command, "/dev/null"]), b"")
     }
 
     #[track_caller]
-    pub fn git(&self, arguments: &str) -> String {
+    pub(crate) fn git(&self, arguments: &str) -> String {
         self.sh(&format!("git {arguments}")).ok().stdout.trim_end().to_owned()
     }
 
-    pub fn commit_all(&self) {
+    pub(crate) fn commit_all(&self) {
         self.git("add -A && git commit -qm Change");
     }
 
     /// Runs the binary; `arguments` is split as a shell would split it.
-    pub fn ops(&self, arguments: &str) -> Run {
+    pub(crate) fn ops(&self, arguments: &str) -> Run {
         Run::of(self.command(&self.binary).args(shlex::split(arguments).unwrap()), b"")
     }
 
     /// The envelope of a command, after checking its code and that its exit status agrees.
     #[track_caller]
-    pub fn expect(&self, arguments: &str, code: &str) -> Value {
+    pub(crate) fn expect(&self, arguments: &str, code: &str) -> Value {
         let run = self.ops(&format!("--json {arguments}"));
         let envelope: Value =
             serde_json::from_str(&run.stdout).unwrap_or_else(|_| panic!("{}{}", run.stdout, run.stderr));
@@ -254,17 +254,17 @@ impl Scratch {
 
     /// The message of a command that must fail with `code`.
     #[track_caller]
-    pub fn refusal(&self, arguments: &str, code: &str) -> String {
+    pub(crate) fn refusal(&self, arguments: &str, code: &str) -> String {
         self.expect(arguments, code)["errors"][0]["message"].as_str().unwrap().to_owned()
     }
 
     #[track_caller]
-    pub fn create_task(&self) -> Value {
+    pub(crate) fn create_task(&self) -> Value {
         self.expect("task create --title Change --criterion 'It works' --criterion 'Tests pass'", "TASK_CREATED")["data"].take()
     }
 
     #[track_caller]
-    pub fn raw_hook(&self, harness: &str, event: &str, payload: &[u8]) -> Hooked {
+    pub(crate) fn raw_hook(&self, harness: &str, event: &str, payload: &[u8]) -> Hooked {
         let run = Run::of(self.command(&self.binary).args(["hook", harness, event]), payload).ok();
         assert_eq!(run.stderr, "");
         if run.stdout.is_empty() {
@@ -283,7 +283,7 @@ impl Scratch {
     }
 
     #[track_caller]
-    pub fn hook(&self, harness: &str, event: &str, mut payload: Value) -> Hooked {
+    pub(crate) fn hook(&self, harness: &str, event: &str, mut payload: Value) -> Hooked {
         payload["session_id"] = self.env.get("AGENT_OPS_SESSION_ID").map_or("s1", String::as_str).into();
         payload["hook_event_name"] = event.into();
         if payload["cwd"].is_null() {
@@ -293,38 +293,38 @@ impl Scratch {
     }
 
     #[track_caller]
-    pub fn tool(&self, name: &str, input: Value) -> Hooked {
+    pub(crate) fn tool(&self, name: &str, input: Value) -> Hooked {
         let mut payload = json!({"tool_name": name});
         payload["tool_input"] = input;
         self.hook(if name == "apply_patch" { "codex" } else { "claude" }, "PreToolUse", payload)
     }
 
     #[track_caller]
-    pub fn bash(&self, command: &str) -> Hooked {
+    pub(crate) fn bash(&self, command: &str) -> Hooked {
         self.tool("Bash", json!({"command": command}))
     }
 
     #[track_caller]
-    pub fn write_tool(&self, name: &str) -> Hooked {
+    pub(crate) fn write_tool(&self, name: &str) -> Hooked {
         self.tool("Write", json!({"file_path": self.path(name), "content": "text\n"}))
     }
 
     /// Starts a session, and returns this scratch as that session sees it.
     #[track_caller]
-    pub fn start(&self, id: &str) -> Self {
+    pub(crate) fn start(&self, id: &str) -> Self {
         let session = self.session(id);
         assert_eq!(session.hook("claude", "SessionStart", json!({"source": "startup"})), Hooked::Silent);
         session
     }
 
     #[track_caller]
-    pub fn stop(&self) -> Hooked {
+    pub(crate) fn stop(&self) -> Hooked {
         self.hook("claude", "Stop", json!({"stop_hook_active": false}))
     }
 }
 
 impl Run {
-    pub fn of(command: &mut Command, stdin: &[u8]) -> Self {
+    pub(crate) fn of(command: &mut Command, stdin: &[u8]) -> Self {
         let mut child = command.spawn().unwrap();
         // A program may exit without reading its input.
         drop(child.stdin.take().unwrap().write_all(stdin));
@@ -334,7 +334,7 @@ impl Run {
     }
 
     #[track_caller]
-    pub fn ok(self) -> Self {
+    pub(crate) fn ok(self) -> Self {
         assert_eq!(self.exit, 0, "{}{}", self.stdout, self.stderr);
         self
     }
@@ -345,7 +345,7 @@ macro_rules! expect_reply {
         impl Hooked {$(
             /// Asserts the kind of answer and some of its words, and returns its text.
             #[track_caller]
-            pub fn $method(self, pieces: &[&str]) -> String {
+            pub(crate) fn $method(self, pieces: &[&str]) -> String {
                 let Self::$variant(text) = self else { panic!("expected {}, got {self:?}", stringify!($variant)) };
                 super::assert_has(&text, pieces);
                 text

@@ -91,12 +91,12 @@ fn a_verifier_has_ci_set_and_its_own_variables_which_need_trust() {
 fn stored_trust_and_evidence_hold_for_a_verifier_without_variables() {
     let scratch = with_verifiers(&json!([{"id": "unit", "command": "true"}]));
     scratch.expect("verify", "VERIFY_PASSED");
-    let commands = agent_ops::text::sha256(r#"[[["true",[],".",false]],[]]"#);
+    let commands = agent_ops::testing::sha256(r#"[[["true",[],".",false]],[]]"#);
     assert_has(&scratch.sh("cat ../.agent-ops/trust/*").stdout, &[&commands]);
 
     let definition =
         r#"{"id":"unit","command":"true","args":[],"cwd":".","required":true,"evidence":{"kind":"exit-code"}}"#;
     let store = rusqlite::Connection::open(scratch.path(".agent-ops/state/store.db")).unwrap();
     let stored: String = store.query_row("SELECT definition FROM evidence", [], |row| row.get(0)).unwrap();
-    assert_eq!(stored, agent_ops::text::sha256(definition));
+    assert_eq!(stored, agent_ops::testing::sha256(definition));
 }

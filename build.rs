@@ -2,15 +2,17 @@
 //!
 //! Parsing TOML would double the hook's time. So each harness, program and rule becomes a small
 //! JSON string beside the keys that say when it is needed, and a call decodes only those.
+#![expect(clippy::disallowed_methods, clippy::print_stdout, reason = "cargo speaks to a build script that way")]
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::Fallible;
+type Fallible<T> = Result<T, Box<dyn std::error::Error>>;
 
-pub fn pack(out: &Path) -> Fallible<()> {
+fn main() -> Fallible<()> {
+    let out = PathBuf::from(std::env::var("OUT_DIR")?);
     let write = |name: &str, rows: Vec<String>| fs::write(out.join(name), format!("&[\n{}\n]", rows.join(",\n")));
 
     let mut harnesses = documents("harnesses")?;

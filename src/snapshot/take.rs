@@ -8,12 +8,12 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use super::cache::Cache;
-use super::fingerprint::Fingerprint;
 use super::index::{PrivateIndex, Staging};
 use super::objects::{Entry, GITLINK, Snapshots, join_record, split_record};
 use crate::error::Result;
 use crate::fs::{self, Stamp};
 use crate::git::{Git, Repo, Status};
+use crate::model::{Fingerprint, TreeId};
 use crate::text;
 
 /// The index entries that `git status` does not speak for.
@@ -40,7 +40,7 @@ struct Nested {
 }
 
 impl Snapshots<'_> {
-    pub fn take(&self) -> Result<Fingerprint> {
+    pub(crate) fn take(&self) -> Result<Fingerprint> {
         let started = SystemTime::now();
         let index = PrivateIndex::copy_of(self)?;
         let status = index.git.status_without_submodule_files()?;
@@ -51,7 +51,7 @@ impl Snapshots<'_> {
         let conversions = self.conversion_stamps(&candidates);
         let last = Cache::new(self, "tree", tree_key(&index, &status, &candidates, &nested, &conversions));
         let tree = if let Some(tree) = last.read().and_then(|tree| String::from_utf8(tree).ok()) {
-            tree
+            tree.into()
         } else {
             let hashes = Cache::new(self, "hashes", &conversions);
             self.lay_over(&index, &candidates, &unwatched, &nested, &hashes)?;
@@ -63,7 +63,7 @@ impl Snapshots<'_> {
             tree
         };
         let has_dirty_nested = !nested.dirty.is_empty();
-        Ok(if has_dirty_nested { format!("{tree}+{}", text::short_hash(nested.dirty, 40)) } else { tree }.into())
+        Ok(if has_dirty_nested { format!("{tree}+{}", text::short_hash(nested.dirty, 40)).into() } else { tree.into() })
     }
 
     fn unwatched(&self, index: &PrivateIndex) -> Result<Unwatched> {
@@ -123,10 +123,10 @@ impl Snapshots<'_> {
             let git = Git::at(&repo.checkout);
             let head = git.commit("HEAD")?;
             let content = Snapshots::new(&repo, self.state).take()?;
-            if content != git.tree_of(head.as_deref())? {
+            if content != git.tree_of(head.as_ref())? {
                 nested.dirty += &format!("{} {content}\n", path.display());
             }
-            nested.heads.extend(head.map(|id| (path, Entry { mode: GITLINK.into(), id })));
+            nested.heads.extend(head.map(|id| (path, Entry { mode: GITLINK.into(), id: id.to_string() })));
         }
         Ok(nested)
     }
@@ -188,7 +188,7 @@ impl Snapshots<'_> {
         &self,
         hashes: &Cache,
         status: &Status,
-        tree: &str,
+        tree: &TreeId,
         candidates: &[Candidate],
         started: SystemTime,
     ) -> Result<()> {
@@ -203,9 +203,9 @@ impl Snapshots<'_> {
         if settled.values().map(|stamp| stamp.size() + BYTES_PER_FILE).sum::<u64>() < WORTH_BYTES {
             return Ok(());
         }
-        let head = Git::at(&self.repo.checkout).tree_of(status.head.as_deref())?;
+        let head = Git::at(&self.repo.checkout).tree_of(status.head.as_ref())?;
         let mut records = Vec::new();
-        for difference in self.differences(head.tree(), tree)? {
+        for difference in self.differences(&head.tree(), tree)? {
             if let Some((stamp, Entry { mode, id })) = settled.get(difference.path.as_path()).zip(difference.new) {
                 records.extend(join_record(&format!("{stamp} {mode} {id}"), &difference.path));
             }

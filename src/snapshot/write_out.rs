@@ -4,12 +4,12 @@ use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use super::fingerprint::Fingerprint;
 use super::index::PrivateIndex;
 use super::objects::Snapshots;
 use crate::error::Result;
 use crate::fs;
 use crate::git::{Git, Repo, gitlinks_in, path_list};
+use crate::model::{CommitId, Fingerprint, TreeId};
 
 /// A checked-out submodule or nested repository.
 pub(super) struct NestedCheckout {
@@ -33,16 +33,22 @@ const WHOLE_TREE: [&str; 2] = ["core.sparseCheckout=false", "index.sparse=false"
 
 impl Snapshots<'_> {
     /// Makes an empty folder a repository for a model to read, whose HEAD is `base` and whose files are `content`.
-    pub fn lay_out(&self, content: &Fingerprint, base: Option<&str>, folder: &Path) -> Result<()> {
+    pub(crate) fn lay_out(&self, content: &Fingerprint, base: Option<&CommitId>, folder: &Path) -> Result<()> {
         self.write_out(content, base, folder, Audience::Reader)
     }
 
     /// As [`Self::lay_out`], for tests to run in.
-    pub fn check_out(&self, content: &Fingerprint, head: Option<&str>, folder: &Path) -> Result<()> {
+    pub(crate) fn check_out(&self, content: &Fingerprint, head: Option<&CommitId>, folder: &Path) -> Result<()> {
         self.write_out(content, head, folder, Audience::Tests)
     }
 
-    fn write_out(&self, content: &Fingerprint, head: Option<&str>, folder: &Path, audience: Audience) -> Result<()> {
+    fn write_out(
+        &self,
+        content: &Fingerprint,
+        head: Option<&CommitId>,
+        folder: &Path,
+        audience: Audience,
+    ) -> Result<()> {
         let head_tree = Git::at(&self.repo.checkout).tree_of(head)?;
         let readable = self.readable(&head_tree, content, &|_| true)?;
         let clone = self.borrowing_clone(head, folder)?;
@@ -64,13 +70,18 @@ impl Snapshots<'_> {
         }
         for NestedCheckout { path, repo, content } in self.nested(content)? {
             let head = Git::at(&repo.checkout).commit("HEAD")?;
-            Snapshots::new(&repo, self.state).write_out(&content, head.as_deref(), &folder.join(path), audience)?;
+            Snapshots::new(&repo, self.state).write_out(&content, head.as_ref(), &folder.join(path), audience)?;
         }
         Ok(())
     }
 
     /// Writes some paths of a snapshot below a folder, as a checkout would have them. Returns those that it could write.
-    pub fn check_out_files(&self, content: &Fingerprint, paths: &[PathBuf], folder: &Path) -> Result<Vec<PathBuf>> {
+    pub(crate) fn check_out_files(
+        &self,
+        content: &Fingerprint,
+        paths: &[PathBuf],
+        folder: &Path,
+    ) -> Result<Vec<PathBuf>> {
         let wanted: HashSet<_> = paths.iter().map(PathBuf::as_path).collect();
         let head_tree = Git::at(&self.repo.checkout).head_tree()?;
         let readable = self.readable(&head_tree, content, &|path| wanted.contains(path))?;
@@ -85,7 +96,7 @@ impl Snapshots<'_> {
         Ok(present)
     }
 
-    fn borrowing_clone(&self, head: Option<&str>, folder: &Path) -> Result<Git> {
+    fn borrowing_clone(&self, head: Option<&CommitId>, folder: &Path) -> Result<Git> {
         let clone = Git::at(folder).configured(&["core.hooksPath=/dev/null"]);
         clone.borrow_from(self.repo)?;
         fs::append(&folder.join(".git/objects/info/alternates"), &self.alternates())?;
@@ -102,18 +113,18 @@ impl Snapshots<'_> {
     }
 
     /// Has a partial clone fetch the files of a tree that it lacks, which a clone that borrows from it could not do.
-    fn fetch_promised(&self, tree: &str) -> Result<()> {
+    fn fetch_promised(&self, tree: &TreeId) -> Result<()> {
         let git = self.git()?;
         let missing = git.bytes(&["rev-list", "--quiet", "--objects", "--missing=print", tree])?;
         if !missing.is_empty() {
             // A diff asks for all its files in one request.
-            git.bytes(&["diff-tree", "-r", "--shortstat", git.tree_of(None)?.tree(), tree])?;
+            git.bytes(&["diff-tree", "-r", "--shortstat", &git.tree_of(None)?.tree(), tree])?;
         }
         Ok(())
     }
 
     pub(super) fn nested(&self, content: &Fingerprint) -> Result<Vec<NestedCheckout>> {
-        let entries = self.git()?.paths(&["ls-tree", "-r", "-d", "-z", content.tree()])?;
+        let entries = self.git()?.paths(&["ls-tree", "-r", "-d", "-z", &content.tree()])?;
         let mut nested = Vec::new();
         for path in gitlinks_in(&entries) {
             if let Some(repo) = Repo::at(&self.repo.checkout.join(&path)) {

@@ -3,19 +3,19 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use super::fingerprint::Fingerprint;
 use super::index::{PrivateIndex, Staging};
 use super::objects::{Difference, Entry, GITLINK, Snapshots};
 use crate::error::Result;
 use crate::fs::{self, Stamp};
+use crate::model::{Fingerprint, TreeId};
 
 /// A larger file is known by its hash alone.
 const MAX_COPIED_BYTES: u64 = 16 * fs::MIB;
 
 /// Two trees of which every difference can be read.
 pub(super) struct Readable {
-    pub old: String,
-    pub new: String,
+    pub old: TreeId,
+    pub new: TreeId,
     /// The changed paths that were taken out of both: large, unreadable, unwanted, or changed since the snapshot.
     pub left_out: Vec<PathBuf>,
 }
@@ -28,7 +28,7 @@ impl Snapshots<'_> {
         new: &Fingerprint,
         wanted: &dyn Fn(&Path) -> bool,
     ) -> Result<Readable> {
-        let differences = self.differences(old.tree(), new.tree())?;
+        let differences = self.differences(&old.tree(), &new.tree())?;
         let mut sizes = self.sizes(&differences)?;
         let missing =
             differences.iter().filter(|each| blob(each.new.as_ref()).is_some_and(|new| !sizes.contains_key(&new.id)));
@@ -78,12 +78,12 @@ impl Snapshots<'_> {
         index.stage(&files.iter().map(|each| each.path.clone()).collect::<Vec<_>>(), Staging::Copy)
     }
 
-    fn without(&self, content: &Fingerprint, paths: &[PathBuf]) -> Result<String> {
+    fn without(&self, content: &Fingerprint, paths: &[PathBuf]) -> Result<TreeId> {
         if paths.is_empty() {
-            return Ok(content.tree().to_owned());
+            return Ok(content.tree());
         }
         let index = PrivateIndex::copy_of(self)?;
-        index.git.bytes(&["read-tree", content.tree()])?;
+        index.git.bytes(&["read-tree", &content.tree()])?;
         index.remove(paths)?;
         index.write_tree()
     }

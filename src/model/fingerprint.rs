@@ -4,28 +4,36 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::TreeId;
+
 /// The git tree id of tracked and untracked files. Dirty nested checkouts append `+` and a hash of their own.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct Fingerprint(String);
+pub(crate) struct Fingerprint(String);
 
 impl Fingerprint {
-    pub fn as_str(&self) -> &str {
+    pub(crate) fn as_str(&self) -> &str {
         &self.0
     }
 
-    pub fn has_dirty_nested_repository(&self) -> bool {
+    pub(crate) fn has_dirty_nested_repository(&self) -> bool {
         self.0.contains('+')
     }
 
-    pub(super) fn tree(&self) -> &str {
-        self.0.split_once('+').map_or(&self.0, |(tree, _)| tree)
+    pub(crate) fn tree(&self) -> TreeId {
+        self.0.split_once('+').map_or(self.as_str(), |(tree, _)| tree).into()
     }
 }
 
 impl From<String> for Fingerprint {
     fn from(id: String) -> Self {
         Self(id)
+    }
+}
+
+impl From<TreeId> for Fingerprint {
+    fn from(tree: TreeId) -> Self {
+        Self(tree.to_string())
     }
 }
 

@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use super::fingerprint::Fingerprint;
 use super::objects::Snapshots;
 use crate::error::Result;
+use crate::model::Fingerprint;
 
 #[derive(Debug, Default)]
-pub struct FileDiff {
+pub(crate) struct FileDiff {
     pub path: String,
     pub deleted: bool,
     pub added: Vec<String>,
@@ -17,7 +17,12 @@ pub struct FileDiff {
 impl Snapshots<'_> {
     /// The changed lines from a commit's tree to a snapshot. A file that was only renamed has none.
     /// Large files are left out, and so are uncommitted ones that are not `wanted`.
-    pub fn diff(&self, old: &Fingerprint, new: &Fingerprint, wanted: &dyn Fn(&Path) -> bool) -> Result<Vec<FileDiff>> {
+    pub(crate) fn diff(
+        &self,
+        old: &Fingerprint,
+        new: &Fingerprint,
+        wanted: &dyn Fn(&Path) -> bool,
+    ) -> Result<Vec<FileDiff>> {
         let readable = self.readable(old, new, wanted)?;
         // Without `--text`, an attribute could hide a file's lines.
         let diff = ["diff-tree", "-r", "--patch", "--text", "--unified=0", "--find-renames"];
@@ -25,7 +30,7 @@ impl Snapshots<'_> {
     }
 
     /// A file that [`Self::diff`] has shown, as it is in one of the two snapshots.
-    pub fn file(&self, content: &Fingerprint, path: &str) -> Result<Option<String>> {
+    pub(crate) fn file(&self, content: &Fingerprint, path: &str) -> Result<Option<String>> {
         let shown = self.git()?.attempt(&["cat-file", "blob", &format!("{}:{path}", content.tree())])?;
         Ok(shown.success().then(|| String::from_utf8_lossy(&shown.stdout).into_owned()))
     }

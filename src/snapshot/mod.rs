@@ -8,13 +8,11 @@ mod blobs;
 mod cache;
 mod change;
 mod diff;
-mod fingerprint;
 mod index;
 mod objects;
 mod take;
 mod write_out;
 
-pub use self::change::{Change, ChangeKind};
-pub use self::diff::FileDiff;
-pub use self::fingerprint::Fingerprint;
-pub use self::objects::Snapshots;
+pub(crate) use self::change::{Change, ChangeKind};
+pub(crate) use self::diff::FileDiff;
+pub(crate) use self::objects::Snapshots;

@@ -8,6 +8,7 @@ use super::objects::{Entry, Snapshots, join_record};
 use crate::error::{Error, Result};
 use crate::fs::{self, Stamp};
 use crate::git::{Git, path_list};
+use crate::model::TreeId;
 
 pub(super) struct PrivateIndex {
     /// Git, working on this index.
@@ -59,8 +60,8 @@ impl PrivateIndex {
         Ok(())
     }
 
-    pub(super) fn write_tree(&self) -> Result<String> {
-        self.git.text(&["write-tree", "--missing-ok"])
+    pub(super) fn write_tree(&self) -> Result<TreeId> {
+        self.git.text(&["write-tree", "--missing-ok"]).map(TreeId::from)
     }
 }
 

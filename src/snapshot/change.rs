@@ -2,14 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use super::fingerprint::Fingerprint;
 use super::objects::Snapshots;
 use super::write_out::NestedCheckout;
 use crate::error::Result;
 use crate::git::Git;
+use crate::model::Fingerprint;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ChangeKind {
+pub(crate) enum ChangeKind {
     Text,
     /// Or too large to show, or unreadable.
     Binary,
@@ -18,7 +18,7 @@ pub enum ChangeKind {
 }
 
 #[derive(Debug)]
-pub struct Change {
+pub(crate) struct Change {
     pub path: PathBuf,
     pub kind: ChangeKind,
     /// Empty unless it is text.
@@ -27,7 +27,7 @@ pub struct Change {
 
 impl Snapshots<'_> {
     /// Each changed path with its patch, also inside submodules. Those are read as they are now.
-    pub fn changes(&self, old: &Fingerprint, new: &Fingerprint) -> Result<Vec<Change>> {
+    pub(crate) fn changes(&self, old: &Fingerprint, new: &Fingerprint) -> Result<Vec<Change>> {
         self.changes_below(Path::new(""), old, new)
     }
 
@@ -61,7 +61,7 @@ impl Snapshots<'_> {
             let start = if knows_upstream { before } else { upstream };
             let found = Snapshots::new(&repo, self.state).changes_below(
                 &folder.join(&path),
-                &inner.tree_of(start.as_deref())?,
+                &inner.tree_of(start.as_ref())?,
                 &content,
             )?;
             changes.retain(|change| change.path != path || !knows_upstream || found.is_empty());

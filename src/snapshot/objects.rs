@@ -4,10 +4,10 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use super::fingerprint::Fingerprint;
 use crate::error::Result;
 use crate::fs::{self, Mode};
 use crate::git::{Git, Repo};
+use crate::model::{Fingerprint, TreeId};
 
 /// In the state: the objects that the repository lacks.
 const OBJECTS: &str = "objects";
@@ -33,7 +33,7 @@ const SETTINGS: [&str; 10] = [
 ];
 
 /// The snapshots of one checkout.
-pub struct Snapshots<'a> {
+pub(crate) struct Snapshots<'a> {
     pub(super) repo: &'a Repo,
     pub(super) state: &'a Path,
 }
@@ -76,27 +76,27 @@ pub(super) fn join_record(facts: &str, path: &Path) -> Vec<u8> {
 }
 
 impl<'a> Snapshots<'a> {
-    pub fn new(repo: &'a Repo, state: &'a Path) -> Self {
+    pub(crate) fn new(repo: &'a Repo, state: &'a Path) -> Self {
         Self { repo, state }
     }
 
     /// Deletes every copy and every remembered hash in a state. Fingerprints can still be told apart afterwards.
-    pub fn remove_all(state: &Path) -> Result<()> {
+    pub(crate) fn remove_all(state: &Path) -> Result<()> {
         [CACHES, OBJECTS].into_iter().try_for_each(|folder| fs::remove_tree(&state.join(folder)))
     }
 
     /// After objects were removed, a remembered tree may be among them.
-    pub fn forget_trees(state: &Path) -> Result<()> {
+    pub(crate) fn forget_trees(state: &Path) -> Result<()> {
         let files = state.join(CACHES).read_dir().into_iter().flatten().flatten().map(|item| item.path());
         files.filter(|file| file.as_os_str().as_bytes().ends_with(b"-tree")).try_for_each(|file| fs::remove(&file))
     }
 
     /// The paths whose content differs between two fingerprints.
-    pub fn changed(&self, old: &Fingerprint, new: &Fingerprint) -> Result<Vec<PathBuf>> {
-        Ok(self.differences(old.tree(), new.tree())?.into_iter().map(|difference| difference.path).collect())
+    pub(crate) fn changed(&self, old: &Fingerprint, new: &Fingerprint) -> Result<Vec<PathBuf>> {
+        Ok(self.differences(&old.tree(), &new.tree())?.into_iter().map(|difference| difference.path).collect())
     }
 
-    pub(super) fn differences(&self, old: &str, new: &str) -> Result<Vec<Difference>> {
+    pub(super) fn differences(&self, old: &TreeId, new: &TreeId) -> Result<Vec<Difference>> {
         let raw = ["diff-tree", "-r", "-z", "--raw", "--no-renames", "--ignore-submodules=none", old, new];
         let fields = self.git()?.paths(&raw)?;
         let read = |[facts, path]: &[PathBuf; 2]| {

@@ -1,0 +1,21 @@
+//! The checks that the targets in `fuzz/` run.
+
+pub use crate::assay::fuzzing::assays;
+pub use crate::hook::fuzzing::payloads;
+pub use crate::install::fuzzing::{blocks, settings};
+pub use crate::policy::fuzzing::shell;
+pub use crate::review::fuzzing::reviewers;
+pub use crate::shell::fuzzing::patches;
+pub use crate::verify::fuzzing::summaries;
+
+#[test]
+fn each_check_holds_on_plain_inputs() {
+    for text in ["", "{}", "rm -rf src\n", "*** Add File: a\n+one\n", "---\ntype: note\n---\n3 passed in 1s\n"] {
+        for check in [blocks, settings, shell, patches, summaries] {
+            check(text);
+        }
+        for check in [assays, payloads, reviewers] {
+            check(text.as_bytes());
+        }
+    }
+}

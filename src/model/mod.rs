@@ -1,0 +1,25 @@
+//! The records that the product keeps, as plain types. Nothing here reads or writes anything.
+//!
+//! `docs/glossary.md` defines the words. Each type's JSON form is stored and printed, so it is a released format.
+
+mod evidence;
+mod fingerprint;
+mod ids;
+mod reflog;
+mod review;
+mod run;
+mod session;
+mod task;
+mod words;
+mod worktree;
+
+pub(crate) use self::evidence::{Evidence, VerifyStatus};
+pub(crate) use self::fingerprint::Fingerprint;
+pub(crate) use self::ids::{CommitId, RunId, SessionId, TaskId, TreeId, VerifierId, WorktreeName};
+pub(crate) use self::reflog::{HeadMove, ReflogMark};
+pub(crate) use self::review::{Outage, OutageReason, Review, ReviewSession, ReviewStatus, Usage};
+pub(crate) use self::run::{RunEvent, RunRow};
+pub(crate) use self::session::{Background, Baseline, Excuse, GateMemory, Session, Watched};
+pub(crate) use self::task::{Criterion, Task, TaskRecord, TaskStatus, Waiver};
+pub(crate) use self::words::word_type;
+pub(crate) use self::worktree::{Conflict, Worktree};
