@@ -30,7 +30,7 @@ use crate::error::{Code, Result};
 use crate::fs::{self, Mode};
 use crate::harness::Harness;
 use crate::model::{Outage, OutageReason, Usage};
-use crate::process::{Ending, Process};
+use crate::process::{Ending, Process, ProcessError};
 use crate::schedule::Halt;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_mins(15);
@@ -139,8 +139,8 @@ impl Agent {
             if halt.check().is_ok() { patience.hear(stdout, stderr) } else { ControlFlow::Break(()) }
         });
         let finished = match watched {
-            Err(error) if error.code == Code::ProcessFailed => {
-                return Ok(Err(self.outage(OutageReason::MissingExecutable, &error.message)));
+            Err(ProcessError::NotStarted(reason)) => {
+                return Ok(Err(self.outage(OutageReason::MissingExecutable, &reason)));
             }
             other => other?,
         };

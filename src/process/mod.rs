@@ -20,7 +20,7 @@ pub(crate) use self::background::{any_marked, dies_with_caller, end_marked, leav
 use self::capture::Capture;
 pub(crate) use self::signals::Signals;
 use self::tether::Tether;
-use crate::error::{Code, Result};
+use crate::error::{Code, Error, Result};
 use crate::text::{self, secrets};
 
 /// With these inherited, a child's `git` would work on our caller's repository instead of its own.
@@ -62,6 +62,24 @@ pub(crate) struct Finished {
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,
     pub duration: Duration,
+}
+
+/// Why a child has no ending to report.
+#[derive(Debug)]
+pub(crate) enum ProcessError {
+    /// The program could not be started. The text says why, and what to check.
+    NotStarted(String),
+    /// A signal told us to stop.
+    Interrupted(Error),
+}
+
+impl From<ProcessError> for Error {
+    fn from(fault: ProcessError) -> Self {
+        match fault {
+            ProcessError::NotStarted(reason) => Code::ProcessFailed.error(reason),
+            ProcessError::Interrupted(error) => error,
+        }
+    }
 }
 
 impl Process {
@@ -122,18 +140,23 @@ impl Process {
 
     /// Runs to the end. Being unable to start, and SIGINT or SIGTERM to us, are the errors.
     pub(crate) fn run(self) -> Result<Finished> {
+        Ok(self.try_run()?)
+    }
+
+    /// As [`Self::run`], for a caller that can go on without the program.
+    pub(crate) fn try_run(self) -> std::result::Result<Finished, ProcessError> {
         self.run_with(None)
     }
 
-    /// As [`Self::run`], but `watcher` is shown the output as it comes, and may end the child as a deadline would.
+    /// As [`Self::try_run`], but `watcher` is shown the output as it comes, and may end the child as a deadline would.
     /// Whatever the child leaves running in its group is ended with it, and the group is ended if we are killed.
-    pub(crate) fn run_watched(self, watcher: Watcher<'_>) -> Result<Finished> {
+    pub(crate) fn run_watched(self, watcher: Watcher<'_>) -> std::result::Result<Finished, ProcessError> {
         self.run_with(Some(watcher))
     }
 
-    fn run_with(mut self, mut watcher: Option<Watcher<'_>>) -> Result<Finished> {
+    fn run_with(mut self, mut watcher: Option<Watcher<'_>>) -> std::result::Result<Finished, ProcessError> {
         let signals = Signals::hold();
-        signals.check()?;
+        signals.check().map_err(ProcessError::Interrupted)?;
         let started = Instant::now();
         let mut child = self.command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().map_err(|cause| {
             let program = self.command.get_program().display();
@@ -143,7 +166,7 @@ impl Process {
             } else {
                 "Check that it is on PATH and that the folder exists"
             };
-            Code::ProcessFailed.error(format!("Could not start `{program}` in {dir}: {cause}. {advice}."))
+            ProcessError::NotStarted(format!("Could not start `{program}` in {dir}: {cause}. {advice}."))
         })?;
         let group = Pid::from_child(&child);
         let is_watched = watcher.is_some();
@@ -166,7 +189,7 @@ impl Process {
             // It has ended, whatever the watcher would now prefer.
             let _ = watcher(&last_out, &last_err);
         }
-        signals.check()?;
+        signals.check().map_err(ProcessError::Interrupted)?;
         Ok(Finished { ending, stdout, stderr, duration })
     }
 }

@@ -8,10 +8,10 @@ use super::reports::Reports;
 use super::summary::Summary;
 use super::{counts, make};
 use crate::config::{EvidenceKind, SetupCommand, Verifier};
-use crate::error::{Code, Result};
+use crate::error::Result;
 use crate::git::worktree_record;
 use crate::model::{Evidence, VerifyStatus};
-use crate::process::Finished;
+use crate::process::{Finished, ProcessError};
 use crate::text::secrets;
 
 /// A number for ports and database names that no other worktree has. It is 0 in any other checkout.
@@ -57,8 +57,8 @@ pub(super) fn attempt(verifier: &Verifier, checkout: &Path, owner: &Path) -> Res
     let environment = environment_of(verifier, &place)?;
     let reports = verifier.evidence.path.as_ref().map(|pattern| Reports::watch(&place.dir, pattern));
     let finished = match start(verifier, &environment, &place.dir) {
-        Err(error) if error.code == Code::ProcessFailed => {
-            return Ok(Attempt::not_started(verifier, &error.message, place.dir.clone()));
+        Err(ProcessError::NotStarted(reason)) => {
+            return Ok(Attempt::not_started(verifier, &reason, place.dir.clone()));
         }
         other => other?,
     };
@@ -87,14 +87,14 @@ pub(super) fn attempt(verifier: &Verifier, checkout: &Path, owner: &Path) -> Res
     Ok(Attempt { evidence, summary, output, dir: place.dir.clone() })
 }
 
-fn start(verifier: &Verifier, environment: &Environment, dir: &Path) -> Result<Finished> {
+fn start(verifier: &Verifier, environment: &Environment, dir: &Path) -> std::result::Result<Finished, ProcessError> {
     let process = if verifier.shell {
         environment.process("sh", dir).args(["-c", &verifier.command_line()])
     } else {
         environment.process(&verifier.command, dir).args(&verifier.args)
     };
     // With that inherited, the verifier's make would speak as a nested one.
-    process.without_env(["MAKELEVEL"]).timeout(verifier.timeout()).output_limit(16 * 1024 * 1024).run()
+    process.without_env(["MAKELEVEL"]).timeout(verifier.timeout()).output_limit(16 * 1024 * 1024).try_run()
 }
 
 fn environment_of(verifier: &Verifier, place: &Place<'_>) -> Result<Environment> {
@@ -122,9 +122,9 @@ fn with_slot(place: &Place<'_>) -> Environment {
 /// Plain `go test` says `ok` of a package whose tests were all skipped. No other `go` command knows this option.
 fn name_go_tests(environment: &mut Environment, dir: &Path) -> Result<()> {
     // The variable hides what `go env -w` has stored.
-    match environment.process("go", dir).args(["env", "GOFLAGS"]).run() {
+    match environment.process("go", dir).args(["env", "GOFLAGS"]).try_run() {
         Ok(stored) if stored.success() => environment.set("GOFLAGS", String::from_utf8_lossy(&stored.stdout).trim()),
-        Err(error) if error.code != Code::ProcessFailed => return Err(error),
+        Err(ProcessError::Interrupted(error)) => return Err(error),
         _ => {}
     }
     environment.add_option("GOFLAGS", "-test.v");
@@ -201,12 +201,12 @@ pub(super) fn set_up_for(step: &SetupCommand, checkout: &Path, owner: &Path) -> 
     }
     let mut environment = with_slot(&place);
     place.isolate(&mut environment)?;
-    match environment.process(&step.command, checkout).args(&step.args).timeout(step.timeout()).run() {
+    match environment.process(&step.command, checkout).args(&step.args).timeout(step.timeout()).try_run() {
         Ok(finished) if finished.success() => Ok(None),
         Ok(finished) => {
             Ok(Some(format!("`{}` {}:\n{}", step.command_line(), finished.describe_ending(), finished.tail())))
         }
-        Err(error) if error.code == Code::ProcessFailed => Ok(Some(error.message)),
-        Err(error) => Err(error),
+        Err(ProcessError::NotStarted(reason)) => Ok(Some(reason)),
+        Err(ProcessError::Interrupted(error)) => Err(error),
     }
 }
