@@ -17,6 +17,11 @@ use crate::snapshot::Snapshots;
 use crate::store::Store;
 use crate::text;
 
+/// In the main checkout. It holds a folder for each job that is handed to a worker.
+pub(crate) const JOBS_FOLDER: &str = "kb/reports/review-jobs";
+/// The file in a job's folder that its worker writes.
+pub(crate) const JOB_OUTPUT_FILE: &str = "job-output.md";
+
 pub(crate) struct Project {
     /// The checkout that the caller stands in.
     pub repo: Repo,
@@ -84,6 +89,16 @@ impl Project {
     /// The one file of the state that an agent may write, with the `run` profile.
     pub(crate) fn goal_file(&self) -> Option<PathBuf> {
         self.config.runs().then(|| self.state.join("run-goal.md"))
+    }
+
+    /// Whether a real path is one of the few in the main checkout that any session may write: the folder for
+    /// `--output`, a job's output and a run's goal. Git sees none of them.
+    pub(crate) fn is_open_to_all_writers(&self, real: &Path) -> bool {
+        let Ok(inside) = real.strip_prefix(self.repo.root()) else { return false };
+        let is_job_output =
+            inside.ends_with(JOB_OUTPUT_FILE) && inside.ancestors().nth(2) == Some(JOBS_FOLDER.as_ref());
+        let is_goal = self.goal_file().is_some_and(|goal| goal == real);
+        inside.starts_with(Path::new(FOLDER).join("out")) || is_job_output || is_goal
     }
 
     /// A folder beside the state, for files that people open.

@@ -30,11 +30,8 @@ use crate::env::{self, FOLDER};
 use crate::error::{Result, bail};
 use crate::fs::{self, Mode, path};
 use crate::git::Repo;
-use crate::project;
+use crate::project::{self, JOB_OUTPUT_FILE as OUTPUT_FILE, JOBS_FOLDER};
 use crate::store::Store;
-
-pub(crate) const JOBS_FOLDER: &str = "kb/reports/review-jobs";
-pub(crate) const OUTPUT_FILE: &str = "job-output.md";
 
 /// A knowledge base or a source tree, with or without an installation.
 #[derive(Clone)]
@@ -112,11 +109,6 @@ impl Base {
 /// As in `2026-01-02T03:04:05+00:00`.
 pub(crate) fn timestamp(seconds: i64) -> String {
     jiff::Timestamp::from_second(seconds).unwrap_or_default().strftime("%Y-%m-%dT%H:%M:%S+00:00").to_string()
-}
-
-/// Whether a path, relative to the main checkout, is where a worker writes.
-pub(crate) fn is_job_output(path: &Path) -> bool {
-    path.ends_with(OUTPUT_FILE) && path.ancestors().nth(2) == Some(Path::new(JOBS_FOLDER))
 }
 
 fn stem(path: &str) -> &str {

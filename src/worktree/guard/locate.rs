@@ -4,8 +4,6 @@ use std::collections::HashMap;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use crate::assay;
-use crate::env::FOLDER;
 use crate::error::Result;
 use crate::git::{Repo, worktree_record};
 use crate::model::Worktree;
@@ -80,10 +78,7 @@ impl<'a> Locator<'a> {
         }
         for dir in real.ancestors() {
             if Some(dir) == repo.main.as_deref() {
-                // `--output`, an assay's workers and whoever starts a run write there, and git does not see it.
-                let is_open = real.starts_with(dir.join(FOLDER).join("out"))
-                    || real.strip_prefix(dir).is_ok_and(assay::is_job_output)
-                    || self.project.goal_file().is_some_and(|goal| goal == real);
+                let is_open = self.project.is_open_to_all_writers(real);
                 return Ok(if is_open { Location::Elsewhere } else { Location::Main });
             }
             if !self.tops.contains_key(dir) {
