@@ -53,11 +53,19 @@ fn main() -> Fallible<()> {
     write("rules.rs", rules)?;
     write("examples.rs", examples)?;
 
-    let templates = files("templates")?.into_iter().map(|path| -> Fallible<String> {
-        Ok(format!("({:?}, {:?})", path.strip_prefix("templates")?.display().to_string(), fs::read_to_string(&path)?))
-    });
-    write("templates.rs", templates.collect::<Fallible<_>>()?)?;
+    write("templates.rs", texts("templates")?)?;
+    write("office_page.rs", texts("src/office/page")?)?;
     Ok(())
+}
+
+/// A row for each file below a folder, with its name and its text.
+fn texts(folder: &str) -> Fallible<Vec<String>> {
+    let mut rows = Vec::new();
+    for path in files(folder)? {
+        let name = path.strip_prefix(folder)?.display().to_string();
+        rows.push(format!("({name:?}, {:?})", fs::read_to_string(&path)?));
+    }
+    Ok(rows)
 }
 
 /// Every file below a folder, in a stable order.

@@ -1,4 +1,4 @@
-//! The files in `templates/`.
+//! Fills in templates: those in `templates/`, which get installed, and the prompts that lie beside their code.
 
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::Serde;
@@ -12,13 +12,18 @@ pub(crate) fn broken(name: &str, fault: impl std::fmt::Display) -> Error {
     Code::Internal.error(format!("The template {name} is broken: {fault}. Please report this."))
 }
 
-pub(crate) fn source(name: &str) -> Result<&'static str> {
+fn source(name: &str) -> Result<&'static str> {
     let found = TEMPLATES.iter().find(|(known, _)| *known == name);
     found.map(|(_, source)| *source).ok_or_else(|| broken(name, "it is missing"))
 }
 
+/// Fills in the file of that name in `templates/`.
 pub(crate) fn render(name: &str, context: &Value) -> Result<String> {
-    let source = source(name)?;
+    fill(name, source(name)?, context)
+}
+
+/// Fills in `source`. An error calls it `name`.
+pub(crate) fn fill(name: &str, source: &str, context: &Value) -> Result<String> {
     let render = || {
         let mut templates = minijinja::Environment::new();
         templates.set_syntax(

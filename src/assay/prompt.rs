@@ -38,7 +38,7 @@ pub(super) fn render(base: &Base, draft: &Draft, id: i64) -> Result<String> {
         "notes": notes.collect::<Vec<_>>(),
         "criteria": criteria.collect::<Vec<_>>(),
     });
-    templates::render("assay/prompt.md", &context)
+    templates::fill("for an assay", include_str!("prompt.md"), &context)
 }
 
 fn shown(path: &str, text: &str) -> String {

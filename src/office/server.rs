@@ -35,7 +35,7 @@ pub(crate) fn serve(root: &Path, browser: Browser) -> Result<()> {
     let (address, token, page) = (listener.local_addr().map_err(unavailable)?, text::token()?, Page::build()?);
     let url = format!("http://{address}/?token={token}");
     let record = Server { pid: std::process::id(), port: address.port(), token: token.clone(), url, started_at: now() };
-    let door = Door { host: address.to_string(), token, tickets: Tickets::of(&folder), policy: page.policy };
+    let door = Door { host: address.to_string(), token, tickets: Tickets::of(&folder), policy: page.security_policy };
     let site = Arc::new(Site {
         folder: Folder::find()?,
         html: page.html.into(),

@@ -123,8 +123,9 @@ impl Brief {
         let sections: Vec<_> = self.sections.iter().chain(&first).collect();
         // Text cannot hold its own hash, so nothing in the data can close its block.
         let mark = text::short_hash(json::value(&sections).to_string(), 24);
-        templates::render(
-            "review.md",
+        templates::fill(
+            "for a review",
+            include_str!("prompt.md"),
             &json!({"mark": mark, "sections": sections, "schema": Report::schema().to_string()}),
         )
     }

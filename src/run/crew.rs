@@ -55,9 +55,13 @@ impl<'a> Crew<'a> {
             charter,
             planner: agent(Role::DeepReasoning)?,
             worker: agent(Role::Implementation)?.working(role(Role::Implementation)),
-            worker_settings: templates::render(template, &json!({"hook": hook, "checks": checks(&config)}))?
-                .trim()
-                .into(),
+            worker_settings: templates::fill(
+                "of a worker's settings",
+                template,
+                &json!({"hook": hook, "checks": checks(&config)}),
+            )?
+            .trim()
+            .into(),
             reviewers: Reviewers::new(&reviewing, None)?.widened(machine(project, id)?.limits.workers),
             halt: Halt::default(),
             repo: reviewing.repo,

@@ -44,7 +44,7 @@ fn first_line(text: &str) -> &str {
 }
 
 fn render(
-    name: &str,
+    template: &str,
     crew: &Crew<'_>,
     project: &Project,
     machine: &Machine,
@@ -58,7 +58,7 @@ fn render(
     context["checks"] = json!(crew::checks(&project.config));
     // Text cannot hold its own hash, so nothing in the data can close its block.
     context["mark"] = text::short_hash(context.to_string(), 24).into();
-    templates::render(name, &context)
+    templates::fill("for a run", template, &context)
 }
 
 pub(super) fn for_planner(
@@ -69,7 +69,8 @@ pub(super) fn for_planner(
 ) -> Result<String> {
     let context = json!({"schema": Plan::schema().to_string(), "failing_base": failing_base});
     // The verifiers' commands may hold a credential, which only a worker needs.
-    render("run/plan.md", crew, project, machine, WHOLE, context).map(|prompt| secrets::redact(&prompt).into_owned())
+    render(include_str!("prompts/plan.md"), crew, project, machine, WHOLE, context)
+        .map(|prompt| secrets::redact(&prompt).into_owned())
 }
 
 /// A `resumed` session has the goal and its task already.
@@ -86,7 +87,7 @@ pub(super) fn for_worker(
     let context = json!({
         "resumed": resumed, "task": record.task, "details": machine.units[n].details, "whole": n == WHOLE, "others": others,
     });
-    render("run/work.md", crew, project, machine, n, context)
+    render(include_str!("prompts/work.md"), crew, project, machine, n, context)
 }
 
 pub(super) fn of_verification(gap: &str, report: &verify::Report) -> String {

@@ -21,7 +21,7 @@ export default [
   js.configs.recommended,
   { rules: { eqeqeq: "error", "prefer-const": "error" } },
   {
-    files: ["templates/office/*.js"],
+    files: ["src/office/page/*.js"],
     languageOptions: { globals: globals.browser },
     rules: { "no-restricted-properties": ["error", ...markup], "no-restricted-syntax": ["error", ...unbundled] },
   },

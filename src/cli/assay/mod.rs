@@ -136,7 +136,10 @@ impl Assay {
         match self.command {
             Command::Run(command) => command.run(base, json),
             Command::Check(command) => command.run(base, json),
-            Command::Guide => templates::render("assay/guide.md", &json!({"partition": DESIGNATED})).map(Printed::text),
+            Command::Guide => {
+                templates::fill("of the guide", include_str!("../../assay/guide.md"), &json!({"partition": DESIGNATED}))
+                    .map(Printed::text)
+            }
             Command::Select(command) => command.run(base, json),
             Command::CreateJobs(command) => command.run(base),
             Command::Finalize(command) => command.run(base),
