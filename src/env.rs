@@ -12,6 +12,7 @@ pub(crate) const FOLDER: &str = ".agent-ops";
 pub(crate) const SESSION_VARIABLE: &str = "AGENT_OPS_SESSION_ID";
 pub(crate) const HOST_VARIABLE: &str = "AGENT_OPS_HOST";
 pub(crate) const DISABLE_VARIABLE: &str = "AGENT_OPS_DISABLE";
+pub(crate) const LOG_VARIABLE: &str = "AGENT_OPS_LOG";
 
 /// A variable's value; an empty one counts as unset.
 pub(crate) fn var(name: &str) -> Option<String> {

@@ -37,6 +37,7 @@ mod store;
 
 // Foundations.
 mod config;
+mod debug_log;
 mod env;
 mod error;
 mod fs;

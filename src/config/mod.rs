@@ -11,6 +11,7 @@ use serde_json::{Map, Value};
 pub(crate) use self::layers::Layers;
 pub(crate) use self::model::*;
 
+use crate::debug_log::debug;
 use crate::error::{Code, Error, Result};
 use crate::fs;
 use crate::model::VerifierId;
@@ -33,7 +34,9 @@ pub(crate) struct Layer {
 
 impl Layer {
     pub(crate) fn read(path: &Path) -> Result<Option<Self>> {
-        fs::read_text(path, fs::MIB)?.map(|text| Self::parse(path, &text)).transpose()
+        let text = fs::read_text(path, fs::MIB)?;
+        debug!("config: {} {}", if text.is_some() { "loading" } else { "there is no" }, path.display());
+        text.map(|text| Self::parse(path, &text)).transpose()
     }
 
     pub(crate) fn parse(path: &Path, text: &str) -> Result<Self> {

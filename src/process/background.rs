@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use rustix::process::{Pid, Signal, getpgid, getpid, getppid, kill_process, kill_process_group};
 
 use super::{GRACE, Process};
+use crate::debug_log::debug;
 use crate::error::{Code, Error, Result};
 use crate::fs::{self, Lock};
 
@@ -29,6 +30,7 @@ impl Process {
 
     /// Starts it and returns. It is handed `lock` as its input, so there is no moment at which nobody holds that.
     pub(crate) fn detach(mut self, lock: Option<Lock>, log: File) -> Result<()> {
+        debug!("child: {} starts in the background", self.describe());
         let input = lock.map_or_else(Stdio::null, |lock| File::from(lock).into());
         let status = self.command.stdin(input).stdout(Stdio::null()).stderr(log).status();
         let fault =

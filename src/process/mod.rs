@@ -20,6 +20,7 @@ pub(crate) use self::background::{any_marked, dies_with_caller, end_marked, leav
 use self::capture::Capture;
 pub(crate) use self::signals::Signals;
 use self::tether::Tether;
+use crate::debug_log::debug;
 use crate::error::{Code, Error, Result};
 use crate::text::{self, secrets};
 
@@ -159,6 +160,7 @@ impl Process {
         signals.check().map_err(ProcessError::Interrupted)?;
         let started = Instant::now();
         let mut child = self.command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().map_err(|cause| {
+            debug!("child: {} could not start: {cause}", self.describe());
             let program = self.command.get_program().display();
             let dir = self.command.get_current_dir().unwrap_or(Path::new(".")).display();
             let advice = if self.command.get_program().as_encoded_bytes().contains(&b' ') {
@@ -189,8 +191,18 @@ impl Process {
             // It has ended, whatever the watcher would now prefer.
             let _ = watcher(&last_out, &last_err);
         }
+        let finished = Finished { ending, stdout, stderr, duration };
+        debug!("child: {} {} ({duration:.1?})", self.describe(), finished.describe_ending());
         signals.check().map_err(ProcessError::Interrupted)?;
-        Ok(Finished { ending, stdout, stderr, duration })
+        Ok(finished)
+    }
+
+    /// The command and its folder, for the debug log. The environment may hold secrets, and is left out.
+    fn describe(&self) -> String {
+        let words = std::iter::once(self.command.get_program()).chain(self.command.get_args());
+        let quoted: Vec<String> = words.map(|word| text::quote(&word.to_string_lossy()).into_owned()).collect();
+        let dir = self.command.get_current_dir().unwrap_or(Path::new("."));
+        format!("`{}` in {}", quoted.join(" "), dir.display())
     }
 }
 
