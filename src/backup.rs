@@ -30,25 +30,27 @@ pub(crate) struct Backup {
 }
 
 /// An open store, which is backed up when this is dropped.
-pub(crate) struct BackedUp {
+pub(crate) struct BackedUpStore {
     pub store: Store,
     /// Absent where there is no home folder.
     backup: Option<Backup>,
 }
 
-impl BackedUp {
+impl BackedUpStore {
     pub(crate) fn open(state: &Path, backup: Option<Backup>) -> Result<Self> {
-        if let Some(backup) = backup.as_ref().filter(|backup| backup.is_needed()) {
+        if let Some(backup) = backup.as_ref().filter(|backup| backup.needs_restoring()) {
             backup.restore()?;
         }
         Ok(Self { store: Store::open(state)?, backup })
     }
 }
 
-impl Drop for BackedUp {
+impl Drop for BackedUpStore {
     fn drop(&mut self) {
-        // In a sandbox this fails, and the next hook does it. `doctor` says if nobody can.
-        let _ = self.backup.as_ref().map(|backup| backup.save(&self.store));
+        if let Some(backup) = &self.backup {
+            // In a sandbox this fails, and the next hook does it. `doctor` says if nobody can.
+            let _ = backup.save(&self.store);
+        }
     }
 }
 
@@ -68,12 +70,17 @@ impl Backup {
 
     /// The copy of a personal config that is no longer in its place.
     pub(crate) fn lost_personal_config(&self) -> Option<PathBuf> {
-        Some(self.copies.join(LOST_CONFIG))
-            .filter(|copy| copy.exists() && !self.records.join(config::LOCAL_FILE).exists())
+        let copy = self.copies.join(LOST_CONFIG);
+        (copy.exists() && !self.records.join(config::LOCAL_FILE).exists()).then_some(copy)
     }
 
-    fn is_needed(&self) -> bool {
-        Stamp::of(&self.store_file()).is_none_or(|stamp| stamp.size() == 0 || !self.is_sound(stamp))
+    fn needs_restoring(&self) -> bool {
+        self.stamp_if_sound().is_none()
+    }
+
+    /// `None` for a store that is missing, empty or damaged.
+    fn stamp_if_sound(&self) -> Option<Stamp> {
+        Stamp::of(&self.store_file()).filter(|&stamp| stamp.size() > 0 && self.is_sound(stamp))
     }
 
     /// Reads the whole store, but only if it has changed since that was last done.
@@ -96,28 +103,32 @@ impl Backup {
         }
         fs::create_dirs(&self.copies, Mode::Private)?;
         let _turn = Lock::acquire(&self.copies, || {})?;
-        let Some(stamp) = Stamp::of(&self.store_file()).filter(|&stamp| stamp.size() > 0 && self.is_sound(stamp))
-        else {
-            return Ok(());
-        };
-        let copy = self.copies.join(format!("store-{}.db", store.identity()?));
-        if store.copy_to(&copy).is_err() && Store::is_damaged(&copy) {
-            fs::remove(&copy)?;
-        } else if copy.metadata().is_ok_and(|file| file.len() > 0) {
-            return self.save_the_rest(stamp);
-        }
-        store.copy_to(&copy)?;
-        self.save_the_rest(stamp)
+        let Some(stamp) = self.stamp_if_sound() else { return Ok(()) };
+        self.save_store(store)?;
+        copy_new_files(&self.records.join(REPORTS), &self.copies.join(REPORTS))?;
+        self.save_personal_config()?;
+        fs::write_cache(&self.copies.join(SAVED), stamp.to_string().as_bytes());
+        Ok(())
     }
 
-    fn save_the_rest(&self, stamp: Stamp) -> Result<()> {
-        copy_new_files(&self.records.join(REPORTS), &self.copies.join(REPORTS))?;
+    fn save_store(&self, store: &Store) -> Result<()> {
+        let copy = self.copies.join(format!("store-{}.db", store.identity()?));
+        if store.copy_to(&copy).is_ok() {
+            return Ok(());
+        }
+        // SQLite will not write over a file that it cannot read.
+        if Store::is_damaged(&copy) {
+            fs::remove(&copy)?;
+        }
+        store.copy_to(&copy)
+    }
+
+    fn save_personal_config(&self) -> Result<()> {
         let copy = self.copies.join(config::LOCAL_FILE);
         match fs::read(&self.records.join(config::LOCAL_FILE), fs::MIB)? {
             Some(personal) => fs::write_cache(&copy, &personal),
             None => fs::remove(&copy)?,
         }
-        fs::write_cache(&self.copies.join(SAVED), stamp.to_string().as_bytes());
         Ok(())
     }
 
@@ -135,7 +146,7 @@ impl Backup {
         }
         let _turn = Lock::acquire(&self.copies, || {})?;
         // Another process may have done it meanwhile.
-        if !self.is_needed() {
+        if !self.needs_restoring() {
             return Ok(());
         }
         // Opening a copy also undoes a write to it that was cut short.
@@ -143,11 +154,18 @@ impl Backup {
         let bytes = std::fs::read(&copy).map_err(Error::io("read", &copy))?;
 
         copy_new_files(&self.copies.join(REPORTS), &self.records.join(REPORTS))?;
-        // It may have been deleted on purpose, and it can change what is judged, so `doctor` offers it.
-        let personal = self.copies.join(config::LOCAL_FILE);
+        self.set_lost_personal_config_aside();
+        self.replace_store(&bytes)
+    }
+
+    /// It may have been deleted on purpose, and it can change what is judged. So it is not put back, and `doctor` offers it.
+    fn set_lost_personal_config_aside(&self) {
         if !self.records.join(config::LOCAL_FILE).exists() {
-            let _ = std::fs::rename(personal, self.copies.join(LOST_CONFIG));
+            let _ = std::fs::rename(self.copies.join(config::LOCAL_FILE), self.copies.join(LOST_CONFIG));
         }
+    }
+
+    fn replace_store(&self, bytes: &[u8]) -> Result<()> {
         let file = self.store_file();
         if Stamp::of(&file).is_some_and(|stamp| stamp.size() > 0) {
             // It may hold records that are newer than the copy.
@@ -155,7 +173,7 @@ impl Backup {
             std::fs::rename(&file, aside).map_err(Error::io("move", &file))?;
         }
         fs::remove(&file.with_extension("db-journal"))?;
-        fs::write(&file, &bytes, Mode::Private)
+        fs::write(&file, bytes, Mode::Private)
     }
 }
 

@@ -1,12 +1,13 @@
 //! One repository with the config that applies to it, and its state.
 
 use std::os::unix::fs::MetadataExt;
+use std::panic::resume_unwind;
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
 use once_cell::unsync::OnceCell;
 
-use crate::backup::{BackedUp, Backup};
+use crate::backup::{BackedUpStore, Backup};
 use crate::config::Config;
 use crate::env::{self, FOLDER};
 use crate::error::{Error, Result, bail};
@@ -22,12 +23,14 @@ pub(crate) const JOBS_FOLDER: &str = "kb/reports/review-jobs";
 /// The file in a job's folder that its worker writes.
 pub(crate) const JOB_OUTPUT_FILE: &str = "job-output.md";
 
+const FINGERPRINTS_AT_ONCE: usize = 4;
+
 pub(crate) struct Project {
     /// The checkout that the caller stands in.
     pub repo: Repo,
     pub config: Config,
     state: PathBuf,
-    store: OnceCell<BackedUp>,
+    store: OnceCell<BackedUpStore>,
 }
 
 impl Project {
@@ -50,7 +53,8 @@ impl Project {
 
     /// The store, opened on first use.
     pub(crate) fn store(&self) -> Result<&Store> {
-        let opened = self.store.get_or_try_init(|| BackedUp::open(&self.create_state_dir()?, self.backup().ok()))?;
+        let opened =
+            self.store.get_or_try_init(|| BackedUpStore::open(&self.create_state_dir()?, self.backup().ok()))?;
         Ok(&opened.store)
     }
 
@@ -75,11 +79,13 @@ impl Project {
 
     /// Takes turns with other processes in this repository.
     pub(crate) fn lock(&self, name: &str, waiting: impl FnOnce()) -> Result<Lock> {
-        self.create_state_dir().and_then(|_| Lock::acquire(&self.lock_file(name), waiting))
+        self.create_state_dir()?;
+        Lock::acquire(&self.lock_file(name), waiting)
     }
 
     pub(crate) fn try_lock(&self, name: &str) -> Result<Option<Lock>> {
-        self.create_state_dir().and_then(|_| Lock::try_acquire(&self.lock_file(name)))
+        self.create_state_dir()?;
+        Lock::try_acquire(&self.lock_file(name))
     }
 
     pub(crate) fn is_locked(&self, name: &str) -> bool {
@@ -120,7 +126,8 @@ impl Project {
     }
 
     fn snapshots(&self) -> Result<Snapshots<'_>> {
-        self.create_state_dir().map(|_| Snapshots::new(&self.repo, &self.state))
+        self.create_state_dir()?;
+        Ok(Snapshots::new(&self.repo, &self.state))
     }
 
     pub(crate) fn fingerprint(&self, checkout: &Path) -> Result<Fingerprint> {
@@ -129,21 +136,15 @@ impl Project {
 
     /// As [`Self::fingerprint`] for each, a few at a time: git spends much of that on one core.
     pub(crate) fn fingerprints(&self, checkouts: &[&Path]) -> Result<Vec<Fingerprint>> {
-        let state = &self.create_state_dir()?;
-        let take = |checkout: &Path| Snapshots::new(&open_checkout(checkout)?, state).take();
-        let some = |few: &[&Path]| {
-            std::thread::scope(|scope| {
-                let threads: Vec<_> = few.iter().map(|&checkout| scope.spawn(move || take(checkout))).collect();
-                threads
-                    .into_iter()
-                    .map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-                    .collect::<Vec<_>>()
-            })
-        };
-        checkouts.chunks(4).flat_map(some).collect()
+        let state = self.create_state_dir()?;
+        let mut contents = Vec::new();
+        for few in checkouts.chunks(FINGERPRINTS_AT_ONCE) {
+            contents.extend(take_side_by_side(few, &state)?);
+        }
+        Ok(contents)
     }
 
-    pub(crate) fn file_in(&self, content: &Fingerprint, path: &str) -> Result<Option<String>> {
+    pub(crate) fn file_in(&self, content: &Fingerprint, path: &Path) -> Result<Option<String>> {
         self.snapshots()?.file(content, path)
     }
 
@@ -152,14 +153,24 @@ impl Project {
     }
 }
 
+fn take_side_by_side(checkouts: &[&Path], state: &Path) -> Result<Vec<Fingerprint>> {
+    std::thread::scope(|scope| {
+        let mut threads = Vec::new();
+        for &checkout in checkouts {
+            threads.push(scope.spawn(move || Snapshots::new(&open_checkout(checkout)?, state).take()));
+        }
+        threads.into_iter().map(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic))).collect()
+    })
+}
+
 pub(crate) fn state_dir(repo: &Repo) -> PathBuf {
-    match &repo.main {
-        Some(main) => main.join(FOLDER).join("state"),
+    if let Some(main) = &repo.main {
+        return main.join(FOLDER).join("state");
+    }
+    match beside_bare(repo).map(|dir| dir.join("state")) {
         // A state that was stored beside a bare repository stays there.
-        None => beside_bare(repo)
-            .map(|dir| dir.join("state"))
-            .filter(|state| state.join(crate::store::FILE).exists())
-            .unwrap_or_else(|| repo.common_dir.join("agent-ops")),
+        Some(state) if state.join(crate::store::FILE).exists() => state,
+        _ => repo.common_dir.join("agent-ops"),
     }
 }
 

@@ -1,6 +1,6 @@
 //! Where HEAD has been, as git tells it. A reflog need not be a file, and `git gc` drops its old entries.
 
-use super::Git;
+use super::command::Git;
 use crate::error::Result;
 use crate::model::{HeadMove, ReflogMark};
 
@@ -22,10 +22,10 @@ impl Git {
     }
 
     fn newest_moves(&self, limit: &str) -> Result<Vec<HeadMove>> {
-        let format = ["--date=unix", "--format=%H %gd %gs", "--no-show-signature"];
         // On a branch with no commit, HEAD is a missing revision.
-        let log =
-            self.text(&[&["log", "--walk-reflogs", "--ignore-missing", limit][..], &format, &["HEAD", "--"]].concat())?;
+        let walk = ["log", "--walk-reflogs", "--ignore-missing", limit];
+        let format = ["--date=unix", "--format=%H %gd %gs", "--no-show-signature"];
+        let log = self.text(&[&walk[..], &format, &["HEAD", "--"]].concat())?;
         Ok(log.lines().filter_map(parse_move).collect())
     }
 }
@@ -33,6 +33,6 @@ impl Git {
 /// Reads `COMMIT HEAD@{TIME} REASON`.
 fn parse_move(line: &str) -> Option<HeadMove> {
     let (commit, rest) = line.split_once(' ')?;
-    let (time, reason) = rest.split_once("@{")?.1.split_once('}')?;
+    let (time, reason) = rest.strip_prefix("HEAD@{")?.split_once('}')?;
     Some(HeadMove { commit: commit.into(), time: time.parse().ok()?, reason: reason.trim_start().to_owned() })
 }

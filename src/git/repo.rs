@@ -37,7 +37,7 @@ impl Repo {
         if !is_plain && let Some(common_dir) = pointer(&git_dir.join("commondir"), &git_dir, "") {
             return Some(Self { main: main_checkout(&common_dir, dir), checkout, git_dir, common_dir });
         }
-        let main = (!Core::of(&git_dir).is_bare).then(|| checkout.clone());
+        let main = (!CoreSettings::of(&git_dir).is_bare).then(|| checkout.clone());
         Some(Self { checkout, common_dir: git_dir.clone(), git_dir, main })
     }
 
@@ -60,8 +60,8 @@ impl Repo {
     /// Lets worktrees anywhere find a main checkout whose git directory lies apart from it. In a sandbox it does nothing.
     pub(crate) fn note_main_checkout(&self) {
         let note = self.common_dir.join(MAIN_NOTE);
-        let is_apart = !self.is_linked() && self.git_dir.parent() != Some(&self.checkout);
-        if is_apart && self.main.is_some() && pointer(&note, &self.common_dir, "") != self.main {
+        let is_separate = !self.is_linked() && self.git_dir.parent() != Some(&self.checkout);
+        if is_separate && self.main.is_some() && pointer(&note, &self.common_dir, "") != self.main {
             fs::write_cache(&note, self.checkout.as_os_str().as_bytes());
         }
     }
@@ -74,18 +74,21 @@ impl Repo {
 
     /// Whether any checkout is rebasing a branch, whose HEAD is then detached from it. Git has no command that says so.
     pub(crate) fn is_rebasing(&self, reference: &str) -> bool {
-        let linked =
-            self.common_dir.join("worktrees").read_dir().into_iter().flatten().flatten().map(|item| item.path());
-        let mut files = linked
-            .chain([self.common_dir.clone()])
-            .flat_map(|dir| ["rebase-merge", "rebase-apply"].map(|kind| dir.join(kind).join("head-name")));
-        files.any(|file| fs::read_text(&file, fs::MIB).ok().flatten().is_some_and(|name| name.trim_end() == reference))
+        let linked = self.common_dir.join("worktrees").read_dir().into_iter().flatten().flatten();
+        let mut git_dirs = linked.map(|item| item.path()).chain([self.common_dir.clone()]);
+        git_dirs.any(|git_dir| rebased_branch(&git_dir).is_some_and(|name| name.trim_end() == reference))
     }
 
     /// The main checkout, or this one where there is none.
     pub(crate) fn root(&self) -> &Path {
         self.main.as_deref().unwrap_or(&self.checkout)
     }
+}
+
+/// The line that names the branch which a checkout is rebasing.
+fn rebased_branch(git_dir: &Path) -> Option<String> {
+    let files = ["rebase-merge/head-name", "rebase-apply/head-name"];
+    files.into_iter().find_map(|file| fs::read_text(&git_dir.join(file), fs::MIB).ok().flatten())
 }
 
 /// Where a folder's `.git` leads. It may be a folder, a link, or a file that names one.
@@ -109,7 +112,7 @@ fn pointer(file: &Path, base: &Path, prefix: &str) -> Option<PathBuf> {
 }
 
 fn main_checkout(common_dir: &Path, worktree: &Path) -> Option<PathBuf> {
-    let core = Core::of(common_dir);
+    let core = CoreSettings::of(common_dir);
     if core.is_bare {
         return None;
     }
@@ -117,52 +120,61 @@ fn main_checkout(common_dir: &Path, worktree: &Path) -> Option<PathBuf> {
     if let Some(checkout) = core.worktree {
         return Some(path::real(&common_dir.join(checkout)));
     }
-    let leads_here = |dir: &Path| git_dir_of(dir).as_deref() == Some(common_dir);
-    if let Some(noted) = pointer(&common_dir.join(MAIN_NOTE), common_dir, "").filter(|dir| leads_here(dir)) {
+    if let Some(noted) = pointer(&common_dir.join(MAIN_NOTE), common_dir, "")
+        && leads_to(&noted, common_dir)
+    {
         return Some(noted);
     }
     if common_dir.ends_with(".git") {
         return common_dir.parent().map(Path::to_owned);
     }
-    worktree.ancestors().find(|dir| leads_here(dir)).map(Path::to_owned)
+    worktree.ancestors().find(|dir| leads_to(dir, common_dir)).map(Path::to_owned)
+}
+
+fn leads_to(dir: &Path, git_dir: &Path) -> bool {
+    git_dir_of(dir).as_deref() == Some(git_dir)
 }
 
 /// The two settings that say where a repository's main checkout is. Like git, we follow no `include` for these.
 #[derive(Default)]
-struct Core {
+struct CoreSettings {
     is_bare: bool,
     worktree: Option<String>,
+    /// Whether each checkout has a config of its own, which may hold the other two.
+    has_worktree_config: bool,
 }
 
-impl Core {
+impl CoreSettings {
     fn of(git_dir: &Path) -> Self {
         let mut core = Self::default();
-        if core.read(&git_dir.join("config")) {
+        core.read(&git_dir.join("config"));
+        if core.has_worktree_config {
             core.read(&git_dir.join("config.worktree"));
         }
         core
     }
 
-    /// Returns whether the file says that each checkout has a config of its own.
-    fn read(&mut self, file: &Path) -> bool {
+    fn read(&mut self, file: &Path) {
         let bytes = fs::read(file, 16 * fs::MIB).ok().flatten().unwrap_or_default();
         let mut section = String::new();
-        let mut has_worktree_config = false;
         for line in String::from_utf8_lossy(&bytes).lines().map(str::trim) {
             if let Some((name, _)) = line.strip_prefix('[').and_then(|header| header.split_once(']')) {
                 section = name.to_ascii_lowercase();
             } else if section == "core" || section == "extensions" {
-                let (name, value) = line.split_once('=').unwrap_or((line, "true"));
-                let value = value.trim().trim_matches('"');
-                match name.trim().to_ascii_lowercase().as_str() {
-                    "bare" => self.is_bare = is_true(value),
-                    "worktree" => self.worktree = Some(value.to_owned()),
-                    "worktreeconfig" => has_worktree_config = is_true(value),
-                    _ => {}
-                }
+                self.read_setting(line);
             }
         }
-        has_worktree_config
+    }
+
+    fn read_setting(&mut self, line: &str) {
+        let (name, value) = line.split_once('=').unwrap_or((line, "true"));
+        let value = value.trim().trim_matches('"');
+        match name.trim().to_ascii_lowercase().as_str() {
+            "bare" => self.is_bare = is_true(value),
+            "worktree" => self.worktree = Some(value.to_owned()),
+            "worktreeconfig" => self.has_worktree_config = is_true(value),
+            _ => {}
+        }
     }
 }
 

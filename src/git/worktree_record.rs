@@ -4,7 +4,7 @@
 
 use std::path::Path;
 
-use super::Repo;
+use super::repo::Repo;
 use crate::fs;
 use crate::model::Worktree;
 

@@ -90,7 +90,7 @@ pub(super) fn for_worker(
     render(include_str!("prompts/work.md"), crew, project, machine, n, context)
 }
 
-pub(super) fn of_verification(gap: &str, report: &verify::Report) -> String {
+pub(super) fn of_verification(gap: &str, report: &verify::Verification) -> String {
     let failed =
         report.results.iter().map(|result| &result.evidence).filter(|evidence| evidence.status != VerifyStatus::Pass);
     failed.fold(format!("Verification failed: {gap}."), |all, evidence| {

@@ -1,16 +1,19 @@
 //! Makes the files of a snapshot readable, by copying from the checkout those that git has no object for.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::index::{PrivateIndex, Staging};
-use super::objects::{Difference, Entry, GITLINK, Snapshots};
+use super::objects::Snapshots;
 use crate::error::Result;
 use crate::fs::{self, Stamp};
+use crate::git::{EntryChange, TreeEntry};
 use crate::model::{Fingerprint, TreeId};
 
 /// A larger file is known by its hash alone.
 const MAX_COPIED_BYTES: u64 = 16 * fs::MIB;
+
+type EntryChanges = BTreeMap<PathBuf, EntryChange>;
 
 /// Two trees of which every difference can be read.
 pub(super) struct Readable {
@@ -18,6 +21,24 @@ pub(super) struct Readable {
     pub new: TreeId,
     /// The changed paths that were taken out of both: large, unreadable, unwanted, or changed since the snapshot.
     pub left_out: Vec<PathBuf>,
+}
+
+/// The size of each object that is here, by its id.
+struct BlobSizes(HashMap<String, u64>);
+
+impl BlobSizes {
+    /// Only the new side can be missing for good: a partial clone fetches the files of a commit.
+    fn lacks_new_side(&self, change: &EntryChange) -> bool {
+        change.new.as_ref().is_some_and(|new| !new.is_gitlink() && !self.0.contains_key(&new.id))
+    }
+
+    fn is_large(&self, entry: &TreeEntry) -> bool {
+        self.0.get(&entry.id).is_some_and(|&size| size > MAX_COPIED_BYTES)
+    }
+
+    fn can_show(&self, change: &EntryChange) -> bool {
+        !self.lacks_new_side(change) && !change.sides().any(|entry| self.is_large(entry))
+    }
 }
 
 impl Snapshots<'_> {
@@ -28,54 +49,44 @@ impl Snapshots<'_> {
         new: &Fingerprint,
         wanted: &dyn Fn(&Path) -> bool,
     ) -> Result<Readable> {
-        let differences = self.differences(&old.tree(), &new.tree())?;
-        let mut sizes = self.sizes(&differences)?;
-        let missing =
-            differences.iter().filter(|each| blob(each.new.as_ref()).is_some_and(|new| !sizes.contains_key(&new.id)));
-        let to_copy: Vec<_> = missing.filter(|each| wanted(&each.path) && self.can_copy(&each.path)).collect();
+        let mut changes = self.git()?.entry_changes(&old.tree(), &new.tree())?;
+        let mut sizes = self.sizes(&changes)?;
+        let mut to_copy = changes.clone();
+        to_copy.retain(|path, change| sizes.lacks_new_side(change) && wanted(path) && self.can_copy(path));
         if !to_copy.is_empty() {
-            self.copy(&to_copy)?;
-            sizes = self.sizes(&differences)?;
+            self.copy(to_copy)?;
+            sizes = self.sizes(&changes)?;
         }
 
-        let is_large = |entry: &Entry| sizes.get(&entry.id).is_some_and(|&size| size > MAX_COPIED_BYTES);
-        let cannot_be_read = |each: &Difference| {
-            blob(each.old.as_ref()).is_some_and(is_large)
-                || blob(each.new.as_ref()).is_some_and(|new| is_large(new) || !sizes.contains_key(&new.id))
-        };
-        let left_out: Vec<_> = differences.into_iter().filter(cannot_be_read).map(|each| each.path).collect();
+        changes.retain(|_, change| !sizes.can_show(change));
+        let left_out: Vec<_> = changes.into_keys().collect();
         Ok(Readable { old: self.without(old, &left_out)?, new: self.without(new, &left_out)?, left_out })
     }
 
-    /// The size of each object that is here, by its id.
-    fn sizes(&self, differences: &[Difference]) -> Result<HashMap<String, u64>> {
-        let entries = differences.iter().flat_map(|each| [each.old.as_ref(), each.new.as_ref()]).filter_map(blob);
-        let ids: HashSet<_> = entries.map(|entry| format!("{}\n", entry.id)).collect();
+    fn sizes(&self, changes: &EntryChanges) -> Result<BlobSizes> {
+        let blobs = changes.values().flat_map(EntryChange::sides).filter(|entry| !entry.is_gitlink());
+        let ids: HashSet<_> = blobs.map(|entry| format!("{}\n", entry.id)).collect();
         if ids.is_empty() {
-            return Ok(HashMap::new());
+            return Ok(BlobSizes(HashMap::new()));
         }
-        // A partial clone would ask its remote for each missing one. Older releases of git know only the second variable.
-        let git = self.git()?.with("GIT_NO_LAZY_FETCH", "1").with("GIT_ALLOW_PROTOCOL", "none");
         let question = ["cat-file", "--buffer", "--batch-check=%(objectname) %(objectsize)"];
-        let answer = git.bytes_from(&question, ids.into_iter().collect::<String>().as_bytes())?;
-        let answer = String::from_utf8_lossy(&answer);
-        let rows = answer.lines().filter_map(|line| line.split_once(' '));
-        Ok(rows.filter_map(|(id, size)| Some((id.to_owned(), size.parse().ok()?))).collect())
+        let answer = self.git_offline()?.bytes_from(&question, ids.into_iter().collect::<String>().as_bytes())?;
+        Ok(BlobSizes(String::from_utf8_lossy(&answer).lines().filter_map(parse_size).collect()))
     }
 
     fn can_copy(&self, path: &Path) -> bool {
         let file = self.repo.checkout.join(path);
-        Stamp::of(&file).is_some_and(|stamp| {
-            stamp.is_symlink() || (stamp.is_file() && stamp.size() <= MAX_COPIED_BYTES && fs::is_readable(&file))
-        })
+        let Some(stamp) = Stamp::of(&file) else { return false };
+        stamp.is_symlink() || (stamp.is_file() && stamp.size() <= MAX_COPIED_BYTES && fs::is_readable(&file))
     }
 
-    fn copy(&self, files: &[&Difference]) -> Result<()> {
+    fn copy(&self, files: EntryChanges) -> Result<()> {
         let index = PrivateIndex::copy_of(self)?;
+        let paths: Vec<_> = files.keys().cloned().collect();
         // The old entries clear any flag. They also show git which files have always had carriage returns.
-        let old: Vec<_> = files.iter().filter_map(|each| Some((each.path.clone(), each.old.clone()?))).collect();
-        index.set(&old)?;
-        index.stage(&files.iter().map(|each| each.path.clone()).collect::<Vec<_>>(), Staging::Copy)
+        let old_entries: Vec<_> = files.into_iter().filter_map(|(path, change)| Some((path, change.old?))).collect();
+        index.set(&old_entries)?;
+        index.stage(&paths, Staging::Copy)
     }
 
     fn without(&self, content: &Fingerprint, paths: &[PathBuf]) -> Result<TreeId> {
@@ -89,6 +100,8 @@ impl Snapshots<'_> {
     }
 }
 
-fn blob(entry: Option<&Entry>) -> Option<&Entry> {
-    entry.filter(|entry| entry.mode != GITLINK)
+/// Reads `ID SIZE`. For an object that is not here, git writes a word in place of the size.
+fn parse_size(line: &str) -> Option<(String, u64)> {
+    let (id, size) = line.split_once(' ')?;
+    Some((id.to_owned(), size.parse().ok()?))
 }

@@ -1,6 +1,7 @@
 //! What is remembered about a checkout between snapshots. Losing any of it costs only time.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use super::objects::{CACHES, Snapshots};
 use crate::fs;
@@ -23,6 +24,12 @@ impl Cache {
         let bytes = fs::read(&self.file, 1024 * fs::MIB).ok()??;
         // The key stands at both ends, so that a file which a crash cut short is no answer.
         Some(bytes.strip_prefix(self.key.as_bytes())?.strip_suffix(self.key.as_bytes())?.to_vec())
+    }
+
+    /// As [`Self::read`], for an answer that holds only for a while.
+    pub(super) fn read_within(&self, span: Duration) -> Option<Vec<u8>> {
+        let age = self.file.metadata().ok()?.modified().ok()?.elapsed().ok()?;
+        if age < span { self.read() } else { None }
     }
 
     pub(super) fn write(&self, answer: &[u8]) {

@@ -4,10 +4,10 @@ use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::objects::{Entry, Snapshots, join_record};
+use super::objects::Snapshots;
 use crate::error::{Error, Result};
 use crate::fs::{self, Stamp};
-use crate::git::{Git, path_list};
+use crate::git::{Git, TreeEntry, join_record, path_list};
 use crate::model::TreeId;
 
 pub(super) struct PrivateIndex {
@@ -37,9 +37,12 @@ impl PrivateIndex {
     }
 
     /// Puts entries in. That also clears their flags, and what git remembered of their files.
-    pub(super) fn set(&self, entries: &[(PathBuf, Entry)]) -> Result<()> {
-        let records = entries.iter().flat_map(|(path, Entry { mode, id })| join_record(&format!("{mode} {id}"), path));
-        self.update(&["--index-info"], &records.collect::<Vec<_>>())
+    pub(super) fn set(&self, entries: &[(PathBuf, TreeEntry)]) -> Result<()> {
+        let mut records = Vec::new();
+        for (path, TreeEntry { mode, id }) in entries {
+            records.extend(join_record(&format!("{mode} {id}"), path));
+        }
+        self.update(&["--index-info"], &records)
     }
 
     pub(super) fn remove(&self, paths: &[PathBuf]) -> Result<()> {
@@ -48,8 +51,11 @@ impl PrivateIndex {
 
     /// Stages files as `git add` would. One that has gone meanwhile is removed.
     pub(super) fn stage(&self, paths: &[PathBuf], staging: Staging) -> Result<()> {
-        let only_hash = (staging == Staging::Hash).then_some("--info-only");
-        let options: Vec<_> = only_hash.into_iter().chain(["--add", "--remove", "--replace", "--stdin"]).collect();
+        let mut options = vec!["--add", "--remove", "--replace"];
+        if staging == Staging::Hash {
+            options.push("--info-only");
+        }
+        options.push("--stdin");
         self.update(&options, &path_list(paths))
     }
 

@@ -4,19 +4,14 @@ use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
+use super::blobs::Readable;
 use super::index::PrivateIndex;
+use super::nested::NestedCheckout;
 use super::objects::Snapshots;
 use crate::error::Result;
 use crate::fs;
-use crate::git::{Git, Repo, gitlinks_in, path_list};
+use crate::git::{Git, path_list};
 use crate::model::{CommitId, Fingerprint, TreeId};
-
-/// A checked-out submodule or nested repository.
-pub(super) struct NestedCheckout {
-    pub path: PathBuf,
-    pub repo: Repo,
-    pub content: Fingerprint,
-}
 
 /// Whom a copy is for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -24,11 +19,10 @@ enum Audience {
     /// Links become plain files, so that none leads out of it. No filter of the repository's decrypts anything, and
     /// what cannot be read or is large stays out.
     Reader,
-    /// The files are as a checkout of this repository would have them.
+    /// The files are as a checkout of this repository would have them, and the branch has the same name.
     Tests,
 }
 
-const CHECK_OUT: [&str; 4] = ["read-tree", "--reset", "-u", "--no-recurse-submodules"];
 const WHOLE_TREE: [&str; 2] = ["core.sparseCheckout=false", "index.sparse=false"];
 
 impl Snapshots<'_> {
@@ -51,26 +45,36 @@ impl Snapshots<'_> {
     ) -> Result<()> {
         let head_tree = Git::at(&self.repo.checkout).tree_of(head)?;
         let readable = self.readable(&head_tree, content, &|_| true)?;
-        let clone = self.borrowing_clone(head, folder)?;
-        let check_out = [&CHECK_OUT[..], &[&readable.new]].concat();
         match audience {
-            Audience::Reader => {
-                self.fetch_promised(&readable.old)?;
-                self.fetch_promised(&readable.new)?;
-                clone.bytes(&["config", "core.symlinks", "false"])?;
-                clone.with("GIT_LFS_SKIP_SMUDGE", "1").bytes(&check_out)?;
-            }
-            Audience::Tests => {
-                // The repository itself writes them: it has the filters, their keys, and the remote of a partial clone.
-                self.git_writing_to(folder, &folder.join(".git/index"))?.bytes(&check_out)?;
-                for path in readable.left_out.iter().filter(|path| fs::is_readable(&self.repo.checkout.join(path))) {
-                    fs::copy_tree(&self.repo.checkout.join(path), &folder.join(path))?;
-                }
-            }
+            Audience::Reader => self.write_for_reader(&readable, head, folder)?,
+            Audience::Tests => self.write_for_tests(&readable, head, folder)?,
         }
         for NestedCheckout { path, repo, content } in self.nested(content)? {
             let head = Git::at(&repo.checkout).commit("HEAD")?;
             Snapshots::new(&repo, self.state).write_out(&content, head.as_ref(), &folder.join(path), audience)?;
+        }
+        Ok(())
+    }
+
+    fn write_for_reader(&self, readable: &Readable, head: Option<&CommitId>, folder: &Path) -> Result<()> {
+        let clone = self.borrowing_clone(folder)?;
+        set_head(&clone, head, None)?;
+        self.fetch_promised(&readable.old)?;
+        self.fetch_promised(&readable.new)?;
+        clone.bytes(&["config", "core.symlinks", "false"])?;
+        check_out_tree(&clone.with("GIT_LFS_SKIP_SMUDGE", "1"), &readable.new)
+    }
+
+    fn write_for_tests(&self, readable: &Readable, head: Option<&CommitId>, folder: &Path) -> Result<()> {
+        let checkout = &self.repo.checkout;
+        let clone = self.borrowing_clone(folder)?;
+        set_head(&clone, head, Git::at(checkout).branch()?.as_deref())?;
+        // The repository itself writes the files: it has the filters, their keys, and the remote of a partial clone.
+        check_out_tree(&self.git_writing_to(folder)?, &readable.new)?;
+        for path in &readable.left_out {
+            if fs::is_readable(&checkout.join(path)) {
+                fs::copy_tree(&checkout.join(path), &folder.join(path))?;
+            }
         }
         Ok(())
     }
@@ -96,20 +100,16 @@ impl Snapshots<'_> {
         Ok(present)
     }
 
-    fn borrowing_clone(&self, head: Option<&CommitId>, folder: &Path) -> Result<Git> {
+    fn borrowing_clone(&self, folder: &Path) -> Result<Git> {
         let clone = Git::at(folder).configured(&["core.hooksPath=/dev/null"]);
         clone.borrow_from(self.repo)?;
         fs::append(&folder.join(".git/objects/info/alternates"), &self.alternates())?;
-        match head {
-            Some(commit) => clone.bytes(&["update-ref", "--no-deref", "HEAD", commit])?,
-            None => clone.bytes(&["symbolic-ref", "--quiet", "HEAD", "refs/heads/unborn"])?,
-        };
         Ok(clone)
     }
 
-    fn git_writing_to(&self, folder: &Path, index: &Path) -> Result<Git> {
+    fn git_writing_to(&self, folder: &Path) -> Result<Git> {
         let git = self.git()?.configured(&WHOLE_TREE).with("GIT_DIR", &self.repo.git_dir);
-        Ok(git.with("GIT_WORK_TREE", folder).with("GIT_INDEX_FILE", index))
+        Ok(git.with("GIT_WORK_TREE", folder).with("GIT_INDEX_FILE", folder.join(".git/index")))
     }
 
     /// Has a partial clone fetch the files of a tree that it lacks, which a clone that borrows from it could not do.
@@ -122,15 +122,21 @@ impl Snapshots<'_> {
         }
         Ok(())
     }
+}
 
-    pub(super) fn nested(&self, content: &Fingerprint) -> Result<Vec<NestedCheckout>> {
-        let entries = self.git()?.paths(&["ls-tree", "-r", "-d", "-z", &content.tree()])?;
-        let mut nested = Vec::new();
-        for path in gitlinks_in(&entries) {
-            if let Some(repo) = Repo::at(&self.repo.checkout.join(&path)) {
-                nested.push(NestedCheckout { content: Snapshots::new(&repo, self.state).take()?, path, repo });
-            }
+/// Without a branch, HEAD is detached.
+fn set_head(clone: &Git, commit: Option<&CommitId>, branch: Option<&str>) -> Result<()> {
+    match (commit, branch) {
+        (Some(commit), Some(branch)) => {
+            clone.bytes(&["symbolic-ref", "--quiet", "HEAD", &format!("refs/heads/{branch}")])?;
+            clone.bytes(&["update-ref", "HEAD", commit])?
         }
-        Ok(nested)
-    }
+        (Some(commit), None) => clone.bytes(&["update-ref", "--no-deref", "HEAD", commit])?,
+        (None, _) => clone.bytes(&["symbolic-ref", "--quiet", "HEAD", "refs/heads/unborn"])?,
+    };
+    Ok(())
+}
+
+fn check_out_tree(git: &Git, tree: &TreeId) -> Result<()> {
+    git.bytes(&["read-tree", "--reset", "-u", "--no-recurse-submodules", tree]).map(drop)
 }

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant, SystemTime};
 use super::standing::Standings;
 use super::{Changes, Narration};
 use crate::error::Result;
-use crate::git::{Git, Repo, Status};
+use crate::git::{Git, GitStatus, Repo};
 use crate::model::{CommitId, Fingerprint};
 use crate::project::Project;
 use crate::{text, verify};
@@ -142,7 +142,7 @@ fn signs(checkout: &Path, changed: &[(PathBuf, Option<SystemTime>)]) -> Vec<Opti
 
 fn refresh(project: &Project, place: &Place<'_>, known: Option<Seen>) -> Result<Seen> {
     let (git, looked, wanted) = (Git::at(place.checkout), SystemTime::now(), Instant::now());
-    let Status { report, uncommitted: dirty, .. } = git.status()?;
+    let GitStatus { report, uncommitted: dirty, .. } = git.status()?;
     let listing = (report, dirty.iter().map(|path| modified(&place.checkout.join(path))).collect());
     let (content, changed) = if let Some(same) = known.filter(|known| known.listing == listing) {
         (same.content, same.changed)

@@ -4,6 +4,7 @@ pub(crate) mod assay;
 mod columns;
 mod copies;
 mod evidence;
+mod references;
 mod reviews;
 mod runs;
 mod sessions;

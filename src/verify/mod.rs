@@ -13,6 +13,7 @@ mod red;
 mod reports;
 mod run;
 mod summary;
+mod test_files;
 mod uncarried;
 mod weakened;
 
@@ -23,9 +24,9 @@ use once_cell::unsync::OnceCell;
 use serde::Serialize;
 
 pub(crate) use self::run::{SLOT_VARIABLE, set_up};
+pub(crate) use self::test_files::{has_test_target, is_test_file};
 use self::uncarried::Scope;
-pub(crate) use self::weakened::has_test_target;
-pub(crate) use self::weakened::{Weakening, is_test_file};
+pub(crate) use self::weakened::Weakening;
 use crate::config::{Config, Verifier};
 use crate::error::{Code, Result};
 use crate::fs::path;
@@ -50,7 +51,7 @@ pub(crate) struct Subject<'a> {
 
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct Report {
+pub(crate) struct Verification {
     pub status: VerifyStatus,
     pub fingerprint: Fingerprint,
     pub results: Vec<VerifierResult>,
@@ -150,7 +151,7 @@ impl<'a> Subject<'a> {
     }
 
     /// Runs the selected verifiers and those that the tasks' criteria name, and records the evidence.
-    pub(crate) fn verify(&self, tasks: &[&TaskRecord], reuse: Reuse, progress: &dyn Fn(&str)) -> Result<Report> {
+    pub(crate) fn verify(&self, tasks: &[&TaskRecord], reuse: Reuse, progress: &dyn Fn(&str)) -> Result<Verification> {
         self.verify_knowing(tasks, reuse, &Failures::default(), progress)
     }
 
@@ -160,7 +161,7 @@ impl<'a> Subject<'a> {
         task: &TaskRecord,
         failures: &mut Failures,
         progress: &dyn Fn(&str),
-    ) -> Result<Report> {
+    ) -> Result<Verification> {
         let report = self.verify_knowing(&[task], Reuse::Passes, failures, progress)?;
         let failed = report.results.iter().filter(|result| result.evidence.status != VerifyStatus::Pass);
         failures.0.extend(failed.map(|result| (self.content.clone(), result.evidence.verifier_id.clone())));
@@ -173,9 +174,10 @@ impl<'a> Subject<'a> {
         reuse: Reuse,
         failures: &Failures,
         progress: &dyn Fn(&str),
-    ) -> Result<Report> {
+    ) -> Result<Verification> {
         let Self { project, checkout, content, .. } = self;
-        let report = |status, results, reason| Ok(Report { status, fingerprint: content.clone(), results, reason });
+        let report =
+            |status, results, reason| Ok(Verification { status, fingerprint: content.clone(), results, reason });
         let all = &project.config.verification.commands;
         if all.is_empty() {
             return report(VerifyStatus::Unknown, Vec::new(), Some(format!("No verifier is configured. {HOW_TO_ADD}")));

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::run::{self, Attempt};
-use super::weakened::is_test_file;
+use super::test_files::is_test_file;
 use super::{Subject, neighbours};
 use crate::config::Verifier;
 use crate::error::{Error, Result};

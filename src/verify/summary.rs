@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::weakened::is_test_file;
+use super::test_files::is_test_file;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Summary {

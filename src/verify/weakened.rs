@@ -2,24 +2,44 @@
 
 use std::path::Path;
 
+use once_cell::sync::Lazy;
 use regex::Regex;
 use serde::Serialize;
 
 use super::Subject;
+use super::test_files::{is_test_file, test_recipe};
+use crate::config::Verifier;
 use crate::error::Result;
+use crate::fs::path;
 use crate::model::VerifyStatus;
-use crate::snapshot::FileDiff;
-use crate::text::{json, wildcard};
+use crate::snapshot::ChangedLines;
+use crate::text::json;
 
-const SKIPS: &str = concat!(
-    r"#\[ignore\b|\b(?:it|test|describe|suite)\.(?:skip|only|todo)\b|\b[xf](?:it|describe)\(|\bxtest\(|\b(?:skip|only): *true",
-    r"|\bpytest\.(?:mark\.)?(?:skip|xfail)|@(?:unittest\.)?(?:skip|expectedFailure)|\.skipTest\(|\b[tb]\.[sS]kip(?:f|Now)?\(|@(?:Disabled|Ignore)\b"
-);
-const TESTS: &str = r"#\[(?:\w+::)?test\b|^\s*(?:async )?def test|^func Test|^\s*[xf]?(?:it|test)(?:\.\w+)?\(|@Test\b";
+/// A line that skips a test, or makes it the only one to run.
+static SKIP: Lazy<Regex> = Lazy::new(|| {
+    let pattern = concat!(
+        r"#\[ignore\b|\b(?:it|test|describe|suite)\.(?:skip|only|todo)\b|\b[xf](?:it|describe)\(|\bxtest\(|\b(?:skip|only): *true",
+        r"|\bpytest\.(?:mark\.)?(?:skip|xfail)|@(?:unittest\.)?(?:skip|expectedFailure)|\.skipTest\(|\b[tb]\.[sS]kip(?:f|Now)?\(|@(?:Disabled|Ignore)\b"
+    );
+    Regex::new(pattern).expect("built-in patterns compile")
+});
+
+/// A line that begins a test.
+static TEST: Lazy<Regex> = Lazy::new(|| {
+    let pattern = r"#\[(?:\w+::)?test\b|^\s*(?:async )?def test|^func Test|^\s*[xf]?(?:it|test)(?:\.\w+)?\(|@Test\b";
+    Regex::new(pattern).expect("built-in patterns compile")
+});
+
+/// The languages whose tests may sit inside source files.
+const LANGUAGES: [&str; 17] = [
+    "rs", "py", "go", "js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts", "vue", "java", "kt", "groovy", "scala",
+    "rb",
+];
+const INTERPRETERS: [&str; 7] = ["sh", "bash", "node", "python", "python3", "ruby", "perl"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub(crate) enum Kind {
+pub(crate) enum WeakeningKind {
     DeletedTest,
     NewSkip,
     FewerTests,
@@ -28,10 +48,16 @@ pub(crate) enum Kind {
 
 #[derive(Debug, Serialize)]
 pub(crate) struct Weakening {
-    pub kind: Kind,
+    pub kind: WeakeningKind,
     /// A file, or for a count, a verifier.
     pub subject: String,
     pub detail: String,
+}
+
+impl Weakening {
+    fn in_file(file: &ChangedLines, kind: WeakeningKind, detail: &str) -> Self {
+        Self { kind, subject: file.path.display().to_string(), detail: detail.to_owned() }
+    }
 }
 
 impl std::fmt::Display for Weakening {
@@ -40,135 +66,130 @@ impl std::fmt::Display for Weakening {
     }
 }
 
-pub(crate) fn is_test_file(path: &Path) -> bool {
-    const FOLDERS: [&str; 7] = ["test", "tests", "__tests__", "spec", "specs", "e2e", "testdata"];
-    const NAMES: [&str; 11] = [
-        "test_*",
-        "*_test.*",
-        "*_tests.*",
-        "*.test.*",
-        "*.spec.*",
-        "*_spec.*",
-        "*Test.*",
-        "*Tests.*",
-        "test.*",
-        "tests.*",
-        "conftest.py",
-    ];
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    path.iter().rev().skip(1).any(|folder| FOLDERS.iter().any(|known| folder == *known))
-        || NAMES.iter().any(|pattern| wildcard::matches(pattern, &name))
+/// A file that says how the tests are run.
+#[derive(Clone, Copy)]
+enum TestStarter {
+    PackageJson,
+    Makefile,
+    OurConfig,
+    /// One that a verifier runs.
+    Script,
 }
 
-/// Data files are not worth copying just to find that they hold no test.
-fn may_hold_checks(path: &Path) -> bool {
-    const LANGUAGES: [&str; 17] = [
-        "rs", "py", "go", "js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts", "vue", "java", "kt", "groovy", "scala",
-        "rb",
-    ];
-    const STARTERS: [&str; 5] = ["package.json", "Makefile", "makefile", "GNUmakefile", ".agent-ops/config.json"];
-    is_test_file(path)
-        || path.extension().is_some_and(|kind| LANGUAGES.iter().any(|known| kind == *known))
-        || STARTERS.iter().any(|name| path.ends_with(name))
+impl TestStarter {
+    /// The part of the file that says so. It is empty if there is none.
+    fn part_of(self, text: &str) -> String {
+        match self {
+            Self::PackageJson => {
+                let package = json::parse(text).unwrap_or_default();
+                ["pretest", "test", "posttest"].iter().filter_map(|name| package["scripts"][name].as_str()).collect()
+            }
+            Self::Makefile => test_recipe(text),
+            Self::OurConfig => {
+                let Ok(config) = json::parse(text) else { return String::new() };
+                format!("{}{}", config["verification"], config["pathMappings"])
+            }
+            Self::Script => text.to_owned(),
+        }
+    }
 }
 
 impl Subject<'_> {
     /// `since` is when the work began, for comparing test counts.
     pub(crate) fn weakened(&self, since: i64) -> Result<Vec<Weakening>> {
-        let wanted =
-            |path: &Path| may_hold_checks(path) || path.to_str().is_some_and(|path| self.is_run_by_a_verifier(path));
         let base = self.base_tree()?;
-        let diffs =
-            self.project.snapshots_of(&self.checkout, |snapshots| snapshots.diff(&base, &self.content, &wanted))?;
-        let mut found = Vec::new();
-        let mut note =
-            |kind, subject: &str, detail: String| found.push(Weakening { kind, subject: subject.to_owned(), detail });
-        let [skips, tests] = [SKIPS, TESTS].map(|pattern| Regex::new(pattern).expect("built-in patterns compile"));
-        let gain = |diff: &FileDiff, pattern: &Regex| {
-            let count = |lines: &[String]| lines.iter().filter(|line| pattern.is_match(line)).count().cast_signed();
-            count(&diff.added) - count(&diff.removed)
-        };
+        let files = self.project.snapshots_of(&self.checkout, |snapshots| {
+            snapshots.changed_lines(&base, &self.content, &|path| self.may_hold_checks(path))
+        })?;
         // Over the whole change, so that a test that was renamed or moved is no loss.
-        let tests_fell = diffs.iter().map(|diff| gain(diff, &tests)).sum::<isize>() < 0;
-        for diff in &diffs {
-            let holds_tests = diff.removed.iter().any(|line| tests.is_match(line));
-            if diff.deleted && is_test_file(Path::new(&diff.path)) && (tests_fell || !holds_tests) {
-                note(Kind::DeletedTest, &diff.path, "this test file is deleted".into());
-            } else if tests_fell && gain(diff, &tests) < 0 {
-                note(Kind::DeletedTest, &diff.path, format!("tests deleted: {}", -gain(diff, &tests)));
-            }
-            if gain(diff, &skips) > 0 && Path::new(&diff.path).extension().is_none_or(|kind| kind != "md") {
-                note(Kind::NewSkip, &diff.path, "a test is newly skipped, or the only one to run".into());
-            }
-            if self.edits_test_script(diff)? {
-                note(Kind::EditedTestScript, &diff.path, "what runs the tests is edited".into());
-            }
+        let total_gain: isize = files.iter().map(|file| gain(file, &TEST)).sum();
+
+        let mut found = Vec::new();
+        for file in &files {
+            found.extend(deleted_tests(file, total_gain));
+            found.extend(new_skip(file));
+            found.extend(self.edited_test_starter(file)?);
         }
         for verifier in &self.project.config.verification.commands {
-            // A run that fails may stop early.
-            let passed = self.evidence(verifier)?.filter(|evidence| evidence.status != VerifyStatus::Fail);
-            let Some(now) = passed.and_then(|evidence| evidence.test_count) else { continue };
-            let earlier = self.project.store()?.earlier_evidence(
-                &verifier.definition(),
-                &self.base_tree()?,
-                &self.checkout,
-                since,
-            )?;
-            if let Some(before) =
-                earlier.iter().filter_map(|evidence| evidence.test_count).max().filter(|&before| before > now)
-            {
-                note(Kind::FewerTests, &verifier.id, format!("the count of passed tests fell from {before} to {now}"));
-            }
+            found.extend(self.fewer_tests(verifier, since)?);
         }
         Ok(found)
     }
 
-    fn edits_test_script(&self, diff: &FileDiff) -> Result<bool> {
-        let extract: fn(&str) -> String = match diff.path.rsplit('/').next().unwrap_or_default() {
-            _ if diff.removed.is_empty() && diff.added.is_empty() => return Ok(false),
-            "package.json" => test_scripts,
-            "Makefile" | "makefile" | "GNUmakefile" => test_recipe,
-            _ if diff.path == ".agent-ops/config.json" => |config| {
-                json::parse(config)
-                    .map(|config| format!("{}{}", config["verification"], config["pathMappings"]))
-                    .unwrap_or_default()
-            },
-            _ if self.is_run_by_a_verifier(&diff.path) => str::to_owned,
-            _ => return Ok(false),
-        };
-        let [before, after] =
-            [&self.base_tree()?, &self.content].map(|content| self.project.file_in(content, &diff.path));
-        Ok(before?.map(|text| extract(&text)).is_some_and(|before| {
-            !before.is_empty() && Some(before) != after.ok().flatten().map(|text| extract(&text))
+    /// Data files are not worth copying just to find that they hold no test.
+    fn may_hold_checks(&self, path: &Path) -> bool {
+        let is_code = path.extension().is_some_and(|kind| LANGUAGES.iter().any(|known| kind == *known));
+        is_code || is_test_file(path) || self.test_starter_at(path).is_some()
+    }
+
+    fn test_starter_at(&self, path: &Path) -> Option<TestStarter> {
+        let verifiers = &self.project.config.verification.commands;
+        match path.file_name()?.to_str() {
+            Some("package.json") => Some(TestStarter::PackageJson),
+            Some("Makefile" | "makefile" | "GNUmakefile") => Some(TestStarter::Makefile),
+            _ if path == Path::new(".agent-ops/config.json") => Some(TestStarter::OurConfig),
+            _ if verifiers.iter().any(|verifier| runs_script(verifier, path)) => Some(TestStarter::Script),
+            _ => None,
+        }
+    }
+
+    fn edited_test_starter(&self, file: &ChangedLines) -> Result<Option<Weakening>> {
+        let Some(starter) = self.test_starter_at(&file.path) else { return Ok(None) };
+        if file.added.is_empty() && file.removed.is_empty() {
+            return Ok(None);
+        }
+        let before = self.project.file_in(&self.base_tree()?, &file.path)?.map(|text| starter.part_of(&text));
+        let after = self.project.file_in(&self.content, &file.path)?.map(|text| starter.part_of(&text));
+        let is_edited = before.as_ref().is_some_and(|part| !part.is_empty()) && before != after;
+        Ok(is_edited
+            .then(|| Weakening::in_file(file, WeakeningKind::EditedTestScript, "what runs the tests is edited")))
+    }
+
+    fn fewer_tests(&self, verifier: &Verifier, since: i64) -> Result<Option<Weakening>> {
+        // A run that fails may stop early.
+        let complete_run = self.evidence(verifier)?.filter(|evidence| evidence.status != VerifyStatus::Fail);
+        let Some(now) = complete_run.and_then(|evidence| evidence.test_count) else { return Ok(None) };
+        let store = self.project.store()?;
+        let earlier = store.earlier_evidence(&verifier.definition(), &self.base_tree()?, &self.checkout, since)?;
+        let before = earlier.iter().filter_map(|evidence| evidence.test_count).max().unwrap_or(0);
+        Ok((before > now).then(|| Weakening {
+            kind: WeakeningKind::FewerTests,
+            subject: verifier.id.to_string(),
+            detail: format!("the count of passed tests fell from {before} to {now}"),
         }))
     }
+}
 
-    /// A script that a verifier runs, itself or through an interpreter.
-    fn is_run_by_a_verifier(&self, path: &str) -> bool {
-        const INTERPRETERS: [&str; 7] = ["sh", "bash", "node", "python", "python3", "ruby", "perl"];
-        self.project.config.verification.commands.iter().any(|verifier| {
-            let mut words = verifier.command.split_whitespace().chain(verifier.args.iter().map(String::as_str));
-            let script = words.find(|word| !INTERPRETERS.contains(word) && !word.starts_with('-'));
-            script.is_some_and(|script| {
-                crate::fs::path::normalise(&Path::new(&verifier.cwd).join(script)) == Path::new(path)
-            })
-        })
+/// `total_gain` is how many tests the whole change adds.
+fn deleted_tests(file: &ChangedLines, total_gain: isize) -> Option<Weakening> {
+    let tests_fell = total_gain < 0;
+    let tests_moved = !tests_fell && count(&file.removed, &TEST) > 0;
+    if file.is_deleted && is_test_file(&file.path) && !tests_moved {
+        return Some(Weakening::in_file(file, WeakeningKind::DeletedTest, "this test file is deleted"));
     }
+    let lost = -gain(file, &TEST);
+    (tests_fell && lost > 0)
+        .then(|| Weakening::in_file(file, WeakeningKind::DeletedTest, &format!("tests deleted: {lost}")))
 }
 
-fn test_scripts(package: &str) -> String {
-    let package = json::parse(package).unwrap_or_default();
-    ["pretest", "test", "posttest"].iter().filter_map(|name| package["scripts"][name].as_str()).collect()
+fn new_skip(file: &ChangedLines) -> Option<Weakening> {
+    let is_prose = file.path.extension().is_some_and(|kind| kind == "md");
+    (!is_prose && gain(file, &SKIP) > 0)
+        .then(|| Weakening::in_file(file, WeakeningKind::NewSkip, "a test is newly skipped, or the only one to run"))
 }
 
-pub(crate) fn has_test_target(makefile: &str) -> bool {
-    let rules = makefile.lines().filter(|line| !line.starts_with(['\t', '#'])).filter_map(|line| line.split_once(':'));
-    rules
-        .filter(|(targets, rest)| !targets.contains('=') && !rest.starts_with('='))
-        .any(|(targets, _)| targets.split_whitespace().any(|name| name == "test"))
+/// How many more lines match than did before.
+fn gain(file: &ChangedLines, pattern: &Regex) -> isize {
+    count(&file.added, pattern) - count(&file.removed, pattern)
 }
 
-fn test_recipe(makefile: &str) -> String {
-    let mut lines = makefile.lines().skip_while(|line| !has_test_target(line));
-    lines.next().into_iter().chain(lines.take_while(|line| line.starts_with('\t'))).collect()
+fn count(lines: &[String], pattern: &Regex) -> isize {
+    lines.iter().filter(|line| pattern.is_match(line)).count().cast_signed()
+}
+
+/// Itself or through an interpreter.
+fn runs_script(verifier: &Verifier, script: &Path) -> bool {
+    let mut words = verifier.command.split_whitespace().chain(verifier.args.iter().map(String::as_str));
+    let program = words.find(|word| !INTERPRETERS.contains(word) && !word.starts_with('-'));
+    program.is_some_and(|program| path::normalise(&Path::new(&verifier.cwd).join(program)) == script)
 }
