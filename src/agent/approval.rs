@@ -11,7 +11,7 @@ use std::time::Duration;
 use serde_json::{Map, Value, json};
 
 use super::headless::inline_toml;
-use super::{Agent, Reply};
+use super::{Agent, OrOutage};
 use crate::error::{Error, Result};
 use crate::harness::is_our_hook;
 use crate::model::OutageReason;
@@ -21,7 +21,7 @@ const LISTING_ID: u8 = 2;
 
 impl Agent {
     /// The setting that approves the hook which `arguments` bring, and turns its installed twins off.
-    pub(super) fn approval(&self, arguments: Vec<String>, dir: &Path) -> Result<Reply<String>> {
+    pub(super) fn approval(&self, arguments: Vec<String>, dir: &Path) -> Result<OrOutage<String>> {
         let hooks = match self.list_hooks(arguments, dir)? {
             Ok(hooks) => hooks,
             Err(outage) => return Ok(Err(outage)),
@@ -39,7 +39,7 @@ impl Agent {
         Ok(inline_toml(&states.into()).map(|states| format!("hooks.state={states}")).ok_or_else(unreadable))
     }
 
-    fn list_hooks(&self, arguments: Vec<String>, dir: &Path) -> Result<Reply<Vec<Value>>> {
+    fn list_hooks(&self, arguments: Vec<String>, dir: &Path) -> Result<OrOutage<Vec<Value>>> {
         let client = json!({"name": "agent-ops", "version": env!("CARGO_PKG_VERSION")});
         let greeting = json!({"id": 1, "method": "initialize", "params": {"clientInfo": client}});
         let request = json!({"id": LISTING_ID, "method": "hooks/list", "params": {"cwds": [dir.to_string_lossy()]}});

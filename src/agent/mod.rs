@@ -22,7 +22,7 @@ use serde_json::Value;
 use self::headless::{ANSWER_FILE, Headless};
 use self::patience::Patience;
 pub(crate) use self::probe::{Probes, is_sandboxed};
-pub(crate) use self::snapshot::Snapshot;
+pub(crate) use self::snapshot::RedactedCopy;
 pub(crate) use self::worker::{Assignment, Conversation, WORKER_VARIABLE};
 use crate::config::ReviewRole;
 use crate::env;
@@ -74,7 +74,7 @@ impl Question<'_> {
 }
 
 /// An outage is no fault of ours, so it is a value and not an error.
-pub(crate) type Reply<T> = std::result::Result<T, Outage>;
+pub(crate) type OrOutage<T> = std::result::Result<T, Outage>;
 
 impl Agent {
     pub(crate) fn new(harness: &'static Harness) -> Self {
@@ -110,13 +110,13 @@ impl Agent {
         if self.headless().takes_prompt_as_argument() { 120_000 } else { 400_000 }
     }
 
-    pub(crate) fn require_installed(&self) -> Reply<()> {
+    pub(crate) fn require_installed(&self) -> OrOutage<()> {
         let missing = || self.outage(OutageReason::MissingExecutable, &format!("`{}` is not on PATH", self.harness.id));
         env::find_program(self.harness.id).map(drop).ok_or_else(missing)
     }
 
     /// Runs one fresh session.
-    pub(crate) fn ask(&self, question: &Question<'_>, halt: &Halt) -> Result<Reply<Answer>> {
+    pub(crate) fn ask(&self, question: &Question<'_>, halt: &Halt) -> Result<OrOutage<Answer>> {
         let folder = fs::scratch_dir("agent")?;
         let process = self.process(question, folder.path())?;
         self.converse(process, folder.path(), question.is_probe(), halt, &mut |_| ControlFlow::Continue(()))
@@ -130,7 +130,7 @@ impl Agent {
         probing: bool,
         halt: &Halt,
         listener: &mut dyn FnMut(&[u8]) -> ControlFlow<()>,
-    ) -> Result<Reply<Answer>> {
+    ) -> Result<OrOutage<Answer>> {
         let headless = self.headless();
         let mut patience = Patience::new(headless, self.stall, probing);
         headless.wait_to_start();

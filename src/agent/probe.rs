@@ -7,27 +7,27 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError, mpsc};
 use std::time::Duration;
 
 use super::headless::Headless;
-use super::{Agent, Question, Reply};
+use super::{Agent, OrOutage, Question};
 use crate::error::Result;
 use crate::harness::Harness;
 use crate::model::{Outage, OutageReason};
 use crate::schedule::Halt;
 use crate::{env, fs};
 
-pub(super) const QUESTION: &str = "Reply with the single word OK.";
+pub(super) const QUESTION: &str = "OrOutage with the single word OK.";
 const TIMEOUT: Duration = Duration::from_secs(90);
 const CONNECT_WITHIN: Duration = Duration::from_secs(2);
 
 impl Agent {
     /// Any answer will do. Only a failure without a known cause is tried a second time.
-    pub(crate) fn probe(&self, halt: &Halt) -> Result<Reply<()>> {
+    pub(crate) fn probe(&self, halt: &Halt) -> Result<OrOutage<()>> {
         match self.probe_once(halt)? {
             Err(outage) if outage.reason == OutageReason::ProbeFailed => self.probe_once(halt),
             reply => Ok(reply),
         }
     }
 
-    fn probe_once(&self, halt: &Halt) -> Result<Reply<()>> {
+    fn probe_once(&self, halt: &Halt) -> Result<OrOutage<()>> {
         if let Err(missing) = self.require_installed() {
             return Ok(Err(missing));
         }
@@ -92,11 +92,11 @@ impl Harness {
     /// `None` if it answered a probe; otherwise why not.
     pub(crate) fn probe(&self) -> Result<Option<String>> {
         let reply = Self::find(self.id).map(|harness| Agent::new(harness).probe(&Halt::default())).transpose()?;
-        Ok(reply.and_then(Reply::err).map(|outage| outage.to_string()))
+        Ok(reply.and_then(OrOutage::err).map(|outage| outage.to_string()))
     }
 }
 
-type Probed = Result<Reply<()>>;
+type Probed = Result<OrOutage<()>>;
 
 /// The probes of one command. Those who ask at the same time share one; a success is kept, and a failure is not.
 #[derive(Default)]

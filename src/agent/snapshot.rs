@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use super::{Agent, Reply, redaction};
+use super::{Agent, OrOutage, redaction};
 use crate::error::Result;
 use crate::fs::{self, path};
 use crate::model::{CommitId, Fingerprint, OutageReason};
@@ -15,12 +15,12 @@ use crate::snapshot::Snapshots;
 /// Each file's inode, size and time of change, which no write can keep.
 type Stamps = BTreeMap<PathBuf, (u64, u64, i64, i64)>;
 
-pub(crate) struct Snapshot {
+pub(crate) struct RedactedCopy {
     folder: tempfile::TempDir,
     stamps: Stamps,
 }
 
-impl Snapshot {
+impl RedactedCopy {
     pub(crate) fn new(snapshots: &Snapshots<'_>, content: &Fingerprint, base: Option<&CommitId>) -> Result<Self> {
         let folder = fs::scratch_dir("review")?;
         snapshots.lay_out(content, base, folder.path())?;
@@ -33,7 +33,7 @@ impl Snapshot {
     }
 
     /// Any path that was made, changed or removed counts, whether or not git ignores it.
-    pub(crate) fn require_unchanged(&self, reader: &Agent) -> Reply<()> {
+    pub(crate) fn require_unchanged(&self, reader: &Agent) -> OrOutage<()> {
         let now = stamps(self.dir());
         let changed = now.keys().chain(self.stamps.keys()).find(|file| now.get(*file) != self.stamps.get(*file));
         changed.map_or(Ok(()), |file| {

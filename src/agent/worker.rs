@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::codec::{self, Sign};
 use super::headless::Headless;
-use super::{Agent, Answer, Reply, is_name};
+use super::{Agent, Answer, OrOutage, is_name};
 use crate::error::Result;
 use crate::fs;
 use crate::harness::Harness;
@@ -61,7 +61,7 @@ impl Agent {
         assignment: &Assignment<'_>,
         halt: &Halt,
         heard: &mut dyn FnMut(&Conversation) -> Result<()>,
-    ) -> Result<Reply<Answer>> {
+    ) -> Result<OrOutage<Answer>> {
         let (headless, folder) = (self.headless(), fs::scratch_dir("agent")?);
         let own = folder.path().to_string_lossy();
         let listing = headless.hook_listing_arguments(assignment.settings);

@@ -7,12 +7,12 @@ use super::finalize::{self, Finalized};
 use super::jobs::{self, PROMPT_FILE, Packing, path_in_job};
 pub(crate) use super::plan::Plan;
 use super::{Base, OUTPUT_FILE};
-use crate::agent::{Agent, Answer, Probes, Question, Reply, Snapshot};
+use crate::agent::{Agent, Answer, OrOutage, Probes, Question, RedactedCopy};
 use crate::error::{Code, Error, Result, bail};
 use crate::fs::{self, Lock, Mode};
 use crate::git::Git;
 use crate::model::{Outage, OutageReason, Usage};
-use crate::schedule::{self, End, Halt, Jobs, Stage};
+use crate::schedule::{self, Halt, JobStage, Jobs, StepEnd};
 use crate::snapshot::Snapshots;
 use crate::store::assay::{Job, Provenance};
 use crate::text::{json, secrets};
@@ -42,7 +42,7 @@ struct Crew<'a> {
     base: &'a Base,
     jobs: Vec<Job>,
     workers: &'a BTreeMap<String, Agent>,
-    snapshot: Snapshot,
+    snapshot: RedactedCopy,
     probes: Probes,
     /// By partition: an outage that the other jobs would only meet again.
     down: Mutex<HashMap<String, (Outage, usize)>>,
@@ -74,7 +74,7 @@ pub(crate) fn run(
     let jobs: Vec<_> =
         plan.resumed.into_iter().chain(jobs::create(base, &store, &plan.drafts, packing.grouping, true)?).collect();
     let snapshots = Snapshots::new(repo, base.create_state_dir()?);
-    let snapshot = Snapshot::new(&snapshots, &snapshots.take()?, Git::at(&base.root).commit("HEAD")?.as_ref())?;
+    let snapshot = RedactedCopy::new(&snapshots, &snapshots.take()?, Git::at(&base.root).commit("HEAD")?.as_ref())?;
     let crew = Crew {
         base,
         jobs,
@@ -99,7 +99,7 @@ impl Crew<'_> {
         self.base.main.join(path_in_job(job.id, name))
     }
 
-    fn probe(&self, job: &Job, worker: &Agent) -> Result<Reply<()>> {
+    fn probe(&self, job: &Job, worker: &Agent) -> Result<OrOutage<()>> {
         let probe = || {
             // A second probe tells a passing fault from a lasting one. A third would tell nothing more.
             if let Some((outage, _)) = locked(&self.down)
@@ -118,7 +118,7 @@ impl Crew<'_> {
     }
 
     /// Saves a worker's answer as the job's output, unless an earlier run did.
-    fn obtain_output(&self, job: &Job) -> Result<Reply<Provenance>> {
+    fn obtain_output(&self, job: &Job) -> Result<OrOutage<Provenance>> {
         let earlier =
             fs::read(&self.file(job, WORKER_FILE), fs::MIB)?.and_then(|bytes| serde_json::from_slice(&bytes).ok());
         if let Some(provenance) = earlier.filter(|_| self.file(job, OUTPUT_FILE).exists()) {
@@ -182,21 +182,21 @@ impl Jobs for Crew<'_> {
         Ok(())
     }
 
-    fn prepare(&self, _: usize) -> Result<End> {
-        Ok(End::Ready)
+    fn prepare(&self, _: usize) -> Result<StepEnd> {
+        Ok(StepEnd::Ready)
     }
 
-    fn run(&self, at: usize) -> Result<End> {
+    fn run(&self, at: usize) -> Result<StepEnd> {
         let job = &self.jobs[at];
         let (fault, end) = match self.obtain_output(job)? {
-            Ok(provenance) => (self.finish(job, provenance)?, End::Final),
+            Ok(provenance) => (self.finish(job, provenance)?, StepEnd::Final),
             // The others share the snapshot, so none of their answers could be trusted.
             Err(outage) if outage.reason == OutageReason::SnapshotChanged => {
                 return Err(Code::ReviewNotRun.error(for_assays(outage)));
             }
             Err(outage) => (
                 Some(for_assays(outage.clone())),
-                if outage.reason.is_transient() { End::Transient } else { End::Final },
+                if outage.reason.is_transient() { StepEnd::Transient } else { StepEnd::Final },
             ),
         };
         let mut tally = locked(&self.tally);
@@ -221,7 +221,7 @@ impl Jobs for Crew<'_> {
         Ok(end)
     }
 
-    fn show(&self, _: &[Stage]) {}
+    fn show(&self, _: &[JobStage]) {}
 }
 
 /// An assay's worker comes from its partition, so advice about `reviewRoles` would not help.

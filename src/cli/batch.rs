@@ -11,7 +11,7 @@ use crate::installation::Installation;
 use crate::model::{ReviewStatus, TaskId};
 use crate::outcome::Success;
 use crate::review::batch::{self, Bases, Entry, Verified};
-use crate::schedule::Stage;
+use crate::schedule::JobStage;
 use crate::task::Overview;
 
 #[derive(Args)]
@@ -126,27 +126,27 @@ fn summary(entry: &Entry) -> Value {
         "verify": verified(entry),
         "review": entry.review.as_ref().map(review::summary),
         "retried": entry.retried,
-        "aborted": entry.stage == Stage::Aborted,
+        "aborted": entry.stage == JobStage::Aborted,
         "note": note(entry),
     })
 }
 
 fn row(entry: &Entry, last: &str) -> [String; 4] {
-    let verify = verified(entry).unwrap_or(if entry.stage == Stage::Preparing { "running" } else { "-" });
+    let verify = verified(entry).unwrap_or(if entry.stage == JobStage::Preparing { "running" } else { "-" });
     let summary =
-        entry.review.as_ref().filter(|_| entry.stage != Stage::Retrying).map(review::summary).unwrap_or_default();
+        entry.review.as_ref().filter(|_| entry.stage != JobStage::Retrying).map(review::summary).unwrap_or_default();
     let remarks = [
         summary["reason"].as_str(),
         (summary["reused"] == true).then_some("reused"),
         entry.retried.then_some("retried"),
     ];
     let review = match entry.stage {
-        Stage::Waiting | Stage::Preparing => "-",
-        Stage::Queued => "queued",
-        Stage::Running | Stage::Retrying => "running",
-        Stage::Deferred => "to retry",
-        Stage::Aborted => "aborted",
-        Stage::Done => summary["status"].as_str().unwrap_or("-"),
+        JobStage::Waiting | JobStage::Preparing => "-",
+        JobStage::Queued => "queued",
+        JobStage::Running | JobStage::Retrying => "running",
+        JobStage::Deferred => "to retry",
+        JobStage::Aborted => "aborted",
+        JobStage::Done => summary["status"].as_str().unwrap_or("-"),
     };
     let review = remarks.into_iter().flatten().fold(format!("review {review}"), |all, remark| all + ", " + remark);
     [entry.record.task.id.to_string(), format!("verify {verify}"), review, last.replace('\n', " ")]

@@ -11,7 +11,7 @@ use crate::error::{Code, Error, Result, bail};
 use crate::git::{Git, Repo};
 use crate::model::{CommitId, Evidence, ReviewStatus, TaskId, TaskRecord, TaskStatus, VerifyStatus};
 use crate::project::Project;
-use crate::schedule::{self, End, Jobs, Stage};
+use crate::schedule::{self, JobStage, Jobs, StepEnd};
 use crate::text;
 use crate::verify::{Failures, Subject};
 
@@ -40,7 +40,7 @@ pub(crate) struct Entry {
     pub record: TaskRecord,
     pub base: CommitId,
     pub base_source: BaseSource,
-    pub stage: Stage,
+    pub stage: JobStage,
     pub verify: Option<Verified>,
     pub review: Option<Outcome>,
     pub retried: bool,
@@ -101,7 +101,7 @@ pub(crate) fn entries(project: &Project, parent: &TaskId, bases: &Bases) -> Resu
             record,
             base,
             base_source,
-            stage: Stage::Waiting,
+            stage: JobStage::Waiting,
             verify: None,
             review: None,
             retried: false,
@@ -191,7 +191,7 @@ impl Jobs for Batch<'_> {
         Ok(())
     }
 
-    fn prepare(&self, job: usize) -> Result<End> {
+    fn prepare(&self, job: usize) -> Result<StepEnd> {
         let (project, record) = (&self.project(), self.entries()[job].record.clone());
         let mut failures = self.failures.lock().unwrap_or_else(PoisonError::into_inner);
         let progress = |activity: &str| self.update(job, |entry| entry.activity = activity.into());
@@ -209,10 +209,10 @@ impl Jobs for Batch<'_> {
             self.check()?;
         }
         self.update(job, |entry| (entry.verify, entry.activity) = (Some(verified), String::new()));
-        Ok(if report.status == VerifyStatus::Pass { End::Ready } else { End::Final })
+        Ok(if report.status == VerifyStatus::Pass { StepEnd::Ready } else { StepEnd::Final })
     }
 
-    fn run(&self, job: usize) -> Result<End> {
+    fn run(&self, job: usize) -> Result<StepEnd> {
         let Entry { record, base, review, .. } = self.entries()[job].clone();
         self.update(job, |entry| entry.retried = review.is_some());
         let progress = |activity: &str| self.update(job, |entry| entry.activity = activity.into());
@@ -224,10 +224,10 @@ impl Jobs for Batch<'_> {
             .and_then(|review| review.outage.as_ref())
             .is_some_and(|outage| outage.reason.is_transient());
         self.update(job, |entry| (entry.review, entry.activity) = (Some(outcome), String::new()));
-        Ok(if is_transient { End::Transient } else { End::Final })
+        Ok(if is_transient { StepEnd::Transient } else { StepEnd::Final })
     }
 
-    fn show(&self, stages: &[Stage]) {
+    fn show(&self, stages: &[JobStage]) {
         let mut entries = self.entries();
         entries.iter_mut().zip(stages).for_each(|(entry, stage)| entry.stage = *stage);
         (self.show)(&entries);

@@ -19,7 +19,7 @@ pub(crate) use self::panel::{configured, panel};
 use self::prompt::Brief;
 pub(crate) use self::report::{Finding, Report, Verdict};
 pub(crate) use self::turns::in_flight;
-use crate::agent::{Agent, Answer, Probes, Question, Reply, Snapshot};
+use crate::agent::{Agent, Answer, OrOutage, Probes, Question, RedactedCopy};
 use crate::error::{Code, Result};
 use crate::model::{CommitId, OutageReason, Review, ReviewStatus, TaskRecord, Usage};
 use crate::project::Project;
@@ -216,13 +216,14 @@ impl Reviewers {
     }
 
     /// Holds the two sessions. Anything but a pass from the first ends it.
-    fn sit(&self, sitting: &Sitting<'_>, panel: &[Agent; 2], review: &mut Review) -> Result<Reply<Verdict>> {
+    fn sit(&self, sitting: &Sitting<'_>, panel: &[Agent; 2], review: &mut Review) -> Result<OrOutage<Verdict>> {
         let Sitting { project, subject, brief, progress, .. } = *sitting;
         if let Err(missing) = panel.iter().try_for_each(Agent::require_installed) {
             return Ok(Err(missing));
         }
-        let snapshot = project
-            .snapshots_of(&subject.checkout, |snapshots| Snapshot::new(&snapshots, &subject.content, subject.base()))?;
+        let snapshot = project.snapshots_of(&subject.checkout, |snapshots| {
+            RedactedCopy::new(&snapshots, &subject.content, subject.base())
+        })?;
         let (schema, mut first) = (Report::schema(), None);
         for (agent, duty) in panel.iter().zip(["reviews the change", "tries to refute that pass"]) {
             let probe = || {
@@ -260,7 +261,7 @@ struct Sitting<'a> {
 }
 
 impl Sitting<'_> {
-    fn weigh(&self, agent: &Agent, answer: Answer, snapshot: &Snapshot) -> Reply<(Answer, Report, Verdict)> {
+    fn weigh(&self, agent: &Agent, answer: Answer, snapshot: &RedactedCopy) -> OrOutage<(Answer, Report, Verdict)> {
         snapshot.require_unchanged(agent)?;
         let Some(object) = answer.object() else {
             return Err(agent.outage(

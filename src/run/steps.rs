@@ -9,7 +9,7 @@ use super::crew::Crew;
 use super::machine::{FailingBase, Unit};
 use super::plan::{Plan, Proposal};
 use super::{Event, Machine, Outcomes, Stage, WHOLE, prompt, record, say, seat, shelf, view};
-use crate::agent::{Answer, Assignment, Conversation, Question, Reply, Snapshot, WORKER_VARIABLE};
+use crate::agent::{Answer, Assignment, Conversation, OrOutage, Question, RedactedCopy, WORKER_VARIABLE};
 use crate::error::{Code, Result, bail};
 use crate::git::{Git, Repo};
 use crate::model::{
@@ -115,7 +115,7 @@ impl<'a> Step<'a> {
     }
 
     /// Tries again after an outage that may pass.
-    fn patiently<T>(&self, code: Code, mut attempt: impl FnMut() -> Result<Reply<T>>) -> Result<T> {
+    fn patiently<T>(&self, code: Code, mut attempt: impl FnMut() -> Result<OrOutage<T>>) -> Result<T> {
         let mut pauses = PAUSES.into_iter();
         loop {
             let outage: Outage = match attempt()? {
@@ -147,7 +147,7 @@ impl<'a> Step<'a> {
         let answer = self.patiently(Code::RunHostUnavailable, || {
             let content = Git::at(&place.path).tree_of(Some(&place.base))?;
             let snapshot =
-                self.project.snapshots_of(&place.path, |all| Snapshot::new(&all, &content, Some(&place.base)))?;
+                self.project.snapshots_of(&place.path, |all| RedactedCopy::new(&all, &content, Some(&place.base)))?;
             planner.ask(&Question { dir: snapshot.dir(), prompt: &prompt, schema: Some(&schema) }, halt)
         })?;
         self.project.store()?.transaction(|| {
@@ -232,7 +232,12 @@ impl<'a> Step<'a> {
         Ok(prompt::question_in(&answer.text).map_or_else(wrote, |text| Event::Asked(self.n, text)))
     }
 
-    fn turn(&self, task: &TaskRecord, place: &Worktree, session: &mut Option<Conversation>) -> Result<Reply<Answer>> {
+    fn turn(
+        &self,
+        task: &TaskRecord,
+        place: &Worktree,
+        session: &mut Option<Conversation>,
+    ) -> Result<OrOutage<Answer>> {
         let earlier = session.clone();
         let prompt = prompt::for_worker(self.crew, self.project, self.machine, self.n, task, earlier.is_some())?;
         let env = [
@@ -299,7 +304,7 @@ impl<'a> Step<'a> {
         Ok((if passed { Event::Passed(self.n) } else { self.failed(&prompt::of_review(self.project, id)?) }, usage))
     }
 
-    fn ask_reviewers(&self, task: &TaskRecord) -> Result<Reply<Outcome>> {
+    fn ask_reviewers(&self, task: &TaskRecord) -> Result<OrOutage<Outcome>> {
         let outcome = self
             .crew
             .reviewers

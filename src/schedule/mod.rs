@@ -7,7 +7,7 @@ use std::sync::{OnceLock, mpsc};
 use std::thread;
 use std::time::Duration;
 
-pub(crate) use self::plan::{End, Stage};
+pub(crate) use self::plan::{JobStage, StepEnd};
 use self::plan::{Plan, Step};
 use crate::error::{Code, Error, Result};
 use crate::process::Signals;
@@ -43,14 +43,14 @@ impl Halt {
 pub(crate) trait Jobs: Sync {
     /// Whether the ground on which the jobs stand is as it was.
     fn check(&self) -> Result<()>;
-    fn prepare(&self, job: usize) -> Result<End>;
-    fn run(&self, job: usize) -> Result<End>;
+    fn prepare(&self, job: usize) -> Result<StepEnd>;
+    fn run(&self, job: usize) -> Result<StepEnd>;
     /// Called whenever a job moves on.
-    fn show(&self, stages: &[Stage]);
+    fn show(&self, stages: &[JobStage]);
 }
 
 /// Returns each job's last stage. If any was aborted, `halt` says why.
-pub(crate) fn drive(jobs: &impl Jobs, count: usize, width: usize, halt: &Halt) -> Vec<Stage> {
+pub(crate) fn drive(jobs: &impl Jobs, count: usize, width: usize, halt: &Halt) -> Vec<JobStage> {
     let mut plan = Plan::new(count, width);
     let (sender, ends) = mpsc::channel();
     let holds = || halt.check().and_then(|()| jobs.check()).map_err(|cause| halt.set(cause)).is_ok();
@@ -68,20 +68,20 @@ pub(crate) fn drive(jobs: &impl Jobs, count: usize, width: usize, halt: &Halt) -
                 Ok((job, Ok(end))) => plan.ended(job, end),
                 Ok((_, Err(cause))) => halt.set(cause),
                 // A first step may stir things up and put them back.
-                Err(_) => drop(plan.stages.contains(&Stage::Preparing) || holds()),
+                Err(_) => drop(plan.stages.contains(&JobStage::Preparing) || holds()),
             }
         }
     });
     // What ended well just as the rest was halted still counts.
-    for (job, _) in ends.try_iter().filter(|(_, end)| matches!(end, Ok(End::Final))) {
-        plan.ended(job, End::Final);
+    for (job, _) in ends.try_iter().filter(|(_, end)| matches!(end, Ok(StepEnd::Final))) {
+        plan.ended(job, StepEnd::Final);
     }
     plan.abort();
     jobs.show(&plan.stages);
     plan.stages
 }
 
-fn take(jobs: &impl Jobs, step: Step) -> (usize, Result<End>) {
+fn take(jobs: &impl Jobs, step: Step) -> (usize, Result<StepEnd>) {
     let (Step::Prepare(job) | Step::Run(job)) = step;
     let work = AssertUnwindSafe(|| if step == Step::Prepare(job) { jobs.prepare(job) } else { jobs.run(job) });
     // The driver would wait for ever for a thread that panicked.

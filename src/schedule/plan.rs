@@ -2,7 +2,7 @@
 
 /// Where one job stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Stage {
+pub(crate) enum JobStage {
     Waiting,
     Preparing,
     Queued,
@@ -22,7 +22,7 @@ pub(super) enum Step {
 
 /// How a step ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum End {
+pub(crate) enum StepEnd {
     /// The job is prepared, and may run.
     Ready,
     Final,
@@ -30,26 +30,26 @@ pub(crate) enum End {
 }
 
 pub(super) struct Plan {
-    pub stages: Vec<Stage>,
+    pub stages: Vec<JobStage>,
     width: usize,
 }
 
 impl Plan {
     pub(super) fn new(jobs: usize, width: usize) -> Self {
-        Self { stages: vec![Stage::Waiting; jobs], width }
+        Self { stages: vec![JobStage::Waiting; jobs], width }
     }
 
-    fn count(&self, stages: &[Stage]) -> usize {
+    fn count(&self, stages: &[JobStage]) -> usize {
         self.stages.iter().filter(|stage| stages.contains(stage)).count()
     }
 
     pub(super) fn in_flight(&self) -> usize {
-        self.count(&[Stage::Preparing, Stage::Running, Stage::Retrying])
+        self.count(&[JobStage::Preparing, JobStage::Running, JobStage::Retrying])
     }
 
     /// Starts a step, if one may start now.
     pub(super) fn next(&mut self) -> Option<Step> {
-        use Stage::{Deferred, Preparing, Queued, Retrying, Running, Waiting};
+        use JobStage::{Deferred, Preparing, Queued, Retrying, Running, Waiting};
         let moves = [
             (Queued, Running, self.count(&[Running]) < self.width),
             (Waiting, Preparing, self.count(&[Preparing]) == 0),
@@ -62,21 +62,21 @@ impl Plan {
         Some(if to == Preparing { Step::Prepare(job) } else { Step::Run(job) })
     }
 
-    pub(super) fn ended(&mut self, job: usize, end: End) {
+    pub(super) fn ended(&mut self, job: usize, end: StepEnd) {
         self.stages[job] = match (self.stages[job], end) {
-            (Stage::Aborted, _) => Stage::Aborted,
-            (Stage::Preparing, End::Ready) => Stage::Queued,
-            (Stage::Running, End::Transient) => {
+            (JobStage::Aborted, _) => JobStage::Aborted,
+            (JobStage::Preparing, StepEnd::Ready) => JobStage::Queued,
+            (JobStage::Running, StepEnd::Transient) => {
                 // The service is struggling, and more at once would make that worse.
                 self.width = 1;
-                Stage::Deferred
+                JobStage::Deferred
             }
-            _ => Stage::Done,
+            _ => JobStage::Done,
         };
     }
 
     pub(super) fn abort(&mut self) {
-        self.stages.iter_mut().filter(|stage| **stage != Stage::Done).for_each(|stage| *stage = Stage::Aborted);
+        self.stages.iter_mut().filter(|stage| **stage != JobStage::Done).for_each(|stage| *stage = JobStage::Aborted);
     }
 }
 
@@ -127,18 +127,18 @@ mod tests {
                 break;
             }
             let (job, end) = match flying.remove(choice % flying.len()) {
-                Step::Prepare(job) => (job, if jobs[job].0 { End::Ready } else { End::Final }),
+                Step::Prepare(job) => (job, if jobs[job].0 { StepEnd::Ready } else { StepEnd::Final }),
                 Step::Run(job) => {
-                    (job, if [jobs[job].1, jobs[job].2][runs[job] - 1] { End::Transient } else { End::Final })
+                    (job, if [jobs[job].1, jobs[job].2][runs[job] - 1] { StepEnd::Transient } else { StepEnd::Final })
                 }
             };
-            ready.extend((end == End::Ready).then_some(job));
-            troubled |= end == End::Transient;
-            finished[job] = turn < abort_at && (end == End::Final || runs[job] == 2);
+            ready.extend((end == StepEnd::Ready).then_some(job));
+            troubled |= end == StepEnd::Transient;
+            finished[job] = turn < abort_at && (end == StepEnd::Final || runs[job] == 2);
             plan.ended(job, end);
         }
         for (job, &(passes, transient, _)) in jobs.iter().enumerate() {
-            prop_assert_eq!(plan.stages[job], if finished[job] { Stage::Done } else { Stage::Aborted });
+            prop_assert_eq!(plan.stages[job], if finished[job] { JobStage::Done } else { JobStage::Aborted });
             let due = usize::from(passes) + usize::from(passes && transient);
             prop_assert!(runs[job] == due || (!finished[job] && runs[job] <= due));
         }
