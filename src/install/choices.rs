@@ -4,12 +4,12 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::discover::Found;
-use super::json_edit::Document;
-use crate::config::{Layer, Profile, SCHEMA_FILE, SCHEMA_VERSION, WorktreeMode};
-use crate::error::{Code, Result};
+use super::discover::Discovery;
+use super::json_edit::{Edited, JsonDocument};
+use crate::config::{self, Layer, Profile, SCHEMA_FILE, SCHEMA_VERSION, WorktreeMode};
+use crate::error::Result;
 use crate::harness::Harness;
-use crate::text;
+use crate::text::json;
 
 /// An empty or absent choice keeps what is installed, or else takes the default.
 #[derive(Default)]
@@ -28,83 +28,120 @@ pub(crate) struct Choices {
     pub keeps_config: bool,
 }
 
-type Edited = std::result::Result<(), String>;
+const VERIFIERS: &[&str] = &["verification", "commands"];
+const WORKTREE_MODE: &[&str] = &["worktree", "mode"];
+const WORKTREE_SETUP: &[&str] = &["worktree", "setup"];
+const WORKTREE_ROOT: &[&str] = &["worktree", "root"];
 
 impl Choices {
     /// With none chosen or installed: those on `PATH`, or failing that, all.
     pub(super) fn harnesses(&self, installed: &[&'static Harness]) -> Vec<&'static Harness> {
-        let stays =
-            |harness: &&Harness| installed.contains(harness) && (!self.replaces_harnesses || self.harnesses.is_empty());
-        let chosen =
-            Harness::all().into_iter().filter(|harness| stays(harness) || self.harnesses.contains(harness)).collect();
-        [chosen, Harness::present()].into_iter().find(|list| !list.is_empty()).unwrap_or_else(Harness::all)
+        let staying = if self.replaces_harnesses && !self.harnesses.is_empty() { &[] } else { installed };
+        let mut chosen = Harness::all();
+        chosen.retain(|harness| staying.contains(harness) || self.harnesses.contains(harness));
+        if chosen.is_empty() {
+            chosen = Harness::present();
+        }
+        if chosen.is_empty() { Harness::all() } else { chosen }
     }
 
     /// The chosen profiles with those that they select.
     fn profiles(&self) -> Vec<Profile> {
-        let selects = |profile: &Profile| match profile {
-            Profile::Guardrails | Profile::Loop => vec![*profile, Profile::Core],
-            Profile::Run => vec![Profile::Run, Profile::Loop, Profile::Core],
-            Profile::Core | Profile::Advisory => vec![*profile],
-        };
-        let mut profiles: Vec<_> = self.profiles.iter().flat_map(selects).collect();
+        let mut profiles = self.profiles.clone();
+        profiles.extend(self.profiles.iter().flat_map(|profile| selected_by(*profile)));
         profiles.sort();
         profiles.dedup();
         profiles
     }
 
     /// The file is the user's: only the values that a choice changes, or that are missing, are touched.
-    pub(super) fn applied_to(&self, path: &Path, config: Option<&str>, found: &Found) -> Result<String> {
-        let fresh = text::json::pretty(
-            &json!({"$schema": SCHEMA_FILE, "schemaVersion": SCHEMA_VERSION, "profiles": [Profile::Core, Profile::Guardrails]}),
-        );
-        let start = config.unwrap_or(&fresh);
-        Layer::parse(path, start)?;
-        let edit = || {
-            let mut document = Document::parse(start)?;
-            if !self.keeps_config {
-                self.edit(&mut document, found)?;
+    pub(super) fn applied_to(&self, path: &Path, config: Option<&str>, discovery: &Discovery) -> Result<String> {
+        let edited = match config {
+            Some(text) => {
+                Layer::parse(path, text)?;
+                self.edited(text, discovery)
             }
-            let text = document.into_text();
-            Ok(if config.is_some() { text } else { text::json::pretty(&text::json::parse(&text)?) })
+            None => self.new_config(discovery),
         };
-        edit().map_err(|fault: String| {
-            Code::ConfigInvalid.error(format!("{}, {fault}. Correct the file and try again.", path.display()))
-        })
+        edited.map_err(|fault| config::invalid(path, &fault))
     }
 
-    fn edit(&self, document: &mut Document, found: &Found) -> Edited {
-        let is_auto = |document: &Document| document.get(&["worktree", "mode"]) == Some(json!(WorktreeMode::Auto));
-        let lacks = |at: &[&str]| document.get(at).is_none_or(|list| list == json!([]));
-        let turns_on = self.worktree == Some(WorktreeMode::Auto) && !is_auto(document);
-        let isolates = self.worktree.map_or_else(|| is_auto(document), |mode| mode == WorktreeMode::Auto);
-        let outside_root = found
-            .outside_root
-            .as_ref()
-            .filter(|outside| isolates && outside.obstacle.is_none() && lacks(&["worktree", "root"]));
-        // A worktree outside the repository no longer finds the main checkout's packages.
-        let proposes_setup = (turns_on || outside_root.is_some()) && lacks(&["worktree", "setup"]);
-        let settings: [(&[&str], Option<Value>); 7] = [
-            (&["profiles"], (!self.profiles.is_empty()).then(|| json!(self.profiles()))),
-            (
-                &["verification", "commands"],
-                (lacks(&["verification", "commands"]) && !found.verifiers.is_empty()).then(|| json!(found.verifiers)),
-            ),
-            (&["features", "completionGate", "enabled"], self.completion_gate.map(Value::from)),
-            (&["features", "office", "enabled"], self.office.map(Value::from)),
-            (&["worktree", "mode"], self.worktree.map(|mode| json!(mode))),
-            (&["worktree", "setup"], found.setup.as_ref().filter(|_| proposes_setup).map(|step| json!([step]))),
-            (&["worktree", "root"], outside_root.map(|outside| json!(outside.root))),
-        ];
-        for (at, value) in settings {
-            value.map(|value| document.set(at, &value)).transpose()?;
+    fn new_config(&self, discovery: &Discovery) -> Edited<String> {
+        let profiles = [Profile::Core, Profile::Guardrails];
+        let defaults = json!({"$schema": SCHEMA_FILE, "schemaVersion": SCHEMA_VERSION, "profiles": profiles});
+        let edited = self.edited(&json::pretty(&defaults), discovery)?;
+        Ok(json::pretty(&json::parse(&edited)?))
+    }
+
+    fn edited(&self, text: &str, discovery: &Discovery) -> Edited<String> {
+        let mut document = JsonDocument::parse(text)?;
+        if !self.keeps_config {
+            self.edit(&mut document, discovery)?;
         }
-        self.reviewers.as_ref().map_or(Ok(()), |reviewers| set_reviewers(document, reviewers))
+        Ok(document.into_text())
+    }
+
+    fn edit(&self, document: &mut JsonDocument, discovery: &Discovery) -> Edited {
+        if !self.profiles.is_empty() {
+            document.set(&["profiles"], &json!(self.profiles()))?;
+        }
+        if lacks(document, VERIFIERS) && !discovery.verifiers.is_empty() {
+            document.set(VERIFIERS, &json!(discovery.verifiers))?;
+        }
+        if let Some(is_on) = self.completion_gate {
+            document.set(&["features", "completionGate", "enabled"], &is_on.into())?;
+        }
+        if let Some(is_on) = self.office {
+            document.set(&["features", "office", "enabled"], &is_on.into())?;
+        }
+        self.edit_worktrees(document, discovery)?;
+        if let Some(reviewers) = &self.reviewers {
+            set_reviewers(document, reviewers)?;
+        }
+        Ok(())
+    }
+
+    fn edit_worktrees(&self, document: &mut JsonDocument, discovery: &Discovery) -> Edited {
+        let was_on = isolates(document);
+        if let Some(mode) = self.worktree {
+            document.set(WORKTREE_MODE, &json!(mode))?;
+        }
+        if !isolates(document) {
+            return Ok(());
+        }
+        let has_setup = !lacks(document, WORKTREE_SETUP);
+        let needed = discovery.outside_root.as_ref().filter(|outside| !(has_setup && outside.is_cured_by_setup()));
+        let new_root = needed.filter(|outside| outside.obstacle.is_none() && lacks(document, WORKTREE_ROOT));
+        // A worktree outside the repository no longer finds the main checkout's packages.
+        let needs_setup = !has_setup && (!was_on || new_root.is_some());
+        if let Some(step) = discovery.setup.as_ref().filter(|_| needs_setup) {
+            document.set(WORKTREE_SETUP, &json!([step]))?;
+        }
+        if let Some(outside) = new_root {
+            document.set(WORKTREE_ROOT, &json!(outside.root))?;
+        }
+        Ok(())
     }
 }
 
+fn selected_by(profile: Profile) -> &'static [Profile] {
+    match profile {
+        Profile::Core | Profile::Advisory => &[],
+        Profile::Guardrails | Profile::Loop => &[Profile::Core],
+        Profile::Run => &[Profile::Loop, Profile::Core],
+    }
+}
+
+fn lacks(document: &JsonDocument, at: &[&str]) -> bool {
+    document.get(at).is_none_or(|value| value == json!([]))
+}
+
+fn isolates(document: &JsonDocument) -> bool {
+    document.get(WORKTREE_MODE) == Some(json!(WorktreeMode::Auto))
+}
+
 /// Keeps the role's other keys, and the other roles.
-fn set_reviewers(document: &mut Document, reviewers: &[&'static Harness]) -> Edited {
+fn set_reviewers(document: &mut JsonDocument, reviewers: &[&'static Harness]) -> Edited {
     const ROLE: &str = "independent-review";
     let targets: Value = reviewers.iter().map(|harness| harness.id).collect();
     let roles = document.get(&["reviewRoles"]).unwrap_or_default();

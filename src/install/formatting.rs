@@ -2,6 +2,11 @@
 
 use crate::text::{self, json};
 
+/// A file's byte-order mark, which may be empty, and its text.
+pub(super) fn split_bom(whole: &str) -> (&str, &str) {
+    whole.split_at(whole.len() - text::without_bom(whole).len())
+}
+
 /// What is left of a text when all that a formatter may change is taken out.
 pub(super) fn substance(text: &str) -> String {
     let text = text::without_bom(text);

@@ -2,45 +2,45 @@
 
 use serde_json::{Value, json};
 
-use super::block::{self, Block, Comments};
+use super::block::{self, BlockFault, Comments, MarkedBlock};
 use super::records::FileRecord;
-use super::settings;
+use super::settings::{self, Ownership};
 use crate::text::json::parse;
 
 /// A file, and what the manifest remembers of it.
-struct File {
-    pub text: Option<String>,
+struct UsersFile {
+    text: Option<String>,
     record: Option<FileRecord>,
 }
 
-impl File {
+impl UsersFile {
     fn new(text: &str) -> Self {
         Self { text: Some(text.to_owned()), record: None }
     }
 
-    fn want_block(&mut self, html: bool, body: Option<&str>) -> Result<(), String> {
-        let comments = if html { Comments::Html } else { Comments::Hash };
-        let wanted = body.map(|body| Block { id: "rules".into(), body: body.into() });
+    fn want_block(&mut self, comments: Comments, body: Option<&str>) -> Result<(), BlockFault> {
+        let wanted = body.map(|body| MarkedBlock { id: "rules".into(), body: body.into() });
         self.text = block::reconcile(self.text.as_deref(), comments, wanted.as_ref(), &mut self.record)?;
         Ok(())
     }
 
     fn want_settings(&mut self, wanted: &serde_json::Value) -> Result<(), String> {
-        self.text = settings::reconcile(self.text.as_deref(), &settings::entries(wanted), &mut self.record)?;
+        let wanted = settings::entries(wanted);
+        self.text = settings::reconcile(self.text.as_deref(), &wanted, Ownership::HooksAndStrings, &mut self.record)?;
         Ok(())
     }
 }
 
-fn check(before: &str, html: bool) {
-    let mut file = File::new(before);
-    if file.want_block(html, Some("one\ntwo")).is_err() {
+fn check_block(before: &str, comments: Comments) {
+    let mut file = UsersFile::new(before);
+    if file.want_block(comments, Some("one\ntwo")).is_err() {
         return assert!(before.contains("agent-ops:"), "only markers are a reason to refuse");
     }
     let installed = file.text.clone();
-    file.want_block(html, Some("one\ntwo")).unwrap();
+    file.want_block(comments, Some("one\ntwo")).unwrap();
     assert_eq!(file.text, installed, "a second run changes nothing");
-    file.want_block(html, Some("three")).unwrap();
-    file.want_block(html, None).unwrap();
+    file.want_block(comments, Some("three")).unwrap();
+    file.want_block(comments, None).unwrap();
     if !before.contains("agent-ops:start") {
         assert_eq!(file.text.as_deref(), Some(before), "removing undoes adding");
     }
@@ -48,10 +48,10 @@ fn check(before: &str, html: bool) {
 
 /// Our block in a text file of the user's.
 pub fn blocks(text: &str) {
-    check(text, true);
-    check(text, false);
+    check_block(text, Comments::Html);
+    check_block(text, Comments::Hash);
     // In a long file the block goes first.
-    check(&text.replacen('~', &"~".repeat(20_001), 1), true);
+    check_block(&text.replacen('~', &"~".repeat(20_001), 1), Comments::Html);
 }
 
 fn is_strict(text: &str) -> bool {
@@ -61,10 +61,11 @@ fn is_strict(text: &str) -> bool {
 /// Our entries in a JSON settings file of the user's.
 pub fn settings(before: &str) {
     let command = "command -v agent-ops >/dev/null || exit 0; exec agent-ops hook claude Stop";
-    let (group, rule) = (json!({"hooks": [{"command": command}]}), json!("Bash(agent-ops verify *)"));
+    let group = json!({"hooks": [{"command": command}]});
+    let rule = json!("Bash(agent-ops verify *)");
     let wanted = json!({"hooks": {"Stop": [group]}, "permissions": {"allow": [rule, "EnterWorktree"]}});
 
-    let mut file = File::new(before);
+    let mut file = UsersFile::new(before);
     if let Err(fault) = file.want_settings(&wanted) {
         return assert!(parse(before).is_err() || fault.contains(" must "), "a sound file is refused: {fault}");
     }

@@ -5,14 +5,14 @@
 
 use std::path::{Path, PathBuf};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::Site;
-use super::block::{self, Block, Comments};
-use super::render::{Content, Managed};
+use super::block::{self, Comments, MarkedBlock};
+use super::managed::{Audience, Content, ManagedFile, read_or_empty};
+use super::site::Site;
 use crate::env;
 use crate::error::Result;
-use crate::fs::{self, path};
+use crate::fs::path;
 use crate::harness::Harness;
 use crate::templates;
 
@@ -26,90 +26,128 @@ struct Lookup {
 impl Lookup {
     fn new(site: &Site, harness: &'static Harness) -> Result<Self> {
         let own = &harness.instructions;
-        let (base, names) =
-            if site.repo.is_some() { (site.root.clone(), &own.project) } else { (harness.home_dir()?, &own.user) };
-        let place = |name: &String| {
-            name.strip_prefix("~/").map_or_else(|| Ok(base.join(name)), |rest| Ok(env::home()?.join(rest)))
-        };
-        Ok(Self { harness, files: names.iter().map(place).collect::<Result<_>>()?, create: base.join(&own.create) })
+        let base = if site.repo.is_some() { site.root.clone() } else { harness.home_dir()? };
+        let names = if site.repo.is_some() { &own.project } else { &own.user };
+        let files = names.iter().map(|name| place(&base, name)).collect::<Result<_>>()?;
+        Ok(Self { harness, files, create: base.join(&own.create) })
+    }
+
+    /// Whether it has a file to load. One that is about to be made for another harness serves only if this one prefers it.
+    fn is_served(&self, created: &[&Path]) -> bool {
+        let loads_all = self.harness.instructions.loads_all;
+        let mut files = self.files.iter();
+        files.any(|file| file.exists() || (created.contains(&file.as_path()) && (loads_all || *file == self.create)))
     }
 
     /// The file that it will load or, if that imports another of its files, the imported one.
-    fn target(&self, created: &[&PathBuf]) -> Option<&PathBuf> {
-        let mut present = self.files.iter().filter(|file| file.exists() || created.contains(file));
+    fn file_for_block(&self, created: &[&Path]) -> Option<&Path> {
+        let mut present = self.files.iter().map(PathBuf::as_path).filter(|file| file.exists() || created.contains(file));
         let loaded = present.next()?;
-        let text = users_text(loaded);
-        let imported = |file: &&PathBuf| {
-            text.split_whitespace()
-                .filter_map(|word| word.strip_prefix('@'))
-                .any(|name| path::normalise(&loaded.with_file_name(name)) == **file)
-        };
-        present.find(imported).filter(|_| self.harness.instructions.imports).or(Some(loaded))
+        if !self.harness.instructions.imports {
+            return Some(loaded);
+        }
+        let imported = imports(loaded);
+        present.find(|file| imported.iter().any(|import| import == file)).or(Some(loaded))
     }
 
     /// The file with the user's text that `file` keeps this harness from loading.
     fn hidden_by(&self, file: &Path) -> Option<&PathBuf> {
-        let first = self.files.iter().position(|own| own == file || !users_text(own).is_empty())?;
-        let hides = self.files[first] == file && !self.harness.instructions.loads_all && users_text(file).is_empty();
-        self.files[first + 1..].iter().find(|later| hides && !users_text(later).is_empty())
+        if self.harness.instructions.loads_all || has_users_text(file) {
+            return None;
+        }
+        let own_position = self.files.iter().position(|own| own == file)?;
+        let first_with_text = self.files.iter().position(|own| has_users_text(own))?;
+        (own_position < first_with_text).then(|| &self.files[first_with_text])
     }
 }
 
-fn users_text(file: &Path) -> String {
-    block::outside(&fs::read_text(file, 16 * fs::MIB).ok().flatten().unwrap_or_default(), Comments::Html)
-        .trim()
-        .to_owned()
+/// A harness that will load our block, and the file in which it finds it.
+struct BlockReader<'a> {
+    harness: &'static Harness,
+    file: &'a Path,
 }
 
-pub(super) fn files(site: &Site, harnesses: &[&'static Harness]) -> Result<Vec<Managed>> {
+/// Every instruction file of every harness, with a block in those that `harnesses` will load.
+pub(super) fn files(site: &Site, harnesses: &[&'static Harness]) -> Result<Vec<ManagedFile>> {
     let mut lookups =
         Harness::all().into_iter().map(|harness| Lookup::new(site, harness)).collect::<Result<Vec<_>>>()?;
     // One that loads any file can make do with what the others need.
     lookups.sort_by_key(|lookup| lookup.harness.instructions.loads_all);
-    let chosen = || lookups.iter().filter(|lookup| harnesses.contains(&lookup.harness));
-    let mut created: Vec<&PathBuf> = Vec::new();
-    for lookup in chosen() {
-        // A file that is about to be made for a later harness serves only if this one prefers it.
-        let served = lookup.files.iter().any(|file| {
-            file.exists()
-                || (created.contains(&file) && (lookup.harness.instructions.loads_all || *file == lookup.create))
-        });
-        created.extend((!served).then_some(&lookup.create));
-    }
+    let readers = readers(&lookups, harnesses);
 
-    let mut files: Vec<Managed> = Vec::new();
+    let mut files: Vec<ManagedFile> = Vec::new();
     for file in lookups.iter().flat_map(|lookup| &lookup.files) {
         let real = path::real(file);
         if files.iter().any(|listed| path::real(&listed.path) == real) {
             continue;
         }
-        let readers = chosen().filter_map(|lookup| {
-            Some((lookup.harness, lookup.target(&created).filter(|target| path::real(target) == real)?))
+        let own_readers: Vec<_> = readers.iter().filter(|reader| path::real(reader.file) == real).collect();
+        let block = (!own_readers.is_empty()).then(|| routing_block(site, file, &own_readers, &lookups)).transpose()?;
+        files.push(ManagedFile {
+            name: path::shown(file, &site.root),
+            path: file.clone(),
+            audience: Audience::Team,
+            content: Content::Block(Comments::Html, block),
         });
-        let readers: Vec<_> = readers
-            .map(|(harness, loaded)| json!({"name": harness.name, "link": link(site, harness, loaded)}))
-            .collect();
-        let mut hidden: Vec<_> = lookups
-            .iter()
-            .filter_map(|lookup| Some(reference(site, file, lookup.hidden_by(file)?, lookup.harness)))
-            .collect();
-        hidden.dedup();
-        let stem = real.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-        let id = format!(
-            "{}-routing",
-            ["claude", "gemini"].into_iter().find(|known| stem.starts_with(known)).unwrap_or("agents")
-        );
-        let body = (!readers.is_empty())
-            .then(|| templates::render("routing.md", &json!({"readers": readers, "hidden": hidden})))
-            .transpose()?;
-        let content = Content::Block(Comments::Html, body.map(|body| Block { id, body }));
-        files.push(Managed { name: path::shown(file, &site.root), path: file.clone(), personal: false, content });
     }
     Ok(files)
 }
 
-fn link(site: &Site, harness: &Harness, from: &Path) -> String {
-    reference(site, from, &site.dir.join(&harness.instructions.text), harness)
+fn readers<'a>(lookups: &'a [Lookup], harnesses: &[&'static Harness]) -> Vec<BlockReader<'a>> {
+    let chosen: Vec<_> = lookups.iter().filter(|lookup| harnesses.contains(&lookup.harness)).collect();
+    let mut created: Vec<&Path> = Vec::new();
+    for lookup in &chosen {
+        if !lookup.is_served(&created) {
+            created.push(&lookup.create);
+        }
+    }
+    chosen
+        .into_iter()
+        .filter_map(|lookup| Some(BlockReader { harness: lookup.harness, file: lookup.file_for_block(&created)? }))
+        .collect()
+}
+
+/// Leads each reader to its rule text, and on to any file of the user's that `file` hides.
+fn routing_block(site: &Site, file: &Path, readers: &[&BlockReader<'_>], lookups: &[Lookup]) -> Result<MarkedBlock> {
+    let readers: Vec<_> = readers.iter().map(|reader| link_to_rule_text(site, reader)).collect();
+    let mut hidden: Vec<_> =
+        lookups.iter().filter_map(|lookup| Some(reference(site, file, lookup.hidden_by(file)?, lookup.harness))).collect();
+    hidden.dedup();
+    let body = templates::render("routing.md", &json!({"readers": readers, "hidden": hidden}))?;
+    Ok(MarkedBlock { id: block_id(file), body })
+}
+
+fn link_to_rule_text(site: &Site, BlockReader { harness, file }: &BlockReader<'_>) -> Value {
+    let rule_text = site.dir.join(&harness.instructions.text);
+    json!({"name": harness.name, "link": reference(site, file, &rule_text, harness)})
+}
+
+fn block_id(file: &Path) -> String {
+    let name = path::real(file).file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let family = ["claude", "gemini"].into_iter().find(|known| name.starts_with(known)).unwrap_or("agents");
+    format!("{family}-routing")
+}
+
+fn place(base: &Path, name: &str) -> Result<PathBuf> {
+    Ok(match name.strip_prefix("~/") {
+        Some(in_home) => env::home()?.join(in_home),
+        None => base.join(name),
+    })
+}
+
+fn users_text(file: &Path) -> String {
+    block::outside(&read_or_empty(file), Comments::Html)
+}
+
+fn has_users_text(file: &Path) -> bool {
+    !users_text(file).trim().is_empty()
+}
+
+/// The files that the user's text names as `@file`.
+fn imports(file: &Path) -> Vec<PathBuf> {
+    let text = users_text(file);
+    let names = text.split_whitespace().filter_map(|word| word.strip_prefix('@'));
+    names.map(|name| path::normalise(&file.with_file_name(name))).collect()
 }
 
 /// How the file `from` names the file `to`: as an import where the harness expands those.

@@ -9,17 +9,17 @@ use jsonc_parser::common::Ranged;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::formatting::indent_unit;
-use crate::text::{self, BOM, json};
+use super::formatting::{indent_unit, split_bom};
+use crate::text::{self, json};
 
 /// A fault gives its position.
-type Edited<T = ()> = Result<T, String>;
+pub(super) type Edited<T = ()> = Result<T, String>;
 
 /// Object keys and array indexes from the root.
-pub(super) type Location<'a> = &'a [&'a str];
+pub(super) type JsonPath<'a> = &'a [&'a str];
 
-pub(super) struct Document {
-    bom: &'static str,
+pub(super) struct JsonDocument {
+    bom: String,
     text: String,
 }
 
@@ -33,18 +33,42 @@ fn extent(node: &impl Ranged) -> Range<usize> {
     node.start()..node.end()
 }
 
+/// A property of an object, or an element of an array.
+struct Member<'t, 'a> {
+    index: usize,
+    value: &'t ast::Value<'a>,
+}
+
 /// Where a key is repeated, readers take the last.
-fn member<'t, 'a>(parent: &'t ast::Value<'a>, key: &str) -> Option<(usize, &'t ast::Value<'a>)> {
+fn member<'t, 'a>(parent: &'t ast::Value<'a>, key: &str) -> Option<Member<'t, 'a>> {
     match parent {
-        ast::Value::Object(object) => object
-            .properties
-            .iter()
-            .enumerate()
-            .rfind(|(_, each)| each.name.as_str() == key)
-            .map(|(n, each)| (n, &each.value)),
-        ast::Value::Array(array) => key.parse().ok().and_then(|n: usize| Some((n, array.elements.get(n)?))),
+        ast::Value::Object(object) => {
+            let index = object.properties.iter().rposition(|property| property.name.as_str() == key)?;
+            Some(Member { index, value: &object.properties[index].value })
+        }
+        ast::Value::Array(array) => {
+            let index: usize = key.parse().ok()?;
+            Some(Member { index, value: array.elements.get(index)? })
+        }
         _ => None,
     }
+}
+
+/// The node at `at`, if it is there.
+fn find<'t, 'a>(root: &'t ast::Value<'a>, at: JsonPath<'_>) -> Option<&'t ast::Value<'a>> {
+    at.iter().try_fold(root, |node, key| Some(member(node, key)?.value))
+}
+
+/// The last node that exists on the way to `at`, and how many keys lead to it.
+fn deepest<'t, 'a>(root: &'t ast::Value<'a>, at: JsonPath<'_>) -> (&'t ast::Value<'a>, usize) {
+    let mut node = root;
+    for (depth, key) in at.iter().enumerate() {
+        match member(node, key) {
+            Some(child) => node = child.value,
+            None => return (node, depth),
+        }
+    }
+    (node, at.len())
 }
 
 fn container(node: &ast::Value<'_>) -> Container {
@@ -56,10 +80,10 @@ fn container(node: &ast::Value<'_>) -> Container {
     Container { range: extent(node), members }
 }
 
-impl Document {
+impl JsonDocument {
     pub(super) fn parse(text: &str) -> Edited<Self> {
-        let document =
-            Self { bom: if text.starts_with(BOM) { BOM } else { "" }, text: text::without_bom(text).to_owned() };
+        let (bom, text) = split_bom(text);
+        let document = Self { bom: bom.to_owned(), text: text.to_owned() };
         match document.root()? {
             ast::Value::Object(_) => {}
             other => return Err(document.fault(&other, "the file must hold an object")),
@@ -80,37 +104,30 @@ impl Document {
         format!("line {}, column {column}: {fault}", text::line_of(&self.text, node.start()))
     }
 
-    /// Reads the node at `at`, or else the deepest one on the way there. The closure is given how far that is.
-    fn reach<T>(&self, at: Location<'_>, read: impl FnOnce(&ast::Value<'_>, usize) -> Edited<T>) -> Edited<T> {
-        let root = self.root()?;
-        let (mut node, mut depth) = (&root, 0);
-        while let Some((_, child)) = at.get(depth).and_then(|key| member(node, key)) {
-            (node, depth) = (child, depth + 1);
-        }
-        read(node, depth)
+    pub(super) fn get(&self, at: JsonPath<'_>) -> Option<Value> {
+        find(&self.root().ok()?, at).map(|node| node.clone().into())
     }
 
-    pub(super) fn get(&self, at: Location<'_>) -> Option<Value> {
-        self.reach(at, |node, depth| Ok((depth == at.len()).then(|| node.clone().into()))).ok()?
+    /// The text of the node at `at`, as it is written.
+    fn source(&self, at: JsonPath<'_>) -> Option<&str> {
+        find(&self.root().ok()?, at).map(|node| &self.text[extent(node)])
     }
 
     /// Whether the container at `at` holds nothing, not even a comment.
-    pub(super) fn is_blank(&self, at: Location<'_>) -> bool {
-        let blank = |text: &str| text.starts_with(['{', '[']) && text[1..text.len() - 1].trim().is_empty();
-        self.reach(at, |node, depth| Ok(depth == at.len() && blank(&self.text[extent(node)]))).unwrap_or(false)
+    pub(super) fn is_blank(&self, at: JsonPath<'_>) -> bool {
+        self.source(at).is_some_and(|text| text.starts_with(['{', '[']) && text[1..text.len() - 1].trim().is_empty())
     }
 
     /// Whether `at` is an object that has members, on one line.
-    pub(super) fn is_one_line_object(&self, at: Location<'_>) -> bool {
-        let found = self.reach(at, |node, depth| {
-            let has_members = matches!(node, ast::Value::Object(object) if !object.properties.is_empty());
-            Ok(depth == at.len() && has_members && !self.text[extent(node)].contains('\n'))
-        });
-        found.unwrap_or(false)
+    pub(super) fn is_one_line_object(&self, at: JsonPath<'_>) -> bool {
+        let Ok(root) = self.root() else { return false };
+        let Some(ast::Value::Object(object)) = find(&root, at) else { return false };
+        !object.properties.is_empty() && !self.text[extent(object)].contains('\n')
     }
 
-    pub(super) fn set(&mut self, at: Location<'_>, value: &Value) -> Edited {
-        match self.reach(at, |node, depth| Ok((depth == at.len()).then(|| extent(node))))? {
+    pub(super) fn set(&mut self, at: JsonPath<'_>, value: &Value) -> Edited {
+        let found = find(&self.root()?, at).map(extent);
+        match found {
             Some(_) if self.get(at).as_ref() == Some(value) => {}
             Some(range) => self.text.replace_range(range, &inline(value)),
             None => self.create(at, value.clone())?,
@@ -119,91 +136,117 @@ impl Document {
     }
 
     /// Appends to the array at `at`, which is made if need be.
-    pub(super) fn push(&mut self, at: Location<'_>, value: &Value) -> Edited {
-        let found = self.reach(at, |node, depth| match node {
-            _ if depth < at.len() => Ok(None),
-            ast::Value::Array(_) => Ok(Some(container(node))),
-            other => Err(self.fault(other, &format!("`{}` must be a list", at.join(".")))),
-        })?;
-        match found {
+    pub(super) fn push(&mut self, at: JsonPath<'_>, value: &Value) -> Edited {
+        let array = match find(&self.root()?, at) {
+            None => None,
+            Some(node @ ast::Value::Array(_)) => Some(container(node)),
+            Some(other) => return Err(self.fault(other, &format!("`{}` must be a list", at.join(".")))),
+        };
+        match array {
             Some(array) => self.insert(&array, None, value),
             None => self.create(at, Value::Array(vec![value.clone()]))?,
         }
         Ok(())
     }
 
-    fn create(&mut self, at: Location<'_>, value: Value) -> Edited {
-        let (object, depth) = self.reach(at, |node, depth| match node {
-            ast::Value::Object(_) => Ok((container(node), depth)),
-            other => Err(self.fault(other, &format!("`{}` must be an object", at[..depth].join(".")))),
-        })?;
+    /// Adds a value that is not there yet, with each object that is missing on the way to it.
+    fn create(&mut self, at: JsonPath<'_>, value: Value) -> Edited {
+        let root = self.root()?;
+        let (node, depth) = deepest(&root, at);
+        if !matches!(node, ast::Value::Object(_)) {
+            return Err(self.fault(node, &format!("`{}` must be an object", at[..depth].join("."))));
+        }
+        let object = container(node);
         let nested = at[depth + 1..].iter().rev().fold(value, |inner, key| serde_json::json!({ *key: inner }));
         self.insert(&object, Some(at[depth]), &nested);
         Ok(())
     }
 
+    /// Adds a last member, laid out like the one before it.
     fn insert(&mut self, into: &Container, key: Option<&str>, value: &Value) {
-        let eol = text::line_ending(&self.text);
-        let unit = indent_unit(&self.text).to_owned();
         let label = key.map(|key| format!("{}: ", Value::from(key))).unwrap_or_default();
-        let block = |indent: &str| {
-            format!("{eol}{indent}{label}{}", indented(value, &unit).replace('\n', &format!("{eol}{indent}")))
+        let Some(last) = into.members.last() else { return self.insert_first(into, &label, value) };
+        let has_own_line = self.text[..last.start].trim_end_matches([' ', '\t']).ends_with('\n');
+        let added = if has_own_line {
+            self.on_new_line(self.indent_at(last.start), &label, value)
+        } else {
+            format!(" {label}{}", inline(value))
         };
-        let Some(last) = into.members.last() else {
-            let outer = self.indent_at(into.range.start);
-            let added = format!("{}{eol}{outer}", block(&format!("{outer}{unit}")));
-            return self.text.insert_str(into.range.start + 1, &added);
-        };
-        let own_line = self.text[..last.start].trim_end_matches([' ', '\t']).ends_with('\n');
-        let added = if own_line { block(self.indent_at(last.start)) } else { format!(" {label}{}", inline(value)) };
-        let comma = self.comma_after(last.end);
-        let end = comma.map_or(last.end, |comma| comma + 1);
+        let trailing_comma = self.comma_after(last.end);
+        let mut position = trailing_comma.map_or(last.end, |comma| comma + 1);
         // A comment at the end of the line stays with the member that it is about.
-        let line = first_line(&self.text[end..]);
-        let at = if own_line && line.trim_start().starts_with("//") { end + line.len() } else { end };
-        self.text.insert_str(at, &if comma.is_some() { added + "," } else { added });
-        if comma.is_none() {
+        let rest_of_line = first_line(&self.text[position..]);
+        if has_own_line && rest_of_line.trim_start().starts_with("//") {
+            position += rest_of_line.len();
+        }
+        if trailing_comma.is_some() {
+            self.text.insert_str(position, &format!("{added},"));
+        } else {
+            self.text.insert_str(position, &added);
             self.text.insert(last.end, ',');
         }
     }
 
+    fn insert_first(&mut self, into: &Container, label: &str, value: &Value) {
+        let outer = self.indent_at(into.range.start);
+        let inner = format!("{outer}{}", indent_unit(&self.text));
+        let added = self.on_new_line(&inner, label, value) + &self.line_break(outer);
+        self.text.insert_str(into.range.start + 1, &added);
+    }
+
+    fn on_new_line(&self, indent: &str, label: &str, value: &Value) -> String {
+        let line_break = self.line_break(indent);
+        let lines = indented(value, indent_unit(&self.text)).replace('\n', &line_break);
+        format!("{line_break}{label}{lines}")
+    }
+
+    fn line_break(&self, indent: &str) -> String {
+        format!("{}{indent}", text::line_ending(&self.text))
+    }
+
     /// Removes a property or an element, if it is there.
-    pub(super) fn remove(&mut self, at: Location<'_>) -> Edited {
+    pub(super) fn remove(&mut self, at: JsonPath<'_>) -> Edited {
         let Some((key, parent)) = at.split_last() else { return Ok(()) };
-        let found = self.reach(parent, |node, depth| {
-            Ok(member(node, key).filter(|_| depth == parent.len()).map(|(n, _)| (container(node), n)))
-        })?;
-        let Some((from, n)) = found else { return Ok(()) };
-        let (own, comma) = (from.members[n].clone(), self.comma_after(from.members[n].end));
-        let mut end = own.end;
-        if let Some(comma) = comma {
-            self.text.remove(comma);
-        } else if n == 0 {
-            let closing = format!("{}{}", text::line_ending(&self.text), self.indent_at(from.range.start));
-            end += if self.text[end..].starts_with(&closing) { closing.len() } else { 0 };
-        }
-        let previous_end = n.checked_sub(1).map_or(from.range.start + 1, |previous| from.members[previous].end);
-        self.text.replace_range(self.start_of_gap(previous_end, own.start, end)..end, "");
-        if comma.is_none()
-            && let Some(before) = n.checked_sub(1).and_then(|previous| self.comma_after(from.members[previous].end))
-        {
-            self.text.remove(before);
-        }
+        let root = self.root()?;
+        let Some(parent) = find(&root, parent) else { return Ok(()) };
+        let Some(Member { index, .. }) = member(parent, key) else { return Ok(()) };
+        let from = container(parent);
+        self.remove_member(&from, index);
         Ok(())
     }
 
+    /// Takes out the member, the space before it, and one comma: its own, or else that of the member before it.
+    fn remove_member(&mut self, from: &Container, index: usize) {
+        let Range { start, mut end } = from.members[index];
+        let previous_end = from.members[..index].last().map(|previous| previous.end);
+        let own_comma = self.comma_after(end);
+        if let Some(comma) = own_comma {
+            self.text.remove(comma);
+        } else if previous_end.is_none() {
+            // The only member also takes the line break before the closing bracket with it.
+            let closing = self.line_break(self.indent_at(from.range.start));
+            if self.text[end..].starts_with(&closing) {
+                end += closing.len();
+            }
+        }
+        let gap = self.start_of_gap(previous_end.unwrap_or(from.range.start + 1), start..end);
+        self.text.replace_range(gap..end, "");
+        if own_comma.is_none()
+            && let Some(comma) = previous_end.and_then(|previous_end| self.comma_after(previous_end))
+        {
+            self.text.remove(comma);
+        }
+    }
+
     /// Where the space that leads up to a member starts: its indentation, and one line break.
-    fn start_of_gap(&self, previous_end: usize, start: usize, end: usize) -> usize {
-        let before = self.text[..start].trim_end_matches([' ', '\t']);
+    fn start_of_gap(&self, previous_end: usize, member: Range<usize>) -> usize {
+        let before = self.text[..member.start].trim_end_matches([' ', '\t']);
         let Some(above) = before.strip_suffix("\r\n").or_else(|| before.strip_suffix('\n')) else {
             return before.len();
         };
         // Joining what follows to a line comment would comment it out.
-        let joins = !first_line(&self.text[end..]).trim().is_empty();
-        let commented = past_comments(&above[previous_end..])
-            .and_then(|rest| past_comments(rest.trim_start_matches(',')))
-            .is_none();
-        if joins && commented { start } else { above.len() }
+        let has_more_on_line = !first_line(&self.text[member.end..]).trim().is_empty();
+        if has_more_on_line && ends_in_comment(&above[previous_end..]) { member.start } else { above.len() }
     }
 
     /// The comma that follows a position, past any space and comments.
@@ -221,6 +264,11 @@ impl Document {
 /// For the parser a lone CR ends a line too, and with it a comment.
 fn first_line(text: &str) -> &str {
     text.split(['\r', '\n']).next().unwrap_or_default()
+}
+
+/// Of the space, comma and comments between two members.
+fn ends_in_comment(gap: &str) -> bool {
+    past_comments(gap).and_then(|rest| past_comments(rest.trim_start_matches(','))).is_none()
 }
 
 /// What follows any space and comments; `None` if the text ends inside a comment.
@@ -264,7 +312,7 @@ mod tests {
             "{\"a\": [\n[/* // */ 1]]}",
             "{\n\r\"a\": []}",
         ] {
-            let mut document = Document::parse(before).unwrap();
+            let mut document = JsonDocument::parse(before).unwrap();
             let index = document.get(&["a"]).unwrap().as_array().unwrap().len().to_string();
             document.push(&["a"], &json!({"b": 2})).unwrap();
             assert_eq!(document.get(&["a", &index]), Some(json!({"b": 2})), "{before:?}");
@@ -275,7 +323,7 @@ mod tests {
 
     #[test]
     fn a_removal_joins_nothing_to_a_comment() {
-        let mut document = Document::parse("{\"a\": [ // the \"first\"\n1, 2\n]}").unwrap();
+        let mut document = JsonDocument::parse("{\"a\": [ // the \"first\"\n1, 2\n]}").unwrap();
         document.remove(&["a", "0"]).unwrap();
         assert_eq!(document.get(&["a"]), Some(json!([2])));
     }

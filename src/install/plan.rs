@@ -1,5 +1,7 @@
 //! The exact changes that an installation would make. Making a plan writes nothing.
 
+use std::ffi::OsString;
+use std::fmt;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
@@ -7,13 +9,17 @@ use serde::{Deserialize, Serialize};
 use similar::TextDiff;
 
 use super::formatting::substance;
-use crate::error::{Result, bail};
+use crate::error::{Code, Error, Result};
 use crate::fs::{self, path};
+use crate::text::{json, secrets};
+
+/// The permissions of a file that only its owner may read.
+pub(super) const PRIVATE_MODE: u32 = 0o600;
 
 #[derive(Debug, Default)]
-pub(crate) struct Plan {
+pub(crate) struct InstallPlan {
     root: PathBuf,
-    pub changes: Vec<Change>,
+    pub changes: Vec<FileChange>,
     /// The harnesses that are installed afterwards.
     pub harnesses: Vec<String>,
     /// The repository's commands, which applying the plan trusts.
@@ -29,11 +35,11 @@ pub(crate) struct Plan {
 
 /// One file, before and after. `None` is no file.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Change {
+pub(crate) struct FileChange {
     /// For people: relative to the checkout where it is inside.
     pub name: String,
     /// The real file, so that a symlink to it survives. An `OsString` need not be UTF-8 in the journal.
-    pub(super) path: std::ffi::OsString,
+    path: OsString,
     pub(super) before: Option<String>,
     pub(super) after: Option<String>,
     /// The permissions that it has, or must be made with.
@@ -43,7 +49,21 @@ pub(crate) struct Change {
     own_record: bool,
 }
 
-impl Change {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum FileAction {
+    Create,
+    Edit,
+    Remove,
+}
+
+impl fmt::Display for FileAction {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&json::word(self))
+    }
+}
+
+impl FileChange {
     pub(super) fn path(&self) -> &Path {
         Path::new(&self.path)
     }
@@ -53,22 +73,45 @@ impl Change {
         self.own_record
     }
 
-    pub(crate) fn action(&self) -> &'static str {
+    pub(crate) fn action(&self) -> FileAction {
         match (&self.before, &self.after) {
-            (None, _) => "create",
-            (_, None) => "remove",
-            _ => "edit",
+            (None, _) => FileAction::Create,
+            (_, None) => FileAction::Remove,
+            _ => FileAction::Edit,
         }
     }
 
     pub(crate) fn diff(&self) -> String {
-        let [(old_name, old), (new_name, new)] = [&self.before, &self.after]
-            .map(|side| side.as_deref().map_or(("/dev/null", ""), |text| (self.name.as_str(), text)));
+        let old_name = if self.before.is_some() { &self.name } else { "/dev/null" };
+        let new_name = if self.after.is_some() { &self.name } else { "/dev/null" };
+        let old = self.before.as_deref().unwrap_or_default();
+        let new = self.after.as_deref().unwrap_or_default();
         TextDiff::from_lines(old, new).unified_diff().context_radius(2).header(old_name, new_name).to_string()
+    }
+
+    /// `file` is the path as it was named, which may be a link.
+    fn require_writable(&self, file: &Path) -> Result<()> {
+        match self.mode {
+            None if file.is_symlink() => Err(self.unwritable(file, "is a link to nothing")),
+            Some(mode) if mode & 0o222 == 0 || !fs::is_writable(self.path()) => {
+                Err(self.unwritable(file, "is read-only"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn unwritable(&self, file: &Path, obstacle: &str) -> Error {
+        let diff = self.diff();
+        let changed_lines: Vec<_> = diff.lines().filter(|line| line.starts_with(['+', '-'])).collect();
+        Code::FileUnwritable.error(format!(
+            "{} {obstacle}, so nothing was written. Mend that, or make this change by hand:\n{}",
+            file.display(),
+            secrets::redact(&changed_lines.join("\n"))
+        ))
     }
 }
 
-impl Plan {
+impl InstallPlan {
     pub(super) fn new(root: &Path) -> Self {
         Self { root: root.to_owned(), ..Self::default() }
     }
@@ -93,63 +136,41 @@ impl Plan {
             return Ok(());
         }
         let real = path::real(file);
-        let mode = real.metadata().ok().map(|found| found.permissions().mode() & 0o7777);
-        let change = Change {
-            name: path::shown(&real, &self.root),
-            path: real.into(),
-            before,
-            after,
-            mode,
-            summary,
-            own_record: false,
-        };
-        let obstacle = match mode {
-            None if file.is_symlink() => Some("is a link to nothing"),
-            Some(mode) if mode & 0o222 == 0 || !fs::is_writable(change.path()) => Some("is read-only"),
-            _ => None,
-        };
-        if let Some(obstacle) = obstacle {
-            let lines =
-                change.diff().lines().filter(|line| line.starts_with(['+', '-'])).collect::<Vec<_>>().join("\n");
-            let by_hand = crate::text::secrets::redact(&lines);
-            bail!(
-                FileUnwritable,
-                "{} {obstacle}, so nothing was written. Mend that, or make this change by hand:\n{by_hand}",
-                file.display()
-            );
-        }
-        if change.path().metadata().is_ok_and(|found| found.nlink() > 1) {
-            self.notes.push(format!(
-                "{} is a hard link, and becomes a file of its own. A symlink would survive.",
-                change.name
-            ));
+        let metadata = real.metadata().ok();
+        let mode = metadata.as_ref().map(|found| found.permissions().mode() & 0o7777);
+        let name = path::shown(&real, &self.root);
+        let change = FileChange { name, path: real.into(), before, after, mode, summary, own_record: false };
+        change.require_writable(file)?;
+        if metadata.is_some_and(|found| found.nlink() > 1) {
+            let name = &change.name;
+            self.notes.push(format!("{name} is a hard link, and becomes a file of its own. A symlink would survive."));
         }
         self.changes.push(change);
         Ok(())
     }
 
-    /// Plans one of our own records, which are described and not shown.
-    pub(super) fn record(
-        &mut self,
-        file: &Path,
-        after: Option<String>,
-        summary: &str,
-        mode: Option<u32>,
-    ) -> Result<()> {
-        let (planned, before) = (self.changes.len(), fs::read_text(file, fs::MIB)?);
-        // A checkout or a formatter may have changed its layout.
-        if before.as_deref().map(substance) != after.as_deref().map(substance) {
-            self.change_described(file, before, after, Some(summary.to_owned()))?;
-        }
-        if let Some(change) = self.changes.get_mut(planned) {
-            (change.mode, change.own_record) = (mode.or(change.mode), true);
-        }
-        Ok(())
+    /// Plans a record that the team commits.
+    pub(super) fn shared_record(&mut self, file: &Path, after: Option<String>, summary: &str) -> Result<()> {
+        self.record(file, after, summary, None)
     }
 
     /// Plans a record in our own folder of the user's home.
-    pub(super) fn write_private(&mut self, file: &Path, after: Option<String>, summary: &str) -> Result<()> {
-        self.record(file, after, summary, Some(0o600))
+    pub(super) fn private_record(&mut self, file: &Path, after: Option<String>, summary: &str) -> Result<()> {
+        self.record(file, after, summary, Some(PRIVATE_MODE))
+    }
+
+    /// Our own records are described, and not shown.
+    fn record(&mut self, file: &Path, after: Option<String>, summary: &str, mode: Option<u32>) -> Result<()> {
+        let before = fs::read_text(file, fs::MIB)?;
+        // A checkout or a formatter may have changed its layout.
+        if before.as_deref().map(substance) == after.as_deref().map(substance) {
+            return Ok(());
+        }
+        self.change_described(file, before, after, Some(summary.to_owned()))?;
+        let change = self.changes.last_mut().expect("texts that differ in substance make a change");
+        change.mode = mode.or(change.mode);
+        change.own_record = true;
+        Ok(())
     }
 
     /// Whether it changes a file, or anything in a folder.
@@ -158,15 +179,18 @@ impl Plan {
         self.changes.iter().any(|change| change.path().starts_with(&real))
     }
 
+    /// Tells the user that a file stays.
     pub(super) fn keep(&mut self, file: &Path, why: &str) {
         self.notes.push(format!("Kept {}: {why}.", path::shown(file, &self.root)));
     }
 
     /// The empty folders that the plan puts files in.
-    pub(super) fn empty_folders(&self) -> impl Iterator<Item = String> {
+    pub(super) fn empty_folders(&self) -> Vec<String> {
         let existing = self.changes.iter().filter_map(|change| change.path().ancestors().find(|dir| dir.exists()));
-        existing
-            .filter(|dir| dir.read_dir().is_ok_and(|mut entries| entries.next().is_none()))
-            .map(|dir| dir.display().to_string())
+        existing.filter(|dir| is_empty_folder(dir)).map(|dir| dir.display().to_string()).collect()
     }
+}
+
+fn is_empty_folder(path: &Path) -> bool {
+    path.read_dir().is_ok_and(|mut entries| entries.next().is_none())
 }

@@ -8,21 +8,21 @@ use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use walkdir::WalkDir;
 
 use super::formatting::{has_hash, substance_hash};
-use super::render::Needs;
-use super::{Plan, Site, legacy};
-use crate::config::MANIFEST;
-use crate::error::{Code, Result};
-use crate::harness::Harness;
+use super::needs::Needs;
+use super::site::Site;
+use crate::error::Result;
+use crate::harness::{Harness, InstalledFile};
 use crate::text::json;
 use crate::{env, fs, trust};
 
 const FORMAT: u8 = 1;
 
 /// `.agent-ops/manifest.json`: the shared part of an installation.
-#[derive(Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub(crate) struct Manifest {
     #[schemars(range(min = 1, max = 1))]
@@ -68,7 +68,7 @@ pub(super) struct AddedEntry {
 /// One person's part of an installation, kept in their home folder.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(super) struct Personal {
+pub(super) struct PersonalRecord {
     /// A path that exists for as long as the installation does.
     place: String,
     pub harnesses: Vec<String>,
@@ -83,40 +83,19 @@ pub(super) struct Personal {
 
 pub(super) struct Records {
     pub manifest: Manifest,
-    pub personal: Personal,
-    /// Whether the manifest was the npm tool's.
-    pub taken_over: bool,
-}
-
-impl Records {
-    pub(super) fn load(site: &Site) -> Result<Self> {
-        let path = site.dir.join(MANIFEST);
-        let (manifest, taken_over) = fs::read_text(&path, fs::MIB)?
-            .map(|text| Manifest::parse(&text))
-            .transpose()
-            .map_err(|fault| {
-                Code::ManifestInvalid.error(format!(
-                    "{}, {fault}. Restore it from git, or delete it and run `agent-ops init`.",
-                    path.display()
-                ))
-            })?
-            .unwrap_or_default();
-        let personal = Personal::read(&Personal::path(site)?).unwrap_or_default();
-        Ok(Self { manifest: Manifest { format: FORMAT, ..manifest }, personal, taken_over })
-    }
+    pub personal: PersonalRecord,
 }
 
 impl Manifest {
-    /// Also says whether it was the npm tool's.
-    fn parse(text: &str) -> std::result::Result<(Self, bool), String> {
-        let value = json::parse(text)?;
-        if let Some(old) = legacy::Manifest::recognise(&value).transpose()? {
-            let (files, personal_hooks) = (old.records(), old.personal_hooks());
-            return Ok((Self { harnesses: old.harness, personal_hooks, files, ..Self::default() }, true));
-        }
+    /// That of a site where nothing is installed.
+    pub(super) fn empty() -> Self {
+        Self { format: FORMAT, harnesses: Vec::new(), personal_hooks: false, config_hash: None, files: BTreeMap::new() }
+    }
+
+    pub(super) fn from_json(value: &Value) -> std::result::Result<Self, String> {
         let schema = schemars::schema_for!(Self).to_value();
-        jsonschema::validate(&schema, &value).map_err(|fault| format!("at `{}`: {fault}", fault.instance_path()))?;
-        Ok((json::typed(&value)?, false))
+        jsonschema::validate(&schema, value).map_err(|fault| format!("at `{}`: {fault}", fault.instance_path()))?;
+        json::typed(value)
     }
 
     pub(super) fn harnesses(&self) -> Vec<&'static Harness> {
@@ -134,7 +113,7 @@ impl Manifest {
     }
 }
 
-impl Personal {
+impl PersonalRecord {
     fn folder() -> Result<PathBuf> {
         Ok(env::user_dir()?.join("installs"))
     }
@@ -143,42 +122,65 @@ impl Personal {
         Ok(Self::folder()?.join(site.repo.as_ref().map_or("user.json".into(), trust::record_name)))
     }
 
+    /// One that is lost or damaged counts as empty: our entries are then adopted as they are found.
+    pub(super) fn load(site: &Site) -> Result<Self> {
+        Ok(Self::read(&Self::path(site)?).unwrap_or_default())
+    }
+
     fn read(path: &Path) -> Option<Self> {
         serde_json::from_slice(&fs::read(path, fs::MIB).ok()??).ok()
     }
 
     /// This person's other installations, where those still exist.
-    pub(super) fn others(site: &Site) -> Result<Vec<Self>> {
+    pub(super) fn of_other_installations(site: &Site) -> Result<Vec<Self>> {
         let own = Self::path(site)?;
         let files = WalkDir::new(Self::folder()?).min_depth(1).into_iter().flatten().filter(|file| file.path() != own);
         Ok(files.filter_map(|file| Self::read(file.path())).filter(|other| Path::new(&other.place).exists()).collect())
     }
 
-    pub(super) fn describe(&mut self, site: &Site, needs: Needs, plan: &Plan) -> Result<()> {
-        self.place = site.dir.join(MANIFEST).display().to_string();
-        self.harnesses.clone_from(&plan.harnesses);
+    pub(super) fn includes(&self, harness: &Harness) -> bool {
+        self.harnesses.iter().any(|id| id == harness.id)
+    }
+
+    /// Makes it describe the installation as it will be.
+    pub(super) fn update(
+        &mut self,
+        site: &Site,
+        harnesses: &[&'static Harness],
+        needs: Needs,
+        empty_folders: Vec<String>,
+    ) -> Result<()> {
+        self.place = site.manifest_path().display().to_string();
+        self.harnesses = harnesses.iter().map(|harness| harness.id.to_owned()).collect();
         self.needs = needs;
-        self.empty_folders.extend(plan.empty_folders());
+        self.empty_folders.extend(empty_folders);
         self.empty_folders.sort();
         self.empty_folders.dedup();
-        let with_files_there = plan
-            .harnesses
-            .iter()
-            .filter_map(|id| Harness::find(id))
-            .filter(|harness| site.repo.is_none() || harness.install.iter().any(|file| file.scope.is_none()));
-        self.homes = with_files_there
-            .map(|harness| Ok((harness.id.to_owned(), harness.home_dir()?.to_string_lossy().as_ref().into())))
-            .collect::<Result<_>>()?;
+        self.homes.clear();
+        for harness in harnesses {
+            let has_files_in_home = site.repo.is_none() || harness.install.iter().any(InstalledFile::serves_all_sites);
+            if has_files_in_home {
+                // JSON holds only UTF-8.
+                let home = harness.home_dir()?.to_string_lossy().into_owned();
+                self.homes.insert(harness.id.to_owned(), home.into());
+            }
+        }
         Ok(())
     }
 
     /// A note for each harness whose folder was elsewhere when we last wrote in it.
-    pub(super) fn moved_homes(&self) -> Result<Vec<String>> {
+    pub(super) fn notes_on_moved_homes(&self) -> Result<Vec<String>> {
         let mut notes = Vec::new();
-        for (harness, then) in self.homes.iter().filter_map(|(id, then)| Some((Harness::find(id)?, then))) {
-            if harness.home_dir()? != *then && then.exists() {
+        for (id, old_home) in &self.homes {
+            let Some(harness) = Harness::find(id) else { continue };
+            if harness.home_dir()? != *old_home && old_home.exists() {
                 let variable = harness.home.variables.first().map_or("HOME", |(name, _)| name);
-                notes.push(format!("Kept our files in {0}: the folder of {1} is elsewhere now. To remove them, uninstall with {variable}={0}.", then.display(), harness.name));
+                let old_home = old_home.display();
+                notes.push(format!(
+                    "Kept our files in {old_home}: the folder of {} is elsewhere now. \
+                     To remove them, uninstall with {variable}={old_home}.",
+                    harness.name
+                ));
             }
         }
         Ok(notes)

@@ -1,176 +1,229 @@
 //! Our entries in a harness's JSON settings, beside other people's.
+//!
+//! A hook is ours by its command. A string, such as a permission, is ours only if the record says that we added it.
+//! Everything else keeps its bytes, and taking our entries out gives back the file that was there before them.
 
 use serde_json::Value;
 
 use super::formatting::laid_out_like;
-use super::json_edit::Document;
+use super::json_edit::{Edited, JsonDocument};
 use super::records::{AddedEntry, FileRecord};
 use crate::harness::is_our_hook;
-use crate::text;
+use crate::text::{self, json};
 
 /// One element of one list in the file.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Entry {
+pub(super) struct SettingsEntry {
+    /// The keys that lead to the list.
     pub at: Vec<String>,
     pub value: Value,
 }
 
+/// What an installation may take out of a file.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Ownership {
+    HooksAndStrings,
+    /// The hooks in it belong to another installation.
+    StringsOnly,
+}
+
+impl SettingsEntry {
+    /// The handlers inside it, if it is a group of hooks.
+    fn handlers(&self) -> &[Value] {
+        self.value["hooks"].as_array().map(Vec::as_slice).unwrap_or_default()
+    }
+
+    /// Each value that could be a handler: some harnesses list those without a group.
+    fn self_and_handlers(&self) -> impl Iterator<Item = &Value> {
+        std::iter::once(&self.value).chain(self.handlers())
+    }
+
+    /// How the record would list it, if it is a string.
+    fn as_added(&self) -> Option<AddedEntry> {
+        Some(AddedEntry { at: self.at.clone(), value: self.value.as_str()?.to_owned() })
+    }
+}
+
 /// Every list element below `value`, without looking inside elements.
-pub(super) fn entries(value: &Value) -> Vec<Entry> {
+pub(super) fn entries(value: &Value) -> Vec<SettingsEntry> {
+    entries_at(&[], value)
+}
+
+fn entries_at(at: &[String], value: &Value) -> Vec<SettingsEntry> {
     match value {
-        Value::Array(items) => items.iter().map(|item| Entry { at: Vec::new(), value: item.clone() }).collect(),
+        Value::Array(items) => items.iter().map(|item| SettingsEntry { at: at.to_vec(), value: item.clone() }).collect(),
         Value::Object(fields) => {
-            let below = |(key, value): (&String, &Value)| {
-                let key = key.clone();
-                entries(value)
-                    .into_iter()
-                    .map(move |entry| Entry { at: [vec![key.clone()], entry.at].concat(), ..entry })
-            };
-            fields.iter().flat_map(below).collect()
+            fields.iter().flat_map(|(key, inner)| entries_at(&[at, std::slice::from_ref(key)].concat(), inner)).collect()
         }
         _ => Vec::new(),
     }
 }
 
-/// What we, or the npm tool, pre-authorise beside our own commands.
-fn is_companion(text: &str) -> bool {
-    text == "EnterWorktree" || text.contains("npx lint-staged")
-}
-
-/// The record for a file of which we have none. If it has entries of ours, that record was lost
-/// or the npm tool made them, and so they are adopted.
-fn first_record(before: Option<&str>, present: &[Entry]) -> FileRecord {
-    let strings = || {
-        present
-            .iter()
-            .filter_map(|entry| Some(AddedEntry { at: entry.at.clone(), value: entry.value.as_str()?.to_owned() }))
-    };
-    let names_us = |text: &str| {
-        ["Bash(agent-ops ", "Bash(agent-ops:", "agent-ops "].iter().any(|start| text.starts_with(start))
-            || text.ends_with("/.agent-ops/state")
-    };
-    // One rule about us may be the user's own; these two together are an installer's.
-    let installed = ["task", "verify"]
-        .iter()
-        .all(|command| strings().any(|entry| entry.value.starts_with(&format!("Bash(agent-ops {command}"))));
-    let ours = |entry: &AddedEntry| {
-        installed
-            && (names_us(&entry.value) || is_companion(&entry.value))
-            && (entry.value.contains("task waive")
-                || entry.at.last().is_some_and(|list| list != "deny" && list != "ask"))
-    };
-    let hooked = present.iter().any(|entry| {
-        is_our_hook(&entry.value)
-            || entry.value["hooks"].as_array().is_some_and(|handlers| handlers.iter().any(is_our_hook))
-    });
-    FileRecord {
-        existed: before.is_some() && !installed && !hooked,
-        blank: before.filter(|text| text::without_bom(text).trim().is_empty()).map(str::to_owned),
-        added: strings().filter(ours).collect(),
-        ..FileRecord::default()
-    }
-}
-
 /// Whether the user has edited one of our hook commands, which makes it theirs.
 pub(super) fn calls_us_otherwise(settings: &str) -> bool {
-    let groups = entries(&text::json::parse(settings).unwrap_or_default());
-    let mut handlers = groups
-        .iter()
-        .flat_map(|group| group.value["hooks"].as_array().map_or(std::slice::from_ref(&group.value), Vec::as_slice));
-    handlers.any(|handler| {
+    let present = entries(&json::parse(settings).unwrap_or_default());
+    present.iter().flat_map(SettingsEntry::self_and_handlers).any(|handler| {
         handler["command"].as_str().is_some_and(|command| command.contains("agent-ops hook ")) && !is_our_hook(handler)
     })
-}
-
-fn location(at: &[String]) -> Vec<&str> {
-    at.iter().map(String::as_str).collect()
 }
 
 /// The file with exactly `wanted` as our entries; `None` if nothing of the user's is left.
 pub(super) fn reconcile(
     before: Option<&str>,
-    wanted: &[Entry],
+    wanted: &[SettingsEntry],
+    ownership: Ownership,
     record: &mut Option<FileRecord>,
-) -> Result<Option<String>, String> {
-    reconcile_owning(before, wanted, record, is_our_hook)
-}
-
-/// As [`reconcile`], but every hook stays.
-pub(super) fn reconcile_strings(
-    before: Option<&str>,
-    wanted: &[Entry],
-    record: &mut Option<FileRecord>,
-) -> Result<Option<String>, String> {
-    reconcile_owning(before, wanted, record, |_| false)
-}
-
-fn reconcile_owning(
-    before: Option<&str>,
-    wanted: &[Entry],
-    record: &mut Option<FileRecord>,
-    is_our_hook: fn(&Value) -> bool,
-) -> Result<Option<String>, String> {
-    let mut document =
-        Document::parse(before.filter(|text| !text::without_bom(text).trim().is_empty()).unwrap_or("{}\n"))?;
+) -> Edited<Option<String>> {
+    let document = JsonDocument::parse(before.filter(|text| !is_white_space(text)).unwrap_or("{}\n"))?;
     let present = entries(&document.get(&[]).unwrap_or_default());
     let record = record.get_or_insert_with(|| first_record(before, &present));
-    let on_one_line = wanted.iter().flat_map(|entry| (0..entry.at.len()).map(|depth| entry.at[..depth].to_vec()));
-    let on_one_line: Vec<_> = on_one_line.filter(|at| document.is_one_line_object(&location(at))).collect();
-    let stale = |entry: &Entry, n: usize| !wanted.contains(entry) || present[..n].contains(entry);
-    // From the end, so that the indexes of what is still to go hold.
-    for (n, entry) in present.iter().enumerate().rev().filter(|(n, entry)| stale(entry, *n)) {
-        let index = present[..n].iter().filter(|earlier| earlier.at == entry.at).count().to_string();
-        let at = [location(&entry.at), vec![&index]].concat();
-        let handlers = entry.value["hooks"].as_array().map(Vec::as_slice).unwrap_or_default();
-        let ours = match entry.value.as_str() {
-            Some(_) if wanted.contains(entry) => false,
-            Some(text) => record.added.iter().any(|added| added.at == entry.at && added.value == text),
-            None => is_our_hook(&entry.value) || (!handlers.is_empty() && handlers.iter().all(is_our_hook)),
-        };
-        if ours {
-            document.remove(&at)?;
-            prune(&mut document, &entry.at, record)?;
-        } else {
-            // The user put a handler of their own into our group.
-            for (n, _) in handlers.iter().enumerate().rev().filter(|(_, handler)| is_our_hook(handler)) {
-                document.remove(&[&at[..], &["hooks", &n.to_string()]].concat())?;
-            }
-        }
-    }
-    record.added.retain(|added| wanted.iter().any(|entry| entry.at == added.at && entry.value == added.value));
+    let on_one_line = one_line_objects(&document, wanted);
 
-    for entry in wanted.iter().filter(|entry| !present.contains(entry)) {
-        let at = location(&entry.at);
-        let found_empty =
-            (1..=at.len()).filter(|&depth| document.is_blank(&at[..depth])).map(|depth| entry.at[..depth].to_vec());
-        record.found_empty.extend(found_empty);
-        document.push(&at, &entry.value)?;
-        record
-            .added
-            .extend(entry.value.as_str().map(|text| AddedEntry { at: entry.at.clone(), value: text.to_owned() }));
-    }
-    record.added.sort();
-    record.added.dedup();
+    let mut editor = SettingsEditor { document, record, ownership };
+    editor.remove_stale(&present, wanted)?;
+    editor.add_missing(&present, wanted)?;
+    let SettingsEditor { document, record, .. } = editor;
 
-    if wanted.is_empty() && document.is_blank(&[]) && (!record.existed || record.blank.is_some()) {
+    let had_no_settings = !record.existed || record.blank.is_some();
+    if wanted.is_empty() && document.is_blank(&[]) && had_no_settings {
+        // The user may have put a comment beside the empty object.
         let text = document.into_text();
         return Ok(if text.trim() == "{}" { record.blank.clone() } else { Some(text) });
     }
     let after = laid_out_like(before, document.into_text(), &record.found_on_one_line);
-    let laid_out = Document::parse(&after)?;
-    record.found_on_one_line.extend(on_one_line.into_iter().filter(|at| !laid_out.is_one_line_object(&location(at))));
-    record.found_on_one_line.sort();
-    record.found_on_one_line.dedup();
+    record_unfolded(record, on_one_line, &after)?;
     Ok(Some(after))
 }
 
-/// Removes the containers that are now empty, unless the user had them so.
-fn prune(document: &mut Document, at: &[String], record: &FileRecord) -> Result<(), String> {
-    for depth in (1..=at.len()).rev() {
-        if !document.is_blank(&location(&at[..depth])) || record.found_empty.iter().any(|found| found == &at[..depth]) {
-            break;
+struct SettingsEditor<'a> {
+    document: JsonDocument,
+    record: &'a mut FileRecord,
+    ownership: Ownership,
+}
+
+impl SettingsEditor<'_> {
+    /// Takes out what is ours, and either not wanted or there twice.
+    fn remove_stale(&mut self, present: &[SettingsEntry], wanted: &[SettingsEntry]) -> Edited {
+        // From the end, so that the indexes of what is still to go hold.
+        for (position, entry) in present.iter().enumerate().rev() {
+            let earlier = &present[..position];
+            // Of a string that is there twice, one is the user's.
+            let stays = wanted.contains(entry) && (entry.value.is_string() || !earlier.contains(entry));
+            if !stays {
+                let index = earlier.iter().filter(|other| other.at == entry.at).count();
+                self.remove_our_part(entry, index)?;
+            }
         }
-        document.remove(&location(&at[..depth]))?;
+        self.record.added.retain(|added| wanted.iter().any(|entry| entry.at == added.at && entry.value == added.value));
+        Ok(())
     }
+
+    /// `index` is the entry's place in its list.
+    fn remove_our_part(&mut self, entry: &SettingsEntry, index: usize) -> Edited {
+        let index = index.to_string();
+        let at = [json_path(&entry.at), vec![&index]].concat();
+        if self.owns_wholly(entry) {
+            self.document.remove(&at)?;
+            return self.remove_emptied_containers(&entry.at);
+        }
+        // The user may have put a handler of their own into our group.
+        for (index, handler) in entry.handlers().iter().enumerate().rev() {
+            if self.owns_hook(handler) {
+                self.document.remove(&[&at[..], &["hooks", &index.to_string()]].concat())?;
+            }
+        }
+        Ok(())
+    }
+
+    fn owns_wholly(&self, entry: &SettingsEntry) -> bool {
+        if let Some(string) = entry.as_added() {
+            return self.record.added.contains(&string);
+        }
+        let handlers = entry.handlers();
+        self.owns_hook(&entry.value) || (!handlers.is_empty() && handlers.iter().all(|handler| self.owns_hook(handler)))
+    }
+
+    fn owns_hook(&self, handler: &Value) -> bool {
+        self.ownership == Ownership::HooksAndStrings && is_our_hook(handler)
+    }
+
+    /// Those that the user had empty stay.
+    fn remove_emptied_containers(&mut self, list: &[String]) -> Edited {
+        for depth in (1..=list.len()).rev() {
+            let container = &list[..depth];
+            let was_empty = self.record.found_empty.iter().any(|found| found == container);
+            if was_empty || !self.document.is_blank(&json_path(container)) {
+                break;
+            }
+            self.document.remove(&json_path(container))?;
+        }
+        Ok(())
+    }
+
+    fn add_missing(&mut self, present: &[SettingsEntry], wanted: &[SettingsEntry]) -> Edited {
+        for entry in wanted.iter().filter(|entry| !present.contains(entry)) {
+            let at = json_path(&entry.at);
+            for depth in 1..=at.len() {
+                if self.document.is_blank(&at[..depth]) {
+                    self.record.found_empty.push(entry.at[..depth].to_vec());
+                }
+            }
+            self.document.push(&at, &entry.value)?;
+            self.record.added.extend(entry.as_added());
+        }
+        self.record.added.sort();
+        self.record.added.dedup();
+        Ok(())
+    }
+}
+
+/// The objects on the way to the wanted entries that stand on one line.
+fn one_line_objects(document: &JsonDocument, wanted: &[SettingsEntry]) -> Vec<Vec<String>> {
+    let on_the_way = wanted.iter().flat_map(|entry| (0..entry.at.len()).map(|depth| entry.at[..depth].to_vec()));
+    on_the_way.filter(|at| document.is_one_line_object(&json_path(at))).collect()
+}
+
+/// Notes which objects no longer fit on their one line, so that a removal can fold them again.
+fn record_unfolded(record: &mut FileRecord, were_on_one_line: Vec<Vec<String>>, after: &str) -> Edited {
+    let document = JsonDocument::parse(after)?;
+    let unfolded = were_on_one_line.into_iter().filter(|at| !document.is_one_line_object(&json_path(at)));
+    record.found_on_one_line.extend(unfolded);
+    record.found_on_one_line.sort();
+    record.found_on_one_line.dedup();
     Ok(())
+}
+
+/// The record for a file of which we have none. Entries that an installer evidently put there are adopted.
+fn first_record(before: Option<&str>, present: &[SettingsEntry]) -> FileRecord {
+    let strings: Vec<_> = present.iter().filter_map(SettingsEntry::as_added).collect();
+    // One rule about us may be the user's own; these two together are an installer's.
+    let has_our_rules = has_rule_for(&strings, "task") && has_rule_for(&strings, "verify");
+    let has_our_hooks = present.iter().flat_map(SettingsEntry::self_and_handlers).any(is_our_hook);
+    FileRecord {
+        existed: before.is_some() && !has_our_rules && !has_our_hooks,
+        blank: before.filter(|text| is_white_space(text)).map(str::to_owned),
+        added: strings.into_iter().filter(|string| has_our_rules && is_installers(string)).collect(),
+        ..FileRecord::default()
+    }
+}
+
+fn has_rule_for(strings: &[AddedEntry], command: &str) -> bool {
+    strings.iter().any(|string| string.value.starts_with(&format!("Bash(agent-ops {command}")))
+}
+
+fn is_installers(AddedEntry { at, value }: &AddedEntry) -> bool {
+    let names_us = ["Bash(agent-ops ", "Bash(agent-ops:", "agent-ops "].iter().any(|start| value.starts_with(start))
+        || value.ends_with("/.agent-ops/state");
+    let comes_with_ours = value == "EnterWorktree" || value.contains("npx lint-staged");
+    // The only command that an installer restricts is `task waive`.
+    let is_users_restriction = at.last().is_none_or(|list| list == "deny" || list == "ask") && !value.contains("task waive");
+    (names_us || comes_with_ours) && !is_users_restriction
+}
+
+fn is_white_space(text: &str) -> bool {
+    text::without_bom(text).trim().is_empty()
+}
+
+fn json_path(at: &[String]) -> Vec<&str> {
+    at.iter().map(String::as_str).collect()
 }

@@ -18,6 +18,14 @@ pub(crate) struct Site {
     pub dir: PathBuf,
 }
 
+/// One of a harness's files, placed in a site.
+pub(crate) struct HarnessFile {
+    pub(super) definition: &'static InstalledFile,
+    /// Its key in the records.
+    pub(super) name: String,
+    pub path: PathBuf,
+}
+
 impl Site {
     pub(crate) fn new(scope: Scope) -> Result<Self> {
         if scope == Scope::User {
@@ -43,7 +51,11 @@ impl Site {
     }
 
     pub(crate) fn is_installed(&self) -> bool {
-        self.dir.join(config::MANIFEST).exists()
+        self.manifest_path().exists()
+    }
+
+    pub(super) fn manifest_path(&self) -> PathBuf {
+        self.dir.join(config::MANIFEST)
     }
 
     pub(crate) fn scope(&self) -> Scope {
@@ -55,28 +67,36 @@ impl Site {
         self.repo.as_ref().map(Repo::root)
     }
 
-    /// The files of a harness that belong to this scope, each with its place.
-    pub(crate) fn files(&self, harness: &'static Harness) -> Result<Vec<(&'static InstalledFile, PathBuf)>> {
-        let home = harness.home_dir()?;
-        let own = harness.install.iter().filter(|file| file.scope.is_none_or(|scope| scope == self.scope()));
-        Ok(own
-            .map(|file| (file, if file.scope == Some(Scope::Project) { &self.root } else { &home }.join(&file.path)))
-            .collect())
+    /// The `.agent-ops` folder, in project scope.
+    pub(super) fn project_dir(&self) -> Option<&Path> {
+        self.repo.is_some().then_some(&self.dir)
     }
 
-    /// A linked worktree that the caller stands in, and what each harness misses there.
-    pub(crate) fn worktree_gaps(&self, harnesses: &[&'static Harness]) -> Vec<String> {
-        let Some(checkout) = self.repo.as_ref().map(|repo| &repo.checkout).filter(|&checkout| *checkout != self.root)
-        else {
-            return Vec::new();
-        };
-        let gap = |harness: &&Harness| {
-            let needed = harness.worktree_needs.as_ref().filter(|needed| !checkout.join(needed).exists())?;
-            Some(format!(
-                "Started in this linked worktree, {} runs no project hook, because it has no {needed} here.",
-                harness.name
-            ))
-        };
-        harnesses.iter().filter_map(gap).collect()
+    /// The checkout that the caller stands in, unless that is the main one.
+    pub(super) fn linked_worktree(&self) -> Option<&Path> {
+        self.repo.as_ref().map(|repo| repo.checkout.as_path()).filter(|checkout| *checkout != self.root)
+    }
+
+    /// The files of a harness that belong to this scope. The first holds its hooks.
+    pub(crate) fn files(&self, harness: &'static Harness) -> Result<Vec<HarnessFile>> {
+        let home = harness.home_dir()?;
+        let mut files = Vec::new();
+        for definition in &harness.install {
+            let relative = &definition.path;
+            files.push(match definition.scope {
+                Some(scope) if scope != self.scope() => continue,
+                Some(Scope::Project) => HarnessFile { definition, name: relative.clone(), path: self.root.join(relative) },
+                _ => HarnessFile { definition, name: format!("{}:{relative}", harness.id), path: home.join(relative) },
+            });
+        }
+        Ok(files)
+    }
+
+    /// A warning if the caller stands in a linked worktree that lacks what a harness needs to run our hooks.
+    pub(crate) fn linked_worktree_warning(&self, harness: &Harness) -> Option<String> {
+        let worktree = self.linked_worktree()?;
+        let needed = harness.worktree_needs.as_ref().filter(|needed| !worktree.join(needed).exists())?;
+        let name = &harness.name;
+        Some(format!("Started in this linked worktree, {name} runs no project hook, because it has no {needed} here."))
     }
 }

@@ -6,7 +6,9 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Change, Plan};
+use serde::Deserialize;
+
+use super::plan::{FileChange, InstallPlan, PRIVATE_MODE};
 use crate::env;
 use crate::error::{Code, Result, bail};
 use crate::fs::{self, Lock, Mode};
@@ -14,45 +16,63 @@ use crate::text::json;
 
 const MAX_JOURNAL_BYTES: u64 = 1024 * fs::MIB;
 
+/// Stored as a list of these two, in this order.
+#[derive(Deserialize)]
+struct InstallJournal {
+    changes: Vec<FileChange>,
+    kept_folders: Vec<PathBuf>,
+}
+
 fn journal_path() -> Result<PathBuf> {
     Ok(env::user_dir()?.join("install-journal.json"))
 }
 
 /// Locks the folder that holds ours, since uninstalling removes ours.
-fn take_turn() -> Result<Lock> {
+fn lock_installations() -> Result<Lock> {
     let dir = env::user_dir()?;
     let home = dir.parent().unwrap_or(&dir);
     fs::create_dirs(home, Mode::Private)?;
     Lock::acquire(home, || {})
 }
 
-pub(crate) fn apply(plan: &Plan) -> Result<()> {
+pub(crate) fn apply(plan: &InstallPlan) -> Result<()> {
     if plan.changes.is_empty() {
         return Ok(());
     }
-    let (_turn, journal) = (take_turn()?, journal_path()?);
+    let _lock = lock_installations()?;
+    let journal = journal_path()?;
     plan.changes.iter().try_for_each(require_unchanged)?;
-    let spared = |dir: &Path| dir == plan.root() || plan.kept_folders.iter().any(|kept| dir == Path::new(kept));
     fs::remove_unfinished(&env::user_dir()?);
     write_journal(&journal, plan)?;
-    let applied = plan
-        .changes
-        .iter()
-        .try_for_each(|change| require_unchanged(change).and_then(|()| put(change, change.after.as_deref())));
+    let applied = write_all(&plan.changes);
     if applied.is_err() {
         // If this fails too, the journal stays for the next command.
         undo(&plan.changes)?;
     }
-    fs::remove(&journal)?;
-    plan.changes
-        .iter()
-        .map(Change::path)
-        .chain([journal.as_path()])
-        .for_each(|file| remove_empty_folders(file, &spared));
+    let mut kept_folders: Vec<_> = plan.kept_folders.iter().map(PathBuf::from).collect();
+    kept_folders.push(plan.root().to_owned());
+    close_journal(&journal, &plan.changes, &kept_folders)?;
     applied.map_err(|error| error.code.error(format!("{} Every file is as it was.", error.message)))
 }
 
-fn write_journal(journal: &Path, plan: &Plan) -> Result<()> {
+fn write_all(changes: &[FileChange]) -> Result<()> {
+    for change in changes {
+        require_unchanged(change)?;
+        put(change, change.after.as_deref())?;
+    }
+    Ok(())
+}
+
+/// Removes the journal, and then the folders that the transaction has left empty.
+fn close_journal(journal: &Path, changes: &[FileChange], kept_folders: &[PathBuf]) -> Result<()> {
+    fs::remove(journal)?;
+    for file in changes.iter().map(FileChange::path).chain([journal]) {
+        remove_empty_folders_above(file, kept_folders);
+    }
+    Ok(())
+}
+
+fn write_journal(journal: &Path, plan: &InstallPlan) -> Result<()> {
     fs::write(journal, json::value(&(&plan.changes, &plan.kept_folders)).to_string().as_bytes(), Mode::Private)
 }
 
@@ -61,13 +81,13 @@ pub(crate) fn recover() -> Result<Option<String>> {
     let Some(journal) = journal_path().ok().filter(|journal| journal.exists() && fs::is_writable(journal)) else {
         return Ok(None);
     };
-    let _turn = take_turn()?;
+    let _lock = lock_installations()?;
     undo_journal(&journal)
 }
 
 fn undo_journal(journal: &Path) -> Result<Option<String>> {
     let Some(bytes) = fs::read(journal, MAX_JOURNAL_BYTES)? else { return Ok(None) };
-    let (changes, kept): (Vec<Change>, Vec<String>) = serde_json::from_slice(&bytes).map_err(|fault| {
+    let InstallJournal { changes, kept_folders } = serde_json::from_slice(&bytes).map_err(|fault| {
         Code::ManifestInvalid
             .error(format!("{} is damaged: {fault}. Delete it and run `agent-ops init`.", journal.display()))
     })?;
@@ -75,54 +95,61 @@ fn undo_journal(journal: &Path) -> Result<Option<String>> {
     for dir in changes.iter().filter_map(|change| change.path().parent()) {
         fs::remove_unfinished(dir);
     }
-    fs::remove(journal)?;
-    let spared = |dir: &Path| kept.iter().any(|kept| dir == Path::new(kept));
-    changes.iter().map(Change::path).chain([journal]).for_each(|file| remove_empty_folders(file, &spared));
-    let edited: Vec<_> = changes
-        .iter()
-        .filter(|change| !holds(change, change.before.as_deref()))
-        .map(|change| change.path().display().to_string())
-        .collect();
-    let left = format!(
-        " These were edited since, and may still hold our entries, which `agent-ops uninstall` removes: {}.",
-        edited.join(", ")
-    );
-    Ok(Some(format!(
-        "An installation was cut short earlier, and is now undone.{}",
-        if edited.is_empty() { "" } else { &left }
-    )))
+    close_journal(journal, &changes, &kept_folders)?;
+    Ok(Some(describe_recovery(&changes)))
 }
 
-fn holds(change: &Change, content: Option<&str>) -> bool {
+fn describe_recovery(changes: &[FileChange]) -> String {
+    let mut message = "An installation was cut short earlier, and is now undone.".to_owned();
+    let edited = changes.iter().filter(|change| !holds(change, change.before.as_deref()));
+    let names: Vec<_> = edited.map(|change| change.path().display().to_string()).collect();
+    if !names.is_empty() {
+        message += &format!(
+            " These were edited since, and may still hold our entries, which `agent-ops uninstall` removes: {}.",
+            names.join(", ")
+        );
+    }
+    message
+}
+
+fn holds(change: &FileChange, content: Option<&str>) -> bool {
     fs::read(change.path(), MAX_JOURNAL_BYTES).is_ok_and(|found| found.as_deref() == content.map(str::as_bytes))
 }
 
-fn require_unchanged(change: &Change) -> Result<()> {
+fn require_unchanged(change: &FileChange) -> Result<()> {
     if !holds(change, change.before.as_deref()) {
         bail!(PlanStale, "{} changed after the plan was made. Run the command again for a new plan.", change.name);
     }
     Ok(())
 }
 
-fn put(change: &Change, content: Option<&str>) -> Result<()> {
+fn put(change: &FileChange, content: Option<&str>) -> Result<()> {
     let mode = match change.mode {
         None => Mode::Shared,
-        Some(0o600) => Mode::Private,
+        Some(PRIVATE_MODE) => Mode::Private,
         Some(bits) => Mode::Exactly(bits),
     };
-    content.map_or_else(|| fs::remove(change.path()), |content| fs::write(change.path(), content.as_bytes(), mode))
+    match content {
+        Some(content) => fs::write(change.path(), content.as_bytes(), mode),
+        None => fs::remove(change.path()),
+    }
 }
 
 /// A file that holds neither side was edited by someone else since, and is left to them.
-fn undo(changes: &[Change]) -> Result<()> {
-    let written = changes.iter().rev().filter(|change| holds(change, change.after.as_deref()));
-    written.map(|change| put(change, change.before.as_deref())).fold(Ok(()), Result::and)
+/// One file that cannot be put back does not stop the others.
+fn undo(changes: &[FileChange]) -> Result<()> {
+    let mut result = Ok(());
+    for change in changes.iter().rev().filter(|change| holds(change, change.after.as_deref())) {
+        result = result.and(put(change, change.before.as_deref()));
+    }
+    result
 }
 
-fn remove_empty_folders(file: &Path, spared: &dyn Fn(&Path) -> bool) {
+fn remove_empty_folders_above(file: &Path, kept_folders: &[PathBuf]) {
     let home = env::home().ok();
     for dir in file.ancestors().skip(1).skip_while(|dir| !dir.exists()) {
-        if spared(dir) || Some(dir) == home.as_deref() || std::fs::remove_dir(dir).is_err() {
+        let is_kept = kept_folders.iter().any(|kept| kept == dir) || Some(dir) == home.as_deref();
+        if is_kept || std::fs::remove_dir(dir).is_err() {
             return;
         }
     }
@@ -138,8 +165,9 @@ mod tests {
             [("edited", Some("old"), Some("new")), ("deep/made", None, Some("new")), ("removed", Some("old"), None)];
         for steps in 0..=files.len() {
             let scratch = tempfile::tempdir().unwrap();
-            let (root, journal) = (scratch.path(), scratch.path().join("journal"));
-            let mut plan = Plan::new(root);
+            let root = scratch.path();
+            let journal = root.join("journal");
+            let mut plan = InstallPlan::new(root);
             for (name, before, after) in files {
                 if let Some(text) = before {
                     fs::write(&root.join(name), text.as_bytes(), Mode::Exactly(0o640)).unwrap();
@@ -147,7 +175,7 @@ mod tests {
                 plan.change(&root.join(name), before.map(Into::into), after.map(Into::into)).unwrap();
             }
             write_journal(&journal, &plan).unwrap();
-            plan.changes[..steps].iter().for_each(|change| put(change, change.after.as_deref()).unwrap());
+            write_all(&plan.changes[..steps]).unwrap();
 
             assert!(undo_journal(&journal).unwrap().unwrap().ends_with("undone."));
             assert!(plan.changes.iter().all(|change| holds(change, change.before.as_deref())));

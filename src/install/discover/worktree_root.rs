@@ -1,52 +1,69 @@
 //! Finds out whether worktrees must lie outside the repository for the project's tests to work.
 
-use std::path::Path;
+use std::fmt;
+use std::path::{Path, PathBuf};
 
-use super::Checkout;
+use super::top_folder::TopFolder;
 use crate::config::REPOSITORY_PLACEHOLDER;
 use crate::git::Git;
 use crate::verify::neighbours;
 use crate::{fs, worktree};
 
-/// Runners that look for tests in every folder below their own, hidden or not.
-const SEARCHING_RUNNERS: [&str; 3] = ["jest", "vitest", "node --test"];
-
 pub(in crate::install) struct OutsideRoot {
     /// The value of `worktree.root`. It holds neither a path of this machine nor the name of this clone.
     pub root: String,
-    /// Why worktrees inside the repository would not do.
-    pub reason: String,
+    pub reason: OutsideReason,
     /// Why it cannot be chosen now.
     pub obstacle: Option<&'static str>,
 }
 
-pub(super) fn needed(top: &Checkout<'_>) -> Option<OutsideRoot> {
-    let beside = neighbours::find(top.0, top.0).unwrap_or_default();
-    let reason = if let Some(neighbour) = beside.first() {
-        format!("the project needs {}", neighbour.display())
-    } else if let Some(runner) = searching_runner(top) {
-        format!("{runner} in the main checkout would run the worktrees' tests too")
-    } else if has_personal_go_workspace(top) {
-        "Go would use the main checkout's go.work in them".to_owned()
-    } else {
-        return None;
+/// Why worktrees inside the repository would not do.
+pub(in crate::install) enum OutsideReason {
+    /// A dependency lies beside the repository.
+    Neighbour(PathBuf),
+    SearchingRunner(&'static str),
+    PersonalGoWorkspace,
+    /// No setup gives a worktree packages of its own, and Node looks for them in every folder above it.
+    BorrowedPackages,
+}
+
+impl fmt::Display for OutsideReason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Neighbour(path) => write!(f, "the project needs {}", path.display()),
+            Self::SearchingRunner(runner) => write!(f, "{runner} in the main checkout would run the worktrees' tests too"),
+            Self::PersonalGoWorkspace => f.write_str("Go would use the main checkout's go.work in them"),
+            Self::BorrowedPackages => f.write_str(
+                "their tests would use the main checkout's node_modules while no `worktree.setup` installs their own",
+            ),
+        }
+    }
+}
+
+impl OutsideRoot {
+    /// Whether a setup that the user has written makes it needless.
+    pub(in crate::install) fn is_cured_by_setup(&self) -> bool {
+        matches!(self.reason, OutsideReason::BorrowedPackages)
+    }
+}
+
+/// `node_reason` is what `package.json` gives cause for.
+pub(super) fn needed(top: TopFolder<'_>, node_reason: Option<OutsideReason>) -> Option<OutsideRoot> {
+    let beside = neighbours::find(top.path, top.path).unwrap_or_default();
+    // The one reason that a setup cures comes last, so that it hides no other.
+    let reason = match (beside.first(), node_reason) {
+        (Some(neighbour), _) => OutsideReason::Neighbour(neighbour.clone()),
+        (None, Some(runner @ OutsideReason::SearchingRunner(_))) => runner,
+        _ if has_personal_go_workspace(top) => OutsideReason::PersonalGoWorkspace,
+        (None, other) => other?,
     };
     let folder = format!("../{REPOSITORY_PLACEHOLDER}{}", neighbours::FOLDER_SUFFIX);
     let root = neighbours::nested_in(Path::new(&folder), &beside).to_string_lossy().into_owned();
-    Some(OutsideRoot { root, reason, obstacle: obstacle(top.0) })
+    Some(OutsideRoot { root, reason, obstacle: obstacle(top.path) })
 }
 
-fn searching_runner(top: &Checkout<'_>) -> Option<&'static str> {
-    let package = crate::text::json::parse(&top.read("package.json")?).ok()?;
-    let scripts = package["scripts"].to_string();
-    SEARCHING_RUNNERS.into_iter().find(|runner| {
-        scripts.contains(runner)
-            || ["devDependencies", "dependencies"].iter().any(|list| !package[list][runner].is_null())
-    })
-}
-
-fn has_personal_go_workspace(top: &Checkout<'_>) -> bool {
-    top.has("go.work") && Git::at(top.0).is_ignored(Path::new("go.work")).unwrap_or(false)
+fn has_personal_go_workspace(top: TopFolder<'_>) -> bool {
+    top.has("go.work") && Git::at(top.path).is_ignored(Path::new("go.work")).unwrap_or(false)
 }
 
 fn obstacle(top: &Path) -> Option<&'static str> {

@@ -1,0 +1,93 @@
+//! Which commands an installation pre-authorises.
+
+use serde::{Deserialize, Serialize};
+
+use super::discover;
+use super::site::Site;
+use crate::config::Config;
+
+/// The features in use whose commands agents must be able to run.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+#[expect(clippy::struct_excessive_bools, reason = "each is an independent choice")]
+pub(super) struct Needs {
+    tasks: bool,
+    worktrees: bool,
+    pub lint_staged: bool,
+    runs: bool,
+}
+
+/// A command of ours that writes `.git` or reaches the network.
+#[derive(Clone, Copy)]
+pub(super) struct Unsandboxed {
+    pub command: &'static str,
+    /// The words that may follow it. With none, any may.
+    pub next: &'static [&'static str],
+}
+
+impl Unsandboxed {
+    const fn new(command: &'static str, next: &'static [&'static str]) -> Self {
+        Self { command, next }
+    }
+
+    /// Each way in which it may start, such as `worktree add`.
+    pub(super) fn spelled_out(self) -> Vec<String> {
+        if self.next.is_empty() {
+            return vec![self.command.to_owned()];
+        }
+        self.next.iter().map(|word| format!("{} {word}", self.command)).collect()
+    }
+}
+
+impl Needs {
+    pub(super) fn of(site: &Site, config: &Config) -> Self {
+        let tasks = config.teaches();
+        Self {
+            tasks,
+            worktrees: config.isolates(),
+            lint_staged: tasks && site.checkout().is_some_and(discover::uses_lint_staged),
+            runs: config.runs(),
+        }
+    }
+
+    pub(super) fn union(self, other: Self) -> Self {
+        Self {
+            tasks: self.tasks || other.tasks,
+            worktrees: self.worktrees || other.worktrees,
+            lint_staged: self.lint_staged || other.lint_staged,
+            runs: self.runs || other.runs,
+        }
+    }
+
+    /// The commands that run without a prompt. Never those that only a person may run.
+    pub(super) fn allowed(self) -> Vec<&'static str> {
+        let mut commands = Vec::new();
+        if self.tasks {
+            commands.extend(["task", "verify", "review", "batch", "doctor"]);
+        }
+        if self.worktrees {
+            commands.push("worktree");
+        }
+        if self.runs {
+            commands.push("run");
+        }
+        commands
+    }
+
+    pub(super) fn unsandboxed(self) -> Vec<Unsandboxed> {
+        let mut commands = Vec::new();
+        if self.tasks {
+            commands.push(Unsandboxed::new("review", &[]));
+            commands.push(Unsandboxed::new("batch", &[]));
+            commands.push(Unsandboxed::new("doctor", &["--check-auth"]));
+        }
+        if self.worktrees {
+            commands.push(Unsandboxed::new("task", &["create"]));
+            commands.push(Unsandboxed::new("worktree", &["add", "resume", "commit", "sync", "finish", "remove", "prune"]));
+        }
+        if self.runs {
+            commands.push(Unsandboxed::new("run", &[]));
+        }
+        commands
+    }
+}
