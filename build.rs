@@ -4,6 +4,7 @@
 //! JSON string beside the keys that say when it is needed, and a call decodes only those.
 #![expect(clippy::disallowed_methods, clippy::print_stdout, reason = "cargo speaks to a build script that way")]
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -11,51 +12,95 @@ use serde_json::Value;
 
 type Fallible<T> = Result<T, Box<dyn std::error::Error>>;
 
+/// A TOML file, as JSON.
+struct DataFile {
+    stem: String,
+    value: Value,
+}
+
+/// Something that a call must do for a rule to be worth decoding. `policy::rules::key` is the other half.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct RuleKey {
+    /// A program, a tag such as `@write`, or `*` for any call.
+    name: String,
+    /// A word that must follow the program, unless it is empty.
+    operand: String,
+}
+
 fn main() -> Fallible<()> {
-    let out = PathBuf::from(std::env::var("OUT_DIR")?);
-    let write = |name: &str, rows: Vec<String>| fs::write(out.join(name), format!("&[\n{}\n]", rows.join(",\n")));
+    write_harnesses(data_files("harnesses")?)?;
+    let packs = data_files("policies")?;
+    write_programs(&packs)?;
+    write_rules(&packs)?;
+    write_table("templates.rs", &texts("templates")?)?;
+    write_table("office_page.rs", &texts("src/office/page")?)
+}
 
-    let mut harnesses = documents("harnesses")?;
-    // The hook never starts a harness, so it need not decode how.
-    let headless = harnesses.iter_mut().map(|(id, harness)| {
-        let table = harness.as_object_mut().and_then(|harness| harness.remove("headless")).unwrap_or_default();
-        format!("({id:?}, {:?})", table.to_string())
-    });
-    write("headless.rs", headless.collect())?;
-    write(
-        "harnesses.rs",
-        harnesses.iter().map(|(id, harness)| format!("({id:?}, {:?})", harness.to_string())).collect(),
-    )?;
+/// Writes a slice expression, for `include!`.
+fn write_table(name: &str, rows: &[String]) -> Fallible<()> {
+    let file = PathBuf::from(std::env::var("OUT_DIR")?).join(name);
+    Ok(fs::write(file, format!("&[\n{}\n]", rows.join(",\n")))?)
+}
 
-    let (mut programs, mut writers, mut rules, mut examples) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-    for (pack, document) in documents("policies")? {
-        for program in list(&document["program"]) {
-            let mut unnamed = program.clone();
-            unnamed["names"] = Value::Array(Vec::new());
-            for name in list(&program["names"]).into_iter().filter_map(Value::as_str) {
-                let (first, subcommand) = name.split_once(' ').unwrap_or((name, ""));
-                let rows = if pack == "writers" { &mut writers } else { &mut programs };
-                rows.push(format!("({first:?}, {subcommand:?}, {:?})", unnamed.to_string()));
-            }
-        }
-        for mut rule in list(&document["rule"]).into_iter().cloned() {
-            let own_examples = rule.as_object_mut().and_then(|rule| rule.remove("examples")).unwrap_or_default();
-            let (id, keys) = (rule["id"].as_str().ok_or("a rule has no id")?, keys(&rule));
-            rules.push(format!(
-                "Packed {{ id: {id:?}, pack: {pack:?}, keys: &{keys:?}, json: {:?} }}",
-                rule.to_string()
-            ));
-            examples.push(format!("({id:?}, {:?})", own_examples.to_string()));
+fn write_harnesses(files: Vec<DataFile>) -> Fallible<()> {
+    let mut harnesses = Vec::new();
+    let mut headless = Vec::new();
+    for DataFile { stem: id, mut value } in files {
+        // The hook never starts a harness, so it need not decode how.
+        headless.push(json_row(&id, &take_field(&mut value, "headless")));
+        harnesses.push(json_row(&id, &value));
+    }
+    write_table("headless.rs", &headless)?;
+    write_table("harnesses.rs", &harnesses)
+}
+
+fn write_programs(packs: &[DataFile]) -> Fallible<()> {
+    let mut programs = Vec::new();
+    let mut writers = Vec::new();
+    for pack in packs {
+        let rows = if pack.stem == "writers" { &mut writers } else { &mut programs };
+        rows.extend(list(&pack.value["program"]).into_iter().flat_map(program_rows));
+    }
+    write_table("programs.rs", &programs)?;
+    write_table("writers.rs", &writers)
+}
+
+/// One for each of its names.
+fn program_rows(program: &Value) -> Vec<String> {
+    let mut unnamed = program.clone();
+    unnamed["names"] = Value::Array(Vec::new());
+    let json = unnamed.to_string();
+    let mut rows = Vec::new();
+    for name in strings(&program["names"]) {
+        let (first, subcommand) = name.split_once(' ').unwrap_or((name, ""));
+        rows.push(format!("({first:?}, {subcommand:?}, {json:?})"));
+    }
+    rows
+}
+
+fn write_rules(packs: &[DataFile]) -> Fallible<()> {
+    let mut rules = Vec::new();
+    let mut examples = Vec::new();
+    for DataFile { stem: pack, value } in packs {
+        for mut rule in list(&value["rule"]).into_iter().cloned() {
+            let own_examples = take_field(&mut rule, "examples");
+            let id = rule["id"].as_str().ok_or("a rule has no id")?;
+            let keys: Vec<_> = rule_keys(&rule).into_iter().map(|key| (key.name, key.operand)).collect();
+            let json = rule.to_string();
+            rules.push(format!("Packed {{ id: {id:?}, pack: {pack:?}, keys: &{keys:?}, json: {json:?} }}"));
+            examples.push(json_row(id, &own_examples));
         }
     }
-    write("programs.rs", programs)?;
-    write("writers.rs", writers)?;
-    write("rules.rs", rules)?;
-    write("examples.rs", examples)?;
+    write_table("rules.rs", &rules)?;
+    write_table("examples.rs", &examples)
+}
 
-    write("templates.rs", texts("templates")?)?;
-    write("office_page.rs", texts("src/office/page")?)?;
-    Ok(())
+fn json_row(id: &str, value: &Value) -> String {
+    format!("({id:?}, {:?})", value.to_string())
+}
+
+fn take_field(object: &mut Value, field: &str) -> Value {
+    object.as_object_mut().and_then(|fields| fields.remove(field)).unwrap_or_default()
 }
 
 /// A row for each file below a folder, with its name and its text.
@@ -81,16 +126,17 @@ fn files(folder: impl AsRef<Path>) -> Fallible<Vec<PathBuf>> {
     Ok(found)
 }
 
-/// Each TOML file in a folder, by its stem.
-fn documents(folder: &str) -> Fallible<Vec<(String, Value)>> {
-    let read = |path: PathBuf| -> Fallible<_> {
-        let document = toml_edit::de::from_str(&fs::read_to_string(&path)?)
-            .map_err(|error| format!("{}: {error}", path.display()))?;
-        Ok((path.file_stem().unwrap_or_default().to_string_lossy().into_owned(), document))
-    };
-    files(folder)?.into_iter().filter(|path| path.extension().is_some_and(|kind| kind == "toml")).map(read).collect()
+fn data_files(folder: &str) -> Fallible<Vec<DataFile>> {
+    let mut found = Vec::new();
+    for path in files(folder)?.into_iter().filter(|path| path.extension().is_some_and(|kind| kind == "toml")) {
+        let text = fs::read_to_string(&path)?;
+        let value = toml_edit::de::from_str(&text).map_err(|error| format!("{}: {error}", path.display()))?;
+        found.push(DataFile { stem: path.file_stem().unwrap_or_default().to_string_lossy().into_owned(), value });
+    }
+    Ok(found)
 }
 
+/// A field that holds a list may also be absent, or hold one item.
 fn list(value: &Value) -> Vec<&Value> {
     match value {
         Value::Array(items) => items.iter().collect(),
@@ -99,29 +145,34 @@ fn list(value: &Value) -> Vec<&Value> {
     }
 }
 
-/// Each program that a command such as `"docker|podman volume rm"` names, with each word that may follow it.
-fn command_keys(command: &str) -> Vec<(String, String)> {
-    let mut words = command.split(' ');
-    let (programs, next) =
-        (words.next().unwrap_or_default(), words.find(|word| !word.contains('*')).unwrap_or_default());
-    programs.split('|').flat_map(|program| next.split('|').map(move |word| (program.into(), word.into()))).collect()
+fn strings(value: &Value) -> impl Iterator<Item = &str> {
+    list(value).into_iter().filter_map(Value::as_str)
 }
 
-/// What a call must do for a rule to be worth decoding: a key, and an operand unless that is empty.
-/// `policy::rules::key` is the other half.
-fn keys(rule: &Value) -> Vec<(String, String)> {
-    let mut keys = Vec::new();
-    for matcher in list(&rule["match"]) {
-        let texts = |field: &str| list(&matcher[field]).into_iter().filter_map(Value::as_str);
-        let present = ["statement", "credential"].into_iter().filter(|field| !matcher[*field].is_null());
-        let tags = texts("access")
-            .chain(texts("behaviour"))
-            .chain(present)
-            .map(|tag| (format!("@{}", tag.replace("replace", "write")), String::new()));
-        let own: Vec<_> = texts("command").flat_map(command_keys).chain(tags).collect();
-        keys.extend(if own.is_empty() { vec![("*".into(), String::new())] } else { own });
+fn rule_keys(rule: &Value) -> BTreeSet<RuleKey> {
+    list(&rule["match"]).into_iter().flat_map(matcher_keys).collect()
+}
+
+fn matcher_keys(matcher: &Value) -> Vec<RuleKey> {
+    let mut keys: Vec<_> = strings(&matcher["command"]).flat_map(command_keys).collect();
+    let present = ["statement", "credential"].into_iter().filter(|field| !matcher[*field].is_null());
+    for tag in strings(&matcher["access"]).chain(strings(&matcher["behaviour"])).chain(present) {
+        keys.push(RuleKey { name: format!("@{}", tag.replace("replace", "write")), operand: String::new() });
     }
-    keys.sort();
-    keys.dedup();
+    if keys.is_empty() {
+        keys.push(RuleKey { name: "*".into(), operand: String::new() });
+    }
+    keys
+}
+
+/// Each program that a command such as `"docker|podman volume rm"` names, with each word that may follow it.
+fn command_keys(command: &str) -> Vec<RuleKey> {
+    let mut words = command.split(' ');
+    let programs = words.next().unwrap_or_default();
+    let operands = words.find(|word| !word.contains('*')).unwrap_or_default();
+    let mut keys = Vec::new();
+    for program in programs.split('|') {
+        keys.extend(operands.split('|').map(|operand| RuleKey { name: program.into(), operand: operand.into() }));
+    }
     keys
 }

@@ -33,16 +33,28 @@ fn has_config(dir: &Path) -> Result<bool> {
     Ok(false)
 }
 
+/// Where a repository's config may lie, strongest first. The main checkout's rules, so that a branch cannot loosen what
+/// judges it.
+fn config_dirs(repo: &Repo) -> Vec<PathBuf> {
+    let mut dirs = vec![repo.root().join(FOLDER)];
+    dirs.extend(project::beside_bare(repo));
+    if repo.is_linked() {
+        dirs.push(repo.checkout.join(FOLDER));
+    }
+    dirs
+}
+
+/// A home folder under git is no project, and the config in it is the user's.
+fn is_user_dir(dir: &Path) -> bool {
+    env::user_dir().is_ok_and(|own| path::real(&own) == dir)
+}
+
 impl Installation {
     /// The nearest project's at or above `start`. A nested repository without one belongs to the one around it.
     pub(crate) fn of_project(start: &Path) -> Result<Option<Self>> {
         for repo in path::real(start).ancestors().filter_map(|dir| Repo::at(dir).or_else(|| Repo::that_forgot(dir))) {
-            // The main checkout's config rules, so that a branch cannot loosen what judges it.
-            let tops = [Some(repo.root()), repo.is_linked().then_some(repo.checkout.as_path())];
-            let [main, own] = tops.map(|top| top.map(|top| top.join(FOLDER)));
-            for dir in [main, project::beside_bare(&repo), own].into_iter().flatten() {
-                // A home folder under git is no project, and the config in it is the user's.
-                if has_config(&dir)? && !env::user_dir().is_ok_and(|own| path::real(&own) == dir) {
+            for dir in config_dirs(&repo) {
+                if has_config(&dir)? && !is_user_dir(&dir) {
                     let config = Config::load(Some(&dir))?;
                     return Ok(Some(Self { scope: Scope::Project, dir, repo: Some(repo), config }));
                 }
@@ -70,7 +82,10 @@ impl Installation {
     }
 
     pub(crate) fn find(start: &Path) -> Result<Option<Self>> {
-        Self::of_project(start)?.map_or_else(|| Self::of_user(start), |found| Ok(Some(found)))
+        match Self::of_project(start)? {
+            Some(found) => Ok(Some(found)),
+            None => Self::of_user(start),
+        }
     }
 
     /// The one that a command runs in.
@@ -103,15 +118,16 @@ impl Installation {
 
     /// Where logs go. A user's installation leaves nothing in the repositories that it only guards.
     pub(crate) fn log_dir(&self) -> PathBuf {
-        self.repo
-            .as_ref()
-            .filter(|_| self.scope == Scope::Project)
-            .map_or_else(|| self.dir.join("state"), project::state_dir)
+        match &self.repo {
+            Some(repo) if self.scope == Scope::Project => project::state_dir(repo),
+            _ => self.dir.join("state"),
+        }
     }
 
     pub(crate) fn create_log_dir(&self) -> Result<PathBuf> {
         let dir = self.log_dir();
-        fs::create_ignored_dir(&dir, Mode::Private).map(|()| dir)
+        fs::create_ignored_dir(&dir, Mode::Private)?;
+        Ok(dir)
     }
 
     fn call_marker(&self, harness: &Harness) -> PathBuf {

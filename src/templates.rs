@@ -24,13 +24,15 @@ pub(crate) fn render(name: &str, context: &Value) -> Result<String> {
 
 /// Fills in `source`. An error calls it `name`.
 pub(crate) fn fill(name: &str, source: &str, context: &Value) -> Result<String> {
-    let render = || {
-        let mut templates = minijinja::Environment::new();
-        templates.set_syntax(
-            SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).keep_trailing_newline(true).build()?,
-        );
-        templates.set_undefined_behavior(minijinja::UndefinedBehavior::Strict);
-        templates.render_str(source, Serde(context))
-    };
-    render().map_err(|fault| broken(name, fault))
+    let filled = environment().and_then(|environment| environment.render_str(source, Serde(context)));
+    filled.map_err(|fault| broken(name, fault))
+}
+
+/// A line that holds only a tag leaves nothing behind, and an unknown variable is an error.
+fn environment() -> std::result::Result<minijinja::Environment<'static>, minijinja::Error> {
+    let syntax = SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).keep_trailing_newline(true).build()?;
+    let mut environment = minijinja::Environment::new();
+    environment.set_syntax(syntax);
+    environment.set_undefined_behavior(minijinja::UndefinedBehavior::Strict);
+    Ok(environment)
 }

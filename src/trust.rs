@@ -9,7 +9,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::config::Config;
+use crate::config::{Config, Verifier};
 use crate::env;
 use crate::error::{Code, Result};
 use crate::fs::{self, Mode};
@@ -44,7 +44,7 @@ pub(crate) fn path(repo: &Repo) -> Result<PathBuf> {
 /// Covers what decides which code runs, so that a new timeout does not ask for trust again.
 fn commands_hash(config: &Config) -> String {
     let verifiers: Vec<_> =
-        config.verification.commands.iter().map(|v| (&v.command, &v.args, &v.cwd, v.shell)).collect();
+        config.verification.commands.iter().map(|each| (&each.command, &each.args, &each.cwd, each.shell)).collect();
     let setup: Vec<_> = config.worktree.setup.iter().map(|step| (&step.command, &step.args)).collect();
     let variables: Vec<_> = config.verification.commands.iter().map(|verifier| &verifier.env).collect();
     // Without variables, the hash is the one that stored grants hold.
@@ -58,15 +58,21 @@ fn commands_hash(config: &Config) -> String {
 
 /// The commands that trust covers, as a person should read them before granting it.
 pub(crate) fn commands(config: &Config) -> Vec<String> {
-    let verifiers = config.verification.commands.iter().map(|verifier| {
-        let place = if verifier.cwd == "." { String::new() } else { format!(" (in {})", verifier.cwd) };
-        let variables: Vec<_> =
-            verifier.env.iter().map(|(name, value)| format!("{name}={} ", text::quote(value))).collect();
-        format!("verifier {}: {}{}{place}", verifier.id, variables.concat(), verifier.command_line())
-    });
-    verifiers
-        .chain(config.worktree.setup.iter().map(|step| format!("worktree setup: {}", step.command_line())))
-        .collect()
+    let verifiers = config.verification.commands.iter().map(describe);
+    let setup = config.worktree.setup.iter().map(|step| format!("worktree setup: {}", step.command_line()));
+    verifiers.chain(setup).collect()
+}
+
+fn describe(verifier: &Verifier) -> String {
+    let mut line = format!("verifier {}: ", verifier.id);
+    for (name, value) in &verifier.env {
+        line += &format!("{name}={} ", text::quote(value));
+    }
+    line += &verifier.command_line();
+    if verifier.cwd != "." {
+        line += &format!(" (in {})", verifier.cwd);
+    }
+    line
 }
 
 /// The content of the file at [`path`] that grants trust.

@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 
 use super::output::Report;
 use super::terminal;
-use crate::config::{Layers, Origin};
-use crate::doctor::{self, Check, Status};
+use crate::config::{Config, Layers, Origin};
+use crate::doctor::{self, Check, Health, ReviewerTest};
 use crate::error::{Code, Result};
 use crate::installation::Installation;
 use crate::outcome::Success;
@@ -27,67 +27,74 @@ pub(super) enum ConfigCommand {
 
 impl Doctor {
     pub(super) fn run(self) -> Report {
-        let checks = doctor::examine(self.check_auth);
-        let describe = |Check { id, status, message, fix }: &Check| {
-            let fix = fix.as_ref().map(|fix| format!("\n      Fix: {fix}")).unwrap_or_default();
-            format!("{:<4}  {id}: {message}{fix}\n", format!("{status:?}").to_uppercase())
-        };
-        let (data, text) = (json!({"checks": checks}), checks.iter().map(describe).collect::<String>());
-        match checks.iter().filter(|check| check.status == Status::Fail).count() {
-            0 => Report::new(Success::DoctorPassed, data, text),
-            failed => Report::failed(
-                Code::DoctorFailed.error(format!("{failed} of {} checks failed; each names its fix.", checks.len())),
-                data,
-                text,
-            ),
+        let checks = doctor::examine(if self.check_auth { ReviewerTest::Answers } else { ReviewerTest::IsInstalled });
+        let data = json!({"checks": checks});
+        let text: String = checks.iter().map(describe).collect();
+        let failed = checks.iter().filter(|check| check.status == Health::Fail).count();
+        if failed == 0 {
+            return Report::new(Success::DoctorPassed, data, text);
         }
+        let error =
+            Code::DoctorFailed.error(format!("{failed} of {} checks failed; each names its fix.", checks.len()));
+        Report::failed(error, data, text)
     }
+}
+
+fn describe(Check { id, status, message, fix }: &Check) -> String {
+    let fix = fix.as_ref().map(|fix| format!("\n      Fix: {fix}")).unwrap_or_default();
+    format!("{}  {id}: {message}{fix}\n", text::json::word(status))
 }
 
 impl ConfigCommand {
     pub(super) fn run(self) -> Result<Report> {
         let Self::Explain = self;
         let layers = Layers::read(Installation::current()?.project_dir())?;
-        let (config, own) = (layers.merged()?, layers.own_choices()?);
+        let config = layers.merged()?;
+        let joined = keys_joined_with_users(&config, &layers.own_choices()?);
         let effective = text::json::value(&config);
-        let (mut rows, mut values) = (Vec::new(), Vec::new());
-        for (keys, value) in leaves(&effective) {
+
+        let mut rows = Vec::new();
+        let mut values = Vec::new();
+        for Leaf { keys, mut value } in leaves(&[], &effective) {
+            let key = keys.join(".");
             let decided = layers.origin(&keys);
-            let joined = match keys[..] {
-                ["profiles"] => config.profiles.len() > own.profiles.len(),
-                ["securityExceptions"] => {
-                    config.security_exceptions.iter().any(|exception| exception.origin == Origin::User)
-                }
-                _ => false,
-            };
             let layer = match decided.map(|(origin, _)| origin) {
-                Some(Origin::Project) if joined => "user and project",
+                Some(Origin::Project) if joined.contains(&key.as_str()) => "user and project",
                 Some(Origin::Project) => "project",
                 Some(Origin::Local) => "local",
                 Some(_) => "user",
                 None => "default",
             };
-            let mut value = value.clone();
+            let file = decided.map(|(_, layer)| layer.path.to_string_lossy());
             secrets::redact_json(&mut value);
-            rows.push([keys.join("."), layer.to_owned(), secrets::redact(&value.to_string()).into_owned()]);
-            values.push(json!({"key": keys.join("."), "value": value, "layer": layer, "file": decided.map(|(_, layer)| layer.path.to_string_lossy())}));
+            values.push(json!({"key": key, "value": value, "layer": layer, "file": file}));
+            rows.push([key, layer.to_owned(), secrets::redact(&value.to_string()).into_owned()]);
         }
         let files: Vec<_> = layers.present().map(|(_, layer)| layer.path.display().to_string()).collect();
-        Ok(Report::new(
-            Success::ConfigExplained,
-            json!({"values": values}),
-            terminal::table(&rows) + &terminal::section("Layers, weakest first:", &files),
-        ))
+        let text = terminal::table(&rows) + &terminal::section("Layers, weakest first:", &files);
+        Ok(Report::new(Success::ConfigExplained, json!({"values": values}), text))
     }
 }
 
-/// Every value that is no object, with the keys that lead to it.
-fn leaves(value: &Value) -> Vec<(Vec<&str>, &Value)> {
-    let Value::Object(fields) = value else { return vec![(Vec::new(), value)] };
-    fields
-        .iter()
-        .flat_map(|(key, inner)| {
-            leaves(inner).into_iter().map(|(keys, leaf)| ([vec![key.as_str()], keys].concat(), leaf))
-        })
-        .collect()
+/// The lists to which the user's layer has added something.
+fn keys_joined_with_users(merged: &Config, own_choices: &Config) -> Vec<&'static str> {
+    let mut keys = Vec::new();
+    if merged.profiles.len() > own_choices.profiles.len() {
+        keys.push("profiles");
+    }
+    if merged.security_exceptions.iter().any(|exception| exception.origin == Origin::User) {
+        keys.push("securityExceptions");
+    }
+    keys
+}
+
+/// A value that is no object, with the keys that lead to it.
+struct Leaf<'a> {
+    keys: Vec<&'a str>,
+    value: Value,
+}
+
+fn leaves<'a>(keys: &[&'a str], value: &'a Value) -> Vec<Leaf<'a>> {
+    let Value::Object(fields) = value else { return vec![Leaf { keys: keys.to_vec(), value: value.clone() }] };
+    fields.iter().flat_map(|(key, inner)| leaves(&[keys, &[key.as_str()]].concat(), inner)).collect()
 }

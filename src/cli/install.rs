@@ -9,7 +9,7 @@ use crate::config::{Profile, Scope, WorktreeMode};
 use crate::error::{Result, bail};
 use crate::git::Repo;
 use crate::harness::Harness;
-use crate::install::{self, Change, Choices, Plan, Site};
+use crate::install::{self, Choices, FileChange, InstallPlan, Site};
 use crate::outcome::Success;
 use crate::text::secrets;
 use crate::{config, env, upkeep};
@@ -85,76 +85,114 @@ pub(super) struct Uninstall {
     consent: Consent,
 }
 
-impl Install {
-    fn choices(&self) -> Result<Choices> {
-        let named: Vec<_> =
-            self.review_target.iter().filter(|name| !name.eq_ignore_ascii_case("none")).cloned().collect();
-        Ok(Choices {
-            harnesses: harnesses(&self.harness)?,
-            profiles: self.profile.clone(),
-            worktree: self.worktree,
-            completion_gate: self.completion_gate.map(|state| state == Toggle::On),
-            office: self.office.map(|state| state == Toggle::On),
-            reviewers: (!self.review_target.is_empty()).then(|| harnesses(&named)).transpose()?,
-            personal_hooks: self.hook_target.map(|target| target == HookTarget::Personal),
-            ..Choices::default()
-        })
-    }
+/// How a command reports its plan.
+struct PlanWording {
+    planned: Success,
+    applied: Success,
+    /// What it says when the plan has changed something.
+    done: String,
+}
 
+impl Install {
     pub(super) fn init(self, common: &Common) -> Result<Report> {
-        let (mut choices, mut scope) = (self.choices()?, self.scope.unwrap_or(Scope::Project));
-        // Someone who names the harnesses and the profiles knows the flags, and wants the defaults for the rest.
-        let undecided = (self.harness.is_empty() || self.profile.is_empty())
-            && !Site::new(scope).is_ok_and(|site| site.is_installed());
-        if undecided && !self.consent.yes && !common.json && terminal::can_ask() {
+        let mut choices = self.choices()?;
+        let mut scope = self.scope.unwrap_or(Scope::Project);
+        if self.is_undecided(scope) && !self.consent.yes && !common.json && terminal::can_ask() {
             scope = wizard::ask(self.scope, &mut choices)?;
         }
-        self.carry_out(&Site::new(scope)?, &choices, common, [Success::InitPlanned, Success::InitApplied])
+        let plan = self.plan(&Site::new(scope)?, &choices)?;
+        let wording =
+            PlanWording { planned: Success::InitPlanned, applied: Success::InitApplied, done: installed_for(&plan) };
+        carry_out(&plan, &self.consent, common, &wording)
     }
 
     pub(super) fn update(self, common: &Common) -> Result<Report> {
         let Some(site) = existing(self.scope)?.filter(Site::is_installed) else {
             bail!(NotInstalled, "Nothing is installed here, so there is nothing to update. Run `agent-ops init`.");
         };
-        self.carry_out(
-            &site,
-            &Choices { replaces_harnesses: true, ..self.choices()? },
-            common,
-            [Success::UpdatePlanned, Success::UpdateApplied],
-        )
+        let plan = self.plan(&site, &Choices { replaces_harnesses: true, ..self.choices()? })?;
+        let wording = PlanWording {
+            planned: Success::UpdatePlanned,
+            applied: Success::UpdateApplied,
+            done: installed_for(&plan),
+        };
+        carry_out(&plan, &self.consent, common, &wording)
     }
 
-    fn carry_out(&self, site: &Site, choices: &Choices, common: &Common, codes: [Success; 2]) -> Result<Report> {
-        let mut plan = install::install(site, choices)?;
+    /// Someone who names the harnesses and the profiles knows the flags, and wants the defaults for the rest.
+    fn is_undecided(&self, scope: Scope) -> bool {
+        let knows_the_flags = !self.harness.is_empty() && !self.profile.is_empty();
+        !knows_the_flags && !Site::new(scope).is_ok_and(|site| site.is_installed())
+    }
+
+    fn choices(&self) -> Result<Choices> {
+        Ok(Choices {
+            harnesses: harnesses(&self.harness)?,
+            profiles: self.profile.clone(),
+            worktree: self.worktree,
+            completion_gate: self.completion_gate.map(|state| state == Toggle::On),
+            office: self.office.map(|state| state == Toggle::On),
+            reviewers: self.reviewers()?,
+            personal_hooks: self.hook_target.map(|target| target == HookTarget::Personal),
+            ..Choices::default()
+        })
+    }
+
+    /// Without the flag nothing is chosen, while `none` chooses an empty list.
+    fn reviewers(&self) -> Result<Option<Vec<&'static Harness>>> {
+        if self.review_target.is_empty() {
+            return Ok(None);
+        }
+        let mut names = self.review_target.clone();
+        names.retain(|name| !name.eq_ignore_ascii_case("none"));
+        harnesses(&names).map(Some)
+    }
+
+    fn plan(&self, site: &Site, choices: &Choices) -> Result<InstallPlan> {
+        let mut plan = install::plan_install(site, choices)?;
         if let Some(other) = self.target_version.as_ref().filter(|version| version.trim_start_matches('v') != VERSION) {
             plan.notes.push(format!(
                 "--target-version is {other}, but this binary is {VERSION} and installs only its own files."
             ));
         }
-        carry_out(&plan, &self.consent, common, codes, &format!("Installed for {}.", plan.harnesses.join(", ")))
+        Ok(plan)
     }
+}
+
+fn installed_for(plan: &InstallPlan) -> String {
+    format!("Installed for {}.", plan.harnesses.join(", "))
 }
 
 impl Uninstall {
     pub(super) fn run(self, common: &Common) -> Result<Report> {
-        // With no manifest, entries of ours may still be left in the project's files.
-        let site = existing(self.scope)?.map_or_else(|| Site::new(Scope::Project), Ok)?;
-        let plan = install::uninstall(&site, &harnesses(&self.harness)?)?;
+        let site = match existing(self.scope)? {
+            Some(site) => site,
+            // With no manifest, entries of ours may still be left in the project's files.
+            None => Site::new(Scope::Project)?,
+        };
+        let plan = install::plan_uninstall(&site, &harnesses(&self.harness)?)?;
         let done = format!("Uninstalled from {}.", site.root.display());
-        let report =
-            carry_out(&plan, &self.consent, common, [Success::UninstallPlanned, Success::UninstallApplied], &done)?;
+        let wording = PlanWording { planned: Success::UninstallPlanned, applied: Success::UninstallApplied, done };
+        let report = carry_out(&plan, &self.consent, common, &wording)?;
         if !self.consent.dry_run && !site.is_installed() {
-            // A user's installation keeps a state in each repository that it gates, and only this one is known.
-            let repo = site.repo.or_else(|| Repo::discover(&env::current_dir().ok()?));
-            let is_still_used = |repo: &Repo| repo.root().join(env::FOLDER).join(config::MANIFEST).exists();
-            repo.filter(|repo| !is_still_used(repo)).map_or(Ok(()), |repo| upkeep::remove_caches(&repo))?;
+            remove_caches(site)?;
         }
         Ok(report)
     }
 }
 
+/// A user's installation keeps a state in each repository that it gates, and only the current one is known.
+fn remove_caches(site: Site) -> Result<()> {
+    let Some(repo) = site.repo.or_else(|| Repo::discover(&env::current_dir().ok()?)) else { return Ok(()) };
+    let has_own_installation = repo.root().join(env::FOLDER).join(config::MANIFEST).exists();
+    if has_own_installation { Ok(()) } else { upkeep::remove_caches(&repo) }
+}
+
 fn existing(scope: Option<Scope>) -> Result<Option<Site>> {
-    scope.map_or_else(Site::installed, |scope| Site::new(scope).map(Some))
+    match scope {
+        Some(scope) => Site::new(scope).map(Some),
+        None => Site::installed(),
+    }
 }
 
 fn harnesses(names: &[String]) -> Result<Vec<&'static Harness>> {
@@ -174,13 +212,7 @@ fn harnesses(names: &[String]) -> Result<Vec<&'static Harness>> {
     Ok(chosen)
 }
 
-fn carry_out(
-    plan: &Plan,
-    consent: &Consent,
-    common: &Common,
-    [planned, applied]: [Success; 2],
-    done: &str,
-) -> Result<Report> {
+fn carry_out(plan: &InstallPlan, consent: &Consent, common: &Common, wording: &PlanWording) -> Result<Report> {
     let asks = !consent.yes && !consent.dry_run && !plan.changes.is_empty();
     if !common.json && common.output.is_none() {
         terminal::show_plan(&describe(plan));
@@ -188,46 +220,46 @@ fn carry_out(
         terminal::narrate(&describe(plan));
     }
     if consent.dry_run {
-        return Ok(Report::new(planned, data(plan), "\nThis was a dry run; nothing was written."));
+        return Ok(Report::new(wording.planned, data(plan), "\nThis was a dry run; nothing was written."));
     }
     if asks && let Err(error) = terminal::confirm("\nApply this plan?") {
         return Ok(Report::failed(error, data(plan), ""));
     }
     install::apply(plan)?;
-    let done = if plan.changes.is_empty() { "Nothing to change." } else { done };
-    Ok(Report::new(
-        applied,
-        data(plan),
-        format!("\n{done}\n{}", terminal::section("What is left for you to do:", &plan.next_steps)),
-    ))
+    let done = if plan.changes.is_empty() { "Nothing to change." } else { &wording.done };
+    let next_steps = terminal::section("What is left for you to do:", &plan.next_steps);
+    Ok(Report::new(wording.applied, data(plan), format!("\n{done}\n{next_steps}")))
 }
 
 /// The lines around ours are the user's, and may hold secrets.
-fn diff(change: &Change) -> Option<String> {
+fn diff(change: &FileChange) -> Option<String> {
     change.summary.is_none().then(|| secrets::redact(&change.diff()).into_owned())
 }
 
-fn describe(plan: &Plan) -> String {
-    let diffs: String = plan.changes.iter().filter_map(diff).collect();
-    let summary = |change: &Change| {
-        Some(format!("{} {}: {}", change.action(), change.name, change.summary.as_ref()?.replace('\n', "\n  ")))
-    };
-    let others: Vec<_> = plan.changes.iter().filter_map(summary).collect();
-    let sections = [
-        ("Also:", &others),
-        ("Applying this trusts the repository's commands:", &plan.commands),
-        ("Note:", &plan.notes),
-    ];
-    sections.into_iter().fold(diffs, |text, (heading, items)| text + &terminal::section(heading, items))
+fn summary(change: &FileChange) -> Option<String> {
+    let indented = change.summary.as_ref()?.replace('\n', "\n  ");
+    Some(format!("{} {}: {indented}", change.action(), change.name))
 }
 
-fn data(plan: &Plan) -> Value {
-    let change = |change: &Change| json!({"path": change.name, "action": change.action(), "diff": diff(change), "summary": change.summary});
+fn describe(plan: &InstallPlan) -> String {
+    let mut text: String = plan.changes.iter().filter_map(diff).collect();
+    let summaries: Vec<_> = plan.changes.iter().filter_map(summary).collect();
+    text += &terminal::section("Also:", &summaries);
+    text += &terminal::section("Applying this trusts the repository's commands:", &plan.commands);
+    text += &terminal::section("Note:", &plan.notes);
+    text
+}
+
+fn data(plan: &InstallPlan) -> Value {
     json!({
         "harnesses": plan.harnesses,
-        "changes": plan.changes.iter().map(change).collect::<Vec<_>>(),
+        "changes": plan.changes.iter().map(change_data).collect::<Vec<_>>(),
         "commands": plan.commands,
         "notes": plan.notes,
         "nextSteps": plan.next_steps,
     })
+}
+
+fn change_data(change: &FileChange) -> Value {
+    json!({"path": change.name, "action": change.action(), "diff": diff(change), "summary": change.summary})
 }

@@ -28,9 +28,8 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Args, FromArgMatches, Parser, Subcommand};
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 
-pub(crate) use self::manual::definition;
 use self::output::{Report, Sink};
 use crate::error::{Code, Result};
 use crate::installation::Installation;
@@ -194,11 +193,16 @@ fn dispatch(command: Command, common: &Common) -> Result<Report> {
         Command::Log(show) => show.run(common),
         Command::AllowOnce(allow) => allow.run(),
         Command::AllowStop => task::allow_stop(common),
-        Command::Completions(completions) => Ok(completions.run()),
-        Command::Man => Ok(manual::man()),
+        Command::Completions(completions) => Ok(completions.run(definition())),
+        Command::Man => Ok(manual::man(&definition())),
         Command::Assay(_) => Err(Code::Internal.error("`assay` prints for itself. Please report this.")),
         Command::Hook { .. } => {
             Err(Code::Usage.error("`hook` takes no options before it. Run `agent-ops hook HARNESS EVENT`."))
         }
     }
+}
+
+/// The command line, with its examples.
+pub(crate) fn definition() -> clap::Command {
+    manual::with_examples(Cli::command(), "agent-ops")
 }

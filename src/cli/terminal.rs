@@ -22,10 +22,26 @@ pub(super) fn answer(message: &str) {
 
 /// JSON has escapes of its own for what must not go out raw.
 pub(super) fn answer_json(json: &str) {
-    let escape = |c: char| if text::is_unprintable(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() };
+    let json = json.trim_end_matches('\n');
+    // The first test is much the faster, and settles nearly every answer.
     let is_plain = (json.is_ascii() && !json.contains('\x7f')) || !json.contains(text::is_unprintable);
-    let escaped = (!is_plain).then(|| json.chars().map(escape).collect::<String>());
-    let _ = writeln!(io::stdout(), "{}", escaped.as_deref().unwrap_or(json).trim_end_matches('\n'));
+    let _ = if is_plain {
+        writeln!(io::stdout(), "{json}")
+    } else {
+        writeln!(io::stdout(), "{}", escape_unprintable(json))
+    };
+}
+
+fn escape_unprintable(json: &str) -> String {
+    let mut escaped = String::new();
+    for letter in json.chars() {
+        if text::is_unprintable(letter) {
+            escaped += &format!("\\u{:04x}", u32::from(letter));
+        } else {
+            escaped.push(letter);
+        }
+    }
+    escaped
 }
 
 pub(super) fn narrate(message: &str) {
@@ -82,14 +98,15 @@ pub(super) fn confirm(question: &str) -> Result<()> {
 
 /// Left-aligned columns.
 pub(super) fn table<const N: usize>(rows: &[[String; N]]) -> String {
-    let width = |column: usize| rows.iter().map(|row| row[column].width()).max().unwrap_or(0);
-    let widths: [usize; N] = std::array::from_fn(width);
-    let line = |row: &[String; N]| {
-        let cells: Vec<_> =
-            row.iter().zip(widths).map(|(cell, width)| format!("{cell}{}", " ".repeat(width - cell.width()))).collect();
-        format!("{}\n", cells.join("  ").trim_end())
-    };
-    rows.iter().map(line).collect()
+    let widths: [usize; N] =
+        std::array::from_fn(|column| rows.iter().map(|row| row[column].width()).max().unwrap_or(0));
+    rows.iter().map(|row| table_line(row, &widths)).collect()
+}
+
+fn table_line(row: &[String], widths: &[usize]) -> String {
+    let cells: Vec<_> =
+        row.iter().zip(widths).map(|(cell, width)| format!("{cell}{}", " ".repeat(width - cell.width()))).collect();
+    format!("{}\n", cells.join("  ").trim_end())
 }
 
 /// A heading with an item on each line, or nothing.

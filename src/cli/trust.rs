@@ -12,7 +12,7 @@ use crate::project::Project;
 use crate::trust::{self, Trust};
 
 #[derive(Args)]
-pub(super) struct Options {
+pub(super) struct TrustOptions {
     /// Trust always belongs to one repository
     #[arg(long, value_parser = ["project"], ignore_case = true)]
     scope: Option<String>,
@@ -24,11 +24,11 @@ pub(super) struct Options {
 #[derive(Subcommand)]
 pub(super) enum Command {
     /// Show the commands, and whether they are trusted
-    Status(Options),
+    Status(TrustOptions),
     /// Trust the commands as they are now (for people)
-    Grant(Options),
+    Grant(TrustOptions),
     /// Stop trusting them
-    Revoke(Options),
+    Revoke(TrustOptions),
 }
 
 impl Command {
@@ -38,14 +38,18 @@ impl Command {
         let listing = terminal::section("The repository's commands:", &commands);
         let code = match self {
             Self::Status(_) => Success::TrustStatus,
-            Self::Revoke(_) => trust::revoke(repo).map(|()| Success::TrustRevoked)?,
+            Self::Revoke(_) => {
+                trust::revoke(repo)?;
+                Success::TrustRevoked
+            }
             Self::Grant(options) => {
                 crate::session::require_person()?;
                 if !options.yes {
                     terminal::narrate(&listing);
                     terminal::confirm("Let agents run these, outside their sandbox too?")?;
                 }
-                trust::grant(repo, config).map(|()| Success::TrustGranted)?
+                trust::grant(repo, config)?;
+                Success::TrustGranted
             }
         };
         let status = trust::status(repo, config)?;

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use cliclack::{confirm, intro, log, multiselect, outro, select, spinner};
+use cliclack::{MultiSelect, confirm, intro, log, multiselect, outro, select, spinner};
 
 use crate::config::{Profile, Scope, WorktreeMode};
 use crate::error::{Code, Error, Result};
@@ -15,35 +15,42 @@ fn cancelled(_: io::Error) -> Error {
 }
 
 pub(super) fn ask(scope: Option<Scope>, choices: &mut Choices) -> Result<Scope> {
-    intro("agent-ops")
-        .and_then(|()| log::remark("Arrows move, Space selects, Enter goes on, and Esc cancels."))
-        .map_err(cancelled)?;
-    let scope = scope.map_or_else(ask_scope, Ok).map_err(cancelled)?;
+    let scope = ask_essentials(scope, choices).map_err(cancelled)?;
+    if choices.reviewers.is_none() {
+        choices.reviewers = Some(ask_reviewers()?);
+    }
+    ask_extras(choices).map_err(cancelled)?;
+    Ok(scope)
+}
+
+fn ask_essentials(scope: Option<Scope>, choices: &mut Choices) -> io::Result<Scope> {
+    intro("agent-ops")?;
+    log::remark("Arrows move, Space selects, Enter goes on, and Esc cancels.")?;
+    let scope = scope.map_or_else(ask_scope, Ok)?;
     if choices.harnesses.is_empty() {
-        choices.harnesses = ask_harnesses("Which harnesses?", &Harness::present(), true).map_err(cancelled)?;
+        let present = Harness::present().iter().map(|harness| harness.id).collect();
+        choices.harnesses =
+            harnesses(harness_menu("Which harnesses?").initial_values(present).required(true).interact()?);
     }
     if choices.profiles.is_empty() {
-        choices.profiles = ask_profiles(scope).map_err(cancelled)?;
+        choices.profiles = ask_profiles(scope)?;
     }
-    let yes_or_no = |answer: Option<bool>, question: &str, default: bool| {
-        answer.map_or_else(|| confirm(question).initial_value(default).interact(), Ok).map_err(cancelled)
-    };
-    choices.completion_gate =
-        Some(yes_or_no(choices.completion_gate, "Send an agent back when it stops with unproven changes?", true)?);
-    if choices.reviewers.is_none() {
-        let chosen = ask_harnesses("Which reviewers, if any? Each is asked one trivial question now.", &[], false)
-            .map_err(cancelled)?;
-        choices.reviewers = Some(answering(chosen)?);
+    if choices.completion_gate.is_none() {
+        let question = "Send an agent back when it stops with unproven changes?";
+        choices.completion_gate = Some(confirm(question).initial_value(true).interact()?);
     }
-    let isolates = yes_or_no(
-        choices.worktree.map(|mode| mode == WorktreeMode::Auto),
-        "Give each session its own worktree? (recommended)",
-        true,
-    )?;
-    choices.worktree = Some(if isolates { WorktreeMode::Auto } else { WorktreeMode::Off });
-    choices.office = Some(yes_or_no(choices.office, "Turn on Office, the live view?", false)?);
-    outro("Here is the plan.").map_err(cancelled)?;
     Ok(scope)
+}
+
+fn ask_extras(choices: &mut Choices) -> io::Result<()> {
+    if choices.worktree.is_none() {
+        let isolates = confirm("Give each session its own worktree? (recommended)").initial_value(true).interact()?;
+        choices.worktree = Some(if isolates { WorktreeMode::Auto } else { WorktreeMode::Off });
+    }
+    if choices.office.is_none() {
+        choices.office = Some(confirm("Turn on Office, the live view?").initial_value(false).interact()?);
+    }
+    outro("Here is the plan.")
 }
 
 fn ask_scope() -> io::Result<Scope> {
@@ -54,54 +61,54 @@ fn ask_scope() -> io::Result<Scope> {
         .interact()
 }
 
-fn ask_harnesses(
-    question: &str,
-    preselected: &[&'static Harness],
-    required: bool,
-) -> io::Result<Vec<&'static Harness>> {
+/// Its answer is a list of ids.
+fn harness_menu(question: &str) -> MultiSelect<&'static str> {
     let present = Harness::present();
-    let items: Vec<_> = Harness::all()
-        .into_iter()
-        .map(|harness| (harness.id, &harness.name, if present.contains(&harness) { "found" } else { "" }))
-        .collect();
-    let ids = multiselect(question)
-        .items(&items)
-        .initial_values(preselected.iter().map(|harness| harness.id).collect())
-        .required(required)
-        .interact()?;
-    Ok(ids.into_iter().filter_map(Harness::find).collect())
+    let mut menu = multiselect(question);
+    for harness in Harness::all() {
+        menu = menu.item(harness.id, &harness.name, if present.contains(&harness) { "found" } else { "" });
+    }
+    menu
+}
+
+fn harnesses(ids: Vec<&str>) -> Vec<&'static Harness> {
+    ids.into_iter().filter_map(Harness::find).collect()
 }
 
 fn ask_profiles(scope: Scope) -> io::Result<Vec<Profile>> {
-    let mut items = vec![
-        (Profile::Core, "core", "the rule text, tasks and verification"),
-        (Profile::Guardrails, "guardrails", "refuse destructive tool calls"),
-        (Profile::Advisory, "advisory", "a summary at session start"),
-    ];
+    let mut menu = multiselect("Which profiles?")
+        .item(Profile::Core, "core: the rule text, tasks and verification", "")
+        .item(Profile::Guardrails, "guardrails: refuse destructive tool calls", "")
+        .item(Profile::Advisory, "advisory: a summary at session start", "");
     if scope == Scope::Project {
-        items.push((Profile::Loop, "loop", "guardrails, and the goal handed back to long sessions"));
-        items.push((Profile::Run, "run", "loop, and large changes go to an unattended run"));
+        menu = menu.item(Profile::Loop, "loop: guardrails, and the goal handed back to long sessions", "");
+        menu = menu.item(Profile::Run, "run: loop, and large changes go to an unattended run", "");
     }
-    let items: Vec<_> =
-        items.into_iter().map(|(profile, name, purpose)| (profile, format!("{name}: {purpose}"), "")).collect();
-    multiselect("Which profiles?").items(&items).initial_values(vec![Profile::Core, Profile::Guardrails]).interact()
+    menu.initial_values(vec![Profile::Core, Profile::Guardrails]).interact()
 }
 
-/// The reviewers that answer, and those that the user keeps although they do not.
-fn answering(chosen: Vec<&'static Harness>) -> Result<Vec<&'static Harness>> {
+/// The chosen reviewers that answer, and those that the user keeps although they do not.
+fn ask_reviewers() -> Result<Vec<&'static Harness>> {
+    let question = "Which reviewers, if any? Each is asked one trivial question now.";
+    let chosen = harness_menu(question).required(false).interact().map_err(cancelled)?;
     let mut kept = Vec::new();
-    for harness in chosen {
+    for harness in harnesses(chosen) {
         let progress = spinner();
         progress.start(format!("Asking {}", harness.name));
         let complaint = harness.probe()?;
         progress.stop(format!("{} {}", harness.name, if complaint.is_none() { "answers" } else { "did not answer" }));
-        let keep = |complaint: String| {
-            log::warning(crate::text::printable(&complaint))
-                .and_then(|()| confirm("Keep it as a reviewer anyway?").interact())
+        let keeps = match complaint {
+            Some(complaint) => ask_to_keep(&complaint).map_err(cancelled)?,
+            None => true,
         };
-        if complaint.map_or(Ok(true), keep).map_err(cancelled)? {
+        if keeps {
             kept.push(harness);
         }
     }
     Ok(kept)
+}
+
+fn ask_to_keep(complaint: &str) -> io::Result<bool> {
+    log::warning(crate::text::printable(complaint))?;
+    confirm("Keep it as a reviewer anyway?").interact()
 }

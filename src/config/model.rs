@@ -7,10 +7,11 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::model::VerifierId;
-
 use crate::fs::path;
+use crate::model::VerifierId;
 use crate::{env, text};
+
+pub(crate) const SCHEMA_VERSION: u8 = 3;
 
 /// The configuration of agent-ops.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -265,7 +266,7 @@ pub(crate) enum Role {
 pub(crate) struct Worktrees {
     /// Run `agent-ops update` after a change.
     pub mode: WorktreeMode,
-    /// Run in each new worktree, in order.
+    /// Run in each new worktree, in order. A step runs again when what it reads has changed.
     pub setup: Vec<SetupCommand>,
     /// The folder for worktrees: relative to the main checkout, absolute, or below `~/`. The default is `.worktrees`.
     /// `{repo}` stands for the name of the main checkout's folder.

@@ -1,21 +1,20 @@
 //! Whether each harness will run our hooks, and whether it ever has.
 
+use std::path::Path;
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::Checks;
-use crate::config::{Config, Layers, Scope};
+use super::checks::Checks;
+use crate::config::{Layers, Scope};
 use crate::error::Result;
 use crate::fs;
+use crate::harness::hooks::{Hook, hooks};
 use crate::harness::{CANARY_SESSION, Harness};
-use crate::install::{self, Hook, Site};
+use crate::install::{self, Site};
 use crate::installation::Installation;
-use crate::model::Outage;
 use crate::outcome::Success;
 use crate::process::Process;
-use crate::review;
-use crate::schedule::Halt;
 use crate::text::{self, BOM};
 
 pub(super) fn examine(
@@ -24,106 +23,158 @@ pub(super) fn examine(
     site: &Site,
     harness: &'static Harness,
 ) -> Result<()> {
-    let (name, id) = (&harness.name, |check: &str| format!("{}-{check}", harness.id));
-    let hooks = install::hooks(harness, &Layers::read(installation.project_dir())?.shared()?);
+    let hooks = hooks(harness, &Layers::read(installation.project_dir())?.shared()?);
     if hooks.is_empty() {
         return Ok(());
     }
-    let files = site.files(harness)?;
-    for (_, file) in files.iter().filter(|(_, file)| {
-        fs::read(file, 16 * fs::MIB).ok().flatten().is_some_and(|bytes| bytes.starts_with(BOM.as_bytes()))
-    }) {
-        let fix = "If the harness ignores the file, save it as UTF-8 without a BOM.";
-        checks.warn(&id("encoding"), format!("{} starts with a byte-order mark (BOM).", file.display()), fix);
-    }
-    for off in harness.switched_off(site.checkout())? {
-        checks.fail(
-            &id("switch"),
-            format!("`{}` in {} switches our hooks off.", off.setting, off.file.display()),
-            "Remove that setting.",
-        );
-    }
-    let trust_fix =
-        harness.trust.as_ref().map_or_else(|| format!("Start {name} here once."), |trust| trust.fix.clone());
-    let unapproved = harness.unapproved_events(&files[0].1)?.join(", ");
-    if !unapproved.is_empty() {
-        let fault = format!("{name} skips our hooks for {unapproved}: they are not approved as they now stand.");
-        checks.warn(&id("trust"), fault, &trust_fix);
-    } else if !harness.trusts(site.checkout(), &files[0].1)? {
-        checks.warn(&id("trust"), format!("{name} has no record that you trust these hooks."), &trust_fix);
-    }
-    for gap in site.worktree_gaps(&[harness]) {
-        checks.warn(&id("worktree"), gap, "Commit the installed files, and merge them into this worktree's branch.");
-    }
-    if site.scope() == Scope::Project
-        && install::installed_harnesses(&Site::new(Scope::User)?).is_ok_and(|own| own.contains(&harness))
-    {
-        let fix = format!(
-            "Run `agent-ops uninstall --scope user --harness {}`, or uninstall it from the project.",
-            harness.id
-        );
-        checks.warn(
-            &id("doubled"),
-            format!("{name} has our hooks in both project and user scope, and may run them twice."),
-            fix,
-        );
+    let mut examination = HarnessChecks { checks, site, harness };
+    examination.encoding()?;
+    examination.switches()?;
+    examination.trust()?;
+    examination.linked_worktree();
+    examination.doubled()?;
+    examination.test_calls(&hooks)?;
+    examination.real_calls(installation);
+    Ok(())
+}
+
+struct HarnessChecks<'a> {
+    checks: &'a mut Checks,
+    site: &'a Site,
+    harness: &'static Harness,
+}
+
+impl HarnessChecks<'_> {
+    fn id(&self, check: &str) -> String {
+        format!("{}-{check}", self.harness.id)
     }
 
-    let faults = hooks.iter().filter_map(|hook| canary(site, harness, hook).transpose()).collect::<Result<Vec<_>>>()?;
-    match faults.first() {
-        None => checks
-            .pass(&id("hooks"), format!("Each of the {} hook commands for {name} answers a test call.", hooks.len())),
-        Some(fault) => checks.fail(
-            &id("hooks"),
-            fault,
-            "Mend the failures above. Put this release of agent-ops on PATH, and unset AGENT_OPS_DISABLE.",
-        ),
+    fn how_to_trust(&self) -> String {
+        match &self.harness.trust {
+            Some(trust) => trust.fix.clone(),
+            None => format!("Start {} here once.", self.harness.name),
+        }
     }
-    match installation.last_call(harness).and_then(|time| jiff::Timestamp::try_from(time).ok()) {
-        Some(time) => checks.pass(&id("calls"), format!("{name} last called at {time:.0}.")),
-        None => checks.warn(&id("calls"), format!("The hooks for {name} were never seen running."), trust_fix),
+
+    fn encoding(&mut self) -> Result<()> {
+        for file in self.site.files(self.harness)?.iter().filter(|file| starts_with_bom(&file.path)) {
+            let fault = format!("{} starts with a byte-order mark (BOM).", file.path.display());
+            let fix = "If the harness ignores the file, save it as UTF-8 without a BOM.";
+            self.checks.warn(&self.id("encoding"), fault, fix);
+        }
+        Ok(())
     }
-    Ok(())
+
+    fn switches(&mut self) -> Result<()> {
+        for off in self.harness.switched_off(self.site.checkout())? {
+            let fault = format!("`{}` in {} switches our hooks off.", off.setting, off.file.display());
+            self.checks.fail(&self.id("switch"), fault, "Remove that setting.");
+        }
+        Ok(())
+    }
+
+    fn trust(&mut self) -> Result<()> {
+        let hook_file = &self.site.files(self.harness)?[0].path;
+        if self.harness.trusts(self.site.checkout(), hook_file)? {
+            return Ok(());
+        }
+        let name = &self.harness.name;
+        let unapproved = self.harness.unapproved_events(hook_file)?.join(", ");
+        let fault = if unapproved.is_empty() {
+            format!("{name} has no record that you trust these hooks.")
+        } else {
+            format!("{name} skips our hooks for {unapproved}: they are not approved as they now stand.")
+        };
+        self.checks.warn(&self.id("trust"), fault, self.how_to_trust());
+        Ok(())
+    }
+
+    fn linked_worktree(&mut self) {
+        if let Some(fault) = self.site.linked_worktree_warning(self.harness) {
+            let fix = "Commit the installed files, and merge them into this worktree's branch.";
+            self.checks.warn(&self.id("worktree"), fault, fix);
+        }
+    }
+
+    fn doubled(&mut self) -> Result<()> {
+        if self.site.scope() == Scope::User {
+            return Ok(());
+        }
+        let in_user_scope = install::installed_harnesses(&Site::new(Scope::User)?).unwrap_or_default();
+        if in_user_scope.contains(&self.harness) {
+            let Harness { id, name, .. } = self.harness;
+            let fault = format!("{name} has our hooks in both project and user scope, and may run them twice.");
+            let fix =
+                format!("Run `agent-ops uninstall --scope user --harness {id}`, or uninstall it from the project.");
+            self.checks.warn(&self.id("doubled"), fault, fix);
+        }
+        Ok(())
+    }
+
+    fn test_calls(&mut self, hooks: &[Hook]) -> Result<()> {
+        for hook in hooks {
+            if let Some(fault) = canary(self.site, self.harness, hook)? {
+                let fix =
+                    "Mend the failures above. Put this release of agent-ops on PATH, and unset AGENT_OPS_DISABLE.";
+                self.checks.fail(&self.id("hooks"), fault, fix);
+                return Ok(());
+            }
+        }
+        let message =
+            format!("Each of the {} hook commands for {} answers a test call.", hooks.len(), self.harness.name);
+        self.checks.pass(&self.id("hooks"), message);
+        Ok(())
+    }
+
+    fn real_calls(&mut self, installation: &Installation) {
+        let id = self.id("calls");
+        let name = &self.harness.name;
+        match installation.last_call(self.harness).and_then(|time| jiff::Timestamp::try_from(time).ok()) {
+            Some(time) => self.checks.pass(&id, format!("{name} last called at {time:.0}.")),
+            None => {
+                self.checks.warn(&id, format!("The hooks for {name} were never seen running."), self.how_to_trust())
+            }
+        }
+    }
+}
+
+fn starts_with_bom(file: &Path) -> bool {
+    fs::read(file, 16 * fs::MIB).ok().flatten().is_some_and(|bytes| bytes.starts_with(BOM.as_bytes()))
 }
 
 /// Runs a hook command on a test payload, and returns its fault. The command is the one that we
 /// would install: a settings file that came with a clone could hold anything.
 fn canary(site: &Site, harness: &Harness, hook: &Hook) -> Result<Option<String>> {
+    let payload = test_payload(site, harness, hook).to_string();
+    let finished = Process::new("/bin/sh", &site.root)
+        .args(["-c", &hook.command])
+        .without_env(harness.session_dir_variable.as_deref())
+        .input(fs::holding(payload.as_bytes())?)
+        .timeout(Duration::from_secs(30))
+        .run()?;
+    let reply = finished.text();
+    if finished.success() && reply.contains(Success::HookAlive.as_str()) {
+        return Ok(None);
+    }
+    let said = if reply.is_empty() { "nothing".into() } else { text::clip(&reply, 300) };
+    Ok(Some(format!("The {} hook for {} {} and said {said}.", hook.event, harness.name, finished.describe_ending())))
+}
+
+fn test_payload(site: &Site, harness: &Harness, hook: &Hook) -> Value {
     let mut payload = json!({"cwd": site.root.to_string_lossy(), "prompt": "A test."});
     put(&mut payload, &harness.payload.session[0], CANARY_SESSION.into());
-    if let Some((name, tool)) = hook.tools.first().and_then(|name| harness.tools.get_key_value(*name)) {
-        put(&mut payload, &harness.payload.tool, name.as_str().into());
-        put(&mut payload, &harness.payload.input, json!({&tool.subject: "true"}));
+    if let Some(&name) = hook.tools.first() {
+        put(&mut payload, &harness.payload.tool, name.into());
+        put(&mut payload, &harness.payload.input, json!({&harness.tools[name].subject: "true"}));
     }
-    let process = Process::new("/bin/sh", &site.root)
-        .args(["-c", &hook.command])
-        .without_env(harness.session_dir_variable.as_deref());
-    let finished =
-        process.input(fs::holding(payload.to_string().as_bytes())?).timeout(Duration::from_secs(30)).run()?;
-    let reply = finished.text();
-    let said = if reply.is_empty() { "nothing".into() } else { text::clip(&reply, 300) };
-    let alive = finished.success() && reply.contains(Success::HookAlive.as_str());
-    Ok((!alive).then(|| {
-        format!("The {} hook for {} {} and said {said}.", hook.event, harness.name, finished.describe_ending())
-    }))
+    payload
 }
 
+/// Sets the value at a JSON pointer, and makes the objects on the way there.
 fn put(payload: &mut Value, pointer: &str, value: Value) {
-    *pointer.split('/').skip(1).fold(payload, |inner, key| &mut inner[key]) = value;
-}
-
-pub(super) fn probe_reviewers(checks: &mut Checks, config: &Config) -> Result<()> {
-    if config.reviewers().is_empty() {
-        checks.pass("auth", "The config names no reviewer, so there is nothing to sign in to.");
+    let mut place = payload;
+    for key in pointer.split('/').skip(1) {
+        place = &mut place[key];
     }
-    for agent in review::configured(config).unwrap_or_default() {
-        let (target, id) = (agent.harness.id, format!("{}-auth", agent.harness.id));
-        match agent.probe(&Halt::default())? {
-            Ok(()) => checks.pass(&id, format!("`{target}` answers.")),
-            Err(Outage { reason, complaint, fix, .. }) => {
-                checks.fail(&id, format!("`{target}` does not answer ({reason}): {complaint}"), fix)
-            }
-        }
-    }
-    Ok(())
+    *place = value;
 }

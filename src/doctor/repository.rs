@@ -1,20 +1,42 @@
-//! The repository's trust, its store and its worktrees.
+//! The repository's trust, its git, its state and its store.
 
-use std::ffi::OsStr;
-use std::path::Path;
-
-use super::Checks;
+use super::checks::Checks;
+use super::worktrees;
 use crate::error::{Error, Result};
 use crate::fs::{self, Mode};
-use crate::git::{Git, Repo};
-use crate::model::Worktree;
+use crate::git::Git;
 use crate::project::Project;
 use crate::snapshot::Snapshots;
 use crate::store::Store;
 use crate::trust::{self, Trust};
-use crate::{config, text, worktree};
+use crate::{config, text};
 
 pub(super) fn examine(checks: &mut Checks, project: &Project) -> Result<()> {
+    trust(checks, project)?;
+    verifiers(checks, project);
+    if !git(checks, project) {
+        return Ok(());
+    }
+    state(checks, project);
+    let mut known = Vec::new();
+    // Looking must not make a store.
+    if project.has_store() {
+        let Some(store) = checks.attempt("store", checked_store(project)) else { return Ok(()) };
+        checks.pass("store", "The store is sound.");
+        backup(checks, project, store);
+        known = store.worktrees()?;
+    }
+    worktrees::examine(checks, project, &known);
+    Ok(())
+}
+
+fn checked_store(project: &Project) -> Result<&Store> {
+    let store = project.store()?;
+    store.check()?;
+    Ok(store)
+}
+
+fn trust(checks: &mut Checks, project: &Project) -> Result<()> {
     const GRANT: &str = "Run `agent-ops trust grant`.";
     match trust::status(&project.repo, &project.config)? {
         _ if trust::commands(&project.config).is_empty() => {}
@@ -24,6 +46,10 @@ pub(super) fn examine(checks: &mut Checks, project: &Project) -> Result<()> {
         }
         Trust::Stale => checks.fail("trust", "The repository's commands changed after they were trusted.", GRANT),
     }
+    Ok(())
+}
+
+fn verifiers(checks: &mut Checks, project: &Project) {
     for program in trust::missing_programs(&project.config) {
         let fix = "Install it, or correct `command` in the config. That is one program; its words go in `args`.";
         checks.warn("verifiers", format!("The config runs `{program}`, which is not on PATH."), fix);
@@ -35,52 +61,6 @@ pub(super) fn examine(checks: &mut Checks, project: &Project) -> Result<()> {
             "Add one under `verification.commands`, or run `agent-ops update`.",
         );
     }
-
-    if !git(checks, project) {
-        return Ok(());
-    }
-    state(checks, project);
-    // Looking must not make a store.
-    let mut known = Vec::new();
-    if project.has_store() {
-        let Some(store) = checks.attempt("store", project.store().and_then(|store| store.check().map(|()| store)))
-        else {
-            return Ok(());
-        };
-        checks.pass("store", "The store is sound.");
-        backup(checks, project, store);
-        known = store.worktrees()?;
-    }
-    for lost in known.iter().filter(|worktree| !worktree.path.exists()) {
-        let fix = format!("`agent-ops worktree add {}` restores it from its branch, {}.", lost.name, lost.branch);
-        checks.warn("worktrees", format!("The folder of the worktree `{}` is gone.", lost.name), fix);
-    }
-    for Worktree { name, path, .. } in known.iter().filter(|each| each.path.exists() && Repo::at(&each.path).is_none())
-    {
-        let message = format!("Git no longer knows {} as a worktree.", text::quote_path(path));
-        checks.fail("worktrees", message, format!("Run `agent-ops worktree resume {name}`."));
-    }
-    for Worktree { name, path, .. } in &known {
-        if let Some(command) = Repo::at(path).and_then(|repo| repo.unfinished_command()) {
-            let fix = format!(
-                "Unless someone is resolving its conflicts, run `agent-ops worktree finish {name}` again, or `git {command} --abort` there."
-            );
-            checks.warn("worktrees", format!("A {command} has stopped half-way in the worktree `{name}`."), fix);
-        }
-    }
-    for stray in worktree::unrecorded(project, &known) {
-        let place = text::quote_path(&stray);
-        checks.warn(
-            "worktrees",
-            format!("{place} is a stray worktree: the store does not know it."),
-            format!(
-                "`agent-ops worktree resume {}` adopts it.",
-                text::quote(&stray.file_name().unwrap_or_default().to_string_lossy())
-            ),
-        );
-    }
-    javascript(checks, project, &known);
-    Ok(())
 }
 
 /// Returns whether git works here.
@@ -139,44 +119,5 @@ fn backup(checks: &mut Checks, project: &Project, store: &Store) {
         let (copy, place) = (text::quote_path(&copy), text::quote_path(&backup.records.join(config::LOCAL_FILE)));
         let fix = format!("Run `mv {copy} {place}` to have it back, or delete that copy.");
         checks.warn("backup", format!("{place} was deleted together with the store."), fix);
-    }
-}
-
-/// Node looks for packages in every folder above a file, and its test runners in every folder below their own.
-fn javascript(checks: &mut Checks, project: &Project, worktrees: &[Worktree]) {
-    let main = project.repo.root();
-    let read = |name: &OsStr| fs::read_text(&main.join(name), 16 * fs::MIB).ok().flatten().unwrap_or_default();
-    for Worktree { name, path, .. } in worktrees.iter().filter(|worktree| worktree.path.join("package.json").exists()) {
-        let own = path.join("node_modules");
-        if own.is_symlink() || (!own.exists() && path.starts_with(main) && main.join("node_modules").exists()) {
-            checks.warn(
-                "worktrees",
-                format!("The worktree `{name}` has no node_modules of its own, so its tests may pass on another checkout's packages."),
-                "Have `worktree.setup` install them, as `npm ci` does, and run that in the worktree now.",
-            );
-        }
-    }
-    let root = worktree::root(project);
-    let Some(folder) = root.strip_prefix(main).ok().filter(|_| project.config.isolates()).map(Path::to_string_lossy)
-    else {
-        return;
-    };
-    let package = read("package.json".as_ref());
-    let names = main.read_dir().into_iter().flatten().flatten().map(|item| item.file_name());
-    let configs = names.filter(|name| {
-        ["jest.config.", "vite"].iter().any(|start| name.as_encoded_bytes().starts_with(start.as_bytes()))
-    });
-    let is_ignored =
-        configs.map(|name| read(&name)).chain([package.clone()]).any(|settings| settings.contains(&*folder));
-    for (runner, setting) in [("jest", "testPathIgnorePatterns"), ("vitest", "test.exclude")] {
-        if package.contains(&format!("\"{runner}\"")) && !is_ignored {
-            checks.warn(
-                "worktrees",
-                format!("Run in the main checkout, {runner} also finds the tests in {folder}/."),
-                format!(
-                    "Add that folder to its `{setting}`, or set `worktree.root` to a folder outside the repository."
-                ),
-            );
-        }
     }
 }

@@ -1,12 +1,20 @@
 //! The hooks that a config calls for: only the events and the tools that its features need.
 
 use serde::Serialize;
+use serde_json::Value;
 
-use super::{Dialect, EventKind, Harness, ToolKind};
+use super::model::{Dialect, EventKind, Harness, ToolKind};
 use crate::config::Config;
 
 /// It stands inside single quotes in a shell command, and inside a JSON string.
 pub(crate) const ABSENT_HINT: &str = "agent-ops is set up here but is not on PATH. Install it to turn its guards on.";
+
+/// The session of `doctor`'s test calls, which the hook answers without recording anything.
+pub(crate) const CANARY_SESSION: &str = "agent-ops-doctor";
+
+/// Our command is `{IF_ABSENT}WHAT THEN{CALL}HARNESS EVENT`.
+const IF_ABSENT: &str = "command -v agent-ops >/dev/null || ";
+const CALL: &str = "; exec agent-ops hook ";
 
 #[derive(Serialize)]
 pub(crate) struct Hook {
@@ -17,31 +25,38 @@ pub(crate) struct Hook {
 }
 
 pub(crate) fn hooks(harness: &'static Harness, config: &Config) -> Vec<Hook> {
-    let (judges, office) = (config.judges(), config.features.office.enabled);
-    let loops = config.loops() && harness.goal_file.is_some();
-    let needed = |kind: &EventKind| match kind {
-        EventKind::SessionStart | EventKind::Prompt | EventKind::BeforeTool | EventKind::SessionEnd if office => true,
-        EventKind::SessionStart => judges || config.advises(),
-        EventKind::SubagentStart => loops,
-        EventKind::Prompt => loops || config.watches_stops(),
-        EventKind::BeforeTool => judges,
-        EventKind::Permission | EventKind::SessionEnd | EventKind::WorktreeCreate | EventKind::WorktreeRemove => {
-            config.isolates()
+    let mut hooks = Vec::new();
+    for (event, &kind) in &harness.events {
+        if is_needed(kind, harness, config) {
+            let seen = harness.tools.iter().filter(|(_, tool)| must_see(kind, tool.kind, config));
+            let tools = seen.map(|(name, _)| name.as_str()).collect();
+            hooks.push(Hook { event, kind, tools, command: command(harness, event, kind) });
         }
+    }
+    hooks
+}
+
+fn is_needed(event: EventKind, harness: &Harness, config: &Config) -> bool {
+    let has_office = config.features.office.enabled;
+    let loops = config.loops() && harness.goal_file.is_some();
+    match event {
+        EventKind::SessionStart => has_office || config.judges() || config.advises(),
+        EventKind::SubagentStart => loops,
+        EventKind::Prompt => has_office || loops || config.watches_stops(),
+        EventKind::BeforeTool => has_office || config.judges(),
+        EventKind::Permission | EventKind::WorktreeCreate | EventKind::WorktreeRemove => config.isolates(),
         EventKind::Stop => config.hears_stops(),
-    };
-    let sees = |event: EventKind, tool: ToolKind| match (event, tool) {
+        EventKind::SessionEnd => has_office || config.isolates(),
+    }
+}
+
+fn must_see(event: EventKind, tool: ToolKind, config: &Config) -> bool {
+    match (event, tool) {
         (EventKind::BeforeTool, ToolKind::Shell | ToolKind::Powershell | ToolKind::Write | ToolKind::Patch) => true,
         (EventKind::BeforeTool, ToolKind::Read) => config.guards(),
         (EventKind::BeforeTool | EventKind::Permission, ToolKind::Enter) => config.isolates(),
         _ => false,
-    };
-    let hook = |(event, &kind): (&'static String, &EventKind)| {
-        let tools =
-            harness.tools.iter().filter(|(_, tool)| sees(kind, tool.kind)).map(|(name, _)| name.as_str()).collect();
-        Hook { event, kind, tools, command: command(harness, event, kind) }
-    };
-    harness.events.iter().filter(|(_, kind)| needed(kind)).map(hook).collect()
+    }
 }
 
 /// Exits with 0 where the binary is absent, so that a teammate without it is told once and never blocked.
@@ -52,5 +67,20 @@ fn command(harness: &Harness, event: &str, kind: EventKind) -> String {
     } else {
         "exit 0".into()
     };
-    format!("command -v agent-ops >/dev/null || {absent}; exec agent-ops hook {} {event}", harness.id)
+    format!("{IF_ABSENT}{absent}{CALL}{} {event}", harness.id)
+}
+
+/// Harnesses drop keys that they do not know, so a hook entry is ours by its command alone.
+pub(crate) fn is_our_hook(handler: &Value) -> bool {
+    let command = handler["command"].as_str().unwrap_or_default();
+    // The npm tool of the same name, whose installations we take over, marks its hooks with a flag.
+    is_our_command(command) || format!("{command}{}", handler["args"]).contains("--managed-by=agent-ops")
+}
+
+/// Whether it is as [`command`] makes it, in any release. One that the user has edited is theirs.
+fn is_our_command(command: &str) -> bool {
+    let Some(rest) = command.strip_prefix(IF_ABSENT) else { return false };
+    let Some((absent, arguments)) = rest.split_once(CALL) else { return false };
+    let tells = absent.starts_with("{ echo '") && absent.ends_with("'; exit 0; }");
+    (tells || absent == "exit 0") && arguments.split(' ').count() == 2
 }

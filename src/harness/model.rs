@@ -52,8 +52,8 @@ pub(crate) struct Harness {
     pub resume: Option<String>,
     pub home: Home,
     #[serde(default)]
-    pub switches: Vec<Switch>,
-    pub trust: Option<Trust>,
+    pub switches: Vec<HookSwitch>,
+    pub trust: Option<TrustRecord>,
     pub events: BTreeMap<String, EventKind>,
     pub tools: BTreeMap<String, Tool>,
     pub instructions: Instructions,
@@ -104,7 +104,7 @@ pub(crate) struct Home {
 /// A setting that turns hooks off.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Switch {
+pub(crate) struct HookSwitch {
     /// The project's files, strongest first. Any of them overrides the user's.
     pub project: Vec<String>,
     pub user: String,
@@ -119,7 +119,7 @@ pub(crate) struct Switch {
 /// Where the harness records that the user lets our hooks run.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Trust {
+pub(crate) struct TrustRecord {
     pub form: TrustForm,
     /// Relative to the harness's own folder.
     pub file: String,
@@ -232,6 +232,13 @@ pub(crate) struct InstalledFile {
     /// One person's: kept out of git, and described rather than printed.
     #[serde(default)]
     pub personal: bool,
+}
+
+impl InstalledFile {
+    /// Whether all of a person's installations share it.
+    pub(crate) fn serves_all_sites(&self) -> bool {
+        self.scope.is_none()
+    }
 }
 
 #[derive(Debug, Deserialize)]

@@ -41,7 +41,8 @@ impl Lookup {
 
     /// The file that it will load or, if that imports another of its files, the imported one.
     fn file_for_block(&self, created: &[&Path]) -> Option<&Path> {
-        let mut present = self.files.iter().map(PathBuf::as_path).filter(|file| file.exists() || created.contains(file));
+        let mut present =
+            self.files.iter().map(PathBuf::as_path).filter(|file| file.exists() || created.contains(file));
         let loaded = present.next()?;
         if !self.harness.instructions.imports {
             return Some(loaded);
@@ -110,8 +111,10 @@ fn readers<'a>(lookups: &'a [Lookup], harnesses: &[&'static Harness]) -> Vec<Blo
 /// Leads each reader to its rule text, and on to any file of the user's that `file` hides.
 fn routing_block(site: &Site, file: &Path, readers: &[&BlockReader<'_>], lookups: &[Lookup]) -> Result<MarkedBlock> {
     let readers: Vec<_> = readers.iter().map(|reader| link_to_rule_text(site, reader)).collect();
-    let mut hidden: Vec<_> =
-        lookups.iter().filter_map(|lookup| Some(reference(site, file, lookup.hidden_by(file)?, lookup.harness))).collect();
+    let mut hidden: Vec<_> = lookups
+        .iter()
+        .filter_map(|lookup| Some(reference(site, file, lookup.hidden_by(file)?, lookup.harness)))
+        .collect();
     hidden.dedup();
     let body = templates::render("routing.md", &json!({"readers": readers, "hidden": hidden}))?;
     Ok(MarkedBlock { id: block_id(file), body })

@@ -32,7 +32,10 @@ pub(super) enum Content {
     Block(Comments, Option<MarkedBlock>),
     Whole(Option<String>),
     /// A file for the user to fill. We remove it only while it is still this text.
-    Seed { text: String, wanted: bool },
+    Seed {
+        text: String,
+        wanted: bool,
+    },
 }
 
 impl Content {

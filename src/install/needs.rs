@@ -83,7 +83,8 @@ impl Needs {
         }
         if self.worktrees {
             commands.push(Unsandboxed::new("task", &["create"]));
-            commands.push(Unsandboxed::new("worktree", &["add", "resume", "commit", "sync", "finish", "remove", "prune"]));
+            commands
+                .push(Unsandboxed::new("worktree", &["add", "resume", "commit", "sync", "finish", "remove", "prune"]));
         }
         if self.runs {
             commands.push(Unsandboxed::new("run", &[]));

@@ -169,7 +169,10 @@ fn keep_worktrees(plan: &mut InstallPlan, site: &Site) -> Result<()> {
     let inside = folder.read_dir().into_iter().flatten().flatten().map(|item| item.path());
     let worktrees: Vec<_> = inside.filter(|path| *path != ignore_file).collect();
     for worktree in &worktrees {
-        plan.keep(worktree, "it and its branch may hold unmerged work; `git worktree remove` refuses if it has changes");
+        plan.keep(
+            worktree,
+            "it and its branch may hold unmerged work; `git worktree remove` refuses if it has changes",
+        );
     }
     if worktrees.is_empty() && ignore_file.exists() {
         let text = fs::read_text(&ignore_file, fs::MIB)?;

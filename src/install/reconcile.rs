@@ -19,7 +19,9 @@ use crate::{config, fs};
 pub(super) enum EditedBlocks {
     Refuse,
     /// No such block may stop an uninstall. `as_written` are the instruction files as we wrote them.
-    LeaveToUser { as_written: Vec<ManagedFile> },
+    LeaveToUser {
+        as_written: Vec<ManagedFile>,
+    },
 }
 
 pub(super) struct Reconciler<'a> {

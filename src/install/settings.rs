@@ -51,10 +51,13 @@ pub(super) fn entries(value: &Value) -> Vec<SettingsEntry> {
 
 fn entries_at(at: &[String], value: &Value) -> Vec<SettingsEntry> {
     match value {
-        Value::Array(items) => items.iter().map(|item| SettingsEntry { at: at.to_vec(), value: item.clone() }).collect(),
-        Value::Object(fields) => {
-            fields.iter().flat_map(|(key, inner)| entries_at(&[at, std::slice::from_ref(key)].concat(), inner)).collect()
+        Value::Array(items) => {
+            items.iter().map(|item| SettingsEntry { at: at.to_vec(), value: item.clone() }).collect()
         }
+        Value::Object(fields) => fields
+            .iter()
+            .flat_map(|(key, inner)| entries_at(&[at, std::slice::from_ref(key)].concat(), inner))
+            .collect(),
         _ => Vec::new(),
     }
 }
@@ -216,7 +219,8 @@ fn is_installers(AddedEntry { at, value }: &AddedEntry) -> bool {
         || value.ends_with("/.agent-ops/state");
     let comes_with_ours = value == "EnterWorktree" || value.contains("npx lint-staged");
     // The only command that an installer restricts is `task waive`.
-    let is_users_restriction = at.last().is_none_or(|list| list == "deny" || list == "ask") && !value.contains("task waive");
+    let is_users_restriction =
+        at.last().is_none_or(|list| list == "deny" || list == "ask") && !value.contains("task waive");
     (names_us || comes_with_ours) && !is_users_restriction
 }
 

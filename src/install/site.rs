@@ -85,7 +85,9 @@ impl Site {
             let relative = &definition.path;
             files.push(match definition.scope {
                 Some(scope) if scope != self.scope() => continue,
-                Some(Scope::Project) => HarnessFile { definition, name: relative.clone(), path: self.root.join(relative) },
+                Some(Scope::Project) => {
+                    HarnessFile { definition, name: relative.clone(), path: self.root.join(relative) }
+                }
                 _ => HarnessFile { definition, name: format!("{}:{relative}", harness.id), path: home.join(relative) },
             });
         }

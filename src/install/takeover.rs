@@ -88,7 +88,8 @@ pub(super) fn existing_installation(site: &Site) -> Result<ExistingInstallation>
 
 fn invalid(manifest: &Path, fault: &str) -> Error {
     let manifest = manifest.display();
-    Code::ManifestInvalid.error(format!("{manifest}, {fault}. Restore it from git, or delete it and run `agent-ops init`."))
+    Code::ManifestInvalid
+        .error(format!("{manifest}, {fault}. Restore it from git, or delete it and run `agent-ops init`."))
 }
 
 impl NpmManifest {

@@ -80,7 +80,12 @@ impl Wanted<'_> {
     }
 
     /// What all the installations that use a file need of it; `None` if none uses it.
-    fn needs_served_by(&self, harness: &'static Harness, file: &InstalledFile, others: &[PersonalRecord]) -> Option<Needs> {
+    fn needs_served_by(
+        &self,
+        harness: &'static Harness,
+        file: &InstalledFile,
+        others: &[PersonalRecord],
+    ) -> Option<Needs> {
         let is_committed = !file.personal && file.scope == Some(Scope::Project);
         if self.personal_hooks && is_committed && harness.personal_file(Scope::Project).is_some() {
             return None;

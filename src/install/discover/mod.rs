@@ -129,7 +129,8 @@ impl Discovery {
         };
         // `bun test` is bun's own runner, and ignores the script.
         let command_line = if manager == "bun" { "bun run test".into() } else { format!("{manager} test") };
-        let kind = if package_json::prints_test_count(script) { EvidenceKind::TestCount } else { EvidenceKind::ExitCode };
+        let kind =
+            if package_json::prints_test_count(script) { EvidenceKind::TestCount } else { EvidenceKind::ExitCode };
         self.propose(&format!("{manager}-test"), &command_line, kind);
     }
 

@@ -31,7 +31,9 @@ impl fmt::Display for OutsideReason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Neighbour(path) => write!(f, "the project needs {}", path.display()),
-            Self::SearchingRunner(runner) => write!(f, "{runner} in the main checkout would run the worktrees' tests too"),
+            Self::SearchingRunner(runner) => {
+                write!(f, "{runner} in the main checkout would run the worktrees' tests too")
+            }
             Self::PersonalGoWorkspace => f.write_str("Go would use the main checkout's go.work in them"),
             Self::BorrowedPackages => f.write_str(
                 "their tests would use the main checkout's node_modules while no `worktree.setup` installs their own",

@@ -31,6 +31,37 @@ fn init_picks_a_root_outside_only_where_the_tests_need_it() {
 }
 
 #[test]
+fn a_node_project_with_no_setup_gets_worktrees_that_cannot_reach_the_main_checkouts_packages() {
+    for (manager, lock_files) in
+        [("npm", &["package-lock.json", "yarn.lock"][..]), ("yarn", &[]), ("bun", &[]), ("npm", &["uv.lock"])]
+    {
+        let scratch = Scratch::new();
+        let package =
+            json!({"packageManager": manager, "scripts": {"test": "mocha"}, "devDependencies": {"mocha": "11"}});
+        scratch.write("package.json", package.to_string());
+        for name in lock_files {
+            scratch.write(name, "");
+        }
+        assert_has(&scratch.ops(INIT).ok().stdout, &["the main checkout's node_modules"]);
+        assert_eq!(scratch.json(CONFIG)["worktree"]["root"], "../{repo}.worktrees", "{manager} {lock_files:?}");
+    }
+}
+
+#[test]
+fn a_node_project_with_a_setup_keeps_its_worktrees_inside() {
+    let scratch = Scratch::new();
+    scratch.write("package.json", r#"{"scripts": {"test": "mocha"}, "devDependencies": {"mocha": "11"}}"#);
+    scratch.write("yarn.lock", "");
+    scratch.ops(INIT).ok();
+    assert!(scratch.json(CONFIG)["worktree"]["root"].is_null());
+
+    // With two lock files discovery would propose no setup, but the config has one.
+    scratch.write("package-lock.json", "");
+    assert!(!scratch.ops("update --yes").ok().stdout.contains("node_modules"));
+    assert!(scratch.json(CONFIG)["worktree"]["root"].is_null());
+}
+
+#[test]
 fn each_clone_gets_its_own_root_and_sandbox_entries_and_git_holds_none_of_them() {
     let scratch = Scratch::new();
     scratch.write("package.json", JEST);
