@@ -1,5 +1,7 @@
 //! `log` and `allow-once`, which both read the record of refusals.
 
+use std::collections::HashSet;
+
 use clap::Args;
 use serde_json::json;
 
@@ -8,7 +10,7 @@ use super::{Common, terminal};
 use crate::error::{Result, bail};
 use crate::installation::Installation;
 use crate::outcome::Success;
-use crate::policy::log::{Decision, Log, Record};
+use crate::policy::log::{LogRecord, LoggedDecision, RefusalLog};
 use crate::policy::permit;
 use crate::text;
 
@@ -28,8 +30,8 @@ pub(super) struct AllowOnce {
     code: String,
 }
 
-fn records() -> Result<Vec<Record>> {
-    Log::in_state(&Installation::current()?.log_dir()).records()
+fn records() -> Result<Vec<LogRecord>> {
+    RefusalLog::in_state(&Installation::current()?.log_dir()).records()
 }
 
 impl Show {
@@ -39,38 +41,44 @@ impl Show {
         records.retain(|record| self.rule.as_ref().is_none_or(|rule| record.rule_ids.contains(rule)));
         records.drain(..records.len().saturating_sub(self.limit));
 
-        let mut sessions: Vec<(&Record, Vec<[String; 5]>)> = Vec::new();
-        for record in &records {
-            let row = [
-                format!("  {:.0}", record.time),
-                text::json::word(&record.decision),
-                permit::code(&record.digest).to_owned(),
-                record.rule_ids.join(","),
-                text::clip(&record.call, 100).replace('\n', "\\n"),
-            ];
-            match sessions.iter_mut().find(|(first, _)| first.session_id == record.session_id) {
-                Some((_, rows)) => rows.push(row),
-                None => sessions.push((record, vec![row])),
-            }
-        }
-        let groups = sessions.iter().map(|(first, rows)| {
-            format!("Session {} ({})\n{}", first.session_id, first.harness, terminal::table(rows))
-        });
-        let text = if records.is_empty() { "The log has nothing to show.".into() } else { groups.collect::<String>() };
+        let text = if records.is_empty() { "The log has nothing to show.".into() } else { by_session(&records) };
         Ok(Report::new(Success::Log, json!({"entries": records}), text))
     }
+}
+
+/// A table for each session, in the order of their first entries.
+fn by_session(records: &[LogRecord]) -> String {
+    let mut seen = HashSet::new();
+    let mut text = String::new();
+    for first in records.iter().filter(|record| seen.insert(&record.session_id)) {
+        let rows: Vec<_> = records.iter().filter(|record| record.session_id == first.session_id).map(row).collect();
+        text += &format!("Session {} ({})\n{}", first.session_id, first.harness, terminal::table(&rows));
+    }
+    text
+}
+
+fn row(record: &LogRecord) -> [String; 5] {
+    [
+        format!("  {:.0}", record.time),
+        text::json::word(&record.decision),
+        permit::code(&record.digest).to_owned(),
+        record.rule_ids.join(","),
+        text::clip(&record.call, 100).replace('\n', "\\n"),
+    ]
+}
+
+/// A refusal that no permit lifts has an empty code, which nothing may match.
+fn is_refusal_with_code(record: &LogRecord, code: &str) -> bool {
+    matches!(record.decision, LoggedDecision::Denied | LoggedDecision::Asked)
+        && !code.is_empty()
+        && permit::code(&record.digest) == code
 }
 
 impl AllowOnce {
     pub(super) fn run(self) -> Result<Report> {
         crate::session::require_person()?;
         let code = self.code.trim().to_lowercase();
-        let refused = |record: &Record| {
-            matches!(record.decision, Decision::Denied | Decision::Asked)
-                && !code.is_empty()
-                && permit::code(&record.digest) == code
-        };
-        let Some(record) = records()?.into_iter().rfind(refused) else {
+        let Some(record) = records()?.into_iter().rfind(|record| is_refusal_with_code(record, &code)) else {
             bail!(
                 RefusalNotFound,
                 "No recent refusal in this repository has the code `{code}`. `agent-ops log` lists them."

@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use clap::Subcommand;
-use serde_json::json;
+use serde_json::{Value, json};
+use unicode_width::UnicodeWidthStr;
 
 use super::output::Report;
 use super::terminal;
@@ -13,8 +14,8 @@ use crate::error::{Code, Result};
 use crate::git::Repo;
 use crate::installation::Installation;
 use crate::outcome::Success;
-use crate::policy::{Entry, Finding, Policy, Scene, Verdict};
-use crate::shell::{Action, Effect};
+use crate::policy::{Finding, LoadedRule, Policy, Scene, Verdict};
+use crate::shell::{Analysis, Effect};
 use crate::text::{self, secrets};
 
 #[derive(Subcommand)]
@@ -34,70 +35,47 @@ pub(super) enum Command {
 impl Command {
     pub(super) fn run(self) -> Result<Report> {
         let here = env::current_dir()?;
-        let project = Installation::of_project(&here)?;
-        let repo = project.as_ref().and_then(|project| project.repo.clone()).or_else(|| Repo::discover(&here));
-        // Rules can be written and tried before `init`.
-        let dir = project
-            .as_ref()
-            .map(|project| project.dir.clone())
-            .or_else(|| repo.as_ref().map(|repo| repo.root().join(env::FOLDER)));
-        let config = project.map_or_else(|| Config::load(None), |project| Ok(project.config))?;
-        let policy = Policy::load(dir.as_deref(), &config.security_exceptions)?;
+        let installation = Installation::of_project(&here)?;
+        let repo = installation.as_ref().and_then(|found| found.repo.clone()).or_else(|| Repo::discover(&here));
+        let policy = load_policy(installation.as_ref(), repo.as_ref())?;
         let scene = Scene::new(&here, &env::home()?, repo);
         Ok(match self {
-            Self::Check { command } => match &command[..] {
-                [line] => check(&policy, &scene, line),
-                words => {
-                    check(&policy, &scene, &words.iter().map(|word| text::quote(word)).collect::<Vec<_>>().join(" "))
-                }
-            },
+            Self::Check { command } => check(&policy, &scene, &command_line(&command)),
             Self::List => list(&policy),
             Self::Test => test(&policy, &scene),
         })
     }
 }
 
+fn load_policy(installation: Option<&Installation>, repo: Option<&Repo>) -> Result<Policy> {
+    if let Some(installation) = installation {
+        return Policy::load(Some(&installation.dir), &installation.config.security_exceptions);
+    }
+    // Rules can be written and tried before `init`.
+    let dir = repo.map(|repo| repo.root().join(env::FOLDER));
+    Policy::load(dir.as_deref(), &Config::load(None)?.security_exceptions)
+}
+
+/// One argument is a command line. Several are the words of one.
+fn command_line(arguments: &[String]) -> String {
+    match arguments {
+        [line] => line.clone(),
+        words => words.iter().map(|word| text::quote(word)).collect::<Vec<_>>().join(" "),
+    }
+}
+
 fn check(policy: &Policy, scene: &Scene, command: &str) -> Report {
     let analysis = policy.analyse(command, scene);
     let judgement = policy.judge(&analysis, scene);
-    let mut effects: Vec<String> = Vec::new();
-    for effect in analysis
-        .effects
-        .iter()
-        .filter(|effect| !matches!(effect.action, Action::Content { .. }))
-        .take(1000)
-        .map(describe)
-    {
-        if !effects.contains(&effect) {
-            effects.push(effect);
-        }
-    }
+    judgement.write_to_debug_log(&analysis, Some(command));
+    let verdict = judgement.verdict();
+    let effects = distinct_effects(&analysis);
     // Masked in place, so that spans still point at the right text.
     let masked = secrets::mask(command);
-    let verdict = judgement.verdict();
+
     let mut text = format!("Verdict: {verdict}\n{}", terminal::section("Effects:", &effects));
-    let mut matches = Vec::new();
-    for finding @ Finding { entry, span, waiver, .. } in &judgement.findings {
-        let (rule, waived) =
-            (entry.rule(), waiver.map(|waiver| format!(", waived until {}", waiver.expires_at)).unwrap_or_default());
-        text += &format!(
-            "\n{} ({}{waived})\n{}  {}\n  {}\n",
-            rule.id,
-            entry.verdict(),
-            underline(&masked, span),
-            rule.reason,
-            rule.alternative
-        );
-        matches.push(json!({
-            "ruleId": rule.id,
-            "verdict": finding.verdict(),
-            "waived": waiver.is_some(),
-            "reason": rule.reason,
-            "alternative": rule.alternative,
-            "span": span,
-            "text": masked.get(span.clone()),
-        }));
-    }
+    text.extend(judgement.findings.iter().map(|finding| finding_text(finding, &masked)));
+    let matches: Vec<_> = judgement.findings.iter().map(|finding| finding_json(finding, &masked)).collect();
     let data = json!({"verdict": verdict, "effects": effects, "matches": matches});
     let error = match (judgement.limit, verdict) {
         (Some(limit), _) => Code::LimitExceeded
@@ -109,9 +87,39 @@ fn check(policy: &Policy, scene: &Scene, command: &str) -> Report {
     Report::failed(error, data, text)
 }
 
+fn distinct_effects(analysis: &Analysis) -> Vec<String> {
+    const MAX_EFFECTS: usize = 1000;
+    let shown = analysis.effects.iter().filter(|effect| effect.action.content().is_none());
+    let mut distinct = Vec::new();
+    for effect in shown.take(MAX_EFFECTS).map(describe) {
+        if !distinct.contains(&effect) {
+            distinct.push(effect);
+        }
+    }
+    distinct
+}
+
 fn describe(effect: &Effect) -> String {
-    let words = format!("{}{}", if effect.remote { "remotely: " } else { "" }, effect.action);
-    text::clip(&secrets::redact(&words), 300).replace('\n', "\\n")
+    text::clip(&secrets::redact(&effect.to_string()), 300).replace('\n', "\\n")
+}
+
+fn finding_text(finding: &Finding<'_>, command: &str) -> String {
+    let rule = finding.entry.rule();
+    let underlined = underline(command, &finding.span);
+    format!("\n{}\n{underlined}  {}\n  {}\n", finding.heading(), rule.reason, rule.alternative)
+}
+
+fn finding_json(finding: &Finding<'_>, command: &str) -> Value {
+    let rule = finding.entry.rule();
+    json!({
+        "ruleId": rule.id,
+        "verdict": finding.verdict(),
+        "waived": finding.exception.is_some(),
+        "reason": rule.reason,
+        "alternative": rule.alternative,
+        "span": finding.span,
+        "text": command.get(finding.span.clone()),
+    })
 }
 
 /// The line on which `span` starts, with carets beneath the span.
@@ -119,53 +127,63 @@ fn underline(command: &str, span: &Range<usize>) -> String {
     const CONTEXT: usize = 80;
     let (before, rest) = command.split_at_checked(span.start).unwrap_or(("", command));
     let before = before.rsplit('\n').next().unwrap_or_default();
-    let before = &before[before.ceil_char_boundary(before.len().saturating_sub(CONTEXT))..];
+    let before = measurable(&before[before.ceil_char_boundary(before.len().saturating_sub(CONTEXT))..]);
     let line = rest.lines().next().unwrap_or_default();
     let (part, after) = line.split_at(line.floor_char_boundary(span.len().min(2 * CONTEXT)));
-    let [before, part] = [before, part].map(|text| text::printable(text).replace('\t', " "));
-    let [indent, length] = [&before, &part].map(|text| unicode_width::UnicodeWidthStr::width(text.as_str()));
-    format!("  {before}{part}{}\n  {}{}\n", text::clip(after, CONTEXT), " ".repeat(indent), "^".repeat(length.max(1)))
+    let part = measurable(part);
+
+    let indent = " ".repeat(before.width());
+    let carets = "^".repeat(part.width().max(1));
+    format!("  {before}{part}{}\n  {indent}{carets}\n", text::clip(after, CONTEXT))
 }
 
-fn source(entry: &Entry) -> String {
+/// The text with a width that does not depend on the terminal.
+fn measurable(text: &str) -> String {
+    text::printable(text).replace('\t', " ")
+}
+
+fn source(entry: &LoadedRule) -> String {
     entry.path().map_or("built-in".into(), |path| path.display().to_string())
 }
 
 fn list(policy: &Policy) -> Report {
-    let (mut rows, mut rules) = (Vec::new(), Vec::new());
-    for entry in &policy.rules.entries {
-        let verdict = if entry.verdict() == Verdict::Pass { "off".into() } else { entry.verdict().to_string() };
-        let changed = match entry.changed_by() {
-            Some(Origin::User) => ", changed by the user",
-            Some(_) => ", changed by the project",
-            None => "",
-        };
-        rows.push([entry.id().into(), verdict, entry.pack().into(), source(entry) + changed]);
-        rules.push(json!({
-            "id": entry.id(),
-            "verdict": entry.verdict(),
-            "pack": entry.pack(),
-            "origin": entry.origin(),
-            "source": source(entry),
-            "changedBy": entry.changed_by(),
-            "reason": entry.rule().reason,
-        }));
-    }
+    let rows: Vec<_> = policy.rules.entries.iter().map(rule_row).collect();
+    let rules: Vec<_> = policy.rules.entries.iter().map(rule_json).collect();
     Report::new(Success::PolicyList, json!({"rules": rules}), terminal::table(&rows))
+}
+
+fn rule_row(entry: &LoadedRule) -> [String; 4] {
+    let verdict = if entry.verdict() == Verdict::Pass { "off".into() } else { entry.verdict().to_string() };
+    let changed = match entry.changed_by() {
+        Some(Origin::User) => ", changed by the user",
+        Some(_) => ", changed by the project",
+        None => "",
+    };
+    [entry.id().into(), verdict, entry.pack().into(), source(entry) + changed]
+}
+
+fn rule_json(entry: &LoadedRule) -> Value {
+    json!({
+        "id": entry.id(),
+        "verdict": entry.verdict(),
+        "pack": entry.pack(),
+        "origin": entry.origin(),
+        "source": source(entry),
+        "changedBy": entry.changed_by(),
+        "reason": entry.rule().reason,
+    })
 }
 
 fn test(policy: &Policy, scene: &Scene) -> Report {
     let own: Vec<_> = policy.rules.entries.iter().filter(|entry| entry.origin() != Origin::BuiltIn).collect();
-    let (mut count, mut failures) = (0, Vec::new());
+    let mut count = 0;
+    let mut failures = Vec::new();
     for entry in &own {
         let examples = entry.examples();
         count += examples.matching.len() + examples.pass.len();
-        failures.extend(
-            policy
-                .failed_examples(entry, scene)
-                .into_iter()
-                .map(|failure| format!("{}: {}: {failure}", source(entry), entry.id())),
-        );
+        for failure in policy.failed_examples(entry, scene) {
+            failures.push(format!("{}: {}: {failure}", source(entry), entry.id()));
+        }
     }
     let data = json!({"rules": own.len(), "examples": count, "failures": failures});
     if failures.is_empty() {

@@ -14,7 +14,7 @@ use crate::error::Result;
 use crate::fs::path;
 use crate::install::{self, Site};
 use crate::installation::Installation;
-use crate::policy::Policy;
+use crate::policy::{IdleException, Policy};
 use crate::{config, env};
 
 pub(crate) fn examine(reviewer_test: ReviewerTest) -> Vec<Check> {
@@ -46,7 +46,7 @@ fn rules(checks: &mut Checks, installation: &Installation) {
     let loaded = Policy::load(installation.project_dir(), &installation.config.security_exceptions);
     let Some(policy) = checks.attempt("rules", loaded) else { return };
     checks.pass("rules", format!("{} rules load.", policy.rules.entries.len()));
-    for (fault, fix) in policy.idle_exceptions() {
+    for IdleException { fault, fix } in policy.idle_exceptions() {
         checks.warn("exceptions", fault, fix);
     }
 }

@@ -1,6 +1,5 @@
 //! Where a path really leads.
 
-use std::ffi::{OsStr, OsString};
 use std::path::{Component, Path, PathBuf};
 
 /// Removes `.` and `..` without looking at the disk.
@@ -31,8 +30,7 @@ fn follow(resolved: &mut PathBuf, path: &Path, links_left: &mut u8) {
             Component::ParentDir => drop(resolved.pop()),
             Component::RootDir | Component::Prefix(_) => resolved.push(component),
             Component::Normal(name) => {
-                let recovered = recovered(resolved, name);
-                resolved.push(recovered.as_deref().unwrap_or(name));
+                resolved.push(name);
                 if *links_left > 0
                     && let Ok(target) = resolved.read_link()
                 {
@@ -43,13 +41,6 @@ fn follow(resolved: &mut PathBuf, path: &Path, links_left: &mut u8) {
             }
         }
     }
-}
-
-/// A name that is not UTF-8 comes out of JSON with replacement characters. This finds the file that was meant.
-fn recovered(dir: &Path, name: &OsStr) -> Option<OsString> {
-    let spelled =
-        name.to_str().filter(|text| text.contains(char::REPLACEMENT_CHARACTER) && !dir.join(name).exists())?;
-    dir.read_dir().ok()?.flatten().map(|entry| entry.file_name()).find(|found| found.to_string_lossy() == spelled)
 }
 
 /// `path` relative to `base` where it lies beneath it, for messages.

@@ -1,131 +1,130 @@
-//! Reads a harness's payload into one neutral event.
+//! Reads a harness's payload into one neutral [`Event`].
+//!
+//! The harness's description says where each field lies. A payload that is too large, or lacks what a guarded tool
+//! needs, is an error and never an event that would pass.
 
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::MAX_PAYLOAD_BYTES;
+use super::event::{Event, FileCall, Moment, ToolCall};
 use crate::error::{Code, Error, Result, bail};
+use crate::fs::MIB;
 use crate::harness::{EventKind, Harness, SearchFields, Tool, ToolKind};
 use crate::model::SessionId;
+use crate::session;
 use crate::shell::{Access, Search, Word, patch, powershell};
 
+pub(super) const MAX_PAYLOAD_BYTES: u64 = 32 * MIB;
 /// Each takes far more memory than its text, and a hook that runs out of memory lets the call through.
 const MAX_VALUES: usize = 250_000;
 const MAX_GLOBS: usize = 64;
 
-pub(super) struct Event {
-    pub session: SessionId,
-    /// The subagent that makes the call.
-    pub agent: Option<String>,
-    /// Where the session started.
-    pub session_dir: PathBuf,
-    /// Where the call runs. It follows the agent, and may be anywhere.
-    pub cwd: PathBuf,
-    pub moment: Moment,
-    /// The tool's input with the session's id exported, where a command of ours has no other way to learn it.
-    pub rewritable: Option<Value>,
-}
-
-pub(super) enum Moment {
-    SessionStart,
-    SubagentStart,
-    Prompt(String),
-    BeforeTool(ToolCall),
-    Permission(ToolCall),
-    Stop {
-        /// Whether commands that the agent started are still running.
-        leaves_commands: bool,
-    },
-    SessionEnd,
-    /// With the name that the harness wants.
-    WorktreeCreate(String),
-    WorktreeRemove(PathBuf),
-}
-
-pub(super) enum ToolCall {
-    /// In POSIX syntax, whichever shell runs it.
-    Shell(String),
-    Search(Search),
-    Files(Vec<FileCall>),
-    /// Into the worktree at this path, or into a new one.
-    Enter(Option<PathBuf>),
-}
-
-pub(super) struct FileCall {
-    pub access: Access,
-    pub path: PathBuf,
-    /// What is written.
-    pub text: String,
-    /// Nothing is at `path`, and the tool would look for a file of that name elsewhere.
-    pub is_guessed: bool,
+/// `None` for an event that needs no answer, such as a tool that we do not guard.
+pub(super) fn event(harness: &Harness, kind: EventKind, bytes: &[u8], started_in: &Path) -> Result<Option<Event>> {
+    let payload = Payload::parse(harness, bytes)?;
+    let session = payload.session();
+    let session_dir = payload.session_dir().unwrap_or(started_in).to_owned();
+    let mut cwd = payload.text("/cwd").map_or_else(|| session_dir.clone(), |dir| session_dir.join(dir));
+    let mut rewritable = None;
+    let moment = match kind {
+        EventKind::SessionStart if payload.is_repeated() => return Ok(None),
+        EventKind::SessionStart => Moment::SessionStart,
+        EventKind::SubagentStart => Moment::SubagentStart,
+        EventKind::Prompt => Moment::Prompt(payload.text("/prompt").unwrap_or_default().to_owned()),
+        EventKind::Stop => Moment::Stop { leaves_commands: payload.has_running_commands() },
+        EventKind::SessionEnd => Moment::SessionEnd,
+        EventKind::WorktreeCreate => Moment::WorktreeCreate(payload.text("/name").unwrap_or(session.as_str()).into()),
+        EventKind::WorktreeRemove => Moment::WorktreeRemove(cwd.join(payload.text("/worktree_path").unwrap_or(""))),
+        EventKind::BeforeTool | EventKind::Permission => {
+            let Some(input) = payload.tool_input()? else { return Ok(None) };
+            cwd.extend(input.dir());
+            let Some(call) = input.call(&cwd)? else { return Ok(None) };
+            rewritable = input.with_session_exported(&call, &session);
+            if kind == EventKind::BeforeTool { Moment::BeforeTool(call) } else { Moment::Permission(call) }
+        }
+    };
+    Ok(Some(Event { session, agent: payload.agent(), session_dir, cwd, moment, rewritable }))
 }
 
 fn invalid(fault: &str) -> Error {
     Code::PayloadInvalid.error(format!("The harness's payload cannot be read: {fault}."))
 }
 
-/// `None` for an event that needs no answer, such as a tool that we do not guard.
-pub(super) fn event(harness: &Harness, kind: EventKind, payload: &[u8], started_in: &Path) -> Result<Option<Event>> {
-    if payload.len() as u64 > MAX_PAYLOAD_BYTES {
+struct Payload<'a> {
+    harness: &'a Harness,
+    json: Value,
+}
+
+impl<'a> Payload<'a> {
+    fn parse(harness: &'a Harness, bytes: &[u8]) -> Result<Self> {
+        check_size(bytes)?;
+        let json: Value = serde_json::from_slice(bytes).map_err(|fault| invalid(&fault.to_string()))?;
+        if !json.is_object() {
+            return Err(invalid("it is not a JSON object"));
+        }
+        Ok(Self { harness, json })
+    }
+
+    /// An empty text counts as none.
+    fn text(&self, pointer: &str) -> Option<&str> {
+        self.json.pointer(pointer)?.as_str().filter(|text| !text.is_empty())
+    }
+
+    /// The value of a field that only some harnesses have.
+    fn optional(&self, pointer: Option<&str>) -> &Value {
+        pointer.and_then(|pointer| self.json.pointer(pointer)).unwrap_or(&Value::Null)
+    }
+
+    fn session(&self) -> SessionId {
+        session::worker().unwrap_or_else(|| {
+            let id = self.harness.payload.session.iter().find_map(|pointer| self.text(pointer));
+            id.unwrap_or("unknown").to_owned().into()
+        })
+    }
+
+    fn session_dir(&self) -> Option<&Path> {
+        self.text(self.harness.payload.session_dir.as_deref()?).map(Path::new)
+    }
+
+    fn agent(&self) -> Option<String> {
+        self.text(self.harness.payload.agent.as_deref()?).map(str::to_owned)
+    }
+
+    fn is_repeated(&self) -> bool {
+        self.optional(self.harness.payload.repeat_count.as_deref()).as_u64().is_some_and(|count| count > 0)
+    }
+
+    fn has_running_commands(&self) -> bool {
+        self.optional(self.harness.payload.background.as_deref()).as_array().is_some_and(|all| !all.is_empty())
+    }
+
+    /// `None` for a tool that we do not guard.
+    fn tool_input(&self) -> Result<Option<ToolInput<'_>>> {
+        let harness = self.harness;
+        let name = self.text(&harness.payload.tool).ok_or_else(|| invalid("it names no tool"))?;
+        let json = self.json.pointer(&harness.payload.input).unwrap_or(&Value::Null);
+        Ok(harness.tools.get(name).map(|tool| ToolInput { harness, name, tool, json }))
+    }
+}
+
+fn check_size(bytes: &[u8]) -> Result<()> {
+    if bytes.len() as u64 > MAX_PAYLOAD_BYTES {
         bail!(
             LimitExceeded,
             "The hook's payload is larger than the limit of 32 MiB. Make the change in smaller steps."
         );
     }
-    if payload.len() > MAX_VALUES && count_values(payload) > MAX_VALUES {
+    if bytes.len() > MAX_VALUES && count_values(bytes) > MAX_VALUES {
         bail!(LimitExceeded, "The hook's payload holds more than {MAX_VALUES} values. Make the call in smaller steps.");
     }
-    let payload: Value = serde_json::from_slice(payload).map_err(|fault| invalid(&fault.to_string()))?;
-    if !payload.is_object() {
-        return Err(invalid("it is not a JSON object"));
-    }
-    let fields = &harness.payload;
-    let text = |pointer: &str| payload.pointer(pointer).and_then(Value::as_str).filter(|text| !text.is_empty());
-    let session_dir = fields.session_dir.as_deref().and_then(text).map_or_else(|| started_in.to_owned(), PathBuf::from);
-    let mut cwd = text("/cwd").map_or_else(|| session_dir.clone(), |dir| session_dir.join(dir));
-    let session = crate::session::worker().unwrap_or_else(|| {
-        fields.session.iter().find_map(|pointer| text(pointer)).unwrap_or("unknown").to_owned().into()
-    });
-    let mut rewritable = None;
-    let moment = match kind {
-        EventKind::SessionStart => {
-            let repeats = fields.repeat_count.as_ref().and_then(|pointer| payload.pointer(pointer)?.as_u64());
-            (repeats.unwrap_or(0) == 0).then_some(Moment::SessionStart)
-        }
-        EventKind::SubagentStart => Some(Moment::SubagentStart),
-        EventKind::Prompt => Some(Moment::Prompt(text("/prompt").unwrap_or_default().to_owned())),
-        EventKind::Stop => {
-            let running = fields.background.as_ref().and_then(|pointer| payload.pointer(pointer)?.as_array());
-            Some(Moment::Stop { leaves_commands: running.is_some_and(|commands| !commands.is_empty()) })
-        }
-        EventKind::SessionEnd => Some(Moment::SessionEnd),
-        EventKind::WorktreeCreate => Some(Moment::WorktreeCreate(text("/name").unwrap_or(session.as_str()).to_owned())),
-        EventKind::WorktreeRemove => Some(Moment::WorktreeRemove(cwd.join(text("/worktree_path").unwrap_or_default()))),
-        EventKind::BeforeTool | EventKind::Permission => {
-            let name = text(&fields.tool).ok_or_else(|| invalid("it names no tool"))?;
-            let Some(tool) = harness.tools.get(name) else { return Ok(None) };
-            let input = payload.pointer(&fields.input).unwrap_or(&Value::Null);
-            cwd.extend(tool.dir.as_ref().and_then(|field| input[field].as_str()));
-            let call = tool_call(harness, tool, input, &cwd)
-                .map_err(|field| invalid(&format!("{name} has no text in `{field}`")))?;
-            if let Some(ToolCall::Shell(command)) = &call
-                && harness.exports_by_rewrite
-                && command.contains("agent-ops")
-            {
-                rewritable.insert(input.clone())[&tool.subject] =
-                    format!("{}; {command}", crate::session::export_line(&session)).into();
-            }
-            call.map(if kind == EventKind::BeforeTool { Moment::BeforeTool } else { Moment::Permission })
-        }
-    };
-    let agent = fields.agent.as_deref().and_then(text).map(str::to_owned);
-    Ok(moment.map(|moment| Event { session, agent, session_dir, cwd, moment, rewritable }))
+    Ok(())
 }
 
 /// Near enough: every value but the outermost follows a bracket or a comma.
 fn count_values(json: &[u8]) -> usize {
-    let (mut count, mut rest) = (0, json);
+    let mut count = 0;
+    let mut rest = json;
     while let Some((byte, after)) = rest.split_first() {
         count += usize::from(b",[{".contains(byte));
         rest = if *byte == b'"' { after_string(after) } else { after };
@@ -143,84 +142,113 @@ fn after_string(mut text: &[u8]) -> &[u8] {
     &[]
 }
 
-/// The error is the field that is missing.
-fn tool_call<'t>(
-    harness: &Harness,
-    tool: &'t Tool,
-    input: &Value,
-    cwd: &Path,
-) -> std::result::Result<Option<ToolCall>, &'t str> {
-    if let Some(fields) = &tool.search {
-        let root = cwd.join(input[&tool.subject].as_str().unwrap_or("."));
-        return Ok(Some(ToolCall::Search(search(fields, input, &root))));
-    }
-    let subject = match &input[&tool.subject] {
-        Value::String(subject) => subject,
-        Value::Null if tool.optional => return Ok((tool.kind == ToolKind::Enter).then_some(ToolCall::Enter(None))),
-        _ => return Err(&tool.subject),
-    };
-    let files = |access: Access| ToolCall::Files(named_files(harness, tool, input, cwd, subject, access));
-    Ok(Some(match tool.kind {
-        ToolKind::Shell => ToolCall::Shell(subject.clone()),
-        ToolKind::Powershell => ToolCall::Shell(powershell::to_posix(subject)),
-        ToolKind::Enter => ToolCall::Enter(Some(cwd.join(subject))),
-        ToolKind::Read => files(Access::Read),
-        ToolKind::Write => files(Access::Write),
-        ToolKind::Patch => ToolCall::Files(patched_files(subject, cwd)),
-    }))
+/// What a guarded tool was given, with the description of how to read it.
+struct ToolInput<'a> {
+    harness: &'a Harness,
+    name: &'a str,
+    tool: &'a Tool,
+    json: &'a Value,
 }
 
-/// The path as it is written, and as the harness would correct it.
-fn named_files(
-    harness: &Harness,
-    tool: &Tool,
-    input: &Value,
-    cwd: &Path,
-    written: &str,
-    access: Access,
-) -> Vec<FileCall> {
-    let text = tool.text.as_ref().map(|field| texts(input, field).join("\n")).unwrap_or_default();
-    let other = Some(corrected(written)).filter(|path| harness.payload.corrects_paths && path != written);
-    let paths: Vec<PathBuf> = other.as_deref().into_iter().chain([written]).map(|path| cwd.join(path)).collect();
-    let guesses = tool.guesses_path_with.as_ref().is_some_and(|field| input[field] != "");
-    let is_guessed = guesses && Path::new(written).is_relative() && !paths.iter().any(|path| path.exists());
-    paths.into_iter().map(|path| FileCall { access, path, text: text.clone(), is_guessed }).collect()
+impl ToolInput<'_> {
+    /// The folder that the tool is told to work in.
+    fn dir(&self) -> Option<&str> {
+        self.json[self.tool.dir.as_ref()?].as_str()
+    }
+
+    /// `None` where an optional subject is left out, so that there is nothing to judge.
+    fn call(&self, cwd: &Path) -> Result<Option<ToolCall>> {
+        let tool = self.tool;
+        let subject = &self.json[&tool.subject];
+        if let Some(fields) = &tool.search {
+            let root = cwd.join(subject.as_str().unwrap_or("."));
+            return Ok(Some(ToolCall::Search(self.search(fields, &root))));
+        }
+        if subject.is_null() && tool.optional {
+            return Ok((tool.kind == ToolKind::Enter).then_some(ToolCall::Enter(None)));
+        }
+        let Some(subject) = subject.as_str() else {
+            return Err(invalid(&format!("{} has no text in `{}`", self.name, tool.subject)));
+        };
+        Ok(Some(match tool.kind {
+            ToolKind::Shell => ToolCall::Shell(subject.to_owned()),
+            ToolKind::Powershell => ToolCall::Shell(powershell::to_posix(subject)),
+            ToolKind::Enter => ToolCall::Enter(Some(cwd.join(subject))),
+            ToolKind::Read => ToolCall::Files(self.named_files(Access::Read, subject, cwd)),
+            ToolKind::Write => ToolCall::Files(self.named_files(Access::Write, subject, cwd)),
+            ToolKind::Patch => ToolCall::Files(patched_files(subject, cwd)),
+        }))
+    }
+
+    fn with_session_exported(&self, call: &ToolCall, session: &SessionId) -> Option<Value> {
+        let command = call.command()?;
+        if !self.harness.exports_by_rewrite || !command.contains("agent-ops") {
+            return None;
+        }
+        let mut input = self.json.clone();
+        input[&self.tool.subject] = format!("{}; {command}", session::export_line(session)).into();
+        Some(input)
+    }
+
+    /// The path as the harness would correct it, and as it is written.
+    fn named_files(&self, access: Access, written: &str, cwd: &Path) -> Vec<FileCall> {
+        let mut paths: Vec<PathBuf> = Vec::new();
+        if self.harness.payload.corrects_paths {
+            let corrected = corrected(written);
+            if corrected != written {
+                paths.push(cwd.join(corrected));
+            }
+        }
+        paths.push(cwd.join(written));
+
+        let text = self.tool.text.as_ref().map(|field| texts(self.json, field).join("\n")).unwrap_or_default();
+        let guesses = self.tool.guesses_path_with.as_ref().is_some_and(|field| self.json[field] != "");
+        let is_guessed = guesses && Path::new(written).is_relative() && !paths.iter().any(|path| path.exists());
+        paths.into_iter().map(|path| FileCall { access, path, text: text.clone(), is_guessed }).collect()
+    }
+
+    fn search(&self, fields: &SearchFields, root: &Path) -> Search {
+        let mut search = Search {
+            roots: vec![Word::literal(root.to_string_lossy())],
+            opens_hidden: true,
+            opens_ignored: self.is_on(fields.opens_ignored.as_deref()),
+            ..Search::default()
+        };
+        // One field may list several globs. Inside braces, a comma separates choices.
+        for list in self.json[&fields.globs].as_str().unwrap_or_default().split_whitespace().take(MAX_GLOBS) {
+            for glob in list.split(|letter| letter == ',' && !list.contains('{')).take(MAX_GLOBS) {
+                search.add_glob(glob);
+            }
+        }
+        if let Some(pattern) = self.json[&fields.pattern].as_str()
+            && self.prints_lines(fields)
+        {
+            let regex = if self.is_on(fields.literal.as_deref()) { regex::escape(pattern) } else { pattern.to_owned() };
+            search.add_pattern(&regex, self.ignores_case(fields));
+        }
+        search
+    }
+
+    fn prints_lines(&self, fields: &SearchFields) -> bool {
+        !self.is_on(fields.names_only.as_deref())
+            && fields.lines_if.as_ref().is_none_or(|(field, value)| self.json[field] == **value)
+    }
+
+    fn ignores_case(&self, fields: &SearchFields) -> bool {
+        self.is_on(fields.ignores_case.as_deref())
+            || (fields.heeds_case.is_some() && !self.is_on(fields.heeds_case.as_deref()))
+    }
+
+    fn is_on(&self, switch: Option<&str>) -> bool {
+        switch.is_some_and(|field| self.json[field] == true)
+    }
 }
 
 fn patched_files(patch: &str, cwd: &Path) -> Vec<FileCall> {
-    let changes = patch::changes(patch).into_iter();
-    changes
-        .map(|change| FileCall {
-            access: change.access,
-            path: cwd.join(change.path),
-            text: change.added,
-            is_guessed: false,
-        })
+    patch::changes(patch)
+        .into_iter()
+        .map(|file| FileCall { access: file.access, path: cwd.join(file.path), text: file.added, is_guessed: false })
         .collect()
-}
-
-fn search(fields: &SearchFields, input: &Value, root: &Path) -> Search {
-    let is_on = |field: &Option<String>| field.as_ref().is_some_and(|field| input[field] == true);
-    let mut search = Search {
-        roots: vec![Word::literal(root.to_string_lossy())],
-        opens_hidden: true,
-        opens_ignored: is_on(&fields.opens_ignored),
-        ..Search::default()
-    };
-    // One field may list several globs. Inside braces, a comma separates choices.
-    for list in input[&fields.globs].as_str().unwrap_or_default().split_whitespace().take(MAX_GLOBS) {
-        for glob in list.split(|letter| letter == ',' && !list.contains('{')).take(MAX_GLOBS) {
-            search.add_glob(glob);
-        }
-    }
-    let prints_lines =
-        !is_on(&fields.names_only) && fields.lines_if.as_ref().is_none_or(|(field, value)| input[field] == **value);
-    if let Some(pattern) = input[&fields.pattern].as_str().filter(|_| prints_lines) {
-        let regex = if is_on(&fields.literal) { regex::escape(pattern) } else { pattern.to_owned() };
-        let ignores_case = is_on(&fields.ignores_case) || (fields.heeds_case.is_some() && !is_on(&fields.heeds_case));
-        search.add_pattern(&regex, ignores_case);
-    }
-    search
 }
 
 /// Every string under the key `field`, at any depth.

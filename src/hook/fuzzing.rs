@@ -4,7 +4,8 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::decode::{self, Moment, ToolCall};
+use super::decode;
+use super::event::{Moment, ToolCall};
 use crate::error::{Code, Result};
 use crate::harness::{EventKind, Harness, ToolKind};
 

@@ -1,39 +1,53 @@
 //! Which installation judges an event.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use super::decode::{Event, Moment, ToolCall};
-use super::judge;
+use super::effects;
+use super::event::{Event, Moment, ToolCall};
 use crate::error::Result;
 use crate::installation::Installation;
-use crate::shell::Action;
+use crate::shell::{Action, Effect};
+
+const MAX_REACHED_PATHS: usize = 64;
 
 /// The session's own installation rules wherever the call goes. Failing that, one that the call reaches into, or the user's.
 pub(super) fn installation(event: &Event) -> Result<Option<Installation>> {
-    let reached = std::iter::once_with(|| reached_dirs(event)).flatten();
-    let mut dirs = [event.session_dir.clone(), event.cwd.clone()].into_iter().chain(reached);
-    let project = dirs.find_map(|dir| Installation::of_project(&dir).transpose()).transpose()?;
-    let user =
-        || Ok(Installation::of_user(&event.session_dir)?.or_else(|| Installation::remembered(&event.session_dir)));
-    project.map_or_else(user, |found| Ok(Some(found)))
+    if let Some(own) = first_project(&[&event.session_dir, &event.cwd])? {
+        return Ok(Some(own));
+    }
+    if let Some(reached) = first_project(&reached_paths(event))? {
+        return Ok(Some(reached));
+    }
+    Ok(Installation::of_user(&event.session_dir)?.or_else(|| Installation::remembered(&event.session_dir)))
 }
 
-fn reached_dirs(event: &Event) -> Vec<PathBuf> {
-    const MAX_DIRS: usize = 64;
-    let mut dirs: Vec<PathBuf> = match &event.moment {
+fn first_project(paths: &[impl AsRef<Path>]) -> Result<Option<Installation>> {
+    for path in paths {
+        if let Some(found) = Installation::of_project(path.as_ref())? {
+            return Ok(Some(found));
+        }
+    }
+    Ok(None)
+}
+
+fn reached_paths(event: &Event) -> Vec<PathBuf> {
+    let mut paths: Vec<PathBuf> = match &event.moment {
         Moment::BeforeTool(ToolCall::Files(files)) => files.iter().map(|file| file.path.clone()).collect(),
         Moment::BeforeTool(call @ ToolCall::Shell(_)) => {
-            let local = judge::effects_of(call, event).effects.into_iter().filter(|effect| !effect.remote);
-            local
-                .map(|effect| {
-                    if let Action::File(_, target) = effect.action { target.path } else { effect.dir }.text.into()
-                })
-                .collect()
+            let effects = effects::of_call(call, &event.cwd).effects;
+            effects.into_iter().filter(|effect| !effect.remote).map(path_of).collect()
         }
         _ => Vec::new(),
     };
-    dirs.retain(|dir| dir.is_absolute() && *dir != event.cwd);
-    dirs.dedup();
-    dirs.truncate(MAX_DIRS);
-    dirs
+    paths.retain(|path| path.is_absolute() && *path != event.cwd);
+    paths.dedup();
+    paths.truncate(MAX_REACHED_PATHS);
+    paths
+}
+
+fn path_of(effect: Effect) -> PathBuf {
+    match effect.action {
+        Action::File(_, target) => target.path.text.into(),
+        _ => effect.dir.text.into(),
+    }
 }

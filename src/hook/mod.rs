@@ -4,80 +4,90 @@
 //! harness's own shape, and turns its own failures into refusals of guarded tool calls. Only the
 //! events that make or remove a worktree fail by their exit status.
 
-mod begin;
-mod confine;
-mod decide;
 mod decode;
+mod dispatch;
+mod effects;
+mod event;
 #[cfg(any(test, fuzzing))]
 pub(crate) mod fuzzing;
-mod judge;
+mod isolation;
 mod locate;
+mod objection;
 mod presence;
 mod reply;
 mod tool_call;
 mod turn;
 
+use std::any::Any;
 use std::io::{self, Read, Write};
 use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
 use std::process::ExitCode;
 
+use self::decode::MAX_PAYLOAD_BYTES;
 use self::reply::Reply;
+use crate::debug_log::debug;
 use crate::env;
 use crate::error::{Code, Error, Result};
-use crate::fs::MIB;
 use crate::harness::{EventKind, Harness};
 use crate::installation::Installation;
 
-const MAX_PAYLOAD_BYTES: u64 = 32 * MIB;
-
 /// Answers one event. One that this release does not know passes in silence.
-pub fn answer_hook(harness: &str, event: &str) -> ExitCode {
+pub fn answer_hook(harness_id: &str, event_name: &str) -> ExitCode {
+    // Read first, so that no early return leaves the harness with a broken pipe.
+    let payload = read_payload();
+    let Some(harness) = Harness::find(harness_id) else {
+        warn_of_unknown_harness(harness_id);
+        return ExitCode::SUCCESS;
+    };
+    let Some(&kind) = harness.events.get(event_name) else {
+        debug!("hook: {harness_id} {event_name} is no event that this release knows");
+        return ExitCode::SUCCESS;
+    };
+    if is_switched_off(kind) {
+        debug!("hook: {harness_id} {event_name} is not judged, because of {}", env::DISABLE_VARIABLE);
+        return ExitCode::SUCCESS;
+    }
+    panic::set_hook(Box::new(|_| {}));
+    let reply = contain(kind, || answer(harness, kind, &payload?));
+    debug!("hook: reply to {harness_id} {event_name}: {reply}");
+    send(&reply, harness, event_name)
+}
+
+/// At most one byte more than the limit. The rest is drained, so that the harness sees our refusal.
+fn read_payload() -> Result<Vec<u8>> {
     let mut payload = Vec::with_capacity(8192);
     let mut stdin = io::stdin().lock();
     let read = stdin.by_ref().take(MAX_PAYLOAD_BYTES + 1).read_to_end(&mut payload);
     if payload.len() as u64 > MAX_PAYLOAD_BYTES {
-        // Drained, so that the harness sees our refusal and not a broken pipe.
         let _ = io::copy(&mut stdin, &mut io::sink());
     }
-    if Harness::find(harness).is_none() {
-        let _ = writeln!(
-            io::stderr(),
-            "{}: `{}` is no harness that this release knows, so nothing is judged.",
-            Code::Usage,
-            harness.escape_debug()
-        );
-    }
-    let Some((harness, &kind)) = Harness::find(harness).and_then(|harness| Some((harness, harness.events.get(event)?)))
-    else {
-        return ExitCode::SUCCESS;
-    };
-    // With that hook installed, the harness has no other way to a worktree.
-    if env::var(env::DISABLE_VARIABLE).as_deref() == Some("1") && kind != EventKind::WorktreeCreate {
-        return ExitCode::SUCCESS;
-    }
-    panic::set_hook(Box::new(|_| {}));
-    let reply = contain(kind, || {
-        read.map_err(Error::io("read", Path::new("stdin")))?;
-        answer(harness, kind, &payload)
-    });
-    let text = reply.encode(harness, event).unwrap_or_default();
-    // With the stream closed there is nobody left to tell.
-    if matches!(reply, Reply::Failure(_)) {
-        let _ = io::stderr().write_all(text.as_bytes());
-        return ExitCode::FAILURE;
-    }
-    let _ = io::stdout().write_all(text.as_bytes());
-    ExitCode::SUCCESS
+    read.map_err(Error::io("read", Path::new("stdin")))?;
+    Ok(payload)
+}
+
+fn warn_of_unknown_harness(id: &str) {
+    let id = id.escape_debug();
+    let _ =
+        writeln!(io::stderr(), "{}: `{id}` is no harness that this release knows, so nothing is judged.", Code::Usage);
+}
+
+/// A request for a worktree is always answered: with that hook installed, the harness has no other way to one.
+fn is_switched_off(kind: EventKind) -> bool {
+    kind != EventKind::WorktreeCreate && env::var(env::DISABLE_VARIABLE).as_deref() == Some("1")
 }
 
 fn answer(harness: &Harness, kind: EventKind, payload: &[u8]) -> Result<Reply> {
-    let session_dir = harness.session_dir_variable.as_deref().and_then(env::path).or_else(|| env::current_dir().ok());
-    let session_dir = session_dir.unwrap_or_default();
+    let announced_dir = harness.session_dir_variable.as_deref().and_then(env::path);
+    let session_dir = announced_dir.or_else(|| env::current_dir().ok()).unwrap_or_default();
     match decode::event(harness, kind, payload, &session_dir) {
-        Ok(Some(event)) => decide::decide(harness, &event),
-        Ok(None) => Ok(Reply::Silent),
-        Err(_) if Installation::find(&session_dir)?.is_none_or(|found| found.config.only_watches()) => {
+        Ok(Some(event)) => dispatch::answer(harness, &event),
+        Ok(None) => {
+            debug!("hook: the event needs no answer, as for a tool that is not guarded");
+            Ok(Reply::Silent)
+        }
+        Err(error) if Installation::find(&session_dir)?.is_none_or(|found| found.config.only_watches()) => {
+            debug!("hook: nothing judges calls here, so this is no reason to refuse: {error}");
             Ok(Reply::Silent)
         }
         Err(error) => Err(error),
@@ -86,21 +96,44 @@ fn answer(harness: &Harness, kind: EventKind, payload: &[u8]) -> Result<Reply> {
 
 /// Our own failure must neither let a guarded tool call through nor trap a turn.
 fn contain(kind: EventKind, work: impl FnOnce() -> Result<Reply>) -> Reply {
-    let outcome = panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
-        let cause =
-            panic.downcast_ref::<String>().map(String::as_str).or_else(|| panic.downcast_ref::<&str>().copied());
-        Err(Code::Internal.error(format!("agent-ops failed: {}. Please report this.", cause.unwrap_or("a panic"))))
-    });
-    outcome.unwrap_or_else(|error| match kind {
+    match panic::catch_unwind(AssertUnwindSafe(work)) {
+        Ok(Ok(reply)) => reply,
+        Ok(Err(error)) => reply_to_failure(kind, &error),
+        Err(panic) => reply_to_failure(kind, &panic_error(&*panic)),
+    }
+}
+
+fn panic_error(panic: &(dyn Any + Send)) -> Error {
+    let formatted = panic.downcast_ref::<String>().map(String::as_str);
+    let cause = formatted.or(panic.downcast_ref::<&str>().copied()).unwrap_or("a panic");
+    Code::Internal.error(format!("agent-ops failed: {cause}. Please report this."))
+}
+
+fn reply_to_failure(kind: EventKind, error: &Error) -> Reply {
+    debug!("hook: failed: {error}");
+    match kind {
         EventKind::BeforeTool => Reply::Deny(format!(
             "{error} The call could not be judged, so it is refused; tell the user. They can run `agent-ops doctor`, or start the \
              harness with AGENT_OPS_DISABLE=1."
         )),
-        EventKind::Stop => Reply::Tell(format!("{error} The completion gate could not run, so any work is unverified.")),
+        EventKind::Stop => {
+            Reply::Tell(format!("{error} The completion gate could not run, so any work is unverified."))
+        }
         EventKind::SessionStart | EventKind::SubagentStart | EventKind::Prompt => Reply::Tell(error.to_string()),
         EventKind::Permission | EventKind::SessionEnd => Reply::Silent,
         EventKind::WorktreeCreate | EventKind::WorktreeRemove => Reply::Failure(error.to_string()),
-    })
+    }
+}
+
+/// A failed write is ignored: with the stream closed there is nobody left to tell.
+fn send(reply: &Reply, harness: &Harness, event_name: &str) -> ExitCode {
+    let text = reply.encode(harness, event_name).unwrap_or_default();
+    if matches!(reply, Reply::Failure(_)) {
+        let _ = io::stderr().write_all(text.as_bytes());
+        return ExitCode::FAILURE;
+    }
+    let _ = io::stdout().write_all(text.as_bytes());
+    ExitCode::SUCCESS
 }
 
 #[cfg(test)]

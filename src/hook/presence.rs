@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use super::begin::begin_session;
-use super::decode::{Event, Moment};
+use super::event::{Event, Moment};
 use super::reply::Reply;
+use super::turn::begin_session;
 use crate::config::Scope;
 use crate::harness::Harness;
 use crate::office;
@@ -29,8 +29,7 @@ pub(super) fn arrive(project: &Project, scope: Scope, harness: &Harness, event: 
         return;
     }
     let presence = Presence::of(project, &event.session);
-    let is_news = || !matches!(event.moment, Moment::BeforeTool(_)) || !presence.was_seen_within(RECENT);
-    let summons = project.config.features.office.enabled && !matches!(event.moment, Moment::SessionEnd) && is_news();
+    let summons = project.config.features.office.enabled && is_news_for_the_office(event, &presence);
     presence.note(Sign::Seen);
     match &event.moment {
         Moment::SessionStart => presence.clear(Sign::Closed),
@@ -44,13 +43,23 @@ pub(super) fn arrive(project: &Project, scope: Scope, harness: &Harness, event: 
     }
 }
 
-pub(super) fn depart(project: &Project, scope: Scope, event: &Event, reply: &Reply) {
-    if matches!(event.moment, Moment::Stop { .. }) && !matches!(reply, Reply::Block(_)) && is_kept(project, scope) {
-        let presence = Presence::of(project, &event.session);
-        // Where no prompt is announced, a second stop shows that the question was answered.
-        if presence.time(Sign::Asked).is_some_and(|asked| presence.time(Sign::Stopped) > Some(asked)) {
-            presence.clear(Sign::Asked);
-        }
-        presence.note(Sign::Stopped);
+fn is_news_for_the_office(event: &Event, presence: &Presence) -> bool {
+    match event.moment {
+        Moment::SessionEnd => false,
+        Moment::BeforeTool(_) => !presence.was_seen_within(RECENT),
+        _ => true,
     }
+}
+
+pub(super) fn depart(project: &Project, scope: Scope, event: &Event, reply: &Reply) {
+    let turn_ends = matches!(event.moment, Moment::Stop { .. }) && !matches!(reply, Reply::Block(_));
+    if !turn_ends || !is_kept(project, scope) {
+        return;
+    }
+    let presence = Presence::of(project, &event.session);
+    // Where no prompt is announced, a second stop shows that the question was answered.
+    if presence.time(Sign::Asked).is_some_and(|asked| presence.time(Sign::Stopped) > Some(asked)) {
+        presence.clear(Sign::Asked);
+    }
+    presence.note(Sign::Stopped);
 }

@@ -1,7 +1,6 @@
 //! The events that begin and end a session's turns.
 
-use super::begin::begin_session;
-use super::decode::Event;
+use super::event::Event;
 use super::reply::Reply;
 use crate::config::{self, Scope};
 use crate::error::{Code, Result};
@@ -10,7 +9,17 @@ use crate::git::Repo;
 use crate::harness::Harness;
 use crate::installation::Installation;
 use crate::project::Project;
-use crate::{briefing, env, fs, session};
+use crate::{briefing, env, fs, session, worktree};
+
+/// Records a session once. Any event may be the first that we hear of it.
+pub(super) fn begin_session(project: &Project, harness: &Harness, event: &Event) -> Result<()> {
+    if session::has_begun(project, &event.session) {
+        return Ok(());
+    }
+    // After a `git clean`, the worktrees would otherwise count as part of the session's baseline.
+    worktree::reclaim(project)?;
+    session::begin(project, harness, &event.session)
+}
 
 pub(super) fn prompt(project: &Project, harness: &Harness, event: &Event, prompt: &str) -> Result<Reply> {
     begin_session(project, harness, event)?;
@@ -47,18 +56,15 @@ pub(super) fn stop(project: &Project, harness: &Harness, event: &Event, leaves_c
     } else {
         Decision::Pass
     };
-    let told = match decision {
+    let mut messages = match decision {
         Decision::Block(reason) => return Ok(Reply::Block(reason)),
-        Decision::Tell(message) => Some(message),
-        Decision::Pass => None,
+        Decision::Tell(message) => vec![message],
+        Decision::Pass => Vec::new(),
     };
-    let verifies = project.config.features.stop_verification.enabled;
-    let report = if verifies {
-        gate::verify_at_stop(project, &event.session).unwrap_or_else(|error| Some(error.to_string()))
-    } else {
-        None
-    };
-    Ok(told.into_iter().chain(report).reduce(|first, second| first + "\n" + &second).map_or(Reply::Silent, Reply::Tell))
+    if project.config.features.stop_verification.enabled {
+        messages.extend(gate::verify_at_stop(project, &event.session).unwrap_or_else(|error| Some(error.to_string())));
+    }
+    Ok(if messages.is_empty() { Reply::Silent } else { Reply::Tell(messages.join("\n")) })
 }
 
 pub(super) fn start(installation: &Installation, project: &Project, harness: &Harness, event: &Event) -> Result<Reply> {
@@ -69,9 +75,12 @@ pub(super) fn start(installation: &Installation, project: &Project, harness: &Ha
     if let Some(file) = harness.env_file_variable.as_deref().and_then(env::path) {
         fs::append(&file, &format!("{}\n", session::export_line(&event.session)))?;
     }
-    let summary = config.advises().then(|| briefing::summary(project));
-    let bearings =
-        (config.loops() && harness.goal_file.is_some()).then(|| briefing::bearings(project, harness, &event.session));
-    let parts = [bearings, summary].into_iter().flatten().collect::<Result<Vec<_>>>()?;
+    let mut parts = Vec::new();
+    if config.loops() && harness.goal_file.is_some() {
+        parts.push(briefing::bearings(project, harness, &event.session)?);
+    }
+    if config.advises() {
+        parts.push(briefing::summary(project)?);
+    }
     Ok(if parts.is_empty() { Reply::Silent } else { Reply::Context(parts.join("\n\n")) })
 }

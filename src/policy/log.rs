@@ -10,7 +10,7 @@ use crate::text::json;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(crate) enum Decision {
+pub(crate) enum LoggedDecision {
     Denied,
     Asked,
     /// A security exception applied.
@@ -21,9 +21,9 @@ pub(crate) enum Decision {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct Record {
+pub(crate) struct LogRecord {
     pub time: jiff::Timestamp,
-    pub decision: Decision,
+    pub decision: LoggedDecision,
     pub session_id: String,
     pub harness: String,
     /// For a refusal that no rule made, such as the worktree guard's, its code.
@@ -35,19 +35,19 @@ pub(crate) struct Record {
     pub digest: String,
 }
 
-pub(crate) struct Log(Rotating);
+pub(crate) struct RefusalLog(Rotating);
 
-impl Log {
+impl RefusalLog {
     pub(crate) fn in_state(state_dir: &Path) -> Self {
         Self(Rotating::at(state_dir.join("policy.log")))
     }
 
-    pub(crate) fn append(&self, record: &Record) -> Result<()> {
+    pub(crate) fn append(&self, record: &LogRecord) -> Result<()> {
         self.0.append(&json::value(record).to_string())
     }
 
     /// Oldest first. A line cut short by a crash is left out.
-    pub(crate) fn records(&self) -> Result<Vec<Record>> {
+    pub(crate) fn records(&self) -> Result<Vec<LogRecord>> {
         Ok(self.0.read()?.lines().filter_map(|line| serde_json::from_str(line).ok()).collect())
     }
 }

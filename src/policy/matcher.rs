@@ -2,34 +2,40 @@
 
 use std::path::Path;
 
-use super::paths::{Place, Scene};
-use super::rule::{Behaviour, Class, Matcher};
+use super::paths::{ResolvedPath, Scene};
+use super::rule::{Behaviour, Class, Matcher, Rule};
 use crate::git::Git;
-use crate::shell::{self, Access, Action, Call, Effect};
+use crate::shell::{self, Access, Action, Call, Effect, Operand};
 use crate::text::{secrets, wildcard};
 
 /// What a matcher may need beside the effect itself.
-pub(super) struct Facts<'a> {
+pub(super) struct MatchContext<'a> {
     pub scene: &'a Scene,
-    /// The place of the effect's path, if it has one.
-    pub place: Option<&'a Place<'a>>,
+    /// The effect's path, if it has one.
+    pub path: Option<&'a ResolvedPath<'a>>,
     /// The command line, or what a file tool writes.
     pub texts: &'a [&'a str],
 }
 
+impl Rule {
+    pub(super) fn matches(&self, effect: &Effect, context: &MatchContext<'_>) -> bool {
+        self.matchers.iter().any(|matcher| matcher.matches(effect, context))
+    }
+}
+
 impl Matcher {
-    pub(super) fn matches(&self, effect: &Effect, facts: &Facts<'_>) -> bool {
+    fn matches(&self, effect: &Effect, context: &MatchContext<'_>) -> bool {
         match &effect.action {
             Action::Run(call) => self.is_about_commands() && self.matches_call(call) && self.git_setting_is_on(effect),
             // What it would print is judged as a read.
             Action::Search(_) => false,
             Action::File(access, _) => {
-                self.is_about_paths() && facts.place.is_some_and(|place| self.matches_path(*access, place, facts))
+                self.is_about_paths() && context.path.is_some_and(|path| self.matches_path(*access, path, context))
             }
             Action::Query { statement, .. } => {
                 any_matches(&self.statement, statement)
                     && !any_matches(&self.except, statement)
-                    && !facts.place.is_some_and(|database| database.is(Class::Temporary))
+                    && !context.path.is_some_and(|database| database.is(Class::Temporary))
             }
             Action::RunDownload => self.behaviour == Some(Behaviour::RunDownload),
             Action::ForkBomb => self.behaviour == Some(Behaviour::ForkBomb),
@@ -40,14 +46,7 @@ impl Matcher {
     }
 
     fn matches_call(&self, call: &Call) -> bool {
-        let operands_fit = |skipped: usize| {
-            let mut own = call.operands[skipped..].iter().map(|operand| operand.word.text.as_str());
-            !own.clone().any(|text| any_matches(&self.except, text))
-                && (self.operands.is_empty() || own.any(|text| any_matches(&self.operands, text)))
-        };
-        let named = self.command.is_empty()
-            || self.command.iter().filter_map(|command| subcommands(command, call)).any(operands_fit);
-        named
+        self.names_command(call)
             && self.flags.iter().all(|flag| has_flag(call, flag))
             && !self.without.iter().any(|flag| has_flag(call, flag))
             && (self.env.is_empty() || call.environment.iter().any(|entry| any_matches(&self.env, entry)))
@@ -55,6 +54,16 @@ impl Matcher {
             && !call.is_inert()
             && !call.throwaway
             && self.regex.as_ref().is_none_or(|regex| regex.is_match(&call.line()))
+    }
+
+    fn names_command(&self, call: &Call) -> bool {
+        let mut own_operands = self.command.iter().filter_map(|command| operands_after(command, call));
+        self.command.is_empty() || own_operands.any(|operands| self.accepts_operands(operands))
+    }
+
+    fn accepts_operands(&self, operands: &[Operand]) -> bool {
+        !any_operand_matches(&self.except, operands)
+            && (self.operands.is_empty() || any_operand_matches(&self.operands, operands))
     }
 
     /// It asks git, so it comes after every other test.
@@ -65,23 +74,29 @@ impl Matcher {
         })
     }
 
-    fn matches_path(&self, access: Access, place: &Place<'_>, facts: &Facts<'_>) -> bool {
-        let touches = |glob: &String| {
-            let glob = Glob::new(glob, place, facts.scene);
-            (glob.anywhere || place.is_near(glob.dir, glob.rest)) && place.touches(&glob.absolute())
-        };
-        // Classes come last: only they may have to ask git.
-        (if self.access.is_empty() {
-            access.changes_path()
-        } else {
-            self.access.contains(&access) || (access == Access::Replace && self.access.contains(&Access::Write))
-        }) && place.extent() >= self.extent
-            && (self.paths.is_empty() || self.paths.iter().any(touches))
-            && (!self.existing || place.base().exists())
-            && (self.class.is_empty() || self.class.iter().any(|&class| place.is(class)))
-            && !self.except.iter().any(|glob| place.is_within(&Glob::new(glob, place, facts.scene).absolute()))
-            && self.regex.as_ref().is_none_or(|regex| facts.texts.iter().any(|text| regex.is_match(text)))
+    fn matches_path(&self, access: Access, path: &ResolvedPath<'_>, context: &MatchContext<'_>) -> bool {
+        let scene = context.scene;
+        // Cheap tests come first: classes may have to ask git.
+        self.accepts_access(access)
+            && path.extent() >= self.extent
+            && (self.paths.is_empty()
+                || self.paths.iter().any(|glob| RuleGlob::new(glob, path, scene).is_touched(path)))
+            && (!self.existing || path.base().exists())
+            && (self.class.is_empty() || self.class.iter().any(|&class| path.is(class)))
+            && !self.except.iter().any(|glob| path.is_within(&RuleGlob::new(glob, path, scene).absolute()))
+            && self.regex.as_ref().is_none_or(|regex| context.texts.iter().any(|text| regex.is_match(text)))
     }
+
+    fn accepts_access(&self, access: Access) -> bool {
+        if self.access.is_empty() {
+            return access.changes_path();
+        }
+        self.access.contains(&access) || (access == Access::Replace && self.access.contains(&Access::Write))
+    }
+}
+
+fn any_operand_matches(patterns: &[String], operands: &[Operand]) -> bool {
+    operands.iter().any(|operand| any_matches(patterns, &operand.word.text))
 }
 
 fn any_matches(patterns: &[String], text: &str) -> bool {
@@ -97,43 +112,51 @@ fn has_flag(call: &Call, flag: &str) -> bool {
     })
 }
 
-/// If `call` is `command`, how many of its operands that accounts for.
-fn subcommands(command: &str, call: &Call) -> Option<usize> {
+/// If `call` is `command`, the operands that follow its subcommands.
+fn operands_after<'c>(command: &str, call: &'c Call) -> Option<&'c [Operand]> {
     let mut words = command.split_ascii_whitespace();
     let program = words.next()?;
     if !wildcard::one_of(program, &call.program) && shell::program_name(program) != call.program {
         return None;
     }
-    let (mut at, mut skips) = (0, false);
+    let mut rest = call.operands.as_slice();
+    let mut skips_any = false;
     for word in words {
         if word == "**" {
-            skips = true;
+            skips_any = true;
             continue;
         }
-        while !wildcard::one_of(word, &call.operands.get(at)?.word.text) {
-            at += (skips || call.operands[at].doubtful).then_some(1)?;
+        let at = rest.iter().position(|operand| wildcard::one_of(word, &operand.word.text))?;
+        // An operand that may be an option's value does not hide the subcommand behind it.
+        if !skips_any && !rest[..at].iter().all(|skipped| skipped.doubtful) {
+            return None;
         }
-        (at, skips) = (at + 1, false);
+        rest = &rest[at + 1..];
+        skips_any = false;
     }
-    Some(at)
+    Some(rest)
 }
 
 /// A rule's glob, and the folder that it starts from.
-struct Glob<'a> {
+struct RuleGlob<'a> {
     dir: &'a Path,
     rest: &'a str,
     /// As in `.gitignore`, one with no slash applies at any depth.
     anywhere: bool,
 }
 
-impl<'a> Glob<'a> {
-    fn new(glob: &'a str, place: &'a Place<'_>, scene: &'a Scene) -> Self {
+impl<'a> RuleGlob<'a> {
+    fn new(glob: &'a str, path: &'a ResolvedPath<'_>, scene: &'a Scene) -> Self {
         let (dir, rest) = match glob.strip_prefix("~/") {
             Some(rest) => (scene.home.as_path(), rest),
             None if glob.starts_with('/') || glob.starts_with("**/") => (Path::new("/"), glob.trim_start_matches('/')),
-            None => (place.checkout(), glob.trim_start_matches("./")),
+            None => (path.checkout(), glob.trim_start_matches("./")),
         };
         Self { dir, rest, anywhere: !glob.trim_end_matches('/').contains('/') }
+    }
+
+    fn is_touched(&self, path: &ResolvedPath<'_>) -> bool {
+        (self.anywhere || path.is_near(self.dir, self.rest)) && path.touches(&self.absolute())
     }
 
     fn absolute(&self) -> String {

@@ -27,16 +27,23 @@ impl Pattern {
 
     /// Finds a syntax error, at a fraction of the cost of compiling.
     pub(super) fn check(&self) -> Result<&Seq, String> {
-        let parse = || regex_syntax::parse(&self.source).map_err(|fault| fault.to_string());
-        self.prefixes.get_or_try_init(|| Ok(Extractor::new().extract(&parse()?)))
+        self.prefixes.get_or_try_init(|| {
+            let syntax = regex_syntax::parse(&self.source).map_err(|fault| fault.to_string())?;
+            Ok(Extractor::new().extract(&syntax))
+        })
     }
 
     /// A pattern too large to compile matches everything: a rule is never skipped.
     pub(super) fn is_match(&self, text: &str) -> bool {
-        let prefixes = self.check().ok().and_then(Seq::literals);
-        let holds = |prefix: &[u8]| memchr::memmem::find(text.as_bytes(), prefix).is_some();
-        let compiled = || self.compiled.get_or_init(|| Regex::new(&self.source).ok());
-        prefixes.is_none_or(|prefixes| prefixes.iter().any(|prefix| holds(prefix.as_bytes())))
-            && compiled().as_ref().is_none_or(|regex| regex.is_match(text))
+        if !self.may_match(text) {
+            return false;
+        }
+        let compiled = self.compiled.get_or_init(|| Regex::new(&self.source).ok());
+        compiled.as_ref().is_none_or(|regex| regex.is_match(text))
+    }
+
+    fn may_match(&self, text: &str) -> bool {
+        let Some(prefixes) = self.check().ok().and_then(Seq::literals) else { return true };
+        prefixes.iter().any(|prefix| memchr::memmem::find(text.as_bytes(), prefix.as_bytes()).is_some())
     }
 }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use jiff::{SignedDuration, Timestamp};
 
+use crate::debug_log::debug;
 use crate::env;
 use crate::error::Result;
 use crate::fs::{self, Mode};
@@ -38,12 +39,22 @@ pub(crate) fn grant(digest: &str) -> Result<Timestamp> {
 
 /// Whether a permit waits to be used.
 pub(crate) fn is_granted(digest: &str) -> bool {
-    let expires = path(digest).ok().and_then(|path| fs::read_text(&path, fs::MIB).ok().flatten());
-    expires.and_then(|expires| expires.parse().ok()).is_some_and(|expires: Timestamp| Timestamp::now() < expires)
+    expiry(digest).is_some_and(|expires| Timestamp::now() < expires)
 }
 
-/// Uses a permit up. Of two hooks that race for it, only one can remove the file.
+fn expiry(digest: &str) -> Option<Timestamp> {
+    let text = fs::read_text(&path(digest).ok()?, fs::MIB).ok()??;
+    text.parse().ok()
+}
+
+/// Uses a permit up, and says whether there was one. Of two hooks that race for it, only one can remove the file.
 pub(crate) fn redeem(digest: &str) -> bool {
     let is_valid = is_granted(digest);
-    path(digest).is_ok_and(|path| std::fs::remove_file(path).is_ok()) && is_valid
+    let is_removed = path(digest).is_ok_and(|path| std::fs::remove_file(path).is_ok());
+    match (is_removed, is_valid) {
+        (true, true) => debug!("permit: {} is spent on this call", code(digest)),
+        (true, false) => debug!("permit: {} has expired", code(digest)),
+        (false, _) => debug!("permit: none is granted for {}", code(digest)),
+    }
+    is_removed && is_valid
 }

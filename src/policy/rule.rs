@@ -237,6 +237,26 @@ impl Matcher {
 
     /// A matcher that mixes subjects, or has none, could never match; that must not pass in silence.
     fn fault(&self) -> Option<&'static str> {
+        if self.count_subjects() != 1 {
+            Some(
+                "a match needs exactly one subject: `command` or `regex`; `paths`, `class` or `access`; `statement`; `credential`; or `behaviour`",
+            )
+        } else if self.qualifies_command() && !self.is_about_commands() {
+            Some("`flags`, `without`, `operands`, `env`, `shown` and `git-setting` go with `command`")
+        } else if self.command.iter().any(|command| command.trim().is_empty() || command.contains(" -")) {
+            Some("`command` holds a program and its subcommands; put options in `flags`")
+        } else if self.is_about_paths() && self.paths.iter().chain(self.except.iter()).any(|glob| glob.contains('{')) {
+            Some("globs have no `{a,b}`; list each one")
+        } else if self.options().any(|option| !option.starts_with('-') || option.contains(' ')) {
+            Some(
+                "each of `flags` and `without` is one option with its dashes, such as \"-f|--force\" or \"--env=prod\"",
+            )
+        } else {
+            None
+        }
+    }
+
+    fn count_subjects(&self) -> usize {
         let subjects = [
             self.is_about_commands(),
             self.is_about_paths(),
@@ -244,27 +264,17 @@ impl Matcher {
             self.credential.is_some(),
             self.behaviour.is_some(),
         ];
-        let qualifies_command = self.shown
+        subjects.into_iter().filter(|&is_given| is_given).count()
+    }
+
+    fn qualifies_command(&self) -> bool {
+        self.shown
             || self.git_setting.is_some()
-            || [&self.flags, &self.without, &self.operands, &self.env].iter().any(|list| !list.is_empty());
-        let mut options = self.flags.iter().chain(self.without.iter()).flat_map(|flag| flag.split('|'));
-        if subjects.iter().filter(|&&given| given).count() != 1 {
-            Some(
-                "a match needs exactly one subject: `command` or `regex`; `paths`, `class` or `access`; `statement`; `credential`; or `behaviour`",
-            )
-        } else if qualifies_command && !self.is_about_commands() {
-            Some("`flags`, `without`, `operands`, `env`, `shown` and `git-setting` go with `command`")
-        } else if self.command.iter().any(|command| command.trim().is_empty() || command.contains(" -")) {
-            Some("`command` holds a program and its subcommands; put options in `flags`")
-        } else if self.paths.iter().chain(self.except.iter()).any(|glob| self.is_about_paths() && glob.contains('{')) {
-            Some("globs have no `{a,b}`; list each one")
-        } else if options.any(|option| !option.starts_with('-') || option.contains(' ')) {
-            Some(
-                "each of `flags` and `without` is one option with its dashes, such as \"-f|--force\" or \"--env=prod\"",
-            )
-        } else {
-            None
-        }
+            || [&self.flags, &self.without, &self.operands, &self.env].iter().any(|list| !list.is_empty())
+    }
+
+    fn options(&self) -> impl Iterator<Item = &str> {
+        self.flags.iter().chain(self.without.iter()).flat_map(|flag| flag.split('|'))
     }
 }
 
@@ -275,10 +285,11 @@ fn id<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
 
 fn matchers<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Matcher>, D::Error> {
     let matchers = Vec::<Matcher>::deserialize(deserializer)?;
-    let fault = if matchers.is_empty() {
-        Some("`match` needs at least one entry")
-    } else {
-        matchers.iter().find_map(Matcher::fault)
-    };
-    fault.map_or(Ok(matchers), |fault| Err(de::Error::custom(fault)))
+    if matchers.is_empty() {
+        return Err(de::Error::custom("`match` needs at least one entry"));
+    }
+    match matchers.iter().find_map(Matcher::fault) {
+        Some(fault) => Err(de::Error::custom(fault)),
+        None => Ok(matchers),
+    }
 }

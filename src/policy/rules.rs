@@ -1,4 +1,7 @@
 //! The rules in force: the built-in packs, then the user's files, then the project's.
+//!
+//! A built-in rule is decoded only when an effect could match it. A project can tighten what the user chose, and never
+//! loosen it. A fault in a file is an error that names its line, and never a rule that is skipped.
 
 use std::path::{Path, PathBuf};
 
@@ -7,7 +10,8 @@ use walkdir::WalkDir;
 
 use super::rule::{Examples, Rule, RuleFile, Verdict};
 use crate::config::Origin;
-use crate::error::{Code, Error, Result};
+use crate::debug_log::debug;
+use crate::error::{Code, Error, Result, bail};
 use crate::fs;
 use crate::shell::{Access, Action, Catalogue, Program};
 use crate::text::{self, json, secrets, wildcard};
@@ -16,6 +20,7 @@ use crate::text::{self, json, secrets, wildcard};
 struct Packed {
     id: &'static str,
     pack: &'static str,
+    /// Pairs of a [`key`] that it concerns and, unless that is empty, an operand that a call must have.
     keys: &'static [(&'static str, &'static str)],
     json: &'static str,
 }
@@ -24,47 +29,47 @@ const BUILT_IN: &[Packed] = include!(concat!(env!("OUT_DIR"), "/rules.rs"));
 const EXAMPLES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/examples.rs"));
 
 /// A rule, and what the files of the user and the project have said about it.
-pub(crate) struct Entry {
-    source: Source,
+pub(crate) struct LoadedRule {
+    source: RuleSource,
     /// A verdict that replaces the rule's own, and who set it.
     changed: Option<(Verdict, Origin)>,
 }
 
-enum Source {
+enum RuleSource {
     BuiltIn(&'static Packed, OnceCell<Box<Rule>>),
     File { rule: Box<Rule>, pack: String, path: PathBuf, origin: Origin },
 }
 
-impl Entry {
+impl LoadedRule {
     pub(crate) fn rule(&self) -> &Rule {
         match &self.source {
-            Source::BuiltIn(packed, rule) => {
+            RuleSource::BuiltIn(packed, rule) => {
                 rule.get_or_init(|| serde_json::from_str(packed.json).expect("a test decodes every built-in rule"))
             }
-            Source::File { rule, .. } => rule,
+            RuleSource::File { rule, .. } => rule,
         }
     }
 
     pub(crate) fn id(&self) -> &str {
         match &self.source {
-            Source::BuiltIn(packed, _) => packed.id,
-            Source::File { rule, .. } => &rule.id,
+            RuleSource::BuiltIn(packed, _) => packed.id,
+            RuleSource::File { rule, .. } => &rule.id,
         }
     }
 
     pub(crate) fn pack(&self) -> &str {
         match &self.source {
-            Source::BuiltIn(packed, _) => packed.pack,
-            Source::File { pack, .. } => pack,
+            RuleSource::BuiltIn(packed, _) => packed.pack,
+            RuleSource::File { pack, .. } => pack,
         }
     }
 
     pub(crate) fn origin(&self) -> Origin {
-        if let Source::File { origin, .. } = self.source { origin } else { Origin::BuiltIn }
+        if let RuleSource::File { origin, .. } = self.source { origin } else { Origin::BuiltIn }
     }
 
     pub(crate) fn path(&self) -> Option<&Path> {
-        if let Source::File { path, .. } = &self.source { Some(path) } else { None }
+        if let RuleSource::File { path, .. } = &self.source { Some(path) } else { None }
     }
 
     pub(crate) fn verdict(&self) -> Verdict {
@@ -86,18 +91,21 @@ impl Entry {
     }
 
     /// Whether an effect with this [`key`] could match.
-    pub(super) fn concerns(&self, key: &str) -> bool {
+    fn concerns(&self, key: &str) -> bool {
         match self.source {
-            Source::BuiltIn(packed, _) => packed.keys.iter().any(|(own, _)| wildcard::matches(own, key)),
-            Source::File { .. } => true,
+            RuleSource::BuiltIn(packed, _) => packed.keys.iter().any(|(own, _)| wildcard::matches(own, key)),
+            RuleSource::File { .. } => true,
         }
     }
 
     /// For an effect that it [concerns](Self::concerns): whether the operands rule it out, so that it need not be decoded.
     pub(super) fn may_match(&self, action: &Action) -> bool {
-        let (Source::BuiltIn(packed, _), Action::Run(call)) = (&self.source, action) else { return true };
-        let has = |word: &str| word.is_empty() || call.operands.iter().any(|operand| operand.word.text == word);
-        packed.keys.iter().any(|(program, word)| wildcard::matches(program, &call.program) && has(word))
+        let RuleSource::BuiltIn(packed, _) = &self.source else { return true };
+        let Action::Run(call) = action else { return true };
+        packed.keys.iter().any(|(program, needed)| {
+            wildcard::matches(program, &call.program)
+                && (needed.is_empty() || call.operand_texts().any(|operand| operand == *needed))
+        })
     }
 
     fn change(&mut self, verdict: Verdict, by: Origin) {
@@ -137,7 +145,7 @@ pub(super) fn key(action: &Action) -> &str {
 }
 
 pub(crate) struct Rules {
-    pub entries: Vec<Entry>,
+    pub entries: Vec<LoadedRule>,
     /// A command is read once without the project's programs, so that those can only reveal more.
     pub(super) catalogues: Vec<Catalogue>,
 }
@@ -145,8 +153,9 @@ pub(crate) struct Rules {
 impl Rules {
     /// Each argument is an `.agent-ops` folder.
     pub(crate) fn load(user_dir: Option<&Path>, project_dir: Option<&Path>) -> Result<Self> {
-        let built_in =
-            BUILT_IN.iter().map(|packed| Entry { source: Source::BuiltIn(packed, OnceCell::new()), changed: None });
+        let built_in = BUILT_IN
+            .iter()
+            .map(|packed| LoadedRule { source: RuleSource::BuiltIn(packed, OnceCell::new()), changed: None });
         let mut rules = Self { entries: built_in.collect(), catalogues: Vec::new() };
         let mut programs = rules.add_folder(user_dir, Origin::User)?;
         rules.catalogues.push(Catalogue::with(programs.clone()));
@@ -158,87 +167,148 @@ impl Rules {
         Ok(rules)
     }
 
+    /// The rules that could match an effect with this [`key`].
+    pub(super) fn concerning(&self, key: &str) -> Vec<&LoadedRule> {
+        self.entries.iter().filter(|entry| entry.concerns(key)).collect()
+    }
+
+    /// Returns the programs that the folder's files describe.
     fn add_folder(&mut self, dir: Option<&Path>, origin: Origin) -> Result<Vec<Program>> {
-        let Some(folder) = dir.map(|dir| dir.join("policies")).filter(|folder| folder.exists()) else {
-            return Ok(Vec::new());
-        };
+        let Some(dir) = dir else { return Ok(Vec::new()) };
         let mut files = Vec::new();
-        for item in WalkDir::new(&folder).min_depth(1).max_depth(1).sort_by_file_name() {
-            let path = item.map_err(|cause| Error::io("list", &folder)(cause.into()))?.into_path();
-            let hidden = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-            if !hidden && path.extension().is_some_and(|kind| kind.eq_ignore_ascii_case("toml")) {
-                files.push(self.add_file(path, origin)?);
+        for path in rule_files(&dir.join("policies"))? {
+            let text = RuleText::read(path)?;
+            let mut file = text.parse()?;
+            for rule in std::mem::take(&mut file.rule) {
+                self.add_rule(rule, &text, origin)?;
             }
+            files.push((text, file));
         }
         // Only now, since one file may name the rules of another.
         for (text, file) in &files {
-            self.adjust(text, file, origin)?;
+            for pack in &file.disable {
+                self.change_verdicts(Selector::Pack, pack, Verdict::Pass, text, origin)?;
+            }
+            for (id, verdict) in &file.verdicts {
+                self.change_verdicts(Selector::Rule, id, *verdict, text, origin)?;
+            }
         }
         Ok(files.into_iter().flat_map(|(_, file)| file.program).collect())
     }
 
-    fn add_file(&mut self, path: PathBuf, origin: Origin) -> Result<(FileText, RuleFile)> {
-        let Some(content) = fs::read_text(&path, fs::MIB)? else {
-            return Err(
-                Code::PolicyInvalid.error(format!("{} is a link to nothing. Mend or remove it.", path.display()))
-            );
-        };
-        let text = FileText { content: text::without_bom(&content).to_owned(), path };
-        let mut file: RuleFile = toml_edit::de::from_str(&text.content).map_err(|error| {
-            text.fault_at(error.span().map_or(0, |span| span.start), &json::explain(&error.message()))
-        })?;
-        let pack = text.path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        for rule in std::mem::take(&mut file.rule) {
-            if self
-                .entries
-                .iter()
-                .any(|entry| entry.id() == rule.id && [Origin::BuiltIn, origin].contains(&entry.origin()))
-            {
-                return Err(text.fault(
-                    &[&rule.id],
-                    &format!("the id `{}` is taken; to change that rule, use `[verdicts]`", rule.id),
-                ));
-            }
-            for pattern in rule.matchers.iter().filter_map(|matcher| matcher.regex.as_ref()) {
-                pattern.check().map_err(|fault| text.fault(&[pattern.source(), &rule.id], &fault))?;
-            }
-            let source = Source::File { rule: Box::new(rule), pack: pack.clone(), path: text.path.clone(), origin };
-            self.entries.push(Entry { source, changed: None });
+    fn add_rule(&mut self, rule: Rule, text: &RuleText, origin: Origin) -> Result<()> {
+        let id = &rule.id;
+        let mut namesakes = self.entries.iter().filter(|entry| entry.id() == id);
+        if namesakes.any(|entry| [Origin::BuiltIn, origin].contains(&entry.origin())) {
+            return Err(text.fault(&[id], &format!("the id `{id}` is taken; to change that rule, use `[verdicts]`")));
         }
-        Ok((text, file))
+        for pattern in rule.matchers.iter().filter_map(|matcher| matcher.regex.as_ref()) {
+            pattern.check().map_err(|fault| text.fault(&[pattern.source(), id], &fault))?;
+        }
+        let source = RuleSource::File { rule: Box::new(rule), pack: text.pack(), path: text.path.clone(), origin };
+        self.entries.push(LoadedRule { source, changed: None });
+        Ok(())
     }
 
-    fn adjust(&mut self, text: &FileText, file: &RuleFile, origin: Origin) -> Result<()> {
-        let packs = file.disable.iter().map(|pack| ("pack", Entry::pack as fn(&Entry) -> &str, pack, Verdict::Pass));
-        let rules = file.verdicts.iter().map(|(id, verdict)| ("rule", Entry::id as fn(&Entry) -> &str, id, *verdict));
-        for (kind, name_of, name, verdict) in packs.chain(rules) {
-            if self.entries.iter().all(|entry| name_of(entry) != name) {
-                let nearest = text::nearest(name, self.entries.iter().map(name_of)).unwrap_or_default();
-                return Err(text.fault(&[name], &format!("there is no {kind} `{name}`; the nearest is `{nearest}`")));
-            }
-            self.entries
-                .iter_mut()
-                .filter(|entry| name_of(entry) == name)
-                .for_each(|entry| entry.change(verdict, origin));
+    fn change_verdicts(
+        &mut self,
+        selector: Selector,
+        name: &str,
+        verdict: Verdict,
+        text: &RuleText,
+        origin: Origin,
+    ) -> Result<()> {
+        let known = self.entries.iter().map(|entry| selector.name_of(entry));
+        if known.clone().all(|known| known != name) {
+            let nearest = text::nearest(name, known).unwrap_or_default();
+            let fault = format!("there is no {} `{name}`; the nearest is `{nearest}`", selector.noun());
+            return Err(text.fault(&[name], &fault));
+        }
+        for entry in self.entries.iter_mut().filter(|entry| selector.name_of(entry) == name) {
+            entry.change(verdict, origin);
         }
         Ok(())
     }
 }
 
-struct FileText {
+/// How a file names the rules whose verdict it changes.
+#[derive(Clone, Copy)]
+enum Selector {
+    Pack,
+    Rule,
+}
+
+impl Selector {
+    fn name_of(self, entry: &LoadedRule) -> &str {
+        match self {
+            Self::Pack => entry.pack(),
+            Self::Rule => entry.id(),
+        }
+    }
+
+    fn noun(self) -> &'static str {
+        match self {
+            Self::Pack => "pack",
+            Self::Rule => "rule",
+        }
+    }
+}
+
+/// In the order of their names.
+fn rule_files(folder: &Path) -> Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    if !folder.exists() {
+        return Ok(files);
+    }
+    for item in WalkDir::new(folder).min_depth(1).max_depth(1).sort_by_file_name() {
+        let path = item.map_err(|cause| Error::io("list", folder)(cause.into()))?.into_path();
+        let is_hidden = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+        if !is_hidden && path.extension().is_some_and(|kind| kind.eq_ignore_ascii_case("toml")) {
+            files.push(path);
+        }
+    }
+    Ok(files)
+}
+
+/// A rule file as it was written, kept so that a fault can name its line.
+struct RuleText {
     path: PathBuf,
     content: String,
 }
 
-impl FileText {
+impl RuleText {
+    fn read(path: PathBuf) -> Result<Self> {
+        debug!("config: loading the rules in {}", path.display());
+        let Some(content) = fs::read_text(&path, fs::MIB)? else {
+            bail!(PolicyInvalid, "{} is a link to nothing. Mend or remove it.", path.display());
+        };
+        Ok(Self { content: text::without_bom(&content).to_owned(), path })
+    }
+
+    fn parse(&self) -> Result<RuleFile> {
+        toml_edit::de::from_str(&self.content).map_err(|error| {
+            let offset = error.span().map_or(0, |span| span.start);
+            self.fault_at(offset, &json::explain(&error.message()))
+        })
+    }
+
+    fn pack(&self) -> String {
+        self.path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
     /// A fault at the first of `near` that the file spells out.
     fn fault(&self, near: &[&str], fault: &str) -> Error {
-        let find = |word: &&str| self.content.rfind(&format!("\"{word}\"")).or_else(|| self.content.rfind(word));
-        self.fault_at(near.iter().find_map(find).unwrap_or(0), fault)
+        let offset = near.iter().find_map(|word| self.offset_of(word));
+        self.fault_at(offset.unwrap_or(0), fault)
+    }
+
+    fn offset_of(&self, word: &str) -> Option<usize> {
+        self.content.rfind(&format!("\"{word}\"")).or_else(|| self.content.rfind(word))
     }
 
     fn fault_at(&self, offset: usize, fault: &str) -> Error {
-        let (path, line) = (self.path.display(), text::line_of(&self.content, offset));
+        let path = self.path.display();
+        let line = text::line_of(&self.content, offset);
         Code::PolicyInvalid.error(format!(
             "{path}, line {line}: {}. Correct the file; `agent-ops policy test` checks it.",
             fault.trim_end()

@@ -3,11 +3,11 @@
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 
-use super::paths::is_throwaway;
+use super::paths::{Scene, is_throwaway};
 use super::pattern::Pattern;
 use crate::fs;
 use crate::git::Git;
-use crate::shell::{self, Access, Action, Effect, Search, Target, Word};
+use crate::shell::{self, Access, Action, Analysis, Effect, Search, Target, Word};
 use crate::text::secret_files::is_secret;
 use crate::text::{self, wildcard};
 
@@ -17,21 +17,12 @@ const MAX_NAMES: usize = 20_000;
 /// Each that matches costs a question to git.
 const MAX_FILES_OPENED: usize = 32;
 
-/// A read for each secret that one of the searches among `effects` is aimed at, or would print a line of.
-pub(super) fn secret_reads(effects: &[Effect], home: &Path) -> Vec<Effect> {
-    let mut finder = Finder { home, folders_left: MAX_FOLDERS, names_left: MAX_NAMES, files_left: MAX_FILES_OPENED };
-    let mut reads = Vec::new();
-    for effect in effects {
-        let Action::Search(search) = &effect.action else { continue };
-        let mut secret = aimed_at(search, home);
-        if secret.is_none() && !effect.remote && !search.lines.is_empty() {
-            let mut roots = search.roots.iter().filter(|root| shell::is_known(&root.text));
-            let printed = roots.find_map(|root| finder.printed_secret(search, &Root::new(root)));
-            secret = printed.map(|file| Target::file(&file));
-        }
-        reads.extend(secret.map(|target| Effect { action: Action::File(Access::Read, target), ..effect.clone() }));
-    }
-    reads
+/// Adds a read of each secret that one of the searches is aimed at, or would print a line of.
+pub(crate) fn with_secret_reads(mut analysis: Analysis, scene: &Scene) -> Analysis {
+    let mut finder = SecretFinder::new(&scene.home);
+    let reads: Vec<Effect> = analysis.effects.iter().filter_map(|effect| finder.secret_read(effect)).collect();
+    analysis.effects.extend(reads);
+    analysis
 }
 
 /// A glob that names secrets is judged by that name, as it is for `cat`.
@@ -44,12 +35,12 @@ fn aimed_at(search: &Search, home: &Path) -> Option<Target> {
 }
 
 /// Where a search starts: a folder, or what a pattern such as `*` matches in it.
-struct Root {
+struct SearchRoot {
     folder: PathBuf,
     pattern: String,
 }
 
-impl Root {
+impl SearchRoot {
     fn new(word: &Word) -> Self {
         let whole = Path::new(&word.text);
         let folder: PathBuf = whole.iter().take_while(|name| !word.leaves_open(&name.to_string_lossy())).collect();
@@ -70,15 +61,33 @@ impl Root {
     }
 }
 
-struct Finder<'a> {
+/// Looks through folders, within one budget for the whole call.
+struct SecretFinder<'a> {
     home: &'a Path,
     folders_left: usize,
     names_left: usize,
     files_left: usize,
 }
 
-impl Finder<'_> {
-    fn printed_secret(&mut self, search: &Search, root: &Root) -> Option<PathBuf> {
+impl<'a> SecretFinder<'a> {
+    fn new(home: &'a Path) -> Self {
+        Self { home, folders_left: MAX_FOLDERS, names_left: MAX_NAMES, files_left: MAX_FILES_OPENED }
+    }
+
+    fn secret_read(&mut self, effect: &Effect) -> Option<Effect> {
+        let Action::Search(search) = &effect.action else { return None };
+        let secret = match aimed_at(search, self.home) {
+            Some(secret) => secret,
+            None if effect.remote || search.lines.is_empty() => return None,
+            None => {
+                let mut roots = search.roots.iter().filter(|root| shell::is_known(&root.text));
+                Target::file(&roots.find_map(|root| self.printed_secret(search, &SearchRoot::new(root)))?)
+            }
+        };
+        Some(Effect { action: Action::File(Access::Read, secret), ..effect.clone() })
+    }
+
+    fn printed_secret(&mut self, search: &Search, root: &SearchRoot) -> Option<PathBuf> {
         let descends = self.may_reach_ignored_secrets(search);
         let mut folders = VecDeque::from([root.folder.clone()]);
         while let Some(folder) = folders.pop_front() {
@@ -139,7 +148,10 @@ fn matches_any(globs: &[String], path: &Path) -> bool {
 
 fn prints_from(search: &Search, file: &Path) -> bool {
     // Opening a named pipe would wait for its writer.
-    let Some(Ok(Some(content))) = file.is_file().then(|| fs::read(file, fs::MIB)) else { return false };
+    if !file.is_file() {
+        return false;
+    }
+    let Ok(Some(content)) = fs::read(file, fs::MIB) else { return false };
     let content = String::from_utf8_lossy(&content);
     let mut unmatched: Vec<&str> = content.lines().filter(|line| search.prints_others || holds_a_value(line)).collect();
     let all = unmatched.len();

@@ -177,6 +177,11 @@ impl Call {
         &self.levels[self.levels.len() - 1].0
     }
 
+    /// Subcommands included.
+    pub(crate) fn operand_texts(&self) -> impl Iterator<Item = &str> {
+        self.operands.iter().map(|operand| operand.word.text.as_str())
+    }
+
     /// The operands after the subcommands.
     pub(super) fn own_operands(&self) -> &[Operand] {
         self.operands.get(self.levels[self.levels.len() - 1].1..).unwrap_or_default()

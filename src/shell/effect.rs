@@ -98,7 +98,21 @@ impl Effect {
     }
 }
 
+impl fmt::Display for Effect {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{}", if self.remote { "remotely: " } else { "" }, self.action)
+    }
+}
+
 impl Action {
+    /// The text that the call writes or carries, if this action stands for that.
+    pub(crate) fn content(&self) -> Option<&str> {
+        match self {
+            Self::Content { text, .. } => Some(text),
+            _ => None,
+        }
+    }
+
     /// Roughly the memory that it holds.
     pub(super) fn weight(&self) -> usize {
         match self {

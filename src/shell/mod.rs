@@ -38,7 +38,7 @@ mod word;
 use std::collections::BTreeSet;
 use std::path::Path;
 
-pub(crate) use self::call::Call;
+pub(crate) use self::call::{Call, Operand};
 pub(crate) use self::effect::{Access, Action, Effect, Target};
 pub(crate) use self::git::changes_git_config;
 pub(crate) use self::launch::program_name;
@@ -65,6 +65,12 @@ pub(crate) enum Limit {
     Steps,
     #[error("the command has too many parts to be read within the limit of 256 MiB of memory")]
     Memory,
+}
+
+impl Limit {
+    pub(crate) fn refusal(self) -> crate::error::Error {
+        crate::error::Code::LimitExceeded.error(format!("Refused because {self}. Split it into simpler commands."))
+    }
 }
 
 /// Where a command line starts.

@@ -6,6 +6,7 @@ mod backup;
 mod bad_input;
 mod cli;
 mod compatibility;
+mod debug_log;
 mod e2e;
 mod faults;
 mod gate;

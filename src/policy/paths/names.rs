@@ -104,22 +104,35 @@ pub(super) fn is_system(base: &Path, pattern: &str) -> bool {
 ///
 /// Case does not count, since on some volumes a new `Settings.json` is what a harness opens as `settings.json`.
 pub(super) fn own_class(path: &Path) -> Option<Class> {
-    path.to_string_lossy().find("/.")?;
+    // All of them lie in or below a hidden name.
+    if !path.to_string_lossy().contains("/.") {
+        return None;
+    }
     let lower_case = path.as_os_str().to_ascii_lowercase();
     let names = names(Path::new(&lower_case));
     if let Some(at) = names.iter().rposition(|name| *name == FOLDER) {
-        let Some(first) = names.get(at + 1) else { return Some(Class::OwnConfig) };
-        let is = |known: &&str| wildcard::matches(first, known);
-        let configures = ["config.json", "config.local.json", "manifest.json", "policies"].iter().any(is);
-        let records =
-            ["state", "reviews", "trust", "permits", "installs", "install-journal.json", REPOSITORIES].iter().any(is);
-        return if records { Some(Class::OwnState) } else { configures.then_some(Class::OwnConfig) };
+        return names.get(at + 1).map_or(Some(Class::OwnConfig), |name| class_in_our_folder(name));
     }
-    let at = names.iter().rposition(|name| name.starts_with('.') && !matches!(*name, ".git" | ".worktrees"))?;
-    // The file itself, or a folder on the way to it.
-    let leads_to = |file: &String| {
-        names.len() - at <= file.split('/').count()
-            && names[at..].iter().zip(file.split('/')).all(|(name, known)| wildcard::matches(name, known))
-    };
-    Harness::all().iter().flat_map(|harness| &harness.hook_files).any(leads_to).then_some(Class::OwnConfig)
+    let hidden = names.iter().rposition(|name| name.starts_with('.') && !matches!(*name, ".git" | ".worktrees"))?;
+    let harnesses = Harness::all();
+    let mut hook_files = harnesses.iter().flat_map(|harness| &harness.hook_files);
+    hook_files.any(|file| leads_to(&names[hidden..], file)).then_some(Class::OwnConfig)
+}
+
+fn class_in_our_folder(name: &str) -> Option<Class> {
+    const STATE: &[&str] = &["state", "reviews", "trust", "permits", "installs", "install-journal.json", REPOSITORIES];
+    const CONFIG: &[&str] = &["config.json", "config.local.json", "manifest.json", "policies"];
+    if STATE.iter().any(|known| wildcard::matches(name, known)) {
+        Some(Class::OwnState)
+    } else if CONFIG.iter().any(|known| wildcard::matches(name, known)) {
+        Some(Class::OwnConfig)
+    } else {
+        None
+    }
+}
+
+/// Whether `names` spell the file itself, or a folder on the way to it.
+fn leads_to(names: &[&str], file: &str) -> bool {
+    names.len() <= file.split('/').count()
+        && names.iter().zip(file.split('/')).all(|(name, known)| wildcard::matches(name, known))
 }

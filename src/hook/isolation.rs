@@ -1,13 +1,13 @@
-//! Puts events before the worktree feature.
+//! The events that keep each writer in a worktree of its own.
 
 use std::path::Path;
 
-use super::begin::begin_session;
-use super::decode::{Event, Moment, ToolCall};
+use super::event::{Event, Moment, ToolCall};
 use super::reply::Reply;
-use crate::error::{Code, Error, Result, bail};
+use super::turn::begin_session;
+use crate::error::{Error, Result, bail};
 use crate::fs::path;
-use crate::git::worktree_record;
+use crate::git::{Repo, worktree_record};
 use crate::harness::{EventKind, Harness};
 use crate::model::Worktree;
 use crate::project::Project;
@@ -31,17 +31,21 @@ pub(super) fn check(
             let written = files.iter().filter(|file| file.access.changes_path());
             guard.check_files(&written.map(|file| file.path.as_path()).collect::<Vec<_>>())
         }
-        ToolCall::Shell(command) => match analysis {
-            Analysis { limit: Some(limit), .. } => {
-                Ok(Some(Code::LimitExceeded.error(format!("Refused because {limit}. Split it into simpler commands."))))
-            }
-            Analysis { effects, .. } => guard.check_command(command, effects),
+        ToolCall::Shell(command) => match analysis.limit {
+            Some(limit) => Ok(Some(limit.refusal())),
+            None => guard.check_command(command, &analysis.effects),
         },
         ToolCall::Search(_) => Ok(None),
         // Without that hook, the harness would make a worktree of its own, which nothing gates or lands.
         ToolCall::Enter(None) if harness.has_our_hook(EventKind::WorktreeCreate, project.repo.root()) => Ok(None),
         ToolCall::Enter(path) => guard::check_entry(project, &event.session, path.as_deref()),
     }
+}
+
+/// Spares the user the prompt for a worktree that the session may enter. Any other is left for them to decide.
+pub(super) fn approve_entry(project: &Project, event: &Event, path: Option<&Path>) -> Result<Reply> {
+    let refusal = guard::check_entry(project, &event.session, path)?;
+    Ok(if refusal.is_none() { Reply::Approve } else { Reply::Silent })
 }
 
 pub(super) fn create(project: &Project, harness: &Harness, event: &Event, name: &str) -> Result<Reply> {
@@ -53,12 +57,8 @@ pub(super) fn create(project: &Project, harness: &Harness, event: &Event, name: 
 pub(super) fn remove(project: &Project, event: &Event, place: &Path) -> Result<Reply> {
     let Some(Worktree { name, .. }) = worktree_record::at(&path::real(place)) else { return Ok(Reply::Silent) };
     // The session may have started inside it.
-    let outside = project
-        .repo
-        .main
-        .as_deref()
-        .and_then(crate::git::Repo::at)
-        .map(|main| Project::new(main, project.config.clone()));
+    let main = project.repo.main.as_deref().and_then(Repo::at);
+    let outside = main.map(|main| Project::new(main, project.config.clone()));
     let removal = worktree::remove(
         outside.as_ref().unwrap_or(project),
         &Caller::Session(event.session.clone()),

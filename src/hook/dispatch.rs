@@ -1,0 +1,131 @@
+//! Hands an event to the features that are switched on.
+
+use super::event::{Event, Moment, ToolCall};
+use super::reply::Reply;
+use super::tool_call::PendingCall;
+use super::{isolation, locate, presence, turn};
+use crate::debug_log::debug;
+use crate::error::{Code, Result};
+use crate::harness::{CANARY_SESSION, EventKind, Harness};
+use crate::installation::Installation;
+use crate::outcome::Success;
+use crate::policy::Policy;
+use crate::project::Project;
+use crate::text::secrets;
+use crate::{briefing, session};
+
+pub(super) fn answer(harness: &Harness, event: &Event) -> Result<Reply> {
+    debug!("hook: an event of session {} in {}", event.session.as_str(), event.cwd.display());
+    let installation = locate::installation(event)?;
+    let has_gate = installation.as_ref().is_some_and(|found| found.config.gates());
+    if matches!(event.moment, Moment::Stop { .. })
+        && !has_gate
+        && let Some(reply) = turn::stop_without_gate(event)
+    {
+        return Ok(reply);
+    }
+    let Some(installation) = installation else {
+        debug!("hook: no installation applies here");
+        return isolation::without_project(event);
+    };
+    debug!("hook: the installation in {} applies", installation.dir.display());
+    if event.session.as_str() == CANARY_SESSION {
+        answer_canary(&installation)
+    } else if session::worker().is_some() {
+        answer_worker(installation, harness, event)
+    } else {
+        answer_session(&installation, harness, event)
+    }
+}
+
+/// `doctor` sends this call, to learn whether the installed hook reaches us and can read its rules.
+fn answer_canary(installation: &Installation) -> Result<Reply> {
+    Policy::load(installation.project_dir(), &[])?;
+    Ok(Reply::Deny(format!("{}: The hook works.", Success::HookAlive.as_str())))
+}
+
+/// A run's worker is guarded and confined, and left alone otherwise.
+fn answer_worker(mut installation: Installation, harness: &Harness, event: &Event) -> Result<Reply> {
+    debug!("hook: the session is a run's worker");
+    installation.config = installation.config.for_workers();
+    match &event.moment {
+        Moment::WorktreeCreate(_) => Err(session::workers_refusal()),
+        Moment::BeforeTool(ToolCall::Enter(_)) => Ok(Reply::Deny(session::workers_refusal().to_string())),
+        Moment::BeforeTool(call) => {
+            let project = installation.project();
+            if let Some(project) = &project {
+                session::note_activity(project, &event.session);
+            }
+            PendingCall { installation: &installation, project: project.as_ref(), harness, event, call }.answer()
+        }
+        _ => Ok(Reply::Silent),
+    }
+}
+
+fn answer_session(installation: &Installation, harness: &Harness, event: &Event) -> Result<Reply> {
+    installation.note_call(harness);
+    if installation.config.advises() {
+        log_advisory_event(installation, harness, event);
+    }
+    let Some(project) = &installation.project() else { return route(installation, None, harness, event) };
+    presence::arrive(project, installation.scope, harness, event);
+    let reply = route(installation, Some(project), harness, event)?;
+    presence::depart(project, installation.scope, event, &reply);
+    Ok(reply)
+}
+
+fn log_advisory_event(installation: &Installation, harness: &Harness, event: &Event) {
+    let kind = match event.moment {
+        Moment::SessionStart => EventKind::SessionStart,
+        Moment::Stop { .. } => EventKind::Stop,
+        _ => return,
+    };
+    // The log is advisory too: failing to write it changes no answer.
+    let _ = briefing::log_event(installation, harness, &event.session, kind);
+}
+
+fn route(installation: &Installation, project: Option<&Project>, harness: &Harness, event: &Event) -> Result<Reply> {
+    let config = &installation.config;
+    match (&event.moment, project) {
+        (Moment::BeforeTool(call), _) => PendingCall { installation, project, harness, event, call }.answer(),
+        (Moment::Prompt(prompt), _) if config.loops() && harness.goal_file.is_some() && holds_credential(prompt) => {
+            Ok(Reply::Block(format!(
+                "{}: This prompt holds a literal credential, so it was not sent. Put it in an environment variable and name that instead.",
+                Code::PromptHoldsCredential
+            )))
+        }
+        (_, Some(project)) => route_in_project(installation, project, harness, event),
+        (_, None) => isolation::without_project(event),
+    }
+}
+
+fn holds_credential(prompt: &str) -> bool {
+    secrets::find(prompt).next().is_some()
+}
+
+fn route_in_project(installation: &Installation, project: &Project, harness: &Harness, event: &Event) -> Result<Reply> {
+    let config = &installation.config;
+    match &event.moment {
+        Moment::SessionStart => turn::start(installation, project, harness, event),
+        Moment::SubagentStart if config.loops() => {
+            briefing::bearings(project, harness, &event.session).map(Reply::Context)
+        }
+        Moment::Prompt(prompt) if config.watches_stops() => turn::prompt(project, harness, event, prompt),
+        Moment::Permission(ToolCall::Enter(path)) if config.isolates() => {
+            isolation::approve_entry(project, event, path.as_deref())
+        }
+        Moment::Stop { leaves_commands } if config.watches_stops() => {
+            turn::stop(project, harness, event, *leaves_commands)
+        }
+        Moment::SessionEnd => {
+            session::note_end(project, &event.session);
+            Ok(Reply::Silent)
+        }
+        Moment::WorktreeCreate(name) => isolation::create(project, harness, event, name),
+        Moment::WorktreeRemove(path) => isolation::remove(project, event, path),
+        _ => {
+            debug!("hook: no feature that is switched on has a say in this event");
+            Ok(Reply::Silent)
+        }
+    }
+}

@@ -1,0 +1,39 @@
+//! What a tool call would do, whichever tool makes it.
+
+use std::path::Path;
+
+use super::event::{FileCall, ToolCall};
+use crate::env;
+use crate::shell::{self, Access, Action, Analysis, Catalogue, Effect, Search, Setting, Target};
+
+/// A command is read with the built-in descriptions of programs alone. The policy also knows the user's own.
+pub(super) fn of_call(call: &ToolCall, cwd: &Path) -> Analysis {
+    let actions = match call {
+        ToolCall::Shell(command) => {
+            let home = env::home().unwrap_or_default();
+            return shell::analyse(command, Setting { dir: cwd, home: &home, programs: &Catalogue::default() });
+        }
+        ToolCall::Files(files) => files.iter().flat_map(file_actions).collect(),
+        ToolCall::Search(search) => search_actions(search),
+        ToolCall::Enter(_) => Vec::new(),
+    };
+    let effects = actions.into_iter().map(|action| Effect::of_tool(action, cwd)).collect();
+    Analysis { effects, limit: None }
+}
+
+fn file_actions(file: &FileCall) -> Vec<Action> {
+    // Given a folder, a tool may read all that it holds.
+    let target = Target { recursive: file.access == Access::Read, ..Target::file(&file.path) };
+    if file.text.is_empty() {
+        return vec![Action::File(file.access, target)];
+    }
+    let content = Action::Content { text: file.text.as_str().into(), file: Some(target.clone()) };
+    vec![Action::File(file.access, target), content]
+}
+
+fn search_actions(search: &Search) -> Vec<Action> {
+    let roots = search.roots.iter().map(|root| Target { path: root.clone(), recursive: true });
+    let mut actions: Vec<_> = roots.map(|root| Action::File(Access::Read, root)).collect();
+    actions.push(Action::Search(search.clone().into()));
+    actions
+}

@@ -1,0 +1,64 @@
+//! What a harness tells the hook, in terms that are the same for every harness.
+
+use std::path::PathBuf;
+
+use serde_json::Value;
+
+use crate::model::SessionId;
+use crate::shell::{Access, Search};
+
+pub(super) struct Event {
+    pub session: SessionId,
+    /// The subagent that makes the call.
+    pub agent: Option<String>,
+    /// Where the session started.
+    pub session_dir: PathBuf,
+    /// Where the call runs. It follows the agent, and may be anywhere.
+    pub cwd: PathBuf,
+    pub moment: Moment,
+    /// The tool's input with the session's id exported, where a command of ours has no other way to learn it.
+    pub rewritable: Option<Value>,
+}
+
+pub(super) enum Moment {
+    SessionStart,
+    SubagentStart,
+    Prompt(String),
+    BeforeTool(ToolCall),
+    Permission(ToolCall),
+    Stop {
+        /// Whether commands that the agent started are still running.
+        leaves_commands: bool,
+    },
+    SessionEnd,
+    /// With the name that the harness wants.
+    WorktreeCreate(String),
+    WorktreeRemove(PathBuf),
+}
+
+pub(super) enum ToolCall {
+    /// In POSIX syntax, whichever shell runs it.
+    Shell(String),
+    Search(Search),
+    Files(Vec<FileCall>),
+    /// Into the worktree at this path, or into a new one.
+    Enter(Option<PathBuf>),
+}
+
+pub(super) struct FileCall {
+    pub access: Access,
+    pub path: PathBuf,
+    /// What is written.
+    pub text: String,
+    /// Nothing is at `path`, and the tool would look for a file of that name elsewhere.
+    pub is_guessed: bool,
+}
+
+impl ToolCall {
+    pub(super) fn command(&self) -> Option<&str> {
+        match self {
+            Self::Shell(command) => Some(command),
+            _ => None,
+        }
+    }
+}
