@@ -9,10 +9,13 @@ use serde_json::json;
 use crate::support::reviewer::{passing, with_finding};
 use crate::support::{Hooked, Scratch, assert_has};
 
-/// A whole story, in a repository and on a file of this name.
+/// A whole story, on a file of this name and in a repository named after it.
+///
+/// A harness speaks JSON, so it can only work in a folder whose name is text.
 fn story(name: &[u8]) {
-    let (mut scratch, name) = (Scratch::new(), OsStr::from_bytes(name));
-    let moved = scratch.home.join(name);
+    let mut scratch = Scratch::new();
+    let name = OsStr::from_bytes(name);
+    let moved = scratch.home.join(&*name.to_string_lossy());
     std::fs::rename(&scratch.repo, &moved).unwrap();
     (scratch.repo, scratch.dir) = (moved.clone(), moved);
     scratch.ops("init --yes --harness claude,codex --worktree auto --completion-gate").ok();
@@ -66,6 +69,17 @@ fn newlines_and_escapes() {
 #[cfg(target_os = "linux")]
 fn bytes_that_are_not_utf8() {
     story(b"caf\xe9 \xff");
+}
+
+/// A harness that sends a replacement character also writes to that name, and not to one that looks the same.
+#[test]
+#[cfg(target_os = "linux")]
+fn a_name_with_a_replacement_character_is_judged_as_it_is_sent() {
+    let scratch = Scratch::installed("--profile guardrails");
+    std::os::unix::fs::symlink(".agent-ops", scratch.repo.join(OsStr::from_bytes(b"caf\xe9"))).unwrap();
+    assert_eq!(scratch.write_tool("caf\u{fffd}/config.json"), Hooked::Silent);
+    std::os::unix::fs::symlink(".agent-ops", scratch.path("caf\u{fffd}")).unwrap();
+    assert_ne!(scratch.write_tool("caf\u{fffd}/config.json"), Hooked::Silent);
 }
 
 #[test]
