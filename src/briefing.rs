@@ -2,14 +2,14 @@
 
 use serde_json::json;
 
+use crate::advice;
 use crate::error::Result;
 use crate::fs;
 use crate::harness::{EventKind, Harness};
 use crate::installation::Installation;
-use crate::model::{SessionId, TaskStatus};
+use crate::model::{SessionId, TaskRecord, TaskStatus};
 use crate::project::Project;
-use crate::session::Caller;
-use crate::task;
+use crate::task::{self, Overview};
 use crate::text::{self, secrets};
 use crate::trust::{self, Trust};
 
@@ -21,6 +21,10 @@ fn line(text: &str) -> String {
     text::clip(&text.replace('\n', " "), MAX_LINE_BYTES).into_owned()
 }
 
+fn listed(items: &[&str]) -> String {
+    if items.is_empty() { "none".into() } else { line(&items.join(", ")) }
+}
+
 /// The state of the repository, for the start of a session.
 pub(crate) fn summary(project: &Project) -> Result<String> {
     let config = &project.config;
@@ -29,14 +33,10 @@ pub(crate) fn summary(project: &Project) -> Result<String> {
     let on: Vec<_> = features.into_iter().filter(|(_, on)| *on).map(|(name, _)| name).collect();
     let ids: Vec<_> = config.verification.commands.iter().map(|verifier| verifier.id.as_str()).collect();
     let trusted = ids.is_empty() || trust::status(&project.repo, config)? == Trust::Trusted;
-    let listed = |items: &[&str]| if items.is_empty() { "none".into() } else { line(&items.join(", ")) };
+    let distrust = if trusted { "" } else { " (not trusted; only a person can change that)" };
     let mut lines = vec![
         format!("agent-ops summary, for information only. Features that are on: {}.", listed(&on)),
-        format!(
-            "Verifiers: {}{}.",
-            listed(&ids),
-            if trusted { "" } else { " (not trusted; only a person can change that)" }
-        ),
+        format!("Verifiers: {}{distrust}.", listed(&ids)),
     ];
     let (count, newest) = project.store()?.active_tasks(MAX_TASKS)?;
     lines.push(format!("Active tasks: {count}."));
@@ -48,28 +48,36 @@ pub(crate) fn summary(project: &Project) -> Result<String> {
 pub(crate) fn bearings(project: &Project, harness: &Harness, session: &SessionId) -> Result<String> {
     let mut lines = Vec::new();
     if let Some(name) = &harness.goal_file {
-        let written = fs::read(&project.repo.root().join(name), 16 * fs::MIB)?.unwrap_or_default();
-        let written = String::from_utf8_lossy(&written);
-        let goal = text::without_bom(&written).trim();
-        // The file starts as one comment.
-        let goal =
-            goal.strip_prefix("<!--").and_then(|rest| rest.split_once("-->")).map_or(goal, |(_, rest)| rest.trim());
-        if !goal.is_empty() {
-            lines.push(format!("The user's goal, from {name}:\n{}", secrets::excerpt(goal, MAX_GOAL_BYTES)));
-        }
+        lines.extend(goal(project, name)?);
     }
-    match task::attached(project, &Caller::Session(session.clone()))?
-        .filter(|record| record.status == TaskStatus::Active && record.checkout.exists())
-    {
-        Some(record) => {
-            lines.push(line(&format!("Your task, {}: {}", record.task.id, record.task.title)));
-            lines.extend(record.task.criteria.iter().map(|criterion| line(&format!("- {}", criterion.description))));
-            lines.extend(record.worktree.as_ref().map(|_| format!("Its worktree: {}", record.checkout.display())));
-            lines.extend(task::Overview::of(project, record)?.next.map(|next| format!("Next: {next}")));
-        }
-        None => lines.push(format!("You have no active task. Before you edit, run `{}`.", task::CREATE_COMMAND)),
+    let attached = task::attached(project, session)?;
+    match attached.filter(|record| record.status == TaskStatus::Active && record.checkout.exists()) {
+        Some(record) => lines.extend(task_lines(project, record)?),
+        None => lines.push(format!("You have no active task. Before you edit, run `{}`.", advice::CREATE_TASK)),
     }
     Ok(lines.join("\n"))
+}
+
+fn goal(project: &Project, file: &str) -> Result<Option<String>> {
+    let written = fs::read(&project.repo.root().join(file), 16 * fs::MIB)?.unwrap_or_default();
+    let written = String::from_utf8_lossy(&written);
+    let whole = text::without_bom(&written).trim();
+    // The file starts as one comment.
+    let after_comment = whole.strip_prefix("<!--").and_then(|rest| rest.split_once("-->"));
+    let goal = after_comment.map_or(whole, |(_, rest)| rest.trim());
+    Ok((!goal.is_empty()).then(|| format!("The user's goal, from {file}:\n{}", secrets::excerpt(goal, MAX_GOAL_BYTES))))
+}
+
+fn task_lines(project: &Project, record: TaskRecord) -> Result<Vec<String>> {
+    let mut lines = vec![line(&format!("Your task, {}: {}", record.task.id, record.task.title))];
+    lines.extend(record.task.criteria.iter().map(|criterion| line(&format!("- {}", criterion.description))));
+    if record.worktree.is_some() {
+        lines.push(format!("Its worktree: {}", record.checkout.display()));
+    }
+    if let Some(next) = Overview::of(project, record)?.next {
+        lines.push(format!("Next: {}", advice::instruction(&next)));
+    }
+    Ok(lines)
 }
 
 /// Adds to the local event log. It holds no prompt, command or file content.

@@ -22,6 +22,11 @@ mod task;
 mod verify;
 mod worktree;
 
+// Is it proven? `facts` gathers, `proof` decides, and `advice` finds the words.
+mod advice;
+mod facts;
+mod proof;
+
 // What the features share about one repository.
 mod backup;
 mod installation;

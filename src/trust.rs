@@ -99,12 +99,19 @@ pub(crate) fn status(repo: &Repo, config: &Config) -> Result<Trust> {
 
 /// Fails with `code` unless the current commands are trusted.
 pub(crate) fn require(repo: &Repo, config: &Config, code: Code) -> Result<()> {
-    let cause = match status(repo, config)? {
-        Trust::Trusted => return Ok(()),
-        Trust::Untrusted => "This repository's commands are not trusted on this machine.",
-        Trust::Stale => "This repository's commands changed after they were trusted.",
-    };
-    Err(code.error(format!("{cause} Only a person can allow them, by running `agent-ops trust grant` in a terminal.")))
+    status(repo, config)?.refusal().map_or(Ok(()), |message| Err(code.error(message)))
+}
+
+impl Trust {
+    /// Why nothing of the repository's may run, if that is so.
+    pub(crate) fn refusal(self) -> Option<String> {
+        let cause = match self {
+            Self::Trusted => return None,
+            Self::Untrusted => "This repository's commands are not trusted on this machine.",
+            Self::Stale => "This repository's commands changed after they were trusted.",
+        };
+        Some(format!("{cause} Only a person can allow them, by running `agent-ops trust grant` in a terminal."))
+    }
 }
 
 /// The programs that the repository's commands name, and that are not on `PATH`.

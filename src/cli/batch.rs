@@ -4,15 +4,17 @@ use clap::Args;
 use serde_json::{Value, json};
 
 use super::board::{self, Board};
+use super::common::Common;
 use super::output::Report;
-use super::{Common, review, terminal};
-use crate::error::{Code, Result, bail};
+use super::review::{self, ReviewSummary};
+use super::{task_view, terminal};
+use crate::error::{Code, Error, Result, bail};
 use crate::installation::Installation;
 use crate::model::{ReviewStatus, TaskId};
 use crate::outcome::Success;
-use crate::review::batch::{self, Bases, Entry, Verified};
+use crate::review::batch::{self, Bases, BatchTask, Verified};
 use crate::schedule::JobStage;
-use crate::task::Overview;
+use crate::task::{self, Overview};
 
 #[derive(Args)]
 pub(super) struct Batch {
@@ -48,68 +50,80 @@ impl Batch {
         };
         let project = &Installation::current_project()?;
         let planned = batch::entries(project, &parent, &Bases { subtasks: self.base, parent: self.parent_base })?;
-        let data = |entries: &[Entry]| json!({"parentTaskId": parent, "width": width, "tasks": entries.iter().map(summary).collect::<Vec<_>>()});
 
         let board = Board::default();
-        // Where rows are not redrawn, only a wait is worth a line of its own.
-        let live_row = |entry: &Entry| {
-            row(entry, if board::is_live() || entry.activity.starts_with("Waiting") { &entry.activity } else { "" })
-        };
-        let show = |entries: &[Entry]| board.show(&entries.iter().map(live_row).collect::<Vec<_>>());
+        let show = |entries: &[BatchTask]| board.show(&entries.iter().map(live_row).collect::<Vec<_>>());
         let batch = batch::Batch::new(project, review::reviewers(project, common)?, planned.clone(), &show)?;
         if !self.yes {
-            let cost = format!(
-                "Nothing was started. The batch verifies {0} tasks and spends up to two reviewer sessions on each, {width} at a time. Add `--yes` to start.",
-                planned.len()
-            );
-            let rows: Vec<_> = planned
-                .iter()
-                .map(|entry| {
-                    [
-                        entry.record.task.id.to_string(),
-                        format!("from {:.12}", entry.base),
-                        entry.record.task.title.clone(),
-                    ]
-                })
-                .collect();
-            return Ok(Report::failed(Code::BatchNotRun.error(cost), data(&planned), terminal::table(&rows)));
+            return Ok(cost(&parent, width, &planned));
         }
         let (entries, halted) = batch.run(width);
         board.clear();
 
         let rows: Vec<_> = entries.iter().map(|entry| row(entry, &entry.record.task.title)).collect();
-        // Tasks that share a failure share its output.
-        let by_task: Vec<_> =
-            entries.iter().filter_map(|entry| Some((entry.record.task.id.as_str(), note(entry)?))).collect();
-        let ids = |alike: &[(&str, String)]| alike.iter().map(|(id, _)| *id).collect::<Vec<_>>().join(", ");
-        let notes: Vec<_> = by_task
-            .chunk_by(|one, next| one.1 == next.1)
-            .map(|alike| format!("{}: {}", ids(alike), alike[0].1))
-            .collect();
-        let text = terminal::table(&rows) + &terminal::section("Details:", &notes);
-        let error = match (batch::status(&entries), halted) {
-            (_, Some(signal)) if signal.is_signal() => signal,
-            (ReviewStatus::Pass, _) => {
-                let next = Overview::of(project, crate::task::get(project, &parent)?)?.next.unwrap_or_default();
-                return Ok(Report::new(Success::BatchPassed, data(&entries), format!("{text}All passed. {next}")));
-            }
-            (ReviewStatus::Fail, halted) => Code::BatchFailed.error(format!(
-                "A verification or a review failed. {}Mend it, commit, and run the batch again.",
-                halted.map(|cause| cause.message + " ").unwrap_or_default()
-            )),
-            (ReviewStatus::NotRun, halted) => Code::BatchNotRun.error(halted.map_or_else(
-                || {
-                    "Not every task could be reviewed. Mend the cause and run the batch again; what passed is kept."
-                        .into()
-                },
-                |cause| cause.message,
-            )),
-        };
-        Ok(Report::failed(error, data(&entries), text))
+        let text = terminal::table(&rows) + &terminal::section("Details:", &notes(&entries));
+        let data = data(&parent, width, &entries);
+        if let Some(error) = failure(&entries, halted) {
+            return Ok(Report::failed(error, data, text));
+        }
+        let next = task_view::next(&Overview::of(project, task::get(project, &parent)?)?);
+        Ok(Report::new(Success::BatchPassed, data, format!("{text}All passed. {next}")))
     }
 }
 
-fn verified(entry: &Entry) -> Option<&'static str> {
+fn data(parent: &TaskId, width: usize, entries: &[BatchTask]) -> Value {
+    json!({"parentTaskId": parent, "width": width, "tasks": entries.iter().map(summary).collect::<Vec<_>>()})
+}
+
+fn cost(parent: &TaskId, width: usize, planned: &[BatchTask]) -> Report {
+    let message = format!(
+        "Nothing was started. The batch verifies {} tasks and spends up to two reviewer sessions on each, {width} at a time. \
+         Add `--yes` to start.",
+        planned.len()
+    );
+    let rows: Vec<_> = planned
+        .iter()
+        .map(|BatchTask { record, base, .. }| {
+            [record.task.id.to_string(), format!("from {base:.12}"), record.task.title.clone()]
+        })
+        .collect();
+    Report::failed(Code::BatchNotRun.error(message), data(parent, width, planned), terminal::table(&rows))
+}
+
+/// `halted` is what ended the batch early, if anything did.
+fn failure(entries: &[BatchTask], halted: Option<Error>) -> Option<Error> {
+    Some(match (batch::status(entries), halted) {
+        (_, Some(signal)) if signal.is_signal() => signal,
+        (ReviewStatus::Pass, _) => return None,
+        (ReviewStatus::Fail, halted) => Code::BatchFailed.error(format!(
+            "A verification or a review failed. {}Mend it, commit, and run the batch again.",
+            halted.map(|cause| cause.message + " ").unwrap_or_default()
+        )),
+        (ReviewStatus::NotRun, Some(cause)) => Code::BatchNotRun.error(cause.message),
+        (ReviewStatus::NotRun, None) => Code::BatchNotRun
+            .error("Not every task could be reviewed. Mend the cause and run the batch again; what passed is kept."),
+    })
+}
+
+/// Tasks that share a failure share its output.
+fn notes(entries: &[BatchTask]) -> Vec<String> {
+    let by_task: Vec<_> =
+        entries.iter().filter_map(|entry| Some((entry.record.task.id.as_str(), note(entry)?))).collect();
+    let mut lines = Vec::new();
+    for alike in by_task.chunk_by(|(_, one), (_, next)| one == next) {
+        let ids: Vec<_> = alike.iter().map(|(id, _)| *id).collect();
+        lines.push(format!("{}: {}", ids.join(", "), alike[0].1));
+    }
+    lines
+}
+
+/// Where rows are not redrawn, only a wait is worth a line of its own.
+fn live_row(entry: &BatchTask) -> [String; 4] {
+    let is_worth_showing = board::is_live() || entry.activity.starts_with("Waiting");
+    row(entry, if is_worth_showing { &entry.activity } else { "" })
+}
+
+fn verified(entry: &BatchTask) -> Option<&'static str> {
     entry.verify.as_ref().map(|verified| match verified {
         Verified::Skipped => "skipped",
         Verified::Passed => "PASS",
@@ -117,27 +131,26 @@ fn verified(entry: &Entry) -> Option<&'static str> {
     })
 }
 
-fn summary(entry: &Entry) -> Value {
+fn summary(entry: &BatchTask) -> Value {
     json!({
         "taskId": entry.record.task.id,
         "title": entry.record.task.title,
         "base": entry.base,
         "baseSource": entry.base_source,
         "verify": verified(entry),
-        "review": entry.review.as_ref().map(review::summary),
+        "review": entry.review.as_ref().map(ReviewSummary::from),
         "retried": entry.retried,
         "aborted": entry.stage == JobStage::Aborted,
         "note": note(entry),
     })
 }
 
-fn row(entry: &Entry, last: &str) -> [String; 4] {
+fn row(entry: &BatchTask, last: &str) -> [String; 4] {
     let verify = verified(entry).unwrap_or(if entry.stage == JobStage::Preparing { "running" } else { "-" });
-    let summary =
-        entry.review.as_ref().filter(|_| entry.stage != JobStage::Retrying).map(review::summary).unwrap_or_default();
+    let summary = entry.review.as_ref().filter(|_| entry.stage != JobStage::Retrying).map(ReviewSummary::from);
     let remarks = [
-        summary["reason"].as_str(),
-        (summary["reused"] == true).then_some("reused"),
+        summary.as_ref().and_then(|summary| summary.reason.as_deref()),
+        summary.as_ref().is_some_and(|summary| summary.reused).then_some("reused"),
         entry.retried.then_some("retried"),
     ];
     let review = match entry.stage {
@@ -146,21 +159,22 @@ fn row(entry: &Entry, last: &str) -> [String; 4] {
         JobStage::Running | JobStage::Retrying => "running",
         JobStage::Deferred => "to retry",
         JobStage::Aborted => "aborted",
-        JobStage::Done => summary["status"].as_str().unwrap_or("-"),
+        JobStage::Done => summary.as_ref().map_or("-", |summary| summary.status.as_str()),
     };
     let review = remarks.into_iter().flatten().fold(format!("review {review}"), |all, remark| all + ", " + remark);
     [entry.record.task.id.to_string(), format!("verify {verify}"), review, last.replace('\n', " ")]
 }
 
 /// What to know about a task that did not simply pass.
-fn note(entry: &Entry) -> Option<String> {
+fn note(entry: &BatchTask) -> Option<String> {
     if let Some(Verified::Not(_, fault)) = &entry.verify {
         return Some(fault.trim().replace('\n', "\n    "));
     }
-    let (id, outcome) = (&entry.record.task.id, entry.review.as_ref()?);
+    let id = &entry.record.task.id;
+    let outcome = entry.review.as_ref()?;
     match outcome.status() {
         ReviewStatus::Fail => Some(format!("`agent-ops review show --task {id}` has the findings.")),
-        ReviewStatus::NotRun => review::summary(outcome)["message"].as_str().map(str::to_owned),
+        ReviewStatus::NotRun => ReviewSummary::from(outcome).message,
         ReviewStatus::Pass => {
             let unread = outcome.review()?.not_inspected.len();
             (unread > 0)

@@ -56,7 +56,8 @@ impl Board {
 
     /// Long lines go on in the next, because they may be commands to copy.
     pub(super) fn show_text(&self, text: &str) {
-        let (columns, mut rows) = (width().unwrap_or(usize::MAX).max(10) - 1, Vec::new());
+        let columns = width().unwrap_or(usize::MAX).max(10) - 1;
+        let mut rows = Vec::new();
         for mut rest in text::printable(text).lines() {
             loop {
                 let (line, more) = rest.split_at(fitting(rest, columns));
@@ -76,9 +77,15 @@ impl Board {
 }
 
 /// How many bytes of a line fit into `columns`.
-fn fitting(line: &str, mut columns: usize) -> usize {
-    let fits = |letter: &char| columns.checked_sub(letter.width().unwrap_or(8)).map(|left| columns = left).is_some();
-    line.chars().take_while(fits).map(char::len_utf8).sum()
+fn fitting(line: &str, columns: usize) -> usize {
+    let mut used = 0;
+    for (at, letter) in line.char_indices() {
+        used += letter.width().unwrap_or(8);
+        if used > columns {
+            return at;
+        }
+    }
+    line.len()
 }
 
 pub(super) fn cut(line: &str, columns: usize) -> String {

@@ -3,8 +3,9 @@
 use clap::{Args, ValueEnum};
 use serde_json::{Value, json};
 
+use super::common::Common;
 use super::output::Report;
-use super::{Common, terminal, wizard};
+use super::{terminal, wizard};
 use crate::config::{Profile, Scope, WorktreeMode};
 use crate::error::{Result, bail};
 use crate::git::Repo;

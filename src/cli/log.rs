@@ -5,8 +5,9 @@ use std::collections::HashSet;
 use clap::Args;
 use serde_json::json;
 
+use super::common::Common;
 use super::output::Report;
-use super::{Common, terminal};
+use super::terminal;
 use crate::error::{Result, bail};
 use crate::installation::Installation;
 use crate::outcome::Success;

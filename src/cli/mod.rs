@@ -3,6 +3,7 @@
 mod assay;
 mod batch;
 mod board;
+mod common;
 mod doctor;
 mod install;
 mod log;
@@ -25,16 +26,14 @@ mod worktree;
 mod worktree_view;
 
 use std::ffi::OsString;
-use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
+use self::common::Common;
 use self::output::{Report, Sink};
 use crate::error::{Code, Result};
 use crate::installation::Installation;
-use crate::project::Project;
-use crate::session::Caller;
 
 /// Makes coding agents safe to leave alone: a guard, a worktree each, and proof before done.
 #[derive(Parser)]
@@ -44,26 +43,6 @@ pub(crate) struct Cli {
     command: Option<Command>,
     #[command(flatten)]
     common: Common,
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "Options of every command")]
-struct Common {
-    /// Print the result as one JSON envelope
-    #[arg(long, global = true)]
-    json: bool,
-    /// The calling session, where the harness does not say
-    #[arg(long, global = true, value_name = "ID", value_parser = clap::builder::NonEmptyStringValueParser::new())]
-    session: Option<String>,
-    /// Write the envelope to a file that git ignores, and print one line
-    #[arg(long, global = true, value_name = "FILE")]
-    output: Option<PathBuf>,
-}
-
-impl Common {
-    fn caller(&self, project: &Project) -> Result<Caller> {
-        Caller::identify(project, self.session.as_deref())
-    }
 }
 
 #[derive(Subcommand)]

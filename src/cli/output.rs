@@ -5,7 +5,8 @@ use std::process::ExitCode;
 
 use serde_json::{Value, json};
 
-use super::{Common, terminal};
+use super::common::Common;
+use super::terminal;
 use crate::env::{self, FOLDER};
 use crate::error::{Error, Result, bail};
 use crate::fs::{self, Mode, path};

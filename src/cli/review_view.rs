@@ -2,7 +2,7 @@
 
 use super::terminal;
 use crate::model::{Review, ReviewSession};
-use crate::review::{Finding, Report, Verdict};
+use crate::review::{ReviewFinding, ReviewReport, ReviewVerdict};
 use crate::text::json;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -19,7 +19,7 @@ pub(super) fn some(heading: &str, paths: &[String]) -> String {
     terminal::section(heading, &paths.iter().take(SHOWN).cloned().chain(more).collect::<Vec<_>>())
 }
 
-pub(super) fn sessions(review: &Review, reports: &[Option<Report>], detail: Detail) -> String {
+pub(super) fn sessions(review: &Review, reports: &[Option<ReviewReport>], detail: Detail) -> String {
     let each = review.sessions.iter().zip(reports).map(|(session, report)| match report {
         Some(report) => one(session, report, detail),
         None => {
@@ -34,21 +34,22 @@ fn indented(text: &str) -> String {
     text.trim().replace('\n', "\n      ")
 }
 
-fn one(ReviewSession { target, usage, .. }: &ReviewSession, report: &Report, detail: Detail) -> String {
+fn one(ReviewSession { target, usage, .. }: &ReviewSession, report: &ReviewReport, detail: Detail) -> String {
     let mut text = format!(
         "{target} ({} tokens in, {} out): {}\n",
         usage.input_tokens,
         usage.output_tokens,
         indented(&report.summary)
     );
-    for result in report.results.iter().filter(|result| detail == Detail::Everything || result.status == Verdict::Fail)
+    for result in
+        report.results.iter().filter(|result| detail == Detail::Everything || result.status == ReviewVerdict::Fail)
     {
-        let status = if result.status == Verdict::Pass { "passed" } else { "failed" };
+        let status = if result.status == ReviewVerdict::Pass { "passed" } else { "failed" };
         text += &format!("  {} {status}: {}\n", indented(&result.criterion_id), indented(&result.summary));
     }
     let mut findings: Vec<_> = report.findings.iter().collect();
     findings.sort_by_key(|finding| (!finding.blocking, finding.severity));
-    for finding @ Finding { severity, blocking, details, recommendation, .. } in findings {
+    for finding @ ReviewFinding { severity, blocking, details, recommendation, .. } in findings {
         let weight = format!("{}{}", json::word(severity), if *blocking { ", blocking" } else { "" });
         text += &format!("  {} [{weight}]\n", indented(&finding.headline()));
         if *blocking || detail == Detail::Everything {

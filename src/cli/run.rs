@@ -6,8 +6,9 @@ use std::time::Duration;
 use clap::{Args, Subcommand};
 use serde_json::json;
 
+use super::common::Common;
 use super::output::Report;
-use super::{Common, run_view, terminal};
+use super::{run_view, terminal};
 use crate::config::Config;
 use crate::error::Result;
 use crate::installation::Installation;

@@ -3,9 +3,11 @@
 use clap::{Args, Subcommand};
 use serde_json::json;
 
+use super::common::Common;
 use super::output::Report;
-use super::{Common, task_view, terminal};
-use crate::error::{Code, Result, bail};
+use super::{task_view, terminal};
+use crate::advice::CREATE_TASK;
+use crate::error::{Result, bail};
 use crate::installation::Installation;
 use crate::model::{Excuse, SessionId, TaskId, TaskRecord, TaskStatus, Worktree};
 use crate::outcome::Success;
@@ -18,7 +20,7 @@ use crate::{gate, text, worktree};
 pub(super) struct Which {
     /// The task, such as task-1 [default: the session's attached task]
     #[arg(long, value_name = "ID")]
-    task: Option<String>,
+    task: Option<TaskId>,
 }
 
 #[derive(Subcommand)]
@@ -33,7 +35,7 @@ pub(super) enum Command {
         criterion: Vec<String>,
         /// Make it a subtask
         #[arg(long, value_name = "ID")]
-        parent: Option<String>,
+        parent: Option<TaskId>,
         #[command(flatten)]
         place: super::worktree::Which,
     },
@@ -44,7 +46,7 @@ pub(super) enum Command {
         which: Which,
         /// List the subtasks of this task
         #[arg(long, value_name = "ID", conflicts_with = "task")]
-        parent: Option<String>,
+        parent: Option<TaskId>,
     },
     /// Bind the session to an existing task
     Attach(Which),
@@ -77,105 +79,70 @@ pub(super) enum Command {
 }
 
 impl Which {
-    /// The named task, else the attached one. A person has none attached, and means the checkout's only active task.
+    pub(super) fn is_named(&self) -> bool {
+        self.task.is_some()
+    }
+
+    /// The named task, or else the caller's.
     pub(super) fn find(&self, project: &Project, common: &Common) -> Result<Option<TaskRecord>> {
-        if let Some(id) = &self.task {
-            return task::get(project, &id.clone().into()).map(Some);
+        match &self.task {
+            Some(id) => task::get(project, id).map(Some),
+            None => default_task(project, &common.caller(project)?),
         }
-        let caller = common.caller(project)?;
-        if caller != Caller::Person {
-            return task::attached(project, &caller);
-        }
-        let mut active = project.store()?.tasks()?;
-        active.retain(|record| record.status == TaskStatus::Active && record.checkout == project.repo.checkout);
-        Ok(active.pop().filter(|_| active.is_empty()))
     }
 
     pub(super) fn require(&self, project: &Project, common: &Common) -> Result<TaskRecord> {
         match self.find(project, common)? {
             Some(record) => Ok(record),
-            None => bail!(
-                TaskRequired,
-                "No task is attached. Name one with `--task ID`, or run `{}`.",
-                task::CREATE_COMMAND
-            ),
+            None => bail!(TaskRequired, "No task is attached. Name one with `--task ID`, or run `{CREATE_TASK}`."),
         }
     }
+}
+
+/// A person has no task attached, and means the checkout's only active one.
+fn default_task(project: &Project, caller: &Caller) -> Result<Option<TaskRecord>> {
+    if let Some(session) = caller.session() {
+        return task::attached(project, session);
+    }
+    let mut active = project.store()?.tasks()?;
+    active.retain(|record| record.status == TaskStatus::Active && record.checkout == project.repo.checkout);
+    Ok(if active.len() == 1 { active.pop() } else { None })
 }
 
 impl Command {
     pub(super) fn run(self, common: &Common) -> Result<Report> {
         let project = &Installation::current_project()?;
-        let changed = |code: Success, record: TaskRecord| {
-            Ok(Report::new(
-                code,
-                json!({"record": record}),
-                format!("Task {} is {}.", record.task.id, task_view::state(&record)),
-            ))
-        };
         match self {
             Self::Create { title, criterion, parent, place } => {
-                let draft = Draft::new(project, &title, &criterion, parent.map(TaskId::from))?;
+                let draft = Draft::new(project, &title, &criterion, parent)?;
                 create(project, &common.caller(project)?, draft, place.named(project)?)
             }
             Self::Status { parent: Some(parent), .. } => {
-                Ok(list(&project.store()?.subtasks(&task::get(project, &parent.into())?.task.id)?))
+                let parent = task::get(project, &parent)?;
+                Ok(list(&project.store()?.subtasks(&parent.task.id)?))
             }
-            Self::Status { which, .. } => match which.find(project, common) {
-                Ok(Some(record)) => Ok(status(&Overview::of(project, record)?)),
-                Err(error) if error.code != Code::SessionAmbiguous => Err(error),
-                _ => Ok(list(&project.store()?.tasks()?)),
-            },
-            Self::Attach(which) => {
-                let (record, session) = (which.require(project, common)?, session(project, common)?);
-                if let Some(name) = &record.worktree {
-                    worktree::require_owner(&worktree::get(project, name)?, &Caller::Session(session.clone()))?;
-                }
-                let record = if record.status == TaskStatus::Discarded {
-                    task::revive(
-                        project,
-                        record,
-                        workplace(project, &Caller::Session(session.clone()), None)?.as_ref(),
-                    )?
-                } else {
-                    record
-                };
-                task::attach(project, &session, &record)?;
-                changed(Success::TaskAttached, record)
-            }
-            Self::Complete { which, evidence } => {
-                let (record, weakened) = task::complete(project, which.require(project, common)?, &evidence)?;
-                let abandoned = task::abandoned_near(project, &record)?;
-                let caveat = Overview::of(project, record.clone())?.review.and_then(|review| review.caveat());
-                let remarks =
-                    caveat.unwrap_or_default() + &task_view::weakened(&weakened) + &task_view::abandoned(&abandoned);
-                let text = format!("Task {} is {}.\n{remarks}", record.task.id, task_view::state(&record));
-                Ok(Report::new(
-                    Success::TaskCompleted,
-                    json!({"record": record, "weakened": weakened, "abandoned": abandoned}),
-                    text,
-                ))
-            }
+            Self::Status { which, .. } => status(project, &which, common),
+            Self::Attach(which) => attach(project, which.require(project, common)?, &session(project, common)?),
+            Self::Complete { which, evidence } => complete(project, which.require(project, common)?, &evidence),
             Self::Waive { which, reason } => {
                 session::require_person()?;
-                changed(Success::TaskWaived, task::waive(project, which.require(project, common)?, &reason)?)
+                Ok(changed(Success::TaskWaived, &task::waive(project, which.require(project, common)?, &reason)?))
             }
             Self::Export(which) => {
                 let overview = Overview::of(project, which.require(project, common)?)?;
                 let page = task_view::markdown(&overview, 1);
                 Ok(Report::new(Success::TaskExported, json!({"record": overview.record, "markdown": page}), page))
             }
-            Self::Pause { reason } => {
-                let session = session(project, common)?;
-                gate::excuse(project, &session, Excuse::Pause(task::question(&reason)?))?;
-                let text = "You may stop once. Ask your question now; the work stays unverified, and is gated again afterwards.";
-                Ok(Report::new(Success::TaskPaused, json!({"sessionId": session}), text))
-            }
+            Self::Pause { reason } => pause(project, &session(project, common)?, &reason),
             Self::Archive(which) => {
-                changed(Success::TaskArchived, task::archive(project, which.require(project, common)?)?)
+                Ok(changed(Success::TaskArchived, &task::archive(project, which.require(project, common)?)?))
             }
         }
     }
+}
+
+fn changed(success: Success, record: &TaskRecord) -> Report {
+    Report::new(success, json!({"record": record}), format!("Task {} is {}.", record.task.id, task_view::state(record)))
 }
 
 fn session(project: &Project, common: &Common) -> Result<SessionId> {
@@ -183,6 +150,39 @@ fn session(project: &Project, common: &Common) -> Result<SessionId> {
         Caller::Session(session) => Ok(session),
         Caller::Person => bail!(SessionRequired, "This command is about one session. Name it with `--session ID`."),
     }
+}
+
+fn attach(project: &Project, mut record: TaskRecord, session: &SessionId) -> Result<Report> {
+    let caller = Caller::Session(session.clone());
+    if let Some(name) = &record.worktree {
+        worktree::require_owner(&worktree::get(project, name)?, &caller)?;
+    }
+    if record.status == TaskStatus::Discarded {
+        record = task::revive(project, record, workplace(project, &caller, None)?.as_ref())?;
+    }
+    task::attach(project, session, &record)?;
+    Ok(changed(Success::TaskAttached, &record))
+}
+
+fn complete(project: &Project, record: TaskRecord, notes: &[String]) -> Result<Report> {
+    let completion = task::complete(project, record, notes)?;
+    let Overview { record, review, abandoned, .. } = Overview::of(project, completion.record)?;
+    let text = format!(
+        "Task {} is {}.\n{}{}{}",
+        record.task.id,
+        task_view::state(&record),
+        review.as_ref().and_then(task_view::review_caveat).unwrap_or_default(),
+        task_view::weakened(&completion.weakened),
+        task_view::abandoned(&abandoned)
+    );
+    let data = json!({"record": record, "weakened": completion.weakened, "abandoned": abandoned});
+    Ok(Report::new(Success::TaskCompleted, data, text))
+}
+
+fn pause(project: &Project, session: &SessionId, reason: &str) -> Result<Report> {
+    gate::excuse(project, session, Excuse::Pause(task::prose("The reason", reason)?))?;
+    let text = "You may stop once. Ask your question now; the work stays unverified, and is gated again afterwards.";
+    Ok(Report::new(Success::TaskPaused, json!({"sessionId": session}), text))
 }
 
 pub(super) fn allow_stop(common: &Common) -> Result<Report> {
@@ -226,20 +226,25 @@ fn create(project: &Project, caller: &Caller, draft: Draft, named: Option<Worktr
     Ok(Report::new(Success::TaskCreated, json!({"record": record, "worktree": worktree}), text))
 }
 
-fn status(overview: &Overview) -> Report {
-    let next = overview.next.as_deref().unwrap_or_default();
+/// With no task in particular to show, it lists them all.
+fn status(project: &Project, which: &Which, common: &Common) -> Result<Report> {
+    let can_choose = which.is_named() || common.caller_if_known(project)?.is_some();
+    let chosen = if can_choose { which.find(project, common)? } else { None };
+    let Some(record) = chosen else { return Ok(list(&project.store()?.tasks()?)) };
+    let overview = Overview::of(project, record)?;
     let text = format!(
-        "{}{}{}{next}",
-        task_view::tree(overview, ""),
+        "{}{}{}{}",
+        task_view::tree(&overview, ""),
         task_view::weakened(&overview.weakened),
-        task_view::abandoned(&overview.abandoned)
+        task_view::abandoned(&overview.abandoned),
+        task_view::next(&overview)
     );
-    Report::new(Success::TaskStatus, text::json::value(overview), text)
+    Ok(Report::new(Success::TaskStatus, task_view::data(&overview), text))
 }
 
 fn list(records: &[TaskRecord]) -> Report {
     let text = if records.is_empty() {
-        format!("There are no tasks. Make one with `{}`.", task::CREATE_COMMAND)
+        format!("There are no tasks. Make one with `{CREATE_TASK}`.")
     } else {
         task_view::list(records)
     };

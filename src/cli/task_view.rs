@@ -1,8 +1,14 @@
-//! Renders tasks as a tree for the terminal, and as Markdown.
+//! Renders tasks as a tree for the terminal, as JSON, and as Markdown.
+
+use std::collections::{HashMap, HashSet};
+
+use serde_json::{Value, json};
 
 use super::terminal;
+use crate::advice;
 use crate::model::{Criterion, TaskId, TaskRecord};
-use crate::task::{Overview, Reviewed, Standing};
+use crate::proof::{CriterionState, Remark, ReviewShortfall, ReviewState, Shortfall};
+use crate::task::Overview;
 use crate::verify::Weakening;
 
 /// A waiver shows wherever the task does.
@@ -11,15 +17,63 @@ pub(super) fn state(record: &TaskRecord) -> String {
     format!("{}{}{waived}", record.status.as_str(), if record.failed_review { " after a failed review" } else { "" })
 }
 
+/// What to do next, or nothing.
+pub(super) fn next(overview: &Overview) -> String {
+    overview.next.as_ref().map(advice::instruction).unwrap_or_default()
+}
+
+/// What a passed review leaves unsaid.
+pub(super) fn review_caveat(review: &ReviewState) -> Option<String> {
+    let ReviewState::Attested { not_inspected } = review else { return None };
+    (!not_inspected.is_empty()).then(|| advice::remark(&Remark::NotInspected(not_inspected.clone())))
+}
+
 fn review(overview: &Overview) -> Option<String> {
     Some(match overview.review.as_ref()? {
-        Reviewed::NotRequired => return None,
-        attested @ Reviewed::Attested { .. } => {
-            attested.caveat().map_or("passed".into(), |caveat| format!("passed. {caveat}"))
+        ReviewState::NotRequired => return None,
+        attested @ ReviewState::Attested { .. } => {
+            review_caveat(attested).map_or("passed".into(), |caveat| format!("passed. {caveat}"))
         }
-        Reviewed::Waived => "waived".into(),
-        other => other.gap(&overview.record.task.id)?.0,
+        ReviewState::Waived => "waived".into(),
+        ReviewState::Short(shortfall) => advice::unreviewed(shortfall),
     })
+}
+
+/// What `task status --json` prints.
+pub(super) fn data(overview: &Overview) -> Value {
+    json!({
+        "record": overview.record,
+        "criteria": overview.criteria.as_ref().map(|states| states.iter().map(criterion_data).collect::<Vec<_>>()),
+        "review": overview.review.as_ref().map(review_data),
+        "weakened": overview.weakened,
+        "abandoned": overview.abandoned,
+        "next": overview.next.as_ref().map(advice::instruction),
+        "subtasks": overview.subtasks.iter().map(data).collect::<Vec<_>>(),
+    })
+}
+
+fn criterion_data(state: &CriterionState) -> Value {
+    match state {
+        CriterionState::Verified => json!({"state": "proven"}),
+        CriterionState::Waived(reason) => json!({"state": "waived", "reason": reason}),
+        CriterionState::Short(shortfall) => {
+            let state = if matches!(shortfall, Shortfall::Failed { .. }) { "failed" } else { "unverified" };
+            json!({"state": state, "reason": advice::unverified(shortfall)})
+        }
+    }
+}
+
+fn review_data(state: &ReviewState) -> Value {
+    match state {
+        ReviewState::NotRequired => json!({"state": "not-required"}),
+        ReviewState::Attested { not_inspected } => json!({"state": "attested", "notInspected": not_inspected}),
+        ReviewState::Waived => json!({"state": "waived"}),
+        ReviewState::Short(ReviewShortfall::Missing) => json!({"state": "missing"}),
+        ReviewState::Short(ReviewShortfall::Partial) => json!({"state": "partly"}),
+        ReviewState::Short(ReviewShortfall::Failed) => json!({"state": "failed"}),
+        ReviewState::Short(ReviewShortfall::Disputed) => json!({"state": "disputed"}),
+        ReviewState::Short(ReviewShortfall::NotRun(outage)) => json!({"state": "not-run", "outage": outage}),
+    }
 }
 
 pub(super) fn abandoned(records: &[TaskRecord]) -> String {
@@ -33,7 +87,7 @@ pub(super) fn weakened(found: &[Weakening]) -> String {
 
 /// Passing verifiers show that a criterion holds only if it names them. Plain words can only be reviewed.
 fn checks(overview: &Overview, criterion: &Criterion) -> &'static str {
-    let is_reviewed = matches!(overview.review, Some(Reviewed::Attested { .. }));
+    let is_reviewed = matches!(overview.review, Some(ReviewState::Attested { .. }));
     match (criterion.names_its_proof(), is_reviewed) {
         (true, true) => "its verifiers passed; reviewed",
         (true, false) => "its verifiers passed",
@@ -45,11 +99,11 @@ fn checks(overview: &Overview, criterion: &Criterion) -> &'static str {
 /// Each criterion with its standing and its note.
 fn criteria(overview: &Overview) -> impl Iterator<Item = (&Criterion, String)> {
     overview.record.task.criteria.iter().enumerate().map(|(n, criterion)| {
-        let standing = match overview.criteria.as_ref().map(|proof| &proof.0[n]) {
+        let standing = match overview.criteria.as_ref().map(|states| &states[n]) {
             None => String::new(),
-            Some(Standing::Proven) => format!(" [{}]", checks(overview, criterion)),
-            Some(Standing::Waived(_)) => " [waived]".into(),
-            Some(Standing::Unverified(reason) | Standing::Failed(reason)) => format!(" [not proven: {reason}]"),
+            Some(CriterionState::Verified) => format!(" [{}]", checks(overview, criterion)),
+            Some(CriterionState::Waived(_)) => " [waived]".into(),
+            Some(CriterionState::Short(shortfall)) => format!(" [not proven: {}]", advice::unverified(shortfall)),
         };
         let note = overview
             .record
@@ -73,31 +127,34 @@ pub(super) fn tree(overview: &Overview, indent: &str) -> String {
 
 /// One line for each task, with subtasks beneath their parents.
 pub(super) fn list(records: &[TaskRecord]) -> String {
-    let mut children = std::collections::HashMap::<Option<&str>, Vec<&TaskRecord>>::new();
-    let listed: std::collections::HashSet<_> = records.iter().map(|record| record.task.id.as_str()).collect();
-    for record in records.iter().rev() {
-        let parent = record.task.parent_task_id.as_ref().map(TaskId::as_str).filter(|parent| listed.contains(parent));
+    let listed: HashSet<_> = records.iter().map(|record| &record.task.id).collect();
+    let mut children = HashMap::<Option<&TaskId>, Vec<&TaskRecord>>::new();
+    for record in records {
+        let parent = record.task.parent_task_id.as_ref().filter(|parent| listed.contains(parent));
         children.entry(parent).or_default().push(record);
     }
-    let mut below = |parent, depth: usize| {
-        children.remove(&parent).unwrap_or_default().into_iter().map(move |record| (record, depth))
-    };
-    let (mut rows, mut pending) = (Vec::new(), below(None, 0).collect::<Vec<_>>());
+    // A stack, since subtasks may nest to any depth.
+    let mut pending: Vec<_> = children.remove(&None).into_iter().flatten().rev().map(|record| (record, 0)).collect();
+    let mut rows = Vec::new();
     while let Some((record, depth)) = pending.pop() {
         rows.push([format!("{}{}", "  ".repeat(depth), record.task.id), state(record), record.task.title.clone()]);
-        pending.extend(below(Some(record.task.id.as_str()), depth + 1));
+        let subtasks = children.remove(&Some(&record.task.id)).unwrap_or_default();
+        pending.extend(subtasks.into_iter().rev().map(|subtask| (subtask, depth + 1)));
     }
     terminal::table(&rows)
 }
 
 /// People's text stays text: it can start no heading, link or tag.
 fn escaped(text: &str) -> String {
-    let escape = |letter: char| match letter {
-        '\n' | '\r' => " ".into(),
-        '\\' | '`' | '*' | '_' | '[' | ']' | '<' | '>' | '#' | '|' | '&' | '~' => format!("\\{letter}"),
-        _ => letter.to_string(),
-    };
-    text.chars().map(escape).collect()
+    let mut plain = String::new();
+    for letter in text.chars() {
+        match letter {
+            '\n' | '\r' => plain.push(' '),
+            '\\' | '`' | '*' | '_' | '[' | ']' | '<' | '>' | '#' | '|' | '&' | '~' => plain.extend(['\\', letter]),
+            _ => plain.push(letter),
+        }
+    }
+    plain
 }
 
 pub(super) fn markdown(overview: &Overview, level: usize) -> String {
@@ -117,9 +174,10 @@ pub(super) fn markdown(overview: &Overview, level: usize) -> String {
         page += &format!("\n`{}` was archived after a failed review: {}\n", task.id, escaped(&task.title));
     }
     if !weakened.is_empty() {
-        page = weakened
-            .iter()
-            .fold(page + "\nWeakened checks:\n\n", |page, found| page + "- " + &escaped(&found.to_string()) + "\n");
+        page += "\nWeakened checks:\n\n";
+    }
+    for found in weakened {
+        page += &format!("- {}\n", escaped(&found.to_string()));
     }
     subtasks.iter().fold(page, |page, subtask| page + "\n" + &markdown(subtask, level + 1))
 }

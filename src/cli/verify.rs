@@ -2,19 +2,22 @@
 
 use clap::Args;
 
+use super::common::Common;
 use super::output::Report;
 use super::task::Which;
-use super::{Common, task_view, terminal};
+use super::{task_view, terminal};
 use crate::error::{Code, Result};
+use crate::facts::{self, Work};
 use crate::git::Git;
 use crate::installation::Installation;
-use crate::model::{TaskRecord, TaskStatus, VerifyStatus};
+use crate::model::{CommitId, TaskRecord, TaskStatus, VerifyStatus};
 use crate::outcome::Success;
 use crate::project::Project;
-use crate::task::{Overview, Reviewed};
+use crate::proof::{self, NextStep, Purpose};
+use crate::task::Overview;
 use crate::text::json;
 use crate::verify::{Reuse, Subject, VerifierResult};
-use crate::worktree;
+use crate::{advice, worktree};
 
 #[derive(Args)]
 pub(super) struct Verify {
@@ -31,29 +34,10 @@ pub(super) struct Verify {
 impl Verify {
     pub(super) fn run(self, common: &Common) -> Result<Report> {
         let project = &Installation::current_project()?;
-        let record = self.which.find(project, common)?;
-        // A finished task says nothing about where the caller works now.
-        let record =
-            record.filter(|record| record.status == TaskStatus::Active || record.checkout == project.repo.checkout);
+        let record = self.task(project, common)?;
         let checkout = record.as_ref().map_or(&project.repo.checkout, |record| &record.checkout);
-        if *checkout != project.repo.checkout {
-            terminal::narrate(&format!("Verifying {}, where the task's work is.", checkout.display()));
-        }
-        if record.is_none()
-            && !project.repo.is_linked()
-            && project.has_store()
-            && !project.store()?.worktrees()?.is_empty()
-        {
-            terminal::narrate("Verifying the main checkout. For a worktree, run it there or add `--task ID`.");
-        }
-        let git = Git::at(checkout);
-        let base = match (&self.base, &record) {
-            (Some(name), _) => Some(git.require_commit(name, "--base")?),
-            (None, Some(record)) => record.base.clone(),
-            (None, None) => {
-                worktree::current(project)?.map_or_else(|| git.commit("HEAD"), |worktree| Ok(Some(worktree.base)))?
-            }
-        };
+        announce(project, record.as_ref())?;
+        let base = self.base(project, record.as_ref())?;
         let reuse = if self.force { Reuse::Nothing } else { Reuse::Passes };
         let subject = Subject::measure(project, checkout, base.as_ref())?;
         let report = subject.verify(record.as_ref().as_slice(), reuse, &terminal::narrate)?;
@@ -63,44 +47,76 @@ impl Verify {
         data["taskId"] = json::value(&record.as_ref().map(|record| &record.task.id));
         data["weakened"] = json::value(&weakened);
         let text = report.results.iter().map(describe).collect::<String>() + &task_view::weakened(&weakened);
-        let error = match report.status {
+        Ok(match report.status {
             VerifyStatus::Pass => {
                 let next = record.map(|record| next_step(project, record)).transpose()?.flatten();
+                let next = next.as_ref().map(advice::instruction).unwrap_or_default();
                 let passed =
                     if report.results.is_empty() { "PASS: the changed paths need no verifier." } else { "PASS." };
-                return Ok(Report::new(
-                    Success::VerifyPassed,
-                    data,
-                    format!("{text}{passed} {}", next.unwrap_or_default()).trim_end(),
-                ));
+                Report::new(Success::VerifyPassed, data, format!("{text}{passed} {next}").trim_end())
             }
             VerifyStatus::Fail => {
-                Code::VerifyFailed.error("A verifier failed. Mend the cause, then run `agent-ops verify` again.")
+                let message = "A verifier failed. Mend the cause, then run `agent-ops verify` again.";
+                Report::failed(Code::VerifyFailed.error(message), data, text)
             }
-            VerifyStatus::Unknown => Code::VerifyUnknown.error(report.reason.unwrap_or_else(|| {
-                let unknown = report
-                    .results
-                    .iter()
-                    .map(|result| &result.evidence)
-                    .filter(|evidence| evidence.status == VerifyStatus::Unknown);
-                unknown
-                    .map(|evidence| format!("`{}` proved nothing: {}", evidence.verifier_id, evidence.summary))
-                    .collect::<Vec<_>>()
-                    .join("\n")
-            })),
-        };
-        Ok(Report::failed(error, data, text))
+            VerifyStatus::Unknown => {
+                let message = report.reason.unwrap_or_else(|| without_result(&report.results));
+                Report::failed(Code::VerifyUnknown.error(message), data, text)
+            }
+        })
+    }
+
+    /// A task that is over says nothing about where the caller works now.
+    fn task(&self, project: &Project, common: &Common) -> Result<Option<TaskRecord>> {
+        Ok(self.which.find(project, common)?.filter(|record| {
+            let waits_to_land = record.status == TaskStatus::Complete && record.worktree.is_some();
+            record.status == TaskStatus::Active || waits_to_land || record.checkout == project.repo.checkout
+        }))
+    }
+
+    fn base(&self, project: &Project, record: Option<&TaskRecord>) -> Result<Option<CommitId>> {
+        let git = Git::at(record.map_or(&project.repo.checkout, |record| &record.checkout));
+        if let Some(name) = &self.base {
+            return git.require_commit(name, "--base").map(Some);
+        }
+        if let Some(record) = record {
+            return Ok(record.base.clone());
+        }
+        match worktree::current(project)? {
+            Some(worktree) => Ok(Some(worktree.base)),
+            None => git.commit("HEAD"),
+        }
     }
 }
 
-/// What the task needs is measured from its own base, whatever `--base` said.
-fn next_step(project: &Project, record: TaskRecord) -> Result<Option<String>> {
-    if record.status != TaskStatus::Complete {
-        return Ok(Overview::of(project, record)?.next);
+/// Says which checkout is verified, where the caller might expect another.
+fn announce(project: &Project, record: Option<&TaskRecord>) -> Result<()> {
+    match record {
+        Some(record) if record.checkout != project.repo.checkout => {
+            terminal::narrate(&format!("Verifying {}, where the task's work is.", record.checkout.display()));
+        }
+        None if !project.repo.is_linked() && project.has_store() && !project.store()?.worktrees()?.is_empty() => {
+            terminal::narrate("Verifying the main checkout. For a worktree, run it there or add `--task ID`.");
+        }
+        _ => {}
     }
-    // An edit after a task was completed needs a review too.
-    let subject = Subject::of_task(project, &record)?;
-    Ok(Reviewed::on(project, &record, &subject)?.gap(&record.task.id).map(|(_, next)| next))
+    Ok(())
+}
+
+/// What the task needs is measured from its own base, whatever `--base` said.
+fn next_step(project: &Project, record: TaskRecord) -> Result<Option<NextStep>> {
+    if record.status == TaskStatus::Complete && record.worktree.is_none() {
+        // An edit after a task was completed needs a review too.
+        return Ok(proof::assess(&facts::gather(project, &Work::of_task(project, &record)?)?, Purpose::Show).next());
+    }
+    Ok(Overview::of(project, record)?.next)
+}
+
+fn without_result(results: &[VerifierResult]) -> String {
+    let unknown =
+        results.iter().map(|result| &result.evidence).filter(|evidence| evidence.status == VerifyStatus::Unknown);
+    let lines = unknown.map(|evidence| format!("`{}` proved nothing: {}", evidence.verifier_id, evidence.summary));
+    lines.collect::<Vec<_>>().join("\n")
 }
 
 fn describe(VerifierResult { evidence, reused }: &VerifierResult) -> String {

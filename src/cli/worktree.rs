@@ -3,8 +3,9 @@
 use clap::{Args, Subcommand};
 use serde_json::json;
 
+use super::common::Common;
 use super::output::Report;
-use super::{Common, terminal, worktree_view};
+use super::{terminal, worktree_view};
 use crate::error::{Result, bail};
 use crate::git::Git;
 use crate::installation::Installation;

@@ -1,25 +1,37 @@
 //! Decides which changes are this session's to answer for.
+//!
+//! In one of its worktrees, that is all since the base. Any other checkout is shared with people, so it is measured
+//! against a baseline, which moves on whenever a change turns out to be someone else's.
 
-use super::commits::{self, LeftCommit};
-use super::gaps::Work;
+use super::commits;
 use crate::error::Result;
+use crate::facts::{self, Work};
 use crate::git::{Git, Repo, worktree_record};
-use crate::model::{Baseline, Fingerprint, ReflogMark, Session, TaskStatus, Watched, Worktree};
+use crate::model::{Baseline, CommitId, Fingerprint, HeadMove, ReflogMark, Session, TaskStatus, Watched, Worktree};
 use crate::project::Project;
-use crate::session;
-use crate::text;
+use crate::proof::{self, LeftCommit, Purpose};
+use crate::{session, text};
+
+const UNEXPLAINED: &str =
+    "The main checkout changed during this turn, and no landing explains it. That change is unverified.";
 
 /// All that a session has done since its baselines.
 #[derive(Default)]
-pub(super) struct Doings<'a> {
-    /// Each checkout in which it has changed something.
-    pub works: Vec<Work<'a>>,
+pub(super) struct Doings {
+    pub changes: Vec<ChangedCheckout>,
     pub left_commits: Vec<LeftCommit>,
     /// What the user should know, although nobody is sent back for it.
     pub remarks: Vec<String>,
 }
 
-pub(super) fn doings<'a>(project: &'a Project, session: &Session, worktrees: &[Worktree]) -> Result<Doings<'a>> {
+pub(super) struct ChangedCheckout {
+    pub work: Work,
+    /// The commit that the change is measured from where there is no task.
+    pub base: Option<CommitId>,
+}
+
+pub(super) fn doings(project: &Project, session: &Session) -> Result<Doings> {
+    let worktrees = project.store()?.session_worktrees(&session.id)?;
     let (present, absent): (Vec<_>, Vec<_>) = worktrees.iter().partition(|worktree| Repo::at(&worktree.path).is_some());
     let watched = watched_checkouts(project, session)?;
     let checkouts = present.iter().map(|worktree| &*worktree.path).chain(watched.iter().map(|each| &*each.checkout));
@@ -41,51 +53,50 @@ pub(super) fn doings<'a>(project: &'a Project, session: &Session, worktrees: &[W
 /// The checkouts that are measured against a baseline: where the session started, and others that are not ours.
 pub(super) fn watched_checkouts(project: &Project, session: &Session) -> Result<Vec<Watched>> {
     // In worktree mode, a session that started in one of ours can change it only as its owner.
-    let is_ours = worktree_record::at(&session.checkout)
-        .is_some_and(|own| project.config.isolates() || own.session_id.as_ref() == Some(&session.id));
-    let start = session.baseline.clone().filter(|_| !is_ours);
-    let start = start.map(|baseline| Watched { checkout: session.checkout.clone(), baseline });
-    let mut all: Vec<_> = start.into_iter().chain(project.store()?.visits(&session.id)?).collect();
+    let began_in_ours = worktree_record::at(&session.checkout)
+        .is_some_and(|worktree| project.config.isolates() || worktree.session_id.as_ref() == Some(&session.id));
+    let mut all = project.store()?.visits(&session.id)?;
+    if let Some(baseline) = session.baseline.clone().filter(|_| !began_in_ours) {
+        all.insert(0, Watched { checkout: session.checkout.clone(), baseline });
+    }
     all.retain(|watched| Repo::at(&watched.checkout).is_some());
     Ok(all)
 }
 
-impl<'a> Doings<'a> {
-    fn add_worktree(&mut self, project: &'a Project, worktree: &Worktree, content: Fingerprint) -> Result<()> {
+impl Doings {
+    fn add_worktree(&mut self, project: &Project, worktree: &Worktree, content: Fingerprint) -> Result<()> {
         let git = Git::at(&worktree.path);
-        let tasks = project.store()?.live_worktree_tasks(&worktree.name)?;
-        let made = commits::made_in(&git.head_moves_since(&ReflogMark::default())?, false);
-        let base = Some(worktree.base.clone());
-        for commit in commits::left_behind(&worktree.path, &made)? {
-            let content = git.tree_of(Some(&commit.id))?;
-            let work =
-                Work { project, checkout: worktree.path.clone(), base: base.clone(), content, tasks: tasks.clone() };
-            if !project.store()?.was_completed(&work.content)? && work.find_gap()?.is_some() {
+        let mut own_commits = Vec::new();
+        commits::note_own(&mut own_commits, &git.head_moves_since(&ReflogMark::default())?);
+        for commit in commits::left_behind(&worktree.path, &own_commits)? {
+            let work = Work::in_worktree(project, worktree, git.tree_of(Some(&commit.id))?)?;
+            if !project.store()?.was_completed(&work.content)? && !is_accepted(project, &work)? {
                 self.left_commits.push(commit);
             }
         }
-        if content != git.tree_of(base.as_ref())? {
-            self.works.push(Work { project, checkout: worktree.path.clone(), base, content, tasks });
+        if content != git.tree_of(Some(&worktree.base))? {
+            let work = Work::in_worktree(project, worktree, content)?;
+            self.changes.push(ChangedCheckout { work, base: Some(worktree.base.clone()) });
         }
         Ok(())
     }
 
     fn add_watched(
         &mut self,
-        project: &'a Project,
+        project: &Project,
         session: &Session,
         mut watched: Watched,
         content: Fingerprint,
     ) -> Result<()> {
         let store = project.store()?;
         let moves = Git::at(&watched.checkout).head_moves_since(&watched.baseline.reflog)?;
-        if commits::note_own(&mut watched.baseline, &moves) {
+        if commits::note_own(&mut watched.baseline.own_commits, &moves) {
             store.set_baseline(&session.id, &watched)?;
         }
-        let is_closed = project.config.isolates() && Some(&watched.checkout) == project.repo.main.as_ref();
-        if !is_closed {
+        let is_closed_to_agents = project.config.isolates() && Some(&watched.checkout) == project.repo.main.as_ref();
+        if !is_closed_to_agents {
             for commit in commits::left_behind(&watched.checkout, &watched.baseline.own_commits)? {
-                if !commits::was_proven(project, session, &watched, &content, &commit)? {
+                if !commits::was_proven(project, session, &content, &commit)? {
                     self.left_commits.push(commit);
                 }
             }
@@ -94,14 +105,11 @@ impl<'a> Doings<'a> {
             return Ok(());
         }
         // A baseline whose objects are gone explains nothing.
-        if commits::only_import(&moves) && only_head_moved(project, &watched, &content).unwrap_or(false) {
+        if only_head_moved(project, &watched, &moves, &content).unwrap_or(false) {
             return accept(project, session, watched, content);
         }
-        if is_closed {
-            self.remarks.push(
-                "The main checkout changed during this turn, and no landing explains it. That change is unverified."
-                    .into(),
-            );
+        if is_closed_to_agents {
+            self.remarks.push(UNEXPLAINED.into());
             return accept(project, session, watched, content);
         }
         let mut tasks = store.session_tasks(&session.id)?;
@@ -112,9 +120,13 @@ impl<'a> Doings<'a> {
         }
         let base =
             if watched.checkout == session.checkout { session.start_head.clone() } else { watched.baseline.head };
-        self.works.push(Work { project, checkout: watched.checkout, base, content, tasks });
+        self.changes.push(ChangedCheckout { work: Work { checkout: watched.checkout, content, tasks }, base });
         Ok(())
     }
+}
+
+fn is_accepted(project: &Project, work: &Work) -> Result<bool> {
+    Ok(proof::assess(&facts::gather(project, work)?, Purpose::Stop).gap().is_none())
 }
 
 /// What to tell the user about a worktree that cannot be looked into.
@@ -127,13 +139,12 @@ fn absence(project: &Project, Worktree { name, path, .. }: &Worktree) -> Result<
         )));
     }
     let tasks = project.store()?.worktree_tasks(name)?;
-    Ok(tasks.iter().find(|record| record.status == TaskStatus::Active).map(|open| {
-        format!(
-            "The worktree `{name}` was removed before {0} was proven, so whatever was merged from it is unverified. \
-             `agent-ops worktree add {name}` restores it; `agent-ops task archive --task {0}` sets the task aside.",
-            open.task.id
-        )
-    }))
+    let Some(open) = tasks.iter().find(|record| record.status == TaskStatus::Active) else { return Ok(None) };
+    let task = &open.task.id;
+    Ok(Some(format!(
+        "The worktree `{name}` was removed before {task} was proven, so whatever was merged from it is unverified. \
+         `agent-ops worktree add {name}` restores it; `agent-ops task archive --task {task}` sets the task aside."
+    )))
 }
 
 /// Makes `content` the new baseline.
@@ -144,16 +155,20 @@ pub(super) fn accept(project: &Project, session: &Session, watched: Watched, con
 }
 
 /// A pull, a branch switch or a landing brings commits that were made elsewhere, and leaves uncommitted work as it was.
-fn only_head_moved(project: &Project, Watched { checkout, baseline }: &Watched, content: &Fingerprint) -> Result<bool> {
+fn only_head_moved(project: &Project, watched: &Watched, moves: &[HeadMove], content: &Fingerprint) -> Result<bool> {
+    let Watched { checkout, baseline } = watched;
     let git = Git::at(checkout);
-    for commit in &baseline.own_commits {
-        let was_there = baseline.head.as_ref().map_or(Ok(false), |head| git.is_ancestor(commit, head))?;
-        if !was_there && git.is_ancestor(commit, "HEAD")? {
-            return Ok(false);
-        }
+    if !commits::only_import(moves) {
+        return Ok(false);
     }
-    let before = project.changed_paths(&git.tree_of(baseline.head.as_ref())?, &baseline.content)?;
-    let after = project.changed_paths(&git.head_tree()?, content)?;
+    let old_head: Vec<_> = baseline.head.as_deref().into_iter().collect();
+    let made_since = commits::outside(&git, &baseline.own_commits, &old_head)?;
+    let is_on_own_commit = commits::outside(&git, &made_since, &["HEAD"])?.len() < made_since.len();
+    if is_on_own_commit {
+        return Ok(false);
+    }
+    let uncommitted_before = project.changed_paths(&git.tree_of(baseline.head.as_ref())?, &baseline.content)?;
+    let uncommitted_now = project.changed_paths(&git.head_tree()?, content)?;
     let changed = project.changed_paths(&baseline.content, content)?;
-    Ok(before == after && changed.iter().all(|path| !after.contains(path)))
+    Ok(uncommitted_before == uncommitted_now && changed.iter().all(|path| !uncommitted_now.contains(path)))
 }

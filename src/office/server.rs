@@ -17,7 +17,7 @@ use crate::error::{Code, Result};
 use crate::git::Repo;
 use crate::installation::Installation;
 use crate::project::Project;
-use crate::status::{self, Checkouts, Glance, Repository, Snapshot};
+use crate::status::{self, CheckoutCache, Glance, Repository, StatusView};
 use crate::store::now;
 use crate::{process, text};
 
@@ -40,7 +40,7 @@ pub(crate) fn serve(root: &Path, browser: Browser) -> Result<()> {
         folder: Folder::find()?,
         html: page.html.into(),
         last_request: AtomicI64::new(0),
-        view: Mutex::new((Checkouts::rationed(), None)),
+        view: Mutex::new((CheckoutCache::rationed(), None)),
     });
     let serving = Arc::clone(&site);
     thread::spawn(move || door.serve(&listener, &|path| serving.answer(path)));
@@ -79,7 +79,7 @@ struct Site {
     folder: Folder,
     html: Arc<str>,
     last_request: AtomicI64,
-    view: Mutex<(Checkouts, Latest)>,
+    view: Mutex<(CheckoutCache, Latest)>,
 }
 
 impl Site {
@@ -97,7 +97,7 @@ impl Site {
         if let Some((_, body)) = latest.as_ref().filter(|(made, _)| made.elapsed() < FRESH_FOR) {
             return Arc::clone(body);
         }
-        let mut snapshot = Snapshot::at(now());
+        let mut snapshot = StatusView::at(now());
         for tenant in self.folder.tenants() {
             let added =
                 project(&tenant).and_then(|found| found.map_or(Ok(()), |found| snapshot.add(&found, checkouts)));

@@ -5,7 +5,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use serde::Serialize;
 
-use super::{Obstacle, Outcome, Reviewers, Spend};
+use super::outcome::{Obstacle, ReviewOutcome};
+use super::reviewers::{Reviewers, Spend, Unavailable};
 use crate::config::Config;
 use crate::error::{Code, Error, Result, bail};
 use crate::git::{Git, Repo};
@@ -15,7 +16,7 @@ use crate::schedule::{self, JobStage, Jobs, StepEnd};
 use crate::text;
 use crate::verify::{Failures, Subject};
 
-pub(crate) const DEFAULT_WIDTH: usize = super::turns::DEFAULT_SLOTS;
+pub(crate) const DEFAULT_WIDTH: usize = super::locks::DEFAULT_SLOTS;
 pub(crate) const MAX_WIDTH: usize = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -36,13 +37,13 @@ pub(crate) enum Verified {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Entry {
+pub(crate) struct BatchTask {
     pub record: TaskRecord,
     pub base: CommitId,
     pub base_source: BaseSource,
     pub stage: JobStage,
     pub verify: Option<Verified>,
-    pub review: Option<Outcome>,
+    pub review: Option<ReviewOutcome>,
     pub retried: bool,
     /// What it last said that it was doing.
     pub activity: String,
@@ -56,7 +57,7 @@ pub(crate) struct Bases {
 }
 
 /// The active subtasks, oldest first, and last the task itself.
-pub(crate) fn entries(project: &Project, parent: &TaskId, bases: &Bases) -> Result<Vec<Entry>> {
+pub(crate) fn entries(project: &Project, parent: &TaskId, bases: &Bases) -> Result<Vec<BatchTask>> {
     let store = project.store()?;
     let Some(parent) = store.task(parent)? else {
         bail!(BatchParentNotFound, "There is no task `{parent}`. `agent-ops task status` lists the tasks.");
@@ -69,35 +70,22 @@ pub(crate) fn entries(project: &Project, parent: &TaskId, bases: &Bases) -> Resu
             parent.status.as_str()
         );
     }
-    let subtasks = store.subtasks(&parent.task.id)?.into_iter().filter(|record| record.status == TaskStatus::Active);
-    let flagged =
-        subtasks.map(|record| (record, &bases.subtasks, "--base")).chain([(parent, &bases.parent, "--parent-base")]);
-    let entry = |(record, flag, flag_name): (TaskRecord, &Option<String>, &str)| {
-        let id = &record.task.id;
-        let named = flag.as_ref().map(|name| Git::at(&record.checkout).require_commit(name, flag_name)).transpose()?;
-        let recorded = store
-            .reviews(id)?
-            .into_iter()
-            .find(|review| review.status == ReviewStatus::Pass)
-            .and_then(|review| review.base);
-        let worktree = record
-            .worktree
-            .as_ref()
-            .map(|name| store.worktree(name))
-            .transpose()?
-            .flatten()
-            .map(|worktree| worktree.base);
-        let sources = [(named, BaseSource::Flag), (recorded, BaseSource::Recorded), (worktree, BaseSource::Worktree)];
-        let Some((base, base_source)) = sources.into_iter().find_map(|(base, source)| Some((base?, source))) else {
-            let hint =
-                |base| format!(" To review from where it began, add `--base {base:.12} --parent-base {base:.12}`.");
-            let hint = record.base.as_ref().map(hint).unwrap_or_default();
-            bail!(
-                BatchBaseUnknown,
-                "Task {id} has no passed review and no worktree to give it a base. Name one with `{flag_name} REF`.{hint}"
-            );
+    let mut entries = Vec::new();
+    for subtask in store.subtasks(&parent.task.id)?.into_iter().filter(|record| record.status == TaskStatus::Active) {
+        entries.push(BatchTask::new(project, subtask, bases.subtasks.as_deref(), "--base")?);
+    }
+    entries.push(BatchTask::new(project, parent, bases.parent.as_deref(), "--parent-base")?);
+    Ok(entries)
+}
+
+impl BatchTask {
+    /// `named` is the value of `flag`, if it was given.
+    fn new(project: &Project, record: TaskRecord, named: Option<&str>, flag: &str) -> Result<Self> {
+        let (base, base_source) = match named {
+            Some(name) => (Git::at(&record.checkout).require_commit(name, flag)?, BaseSource::Flag),
+            None => known_base(project, &record, flag)?,
         };
-        Ok(Entry {
+        Ok(Self {
             record,
             base,
             base_source,
@@ -107,8 +95,38 @@ pub(crate) fn entries(project: &Project, parent: &TaskId, bases: &Bases) -> Resu
             retried: false,
             activity: String::new(),
         })
+    }
+
+    fn review_status(&self) -> Option<ReviewStatus> {
+        self.review.as_ref().map(ReviewOutcome::status)
+    }
+
+    fn has_failed(&self) -> bool {
+        matches!(self.verify, Some(Verified::Not(VerifyStatus::Fail, _)))
+            || self.review_status() == Some(ReviewStatus::Fail)
+    }
+}
+
+fn known_base(project: &Project, record: &TaskRecord, flag: &str) -> Result<(CommitId, BaseSource)> {
+    let store = project.store()?;
+    let last_pass = store.reviews(&record.task.id)?.into_iter().find(|review| review.status == ReviewStatus::Pass);
+    if let Some(base) = last_pass.and_then(|review| review.base) {
+        return Ok((base, BaseSource::Recorded));
+    }
+    if let Some(name) = &record.worktree
+        && let Some(worktree) = store.worktree(name)?
+    {
+        return Ok((worktree.base, BaseSource::Worktree));
+    }
+    let hint = match &record.base {
+        Some(base) => format!(" To review from where it began, add `--base {base:.12} --parent-base {base:.12}`."),
+        None => String::new(),
     };
-    flagged.map(entry).collect()
+    bail!(
+        BatchBaseUnknown,
+        "Task {} has no passed review and no worktree to give it a base. Name one with `{flag} REF`.{hint}",
+        record.task.id
+    )
 }
 
 pub(crate) struct Batch<'a> {
@@ -117,9 +135,9 @@ pub(crate) struct Batch<'a> {
     reviewers: Reviewers,
     /// Each checkout with the HEAD that it must keep.
     pinned: Vec<(PathBuf, Option<CommitId>)>,
-    entries: Mutex<Vec<Entry>>,
+    entries: Mutex<Vec<BatchTask>>,
     failures: Mutex<Failures>,
-    show: &'a (dyn Fn(&[Entry]) + Sync),
+    show: &'a (dyn Fn(&[BatchTask]) + Sync),
 }
 
 impl<'a> Batch<'a> {
@@ -127,11 +145,11 @@ impl<'a> Batch<'a> {
     pub(crate) fn new(
         project: &Project,
         reviewers: Reviewers,
-        entries: Vec<Entry>,
-        show: &'a (dyn Fn(&[Entry]) + Sync),
+        entries: Vec<BatchTask>,
+        show: &'a (dyn Fn(&[BatchTask]) + Sync),
     ) -> Result<Self> {
         let mut pinned: Vec<(PathBuf, _)> = Vec::new();
-        for Entry { record: TaskRecord { checkout, .. }, .. } in &entries {
+        for BatchTask { record: TaskRecord { checkout, .. }, .. } in &entries {
             if pinned.iter().all(|(known, _)| known != checkout) {
                 let (head, dirty) = Git::at(checkout).head_and_dirt()?;
                 if dirty {
@@ -144,31 +162,41 @@ impl<'a> Batch<'a> {
                 pinned.push((checkout.clone(), head));
             }
         }
-        if let Err((obstacle, next)) = reviewers.cleared(project)? {
-            return Err(
-                if obstacle == Obstacle::TrustRequired { Code::TrustRequired } else { Code::BatchNotRun }.error(next)
-            );
+        if let Some(Unavailable(obstacle, next)) = reviewers.unavailable(project)? {
+            let code = if obstacle == Obstacle::TrustRequired { Code::TrustRequired } else { Code::BatchNotRun };
+            return Err(code.error(next));
         }
-        let (repo, config) = (project.repo.clone(), project.config.clone());
-        Ok(Self { repo, config, reviewers, pinned, entries: Mutex::new(entries), failures: Mutex::default(), show })
+        Ok(Self {
+            repo: project.repo.clone(),
+            config: project.config.clone(),
+            reviewers,
+            pinned,
+            entries: Mutex::new(entries),
+            failures: Mutex::default(),
+            show,
+        })
     }
 
     /// Returns every entry, and what ended the batch early, if anything did.
-    pub(crate) fn run(mut self, width: usize) -> (Vec<Entry>, Option<Error>) {
-        self.reviewers.slots = self.reviewers.slots.max(width);
+    pub(crate) fn run(mut self, width: usize) -> (Vec<BatchTask>, Option<Error>) {
+        self.reviewers = self.reviewers.widened(width);
         let count = self.entries().len();
         schedule::drive(&self, count, width, &self.reviewers.halt);
         (self.entries().clone(), self.reviewers.halt.check().err())
     }
 
-    fn entries(&self) -> MutexGuard<'_, Vec<Entry>> {
+    fn entries(&self) -> MutexGuard<'_, Vec<BatchTask>> {
         self.entries.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn update(&self, job: usize, change: impl FnOnce(&mut Entry)) {
+    fn update(&self, job: usize, change: impl FnOnce(&mut BatchTask)) {
         let mut entries = self.entries();
         change(&mut entries[job]);
         (self.show)(&entries);
+    }
+
+    fn say(&self, job: usize, activity: &str) {
+        self.update(job, |entry| entry.activity = activity.into());
     }
 
     /// A connection to the store serves one thread.
@@ -192,14 +220,13 @@ impl Jobs for Batch<'_> {
     }
 
     fn prepare(&self, job: usize) -> Result<StepEnd> {
-        let (project, record) = (&self.project(), self.entries()[job].record.clone());
+        let project = &self.project();
+        let record = self.entries()[job].record.clone();
         let mut failures = self.failures.lock().unwrap_or_else(PoisonError::into_inner);
-        let progress = |activity: &str| self.update(job, |entry| entry.activity = activity.into());
-        let report = Subject::of_task(project, &record)?.verify_in_batch(&record, &mut failures, &progress)?;
-        let worst =
-            report.results.iter().map(|result| &result.evidence).find(|evidence| evidence.status == report.status);
-        let describe =
-            |Evidence { verifier_id, summary, output, .. }: &Evidence| format!("`{verifier_id}`: {summary}\n{output}");
+        let subject = Subject::of_task(project, &record)?;
+        let report = subject.verify_in_batch(&record, &mut failures, &|activity| self.say(job, activity))?;
+        let mut results = report.results.iter().map(|result| &result.evidence);
+        let worst = results.find(|evidence| evidence.status == report.status);
         let verified = match report.status {
             VerifyStatus::Pass if report.results.iter().all(|result| result.reused) => Verified::Skipped,
             VerifyStatus::Pass => Verified::Passed,
@@ -208,22 +235,26 @@ impl Jobs for Batch<'_> {
         if report.status == VerifyStatus::Unknown {
             self.check()?;
         }
-        self.update(job, |entry| (entry.verify, entry.activity) = (Some(verified), String::new()));
+        self.update(job, |entry| {
+            entry.verify = Some(verified);
+            entry.activity.clear();
+        });
         Ok(if report.status == VerifyStatus::Pass { StepEnd::Ready } else { StepEnd::Final })
     }
 
     fn run(&self, job: usize) -> Result<StepEnd> {
-        let Entry { record, base, review, .. } = self.entries()[job].clone();
+        let BatchTask { record, base, review, .. } = self.entries()[job].clone();
         self.update(job, |entry| entry.retried = review.is_some());
-        let progress = |activity: &str| self.update(job, |entry| entry.activity = activity.into());
-        let outcome = self.reviewers.review(&self.project(), &record, Some(&base), Spend::IfNeeded, &progress)?;
+        let outcome = self
+            .reviewers
+            .review(&self.project(), &record, Some(&base), Spend::IF_NEEDED, &|activity| self.say(job, activity))?;
         // A result for a checkout that has moved on is no result of this batch.
         self.check()?;
-        let is_transient = outcome
-            .review()
-            .and_then(|review| review.outage.as_ref())
-            .is_some_and(|outage| outage.reason.is_transient());
-        self.update(job, |entry| (entry.review, entry.activity) = (Some(outcome), String::new()));
+        let is_transient = outcome.outage().is_some_and(|outage| outage.reason.is_transient());
+        self.update(job, |entry| {
+            entry.review = Some(outcome);
+            entry.activity.clear();
+        });
         Ok(if is_transient { StepEnd::Transient } else { StepEnd::Final })
     }
 
@@ -234,16 +265,15 @@ impl Jobs for Batch<'_> {
     }
 }
 
+fn describe(Evidence { verifier_id, summary, output, .. }: &Evidence) -> String {
+    format!("`{verifier_id}`: {summary}\n{output}")
+}
+
 /// `Pass` only if all passed; otherwise `Fail` if any verification or review failed.
-pub(crate) fn status(entries: &[Entry]) -> ReviewStatus {
-    let reviewed = |entry: &Entry| entry.review.as_ref().map(Outcome::status);
-    let failed = |entry: &Entry| {
-        matches!(entry.verify, Some(Verified::Not(VerifyStatus::Fail, _)))
-            || reviewed(entry) == Some(ReviewStatus::Fail)
-    };
-    if entries.iter().all(|entry| reviewed(entry) == Some(ReviewStatus::Pass)) {
+pub(crate) fn status(entries: &[BatchTask]) -> ReviewStatus {
+    if entries.iter().all(|entry| entry.review_status() == Some(ReviewStatus::Pass)) {
         ReviewStatus::Pass
-    } else if entries.iter().any(failed) {
+    } else if entries.iter().any(BatchTask::has_failed) {
         ReviewStatus::Fail
     } else {
         ReviewStatus::NotRun

@@ -6,13 +6,17 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{Report, Verdict};
+use super::report::{ReviewReport, ReviewVerdict};
 use crate::agent::fuzzing::readings;
 use crate::model::Criterion;
 use crate::process::{Ending, Finished};
 
-fn judge(answer: serde_json::Value, criteria: &[Criterion], changed: &[&str]) -> Result<(Report, Verdict), String> {
-    let report = Report::read(answer)?;
+fn judge(
+    answer: serde_json::Value,
+    criteria: &[Criterion],
+    changed: &[&str],
+) -> Result<(ReviewReport, ReviewVerdict), String> {
+    let report = ReviewReport::read(answer)?;
     let verdict = report.verdict(criteria, changed)?;
     Ok((report, verdict))
 }
@@ -21,8 +25,12 @@ fn check_report(answer: Value) {
     assert!(answer.is_object());
     let criterion = serde_json::from_value(json!({"id": "c1", "description": "It works."})).unwrap();
     let Ok((report, verdict)) = judge(answer.clone(), &[criterion], &["a.rs"]) else { return };
-    assert_eq!(verdict == Verdict::Pass, report.objections().is_empty(), "a failure, and only that, has a reason");
-    if verdict == Verdict::Pass {
+    assert_eq!(
+        verdict == ReviewVerdict::Pass,
+        report.objections().is_empty(),
+        "a failure, and only that, has a reason"
+    );
+    if verdict == ReviewVerdict::Pass {
         assert!(answer["results"][0]["criterionId"] == "c1" && answer["results"][0]["status"] == "PASS");
         assert!(answer["findings"].as_array().unwrap().iter().all(|finding| finding["blocking"] == false));
     }

@@ -7,21 +7,25 @@ use crate::project::Project;
 use crate::session::Caller;
 
 /// `None` where no reviewer is configured.
-pub(crate) fn panel(project: &Project, caller: Option<&Caller>) -> Result<Option<[Agent; 2]>> {
+pub(super) fn panel(project: &Project, caller: Option<&Caller>) -> Result<Option<[Agent; 2]>> {
     let mut agents = configured(&project.config)?;
     if agents.len() > 2 {
-        let session = caller.and_then(Caller::session).map(|id| project.store()?.session(id)).transpose()?.flatten();
-        let (hosts, recorded) = (agent::hosts(), session.map(|session| session.harness));
-        // A harness that runs inside another shows the variables of both.
-        let host = match &recorded {
-            Some(recorded) if hosts.is_empty() || hosts.iter().any(|host| host.id == recorded) => {
-                Some(recorded.as_str())
-            }
-            _ => hosts.first().map(|host| host.id),
-        };
-        agents.retain(|agent| Some(agent.harness.id) != host);
+        let host = host(project, caller)?;
+        agents.retain(|agent| Some(agent.harness.id) != host.as_deref());
     }
     Ok(agents.first().map(|first| [first.clone(), agents.get(1).unwrap_or(first).clone()]))
+}
+
+/// The harness that the caller runs in. One that runs inside another shows the variables of both.
+fn host(project: &Project, caller: Option<&Caller>) -> Result<Option<String>> {
+    let shown = agent::hosts();
+    if let Some(id) = caller.and_then(Caller::session)
+        && let Some(session) = project.store()?.session(id)?
+        && (shown.is_empty() || shown.iter().any(|harness| harness.id == session.harness))
+    {
+        return Ok(Some(session.harness));
+    }
+    Ok(shown.first().map(|harness| harness.id.to_owned()))
 }
 
 /// Each target once, in the config's order.

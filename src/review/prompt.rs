@@ -3,15 +3,16 @@
 use serde::Serialize;
 use serde_json::json;
 
-use super::{Report, archive};
+use super::report::ReviewReport;
+use super::saved_reports;
 use crate::error::Result;
 use crate::git::Git;
 use crate::model::TaskRecord;
 use crate::project::Project;
 use crate::snapshot::{Change, ChangeKind};
+use crate::templates;
 use crate::text::{self, json, secrets};
 use crate::verify::Subject;
-use crate::{task, templates};
 
 /// For each part that is not the diff or the list of files.
 const MAX_NOTE_BYTES: usize = 6000;
@@ -58,7 +59,6 @@ impl Brief {
         project: &Project,
         record: &TaskRecord,
         subject: &Subject<'_>,
-        evidence: &[String],
         limit: usize,
     ) -> Result<Option<Self>> {
         let changes = project
@@ -74,28 +74,23 @@ impl Brief {
         }
         let to_inspect: Vec<_> = readable.iter().copied().map(name).collect();
 
-        let mut sections = context(project, record, subject, evidence)?;
+        let mut sections = context(project, record, subject)?;
         sections.extend(Section::note(
             "Not shown",
             "These changed too, but are binary or belong to another repository.",
             &unreadable,
         ));
-        let mut files = Section::new(
-            "Changed files",
-            "Inspect each. Where a line ends with `(diff left out)`, read the file itself.",
-            "",
-        );
-        let list = |left_out: &dyn Fn(usize) -> bool| {
-            let line =
-                |(n, path): (usize, &String)| format!("{path}{}\n", if left_out(n) { " (diff left out)" } else { "" });
-            to_inspect.iter().enumerate().map(line).collect::<String>()
-        };
+        let longest_list = file_list(&to_inspect, &vec![None; to_inspect.len()]);
         let used =
-            RESERVED_BYTES + list(&|_| true).len() + sections.iter().map(|section| section.data.len()).sum::<usize>();
+            RESERVED_BYTES + longest_list.len() + sections.iter().map(|section| section.data.len()).sum::<usize>();
         let Some(room) = limit.checked_sub(used) else { return Ok(None) };
 
         let patches = fitting(&readable, room);
-        files.data = clean(&list(&|n| patches[n].is_none()));
+        let files = Section::new(
+            "Changed files",
+            "Inspect each. Where a line ends with `(diff left out)`, read the file itself.",
+            &file_list(&to_inspect, &patches),
+        );
         let left_out = to_inspect
             .iter()
             .zip(&patches)
@@ -110,7 +105,7 @@ impl Brief {
     }
 
     /// With `first`, the report of a session that passed the change, it asks for a refutation.
-    pub(super) fn prompt(&self, first: Option<&Report>) -> Result<String> {
+    pub(super) fn prompt(&self, first: Option<&ReviewReport>) -> Result<String> {
         let lead = "Another reviewer passed this change with the report below. Try to refute it: check each claim against the \
                     code, and look for what it missed. Pass only what withstands that.";
         let first = first.map(|report| {
@@ -126,9 +121,30 @@ impl Brief {
         templates::fill(
             "for a review",
             include_str!("prompt.md"),
-            &json!({"mark": mark, "sections": sections, "schema": Report::schema().to_string()}),
+            &json!({"mark": mark, "sections": sections, "schema": ReviewReport::schema().to_string()}),
         )
     }
+}
+
+fn file_list(paths: &[String], patches: &[Option<String>]) -> String {
+    let mut list = String::new();
+    for (path, patch) in paths.iter().zip(patches) {
+        list += path;
+        list += if patch.is_some() { "\n" } else { " (diff left out)\n" };
+    }
+    list
+}
+
+/// Each result on this content, in a line.
+fn evidence(project: &Project, subject: &Subject<'_>) -> Result<Vec<String>> {
+    let mut lines = Vec::new();
+    for verifier in &project.config.verification.commands {
+        for found in [subject.evidence(verifier)?, subject.evidence_on_base(verifier)?].into_iter().flatten() {
+            let status = found.status.as_str();
+            lines.push(format!("{status} {} (`{}`): {}", verifier.id, verifier.command_line(), found.summary));
+        }
+    }
+    Ok(lines)
 }
 
 /// On one line, as it is shown to the reviewer and must come back.
@@ -148,29 +164,34 @@ fn fitting(changes: &[&Change], mut room: usize) -> Vec<Option<String>> {
         let patch = text::printable(&secrets::redact_patch(&change.path, &change.patch)).trim_end().to_owned();
         // Some harnesses need at signs escaped.
         if let Some(left) = room.checked_sub(patch.len() + patch.matches('@').count() + 1) {
-            (room, kept[n]) = (left, Some(patch));
+            room = left;
+            kept[n] = Some(patch);
         }
     }
     kept
 }
 
-fn context(project: &Project, record: &TaskRecord, subject: &Subject<'_>, evidence: &[String]) -> Result<Vec<Section>> {
+fn context(project: &Project, record: &TaskRecord, subject: &Subject<'_>) -> Result<Vec<Section>> {
     let task = &record.task;
     let criteria = task.criteria.iter().map(|criterion| format!("\n- {}: {}", criterion.id, criterion.description));
     let promise = format!("{} ({}){}", task.title, task.id, criteria.collect::<String>());
     let weakened: Vec<_> = subject.weakened(record.created_at)?.iter().map(ToString::to_string).collect();
+    // Evidence belongs to the whole task, whichever base this review starts from.
+    let whole = Subject::of(project, &record.checkout, subject.content.clone(), record.base.as_ref())?;
     let mut abandoned = Vec::new();
-    for other in task::abandoned_near(project, record)? {
+    for other in project.store()?.abandoned_tasks(record)? {
         abandoned.push(format!("{} ({})", other.task.title, other.task.id));
         abandoned
             .extend(other.task.criteria.iter().map(|criterion| format!("- it promised: {}", criterion.description)));
         abandoned.extend(
-            archive::last_objections(project, &other.task.id)?.iter().map(|line| format!("- it failed on: {line}")),
+            saved_reports::last_objections(project, &other.task.id)?
+                .iter()
+                .map(|line| format!("- it failed on: {line}")),
         );
     }
     let sections = [
         Some(Section::new("The task", "Its title, then each criterion after its id.", &promise)),
-        Section::note("Evidence", "agent-ops ran these itself, on exactly this content.", evidence),
+        Section::note("Evidence", "agent-ops ran these itself, on exactly this content.", &evidence(project, &whole)?),
         Section::note(
             "Weakened checks",
             "The change makes its own checks easier in these ways. Judge whether each is justified.",
@@ -179,7 +200,7 @@ fn context(project: &Project, record: &TaskRecord, subject: &Subject<'_>, eviden
         Section::note(
             "Earlier findings",
             "This task's last failed review found these. See whether each is mended; raise new ones only where they matter.",
-            &archive::last_objections(project, &task.id)?,
+            &saved_reports::last_objections(project, &task.id)?,
         ),
         Section::note(
             "Archived after a failed review",

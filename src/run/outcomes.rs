@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 use crate::fs::{self, Mode};
 use crate::model::{ReviewStatus, TaskId, VerifyStatus};
 use crate::project::Project;
-use crate::task::Proof;
 use crate::text::json;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -24,8 +23,8 @@ fn file(project: &Project, task: &TaskId) -> PathBuf {
 }
 
 impl Outcomes {
-    pub(super) fn verified(status: VerifyStatus, proof: &Proof) -> Self {
-        Self { verify: Some(status), review: None, passed: proof.proven() }
+    pub(super) fn verified(status: VerifyStatus, passed: usize) -> Self {
+        Self { verify: Some(status), review: None, passed }
     }
 
     pub(super) fn of(project: &Project, task: &TaskId) -> Self {

@@ -8,7 +8,7 @@ use super::{Machine, Plan, WHOLE};
 use crate::error::Result;
 use crate::model::{TaskId, TaskRecord, VerifyStatus};
 use crate::project::Project;
-use crate::review::{self, Verdict};
+use crate::review::{self, ReviewVerdict};
 use crate::text::{self, secrets};
 use crate::{task, templates, verify};
 
@@ -106,7 +106,7 @@ pub(super) fn of_review(project: &Project, task: &TaskId) -> Result<String> {
     let findings = report.findings.iter().filter(|finding| finding.blocking);
     let findings =
         findings.map(|found| format!("- {}\n  {}\n  {}", found.headline(), found.details, found.recommendation));
-    let unmet = report.results.iter().filter(|result| result.status == Verdict::Fail);
+    let unmet = report.results.iter().filter(|result| result.status == ReviewVerdict::Fail);
     let unmet = unmet.map(|result| format!("- Criterion {} is not met: {}", result.criterion_id, result.summary));
     let first = report.objections().into_iter().next().unwrap_or_default();
     Ok(format!("The review failed: {first}\n\n{}", findings.chain(unmet).collect::<Vec<_>>().join("\n")))

@@ -4,6 +4,7 @@ use std::ffi::OsStr;
 use std::path::Path;
 
 use super::{Charter, Limits, MARK_VARIABLE, Machine, digest, lock_name, say, without_secrets};
+use crate::advice::ADD_VERIFIER;
 use crate::agent::{self, WORKER_VARIABLE};
 use crate::error::{Code, Result, bail};
 use crate::fs::{self, Lock, path};
@@ -14,7 +15,6 @@ use crate::process::{self, Process};
 use crate::project::Project;
 use crate::session::{self, Caller};
 use crate::text;
-use crate::verify::HOW_TO_ADD;
 use crate::{env, trust, worktree};
 
 const MAX_GOAL_BYTES: usize = 100_000;
@@ -44,7 +44,7 @@ pub(crate) fn start(project: &Project, request: &Request<'_>, warn: &dyn Fn(&str
         bail!(RunHostInvalid, "`{}` is not on PATH. Install {}, or name another `--host`.", host.id, host.name);
     }
     if project.config.verification.commands.is_empty() {
-        bail!(VerifyUnknown, "No verifier is configured, so a run could prove nothing. {HOW_TO_ADD}");
+        bail!(VerifyUnknown, "No verifier is configured, so a run could prove nothing. {ADD_VERIFIER}");
     }
     Git::at(project.repo.root()).bytes(&["var", "GIT_COMMITTER_IDENT"])?;
 

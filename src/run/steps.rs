@@ -11,17 +11,19 @@ use super::plan::{Plan, Proposal};
 use super::{Event, Machine, Outcomes, Stage, WHOLE, prompt, record, say, seat, shelf, view};
 use crate::agent::{Answer, Assignment, Conversation, OrOutage, Question, RedactedCopy, WORKER_VARIABLE};
 use crate::error::{Code, Result, bail};
+use crate::facts::{self, Work};
 use crate::git::{Git, Repo};
 use crate::model::{
     Outage, OutageReason, ReviewStatus, SessionId, TaskId, TaskRecord, TaskStatus, Usage, VerifyStatus, Worktree,
     WorktreeName,
 };
 use crate::project::Project;
-use crate::review::{Obstacle, Outcome, Spend};
+use crate::proof::{self, Gap, Purpose, ReviewShortfall, ReviewState, TaskFacts};
+use crate::review::{Obstacle, ReviewOutcome, Spend};
 use crate::session::Caller;
-use crate::task::{self, Draft, Proof, Reviewed};
+use crate::task::{self, Draft};
 use crate::verify::{Reuse, SLOT_VARIABLE, Subject};
-use crate::{env, worktree};
+use crate::{advice, env, worktree};
 
 /// The waits before each new try of an agent whose service is in trouble.
 const PAUSES: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(4)];
@@ -276,24 +278,30 @@ impl<'a> Step<'a> {
             return Ok(Event::Passed(self.n));
         }
         let report = subject.verify(&[task], Reuse::Passes, &|line| self.say(line))?;
-        let proof = Proof::on(self.project, task, &subject)?;
-        Outcomes::note(self.project, &task.task.id, |outcomes| *outcomes = Outcomes::verified(report.status, &proof));
-        Ok(proof.gap().map_or(Event::Passed(self.n), |gap| self.failed(&prompt::of_verification(gap, &report))))
+        let facts = facts::gather(self.project, &Work::on(task, subject.content))?;
+        let passed = facts.tasks.iter().map(TaskFacts::verified_count).sum();
+        Outcomes::note(self.project, &task.task.id, |outcomes| *outcomes = Outcomes::verified(report.status, passed));
+        Ok(match proof::assess(&facts, Purpose::Review).gap() {
+            Some(Gap::Unverified { shortfall, .. }) => {
+                self.failed(&prompt::of_verification(&advice::unverified(shortfall), &report))
+            }
+            _ => Event::Passed(self.n),
+        })
     }
 
     /// Also returns what was used.
     fn review(&self, task: &TaskRecord) -> Result<(Event, Usage)> {
         let (id, free) = (&task.task.id, Usage::default());
-        let subject = Subject::of_task(self.project, task)?;
-        let (status, usage) = match Reviewed::on(self.project, task, &subject)? {
-            Reviewed::Waived => return Ok((Event::Passed(self.n), free)),
-            Reviewed::Attested { .. } => (ReviewStatus::Pass, free),
+        let facts = facts::gather(self.project, &Work::of_task(self.project, task)?)?;
+        let (status, usage) = match facts.tasks[0].review_state() {
+            ReviewState::Waived => return Ok((Event::Passed(self.n), free)),
+            ReviewState::Attested { .. } => (ReviewStatus::Pass, free),
             // Asking again about the same content would only roll the dice.
-            Reviewed::Failed => (ReviewStatus::Fail, free),
+            ReviewState::Short(ReviewShortfall::Failed) => (ReviewStatus::Fail, free),
             _ => match self.patiently(Code::ReviewNotRun, || self.ask_reviewers(task))? {
-                Outcome::Stopped(Obstacle::PersonRequired, next) => return Err(Code::PersonRequired.error(next)),
-                Outcome::Stopped(Obstacle::TrustRequired, next) => return Err(Code::RunRepoUntrusted.error(next)),
-                Outcome::Stopped(_, cause) => {
+                ReviewOutcome::Stopped(Obstacle::PersonRequired, next) => return Err(Code::PersonRequired.error(next)),
+                ReviewOutcome::Stopped(Obstacle::TrustRequired, next) => return Err(Code::RunRepoUntrusted.error(next)),
+                ReviewOutcome::Stopped(_, cause) => {
                     return Ok((self.failed(&format!("It could not be reviewed. {cause}")), free));
                 }
                 outcome => (outcome.status(), outcome.usage()),
@@ -304,11 +312,11 @@ impl<'a> Step<'a> {
         Ok((if passed { Event::Passed(self.n) } else { self.failed(&prompt::of_review(self.project, id)?) }, usage))
     }
 
-    fn ask_reviewers(&self, task: &TaskRecord) -> Result<OrOutage<Outcome>> {
-        let outcome = self
-            .crew
-            .reviewers
-            .review(self.project, task, task.base.as_ref(), Spend::IfNeeded, &|line| self.say(line))?;
+    fn ask_reviewers(&self, task: &TaskRecord) -> Result<OrOutage<ReviewOutcome>> {
+        let outcome =
+            self.crew
+                .reviewers
+                .review(self.project, task, task.base.as_ref(), Spend::IF_NEEDED, &|line| self.say(line))?;
         let Some(outage) = outcome.review().and_then(|review| review.outage.clone()) else { return Ok(Ok(outcome)) };
         Outcomes::note(self.project, &task.task.id, |outcomes| outcomes.review = Some(ReviewStatus::NotRun));
         self.record(Event::Used(outcome.usage())).map(|()| Err(outage))
@@ -351,7 +359,9 @@ impl<'a> Step<'a> {
 
     /// No worker can earn a review for a task that has failed too many.
     fn rests_on_old_waiver(&self, id: &TaskId) -> Result<bool> {
-        Ok(task::get(self.project, id)?.waiver.is_some() && task::is_disputed(&self.project.store()?.reviews(id)?))
+        let task = task::get(self.project, id)?;
+        Ok(task.waiver.is_some()
+            && facts::gather(self.project, &Work::of_task(self.project, &task)?)?.tasks[0].is_disputed())
     }
 
     /// The last supervisor was killed between the landing and its record.

@@ -38,7 +38,13 @@ impl<'a> Presence<'a> {
     }
 
     fn file(&self, sign: Sign) -> PathBuf {
-        let name = ["seen", "stopped", "ended", "closed", "asked"][sign as usize];
+        let name = match sign {
+            Sign::Seen => "seen",
+            Sign::Stopped => "stopped",
+            Sign::Ended => "ended",
+            Sign::Closed => "closed",
+            Sign::Asked => "asked",
+        };
         self.project.state_dir().join("sessions").join(format!("{}-{name}", self.stem))
     }
 

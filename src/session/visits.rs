@@ -59,13 +59,13 @@ fn baseline_for(project: &Project, session: &Session, repo: &Repo) -> Result<Bas
             reflog: ReflogMark::default(),
             own_commits: Vec::new(),
         }),
-        None => super::baseline(&repo.checkout, project.fingerprint(&repo.checkout)?),
+        None => super::start::baseline(&repo.checkout, project.fingerprint(&repo.checkout)?),
     }
 }
 
 fn is_younger(repo: &Repo, project: &Project, session: &Session) -> bool {
     // Git writes this file once, when it makes the worktree.
     let made = repo.git_dir.join("commondir").metadata().and_then(|file| file.modified());
-    let began = super::start_marker(project, &session.id).metadata().and_then(|file| file.modified());
+    let began = super::start::start_marker(project, &session.id).metadata().and_then(|file| file.modified());
     matches!((made, began), (Ok(made), Ok(began)) if made > began)
 }

@@ -1,4 +1,4 @@
-//! What git says about each checkout, kept between snapshots.
+//! What git says about each checkout, kept between views.
 //!
 //! A live view cannot ask about dozens of checkouts every second. So git gets a small share of the time: checkouts
 //! that show a sign of change go first, and the quiet ones take turns with what is left.
@@ -8,10 +8,10 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
-use super::standing::Standings;
-use super::{Changes, Narration};
+use super::model::{ChangedFiles, Narration};
+use super::progress::FactCache;
 use crate::error::Result;
-use crate::git::{Git, GitStatus, Repo};
+use crate::git::{Git, Repo};
 use crate::model::{CommitId, Fingerprint};
 use crate::project::Project;
 use crate::{text, verify};
@@ -26,10 +26,10 @@ const STIRRED_FOR: Duration = Duration::from_secs(2);
 const FORGOTTEN_AFTER: Duration = Duration::from_mins(5);
 
 #[derive(Default)]
-pub(crate) struct Checkouts {
+pub(crate) struct CheckoutCache {
     seen: HashMap<(PathBuf, Option<CommitId>), Seen>,
-    pub(super) standings: Standings,
-    /// Absent for a single snapshot, which may take its time.
+    pub(super) facts: FactCache,
+    /// Absent for a single view, which may take its time.
     allowance: Option<Allowance>,
 }
 
@@ -41,66 +41,79 @@ struct Allowance {
 
 struct Seen {
     content: Fingerprint,
-    /// Newest first, each with the time of its file or, for a deleted one, of its folder.
-    changed: Vec<(PathBuf, Option<SystemTime>)>,
-    /// What `git status` said, and the times of what it named.
-    listing: (Vec<u8>, Vec<Option<SystemTime>>),
+    /// Newest first.
+    changed: Vec<ChangedPath>,
+    listing: Listing,
     signs: Vec<Option<SystemTime>>,
     looked: SystemTime,
     wanted: Instant,
+}
+
+struct ChangedPath {
+    path: PathBuf,
+    /// Of its file or, for a deleted one, of its folder.
+    time: Option<SystemTime>,
+}
+
+/// While this stays the same, so does the content.
+#[derive(PartialEq, Eq)]
+struct Listing {
+    /// What `git status` said.
+    report: Vec<u8>,
+    /// Of each path that it named.
+    times: Vec<Option<SystemTime>>,
 }
 
 fn modified(path: &Path) -> Option<SystemTime> {
     path.symlink_metadata().ok()?.modified().ok()
 }
 
-impl Checkouts {
-    /// For one snapshot after another.
+impl CheckoutCache {
+    /// For one view after another.
     pub(crate) fn rationed() -> Self {
         let allowance = Allowance { stirred: saved_up(MAX_SAVED, SHARE), quiet: Instant::now() };
         Self { allowance: Some(allowance), ..Self::default() }
     }
 
-    /// Call it between snapshots.
+    /// Call it between views.
     pub(crate) fn forget_unwanted(&mut self) {
         self.seen.retain(|_, seen| seen.wanted.elapsed() < FORGOTTEN_AFTER);
-        self.standings.keep(|content| self.seen.values().any(|seen| seen.content == *content));
+        self.facts.keep(|content| self.seen.values().any(|seen| seen.content == *content));
     }
 
     /// `None` if git cannot say.
-    pub(super) fn look(&mut self, project: &Project, place: &Place<'_>) -> Option<Sight> {
-        let key = (place.checkout.to_owned(), place.base.cloned());
+    pub(super) fn look(&mut self, project: &Project, vantage: &Vantage<'_>) -> Option<Observation> {
+        let key = (vantage.checkout.to_owned(), vantage.base.cloned());
         let oldest =
             self.seen.values().filter(|seen| seen.wanted.elapsed() < STIRRED_FOR).map(|seen| seen.looked).min();
         let mut known = self.seen.remove(&key);
         let is_stirred = known.as_ref().is_none_or(|seen| {
-            place.activity.is_some_and(|time| seen.looked < time + STIRRED_FOR)
-                || seen.signs != signs(place.checkout, &seen.changed)
+            vantage.activity.is_some_and(|time| seen.looked < time + STIRRED_FOR)
+                || seen.signs != signs(vantage.checkout, &seen.changed)
         });
-        let is_due = |allowance: &Allowance| match &known {
+        let is_due = match self.allowance.as_ref().zip(known.as_ref()) {
             None => true,
-            Some(_) if is_stirred => allowance.stirred <= Instant::now(),
-            Some(seen) => {
-                // Half of the savings are kept for checkouts that stir.
-                allowance.quiet <= Instant::now()
-                    && allowance.stirred <= saved_up(MAX_SAVED / 2, SHARE)
-                    && oldest.is_none_or(|oldest| seen.looked <= oldest)
+            Some((allowance, _)) if is_stirred => allowance.stirred <= Instant::now(),
+            Some((allowance, seen)) => {
+                allowance.has_time_to_spare() && oldest.is_none_or(|oldest| seen.looked <= oldest)
             }
         };
-        if self.allowance.as_ref().is_none_or(is_due) {
-            let (started, is_first) = (Instant::now(), known.is_none());
-            known = refresh(project, place, known).ok();
+        if is_due {
+            let started = Instant::now();
+            let is_first = known.is_none();
+            known = refresh(project, vantage, known).ok();
             if let Some(allowance) = self.allowance.as_mut().filter(|_| !is_first) {
                 allowance.charge(started.elapsed(), is_stirred);
             }
         }
         let seen = self.seen.entry(key).or_insert(Seen { wanted: Instant::now(), ..known? });
-        let changes = changes(&seen.changed, place.during.as_ref());
-        Some(Sight { content: seen.content.clone(), changes, is_dirty: !seen.listing.1.is_empty() })
+        let changes = changes(&seen.changed, vantage.during.as_ref());
+        Some(Observation { content: seen.content.clone(), changes, is_dirty: !seen.listing.times.is_empty() })
     }
 }
 
-pub(super) struct Place<'a> {
+/// Whose work to look for, and where.
+pub(super) struct Vantage<'a> {
     pub checkout: &'a Path,
     pub base: Option<&'a CommitId>,
     /// Its writer's last call.
@@ -109,9 +122,9 @@ pub(super) struct Place<'a> {
     pub during: Option<Range<SystemTime>>,
 }
 
-pub(super) struct Sight {
+pub(super) struct Observation {
     pub content: Fingerprint,
-    pub changes: Changes,
+    pub changes: ChangedFiles,
     /// Something is not committed.
     pub is_dirty: bool,
 }
@@ -122,53 +135,56 @@ fn saved_up(time: Duration, share: u32) -> Instant {
 }
 
 impl Allowance {
+    /// Half of the savings are kept for checkouts that stir.
+    fn has_time_to_spare(&self) -> bool {
+        self.quiet <= Instant::now() && self.stirred <= saved_up(MAX_SAVED / 2, SHARE)
+    }
+
     fn charge(&mut self, time: Duration, was_stirred: bool) {
-        let pushed = |from: Instant, saved: Duration, share: u32| from.max(saved_up(saved, share)) + time * 100 / share;
-        self.stirred = pushed(self.stirred, MAX_SAVED, SHARE);
+        self.stirred = self.stirred.max(saved_up(MAX_SAVED, SHARE)) + time * 100 / SHARE;
         if !was_stirred {
-            self.quiet = pushed(self.quiet, MAX_SAVED / 20, QUIET_SHARE);
+            self.quiet = self.quiet.max(saved_up(MAX_SAVED / 20, QUIET_SHARE)) + time * 100 / QUIET_SHARE;
         }
     }
 }
 
 /// Times that most changes move, and that cost a `stat` each.
-fn signs(checkout: &Path, changed: &[(PathBuf, Option<SystemTime>)]) -> Vec<Option<SystemTime>> {
+fn signs(checkout: &Path, changed: &[ChangedPath]) -> Vec<Option<SystemTime>> {
     // Git makes a lock file in its folder whenever HEAD or the index changes.
     let git_dir = Repo::at(checkout).map(|repo| repo.git_dir);
-    let files = changed.iter().take(MAX_PATHS).map(|(path, _)| checkout.join(path));
+    let files = changed.iter().take(MAX_PATHS).map(|changed| checkout.join(&changed.path));
     let near = files.flat_map(|file| [file.parent().map(Path::to_owned), Some(file)]);
     [Some(checkout.to_owned()), git_dir].into_iter().chain(near).map(|path| modified(&path?)).collect()
 }
 
-fn refresh(project: &Project, place: &Place<'_>, known: Option<Seen>) -> Result<Seen> {
-    let (git, looked, wanted) = (Git::at(place.checkout), SystemTime::now(), Instant::now());
-    let GitStatus { report, uncommitted: dirty, .. } = git.status()?;
-    let listing = (report, dirty.iter().map(|path| modified(&place.checkout.join(path))).collect());
-    let (content, changed) = if let Some(same) = known.filter(|known| known.listing == listing) {
-        (same.content, same.changed)
-    } else {
-        let content = project.fingerprint(place.checkout)?;
-        let paths = match place.base {
-            Some(base) => project.changed_paths(&git.tree_of(Some(base))?, &content)?,
-            None => dirty,
-        };
-        let timed = |path: PathBuf| {
-            let time = place.checkout.join(&path).ancestors().find_map(modified);
-            (path, time)
-        };
-        let mut changed: Vec<_> = paths.into_iter().map(timed).collect();
-        changed.sort_by_key(|(_, time)| std::cmp::Reverse(*time));
-        (content, changed)
+fn refresh(project: &Project, vantage: &Vantage<'_>, known: Option<Seen>) -> Result<Seen> {
+    let looked = SystemTime::now();
+    let git = Git::at(vantage.checkout);
+    let status = git.status()?;
+    let times = status.uncommitted.iter().map(|path| modified(&vantage.checkout.join(path))).collect();
+    let listing = Listing { report: status.report, times };
+    if let Some(same) = known.filter(|known| known.listing == listing) {
+        return Ok(Seen { signs: signs(vantage.checkout, &same.changed), looked, ..same });
+    }
+    let content = project.fingerprint(vantage.checkout)?;
+    let paths = match vantage.base {
+        Some(base) => project.changed_paths(&git.tree_of(Some(base))?, &content)?,
+        None => status.uncommitted,
     };
-    Ok(Seen { signs: signs(place.checkout, &changed), content, changed, listing, looked, wanted })
+    let mut changed: Vec<_> = paths
+        .into_iter()
+        .map(|path| ChangedPath { time: vantage.checkout.join(&path).ancestors().find_map(modified), path })
+        .collect();
+    changed.sort_by_key(|changed| std::cmp::Reverse(changed.time));
+    Ok(Seen { signs: signs(vantage.checkout, &changed), content, changed, listing, looked, wanted: Instant::now() })
 }
 
-fn changes(changed: &[(PathBuf, Option<SystemTime>)], during: Option<&Range<SystemTime>>) -> Changes {
+fn changes(changed: &[ChangedPath], during: Option<&Range<SystemTime>>) -> ChangedFiles {
     let own =
-        changed.iter().filter(|(_, time)| during.is_none_or(|span| time.is_some_and(|time| span.contains(&time))));
-    let name = |(path, _): &(PathBuf, _)| text::clip(&path.to_string_lossy(), 300).into_owned();
-    let changed_paths: Vec<_> = own.clone().take(MAX_PATHS).map(name).collect();
-    Changes { narration: changed_paths.first().cloned().map(narration), changed_paths, changed_count: own.count() }
+        changed.iter().filter(|each| during.is_none_or(|span| each.time.is_some_and(|time| span.contains(&time))));
+    let newest = own.clone().take(MAX_PATHS);
+    let changed_paths: Vec<_> = newest.map(|each| text::clip(&each.path.to_string_lossy(), 300).into_owned()).collect();
+    ChangedFiles { narration: changed_paths.first().cloned().map(narration), changed_paths, changed_count: own.count() }
 }
 
 fn narration(path: String) -> Narration {

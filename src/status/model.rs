@@ -1,13 +1,16 @@
-//! The snapshot. Times are seconds since the epoch, and commands are quoted for the shell.
+//! What `status --json` prints and the Office draws. Times are seconds since the epoch, and commands are quoted for the shell.
+
+use std::path::Path;
 
 use serde::Serialize;
 
 use crate::model::{ReviewStatus, TaskId, TaskStatus, VerifyStatus, WorktreeName};
 use crate::run::Stage;
+use crate::text;
 
 #[derive(Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct Snapshot {
+pub(crate) struct StatusView {
     pub generated_at: i64,
     pub repositories: Vec<Repository>,
     pub rooms: Vec<Room>,
@@ -32,7 +35,7 @@ pub(crate) struct Room {
     pub id: String,
     pub repository_id: String,
     pub repository: String,
-    pub kind: Kind,
+    pub kind: RoomKind,
     pub name: String,
     pub title: Option<String>,
     pub task_id: Option<TaskId>,
@@ -40,18 +43,18 @@ pub(crate) struct Room {
     pub worktree: Option<WorktreeName>,
     #[serde(flatten)]
     pub progress: Progress,
-    pub status: Status,
+    pub status: RoomState,
     pub last_activity: i64,
     pub closed_at: Option<i64>,
     pub needs: Vec<Need>,
     pub commands: Vec<String>,
-    pub agents: Vec<Agent>,
-    pub tasks: Vec<TaskLine>,
+    pub agents: Vec<Occupant>,
+    pub tasks: Vec<RoomTask>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Kind {
+pub(crate) enum RoomKind {
     #[default]
     Session,
     Run,
@@ -60,13 +63,13 @@ pub(crate) enum Kind {
 #[derive(Clone, Copy, Debug, Default, Serialize)]
 pub(crate) struct Progress {
     pub phase: Phase,
-    pub criteria: Criteria,
-    pub verify: Option<Mark>,
-    pub review: Option<Mark>,
+    pub criteria: CriteriaCount,
+    pub verify: Option<ResultMark>,
+    pub review: Option<ResultMark>,
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize)]
-pub(crate) struct Criteria {
+pub(crate) struct CriteriaCount {
     pub passed: usize,
     pub total: usize,
 }
@@ -85,7 +88,7 @@ pub(crate) enum Phase {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
-pub(crate) enum Mark {
+pub(crate) enum ResultMark {
     Pass,
     Fail,
     Unknown,
@@ -95,7 +98,7 @@ pub(crate) enum Mark {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Status {
+pub(crate) enum RoomState {
     Working,
     #[default]
     Idle,
@@ -125,23 +128,23 @@ pub(crate) enum NeedKind {
 
 #[derive(Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct Agent {
+pub(crate) struct Occupant {
     pub id: String,
     pub name: String,
     pub harness: String,
-    pub role: Role,
+    pub role: OccupantRole,
     pub phase: Phase,
-    pub status: Status,
+    pub status: RoomState,
     pub worktree: Option<WorktreeName>,
     pub task_id: Option<TaskId>,
     #[serde(flatten)]
-    pub changes: Changes,
+    pub changes: ChangedFiles,
     pub commands: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Role {
+pub(crate) enum OccupantRole {
     #[default]
     Agent,
     Coordinator,
@@ -152,7 +155,7 @@ pub(crate) enum Role {
 
 #[derive(Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct Changes {
+pub(crate) struct ChangedFiles {
     pub narration: Option<Narration>,
     /// The newest few.
     pub changed_paths: Vec<String>,
@@ -168,13 +171,30 @@ pub(crate) enum Narration {
 }
 
 #[derive(Debug, Serialize)]
-pub(crate) struct TaskLine {
+pub(crate) struct RoomTask {
     pub id: TaskId,
     pub title: String,
     pub status: TaskStatus,
     #[serde(flatten)]
     pub progress: Progress,
     pub commands: Vec<String>,
+}
+
+impl Repository {
+    pub(crate) fn at(root: &Path) -> Self {
+        Self {
+            id: text::short_hash(root.as_os_str().as_encoded_bytes(), 12),
+            name: root.file_name().unwrap_or_default().display().to_string(),
+            path: root.display().to_string(),
+            problem: None,
+            own_worktrees: Vec::new(),
+        }
+    }
+}
+
+/// A command that works from anywhere, since one page shows many repositories.
+pub(super) fn command_in(dir: &Path, line: &str) -> String {
+    format!("cd {} && {line}", text::quote_path(dir))
 }
 
 impl From<Stage> for Phase {
@@ -189,7 +209,7 @@ impl From<Stage> for Phase {
     }
 }
 
-impl From<VerifyStatus> for Mark {
+impl From<VerifyStatus> for ResultMark {
     fn from(outcome: VerifyStatus) -> Self {
         match outcome {
             VerifyStatus::Pass => Self::Pass,
@@ -199,7 +219,7 @@ impl From<VerifyStatus> for Mark {
     }
 }
 
-impl From<ReviewStatus> for Mark {
+impl From<ReviewStatus> for ResultMark {
     fn from(status: ReviewStatus) -> Self {
         match status {
             ReviewStatus::Pass => Self::Pass,
@@ -210,11 +230,11 @@ impl From<ReviewStatus> for Mark {
 }
 
 impl NeedKind {
-    pub(super) fn status(self) -> Status {
+    pub(super) fn status(self) -> RoomState {
         match self {
-            Self::Question => Status::Waiting,
-            Self::Blocked => Status::Blocked,
-            Self::Unverified => Status::Unverified,
+            Self::Question => RoomState::Waiting,
+            Self::Blocked => RoomState::Blocked,
+            Self::Unverified => RoomState::Unverified,
         }
     }
 }

@@ -73,8 +73,7 @@ impl Store {
     }
 
     pub(crate) fn set_baseline(&self, id: &SessionId, Watched { checkout, baseline }: &Watched) -> Result<()> {
-        let (checkout, baseline) = (path_bytes(checkout), json_text(baseline));
-        let values = params![baseline, id, checkout];
+        let values = params![json_text(baseline), id, path_bytes(checkout)];
         if self.execute("UPDATE sessions SET baseline = ? WHERE id = ? AND checkout = ?", values)? == 0 {
             self.execute("INSERT OR REPLACE INTO visits (baseline, session_id, checkout) VALUES (?, ?, ?)", values)?;
         }

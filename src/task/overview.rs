@@ -1,78 +1,119 @@
 //! A task with all that is known about it: what `task status` and `task export` show.
 
-use serde::Serialize;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 
-use super::{Proof, Reviewed, Standing, abandoned_near, next_step};
 use crate::error::Result;
-use crate::model::{TaskRecord, TaskStatus};
+use crate::facts::{self, Work, reviews};
+use crate::git::worktree_record;
+use crate::model::{Fingerprint, TaskId, TaskRecord, TaskStatus};
 use crate::project::Project;
-use crate::verify::{Subject, Weakening};
+use crate::proof::{self, CriterionState, Facts, Gap, NextStep, Purpose, ReviewState};
+use crate::verify::Weakening;
 
-#[derive(Serialize)]
 pub(crate) struct Overview {
     pub record: TaskRecord,
     /// For a complete task, as they stood when it was completed. Absent for an archived one.
-    pub criteria: Option<Proof>,
+    pub criteria: Option<Vec<CriterionState>>,
     /// For a complete task, its last passed review.
-    pub review: Option<Reviewed>,
+    pub review: Option<ReviewState>,
     pub weakened: Vec<Weakening>,
     /// Tasks beside this one that were archived after a failed review.
     pub abandoned: Vec<TaskRecord>,
-    pub next: Option<String>,
+    pub next: Option<NextStep>,
     pub subtasks: Vec<Overview>,
 }
 
 impl Overview {
     pub(crate) fn of(project: &Project, record: TaskRecord) -> Result<Self> {
-        let abandoned = abandoned_near(project, &record)?;
-        Ok(Self { abandoned, ..Self::sharing(project, record, None)? })
+        let mut reader = OverviewReader { project, contents: HashMap::new(), worktrees: HashMap::new() };
+        let mut overview = reader.read(record)?;
+        let record = &overview.record;
+        if record.status == TaskStatus::Active && record.checkout.exists() {
+            let work = Work::on(record, reader.content(&record.checkout)?);
+            overview.weakened = work.subject(project, record)?.weakened(record.created_at)?;
+        }
+        overview.abandoned = project.store()?.abandoned_tasks(record)?;
+        Ok(overview)
     }
 
-    /// Subtasks in the same checkout reuse the `parent`'s fingerprint, and leave weakened checks to it.
-    fn sharing(project: &Project, record: TaskRecord, parent: Option<&Subject<'_>>) -> Result<Self> {
-        let (checkout, base) = (&record.checkout, record.base.as_ref());
-        let subject = match parent.filter(|parent| parent.checkout == *checkout) {
-            _ if record.status != TaskStatus::Active || !checkout.exists() => None,
-            Some(parent) => Some(Subject::of(project, checkout, parent.content.clone(), base)?),
-            None => Some(Subject::measure(project, checkout, base)?),
+    /// All that the store says of a task without a look at its checkout.
+    fn on_record(project: &Project, record: TaskRecord) -> Result<Self> {
+        let at_completion = match &record.waiver {
+            Some(waiver) => CriterionState::Waived(waiver.reason.clone()),
+            None => CriterionState::Verified,
         };
-        let subtasks = project
-            .store()?
-            .subtasks(&record.task.id)?
-            .into_iter()
-            .map(|subtask| Self::sharing(project, subtask, subject.as_ref()));
-        let subtasks = subtasks.collect::<Result<Vec<_>>>()?;
-        let criteria = subject.as_ref().map(|subject| Proof::on(project, &record, subject)).transpose()?;
-        let review = match &subject {
-            Some(subject) => Some(Reviewed::on(project, &record, subject)?),
-            None => Reviewed::at_completion(project, &record)?,
-        };
-        let own_next = || {
-            if record.status == TaskStatus::Discarded {
-                return Some(super::after_discard(&record.task.id));
-            }
-            let proof = criteria.as_ref()?;
-            let unreviewed = review.as_ref()?.gap(&record.task.id).filter(|_| proof.gap().is_none());
-            Some(unreviewed.map_or_else(|| next_step(project, &record, proof), |(_, next)| next))
-        };
-        let next = subtasks.iter().find_map(|subtask| subtask.next.clone()).or_else(own_next);
-        let weakened = subject
-            .filter(|_| parent.is_none())
-            .map(|subject| subject.weakened(record.created_at))
-            .transpose()?
-            .unwrap_or_default();
-        let at_completion =
-            record.waiver.as_ref().map_or(Standing::Proven, |waiver| Standing::Waived(waiver.reason.clone()));
-        let at_completion =
-            (record.status == TaskStatus::Complete).then(|| Proof(vec![at_completion; record.task.criteria.len()]));
+        let pass = reviews::pass_at_completion(project, &record)?;
         Ok(Self {
-            record,
-            criteria: criteria.or(at_completion),
-            review,
-            weakened,
+            criteria: (record.status == TaskStatus::Complete).then(|| vec![at_completion; record.task.criteria.len()]),
+            review: pass.map(|review| ReviewState::Attested { not_inspected: review.not_inspected }),
+            next: (record.status == TaskStatus::Discarded).then(|| NextStep::Revive(record.task.id.clone())),
+            weakened: Vec::new(),
             abandoned: Vec::new(),
-            next,
-            subtasks,
+            subtasks: Vec::new(),
+            record,
         })
     }
+}
+
+/// Looks at each checkout once, however many subtasks share it.
+struct OverviewReader<'a> {
+    project: &'a Project,
+    contents: HashMap<PathBuf, Fingerprint>,
+    worktrees: HashMap<PathBuf, Facts>,
+}
+
+impl OverviewReader<'_> {
+    fn read(&mut self, record: TaskRecord) -> Result<Overview> {
+        let facts = self.facts(&record)?;
+        let id = record.task.id.clone();
+        let mut overview = Overview::on_record(self.project, record)?;
+        if let Some(facts) = facts {
+            if let Some(task) = facts.tasks.iter().find(|task| task.id == id && !task.is_complete) {
+                overview.criteria = Some(task.criterion_states());
+                overview.review = Some(task.review_state());
+            }
+            overview.next = next_step(&facts, &id);
+        }
+        for subtask in self.project.store()?.subtasks(&id)? {
+            overview.subtasks.push(self.read(subtask)?);
+        }
+        let of_subtask = overview.subtasks.iter().find_map(|subtask| subtask.next.clone());
+        overview.next = of_subtask.or(overview.next);
+        Ok(overview)
+    }
+
+    /// `None` for a task of which nothing more is due.
+    fn facts(&mut self, record: &TaskRecord) -> Result<Option<Facts>> {
+        let waits_to_land = record.status.is_live() && record.worktree.is_some();
+        if !(record.status == TaskStatus::Active || waits_to_land) || !record.checkout.exists() {
+            return Ok(None);
+        }
+        if let Some(known) = self.worktrees.get(&record.checkout) {
+            return Ok(Some(known.clone()));
+        }
+        let content = self.content(&record.checkout)?;
+        let Some(worktree) = worktree_record::at(&record.checkout).filter(|_| waits_to_land) else {
+            return facts::gather(self.project, &Work::on(record, content)).map(Some);
+        };
+        let facts = facts::gather(self.project, &Work::in_worktree(self.project, &worktree, content)?)?;
+        self.worktrees.insert(worktree.path, facts.clone());
+        Ok(Some(facts))
+    }
+
+    fn content(&mut self, checkout: &Path) -> Result<Fingerprint> {
+        if let Some(known) = self.contents.get(checkout) {
+            return Ok(known.clone());
+        }
+        let content = self.project.fingerprint(checkout)?;
+        self.contents.insert(checkout.to_owned(), content.clone());
+        Ok(content)
+    }
+}
+
+/// The task's own gap comes first, and then whatever else keeps its worktree from landing.
+fn next_step(facts: &Facts, task: &TaskId) -> Option<NextStep> {
+    let assessment = proof::assess(facts, Purpose::Show);
+    let own = assessment.gaps().iter().find(|gap| gap.task() == Some(task));
+    own.map(Gap::next).or_else(|| assessment.next())
 }

@@ -27,6 +27,7 @@ pub(crate) use self::run::{SLOT_VARIABLE, set_up};
 pub(crate) use self::test_files::{has_test_target, is_test_file};
 use self::uncarried::Scope;
 pub(crate) use self::weakened::Weakening;
+use crate::advice::ADD_VERIFIER;
 use crate::config::{Config, Verifier};
 use crate::error::{Code, Result};
 use crate::fs::path;
@@ -76,9 +77,6 @@ pub(crate) enum Reuse {
 /// The runs that failed in one batch, by content and verifier. Anywhere else, a failure is run again.
 #[derive(Default)]
 pub(crate) struct Failures(Vec<(Fingerprint, VerifierId)>);
-
-pub(crate) const HOW_TO_ADD: &str =
-    "A person adds one under `verification.commands` in .agent-ops/config.json and runs `agent-ops trust grant`.";
 
 fn lock_name(checkout: &Path) -> String {
     format!("verify-{}", text::short_hash(checkout.as_os_str().as_encoded_bytes(), 16))
@@ -180,7 +178,11 @@ impl<'a> Subject<'a> {
             |status, results, reason| Ok(Verification { status, fingerprint: content.clone(), results, reason });
         let all = &project.config.verification.commands;
         if all.is_empty() {
-            return report(VerifyStatus::Unknown, Vec::new(), Some(format!("No verifier is configured. {HOW_TO_ADD}")));
+            return report(
+                VerifyStatus::Unknown,
+                Vec::new(),
+                Some(format!("No verifier is configured. {ADD_VERIFIER}")),
+            );
         }
         trust::require(&project.repo, &project.config, Code::TrustRequired)?;
         let _turn =

@@ -10,12 +10,12 @@ use super::integrate::{catch_up, leave_markers, settle};
 use super::lookup::take_own_turn;
 use super::unsaved_work::require_clean;
 use super::{interruption, note, record, setup, submodules};
-use crate::error::{Code, Error, Result, bail};
+use crate::error::{Result, bail};
 use crate::git::Git;
 use crate::model::{CommitId, Worktree, WorktreeName};
 use crate::project::Project;
 use crate::session::Caller;
-use crate::text;
+use crate::{advice, text};
 
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -48,27 +48,6 @@ pub(super) fn describe_conflict(
 
 pub(super) const STOP_AND_REPORT: &str =
     "An agent gets one attempt at a conflict, and that is spent. Stop, and tell the user.";
-
-pub(super) fn resolution_task(name: &WorktreeName) -> String {
-    format!(
-        "agent-ops task create --worktree {name} --title \"Resolve the conflict\" --criterion \"KEEPS WHAT THIS SIDE MEANT\" \
-         --criterion \"KEEPS WHAT THE OTHER SIDE MEANT\""
-    )
-}
-
-/// The refusal for a conflict that was resolved under no task of its own.
-pub(super) fn unowned_resolution(project: &Project, worktree: &Worktree) -> Result<Option<Error>> {
-    let Some(conflict) = worktree.conflict.as_ref().filter(|conflict| conflict.base != worktree.base) else {
-        return Ok(None);
-    };
-    let tasks = project.store()?.live_worktree_tasks(&worktree.name)?;
-    let has_own = tasks.iter().any(|record| !conflict.earlier_tasks.contains(&record.task.id));
-    Ok((!has_own).then(|| {
-        let create = resolution_task(&worktree.name);
-        Code::WorktreeTaskIncomplete
-            .error(format!("The resolution of the conflict needs a task of its own. Run `{create}`."))
-    }))
-}
 
 /// Merges the target into the worktree. Conflicts stay as markers in the files, and are the error.
 pub(crate) fn sync(project: &Project, caller: &Caller, worktree: &Worktree, progress: &dyn Fn(&str)) -> Result<Synced> {
@@ -113,7 +92,7 @@ fn merge_target(project: &Project, caller: &Caller, mut worktree: Worktree, prog
          2. Edit the files so that both intents hold, and run `agent-ops worktree commit --worktree {name} -m \"MESSAGE\"`.\n\
          3. Verify, review where that is asked for, and finish again.{limit}",
         text::quote_path(&worktree.path),
-        resolution_task(&worktree.name)
+        advice::create_resolution_task(&worktree.name)
     )
 }
 

@@ -6,17 +6,17 @@ use super::checks::{require_folder, require_outside, require_writable_git};
 use super::conflict::{self, STOP_AND_REPORT};
 use super::locks::LANDING;
 use super::lookup::take_own_turn;
-use super::ownership::create_task_command;
 use super::unsaved_work::require_clean;
 use super::{base, fast_forward, integrate, interruption, note, record, remove, setup, soundness, submodules};
 use crate::error::{Result, bail};
+use crate::facts::{self, Work};
 use crate::git::Git;
 use crate::model::{CommitId, TaskId, TaskRecord, TaskStatus, VerifyStatus, Worktree, WorktreeName};
 use crate::project::Project;
+use crate::proof::{self, Purpose};
 use crate::session::{Caller, Presence, Sign};
-use crate::task::{self, Proof, Reviewed};
-use crate::text;
 use crate::verify::{Reuse, Subject};
+use crate::{advice, text};
 
 /// A person may commit on the target while we verify.
 const MAX_ROUNDS: usize = 5;
@@ -158,16 +158,17 @@ fn complete_tasks(project: &Project, worktree: &mut Worktree, head: &CommitId) -
     let content = Git::at(&worktree.path).tree_of(Some(head))?;
     worktree.landed = Some(head.to_owned());
     worktree.conflict = None;
-    let mut tasks = store.live_worktree_tasks(&worktree.name)?;
-    for record in tasks.iter_mut().filter(|record| record.status == TaskStatus::Active && record.waiver.is_some()) {
-        let subject = Subject::of(project, &worktree.path, content.clone(), Some(&worktree.base))?;
-        let is_needed =
-            task::needs_waiver(&Proof::on(project, record, &subject)?, &Reviewed::on(project, record, &subject)?);
-        record.waiver.take_if(|_| !is_needed);
+    let mut work = Work::in_worktree(project, worktree, content)?;
+    let facts = facts::gather(project, &work)?;
+    for (record, known) in work.tasks.iter_mut().zip(&facts.tasks) {
+        if !known.is_complete && !known.rests_on_waiver() {
+            record.waiver = None;
+        }
+        record.status = TaskStatus::Complete;
     }
     store.transaction(|| {
-        for record in tasks {
-            store.update_task(&TaskRecord { status: TaskStatus::Complete, ..record }, Some(&content))?;
+        for record in &work.tasks {
+            store.update_task(record, Some(&work.content))?;
         }
         record::save(project, worktree)
     })
@@ -175,48 +176,20 @@ fn complete_tasks(project: &Project, worktree: &mut Worktree, head: &CommitId) -
 
 /// What lands is `head`, so that is the content that must be proven.
 fn require_proof(project: &Project, worktree: &Worktree, head: &CommitId, progress: &dyn Fn(&str)) -> Result<()> {
-    let tasks = project.store()?.live_worktree_tasks(&worktree.name)?;
-    let Some(latest) = tasks.last() else {
-        bail!(WorktreeTaskIncomplete, "The worktree has no task. Run `{}`.", create_task_command(&worktree.name));
-    };
-    conflict::unowned_resolution(project, worktree)?.map_or(Ok(()), Err)?;
-    let subject =
-        Subject::of(project, &worktree.path, Git::at(&worktree.path).tree_of(Some(head))?, Some(&worktree.base))?;
-    let is_waived = tasks.iter().any(|record| record.is_waived_for(&subject.content));
-    if !is_waived {
+    let work = Work::in_worktree(project, worktree, Git::at(&worktree.path).tree_of(Some(head))?)?;
+    let is_waived = work.tasks.iter().any(|record| record.is_waived_for(&work.content));
+    if !work.tasks.is_empty() && !is_waived {
         // A pass from before the setup ran again may have rested on other dependencies.
         if setup::refresh(project, worktree, progress)? {
-            verify_again(project, worktree, &tasks, Reuse::Nothing, progress)?;
-        } else if worktree.moved_to.as_deref() == Some(head) {
-            verify_again(project, worktree, &tasks, Reuse::Passes, progress)?;
+            verify_again(project, worktree, &work.tasks, Reuse::Nothing, progress)?;
+        } else if worktree.moved_to.as_ref() == Some(head) {
+            verify_again(project, worktree, &work.tasks, Reuse::Passes, progress)?;
         }
     }
-    for record in tasks.iter().rev() {
-        let id = &record.task.id;
-        let subtasks = project.store()?.subtasks(id)?;
-        let is_elsewhere = |subtask: &&TaskRecord| match subtask.status {
-            TaskStatus::Active => subtask.worktree != record.worktree,
-            TaskStatus::Discarded => true,
-            TaskStatus::Complete | TaskStatus::Archived => false,
-        };
-        if let Some(apart) = subtasks.iter().find(is_elsewhere) {
-            bail!(
-                WorktreeTaskIncomplete,
-                "Task {id} waits for its subtask {}, whose work is elsewhere. `agent-ops task status --task {0}` says what is next.",
-                apart.task.id
-            );
-        }
-        // A complete task was reviewed on earlier content; the latest one answers for what came after.
-        let is_open = record.status == TaskStatus::Active;
-        if let Some(gap) = Proof::on(project, record, &subject)?.gap().filter(|_| is_open || !is_waived) {
-            bail!(WorktreeTaskIncomplete, "Task {id} is not proven: {gap}. Run `agent-ops verify --task {id}`.");
-        }
-        let answers = is_open || (*id == latest.task.id && !is_waived && task::coverage(project, &subject)?.is_none());
-        if let Some((gap, next)) = Reviewed::on(project, record, &subject)?.gap(id).filter(|_| answers) {
-            bail!(WorktreeTaskIncomplete, "Task {id} is verified, but {gap}. {next}");
-        }
+    match proof::assess(&facts::gather(project, &work)?, Purpose::Land).gap() {
+        Some(gap) => bail!(WorktreeTaskIncomplete, "{}", advice::explain(gap)),
+        None => Ok(()),
     }
-    Ok(())
 }
 
 fn rebase(project: &Project, worktree: &mut Worktree, tip: &CommitId, progress: &dyn Fn(&str)) -> Result<CommitId> {

@@ -10,12 +10,12 @@ use super::checks::{require_folder, require_room};
 use super::unsaved_work::{self, UnsavedWork};
 use super::{interruption, rescue, set_aside, sparse, submodules};
 use crate::error::{Error, Result, bail};
+use crate::facts;
 use crate::fs::{self, Mode};
 use crate::git::{Git, Repo};
 use crate::model::{CommitId, ReflogMark, Worktree};
 use crate::process::Finished;
 use crate::project::Project;
-use crate::task;
 use crate::text::{self, json};
 use crate::verify::{SLOT_VARIABLE, Subject};
 
@@ -118,7 +118,7 @@ fn conclude(project: &Project, worktree: &mut Worktree, repo: &Repo, planned: &M
         if moves.iter().all(|step| step.reason.starts_with("rebase") || step.reason.starts_with("merge")) {
             let before = Subject::of(project, &worktree.path, git.tree_of(Some(&planned.from))?, Some(&worktree.base))?;
             let after = Subject::of(project, &worktree.path, git.head_tree()?, Some(&planned.onto))?;
-            task::carry_reviews(project, &before, &after)?;
+            facts::reviews::carry(project, &before, &after)?;
             worktree.moved_to = git.commit("HEAD")?;
         }
         // A conflict that went away needs no resolution.

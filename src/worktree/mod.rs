@@ -44,7 +44,7 @@ pub(crate) use self::finish::{Landing, finish};
 pub(crate) use self::layout::{FOLDER, branch_name, root};
 pub(crate) use self::locks::is_landing;
 pub(crate) use self::lookup::{current, get};
-pub(crate) use self::ownership::{Writer, create_task_command, owner, require_owner};
+pub(crate) use self::ownership::{Writer, owner, require_owner};
 pub(crate) use self::reclaim::{home_of_stranded, reclaim, unrecorded};
 pub(crate) use self::remove::{Kept, prune, remove};
 pub(crate) use self::rescue::rescued_dir;

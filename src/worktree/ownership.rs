@@ -1,10 +1,10 @@
 //! Whose a worktree is, and whether they are still at work.
 
 use crate::error::{Result, bail};
-use crate::model::{SessionId, Worktree, WorktreeName};
+use crate::model::{SessionId, Worktree};
 use crate::project::Project;
 use crate::session::{self, Caller};
-use crate::{review, verify};
+use crate::{task, verify};
 
 /// A session, or one subagent of it.
 #[derive(Clone, Debug)]
@@ -51,18 +51,13 @@ pub(crate) fn owner(worktree: &Worktree) -> String {
     }
 }
 
-/// The command that makes a task for the work in a worktree, from anywhere.
-pub(crate) fn create_task_command(name: &WorktreeName) -> String {
-    format!("{} --worktree {name}", crate::task::CREATE_COMMAND)
-}
-
 /// Whether its owner is at work, or something of ours is running on it. A person is never known to be gone.
 pub(super) fn is_in_use(project: &Project, worktree: &Worktree) -> Result<bool> {
     let reviewing = project
         .store()?
         .worktree_tasks(&worktree.name)?
         .iter()
-        .any(|record| review::in_flight(project, &record.task.id));
+        .any(|record| task::is_under_review(project, &record.task.id));
     let is_active = worktree.session_id.as_ref().is_none_or(|session| session::is_active(project, session));
     let awaited = worktree.session_id.as_ref().map_or(Ok(false), |owner| project.store()?.works_for_open_run(owner))?;
     Ok(is_active || awaited || reviewing || verify::in_flight(project, &worktree.path))

@@ -386,3 +386,22 @@ fn work_in_a_worktree_that_was_made_by_hand_needs_proof() {
         scratch.stop().blocks(&["side", "has no task"]);
     }
 }
+
+#[test]
+fn a_side_branch_is_remembered_behind_any_number_of_later_commits() {
+    let scratch = gated().start("s1");
+    scratch.sh("git switch -qc one && touch broken && git add . && git commit -qm x && git switch -qc trial main").ok();
+    scratch.sh("for n in $(seq 30); do git commit -q --allow-empty -m $n; done; git switch -q main && git branch -qD trial").ok();
+    scratch.stop().blocks(&["git switch one"]);
+}
+
+#[test]
+fn a_fetch_and_a_rebase_are_not_the_sessions_change() {
+    let upstream = gated();
+    upstream.git("clone -q . ../clone");
+    let session = upstream.at("../clone").start("s1");
+    upstream.write("README.md", "upstream");
+    upstream.commit_all();
+    session.git("fetch -q && git rebase -q origin/main");
+    assert_eq!(session.stop(), Hooked::Silent);
+}

@@ -1,6 +1,7 @@
 //! The one integration test binary. Every test has a private home and a real git repository.
 #![expect(clippy::disallowed_methods, reason = "tests start programs and read their own environment")]
 
+mod agreement;
 mod assay;
 mod backup;
 mod bad_input;

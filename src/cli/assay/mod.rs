@@ -13,7 +13,8 @@ use clap::{Args, Subcommand};
 use serde::Serialize;
 use serde_json::json;
 
-use super::{Common, output, terminal};
+use super::common::Common;
+use super::{output, terminal};
 use crate::assay::Base;
 use crate::assay::partition::DESIGNATED;
 use crate::error::{Code, Error, Result, bail};

@@ -2,23 +2,23 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Report;
+use super::report::ReviewReport;
 use crate::agent::{Agent, Answer};
 use crate::error::Result;
+use crate::facts::reviews::{intact_report, report_path};
 use crate::fs::{self, Mode};
 use crate::model::{Fingerprint, Review, ReviewSession, ReviewStatus, TaskId};
 use crate::project::Project;
-use crate::task;
 use crate::text::{self, json};
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Saved {
+struct SavedReport {
     task_id: TaskId,
     fingerprint: Fingerprint,
     target: String,
     reviewed_at: jiff::Timestamp,
-    report: Report,
+    report: ReviewReport,
 }
 
 pub(super) fn save(
@@ -26,10 +26,10 @@ pub(super) fn save(
     review: &Review,
     agent: &Agent,
     answer: &Answer,
-    report: &Report,
+    report: &ReviewReport,
 ) -> Result<ReviewSession> {
     let target = agent.harness.id.to_owned();
-    let page = json::pretty(&Saved {
+    let page = json::pretty(&SavedReport {
         task_id: review.task_id.clone(),
         fingerprint: review.fingerprint.clone(),
         target: target.clone(),
@@ -45,22 +45,22 @@ pub(super) fn save(
         digest,
     };
     fs::create_ignored_dir(&project.keepsake_dir("reviews"), Mode::Private)?;
-    fs::write(&task::report_path(project, &session), page.as_bytes(), Mode::Private).map(|()| session)
+    fs::write(&report_path(project, &session), page.as_bytes(), Mode::Private).map(|()| session)
 }
 
 /// `None` if it is missing or was changed.
-pub(crate) fn report(project: &Project, session: &ReviewSession) -> Option<Report> {
-    serde_json::from_slice::<Saved>(&task::intact_report(project, session)?).ok().map(|saved| saved.report)
+pub(crate) fn read_report(project: &Project, session: &ReviewSession) -> Option<ReviewReport> {
+    serde_json::from_slice::<SavedReport>(&intact_report(project, session)?).ok().map(|saved| saved.report)
 }
 
 /// What a task's last failed review objected to.
 pub(super) fn last_objections(project: &Project, task: &TaskId) -> Result<Vec<String>> {
     const MAX_OBJECTIONS: usize = 10;
-    Ok(last_failure(project, task)?.iter().flat_map(Report::objections).take(MAX_OBJECTIONS).collect())
+    Ok(last_failure(project, task)?.iter().flat_map(ReviewReport::objections).take(MAX_OBJECTIONS).collect())
 }
 
 /// The report of a task's last failed review.
-pub(crate) fn last_failure(project: &Project, task: &TaskId) -> Result<Option<Report>> {
+pub(crate) fn last_failure(project: &Project, task: &TaskId) -> Result<Option<ReviewReport>> {
     let failed = project.store()?.reviews(task)?.into_iter().find(|review| review.status == ReviewStatus::Fail);
-    Ok(failed.and_then(|review| report(project, review.sessions.last()?)))
+    Ok(failed.and_then(|review| read_report(project, review.sessions.last()?)))
 }

@@ -7,21 +7,13 @@ use crate::fs::Lock;
 use crate::model::TaskId;
 use crate::project::Project;
 use crate::schedule::Halt;
+use crate::task;
 
 pub(super) const DEFAULT_SLOTS: usize = 2;
 
-fn task_lock(task: &TaskId) -> String {
-    format!("review-of-{task}")
-}
-
-/// Whether a review of the task is running or waiting for a slot.
-pub(crate) fn in_flight(project: &Project, task: &TaskId) -> bool {
-    project.is_locked(&task_lock(task))
-}
-
 /// A second review of one task waits for the first, whose result it may then reuse.
 pub(super) fn for_task(project: &Project, task: &TaskId, halt: &Halt, progress: &dyn Fn(&str)) -> Result<Lock> {
-    first_free(project, &[task_lock(task)], halt, || progress("Waiting for another review of this task."))
+    first_free(project, &[task::review_lock(task)], halt, || progress("Waiting for another review of this task."))
 }
 
 pub(super) fn slot(project: &Project, slots: usize, halt: &Halt, progress: &dyn Fn(&str)) -> Result<Lock> {
@@ -38,7 +30,9 @@ fn first_free(project: &Project, names: &[String], halt: &Halt, waiting: impl Fn
         if let Some(lock) = names.iter().find_map(|name| project.try_lock(name).transpose()) {
             return lock;
         }
-        waiting.take().into_iter().for_each(|say| say());
+        if let Some(say_so) = waiting.take() {
+            say_so();
+        }
         std::thread::sleep(Duration::from_millis(50));
     }
 }

@@ -1,0 +1,249 @@
+//! Answers one stop.
+
+use std::path::PathBuf;
+
+use super::attribution::{self, Doings};
+use super::block_limit::{self, Blocking, Release, Standstill};
+use super::commits;
+use crate::error::{Code, Result};
+use crate::facts::{self, Work};
+use crate::git::Git;
+use crate::harness::Harness;
+use crate::model::{Background, Excuse, Fingerprint, GateMemory, Session, SessionId};
+use crate::project::Project;
+use crate::proof::{self, Activity, Assessment, Gap, NextStep, Purpose};
+use crate::{advice, run, session, task, text, verify, worktree};
+
+const STATE_LOST: &str = "The record of how this session began is gone, so the gate could not judge what it did before. \
+                          That work is unverified.";
+
+const CHANGED_IN_BACKGROUND: &str = "Files changed before this turn, while a command of the agent's ran in the \
+                                     background. If you did not change them, that change is unverified.";
+
+const MAX_WEAKENINGS_TOLD: usize = 10;
+
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum Decision {
+    Pass,
+    /// The turn ends, and the user is told this.
+    Tell(String),
+    /// The agent is sent back with this.
+    Block(String),
+}
+
+/// The next gap of one content.
+struct Unproven {
+    checkout: PathBuf,
+    content: Fingerprint,
+    gap: Gap,
+}
+
+/// How all of a session's work stands.
+struct Inspection {
+    /// What the agent can mend comes first.
+    unproven: Vec<Unproven>,
+    /// For the user, if the turn ends with nothing unproven.
+    remarks: Vec<String>,
+}
+
+/// `leaves_commands` says whether commands that the agent started are still running.
+pub(crate) fn check(project: &Project, harness: &Harness, id: &SessionId, leaves_commands: bool) -> Result<Decision> {
+    let store = project.store()?;
+    let Some(session) = store.session(id)? else { return unknown_session(project, id) };
+    worktree::reclaim(project)?;
+    let inspection = inspect(project, &session)?;
+    if let Some(activity) = inspection.running().filter(|_| harness.wakes_agent) {
+        let what = advice::activity_name(activity);
+        return Ok(Decision::Tell(format!(
+            "{}: {what} is still running, so the work is not proven yet.",
+            Code::GatePending
+        )));
+    }
+    if inspection.unproven.is_empty() {
+        settle_commits(project, &session.id)?;
+    }
+
+    let standstill = inspection.standstill(project, id)?;
+    let (mut memory, blocking) = block_limit::next(&session.gate, standstill.as_ref());
+    keep_untold(&mut memory, &session.gate, &blocking, leaves_commands);
+    if memory != session.gate {
+        store.set_gate_memory(id, &memory)?;
+    }
+    Ok(inspection.decision(&session, &blocking))
+}
+
+fn inspect(project: &Project, session: &Session) -> Result<Inspection> {
+    let Doings { changes, left_commits, mut remarks } = attribution::doings(project, session)?;
+    let mut unproven = Vec::new();
+    for work in changes.into_iter().map(|change| change.work) {
+        let mut facts = facts::gather(project, &work)?;
+        facts.running = running(project, &work, &session.id);
+        match proof::assess(&facts, Purpose::Stop) {
+            Assessment::Open(mut gaps) => {
+                unproven.push(Unproven { checkout: work.checkout, content: work.content, gap: gaps.remove(0) });
+            }
+            Assessment::Accepted { next, remarks: of_proof } => {
+                remarks.extend(of_proof.iter().map(advice::remark));
+                remarks.extend(doubts(project, &work)?);
+                if let Some(landing @ NextStep::Land { .. }) = next {
+                    let place = text::quote_path(&work.checkout);
+                    remarks.push(format!("Work waits in {place}. {}", advice::instruction(&landing)));
+                }
+            }
+        }
+    }
+    for commit in left_commits {
+        let content = Git::at(&commit.checkout).tree_of(Some(&commit.id))?;
+        unproven.push(Unproven { checkout: commit.checkout.clone(), content, gap: Gap::CommitLeftBehind(commit) });
+    }
+    unproven.sort_by_key(|each| each.gap.is_beyond_the_agent());
+    Ok(Inspection { unproven, remarks })
+}
+
+/// What of ours is running on this work, or for its session, now.
+fn running(project: &Project, work: &Work, session: &SessionId) -> Option<Activity> {
+    if verify::in_flight(project, &work.checkout) {
+        Some(Activity::Verification)
+    } else if work.tasks.iter().any(|record| task::is_under_review(project, &record.task.id)) {
+        Some(Activity::Review)
+    } else {
+        run::in_flight(project, session).then_some(Activity::Run)
+    }
+}
+
+/// What casts doubt on accepted work: tasks that were given up, and weakened checks.
+fn doubts(project: &Project, work: &Work) -> Result<Vec<String>> {
+    let mut lines = Vec::new();
+    if let Some(latest) = work.tasks.last() {
+        for abandoned in project.store()?.abandoned_tasks(latest)? {
+            lines.push(format!(
+                "Task {} was archived after a failed review: {}",
+                abandoned.task.id, abandoned.task.title
+            ));
+        }
+    }
+    if let Some(first) = work.tasks.first() {
+        let weakened = work.subject(project, first)?.weakened(first.created_at)?;
+        lines.extend(weakened.iter().take(MAX_WEAKENINGS_TOLD).map(|found| format!("Weakened check in {found}.")));
+    }
+    Ok(lines)
+}
+
+impl Inspection {
+    fn running(&self) -> Option<Activity> {
+        self.unproven.iter().find_map(|each| match each.gap {
+            Gap::StillRunning(activity) => Some(activity),
+            _ => None,
+        })
+    }
+
+    /// `None` if nothing is unproven.
+    fn standstill(&self, project: &Project, session: &SessionId) -> Result<Option<Standstill>> {
+        if self.unproven.is_empty() {
+            return Ok(None);
+        }
+        // A gap names its evidence, so a new result counts as progress and the same failure again does not.
+        let mut progress: Vec<_> = self.unproven.iter().map(|each| advice::missing(&each.gap)).collect();
+        for record in project.store()?.session_tasks(session)? {
+            progress.push(format!("{} {}", record.task.id, record.status.as_str()));
+        }
+        let content = self.unproven.iter().map(|each| each.content.as_str()).collect::<Vec<_>>().join(" ");
+        progress.push(content.clone());
+        Ok(Some(Standstill {
+            content,
+            progress: text::sha256(progress.join("\n")),
+            is_beyond_the_agent: self.unproven.iter().all(|each| each.gap.is_beyond_the_agent()),
+        }))
+    }
+
+    fn decision(mut self, session: &Session, blocking: &Blocking) -> Decision {
+        match (blocking, self.unproven.first()) {
+            (Blocking::Block, Some(first)) => return Decision::Block(first.block_message(&session.id)),
+            (Blocking::Release(cause), Some(first)) => return Decision::Tell(first.release_message(cause)),
+            _ => {}
+        }
+        if session.gate.background == Background::MayHaveWritten {
+            self.remarks.push(CHANGED_IN_BACKGROUND.into());
+        }
+        if session.gate.lost_baseline {
+            self.remarks.push(STATE_LOST.into());
+        }
+        if self.remarks.is_empty() {
+            Decision::Pass
+        } else {
+            Decision::Tell(format!("agent-ops: {}", self.remarks.join("\n")))
+        }
+    }
+}
+
+impl Unproven {
+    fn missing(&self) -> String {
+        let place = text::quote_path(&self.checkout);
+        match &self.gap {
+            Gap::NoTask { .. } => format!("This session changed files in {place} and has no task there."),
+            gap @ (Gap::StillRunning(_) | Gap::CommitLeftBehind(_)) => advice::missing(gap),
+            gap => format!("{} Its work is in {place}.", advice::missing(gap)),
+        }
+    }
+
+    fn block_message(&self, session: &SessionId) -> String {
+        format!(
+            "{}: {} {}\nTo ask the user something first, run `agent-ops task pause --reason \"QUESTION\"`. \
+             A person can let this stop through with `agent-ops allow-stop --session {}`.",
+            Code::GateChanged,
+            self.missing(),
+            advice::instruction(&self.gap.next()),
+            text::quote(session)
+        )
+    }
+
+    fn release_message(&self, cause: &Release) -> String {
+        let cause = match cause {
+            Release::Excused(Excuse::Pause(question)) => format!("The agent paused to ask: {question}\n"),
+            Release::Excused(Excuse::Permit) => "A person allowed this stop.".into(),
+            Release::BeyondTheAgent => "The agent can do no more, so the gate let go.".into(),
+            Release::TooManyBlocks => "The agent kept stopping, so the gate let go.".into(),
+        };
+        let mut message = format!("{}: {cause} The work is unverified. {}", Code::GateReleased, self.missing());
+        if self.gap.is_beyond_the_agent() {
+            message += &format!(" {}", advice::instruction(&self.gap.next()));
+        }
+        message
+    }
+}
+
+/// A block goes to the agent. So what the user must hear is kept until a stop passes.
+fn keep_untold(memory: &mut GateMemory, before: &GateMemory, blocking: &Blocking, leaves_commands: bool) {
+    let is_told = *blocking == Blocking::Pass;
+    memory.lost_baseline = before.lost_baseline && !is_told;
+    memory.background = if before.background == Background::MayHaveWritten && !is_told {
+        Background::MayHaveWritten
+    } else if leaves_commands {
+        Background::Running
+    } else {
+        Background::Quiet
+    };
+}
+
+/// Every tool call records its session. So an unknown one has done nothing, unless its record was lost.
+fn unknown_session(project: &Project, id: &SessionId) -> Result<Decision> {
+    let was_watched = session::gated_marker(&project.repo, id).is_ok_and(|marker| marker.exists());
+    let may_have_worked = was_watched || (!project.repo.is_bare() && Git::at(&project.repo.checkout).is_dirty()?);
+    Ok(if may_have_worked { Decision::Tell(format!("{}: {STATE_LOST}", Code::GateReleased)) } else { Decision::Pass })
+}
+
+/// After a stop that passed, the session's commits below HEAD are answered for, wherever HEAD goes next.
+fn settle_commits(project: &Project, id: &SessionId) -> Result<()> {
+    let store = project.store()?;
+    // Read again, since attributing the changes may have moved its baselines.
+    let Some(session) = store.session(id)? else { return Ok(()) };
+    for mut watched in attribution::watched_checkouts(project, &session)? {
+        if !watched.baseline.own_commits.is_empty() {
+            let git = Git::at(&watched.checkout);
+            watched.baseline.own_commits = commits::outside(&git, &watched.baseline.own_commits, &["HEAD"])?;
+            watched.baseline.reflog = git.reflog_mark()?;
+            store.set_baseline(id, &watched)?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,22 @@
+//! Is this work proven, and if not, what comes next?
+//!
+//! The gate, `task status`, `task complete`, `worktree finish`, `review`, `status`, runs and the briefing all ask that.
+//! Each has `facts::gather` collect the [`Facts`] and calls [`assess`], so they cannot disagree. This module reads nothing
+//! and words nothing: `advice` turns a [`Gap`] and its [`NextStep`] into sentences.
+//!
+//! To add a kind of gap, add its fact to `facts.rs` and a variant to [`Gap`], and find it in `assess.rs`. The compiler
+//! then asks for its rank, its next step and its words. Add a row to the tables in `tests.rs`.
+
+mod assess;
+mod facts;
+mod gap;
+mod standing;
+#[cfg(test)]
+mod tests;
+
+pub(crate) use self::assess::{Assessment, Purpose, Remark, assess};
+pub(crate) use self::facts::{
+    Activity, Check, Facts, OpenSubtask, Readiness, ReviewFacts, TaskFacts, Tested, WorktreeFacts,
+};
+pub(crate) use self::gap::{Gap, LeftCommit, NextStep};
+pub(crate) use self::standing::{CriterionState, MAX_FAILED_REVIEWS, ReviewShortfall, ReviewState, Shortfall};

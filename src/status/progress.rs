@@ -1,0 +1,103 @@
+//! How far a task has got, as `proof` sees it.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use super::model::{CriteriaCount, Phase, Progress, ResultMark};
+use crate::error::Result;
+use crate::facts::{self, Work, reviews};
+use crate::model::{Fingerprint, TaskRecord, TaskStatus, Worktree};
+use crate::project::Project;
+use crate::proof::{Facts, Gap, ReviewShortfall, ReviewState, Shortfall, TaskFacts};
+use crate::text::{self, json};
+use crate::trust;
+
+/// Gathering may run git, so it is done again only when the content or what is stored about it has changed.
+#[derive(Default)]
+pub(super) struct FactCache(HashMap<(PathBuf, String), Gathered>);
+
+struct Gathered {
+    content: Fingerprint,
+    /// A digest of all else that the facts were made from.
+    stamp: String,
+    facts: Facts,
+}
+
+impl FactCache {
+    pub(super) fn keep(&mut self, is_current: impl Fn(&Fingerprint) -> bool) {
+        self.0.retain(|_, gathered| is_current(&gathered.content));
+    }
+
+    pub(super) fn of(&mut self, project: &Project, work: &Work, worktree: Option<&Worktree>) -> Result<Facts> {
+        let task_ids = work.tasks.iter().map(|record| record.task.id.as_str()).collect::<Vec<_>>().join(" ");
+        let key = (work.checkout.clone(), task_ids);
+        let stamp = stamp(project, work, worktree)?;
+        if let Some(known) = self.0.get(&key).filter(|known| known.content == work.content && known.stamp == stamp) {
+            return Ok(known.facts.clone());
+        }
+        let facts = facts::gather(project, work)?;
+        self.0.insert(key, Gathered { content: work.content.clone(), stamp, facts: facts.clone() });
+        Ok(facts)
+    }
+}
+
+fn stamp(project: &Project, work: &Work, worktree: Option<&Worktree>) -> Result<String> {
+    let config = &project.config;
+    let stored = work.tasks.iter().map(|record| project.store()?.proof_stamp(&record.task.id, &work.content));
+    let sources = serde_json::json!([
+        stored.collect::<Result<Vec<_>>>()?,
+        json::value(&work.tasks),
+        json::value(&worktree),
+        json::value(&trust::status(&project.repo, config)?),
+        json::value(&config.verification),
+        json::value(&config.path_mappings),
+        json::value(&config.review_roles),
+    ]);
+    Ok(text::sha256(sources.to_string()))
+}
+
+/// The phase of work whose next gap is this one.
+pub(super) fn phase(gap: Option<&Gap>) -> Phase {
+    match gap {
+        Some(Gap::Unreviewed { shortfall: ReviewShortfall::Failed | ReviewShortfall::Disputed, .. }) => {
+            Phase::Implementing
+        }
+        Some(Gap::Unreviewed { .. }) => Phase::Reviewing,
+        Some(gap) if !gap.is_formality() => Phase::Implementing,
+        _ => Phase::Integrating,
+    }
+}
+
+pub(super) fn of(task: &TaskFacts, phase: Phase) -> Progress {
+    let verify = match task.shortfall() {
+        None => Some(ResultMark::Pass),
+        Some(_) if task.waiver.is_some() => Some(ResultMark::Waived),
+        Some(Shortfall::Failed { .. }) => Some(ResultMark::Fail),
+        Some(Shortfall::NoResult { .. }) => Some(ResultMark::Unknown),
+        Some(Shortfall::NotRun(..) | Shortfall::Unconfigured(_) | Shortfall::NoVerifier) => None,
+    };
+    let review = match task.review_state() {
+        ReviewState::Attested { .. } => Some(ResultMark::Pass),
+        ReviewState::Waived => Some(ResultMark::Waived),
+        ReviewState::Short(ReviewShortfall::Failed | ReviewShortfall::Disputed) => Some(ResultMark::Fail),
+        ReviewState::Short(ReviewShortfall::NotRun(_)) => Some(ResultMark::NotRun),
+        ReviewState::Short(ReviewShortfall::Missing | ReviewShortfall::Partial) | ReviewState::NotRequired => None,
+    };
+    let criteria = CriteriaCount { passed: task.verified_count(), total: task.criteria.len() };
+    Progress { phase, criteria, verify, review }
+}
+
+/// For a task that is complete, as it stood then. For any other, all that is known without its checkout.
+pub(super) fn on_record(project: &Project, record: &TaskRecord) -> Result<Progress> {
+    let total = record.task.criteria.len();
+    if record.status != TaskStatus::Complete {
+        return Ok(Progress { criteria: CriteriaCount { passed: 0, total }, ..Progress::default() });
+    }
+    let is_waived = record.waiver.is_some();
+    Ok(Progress {
+        phase: Phase::Integrating,
+        criteria: CriteriaCount { passed: if is_waived { 0 } else { total }, total },
+        verify: Some(if is_waived { ResultMark::Waived } else { ResultMark::Pass }),
+        review: reviews::pass_at_completion(project, record)?.map(|_| ResultMark::Pass),
+    })
+}

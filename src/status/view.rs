@@ -1,0 +1,49 @@
+//! Puts the rooms of one or more repositories together.
+
+use super::checkouts::CheckoutCache;
+use super::model::{Repository, StatusView};
+use super::{recent_sessions, run_rooms, session_rooms};
+use crate::error::Result;
+use crate::project::Project;
+
+impl StatusView {
+    pub(crate) fn at(now: i64) -> Self {
+        Self { generated_at: now, ..Self::default() }
+    }
+
+    pub(crate) fn add(&mut self, project: &Project, checkouts: &mut CheckoutCache) -> Result<()> {
+        let mut repository = Repository::at(project.repo.root());
+        let mut rooms = Vec::new();
+        if project.has_store() {
+            rooms.extend(run_rooms::rooms(project, checkouts, self.generated_at)?);
+            rooms.extend(session_rooms::rooms(project, checkouts, self.generated_at)?);
+            let unowned = project.store()?.worktrees()?.into_iter().filter(|worktree| worktree.session_id.is_none());
+            repository.own_worktrees = unowned.map(|worktree| worktree.name).collect();
+        }
+        for mut room in rooms {
+            room.id = format!("{}-{}", repository.id, room.id);
+            room.repository_id.clone_from(&repository.id);
+            room.repository.clone_from(&repository.name);
+            self.rooms.push(room);
+        }
+        self.repositories.push(repository);
+        Ok(())
+    }
+}
+
+/// What a repository holds, as far as that shows without git.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Glance {
+    pub has_rooms: bool,
+    pub last_activity: i64,
+}
+
+pub(crate) fn glance(project: &Project, now: i64) -> Result<Glance> {
+    if !project.has_store() {
+        return Ok(Glance::default());
+    }
+    let sessions = recent_sessions::all(project, now)?.into_iter().map(|session| session.times.last_activity);
+    let runs = run_rooms::shown(project, now)?.into_iter().map(|run| run.updated_at);
+    let latest = sessions.chain(runs).max();
+    Ok(Glance { has_rooms: latest.is_some(), last_activity: latest.unwrap_or_default() })
+}

@@ -1,0 +1,232 @@
+//! The work of one session in one checkout: its phase, its proof, and what it needs from a person.
+
+use std::path::Path;
+use std::time::{Duration, SystemTime};
+
+use super::checkouts::{CheckoutCache, Observation, Vantage};
+use super::model::{ChangedFiles, Need, NeedKind, Occupant, OccupantRole, Phase, Room, RoomState, command_in};
+use super::progress;
+use super::recent_sessions::{RecentSession, short_name};
+use crate::error::Result;
+use crate::facts::Work;
+use crate::model::{TaskRecord, TaskStatus, Worktree};
+use crate::project::Project;
+use crate::proof::{self, Facts, Gap, Purpose};
+use crate::{advice, task, text, verify, worktree};
+
+/// A hook speaks before its tool writes.
+const LAST_WRITE_WITHIN: Duration = Duration::from_mins(1);
+
+pub(super) struct Workplace<'a> {
+    pub project: &'a Project,
+    pub session: &'a RecentSession,
+    /// Without one, it is the session's own checkout.
+    pub worktree: Option<&'a Worktree>,
+    /// All of the session's, wherever their work is.
+    pub tasks: &'a [TaskRecord],
+    pub now: i64,
+}
+
+impl Workplace<'_> {
+    /// Adds whoever works here to the room, with their tasks' progress and their needs.
+    pub(super) fn add_to(&self, room: &mut Room, checkouts: &mut CheckoutCache) -> Result<()> {
+        let vantage = self.vantage();
+        let busy = self.busy_phase(vantage.as_ref().map(|vantage| vantage.checkout));
+        let seen = vantage.as_ref().and_then(|vantage| checkouts.look(self.project, vantage));
+        let facts = match vantage.zip(seen.as_ref()) {
+            Some((vantage, seen)) => self.facts(vantage.checkout, seen, checkouts)?,
+            None => None,
+        };
+        let assessment = facts.as_ref().map(|facts| proof::assess(facts, Purpose::Show));
+        let phase = busy.unwrap_or_else(|| match &assessment {
+            Some(assessment) => progress::phase(assessment.gap()),
+            None => self.phase_without_change(seen.is_some()),
+        });
+
+        let answering = self.answering_tasks(facts.is_some());
+        for shown in room.tasks.iter_mut().filter(|shown| answering.iter().any(|record| record.task.id == shown.id)) {
+            shown.progress.phase = phase;
+            if let Some(task) = facts.iter().flat_map(|facts| &facts.tasks).find(|task| task.id == shown.id) {
+                let own_gap =
+                    assessment.iter().flat_map(proof::Assessment::gaps).find(|gap| gap.task() == Some(&task.id));
+                shown.progress = progress::of(task, busy.unwrap_or(progress::phase(own_gap)));
+            }
+        }
+        if busy.is_none() && !self.session.is_working && self.session.question.is_none() {
+            let of_work = assessment.zip(seen.as_ref()).and_then(|(assessment, seen)| match assessment.gap() {
+                Some(gap) if !gap.is_formality() => self.unverified(gap, !answering.is_empty()),
+                _ => self.unlanded(seen, answering.last().copied()),
+            });
+            room.needs.extend(self.lost_folder().or(of_work));
+        }
+        self.add_occupants(room, &answering, phase, seen.map(|seen| seen.changes).unwrap_or_default());
+        Ok(())
+    }
+
+    fn tasks_here(&self) -> impl DoubleEndedIterator<Item = &TaskRecord> {
+        let name = self.worktree.map(|worktree| &worktree.name);
+        self.tasks.iter().filter(move |record| record.worktree.as_ref() == name && record.status.is_live())
+    }
+
+    fn active_tasks(&self) -> Vec<&TaskRecord> {
+        self.tasks_here().filter(|record| record.status == TaskStatus::Active).collect()
+    }
+
+    /// With no active task, the latest complete one answers for a change.
+    fn answering_tasks(&self, has_change: bool) -> Vec<&TaskRecord> {
+        let active = self.active_tasks();
+        if active.is_empty() && has_change { Vec::from_iter(self.tasks_here().next_back()) } else { active }
+    }
+
+    /// `None` if there is no change to answer for.
+    fn facts(&self, checkout: &Path, seen: &Observation, checkouts: &mut CheckoutCache) -> Result<Option<Facts>> {
+        if seen.changes.changed_count == 0 {
+            return Ok(None);
+        }
+        let content = seen.content.clone();
+        let work = match self.worktree {
+            Some(worktree) => Work::in_worktree(self.project, worktree, content)?,
+            None if self.active_tasks().is_empty() && self.project.store()?.was_completed(&content)? => {
+                return Ok(None);
+            }
+            None => {
+                let tasks = self.tasks_here().filter(|record| record.checkout == checkout).cloned().collect();
+                Work { checkout: checkout.to_owned(), content, tasks }
+            }
+        };
+        checkouts.facts.of(self.project, &work, self.worktree).map(Some)
+    }
+
+    fn phase_without_change(&self, was_seen: bool) -> Phase {
+        if was_seen && !self.active_tasks().is_empty() {
+            Phase::Planning
+        } else if self.tasks.last().is_some_and(|last| last.status == TaskStatus::Complete) {
+            Phase::Integrating
+        } else {
+            Phase::Unknown
+        }
+    }
+
+    /// The phase of what is running for this work now.
+    fn busy_phase(&self, checkout: Option<&Path>) -> Option<Phase> {
+        let project = self.project;
+        if self.worktree.is_some_and(|worktree| worktree::is_landing(project, &worktree.name)) {
+            Some(Phase::Integrating)
+        } else if self.active_tasks().iter().any(|record| task::is_under_review(project, &record.task.id)) {
+            Some(Phase::Reviewing)
+        } else {
+            checkout.is_some_and(|checkout| verify::in_flight(project, checkout)).then_some(Phase::Verifying)
+        }
+    }
+
+    fn add_occupants(&self, room: &mut Room, tasks: &[&TaskRecord], phase: Phase, changes: ChangedFiles) {
+        let worktree = self.worktree.map(|worktree| worktree.name.clone());
+        let subagent = self.worktree.and_then(|worktree| worktree.agent_id.as_deref());
+        let enter = self.worktree.map(|worktree| format!("cd {}", text::quote_path(&worktree.path)));
+        room.agents.push(Occupant {
+            id: match &worktree {
+                Some(name) if !room.agents.is_empty() => format!("{}-{name}", room.id),
+                _ => room.id.clone(),
+            },
+            name: subagent.map_or_else(|| room.name.clone(), short_name),
+            harness: room.harness.clone(),
+            phase,
+            worktree: worktree.clone(),
+            task_id: tasks.last().map(|record| record.task.id.clone()),
+            changes,
+            commands: enter.into_iter().chain(room.commands.clone()).collect(),
+            ..Occupant::default()
+        });
+        for id in tasks.iter().map(|record| &record.task.id).filter(|id| task::is_under_review(self.project, id)) {
+            room.agents.push(Occupant {
+                id: format!("{}-review-{id}", room.id),
+                name: id.to_string(),
+                role: OccupantRole::Reviewer,
+                phase,
+                status: RoomState::Working,
+                worktree: worktree.clone(),
+                task_id: Some(id.clone()),
+                ..Occupant::default()
+            });
+        }
+    }
+
+    /// Whether the gate has let the session's last turn end with nothing to answer for. `None` without the gate.
+    fn is_cleared(&self) -> Option<bool> {
+        let record = self.session.record.as_ref().filter(|_| self.project.config.gates())?;
+        Some(!record.gate.unsettled && self.session.has_stopped)
+    }
+
+    /// Where to look for this work, if anywhere.
+    fn vantage(&self) -> Option<Vantage<'_>> {
+        let activity = self.session.seen;
+        if let Some(worktree) = self.worktree {
+            return Some(Vantage { checkout: &worktree.path, base: Some(&worktree.base), activity, during: None });
+        }
+        if let Some(task) = self.active_tasks().last() {
+            return Some(Vantage { checkout: &task.checkout, base: task.base.as_ref(), activity, during: None });
+        }
+        // In worktree mode, what changes in the main checkout is no session's doing.
+        if self.project.config.isolates() || self.is_cleared() == Some(true) {
+            return None;
+        }
+        let record = self.session.record.as_ref()?;
+        let last = if self.session.is_working { self.now } else { self.session.times.last_activity };
+        let during = Some(time(record.started_at)..time(last) + LAST_WRITE_WITHIN);
+        Some(Vantage { checkout: &record.checkout, base: record.start_head.as_ref(), activity, during })
+    }
+
+    fn need(&self, kind: NeedKind, text: String, line: &str) -> Need {
+        Need { kind, text, command: Some(command_in(self.project.repo.root(), line)) }
+    }
+
+    fn lost_folder(&self) -> Option<Need> {
+        let worktree = self.worktree.filter(|worktree| worktree.ready && !worktree.path.exists())?;
+        let text = "Its worktree's folder is gone, and its branch has not landed.".into();
+        Some(self.need(NeedKind::Blocked, text, &format!("agent-ops worktree resume {}", text::quote(&worktree.name))))
+    }
+
+    /// For unproven work that its session has left alone.
+    fn unverified(&self, gap: &Gap, has_task: bool) -> Option<Need> {
+        // In a shared checkout the gate knows best whose change it is. Without it, only a task says so.
+        let is_unsettled = self.session.record.as_ref().is_some_and(|record| record.gate.unsettled);
+        let is_this_sessions = match self.is_cleared() {
+            _ if self.worktree.is_some() => true,
+            Some(is_cleared) => !is_cleared && (has_task || is_unsettled),
+            None => has_task,
+        };
+        // A person who finds work without a task wants to see it first.
+        let line = advice::command(&gap.next()).filter(|_| has_task).unwrap_or_else(|| self.diff_command());
+        let text = format!("Work stopped unverified. {}", advice::missing(gap));
+        is_this_sessions.then(|| self.need(NeedKind::Unverified, text, &line))
+    }
+
+    fn diff_command(&self) -> String {
+        let start = self.session.record.as_ref().and_then(|record| record.start_head.as_ref());
+        match (self.worktree, start) {
+            (Some(worktree), _) => format!("git -C {} diff {}", text::quote_path(&worktree.path), worktree.base),
+            (None, Some(start)) => format!("git status --short && git diff {start}"),
+            (None, None) => "git status".into(),
+        }
+    }
+
+    /// For proven work that waits in a worktree whose session is gone.
+    fn unlanded(&self, seen: &Observation, task: Option<&TaskRecord>) -> Option<Need> {
+        let is_gone = self.session.seen.is_none() || !self.session.times.is_present(self.now);
+        let worktree = self.worktree.filter(|_| is_gone)?;
+        let mut line = format!("agent-ops worktree finish {}", text::quote(&worktree.name));
+        if let Some(record) = task.filter(|_| seen.is_dirty) {
+            line = format!(
+                "(cd {} && agent-ops worktree commit --session={} --message={}) && {line}",
+                text::quote_path(&worktree.path),
+                text::quote(&self.session.id),
+                text::quote(&record.task.title)
+            );
+        }
+        Some(self.need(NeedKind::Blocked, "Proven work has not landed, and its session is gone.".into(), &line))
+    }
+}
+
+fn time(seconds: i64) -> SystemTime {
+    SystemTime::UNIX_EPOCH + Duration::from_secs(seconds.unsigned_abs())
+}
