@@ -160,6 +160,11 @@ impl Complaint {
 }
 
 impl OutageReason {
+    /// Whether its fix sends the user to `reviewRoles`.
+    pub(crate) fn is_mended_in_role(self) -> bool {
+        !matches!(self, Self::LoginRequired | Self::NetworkUnreachable | Self::HostSandboxed | Self::ProbeFailed)
+    }
+
     /// Why a text that should have been an answer is none. A model's prose may mention anything, so only a short
     /// notice of a usage limit is taken at its word.
     pub(crate) fn for_unusable(answer: &str) -> Self {

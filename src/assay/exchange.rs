@@ -5,10 +5,12 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::baselines::Versions;
-use super::{Base, Document, finalize, jobs, stays_inside};
-use crate::error::{Code, Result, bail};
-use crate::store::assay::{Baseline, Outcome, read_commonplace};
+use super::document::Document;
+use super::freshness::CurrentHashes;
+use super::{KnowledgeBase, jobs, paths};
+use crate::error::{Code, Error, Result, bail};
+use crate::model::{PairBaseline, PairKey, PairOutcome, TextVersion};
+use crate::store::assay::CommonplaceStore;
 use crate::store::{self, Store};
 use crate::text::{self, json};
 
@@ -18,10 +20,11 @@ const HEADER: &str = r#"{"schema":"agent-ops-assay-baselines/1"}"#;
 
 /// A line of JSON for each baseline, sorted. It has no times, so it changes only when a review does.
 pub(crate) fn export(store: &Store) -> Result<String> {
-    Ok(store
-        .assay_baselines()?
-        .iter()
-        .fold(format!("{HEADER}\n"), |all, baseline| all + &json::value(baseline).to_string() + "\n"))
+    let mut text = format!("{HEADER}\n");
+    for baseline in store.assay_baselines()? {
+        text += &format!("{}\n", json::value(&baseline));
+    }
+    Ok(text)
 }
 
 /// Whether writing an export there would lose nothing else.
@@ -29,101 +32,120 @@ pub(crate) fn may_replace(old: &[u8]) -> bool {
     old.trim_ascii().is_empty() || String::from_utf8_lossy(old).contains(HEADER)
 }
 
-/// Baselines from elsewhere, and the texts that they stand on where those came too.
-pub(crate) struct Incoming {
-    baselines: Vec<Baseline>,
-    texts: HashMap<(String, String), String>,
+/// Baselines from elsewhere.
+pub(crate) struct IncomingBaselines {
+    baselines: Vec<PairBaseline>,
+    /// The texts that came with them, by hash.
+    texts: HashMap<String, String>,
 }
 
-impl Incoming {
-    pub(crate) fn exported(name: &str, bytes: &[u8]) -> Result<Self> {
-        let invalid = |line: usize, fault: &dyn std::fmt::Display| {
-            Code::AssayInvalid
-                .error(format!("{name}, line {line}: {fault}. Nothing was imported. Mend the line, or export again."))
-        };
+impl IncomingBaselines {
+    /// An error calls the export `name`.
+    pub(crate) fn from_export(name: &Path, bytes: &[u8]) -> Result<Self> {
         let whole = String::from_utf8_lossy(bytes);
         let mut lines = text::without_bom(&whole).lines().map(str::trim).zip(1..).filter(|(line, _)| !line.is_empty());
         if lines.next().is_none_or(|(first, _)| first != HEADER) {
-            return Err(invalid(1, &"it is not the first line of an export that this release reads"));
+            return Err(invalid_line(name, 1, "it is not the first line of an export that this release reads"));
         }
-        let read = |(line, number)| {
-            let baseline: Baseline = serde_json::from_str(line).map_err(|fault| invalid(number, &fault))?;
-            let is_hash = |hash: &String| hash.len() == 64 && hash.bytes().all(|digit| digit.is_ascii_hexdigit());
-            if !is_hash(&baseline.note_hash) || !is_hash(&baseline.criterion_hash) {
-                return Err(invalid(number, &"a hash is not a SHA-256"));
-            }
-            Ok(Baseline { accepted_at: store::now(), ..baseline })
-        };
+        let mut baselines = Vec::new();
         // A union merge repeats the first line.
-        Ok(Self {
-            baselines: lines.filter(|(line, _)| *line != HEADER).map(read).collect::<Result<_>>()?,
-            texts: HashMap::new(),
-        })
+        for (line, number) in lines.filter(|(line, _)| *line != HEADER) {
+            baselines.push(read_line(line).map_err(|fault| invalid_line(name, number, &fault))?);
+        }
+        Ok(Self { baselines, texts: HashMap::new() })
     }
 
-    pub(crate) fn commonplace(file: &Path) -> Result<Self> {
-        let (found, texts) = read_commonplace(file)?;
-        let baselines = found.into_iter().map(|(baseline, (job, grouping, ordinal))| {
-            let result =
-                jobs::result_path(job, grouping, ordinal, &baseline.key.note_path, &baseline.key.criterion_path);
-            Baseline { result_path: Some(result), ..baseline }
-        });
-        let texts = texts.into_iter().map(|(path, text)| Document::new(&path, text));
-        Ok(Self {
-            baselines: baselines.collect(),
-            texts: texts.map(|document| ((document.path, document.hash), document.text)).collect(),
-        })
+    pub(crate) fn from_commonplace(file: &Path) -> Result<Self> {
+        let theirs = CommonplaceStore::read(file)?;
+        let mut baselines = Vec::new();
+        for found in theirs.baselines {
+            let PairKey { note_path, criterion_path, .. } = &found.baseline.key;
+            let result_path = paths::result(found.job_id, found.grouping, found.ordinal, note_path, criterion_path);
+            baselines.push(PairBaseline { result_path: Some(result_path), ..found.baseline });
+        }
+        let documents = theirs.texts.into_iter().map(|saved| Document::new(&saved.path, saved.text));
+        Ok(Self { baselines, texts: documents.map(|document| (document.hash, document.text)).collect() })
+    }
+
+    fn require_paths_inside(&self) -> Result<()> {
+        let mut named = self.baselines.iter().flat_map(|baseline| [baseline.note().path, baseline.criterion().path]);
+        if let Some(path) = named.find(|path| !paths::stays_inside(path)) {
+            bail!(
+                AssayInvalid,
+                "The import names `{path}`, which is outside the repository. Nothing was imported. Remove that baseline."
+            );
+        }
+        Ok(())
+    }
+
+    /// The text that came along, or else the file's if that is the same version.
+    fn text(&self, kb: &KnowledgeBase, version: TextVersion<'_>) -> Option<String> {
+        if let Some(text) = self.texts.get(version.hash) {
+            return Some(text.clone());
+        }
+        let on_disk = kb.read(version.path).ok()?;
+        (on_disk.hash == version.hash).then_some(on_disk.text)
     }
 }
 
+fn read_line(line: &str) -> std::result::Result<PairBaseline, String> {
+    let baseline: PairBaseline = serde_json::from_str(line).map_err(|fault| fault.to_string())?;
+    if !is_sha256(&baseline.note_hash) || !is_sha256(&baseline.criterion_hash) {
+        return Err("a hash is not a SHA-256".into());
+    }
+    Ok(PairBaseline { accepted_at: store::now(), ..baseline })
+}
+
+fn is_sha256(hash: &str) -> bool {
+    hash.len() == 64 && hash.bytes().all(|digit| digit.is_ascii_hexdigit())
+}
+
+fn invalid_line(file: &Path, number: usize, fault: &str) -> Error {
+    Code::AssayInvalid.error(format!(
+        "{}, line {number}: {fault}. Nothing was imported. Mend the line, or export again.",
+        file.display()
+    ))
+}
+
 #[derive(Default, Serialize)]
-pub(crate) struct Imported {
+pub(crate) struct ImportCounts {
     pub imported: usize,
     /// Pairs for which our own baseline is as good.
     pub kept: usize,
 }
 
-/// One of ours gives way only to a fresh one, and only if it is stale or the other is a failure that it would hide.
-pub(crate) fn import(base: &Base, store: &Store, incoming: &Incoming) -> Result<Imported> {
-    if let Some(path) = incoming
-        .baselines
-        .iter()
-        .flat_map(|each| [&each.key.note_path, &each.key.criterion_path])
-        .find(|path| !stays_inside(path))
-    {
-        bail!(
-            AssayInvalid,
-            "The import names `{path}`, which is outside the repository. Nothing was imported. Remove that baseline."
-        );
-    }
-    let (mut versions, mut counts, mut emptied, mut saved) =
-        (Versions::of(base), Imported::default(), Vec::new(), HashSet::new());
+/// Imports all or nothing.
+pub(crate) fn import(kb: &KnowledgeBase, store: &Store, incoming: &IncomingBaselines) -> Result<ImportCounts> {
+    incoming.require_paths_inside()?;
+    let mut hashes = CurrentHashes::new(kb);
+    let mut counts = ImportCounts::default();
+    let mut seen_texts = HashSet::new();
+    let mut emptied_jobs = Vec::new();
     store.transaction(|| {
-        for baseline in &incoming.baselines {
-            let hides_failure =
-                |own: &Baseline| baseline.outcome == Some(Outcome::Fail) && own.outcome != baseline.outcome;
-            let stays =
-                |own: Baseline| !versions.is_fresh(baseline) || (versions.is_fresh(&own) && !hides_failure(&own));
-            if store.assay_baseline(&baseline.key)?.is_some_and(stays) {
+        for theirs in &incoming.baselines {
+            if store.assay_baseline(&theirs.key)?.is_some_and(|ours| !gives_way(&ours, theirs, &mut hashes)) {
                 counts.kept += 1;
                 continue;
             }
             // With the texts, a later change can be shown as a diff, or acknowledged as trivial.
-            for (path, hash) in [
-                (&baseline.key.note_path, &baseline.note_hash),
-                (&baseline.key.criterion_path, &baseline.criterion_hash),
-            ] {
-                let on_disk = || base.read(path).ok().filter(|now| now.hash == *hash).map(|now| now.text);
-                let text = saved
-                    .insert((path, hash))
-                    .then(|| incoming.texts.get(&(path.clone(), hash.clone())).cloned().or_else(on_disk));
-                text.flatten().map(|text| store.save_assay_text(path, hash, &text)).transpose()?;
+            for version in [theirs.note(), theirs.criterion()] {
+                if seen_texts.insert(version)
+                    && let Some(text) = incoming.text(kb, version)
+                {
+                    store.save_assay_text(version, &text)?;
+                }
             }
-            emptied.extend(store.put_baseline(baseline)?);
+            emptied_jobs.extend(store.put_assay_baseline(theirs)?);
             counts.imported += 1;
         }
         Ok(())
     })?;
-    finalize::remove_folders(base, &emptied);
+    jobs::remove_folders(kb, &emptied_jobs);
     Ok(counts)
+}
+
+/// One of ours gives way only to a fresh one, and only if it is stale or the other is a failure that it would hide.
+fn gives_way(ours: &PairBaseline, theirs: &PairBaseline, hashes: &mut CurrentHashes<'_>) -> bool {
+    let hides_failure = theirs.outcome == Some(PairOutcome::Fail) && ours.outcome != theirs.outcome;
+    hashes.is_fresh(theirs) && (hides_failure || !hashes.is_fresh(ours))
 }

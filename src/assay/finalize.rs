@@ -1,21 +1,33 @@
-//! Records a job's results, all or nothing. The status check and every write share one lock on the store.
+//! Records a job's results, all or nothing.
+//!
+//! The check that the job is still queued and every write share one lock on the store. A process that is killed before
+//! the commit leaves only result files, which a retry replaces. A job whose baselines have moved since it was made
+//! fails, so a slow worker never overwrites a newer review.
 
 use serde_json::{Value, json};
 
-use super::jobs::{self, folder, path_in_job, result_of};
-use super::output::{self, Block};
-use super::{Base, OUTPUT_FILE, timestamp};
+use super::output::{self, ExpectedPair, ResultBlock};
+use super::paths::{self, MANIFEST_FILE};
+use super::{KnowledgeBase, job_json, jobs, result_file};
 use crate::error::Result;
 use crate::fs::{self, Mode};
-use crate::store::assay::{Baseline, Job, Outcome, Pair, Provenance, Status};
+use crate::model::{AssayJob, JobProvenance, JobStatus, PairBaseline};
+use crate::project::JOB_OUTPUT_FILE;
 use crate::store::{self, Store};
 use crate::text::secrets;
+
+const MAX_OUTPUT_BYTES: u64 = 256 * fs::MIB;
+const MAX_REASON_BYTES: usize = 64 * 1024;
 
 pub(crate) enum Finalized {
     /// Nothing changed, for this reason.
     Refused(String),
-    /// Completed or failed, with what could not be tidied up.
-    Ended(Box<Job>, Vec<String>),
+    /// The job has completed or failed.
+    Ended {
+        job: Box<AssayJob>,
+        /// What could not be tidied up.
+        warnings: Vec<String>,
+    },
 }
 
 impl Finalized {
@@ -23,16 +35,16 @@ impl Finalized {
     pub(crate) fn fault(&self) -> Option<&str> {
         match self {
             Self::Refused(reason) => Some(reason),
-            Self::Ended(job, _) => job.failure_reason.as_deref(),
+            Self::Ended { job, .. } => job.failure_reason.as_deref(),
         }
     }
 
-    pub(crate) fn reply(&self, id: i64) -> Value {
-        let Self::Ended(job, warnings) = self else {
+    pub(crate) fn to_json(&self, id: i64) -> Value {
+        let Self::Ended { job, warnings } = self else {
             return json!({"completed": false, "state_changed": false, "review_job_id": id, "reason": self.fault()});
         };
-        let completed = job.status == Status::Completed;
-        let mut reply = json!({
+        let completed = job.status == JobStatus::Completed;
+        let mut fields = json!({
             "completed": completed,
             "state_changed": true,
             "review_job_id": id,
@@ -41,88 +53,76 @@ impl Finalized {
             "job": {"review_job_id": id, "status": job.status},
         });
         if !warnings.is_empty() {
-            reply["warnings"] = json!(warnings);
+            fields["warnings"] = json!(warnings);
         }
-        reply
+        fields
     }
 }
 
-pub(crate) fn finalize(base: &Base, store: &Store, id: i64, provenance: Provenance) -> Result<Finalized> {
-    let refused = |reason: String| Ok(Err(reason));
-    let ended = store.transaction(|| {
-        let Some(job) = store.job(id)? else { return refused(format!("review job not found: {id}")) };
-        if job.status != Status::Queued {
-            return refused(format!("review job is not finalizable: {}", job.status.as_str()));
-        }
-        let supplied = provenance.model.as_ref().map(|model| base.partitions.of(model, provenance.effort.as_deref()));
-        if let Some(supplied) = supplied.filter(|supplied| *supplied != job.partition) {
-            return refused(format!(
-                "review job model_partition '{}' does not match supplied partition '{supplied}'",
-                job.partition
-            ));
-        }
-        let file = path_in_job(id, OUTPUT_FILE);
-        let Some(bytes) = fs::read(&base.main.join(&file), 256 * fs::MIB)? else {
-            return refused(format!("job output file not found: {}", base.shown(&file)));
+pub(crate) fn finalize(kb: &KnowledgeBase, store: &Store, id: i64, provenance: JobProvenance) -> Result<Finalized> {
+    let mut emptied_jobs = Vec::new();
+    let mut finalized = store.transaction(|| {
+        let Some(mut job) = store.assay_job(id)? else {
+            return Ok(Finalized::Refused(format!("review job not found: {id}")));
         };
-        let mut job = Job { provenance, completed_at: Some(store::now()), ..job };
-        let keys: Vec<_> = job
-            .pairs
-            .iter()
-            .map(|pair| (format!("{} :: {}", pair.note_path, pair.criterion_path), pair.kind))
-            .collect();
-        let emptied = match (output::parse(&bytes, &keys), moved_baseline(store, &job)?) {
-            (Ok(blocks), None) => complete(base, store, &mut job, blocks)?,
-            (Err(reason), _) | (_, Some(reason)) => {
-                (job.status, job.failure_reason) = (Status::Failed, Some(secrets::excerpt(&reason, 64 * 1024)));
-                Vec::new()
-            }
+        if let Some(reason) = reason_to_refuse(kb, &job, &provenance) {
+            return Ok(Finalized::Refused(reason));
+        }
+        let file = paths::in_job(id, JOB_OUTPUT_FILE);
+        let Some(output) = fs::read(&kb.main.join(&file), MAX_OUTPUT_BYTES)? else {
+            return Ok(Finalized::Refused(format!("job output file not found: {}", kb.shown(&file))));
         };
-        store.update_job(&job).map(|()| Ok((job, emptied)))
+        job.provenance = provenance;
+        match (parse_output(&job, &output), moved_baseline(store, &job)?) {
+            (Ok(blocks), None) => emptied_jobs = complete(kb, store, &mut job, &blocks)?,
+            (Err(reason), _) | (_, Some(reason)) => job.fail(secrets::excerpt(&reason, MAX_REASON_BYTES), store::now()),
+        }
+        store.update_assay_job(&job)?;
+        Ok(Finalized::Ended { job: job.into(), warnings: Vec::new() })
     })?;
-    Ok(ended.map_or_else(Finalized::Refused, |(job, emptied)| {
-        let warnings = refresh_manifest(base, &job)
-            .err()
-            .map(|error| error.message)
-            .into_iter()
-            .chain(remove_folders(base, &emptied));
-        let warnings = warnings.collect();
-        Finalized::Ended(job.into(), warnings)
-    }))
+    if let Finalized::Ended { job, warnings } = &mut finalized {
+        if let Err(error) = refresh_manifest(kb, job) {
+            warnings.push(error.message);
+        }
+        warnings.extend(jobs::remove_folders(kb, &emptied_jobs));
+    }
+    Ok(finalized)
 }
 
 /// Fails a queued job that has no use any more.
-pub(super) fn abandon(base: &Base, store: &Store, id: i64, reason: &str) -> Result<()> {
+pub(super) fn abandon(kb: &KnowledgeBase, store: &Store, id: i64, reason: &str) -> Result<()> {
     store.transaction(|| {
-        let Some(job) = store.job(id)?.filter(|job| job.status == Status::Queued) else { return Ok(()) };
-        let job = Job {
-            status: Status::Failed,
-            failure_reason: Some(reason.to_owned()),
-            completed_at: Some(store::now()),
-            ..job
-        };
-        let _ = refresh_manifest(base, &job);
-        store.update_job(&job)
+        let Some(mut job) = store.assay_job(id)?.filter(|job| job.status == JobStatus::Queued) else { return Ok(()) };
+        job.fail(reason.to_owned(), store::now());
+        // The manifest is only for inspection.
+        let _ = refresh_manifest(kb, &job);
+        store.update_assay_job(&job)
     })
 }
 
-fn refresh_manifest(base: &Base, job: &Job) -> Result<()> {
-    fs::write(&base.main.join(path_in_job(job.id, "MANIFEST.json")), jobs::manifest(base, job).as_bytes(), Mode::Shared)
+fn reason_to_refuse(kb: &KnowledgeBase, job: &AssayJob, provenance: &JobProvenance) -> Option<String> {
+    if job.status != JobStatus::Queued {
+        return Some(format!("review job is not finalizable: {}", job.status.as_str()));
+    }
+    let supplied = kb.partitions.of(provenance.model.as_ref()?, provenance.effort.as_deref());
+    (supplied != job.partition).then(|| {
+        format!("review job model_partition '{}' does not match supplied partition '{supplied}'", job.partition)
+    })
 }
 
-/// Returns a warning for each that stays.
-pub(super) fn remove_folders(base: &Base, jobs: &[i64]) -> Vec<String> {
-    let remove = |&job: &i64| {
-        let fault = std::fs::remove_dir_all(base.main.join(folder(job))).err().filter(|fault| !fs::is_absent(fault))?;
-        Some(format!("could not remove {}: {fault}", folder(job)))
-    };
-    jobs.iter().filter_map(remove).collect()
+fn parse_output(job: &AssayJob, bytes: &[u8]) -> std::result::Result<Vec<ResultBlock>, String> {
+    let expected = job
+        .pairs
+        .iter()
+        .map(|pair| ExpectedPair { label: output::label(&pair.note_path, &pair.criterion_path), kind: pair.kind });
+    output::parse(bytes, &expected.collect::<Vec<_>>())
 }
 
 /// Why the job is too late, if something has moved one of its baselines since it was made.
-fn moved_baseline(store: &Store, job: &Job) -> Result<Option<String>> {
+fn moved_baseline(store: &Store, job: &AssayJob) -> Result<Option<String>> {
     for pair in &job.pairs {
-        let change = match (pair.expected, store.assay_revision(&pair.key(&job.partition))?) {
+        // A revision below 1 says that there is no baseline.
+        let change = match (pair.expected_revision, store.assay_revision(&pair.key(&job.partition))?) {
             (expected, current) if expected == current => continue,
             (..=0, 1..) => "baseline already exists".into(),
             (..=0, _) => "baseline generation advanced since queue".into(),
@@ -134,19 +134,18 @@ fn moved_baseline(store: &Store, job: &Job) -> Result<Option<String>> {
     Ok(None)
 }
 
-/// Returns the jobs that this leaves empty. Killed before the commit, it leaves only result files, which a retry replaces.
-fn complete(base: &Base, store: &Store, job: &mut Job, blocks: Vec<Block>) -> Result<Vec<i64>> {
-    let mut emptied = Vec::new();
-    job.status = Status::Completed;
-    job.pairs.iter_mut().zip(&blocks).for_each(|(pair, block)| pair.outcome = block.outcome);
+/// Makes each block its pair's baseline. Returns the earlier jobs that this leaves empty.
+fn complete(kb: &KnowledgeBase, store: &Store, job: &mut AssayJob, blocks: &[ResultBlock]) -> Result<Vec<i64>> {
+    let now = store::now();
+    job.status = JobStatus::Completed;
+    job.completed_at = Some(now);
+    for (pair, block) in job.pairs.iter_mut().zip(blocks) {
+        pair.outcome = block.outcome;
+    }
+    let mut emptied_jobs = Vec::new();
     for (pair, block) in job.pairs.iter().zip(blocks) {
-        let result_path = result_of(job, pair);
-        fs::write(
-            &base.main.join(&result_path),
-            (frontmatter(job, pair) + &secrets::redact(&block.text)).as_bytes(),
-            Mode::Shared,
-        )?;
-        emptied.extend(store.put_baseline(&Baseline {
+        let result_path = result_file::write(kb, job, pair, &block.text)?;
+        let baseline = PairBaseline {
             key: pair.key(&job.partition),
             outcome: pair.outcome,
             note_hash: pair.note_hash.clone(),
@@ -154,39 +153,13 @@ fn complete(base: &Base, store: &Store, job: &mut Job, blocks: Vec<Block>) -> Re
             revision: 0,
             pair_id: Some(pair.id),
             result_path: Some(result_path),
-            accepted_at: job.completed_at.unwrap_or_default(),
-        })?);
+            accepted_at: now,
+        };
+        emptied_jobs.extend(store.put_assay_baseline(&baseline)?);
     }
-    Ok(emptied)
+    Ok(emptied_jobs)
 }
 
-fn frontmatter(job: &Job, pair: &Pair) -> String {
-    let Provenance { runner, model, effort, .. } = &job.provenance;
-    let fields = [
-        ("note_path", Some(pair.note_path.as_str())),
-        ("criterion_path", Some(&pair.criterion_path)),
-        ("model_partition", Some(&job.partition)),
-        ("runner", runner.as_deref()),
-        ("runner_model", model.as_deref()),
-        ("runner_effort", effort.as_deref()),
-        ("result_kind", Some(pair.kind.as_str())),
-        ("outcome", pair.outcome.map(Outcome::as_str)),
-    ];
-    let lines = fields
-        .iter()
-        .fold(String::new(), |all, (name, value)| format!("{all}{name}: {}\n", value.map_or("null".into(), scalar)));
-    format!(
-        "---\nreview_job_id: {}\nreview_pair_id: {}\n{lines}completed_at: '{}'\n---\n",
-        job.id,
-        pair.id,
-        timestamp(job.completed_at.unwrap_or_default())
-    )
-}
-
-/// Bare where no YAML reader could take it for anything but this string. A JSON string is YAML too.
-fn scalar(text: &str) -> String {
-    let is_keyword = ["null", "true", "false", "yes", "no", "on", "off", "y", "n"].contains(&&*text.to_lowercase());
-    let is_plain = text.starts_with(|c: char| c.is_ascii_alphabetic())
-        && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c));
-    if is_plain && !is_keyword { text.to_owned() } else { Value::from(text).to_string() }
+fn refresh_manifest(kb: &KnowledgeBase, job: &AssayJob) -> Result<()> {
+    fs::write(&kb.job_file(job.id, MANIFEST_FILE), job_json::manifest(kb, job).as_bytes(), Mode::Shared)
 }

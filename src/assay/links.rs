@@ -1,11 +1,12 @@
 //! A note's inline links to Markdown files, which are all that a worker may follow.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use once_cell::sync::Lazy;
 use regex::Regex;
 
-use super::Document;
+use super::document::Document;
+use super::paths::is_markdown;
 use crate::fs::path;
 
 /// Code comes first, so that a link inside it is consumed with it.
@@ -14,30 +15,50 @@ static CODE_OR_LINK: Lazy<Regex> = Lazy::new(|| {
         .expect("built-in patterns compile")
 });
 
-/// The lines for those that lead to a file, and for those that are broken or leave the repository.
-pub(super) fn of(root: &Path, note: &Document) -> (Vec<String>, Vec<String>) {
-    let (mut found, mut broken) = (Vec::new(), Vec::new());
-    let is_markdown = |file: &str| Path::new(file).extension().is_some_and(|kind| kind == "md");
-    for groups in CODE_OR_LINK.captures_iter(note.body()).filter(|_| is_markdown(&note.path)) {
-        let (Some(text), Some(target)) = (groups.get(1), groups.get(2)) else { continue };
-        let file = target.as_str().split('#').next().unwrap_or_default();
-        if !is_markdown(file) || file.split('/').next().is_some_and(|first| first.contains(':')) {
-            continue;
+/// Each link once, as a line for the prompt.
+#[derive(Default)]
+pub(super) struct NoteLinks {
+    pub working: Vec<String>,
+    /// Also those that leave the repository.
+    pub broken: Vec<String>,
+}
+
+impl NoteLinks {
+    pub(super) fn of(root: &Path, note: &Document) -> Self {
+        let mut links = Self::default();
+        if !is_markdown(&note.path) {
+            return links;
         }
         let folder = root.join(&note.path).with_file_name("");
-        let spellings = [file.into(), percent_encoding::percent_decode_str(file).decode_utf8_lossy()];
-        let real = spellings
-            .iter()
-            .map(|file| path::real(&folder.join(&**file)))
-            .find(|real| real.starts_with(root) && real.is_file());
-        let link = format!("- [{}]({})", text.as_str(), target.as_str());
-        let (list, entry) = match real {
-            Some(real) => (&mut found, format!("{link} -> {}", path::shown(&real, root))),
-            None => (&mut broken, link),
-        };
-        if !list.contains(&entry) {
-            list.push(entry);
+        for groups in CODE_OR_LINK.captures_iter(note.body()) {
+            let (Some(text), Some(target)) = (groups.get(1), groups.get(2)) else { continue };
+            let Some(file) = local_markdown_file(target.as_str()) else { continue };
+            let line = format!("- [{}]({})", text.as_str(), target.as_str());
+            match resolve(root, &folder, file) {
+                Some(real) => push_once(&mut links.working, format!("{line} -> {}", path::shown(&real, root))),
+                None => push_once(&mut links.broken, line),
+            }
         }
+        links
     }
-    (found, broken)
+}
+
+/// A link's target without its fragment, unless it is a URL or no Markdown.
+fn local_markdown_file(target: &str) -> Option<&str> {
+    let file = target.split('#').next()?;
+    let has_scheme = file.split('/').next()?.contains(':');
+    (is_markdown(file) && !has_scheme).then_some(file)
+}
+
+/// A name may be written as it is, or percent-encoded.
+fn resolve(root: &Path, folder: &Path, file: &str) -> Option<PathBuf> {
+    let decoded = percent_encoding::percent_decode_str(file).decode_utf8_lossy();
+    let mut candidates = [file, &decoded].into_iter().map(|name| path::real(&folder.join(name)));
+    candidates.find(|real| real.starts_with(root) && real.is_file())
+}
+
+fn push_once(lines: &mut Vec<String>, line: String) {
+    if !lines.contains(&line) {
+        lines.push(line);
+    }
 }

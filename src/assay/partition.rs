@@ -2,6 +2,7 @@
 
 use crate::config::Partition;
 use crate::error::{Result, bail};
+use crate::text;
 
 /// The partition of the designated review model.
 pub(crate) const DESIGNATED: &str = "claude-sonnet-5";
@@ -12,39 +13,45 @@ pub(crate) struct Partitions(Vec<Partition>);
 /// The form in which names are compared.
 fn encode(name: &str) -> String {
     let name = name.trim();
+    // As in `sonnet[1m]`.
     let name = name.strip_suffix(']').and_then(|rest| rest.rsplit_once('[')).map_or(name, |(before, _)| before);
     let runs = name.split(|c: char| !(c.is_ascii_alphanumeric() || c == '_' || c == '-')).filter(|run| !run.is_empty());
     runs.collect::<Vec<_>>().join("-").trim_matches('-').to_ascii_lowercase()
 }
 
+/// Every name that stands for a partition.
+fn names(partition: &Partition) -> impl Iterator<Item = &String> {
+    [&partition.name].into_iter().chain(&partition.aliases).chain(&partition.model)
+}
+
 impl Partitions {
     /// The project's come first. One with a built-in name adds to that partition.
-    pub(crate) fn with(own: &[Partition]) -> Self {
+    pub(super) fn with(own: &[Partition]) -> Self {
         let built_in: Vec<Partition> =
             serde_json::from_str(include_str!("partitions.json")).expect("a test loads them");
-        let spelled = |added: &Partition| {
-            let known = built_in.iter().find(|known| encode(&known.name) == encode(&added.name));
-            Partition { name: known.unwrap_or(added).name.clone(), ..added.clone() }
-        };
-        Self(own.iter().map(spelled).chain(built_in.iter().cloned()).collect())
+        let mut all = own.to_vec();
+        for added in &mut all {
+            if let Some(known) = built_in.iter().find(|known| encode(&known.name) == encode(&added.name)) {
+                added.name.clone_from(&known.name);
+            }
+        }
+        all.extend(built_in);
+        Self(all)
     }
 
     fn registered(&self, name: &str) -> Option<&str> {
         let wanted = encode(name);
-        let holds = |partition: &&Partition| {
-            [&partition.name]
-                .into_iter()
-                .chain(&partition.aliases)
-                .chain(&partition.model)
-                .any(|known| encode(known) == wanted)
-        };
-        self.0.iter().find(holds).map(|partition| partition.name.as_str())
+        let found = self.0.iter().find(|partition| names(partition).any(|known| encode(known) == wanted))?;
+        Some(&found.name)
     }
 
     /// The partition of a model. An unknown one is its own.
     pub(crate) fn of(&self, model: &str, effort: Option<&str>) -> String {
-        let whole = effort.map_or_else(|| encode(model), |effort| format!("{}-{effort}", encode(model)));
-        self.registered(&whole).or_else(|| self.registered(model)).map_or_else(|| whole.clone(), str::to_owned)
+        let with_effort = match effort {
+            Some(effort) => format!("{}-{effort}", encode(model)),
+            None => encode(model),
+        };
+        self.registered(&with_effort).or_else(|| self.registered(model)).unwrap_or(&with_effort).to_owned()
     }
 
     /// As [`Self::of`], for a name that a person typed.
@@ -54,11 +61,8 @@ impl Partitions {
             bail!(AssayInvalid, "`{name}` cannot name a model partition. Give one such as {DESIGNATED}.");
         }
         if self.registered(name).is_none() {
-            let nearest = crate::text::nearest(
-                &partition,
-                self.0.iter().flat_map(|known| known.aliases.iter().chain([&known.name])).map(String::as_str),
-            )
-            .unwrap_or(DESIGNATED);
+            let known = self.0.iter().flat_map(|known| known.aliases.iter().chain([&known.name]));
+            let nearest = text::nearest(&partition, known.map(String::as_str)).unwrap_or(DESIGNATED);
             warn(&format!(
                 "Warning: `{partition}` is an unknown model partition, so it shares no review with any other. The nearest is `{nearest}`."
             ));

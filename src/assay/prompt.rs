@@ -1,47 +1,59 @@
-//! A job's prompt. Its own wording is mechanical: whatever shapes a judgment belongs in the criterion, which is hashed.
+//! What agents are told. A job's own wording is mechanical: whatever shapes a judgment belongs in the criterion, which
+//! is hashed.
 
 use std::collections::BTreeMap;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::criteria::Family;
-use super::jobs::{Draft, path_in_job};
-use super::{Base, OUTPUT_FILE, links};
+use super::criteria::{AssayCriterion, CriterionFamily};
+use super::document::Document;
+use super::draft::JobDraft;
+use super::links::NoteLinks;
+use super::partition::DESIGNATED;
+use super::{KnowledgeBase, output, paths};
 use crate::error::Result;
-use crate::store::assay::Kind;
+use crate::model::ResultKind;
+use crate::project::JOB_OUTPUT_FILE;
 use crate::templates;
 use crate::text::{self, secrets};
 
-pub(super) fn render(base: &Base, draft: &Draft, id: i64) -> Result<String> {
-    let mut notes: Vec<_> = draft.pairs.iter().map(|(note, _)| note).collect();
+/// The procedure for an agent with subagents of its own.
+pub(crate) fn guide() -> Result<String> {
+    templates::fill("of the guide", include_str!("guide.md"), &json!({"partition": DESIGNATED}))
+}
+
+pub(super) fn render(kb: &KnowledgeBase, draft: &JobDraft, id: i64) -> Result<String> {
+    let mut notes: Vec<_> = draft.pairs.iter().map(|pair| &pair.note).collect();
     notes.dedup_by_key(|note| &note.path);
-    let notes = notes.iter().map(|note| {
-        let (links, broken) = links::of(&base.root, note);
-        json!({"path": note.path, "text": shown(&note.path, &note.text), "links": links, "broken": broken})
-    });
-    let criteria: BTreeMap<_, _> =
-        draft.pairs.iter().map(|(_, criterion)| (&criterion.document.path, criterion)).collect();
-    let criteria = criteria.iter().map(|(path, criterion)| {
-        let contract = match criterion.family {
-            Family::Type => Some("type spec"),
-            Family::Collection => Some("collection contract"),
-            _ => None,
-        };
-        json!({"path": path, "text": shown(path, criterion.document.body()), "contract": contract})
-    });
-    let keys = draft.pairs.iter().map(|(note, criterion)| format!("{} :: {}", note.path, criterion.document.path));
+    let criteria: BTreeMap<_, _> = draft.pairs.iter().map(|pair| (pair.criterion.path(), &pair.criterion)).collect();
+    let labels = draft.pairs.iter().map(|pair| output::label(&pair.note.path, pair.criterion.path()));
     let context = json!({
         "id": id,
-        "is_report": draft.pairs.iter().any(|(_, criterion)| criterion.kind() == Kind::Report),
-        "output_path": base.shown(&path_in_job(id, OUTPUT_FILE)),
-        "keys": keys.collect::<Vec<_>>(),
-        "notes": notes.collect::<Vec<_>>(),
-        "criteria": criteria.collect::<Vec<_>>(),
+        "is_report": criteria.values().any(|criterion| criterion.kind() == ResultKind::Report),
+        "output_path": kb.shown(&paths::in_job(id, JOB_OUTPUT_FILE)),
+        "keys": labels.collect::<Value>(),
+        "notes": notes.iter().map(|note| note_context(kb, note)).collect::<Value>(),
+        "criteria": criteria.values().map(|criterion| criterion_context(criterion)).collect::<Value>(),
     });
     templates::fill("for an assay", include_str!("prompt.md"), &context)
 }
 
-fn shown(path: &str, text: &str) -> String {
+fn note_context(kb: &KnowledgeBase, note: &Document) -> Value {
+    let links = NoteLinks::of(&kb.root, note);
+    json!({"path": note.path, "text": redacted(&note.path, &note.text), "links": links.working, "broken": links.broken})
+}
+
+fn criterion_context(criterion: &AssayCriterion) -> Value {
+    let contract = match criterion.family {
+        CriterionFamily::Type => Some("type spec"),
+        CriterionFamily::Collection => Some("collection contract"),
+        _ => None,
+    };
+    let path = criterion.path();
+    json!({"path": path, "text": redacted(path, criterion.document.body()), "contract": contract})
+}
+
+fn redacted(path: &str, text: &str) -> String {
     let bytes = text::without_bom(text).trim_matches('\n').trim_end().as_bytes();
     let redacted = secrets::redact_file(path.as_ref(), bytes);
     String::from_utf8_lossy(redacted.as_deref().unwrap_or(bytes)).into_owned()

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use super::check::{Checked, Problem};
+use super::check::{CheckedPairs, PairProblem};
 use crate::text;
 
 const SCHEMA: &str = "https://json.schemastore.org/sarif-2.1.0.json";
@@ -14,7 +14,7 @@ const MAX_RESULTS: usize = 25_000;
 const MAX_TEXT_LENGTH: usize = 1024;
 const ESCAPED_IN_URI: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
-impl Checked {
+impl CheckedPairs {
     /// Failures come first, so that the limit cuts off stale pairs.
     pub(crate) fn sarif(&self) -> Value {
         let mut problems: Vec<_> = self.problems.iter().collect();
@@ -48,8 +48,8 @@ fn rule(id: &str, path: &str, description: &str) -> Value {
     })
 }
 
-fn result(problem: &Problem) -> Value {
-    let Problem { note_path, criterion_id, reason, .. } = problem;
+fn result(problem: &PairProblem) -> Value {
+    let PairProblem { note_path, criterion_id, reason, .. } = problem;
     let file = json!({"uri": utf8_percent_encode(note_path, ESCAPED_IN_URI).to_string()});
     let region = json!({"startLine": 1, "startColumn": 1, "endLine": 1, "endColumn": 1});
     json!({

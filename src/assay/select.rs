@@ -1,20 +1,23 @@
 //! Pairs notes with criteria, and says which pairs are stale and why.
 
+use std::collections::HashMap;
 use std::rc::Rc;
 
 use serde::Serialize;
 use serde::ser::SerializeMap;
 
-use super::criteria::{Catalog, Chosen, Criterion, Family};
-use super::scope::{self, Scope};
-use super::{Base, Document};
+use super::KnowledgeBase;
+use super::catalog::{ChosenCriteria, CriterionCatalog};
+use super::criteria::AssayCriterion;
+use super::document::Document;
+use super::scope::{FileRole, NoteScope, ScopedFiles};
 use crate::error::Result;
+use crate::model::PairBaseline;
 use crate::store::Store;
-use crate::store::assay::Baseline;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
-pub(crate) enum Reason {
+pub(crate) enum SelectionReason {
     MissingBaseline,
     CriterionChanged,
     NoteChanged,
@@ -22,7 +25,7 @@ pub(crate) enum Reason {
     Requested,
 }
 
-impl Reason {
+impl SelectionReason {
     pub(crate) fn as_str(self) -> &'static str {
         match self {
             Self::MissingBaseline => "missing-baseline",
@@ -34,70 +37,101 @@ impl Reason {
 }
 
 /// Which pairs to look at.
-pub(crate) struct Query {
+pub(crate) struct PairQuery {
     /// `None` for every gate.
     pub requests: Option<Vec<String>>,
-    pub scope: Scope,
+    pub scope: NoteScope,
     pub partition: Option<String>,
 }
 
-/// One applicable pair.
-pub(crate) struct Pairing<'a> {
+/// A note, a criterion that applies to it, and what is known of their reviews.
+pub(super) struct ApplicablePair<'a> {
     pub note: &'a Document,
-    pub criterion: &'a Rc<Criterion>,
+    pub criterion: &'a Rc<AssayCriterion>,
     /// The criterion's own, or else the query's.
     pub partition: Option<&'a str>,
     /// In that partition, or without one, in all.
-    pub baselines: &'a [Baseline],
+    pub baselines: &'a [PairBaseline],
 }
 
-impl Pairing<'_> {
-    pub(crate) fn staleness(&self, baseline: Option<&Baseline>) -> Option<Reason> {
-        match baseline {
-            None => Some(Reason::MissingBaseline),
-            Some(baseline) if baseline.criterion_hash != self.criterion.document.hash => Some(Reason::CriterionChanged),
-            Some(baseline) => (baseline.note_hash != self.note.hash).then_some(Reason::NoteChanged),
+impl ApplicablePair<'_> {
+    /// What has changed since a baseline, if anything has.
+    pub(super) fn change_since(&self, baseline: &PairBaseline) -> Option<SelectionReason> {
+        if baseline.criterion_hash == self.criterion.document.hash {
+            (baseline.note_hash != self.note.hash).then_some(SelectionReason::NoteChanged)
+        } else {
+            Some(SelectionReason::CriterionChanged)
         }
     }
 
-    /// Without a partition, any baseline will do.
-    pub(crate) fn reason(&self) -> Option<Reason> {
-        self.staleness(self.baselines.first())
-            .filter(|reason| self.partition.is_some() || *reason == Reason::MissingBaseline)
+    /// Why it is stale. Without a partition, any baseline will do.
+    pub(super) fn staleness(&self) -> Option<SelectionReason> {
+        match self.baselines.first() {
+            None => Some(SelectionReason::MissingBaseline),
+            Some(baseline) if self.partition.is_some() => self.change_since(baseline),
+            Some(_) => None,
+        }
+    }
+
+    /// Its baseline, if that is stale only because the note has changed.
+    pub(super) fn baseline_before_note_changed(&self) -> Option<&PairBaseline> {
+        self.baselines.first().filter(|_| self.staleness() == Some(SelectionReason::NoteChanged))
     }
 }
 
-pub(crate) struct Target {
+/// A selection may hold tens of thousands, so they share their texts.
+pub(crate) struct SelectedPair {
     pub note_path: Rc<str>,
-    pub criterion: Rc<Criterion>,
-    pub reason: Reason,
-    pub diff: Option<Rc<str>>,
+    pub criterion: Rc<AssayCriterion>,
+    pub reason: SelectionReason,
+    diff: Option<Rc<str>>,
 }
 
-impl Serialize for Target {
+impl Serialize for SelectedPair {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
         let mut fields = serializer.serialize_map(None)?;
         fields.serialize_entry("note_path", &*self.note_path)?;
-        fields.serialize_entry("criterion_path", &self.criterion.document.path)?;
+        fields.serialize_entry("criterion_path", self.criterion.path())?;
         fields.serialize_entry("criterion_id", &self.criterion.id)?;
         fields.serialize_entry("reason", &self.reason)?;
         fields.serialize_entry("result_kind", &self.criterion.kind())?;
-        self.diff.iter().try_for_each(|diff| fields.serialize_entry("diff", &**diff))?;
-        self.criterion.partition.iter().try_for_each(|own| fields.serialize_entry("model_partition", own))?;
+        if let Some(diff) = &self.diff {
+            fields.serialize_entry("diff", &**diff)?;
+        }
+        if let Some(partition) = &self.criterion.partition {
+            fields.serialize_entry("model_partition", partition)?;
+        }
         fields.end()
     }
 }
 
 #[derive(Clone, Copy)]
-pub(crate) enum Mode {
-    /// Those that are stale, or only those stale for one reason.
-    Stale(Option<Reason>),
-    /// All, fresh or not.
-    Requested,
+pub(crate) enum PairFilter {
+    Stale,
+    StaleFor(SelectionReason),
+    /// Fresh or not.
+    All,
 }
 
-impl Query {
-    pub(crate) fn chosen(&self, catalog: &mut Catalog<'_>) -> Result<Chosen> {
+impl PairFilter {
+    fn reason_to_take(self, pair: &ApplicablePair<'_>) -> Option<SelectionReason> {
+        match self {
+            Self::Stale => pair.staleness(),
+            Self::StaleFor(wanted) => pair.staleness().filter(|reason| *reason == wanted),
+            Self::All => Some(SelectionReason::Requested),
+        }
+    }
+}
+
+/// Whether to say how a changed file differs from the text that was reviewed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Diffs {
+    Include,
+    Omit,
+}
+
+impl PairQuery {
+    pub(crate) fn chosen(&self, catalog: &mut CriterionCatalog<'_>) -> Result<ChosenCriteria> {
         match &self.requests {
             Some(requests) => catalog.choose(requests),
             None => catalog.all_gates(),
@@ -105,32 +139,23 @@ impl Query {
     }
 
     /// Calls `visit` with each applicable pair, by note and then by criterion.
-    pub(crate) fn each(
+    pub(super) fn each_pair(
         &self,
-        base: &Base,
+        kb: &KnowledgeBase,
         store: &Store,
         warn: &dyn Fn(&str),
-        mut visit: impl FnMut(Pairing<'_>) -> Result<()>,
+        mut visit: impl FnMut(&ApplicablePair<'_>) -> Result<()>,
     ) -> Result<()> {
-        let mut catalog = Catalog::new(base);
-        let chosen = self.chosen(&mut catalog)?;
-        let sources = Chosen {
-            named: chosen.named.iter().filter(|each| matches!(each.family, Family::Source(..))).cloned().collect(),
-            ..Chosen::default()
-        };
-        scope::visit(base, &self.scope, &chosen, warn, |note, is_note| {
-            let all = store.note_baselines(&note.path)?;
-            for criterion in &catalog.for_note(if is_note { &chosen } else { &sources }, note)? {
-                let (path, partition) =
-                    (&criterion.document.path, criterion.partition.as_ref().or(self.partition.as_ref()));
-                let rank = |baseline: &Baseline| {
-                    baseline.key.criterion_path.cmp(path).then_with(|| {
-                        partition.map_or(std::cmp::Ordering::Equal, |own| baseline.key.model_partition.cmp(own))
-                    })
-                };
-                let baselines = &all
-                    [all.partition_point(|each| rank(each).is_lt())..all.partition_point(|each| rank(each).is_le())];
-                visit(Pairing { note, criterion, partition: partition.map(String::as_str), baselines })?;
+        let mut catalog = CriterionCatalog::new(kb);
+        let for_notes = self.chosen(&mut catalog)?;
+        let for_sources = for_notes.for_sources();
+        ScopedFiles::list(kb, &self.scope, &for_notes, warn)?.read_each(kb, warn, |note, role| {
+            let chosen = if role == FileRole::Note { &for_notes } else { &for_sources };
+            let of_note = store.note_baselines(&note.path)?;
+            for criterion in &catalog.for_note(chosen, note)? {
+                let partition = criterion.partition.as_deref().or(self.partition.as_deref());
+                let baselines = baselines_for(&of_note, criterion.path(), partition);
+                visit(&ApplicablePair { note, criterion, partition, baselines })?;
             }
             Ok(())
         })
@@ -138,37 +163,62 @@ impl Query {
 
     pub(crate) fn select(
         &self,
-        base: &Base,
+        kb: &KnowledgeBase,
         store: &Store,
-        mode: Mode,
-        with_diffs: bool,
+        filter: PairFilter,
+        diffs: Diffs,
         warn: &dyn Fn(&str),
-    ) -> Result<Vec<Target>> {
-        let (mut targets, mut last_diff) = (Vec::<Target>::new(), None::<(Rc<str>, String, Option<Rc<str>>)>);
-        self.each(base, store, warn, |pair| {
-            let reason = match mode {
-                Mode::Requested => Some(Reason::Requested),
-                Mode::Stale(wanted) => pair.reason().filter(|reason| wanted.is_none_or(|wanted| wanted == *reason)),
-            };
-            let Some(reason) = reason else { return Ok(()) };
-            let same_note = targets.last().map(|last| &last.note_path).filter(|path| ***path == *pair.note.path);
-            let note_path = same_note.map_or_else(|| pair.note.path.as_str().into(), Rc::clone);
-            let mut diff = None;
-            if let (true, Reason::NoteChanged, [baseline]) = (with_diffs, reason, pair.baselines) {
-                // A note's pairs were mostly reviewed on one text.
-                if last_diff.as_ref().is_none_or(|(path, hash, _)| *path != note_path || *hash != baseline.note_hash) {
-                    let old = store.assay_text(&note_path, &baseline.note_hash)?;
-                    last_diff = Some((
-                        Rc::clone(&note_path),
-                        baseline.note_hash.clone(),
-                        old.map(|(_, old)| pair.note.diff_from(&old).into()),
-                    ));
-                }
-                diff = last_diff.as_ref().and_then(|(.., diff)| diff.clone());
+    ) -> Result<Vec<SelectedPair>> {
+        let mut selected = Vec::new();
+        let mut shared = SharedByNote::default();
+        self.each_pair(kb, store, warn, |pair| {
+            let Some(reason) = filter.reason_to_take(pair) else { return Ok(()) };
+            if *shared.path != pair.note.path {
+                shared = SharedByNote { path: pair.note.path.as_str().into(), diffs: HashMap::new() };
             }
-            targets.push(Target { note_path, criterion: Rc::clone(pair.criterion), reason, diff });
+            let wants_diff = diffs == Diffs::Include && reason == SelectionReason::NoteChanged;
+            let diff = match pair.baselines {
+                [baseline] if wants_diff => shared.diff(store, pair.note, baseline)?,
+                _ => None,
+            };
+            let note_path = Rc::clone(&shared.path);
+            selected.push(SelectedPair { note_path, criterion: Rc::clone(pair.criterion), reason, diff });
             Ok(())
         })?;
-        Ok(targets)
+        Ok(selected)
+    }
+}
+
+/// `sorted` are one note's, by criterion and then by partition.
+fn baselines_for<'b>(sorted: &'b [PairBaseline], criterion: &str, partition: Option<&str>) -> &'b [PairBaseline] {
+    let of_criterion = equal_range(sorted, criterion, |baseline| &baseline.key.criterion_path);
+    match partition {
+        Some(partition) => equal_range(of_criterion, partition, |baseline| &baseline.key.model_partition),
+        None => of_criterion,
+    }
+}
+
+fn equal_range<'s, T>(sorted: &'s [T], wanted: &str, key: impl Fn(&T) -> &str) -> &'s [T] {
+    let start = sorted.partition_point(|item| key(item) < wanted);
+    let end = sorted.partition_point(|item| key(item) <= wanted);
+    &sorted[start..end]
+}
+
+/// What the selected pairs of one note have in common.
+#[derive(Default)]
+struct SharedByNote {
+    path: Rc<str>,
+    /// By the hash of the earlier text. A note's pairs were mostly reviewed on the same one.
+    diffs: HashMap<String, Option<Rc<str>>>,
+}
+
+impl SharedByNote {
+    /// `None` if the earlier text was not kept.
+    fn diff(&mut self, store: &Store, note: &Document, baseline: &PairBaseline) -> Result<Option<Rc<str>>> {
+        if !self.diffs.contains_key(&baseline.note_hash) {
+            let diff = store.assay_text(baseline.note())?.map(|old| note.diff_from(&old.text).into());
+            self.diffs.insert(baseline.note_hash.clone(), diff);
+        }
+        Ok(self.diffs[&baseline.note_hash].clone())
     }
 }

@@ -4,21 +4,28 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::baselines::Versions;
-use super::{Base, Document};
+use super::freshness::CurrentHashes;
+use super::{KnowledgeBase, result_file};
 use crate::error::Result;
+use crate::model::{PairBaseline, PairOutcome};
 use crate::store::Store;
-use crate::store::assay::{Baseline, Outcome};
 
-#[derive(Serialize)]
-pub(crate) struct Warned {
-    pub note_path: String,
-    pub warn_count: usize,
-    pub warns: Vec<Warning>,
+pub(crate) struct WarningList {
+    /// Those with most findings first.
+    pub notes: Vec<WarnedNote>,
+    /// The criteria that have changed or gone since their reviews, whose findings are left out.
+    pub stale_criteria: Vec<String>,
 }
 
 #[derive(Serialize)]
-pub(crate) struct Warning {
+pub(crate) struct WarnedNote {
+    pub note_path: String,
+    pub warn_count: usize,
+    pub warns: Vec<WarnFinding>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct WarnFinding {
     pub criterion_path: String,
     review_pair_id: Option<i64>,
     review_job_id: Option<i64>,
@@ -27,88 +34,81 @@ pub(crate) struct Warning {
     pub text: String,
 }
 
-/// The notes with most findings first, and the criteria that have changed or gone since their reviews.
-pub(crate) fn list(base: &Base, store: &Store, notes: &[String]) -> Result<(Vec<Warned>, BTreeSet<String>)> {
-    let (mut versions, mut stale, mut newest) = (Versions::of(base), BTreeSet::new(), BTreeMap::new());
-    let typed: Vec<_> = notes.iter().filter_map(|note| base.relative(note).ok()).collect();
-    let wanted = |baseline: &Baseline| {
-        baseline.outcome.is_some()
-            && (notes.is_empty() || notes.iter().chain(&typed).any(|note| *note == baseline.key.note_path))
-    };
-    for baseline in store.assay_baselines()?.into_iter().filter(wanted) {
-        if !versions.is(&baseline.key.criterion_path, &baseline.criterion_hash) {
-            stale.insert(baseline.key.criterion_path);
-            continue;
+/// For the given notes, or for all if none is given.
+pub(crate) fn list(kb: &KnowledgeBase, store: &Store, notes: &[String]) -> Result<WarningList> {
+    let mut hashes = CurrentHashes::new(kb);
+    let mut stale_criteria = BTreeSet::new();
+    let mut reviews_by_note = BTreeMap::<String, Vec<WarningReview>>::new();
+    for baseline in verdicts(kb, store, notes)? {
+        if !hashes.is_current(baseline.criterion()) {
+            stale_criteria.insert(baseline.key.criterion_path);
+        } else if let Some(review) = WarningReview::behind(kb, store, &baseline)? {
+            reviews_by_note.entry(baseline.key.note_path).or_default().push(review);
         }
-        let Some(result) = result_file(base, &baseline) else { continue };
-        let found = findings(result.body(), "warn", baseline.outcome == Some(Outcome::Warn));
-        if found.is_empty() {
-            continue;
+    }
+    let mut notes = Vec::new();
+    for (note_path, reviews) in reviews_by_note {
+        let warns = newest_findings(reviews);
+        notes.push(WarnedNote { note_path, warn_count: warns.len(), warns });
+    }
+    notes.sort_by_key(|note| std::cmp::Reverse(note.warn_count));
+    Ok(WarningList { notes, stale_criteria: stale_criteria.into_iter().collect() })
+}
+
+/// A note may be named as it is stored, or from the current directory.
+fn verdicts(kb: &KnowledgeBase, store: &Store, notes: &[String]) -> Result<Vec<PairBaseline>> {
+    let mut wanted = notes.to_vec();
+    wanted.extend(notes.iter().filter_map(|note| kb.relative(note).ok()));
+    let mut baselines = store.assay_baselines()?;
+    baselines.retain(|baseline| baseline.outcome.is_some());
+    baselines.retain(|baseline| wanted.is_empty() || wanted.contains(&baseline.key.note_path));
+    Ok(baselines)
+}
+
+/// Where several partitions have reviewed a note against one criterion, the last to do so counts.
+fn newest_findings(mut reviews: Vec<WarningReview>) -> Vec<WarnFinding> {
+    reviews.sort_by(|one, other| one.criterion_path.cmp(&other.criterion_path).then(other.recency.cmp(&one.recency)));
+    reviews.dedup_by(|older, newest| older.criterion_path == newest.criterion_path);
+    reviews.into_iter().flat_map(|review| review.findings).collect()
+}
+
+/// A review with at least one warning.
+struct WarningReview {
+    criterion_path: String,
+    recency: Recency,
+    findings: Vec<WarnFinding>,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Recency {
+    reviewed_at: i64,
+    pair_id: Option<i64>,
+}
+
+impl WarningReview {
+    fn behind(kb: &KnowledgeBase, store: &Store, baseline: &PairBaseline) -> Result<Option<Self>> {
+        let Some(review) = result_file::read(kb, baseline) else { return Ok(None) };
+        let texts = result_file::findings(&review, PairOutcome::Warn, baseline.outcome);
+        if texts.is_empty() {
+            return Ok(None);
         }
-        let job = baseline.pair_id.map(|pair| store.job_of_pair(pair)).transpose()?.flatten();
-        let warning = |text| Warning {
+        let job = match baseline.pair_id {
+            Some(pair) => store.job_of_pair(pair)?,
+            None => None,
+        };
+        let findings = texts.into_iter().map(|text| WarnFinding {
             criterion_path: baseline.key.criterion_path.clone(),
             review_pair_id: baseline.pair_id,
-            review_job_id: job.map(|(id, _)| id),
-            result_path: base.shown(&result.path),
-            review_text: result.text.clone(),
+            review_job_id: job.map(|job| job.id),
+            result_path: kb.shown(&review.path),
+            review_text: review.text.clone(),
             text,
-        };
-        let age = (job.and_then(|(_, completed)| completed).unwrap_or(baseline.accepted_at), baseline.pair_id);
-        let key = (baseline.key.note_path.clone(), baseline.key.criterion_path.clone());
-        if newest.get(&key).is_none_or(|(known, _)| *known < age) {
-            newest.insert(key, (age, found.into_iter().map(warning).collect::<Vec<_>>()));
-        }
+        });
+        let reviewed_at = job.and_then(|job| job.completed_at).unwrap_or(baseline.accepted_at);
+        Ok(Some(Self {
+            criterion_path: baseline.key.criterion_path.clone(),
+            recency: Recency { reviewed_at, pair_id: baseline.pair_id },
+            findings: findings.collect(),
+        }))
     }
-    let mut by_note = BTreeMap::<String, Vec<Warning>>::new();
-    for ((note, _), (_, warns)) in newest {
-        by_note.entry(note).or_default().extend(warns);
-    }
-    let mut all: Vec<_> =
-        by_note.into_iter().map(|(note_path, warns)| Warned { note_path, warn_count: warns.len(), warns }).collect();
-    all.sort_by_key(|note| std::cmp::Reverse(note.warn_count));
-    Ok((all, stale))
-}
-
-pub(super) fn result_file(base: &Base, baseline: &Baseline) -> Option<Document> {
-    Document::read(&base.main, baseline.result_path.as_ref()?).ok()
-}
-
-/// The lines under a `###` heading, up to the next heading of that rank or above.
-fn section<'b>(body: &'b str, heading: &str) -> Vec<&'b str> {
-    let rest = body.lines().skip_while(|line| {
-        !line.trim().strip_prefix("###").is_some_and(|name| name.trim().eq_ignore_ascii_case(heading))
-    });
-    rest.skip(1).take_while(|line| !line.starts_with("### ") && !line.starts_with("## ")).collect()
-}
-
-/// The bullets of one severity. If there are none but `must_say`, the summary, the findings or the body stands in.
-pub(super) fn findings(body: &str, severity: &str, must_say: bool) -> Vec<String> {
-    let (lines, mut bullets) = (section(body, "Findings"), Vec::<(bool, String)>::new());
-    for line in &lines {
-        let bullet = line
-            .trim_start()
-            .strip_prefix('-')
-            .and_then(|rest| rest.split_once(':'))
-            .map(|(word, text)| (word.trim().to_lowercase(), text));
-        match (
-            bullet.filter(|(word, _)| ["pass", "info", "warn", "fail", "error"].contains(&&**word)),
-            bullets.last_mut(),
-        ) {
-            (Some((word, text)), _) => bullets.push((word == severity, text.to_owned())),
-            (None, Some((_, text))) => text.extend(["\n", line]),
-            (None, None) => {}
-        }
-    }
-    let found: Vec<_> = bullets
-        .iter()
-        .filter(|(wanted, text)| *wanted && !text.trim().is_empty())
-        .map(|(_, text)| text.trim().to_owned())
-        .collect();
-    if !found.is_empty() || !must_say {
-        return found;
-    }
-    let without_marker = body.trim_end().rsplit_once('\n').map_or(body, |(before, _)| before);
-    let stand_ins = [section(body, "Summary").join("\n"), lines.join("\n"), without_marker.to_owned()];
-    stand_ins.iter().map(|text| text.trim().to_owned()).filter(|text| !text.is_empty()).take(1).collect()
 }

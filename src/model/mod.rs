@@ -2,6 +2,7 @@
 //!
 //! `docs/glossary.md` defines the words. Each type's JSON form is stored and printed, so it is a released format.
 
+mod assay;
 mod evidence;
 mod fingerprint;
 mod ids;
@@ -13,6 +14,10 @@ mod task;
 mod words;
 mod worktree;
 
+pub(crate) use self::assay::{
+    AssayJob, AssayPair, Grouping, JobProvenance, JobStatus, PairBaseline, PairKey, PairOutcome, ResultKind,
+    TextVersion,
+};
 pub(crate) use self::evidence::{Evidence, VerifyStatus};
 pub(crate) use self::fingerprint::Fingerprint;
 pub(crate) use self::ids::{CommitId, RunId, SessionId, TaskId, TreeId, VerifierId, WorktreeName};

@@ -4,8 +4,9 @@ use rusqlite::ToSql;
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef};
 use serde::de::{DeserializeOwned, IntoDeserializer};
 
-use super::assay;
-use crate::model::{CommitId, RunId, SessionId, TaskId, TaskStatus, WorktreeName};
+use crate::model::{
+    CommitId, Grouping, JobStatus, PairOutcome, ResultKind, RunId, SessionId, TaskId, TaskStatus, WorktreeName,
+};
 
 macro_rules! id_columns {
     ($($id:ty),+) => {$(
@@ -34,7 +35,7 @@ macro_rules! word_columns {
 }
 
 id_columns!(CommitId, RunId, SessionId, TaskId, WorktreeName);
-word_columns!(TaskStatus, assay::Kind, assay::Outcome, assay::Status, assay::Grouping);
+word_columns!(TaskStatus, Grouping, JobStatus, PairOutcome, ResultKind);
 
 fn word<T: DeserializeOwned>(text: &str) -> FromSqlResult<T> {
     T::deserialize(text.into_deserializer()).map_err(|cause: serde::de::value::Error| FromSqlError::Other(cause.into()))

@@ -1,28 +1,28 @@
-//! `assay ack`, `ack-trivial`, `status`, `retire`, `warnings`, `export` and `import`.
+//! `assay ack`, `ack-trivial`, `status`, `retire`, `warnings` and `healthcheck`.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::select::Pairs;
-use super::{Printed, input, json_input, partition, terminal};
-use crate::assay::baselines::{self, Acked, InputStatus, Standing};
-use crate::assay::exchange::{self, COMMONPLACE_STORE, Incoming, SQLITE_HEADER};
-use crate::assay::{self, Base, warnings};
+use super::input;
+use super::pairs::PairArgs;
+use super::printed::{AnswerForm, Printed};
+use crate::assay::ack::{self, AckMode, AckedPair};
+use crate::assay::freshness::{self, BaselineFreshness, InputStatus};
+use crate::assay::select::Diffs;
+use crate::assay::warnings::{self, WarningList};
+use crate::assay::{KnowledgeBase, job_json};
+use crate::cli::terminal;
 use crate::error::{Result, bail};
-use crate::fs::{self, Mode};
-use crate::store::assay::Key;
+use crate::model::PairKey;
+use crate::store;
 use crate::text::json;
 
-fn acked_lines(acked: &[Acked]) -> String {
-    acked.iter().fold(String::new(), |all, pair| all + &format!("acked: {} {}\n", pair.note_path, pair.criterion_id))
-}
-
 #[derive(Args)]
-pub(super) struct Ack {
+pub(super) struct AckArgs {
     /// The path of the note
     note: String,
     /// Criterion ids or paths
@@ -33,44 +33,51 @@ pub(super) struct Ack {
     model_partition: String,
 }
 
-impl Ack {
-    pub(super) fn run(self, base: &Base) -> Result<Printed> {
-        let partition = base.partitions.named(&self.model_partition, &terminal::narrate)?;
-        Ok(Printed::text(acked_lines(&baselines::ack(base, &base.store()?, &self.note, &partition, &self.criteria)?)))
+impl AckArgs {
+    pub(super) fn run(self, kb: &KnowledgeBase) -> Result<Printed> {
+        let partition = kb.partitions.named(&self.model_partition, &terminal::narrate)?;
+        let acked = ack::named(kb, &kb.store()?, &self.note, &partition, &self.criteria)?;
+        Ok(Printed::text(acked.iter().map(acked_line).collect::<String>()))
     }
 }
 
+fn acked_line(pair: &AckedPair) -> String {
+    format!("acked: {} {}\n", pair.note_path, pair.criterion_id)
+}
+
+fn would_ack_line(pair: &AckedPair) -> String {
+    format!("{}:{}\n", pair.note_path, pair.criterion_path)
+}
+
 #[derive(Args)]
-pub(super) struct AckTrivial {
+pub(super) struct AckTrivialArgs {
     #[command(flatten)]
-    pairs: Pairs,
+    pairs: PairArgs,
     /// Only list them
     #[arg(long)]
     dry_run: bool,
 }
 
-impl AckTrivial {
-    pub(super) fn run(self, base: &Base) -> Result<Printed> {
-        let query = self.pairs.explicit_query(base)?;
+impl AckTrivialArgs {
+    pub(super) fn run(self, kb: &KnowledgeBase) -> Result<Printed> {
+        let query = self.pairs.explicit_query(kb)?;
         if query.partition.is_none() {
             bail!(Usage, "Baselines belong to a partition. Name it with `--model-partition`.");
         }
-        let acked = baselines::ack_trivial(base, &base.store()?, &query, self.dry_run, &terminal::narrate)?;
+        let mode = if self.dry_run { AckMode::DryRun } else { AckMode::Record };
+        let acked = ack::trivial(kb, &kb.store()?, &query, mode, &terminal::narrate)?;
         Ok(Printed::text(match acked.len() {
             0 => "No qualifying stale pairs found.".into(),
             count if self.dry_run => {
-                let lines = acked
-                    .iter()
-                    .fold(String::new(), |all, pair| all + &format!("{}:{}\n", pair.note_path, pair.criterion_path));
-                format!("{lines}\nWould ack {count} stale pair(s).")
+                format!("{}\nWould ack {count} stale pair(s).", acked.iter().map(would_ack_line).collect::<String>())
             }
-            count => format!("{}acked {count} stale pair(s)", acked_lines(&acked)),
+            count => format!("{}acked {count} stale pair(s)", acked.iter().map(acked_line).collect::<String>()),
         }))
     }
 }
 
 #[derive(Args)]
-pub(super) struct Status {
+pub(super) struct FreshnessArgs {
     /// Add a diff for each changed file
     #[arg(long)]
     diff: bool,
@@ -85,150 +92,142 @@ pub(super) struct Status {
     model_partition: Option<String>,
 }
 
-impl Status {
-    pub(super) fn run(self, base: &Base, json: bool) -> Result<Printed> {
-        let partition = partition(base, self.model_partition.as_ref())?;
-        let mut targets = baselines::status(base, &base.store()?, partition.as_deref(), self.diff)?;
-        let has = |target: &Standing, status| target.changed_inputs.iter().any(|input| input.status == status);
-        targets.retain(|target| {
-            if self.missing {
-                has(target, InputStatus::InputMissing)
-            } else {
-                (self.all && json) || !target.changed_inputs.is_empty()
-            }
-        });
-        let is_stale = targets.iter().any(|target| !target.changed_inputs.is_empty());
-        let status =
-            if targets.iter().any(|target| has(target, InputStatus::VersionError)) { 2 } else { is_stale.into() };
-        if !json {
-            return Ok(Printed { status, ..Printed::text(if is_stale { describe(&targets) } else { "fresh".into() }) });
+impl FreshnessArgs {
+    pub(super) fn run(self, kb: &KnowledgeBase, form: AnswerForm) -> Result<Printed> {
+        let partition = input::partition(kb, self.model_partition.as_deref())?;
+        let diffs = if self.diff { Diffs::Include } else { Diffs::Omit };
+        let mut baselines = freshness::list(kb, &kb.store()?, partition.as_deref(), diffs)?;
+        if self.missing {
+            baselines.retain(|baseline| baseline.has_input(InputStatus::InputMissing));
+        } else if !self.all || form == AnswerForm::Text {
+            baselines.retain(BaselineFreshness::is_stale);
         }
-        let mut report = json!({
-            "schema": "commonplace-freshness-status/1",
-            "generated_at": assay::timestamp(crate::store::now()),
-            "exit_class": if is_stale { "stale" } else { "fresh" },
-            "targets": targets,
-        });
-        report.sort_all_objects();
-        Ok(Printed { status, ..Printed::pretty(&report) })
+        let printed = match form {
+            AnswerForm::Json => Printed::pretty(&freshness_json(&baselines)),
+            AnswerForm::Text if baselines.is_empty() => Printed::text("fresh"),
+            AnswerForm::Text => Printed::text(describe_stale(&baselines)),
+        };
+        if baselines.iter().any(|baseline| baseline.has_input(InputStatus::VersionError)) {
+            return Ok(printed.with_status(2));
+        }
+        Ok(printed.failing_if(baselines.iter().any(BaselineFreshness::is_stale)))
     }
 }
 
-fn describe(targets: &[Standing]) -> String {
-    let (mut text, mut gone) = (String::new(), BTreeSet::new());
-    for Standing { target_key: key, changed_inputs, .. } in targets {
+fn freshness_json(baselines: &[BaselineFreshness]) -> Value {
+    let is_stale = baselines.iter().any(BaselineFreshness::is_stale);
+    let mut report = json!({
+        "schema": "commonplace-freshness-status/1",
+        "generated_at": job_json::timestamp(store::now()),
+        "exit_class": if is_stale { "stale" } else { "fresh" },
+        "targets": baselines,
+    });
+    report.sort_all_objects();
+    report
+}
+
+fn describe_stale(baselines: &[BaselineFreshness]) -> String {
+    let mut text = String::new();
+    let mut deleted = BTreeSet::new();
+    for BaselineFreshness { target_key: key, changed_inputs, .. } in baselines {
         text += &format!("stale review-pair: {} :: {} ({})\n", key.note_path, key.criterion_path, key.model_partition);
         for input in changed_inputs {
             text += &format!("  {}: {}\n", input.input_role, json::word(&input.status));
-            text.extend(input.diff.iter().flat_map(|diff| diff.lines()).flat_map(|line| ["    ", line, "\n"]));
-            gone.extend((input.status == InputStatus::InputMissing).then(|| input.artifact_path.clone()));
+            for line in input.diff.as_deref().unwrap_or_default().lines() {
+                text += &format!("    {line}\n");
+            }
+            if input.status == InputStatus::InputMissing {
+                deleted.insert(input.artifact_path.clone());
+            }
         }
     }
-    text + &terminal::section(
-        "No review can clear the baselines of these deleted files; `agent-ops assay retire` does:",
-        &Vec::from_iter(gone),
-    )
+    let heading = "No review can clear the baselines of these deleted files; `agent-ops assay retire` does:";
+    text + &terminal::section(heading, &Vec::from_iter(deleted))
 }
 
 #[derive(Args)]
-pub(super) struct Retire {
+pub(super) struct RetireArgs {
     /// JSON with `schema`, `target_kind` and `target_key`, or `-` for stdin
     #[arg(long, value_name = "FILE")]
     input: PathBuf,
 }
 
-impl Retire {
-    pub(super) fn run(self, base: &Base) -> Result<Printed> {
-        const EXAMPLE: &str = r#"{"schema": "commonplace-freshness-retire/1", "target_kind": "review-pair", "target_key": {"note_path": …, "criterion_path": …, "model_partition": …}}"#;
-        #[derive(Deserialize)]
-        struct Request {
-            schema: String,
-            target_kind: String,
-            target_key: Key,
+const RETIRE_EXAMPLE: &str = r#"{"schema": "commonplace-freshness-retire/1", "target_kind": "review-pair", "target_key": {"note_path": …, "criterion_path": …, "model_partition": …}}"#;
+
+#[derive(Deserialize)]
+#[serde(expecting = "a request")]
+struct RetireRequest {
+    schema: String,
+    target_kind: String,
+    target_key: PairKey,
+}
+
+impl RetireArgs {
+    pub(super) fn run(self, kb: &KnowledgeBase) -> Result<Printed> {
+        let RetireRequest { schema, target_kind, target_key } = input::json(&self.input, RETIRE_EXAMPLE)?;
+        if schema != "commonplace-freshness-retire/1" || target_kind != "review-pair" {
+            bail!(AssayInvalid, "The input has another `schema` or `target_kind`. Give {RETIRE_EXAMPLE}.");
         }
-        let Request { schema, target_kind, target_key } = json_input(&self.input, EXAMPLE)?;
-        if (&*schema, &*target_kind) != ("commonplace-freshness-retire/1", "review-pair") {
-            bail!(AssayInvalid, "The input has another `schema` or `target_kind`. Give {EXAMPLE}.");
-        }
-        let key = Key { model_partition: base.partitions.of(&target_key.model_partition, None), ..target_key };
-        Ok(Printed::text(if base.store()?.retire_baseline(&key)? { "retired" } else { "already-absent" }))
+        let key = PairKey { model_partition: kb.partitions.of(&target_key.model_partition, None), ..target_key };
+        let was_there = kb.store()?.retire_assay_baseline(&key)?;
+        Ok(Printed::text(if was_there { "retired" } else { "already-absent" }))
     }
 }
 
 #[derive(Args)]
-pub(super) struct Warnings {
+pub(super) struct WarningsArgs {
     /// Only these notes
     #[arg(value_name = "NOTE_PATH")]
     notes: Vec<String>,
 }
 
-impl Warnings {
-    pub(super) fn run(self, base: &Base, json: bool) -> Result<Printed> {
-        let (notes, stale) = warnings::list(base, &base.store()?, &self.notes)?;
-        if json {
-            let stale = (!stale.is_empty()).then(|| json!({"stale_gates": stale}));
-            return Ok(Printed::pretty(&notes.iter().map(json::value).chain(stale).collect::<Vec<_>>()));
-        }
-        let notice = terminal::section(
-            "Stale gates, which changed or went after their reviews and are left out:",
-            &Vec::from_iter(stale),
-        );
-        let mut text = if notice.is_empty() { notice } else { format!("{}\n", notice.trim_start()) };
-        for note in &notes {
-            text += &format!("{} ({} warn findings)\n", note.note_path, note.warn_count);
-            for warn in &note.warns {
-                text +=
-                    &format!("  - {}: {:.100}\n", warn.criterion_path, warn.text.lines().next().unwrap_or_default());
-            }
-        }
-        Ok(Printed::text(text + if notes.is_empty() { "No warn findings found." } else { "" }))
-    }
-}
-
-#[derive(Args)]
-pub(super) struct Export {
-    /// [default: stdout]
-    pub file: Option<PathBuf>,
-}
-
-impl Export {
-    pub(super) fn run(self, base: &Base) -> Result<Printed> {
-        let text = exchange::export(&base.store()?)?;
-        let Some(file) = self.file.filter(|file| file != Path::new("-")) else {
-            return Ok(Printed { text, is_json: true, status: 0 });
-        };
-        if fs::read(&file, 1024 * fs::MIB)?.is_some_and(|old| !exchange::may_replace(&old)) {
-            bail!(
-                AssayInvalid,
-                "{} exists and is no export, so it is left as it is. Name another file.",
-                file.display()
-            );
-        }
-        fs::write(&fs::path::real(&crate::env::current_dir()?.join(&file)), text.as_bytes(), Mode::Shared)?;
-        Ok(Printed::text(format!("Baselines written to {}: {}.", file.display(), text.lines().count() - 1)))
-    }
-}
-
-#[derive(Args)]
-pub(super) struct Import {
-    /// An export, `-` for stdin, or a store of Commonplace [default: kb/reports/commonplace-store.sqlite]
-    file: Option<PathBuf>,
-}
-
-impl Import {
-    pub(super) fn run(self, base: &Base, json: bool) -> Result<Printed> {
-        let file = self.file.unwrap_or_else(|| base.main.join(COMMONPLACE_STORE));
-        let incoming = match input(&file)? {
-            bytes if bytes.starts_with(SQLITE_HEADER) => {
-                Incoming::commonplace(&crate::env::current_dir()?.join(&file))?
-            }
-            bytes => Incoming::exported(&file.to_string_lossy(), &bytes)?,
-        };
-        let counts = exchange::import(base, &base.store()?, &incoming)?;
-        Ok(if json {
-            Printed::line(&counts)
-        } else {
-            Printed::text(format!("Baselines imported: {}. Already known here: {}.", counts.imported, counts.kept))
+impl WarningsArgs {
+    pub(super) fn run(self, kb: &KnowledgeBase, form: AnswerForm) -> Result<Printed> {
+        let list = warnings::list(kb, &kb.store()?, &self.notes)?;
+        Ok(match form {
+            AnswerForm::Json => Printed::pretty(&warnings_json(&list)),
+            AnswerForm::Text => Printed::text(describe_warnings(&list)),
         })
     }
+}
+
+fn warnings_json(list: &WarningList) -> Vec<Value> {
+    let mut items: Vec<_> = list.notes.iter().map(json::value).collect();
+    if !list.stale_criteria.is_empty() {
+        items.push(json!({"stale_gates": list.stale_criteria}));
+    }
+    items
+}
+
+fn describe_warnings(list: &WarningList) -> String {
+    let mut text = String::new();
+    if !list.stale_criteria.is_empty() {
+        let heading = "Stale gates, which changed or went after their reviews and are left out:";
+        text += &format!("{}\n", terminal::section(heading, &list.stale_criteria).trim_start());
+    }
+    if list.notes.is_empty() {
+        text += "No warn findings found.";
+    }
+    for note in &list.notes {
+        text += &format!("{} ({} warn findings)\n", note.note_path, note.warn_count);
+        for finding in &note.warns {
+            let first_line = finding.text.lines().next().unwrap_or_default();
+            text += &format!("  - {}: {first_line:.100}\n", finding.criterion_path);
+        }
+    }
+    text
+}
+
+pub(super) fn healthcheck(kb: &KnowledgeBase) -> Result<Printed> {
+    let store = kb.store()?;
+    store.check()?;
+    let fault = if let Some(path) = store.damaged_assay_text()? {
+        format!("the snapshot of {path} does not match its hash")
+    } else if let Some(baseline) = store.unfounded_assay_baseline()? {
+        let PairKey { note_path, criterion_path, .. } = baseline.key;
+        format!("the baseline of {note_path} :: {criterion_path} lacks its completed evidence or a snapshot")
+    } else {
+        return Ok(Printed::text("healthy"));
+    };
+    bail!(StoreUnavailable, "The store is not healthy: {fault}. Retire that baseline, and review the pair again.")
 }

@@ -1,20 +1,25 @@
 //! `assay run`
 
-use clap::Args;
-use serde_json::json;
+use std::collections::BTreeMap;
 
-use super::select::Pairs;
-use super::{Printed, jobs, terminal};
-use crate::assay::Base;
+use clap::Args;
+use serde_json::{Value, json};
+
+use super::jobs;
+use super::pairs::PairArgs;
+use super::printed::{AnswerForm, Printed};
+use crate::assay::KnowledgeBase;
 use crate::assay::partition::DESIGNATED;
-use crate::assay::run::{self, Plan, Tally};
+use crate::assay::plan::AssayPlan;
+use crate::assay::run::{self, AssayTally};
+use crate::cli::terminal;
 use crate::error::{Result, bail};
-use crate::store::assay::Grouping;
+use crate::model::Grouping;
 
 #[derive(Args)]
-pub(super) struct Options {
+pub(super) struct AssayRunArgs {
     #[command(flatten)]
-    pairs: Pairs,
+    pairs: PairArgs,
     /// The harness that runs the workers [default: the partition's]
     #[arg(long, value_name = "ID")]
     target: Option<String>,
@@ -35,71 +40,131 @@ pub(super) struct Options {
     dry_run: bool,
 }
 
-impl Options {
-    pub(super) fn run(self, base: &Base, json: bool) -> Result<Printed> {
-        let (packing, mut query) =
-            (jobs::packing(self.grouping, self.batch_size)?, self.pairs.query_of_something(base)?);
+impl AssayRunArgs {
+    pub(super) fn run(self, kb: &KnowledgeBase, form: AnswerForm) -> Result<Printed> {
+        let packing = jobs::packing(self.grouping, self.batch_size)?;
+        let mut query = self.pairs.query_with_defaults(kb)?;
         if query.partition.is_none() {
-            let Some(usual) = self.target.as_ref().map_or(Some(DESIGNATED), |target| base.partitions.first_for(target))
-            else {
-                bail!(Usage, "No partition is known for that target. Name its model with `--model-partition`.");
-            };
-            query.partition = Some(usual.to_owned());
+            query.partition = Some(usual_partition(kb, self.target.as_deref())?.to_owned());
         }
-        let starts = self.yes && !self.dry_run;
-        let _turn =
-            starts.then(|| run::take_turn(base, || terminal::narrate("Waiting for another assay run."))).transpose()?;
-        let plan = Plan::new(base, &base.store()?, &query, packing, &terminal::narrate)?;
-        plan.skipped.iter().for_each(|fault| terminal::narrate(&format!("Skipped: {fault}.")));
-        let (pairs, jobs, bytes) = (plan.pairs, plan.job_count(), plan.prompt_bytes);
-        let mut data = json!({"model_partition": query.partition, "pair_count": pairs, "job_count": jobs, "prompt_bytes": bytes, "skipped": plan.skipped});
-        let cost =
-            format!("{} in {}, with {bytes} bytes of prompts", counted(pairs, "stale pair"), counted(jobs, "job"));
+        let will_start = self.yes && !self.dry_run;
+        let _turn = if will_start { Some(run::take_turn(kb, say_waiting)?) } else { None };
+
+        let plan = AssayPlan::new(kb, &kb.store()?, &query, packing, &terminal::narrate)?;
+        for fault in &plan.skipped {
+            terminal::narrate(&format!("Skipped: {fault}."));
+        }
+        let planned = plan_json(&plan, query.partition.as_deref());
+        let cost = describe_cost(&plan);
         if self.dry_run {
-            return Ok(if json { Printed::pretty(&data) } else { Printed::text(cost + ".") });
+            return Ok(match form {
+                AnswerForm::Json => Printed::pretty(&planned),
+                AnswerForm::Text => Printed::text(cost + "."),
+            });
         }
-        let workers = plan.workers(base, self.target.as_deref(), &terminal::narrate)?;
-        if jobs > 0 && !self.yes {
+
+        let workers = plan.workers(kb, self.target.as_deref(), &terminal::narrate)?;
+        let job_count = plan.job_count();
+        let tally = if job_count == 0 {
+            AssayTally::default()
+        } else if self.yes {
+            terminal::narrate(&format!("Reviewing {cost}."));
+            run::run(kb, plan, &workers, self.width.into(), &terminal::narrate)?
+        } else {
             bail!(
                 ConfirmationRequired,
                 "Nothing was started. It would review {cost}, each job in a session of its own. Add `--yes` to start."
             );
-        }
-        let (tally, halted) = if jobs == 0 {
-            (Tally::default(), None)
-        } else {
-            terminal::narrate(&format!("Reviewing {cost}."));
-            run::run(base, plan, &workers, packing, self.width.into(), &terminal::narrate)?
         };
-        let stale = Plan::new(base, &base.store()?, &query, packing, &|_| {})?.pairs;
-        let status = halted.as_ref().map_or((stale > 0).into(), |cause| cause.code.exit_status());
-        halted.iter().filter(|cause| !cause.is_signal()).for_each(|cause| terminal::narrate(&cause.to_string()));
-        let failures: Vec<_> = tally.failures.iter().collect();
-        let ids = |alike: &[(&i64, &String)]| alike.iter().map(|(id, _)| id.to_string()).collect::<Vec<_>>().join(", ");
-        let reasons: Vec<_> = failures
-            .chunk_by(|one, next| one.1 == next.1)
-            .map(|alike| format!("job {}: {}", ids(alike), alike[0].1))
-            .collect();
-        let next = if stale == 0 {
-            "Nothing is stale. `agent-ops assay check` lists any failing verdicts.".into()
-        } else {
-            format!("Pairs still stale: {stale}. Run it again to go on; finished jobs are not repeated.")
-        };
-        let text = format!(
-            "Jobs completed: {} of {jobs}, for {} tokens in and {} out.\n{}{next}",
-            tally.completed_job_count,
-            tally.usage.input_tokens,
-            tally.usage.output_tokens,
-            terminal::section("Not completed:", &reasons)
-        );
-        data["completed_job_count"] = tally.completed_job_count.into();
-        data["failures"] = failures.iter().map(|(id, reason)| json!({"review_job_id": id, "reason": reason})).collect();
-        data["usage"] = json!({"input_tokens": tally.usage.input_tokens, "output_tokens": tally.usage.output_tokens});
-        data["stale_pair_count"] = stale.into();
-        Ok(Printed { status, ..if json { Printed::pretty(&data) } else { Printed::text(text) } })
+        let stale_pair_count = AssayPlan::new(kb, &kb.store()?, &query, packing, &|_| {})?.pair_count;
+        Ok(FinishedAssay { planned, job_count, tally, stale_pair_count }.report(form))
     }
+}
+
+fn say_waiting() {
+    terminal::narrate("Waiting for another assay run.");
+}
+
+fn usual_partition<'a>(kb: &'a KnowledgeBase, target: Option<&str>) -> Result<&'a str> {
+    let Some(target) = target else { return Ok(DESIGNATED) };
+    match kb.partitions.first_for(target) {
+        Some(partition) => Ok(partition),
+        None => bail!(Usage, "No partition is known for that target. Name its model with `--model-partition`."),
+    }
+}
+
+fn plan_json(plan: &AssayPlan, partition: Option<&str>) -> Value {
+    json!({
+        "model_partition": partition,
+        "pair_count": plan.pair_count,
+        "job_count": plan.job_count(),
+        "prompt_bytes": plan.prompt_bytes,
+        "skipped": plan.skipped,
+    })
+}
+
+fn describe_cost(plan: &AssayPlan) -> String {
+    let pairs = counted(plan.pair_count, "stale pair");
+    let jobs = counted(plan.job_count(), "job");
+    format!("{pairs} in {jobs}, with {} bytes of prompts", plan.prompt_bytes)
 }
 
 fn counted(count: usize, thing: &str) -> String {
     format!("{count} {thing}{}", if count == 1 { "" } else { "s" })
+}
+
+struct FinishedAssay {
+    planned: Value,
+    job_count: usize,
+    tally: AssayTally,
+    stale_pair_count: usize,
+}
+
+impl FinishedAssay {
+    fn report(&self, form: AnswerForm) -> Printed {
+        let printed = match form {
+            AnswerForm::Json => Printed::pretty(&self.to_json()),
+            AnswerForm::Text => Printed::text(self.describe()),
+        };
+        let Some(cause) = &self.tally.halted_by else { return printed.failing_if(self.stale_pair_count > 0) };
+        if !cause.is_signal() {
+            terminal::narrate(&cause.to_string());
+        }
+        printed.with_status(cause.code.exit_status())
+    }
+
+    fn to_json(&self) -> Value {
+        let AssayTally { completed_job_count, failures, usage, .. } = &self.tally;
+        let mut fields = self.planned.clone();
+        fields["completed_job_count"] = json!(completed_job_count);
+        fields["failures"] =
+            failures.iter().map(|(id, reason)| json!({"review_job_id": id, "reason": reason})).collect();
+        fields["usage"] = json!({"input_tokens": usage.input_tokens, "output_tokens": usage.output_tokens});
+        fields["stale_pair_count"] = json!(self.stale_pair_count);
+        fields
+    }
+
+    fn describe(&self) -> String {
+        let AssayTally { completed_job_count, failures, usage, .. } = &self.tally;
+        let not_completed = terminal::section("Not completed:", &describe_failures(failures));
+        let next = match self.stale_pair_count {
+            0 => "Nothing is stale. `agent-ops assay check` lists any failing verdicts.".into(),
+            stale => format!("Pairs still stale: {stale}. Run it again to go on; finished jobs are not repeated."),
+        };
+        format!(
+            "Jobs completed: {completed_job_count} of {}, for {} tokens in and {} out.\n{not_completed}{next}",
+            self.job_count, usage.input_tokens, usage.output_tokens
+        )
+    }
+}
+
+/// Jobs in a row that failed for the same reason share a line.
+fn describe_failures(failures: &BTreeMap<i64, String>) -> Vec<String> {
+    let jobs: Vec<_> = failures.keys().collect();
+    let mut lines = Vec::new();
+    for alike in jobs.chunk_by(|one, next| failures[one] == failures[next]) {
+        let ids: Vec<_> = alike.iter().map(ToString::to_string).collect();
+        lines.push(format!("job {}: {}", ids.join(", "), failures[alike[0]]));
+    }
+    lines
 }

@@ -1,188 +1,136 @@
-//! `assay select`, `check` and `criteria`, and the flags that choose pairs.
+//! `assay select`, `check` and `criteria`.
 
 use clap::{Args, ValueEnum};
 use serde::Serialize;
 
-use super::{Printed, partition, terminal};
-use crate::assay::Base;
-use crate::assay::check::{self, Problem};
-use crate::assay::criteria::{Catalog, Family};
-use crate::assay::scope::Scope;
-use crate::assay::select::{Mode, Query, Reason, Target};
+use super::pairs::PairArgs;
+use super::printed::{AnswerForm, Printed};
+use crate::assay::KnowledgeBase;
+use crate::assay::catalog::CriterionCatalog;
+use crate::assay::check::{self, CheckedPairs, PairProblem};
+use crate::assay::select::{Diffs, PairFilter, PairQuery, SelectedPair, SelectionReason};
+use crate::cli::terminal;
 use crate::error::{Code, Result, bail};
 
-#[derive(Args)]
-pub(super) struct Pairs {
-    /// Criterion ids, bundles, `type`, `collection` or `critique`
-    #[arg(value_name = "REQUEST")]
-    requests: Vec<String>,
-    /// Every bundle, with `type` and `collection`
-    #[arg(long, conflicts_with = "requests")]
-    all_gates: bool,
-    /// Files, or folders of notes [default: every file that a chosen criterion applies to]
-    #[arg(long, value_name = "PATH", num_args = 1..)]
-    note: Vec<String>,
-    /// The notes in kb/notes and kb/reference that have `user-verified: true`
-    #[arg(long, conflicts_with = "note")]
-    user_verified: bool,
-    /// The set of models whose reviews count
-    #[arg(long, value_name = "PARTITION")]
-    model_partition: Option<String>,
-}
-
-impl Pairs {
-    /// With no request it is every gate, and with no scope every file.
-    pub(super) fn query(self, base: &Base) -> Result<Query> {
-        let scope = match (self.note, self.user_verified) {
-            (_, true) => Scope::UserVerified,
-            (paths, _) if paths.is_empty() => Scope::Everything,
-            (paths, _) => Scope::Paths(paths),
-        };
-        let requests = Some(self.requests).filter(|requests| !requests.is_empty());
-        Ok(Query { requests, scope, partition: partition(base, self.model_partition.as_ref())? })
-    }
-
-    /// As Commonplace has it: the criteria must be named, and so must the notes, unless a criterion names its own files.
-    pub(super) fn explicit_query(self, base: &Base) -> Result<Query> {
-        if self.requests.is_empty() && !self.all_gates {
-            bail!(Usage, "No criterion is chosen. Name some, or give `--all-gates`.");
-        }
-        let query = self.query(base)?;
-        let names_files = || {
-            query
-                .chosen(&mut Catalog::new(base))
-                .map(|chosen| chosen.named.iter().any(|each| matches!(each.family, Family::Source(..))))
-        };
-        if matches!(query.scope, Scope::Everything) && !names_files()? {
-            bail!(
-                Usage,
-                "No chosen criterion has `applies_to`. Name the notes with `--note PATH...` or `--user-verified`."
-            );
-        }
-        Ok(query)
-    }
-
-    /// As [`Self::query`]. A check of nothing must not pass for a check.
-    pub(super) fn query_of_something(self, base: &Base) -> Result<Query> {
-        let query = self.query(base)?;
-        if query.requests.is_none()
-            && !crate::assay::criteria::exist(&base.root)
-            && matches!(query.scope, Scope::Everything)
-        {
-            bail!(
-                AssayInvalid,
-                "This repository has no criteria. Write one in {}/LENS/NAME.md.",
-                crate::assay::criteria::SOURCE_CATALOG
-            );
-        }
-        Ok(query)
-    }
-}
-
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-enum Wanted {
+enum SelectMode {
     Stale,
     Requested,
 }
 
 #[derive(Args)]
-pub(super) struct Select {
+pub(super) struct SelectArgs {
     #[command(flatten)]
-    pairs: Pairs,
+    pairs: PairArgs,
     /// `requested` lists every applicable pair, fresh or not
     #[arg(long, default_value = "stale")]
-    mode: Wanted,
+    mode: SelectMode,
     /// Only the pairs that are stale for this reason
     #[arg(long)]
-    reason: Option<Reason>,
+    reason: Option<SelectionReason>,
 }
 
-impl Select {
-    pub(super) fn run(self, base: &Base, json: bool) -> Result<Printed> {
-        #[derive(Serialize)]
-        struct Selection<'a> {
-            model_partition: Option<&'a str>,
-            targets: &'a [Target],
-        }
-        let query = self.pairs.explicit_query(base)?;
-        let mode = match (self.mode, self.reason, &query.partition) {
-            (Wanted::Requested, None, Some(_)) => Mode::Requested,
-            (Wanted::Requested, ..) => {
-                bail!(Usage, "`--mode requested` needs `--model-partition`, and takes no `--reason`.")
+#[derive(Serialize)]
+struct PrintedSelection<'a> {
+    model_partition: Option<&'a str>,
+    targets: &'a [SelectedPair],
+}
+
+impl SelectArgs {
+    pub(super) fn run(self, kb: &KnowledgeBase, form: AnswerForm) -> Result<Printed> {
+        let query = self.pairs.explicit_query(kb)?;
+        let filter = pair_filter(self.mode, self.reason, &query)?;
+        let diffs = if form == AnswerForm::Json { Diffs::Include } else { Diffs::Omit };
+        let targets = &query.select(kb, &kb.store()?, filter, diffs, &terminal::narrate)?;
+        Ok(match form {
+            AnswerForm::Json => {
+                Printed::pretty(&PrintedSelection { model_partition: query.partition.as_deref(), targets })
             }
-            (_, Some(Reason::CriterionChanged | Reason::NoteChanged), None) => {
-                bail!(Usage, "That `--reason` needs `--model-partition`.")
-            }
-            (Wanted::Stale, reason, _) => Mode::Stale(reason),
-        };
-        let targets = query.select(base, &base.store()?, mode, json, &terminal::narrate)?;
-        if json {
-            return Ok(Printed::pretty(&Selection { model_partition: query.partition.as_deref(), targets: &targets }));
-        }
-        let mut text = String::new();
-        for of_note in targets.chunk_by(|one, next| one.note_path == next.note_path) {
-            text.extend([&*of_note[0].note_path, "\n"]);
-            text.extend(
-                of_note
-                    .iter()
-                    .flat_map(|target| ["  - ", &target.criterion.document.path, " (", target.reason.as_str(), ")\n"]),
-            );
-        }
-        Ok(Printed::text(text))
+            AnswerForm::Text => Printed::text(describe_selection(targets)),
+        })
     }
 }
 
+fn pair_filter(mode: SelectMode, reason: Option<SelectionReason>, query: &PairQuery) -> Result<PairFilter> {
+    let has_partition = query.partition.is_some();
+    match (mode, reason) {
+        (SelectMode::Requested, None) if has_partition => Ok(PairFilter::All),
+        (SelectMode::Requested, _) => {
+            bail!(Usage, "`--mode requested` needs `--model-partition`, and takes no `--reason`.")
+        }
+        (SelectMode::Stale, None) => Ok(PairFilter::Stale),
+        (SelectMode::Stale, Some(reason)) if has_partition || reason == SelectionReason::MissingBaseline => {
+            Ok(PairFilter::StaleFor(reason))
+        }
+        (SelectMode::Stale, Some(_)) => bail!(Usage, "That `--reason` needs `--model-partition`."),
+    }
+}
+
+fn describe_selection(selected: &[SelectedPair]) -> String {
+    let mut text = String::new();
+    for of_note in selected.chunk_by(|one, next| one.note_path == next.note_path) {
+        text += &format!("{}\n", of_note[0].note_path);
+        for pair in of_note {
+            text += &format!("  - {} ({})\n", pair.criterion.path(), pair.reason.as_str());
+        }
+    }
+    text
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-enum Format {
+enum CheckFormat {
     Text,
     Json,
     Sarif,
 }
 
 #[derive(Args)]
-pub(super) struct Check {
+pub(super) struct CheckPairsArgs {
     #[command(flatten)]
-    pairs: Pairs,
+    pairs: PairArgs,
     /// How to print the findings
     #[arg(long, default_value = "text")]
-    format: Format,
+    format: CheckFormat,
 }
 
-impl Check {
-    pub(super) fn run(self, base: &Base, json: bool) -> Result<Printed> {
-        let checked = check::check(base, &base.store()?, &self.pairs.query_of_something(base)?, &terminal::narrate)?;
-        let (all, failed) =
-            (checked.pair_count, checked.problems.iter().filter(|problem| problem.is_failure()).count());
-        let stale = checked.problems.len() - failed;
+impl CheckPairsArgs {
+    pub(super) fn run(self, kb: &KnowledgeBase, form: AnswerForm) -> Result<Printed> {
+        let store = kb.store()?;
+        let checked = check::check(kb, &store, &self.pairs.query_with_defaults(kb)?, &terminal::narrate)?;
         let printed = match self.format {
-            Format::Sarif => Printed::pretty(&checked.sarif()),
-            format if json || format == Format::Json => Printed::pretty(&checked),
-            _ => {
-                let line = |all: String, Problem { note_path, criterion_id, reason, message, .. }: &Problem| {
-                    all + &format!("{note_path}: {criterion_id} ({reason}): {}\n", message.replace('\n', "\n    "))
-                };
-                let next = if stale > 0 { " `agent-ops assay run --yes` reviews the stale ones." } else { "" };
-                Printed::text(
-                    checked.problems.iter().fold(String::new(), line)
-                        + &format!("Pairs: {all}, of which {stale} stale and {failed} failed.{next}"),
-                )
-            }
+            CheckFormat::Text if form == AnswerForm::Text => Printed::text(describe_problems(&checked)),
+            CheckFormat::Text | CheckFormat::Json => Printed::pretty(&checked),
+            CheckFormat::Sarif => Printed::pretty(&checked.sarif()),
         };
-        Ok(printed.failing(stale + failed > 0))
+        Ok(printed.failing_if(!checked.problems.is_empty()))
     }
 }
 
+fn describe_problems(checked: &CheckedPairs) -> String {
+    let mut text = String::new();
+    for PairProblem { note_path, criterion_id, reason, message, .. } in &checked.problems {
+        text += &format!("{note_path}: {criterion_id} ({reason}): {}\n", message.replace('\n', "\n    "));
+    }
+    let failed = checked.problems.iter().filter(|problem| problem.is_failure()).count();
+    let stale = checked.problems.len() - failed;
+    text += &format!("Pairs: {}, of which {stale} stale and {failed} failed.", checked.pair_count);
+    if stale > 0 {
+        text += " `agent-ops assay run --yes` reviews the stale ones.";
+    }
+    text
+}
+
 #[derive(Args)]
-pub(super) struct Criteria {
+pub(super) struct CriteriaArgs {
     /// Criterion ids or bundles
     #[arg(value_name = "REQUEST", required = true)]
     requests: Vec<String>,
 }
 
-impl Criteria {
-    pub(super) fn run(self, base: &Base) -> Result<Printed> {
-        let chosen =
-            Catalog::new(base).choose(&self.requests).map_err(|error| Code::AssayUnresolved.error(error.message))?;
+impl CriteriaArgs {
+    pub(super) fn run(self, kb: &KnowledgeBase) -> Result<Printed> {
+        let chosen = CriterionCatalog::new(kb).choose(&self.requests);
+        let chosen = chosen.map_err(|error| Code::AssayUnresolved.error(error.message))?;
         if chosen.types || chosen.collections {
             bail!(AssayUnresolved, "Bare `type` and `collection` depend on a note. Name one, as in `type/note`.");
         }

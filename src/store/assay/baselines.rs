@@ -1,52 +1,21 @@
-use rusqlite::{Row, params};
-use serde::{Deserialize, Serialize};
+//! Baselines. A key's revision only ever rises, even across a retirement, so a job can tell that it has come too late.
 
-use super::Outcome;
+use rusqlite::{Row, params};
+
 use crate::error::Result;
+use crate::model::{PairBaseline, PairKey, PairOutcome};
 use crate::store::Store;
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub(crate) struct Key {
-    pub note_path: String,
-    pub criterion_path: String,
-    pub model_partition: String,
-}
+const HAS_KEY: &str = "note_path = ? AND criterion_path = ? AND partition = ?";
 
-impl Key {
-    fn values(&self) -> [&str; 3] {
-        [&self.note_path, &self.criterion_path, &self.model_partition]
-    }
+fn key_params(key: &PairKey) -> [&str; 3] {
+    [&key.note_path, &key.criterion_path, &key.model_partition]
 }
-
-/// The versions of a note and a criterion that a partition's models have reviewed together. What is serialised is exported.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Baseline {
-    #[serde(flatten)]
-    pub key: Key,
-    /// Absent for a report.
-    pub outcome: Option<Outcome>,
-    #[serde(rename = "note_sha256")]
-    pub note_hash: String,
-    #[serde(rename = "criterion_sha256")]
-    pub criterion_hash: String,
-    /// The store sets this.
-    #[serde(skip)]
-    pub revision: i64,
-    #[serde(skip)]
-    pub pair_id: Option<i64>,
-    /// Relative to the main checkout.
-    #[serde(skip)]
-    pub result_path: Option<String>,
-    #[serde(skip)]
-    pub accepted_at: i64,
-}
-
-const KEY: &str = "note_path = ? AND criterion_path = ? AND partition = ?";
 
 /// By position, since a selection reads tens of thousands.
-fn read(row: &Row<'_>) -> rusqlite::Result<Baseline> {
-    Ok(Baseline {
-        key: Key { note_path: row.get(0)?, criterion_path: row.get(1)?, model_partition: row.get(2)? },
+fn read(row: &Row<'_>) -> rusqlite::Result<PairBaseline> {
+    Ok(PairBaseline {
+        key: PairKey { note_path: row.get(0)?, criterion_path: row.get(1)?, model_partition: row.get(2)? },
         note_hash: row.get(3)?,
         criterion_hash: row.get(4)?,
         revision: row.get(5)?,
@@ -58,75 +27,79 @@ fn read(row: &Row<'_>) -> rusqlite::Result<Baseline> {
 }
 
 impl Store {
-    pub(crate) fn assay_baseline(&self, key: &Key) -> Result<Option<Baseline>> {
-        self.one(&format!("SELECT * FROM assay_baselines WHERE {KEY}"), key.values(), read)
+    pub(crate) fn assay_baseline(&self, key: &PairKey) -> Result<Option<PairBaseline>> {
+        self.one(&format!("SELECT * FROM assay_baselines WHERE {HAS_KEY}"), key_params(key), read)
     }
 
     /// Sorted by criterion, then by partition.
-    pub(crate) fn note_baselines(&self, note: &str) -> Result<Vec<Baseline>> {
+    pub(crate) fn note_baselines(&self, note: &str) -> Result<Vec<PairBaseline>> {
         self.all("SELECT * FROM assay_baselines WHERE note_path = ? ORDER BY criterion_path, partition", [note], read)
     }
 
-    pub(crate) fn assay_baselines(&self) -> Result<Vec<Baseline>> {
+    pub(crate) fn assay_baselines(&self) -> Result<Vec<PairBaseline>> {
         self.all("SELECT * FROM assay_baselines ORDER BY note_path, criterion_path, partition", [], read)
     }
 
+    /// The first baseline whose job did not complete, or one of whose texts is gone.
+    pub(crate) fn unfounded_assay_baseline(&self) -> Result<Option<PairBaseline>> {
+        let sql = "SELECT * FROM assay_baselines AS b WHERE pair_id IS NOT NULL AND (
+            NOT EXISTS (SELECT 1 FROM assay_pairs AS p JOIN assay_jobs AS j ON j.id = job_id WHERE p.id = pair_id AND status = 'completed')
+            OR NOT EXISTS (SELECT 1 FROM assay_texts WHERE path = b.note_path AND hash = b.note_hash)
+            OR NOT EXISTS (SELECT 1 FROM assay_texts WHERE path = b.criterion_path AND hash = b.criterion_hash)) LIMIT 1";
+        self.one(sql, [], read)
+    }
+
     /// The baseline's revision; the last one, negated, if it is retired; 0 if there never was one.
-    pub(crate) fn assay_revision(&self, key: &Key) -> Result<i64> {
-        let find = |table: &str| {
-            self.one(&format!("SELECT revision FROM {table} WHERE {KEY}"), key.values(), |row| row.get::<_, i64>(0))
-        };
-        find("assay_baselines")?.map_or_else(|| Ok(-find("assay_retired")?.unwrap_or(0)), Ok)
+    pub(crate) fn assay_revision(&self, key: &PairKey) -> Result<i64> {
+        match self.revision_in("assay_baselines", key)? {
+            Some(revision) => Ok(revision),
+            None => Ok(-self.revision_in("assay_retired", key)?.unwrap_or(0)),
+        }
+    }
+
+    fn revision_in(&self, table: &str, key: &PairKey) -> Result<Option<i64>> {
+        self.one(&format!("SELECT revision FROM {table} WHERE {HAS_KEY}"), key_params(key), |row| row.get(0))
     }
 
     /// Makes or replaces a baseline, and prunes what only the old one needed. Returns a job that this left empty.
-    pub(crate) fn put_baseline(&self, new: &Baseline) -> Result<Option<i64>> {
-        let (old, revision) = (self.assay_baseline(&new.key)?, self.assay_revision(&new.key)?.abs() + 1);
-        let Baseline { key, outcome, note_hash, criterion_hash, pair_id, result_path, accepted_at, .. } = new;
-        let [note, criterion, partition] = key.values();
+    pub(crate) fn put_assay_baseline(&self, new: &PairBaseline) -> Result<Option<i64>> {
+        let old = self.assay_baseline(&new.key)?;
+        let revision = self.assay_revision(&new.key)?.abs() + 1;
         self.execute(
             "INSERT OR REPLACE INTO assay_baselines VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             params![
-                note,
-                criterion,
-                partition,
-                note_hash,
-                criterion_hash,
+                new.key.note_path,
+                new.key.criterion_path,
+                new.key.model_partition,
+                new.note_hash,
+                new.criterion_hash,
                 revision,
-                outcome.map(Outcome::as_str),
-                pair_id,
-                result_path,
-                accepted_at
+                new.outcome.map(PairOutcome::as_str),
+                new.pair_id,
+                new.result_path,
+                new.accepted_at
             ],
         )?;
         let Some(old) = old else { return Ok(None) };
-        let emptied =
-            old.pair_id.filter(|old| Some(*old) != *pair_id).map(|pair| self.delete_pair(pair)).transpose()?;
-        self.drop_text_if_unused(note, &old.note_hash)?;
-        self.drop_text_if_unused(criterion, &old.criterion_hash)?;
-        Ok(emptied.flatten())
+        let emptied_job = match old.pair_id {
+            Some(pair) if old.pair_id != new.pair_id => self.delete_assay_pair(pair)?,
+            _ => None,
+        };
+        self.drop_text_if_unused(old.note())?;
+        self.drop_text_if_unused(old.criterion())?;
+        Ok(emptied_job)
     }
 
     /// Whether there was one. Its evidence stays.
-    pub(crate) fn retire_baseline(&self, key: &Key) -> Result<bool> {
+    pub(crate) fn retire_assay_baseline(&self, key: &PairKey) -> Result<bool> {
+        let keep_revision = format!(
+            "INSERT OR REPLACE INTO assay_retired
+             SELECT note_path, criterion_path, partition, revision FROM assay_baselines WHERE {HAS_KEY}"
+        );
         self.transaction(|| {
-            let keep = format!("INSERT OR REPLACE INTO assay_retired SELECT note_path, criterion_path, partition, revision FROM assay_baselines WHERE {KEY}");
-            self.execute(&keep, key.values())?;
-            Ok(self.execute(&format!("DELETE FROM assay_baselines WHERE {KEY}"), key.values())? > 0)
+            self.execute(&keep_revision, key_params(key))?;
+            let deleted = self.execute(&format!("DELETE FROM assay_baselines WHERE {HAS_KEY}"), key_params(key))?;
+            Ok(deleted > 0)
         })
-    }
-
-    fn delete_pair(&self, id: i64) -> Result<Option<i64>> {
-        let sql = "DELETE FROM assay_pairs WHERE id = ? RETURNING job_id, note_path, note_hash, criterion_path, criterion_hash";
-        let read = |row: &Row<'_>| {
-            Ok((
-                row.get::<_, i64>(0)?,
-                [(row.get::<_, String>(1)?, row.get::<_, String>(2)?), (row.get(3)?, row.get(4)?)],
-            ))
-        };
-        let Some((job, texts)) = self.one(sql, [id], read)? else { return Ok(None) };
-        texts.iter().try_for_each(|(path, hash)| self.drop_text_if_unused(path, hash))?;
-        let empty = "DELETE FROM assay_jobs WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM assay_pairs WHERE job_id = ?1)";
-        Ok((self.execute(empty, [job])? > 0).then_some(job))
     }
 }

@@ -4,11 +4,12 @@ use std::path::Path;
 
 use rusqlite::{Connection, Row};
 
-use super::{Baseline, Grouping, Key};
 use crate::error::{Code, Result};
 use crate::fs;
+use crate::model::{Grouping, PairBaseline, PairKey};
 
 const VERSION: i64 = 3;
+const COPY: &str = "store";
 
 const BASELINES: &str = "
     SELECT p.note_path, p.criterion_path, j.model_partition, p.outcome, n.content_sha256, c.content_sha256, b.accepted_at,
@@ -21,48 +22,70 @@ const BASELINES: &str = "
     JOIN artifact_snapshots AS n ON n.snapshot_id = ni.accepted_snapshot_id
     JOIN freshness_inputs AS ci ON ci.target_id = b.target_id AND ci.input_role = 'criterion'
     JOIN artifact_snapshots AS c ON c.snapshot_id = ci.accepted_snapshot_id";
+const TEXTS: &str = "SELECT artifact_path, content_text FROM artifact_snapshots";
 
-/// A baseline, with the job, the grouping and the ordinal that say where its result file is.
-pub(crate) type Imported = (Baseline, (i64, Grouping, i64));
+pub(crate) struct CommonplaceStore {
+    pub baselines: Vec<CommonplaceBaseline>,
+    pub texts: Vec<CommonplaceText>,
+}
 
-/// Each snapshot's path and text.
-type Texts = Vec<(String, String)>;
+/// A baseline, with what says where its result file is.
+pub(crate) struct CommonplaceBaseline {
+    pub baseline: PairBaseline,
+    pub job_id: i64,
+    pub grouping: Grouping,
+    pub ordinal: i64,
+}
 
-pub(crate) fn read_commonplace(file: &Path) -> Result<(Vec<Imported>, Texts)> {
-    // Even reading may write beside a database, so a copy is read.
+pub(crate) struct CommonplaceText {
+    pub path: String,
+    pub text: String,
+}
+
+impl CommonplaceStore {
+    pub(crate) fn read(file: &Path) -> Result<Self> {
+        // Even reading may write beside a database, so a copy is read.
+        let folder = copy_with_journals(file)?;
+        let cause = match Self::query(&folder.path().join(COPY)) {
+            Ok(Some(store)) => return Ok(store),
+            Ok(None) => "it has another version".to_owned(),
+            Err(cause) => cause.to_string(),
+        };
+        Err(Code::AssayInvalid.error(format!(
+            "{} is no store of Commonplace 0.1.5: {cause}. Name one, or a file from `assay export`.",
+            file.display()
+        )))
+    }
+
+    /// `None` if it has another version.
+    fn query(file: &Path) -> rusqlite::Result<Option<Self>> {
+        let connection = Connection::open(file)?;
+        let version: i64 = connection.query_row("PRAGMA user_version", [], |row| row.get(0))?;
+        if version != VERSION {
+            return Ok(None);
+        }
+        let baselines =
+            connection.prepare(BASELINES)?.query_map([], read_baseline)?.collect::<rusqlite::Result<_>>()?;
+        let texts = connection.prepare(TEXTS)?.query_map([], read_text)?.collect::<rusqlite::Result<_>>()?;
+        Ok(Some(Self { baselines, texts }))
+    }
+}
+
+fn copy_with_journals(file: &Path) -> Result<tempfile::TempDir> {
     let folder = fs::scratch_dir("import")?;
     for suffix in ["", "-wal", "-journal"] {
         let mut source = fs::path::real(file).into_os_string();
         source.push(suffix);
         if Path::new(&source).exists() {
-            fs::copy_tree(source.as_ref(), &folder.path().join(format!("store{suffix}")))?;
+            fs::copy_tree(source.as_ref(), &folder.path().join(format!("{COPY}{suffix}")))?;
         }
     }
-    let read = || -> rusqlite::Result<_> {
-        let store = Connection::open(folder.path().join("store"))?;
-        if store.query_row("PRAGMA user_version", [], |row| row.get::<_, i64>(0))? != VERSION {
-            return Ok(None);
-        }
-        let baselines = store.prepare(BASELINES)?.query_map([], baseline)?.collect::<rusqlite::Result<_>>()?;
-        let mut texts = store.prepare("SELECT artifact_path, content_text FROM artifact_snapshots")?;
-        Ok(Some((
-            baselines,
-            texts.query_map([], |row| Ok((row.get(0)?, row.get(1)?)))?.collect::<rusqlite::Result<_>>()?,
-        )))
-    };
-    read().map_err(|cause| cause.to_string()).and_then(|found| found.ok_or("it has another version".into())).map_err(
-        |cause| {
-            Code::AssayInvalid.error(format!(
-                "{} is no store of Commonplace 0.1.5: {cause}. Name one, or a file from `assay export`.",
-                file.display()
-            ))
-        },
-    )
+    Ok(folder)
 }
 
-fn baseline(row: &Row<'_>) -> rusqlite::Result<Imported> {
-    let baseline = Baseline {
-        key: Key { note_path: row.get(0)?, criterion_path: row.get(1)?, model_partition: row.get(2)? },
+fn read_baseline(row: &Row<'_>) -> rusqlite::Result<CommonplaceBaseline> {
+    let baseline = PairBaseline {
+        key: PairKey { note_path: row.get(0)?, criterion_path: row.get(1)?, model_partition: row.get(2)? },
         outcome: row.get(3)?,
         note_hash: row.get(4)?,
         criterion_hash: row.get(5)?,
@@ -71,5 +94,9 @@ fn baseline(row: &Row<'_>) -> rusqlite::Result<Imported> {
         pair_id: None,
         result_path: None,
     };
-    Ok((baseline, (row.get(7)?, row.get(8)?, row.get(9)?)))
+    Ok(CommonplaceBaseline { baseline, job_id: row.get(7)?, grouping: row.get(8)?, ordinal: row.get(9)? })
+}
+
+fn read_text(row: &Row<'_>) -> rusqlite::Result<CommonplaceText> {
+    Ok(CommonplaceText { path: row.get(0)?, text: row.get(1)? })
 }
