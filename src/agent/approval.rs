@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use serde_json::{Map, Value, json};
 
-use super::headless::inline_toml;
+use super::kept_settings::inline_toml;
 use super::{Agent, OrOutage};
 use crate::error::{Error, Result};
 use crate::harness::is_our_hook;
@@ -20,23 +20,31 @@ const ANSWER_WITHIN: Duration = Duration::from_mins(1);
 const LISTING_ID: u8 = 2;
 
 impl Agent {
-    /// The setting that approves the hook which `arguments` bring, and turns its installed twins off.
-    pub(super) fn approval(&self, arguments: Vec<String>, dir: &Path) -> Result<OrOutage<String>> {
-        let hooks = match self.list_hooks(arguments, dir)? {
-            Ok(hooks) => hooks,
-            Err(outage) => return Ok(Err(outage)),
-        };
+    /// The setting that approves the hook which `settings` bring. `None` where hooks need no approval.
+    pub(super) fn approval(&self, settings: &str, dir: &Path) -> Result<OrOutage<Option<String>>> {
+        let arguments = self.headless().hook_listing_arguments(settings);
+        if arguments.is_empty() {
+            return Ok(Ok(None));
+        }
+        let hooks = self.list_hooks(arguments, dir)?;
+        Ok(hooks.and_then(|hooks| self.approve_among(&hooks)).map(Some))
+    }
+
+    /// Approves the hook that this session brings, and turns its installed twins off.
+    fn approve_among(&self, hooks: &[Value]) -> OrOutage<String> {
         let Some(brought) = hooks.iter().find(|hook| hook["source"] == "sessionFlags" && is_our_hook(hook)) else {
             let complaint = "it does not load the hook that guards a worker";
-            return Ok(Err(self.outage(OutageReason::CapabilityUnavailable, complaint)));
+            return Err(self.outage(OutageReason::CapabilityUnavailable, complaint));
         };
         let mut states = Map::new();
         for hook in hooks.iter().filter(|hook| hook["eventName"] == brought["eventName"] && is_our_hook(hook)) {
             let state = json!({"enabled": hook == brought, "trusted_hash": hook["currentHash"]});
             states.insert(hook["key"].as_str().unwrap_or_default().to_owned(), state);
         }
-        let unreadable = || self.outage(OutageReason::CapabilityUnavailable, "its list of hooks gives no hashes");
-        Ok(inline_toml(&states.into()).map(|states| format!("hooks.state={states}")).ok_or_else(unreadable))
+        match inline_toml(&states.into()) {
+            Some(states) => Ok(format!("hooks.state={states}")),
+            None => Err(self.outage(OutageReason::CapabilityUnavailable, "its list of hooks gives no hashes")),
+        }
     }
 
     fn list_hooks(&self, arguments: Vec<String>, dir: &Path) -> Result<OrOutage<Vec<Value>>> {

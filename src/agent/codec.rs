@@ -4,13 +4,13 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::Answer;
-use super::outage::Complaint;
+use super::complaint::Complaint;
 use crate::model::Usage;
-use crate::process::Finished;
+use crate::process::{Finished, plain_text};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(super) enum Format {
+pub(super) enum OutputFormat {
     #[default]
     Claude,
     Codex,
@@ -19,19 +19,20 @@ pub(super) enum Format {
     Agy,
 }
 
-type Read = Result<Answer, Complaint>;
+type Decoded = Result<Answer, Complaint>;
 
 /// `saved` is what the harness wrote to its answer file, if it has one.
-pub(super) fn read(format: Format, finished: &Finished, saved: &str) -> Read {
-    let [stdout, stderr] = [&finished.stdout, &finished.stderr].map(|bytes| plain(bytes));
+pub(super) fn read(format: OutputFormat, finished: &Finished, saved: &str) -> Decoded {
+    let stdout = plain_text(&finished.stdout);
+    let stderr = plain_text(&finished.stderr);
     let events = objects(&stdout);
     let last = events.last().unwrap_or(&Value::Null);
     let mut answer = match format {
-        Format::Claude => claude(of_type(&events, "result").next_back().unwrap_or(last)),
-        Format::Codex => codex(&events, saved),
-        Format::Gemini => gemini(last, &stderr, finished),
-        Format::Opencode => opencode(&events, &stderr),
-        Format::Agy => agy(last, &stderr),
+        OutputFormat::Claude => claude(of_type(&events, "result").next_back().unwrap_or(last)),
+        OutputFormat::Codex => codex(&events, saved),
+        OutputFormat::Gemini => gemini(last, &stderr, finished),
+        OutputFormat::Opencode => opencode(&events, &stderr),
+        OutputFormat::Agy => agy(last, &stderr),
     }?;
     if events.is_empty() && answer.text.is_empty() {
         answer.text.clone_from(&stdout);
@@ -41,27 +42,31 @@ pub(super) fn read(format: Format, finished: &Finished, saved: &str) -> Read {
     }
     // An envelope may quote the repository, whose words say nothing about an outage.
     let context = if events.is_empty() { format!("{stderr}\n{stdout}") } else { stderr };
-    let lines = || context.lines().map(str::trim).filter(|line| !line.is_empty());
-    let telling = lines().find(|line| Complaint::of(*line).reason().is_some());
-    let first =
-        telling.or_else(|| lines().find(|line| line.to_lowercase().contains("error"))).or_else(|| lines().next_back());
-    let text = first.map_or_else(|| format!("it {} and gave no answer", finished.describe_ending()), str::to_owned);
+    let text = match most_telling_line(&context) {
+        Some(line) => line.to_owned(),
+        None => format!("it {} and gave no answer", finished.describe_ending()),
+    };
     Err(Complaint { text, status: None, context })
+}
+
+/// The first that names a known cause, or else the first that speaks of an error, or else the last.
+fn most_telling_line(output: &str) -> Option<&str> {
+    let lines: Vec<_> = output.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+    let with_cause = lines.iter().find(|line| Complaint::of(**line).reason().is_some());
+    let with_error = lines.iter().find(|line| line.to_lowercase().contains("error"));
+    with_cause.or(with_error).or(lines.last()).copied()
 }
 
 /// The error with which a stream of events ends, as when a harness was ended in the middle of its retries.
 pub(super) fn last_error(finished: &Finished) -> Option<Complaint> {
-    let last = objects(&plain(&finished.stdout)).pop().filter(|event| event["type"] == "error")?;
+    let last = objects(&plain_text(&finished.stdout)).pop().filter(|event| event["type"] == "error")?;
     text(&last["message"]).map(Complaint::of)
-}
-
-fn plain(bytes: &[u8]) -> String {
-    anstream::adapter::strip_str(&String::from_utf8_lossy(bytes)).to_string()
 }
 
 /// Each JSON object that starts a line, whatever stands between them.
 fn objects(text: &str) -> Vec<Value> {
-    let (mut found, mut rest) = (Vec::new(), text);
+    let mut found = Vec::new();
+    let mut rest = text;
     while !rest.is_empty() {
         let mut values = serde_json::Deserializer::from_str(rest).into_iter::<Value>();
         if rest.starts_with('{')
@@ -83,6 +88,7 @@ fn sum(counts: &Value, names: &[&str]) -> u64 {
     names.iter().filter_map(|name| counts.pointer(name)?.as_u64()).fold(0, u64::saturating_add)
 }
 
+/// Adds up the numbers that the pointers name in each of `counts`.
 fn usage<'v>(counts: impl IntoIterator<Item = &'v Value>, input: &[&str], output: &[&str]) -> Usage {
     let mut total = Usage::default();
     for counts in counts {
@@ -100,8 +106,18 @@ fn by_use(models: &Value, count: &str) -> Vec<String> {
 
 /// A structured answer where there is one, and else the prose.
 fn structured(envelope: &Value, prose: &str) -> String {
-    let object = Some(&envelope["structured_output"]).filter(|object| !object.is_null());
-    object.map(Value::to_string).or_else(|| text(&envelope[prose])).unwrap_or_default()
+    match &envelope["structured_output"] {
+        Value::Null => text(&envelope[prose]).unwrap_or_default(),
+        object => object.to_string(),
+    }
+}
+
+fn values_of(object: &Value) -> impl Iterator<Item = &Value> {
+    object.as_object().into_iter().flat_map(|fields| fields.values())
+}
+
+fn codex_usage(turn: &Value) -> Usage {
+    usage([&turn["usage"]], &["/input_tokens"], &["/output_tokens"])
 }
 
 fn claude_usage(counts: &Value) -> Usage {
@@ -109,8 +125,8 @@ fn claude_usage(counts: &Value) -> Usage {
 }
 
 /// What one event of a worker's stream says about its session.
-pub(super) enum Sign {
-    Session(String),
+pub(super) enum SessionNews {
+    Id(String),
     /// One answer of the model, by its id.
     Message(String, Usage),
     /// All since the harness was started.
@@ -119,30 +135,34 @@ pub(super) enum Sign {
     Lifetime(Usage),
 }
 
-pub(super) fn signs(format: Format, event: &Value) -> Vec<Sign> {
-    let session = |key: &str| text(&event[key]).map(Sign::Session).into_iter();
+pub(super) fn session_news(format: OutputFormat, event: &Value) -> Vec<SessionNews> {
     match (format, event["type"].as_str().unwrap_or_default()) {
-        (Format::Claude, "system") if event["subtype"] == "init" => session("session_id").collect(),
-        (Format::Claude, "assistant") => {
-            vec![Sign::Message(event["message"]["id"].to_string(), claude_usage(&event["message"]["usage"]))]
+        (OutputFormat::Claude, "system") if event["subtype"] == "init" => session_id(&event["session_id"]),
+        (OutputFormat::Claude, "assistant") => {
+            let message = &event["message"];
+            vec![SessionNews::Message(message["id"].to_string(), claude_usage(&message["usage"]))]
         }
-        (Format::Claude, "result") => {
-            let models = event["modelUsage"].as_object().into_iter().flat_map(|models| models.values());
-            let input = ["/inputTokens", "/cacheReadInputTokens", "/cacheCreationInputTokens"];
-            let counts =
-                [Sign::Turn(claude_usage(&event["usage"])), Sign::Lifetime(usage(models, &input, &["/outputTokens"]))];
-            // The refusal to resume a session is a result too, and names one that never began.
-            session("session_id").filter(|_| event["is_error"] != true).chain(counts).collect()
-        }
-        (Format::Codex, "thread.started") => session("thread_id").collect(),
-        (Format::Codex, "turn.completed") => {
-            vec![Sign::Lifetime(usage([&event["usage"]], &["/input_tokens"], &["/output_tokens"]))]
-        }
+        (OutputFormat::Claude, "result") => claude_result_news(event),
+        (OutputFormat::Codex, "thread.started") => session_id(&event["thread_id"]),
+        (OutputFormat::Codex, "turn.completed") => vec![SessionNews::Lifetime(codex_usage(event))],
         _ => Vec::new(),
     }
 }
 
-fn claude(result: &Value) -> Read {
+fn session_id(id: &Value) -> Vec<SessionNews> {
+    text(id).map(SessionNews::Id).into_iter().collect()
+}
+
+fn claude_result_news(result: &Value) -> Vec<SessionNews> {
+    // The refusal to resume a session is a result too, and names one that never began.
+    let mut news = if result["is_error"] == true { Vec::new() } else { session_id(&result["session_id"]) };
+    let input = ["/inputTokens", "/cacheReadInputTokens", "/cacheCreationInputTokens"];
+    news.push(SessionNews::Turn(claude_usage(&result["usage"])));
+    news.push(SessionNews::Lifetime(usage(values_of(&result["modelUsage"]), &input, &["/outputTokens"])));
+    news
+}
+
+fn claude(result: &Value) -> Decoded {
     if result["is_error"] == true {
         return Err(Complaint {
             text: text(&result["result"])
@@ -165,45 +185,48 @@ fn of_type<'v>(events: &'v [Value], kind: &'v str) -> impl DoubleEndedIterator<I
     events.iter().filter(move |event| event["type"] == kind)
 }
 
-fn codex(events: &[Value], saved: &str) -> Read {
+fn codex(events: &[Value], saved: &str) -> Decoded {
     if let Some(failed) = of_type(events, "turn.failed").next() {
         return Err(Complaint::of(text(&failed["error"]["message"]).unwrap_or_else(|| failed.to_string())));
     }
+    let message = if saved.trim().is_empty() { last_codex_message(events) } else { Some(saved.to_owned()) };
     // An `error` event is fatal only if nothing came of the turn.
-    let message = of_type(events, "item.completed").rfind(|event| event["item"]["type"] == "agent_message");
-    let message =
-        Some(saved.to_owned()).filter(|saved| !saved.trim().is_empty()).or_else(|| text(&message?["item"]["text"]));
-    if let (None, Some(error)) = (&message, of_type(events, "error").find_map(|event| text(&event["message"]))) {
+    if message.is_none()
+        && let Some(error) = of_type(events, "error").find_map(|event| text(&event["message"]))
+    {
         return Err(Complaint::of(error));
+    }
+    let mut usage = Usage::default();
+    for turn in of_type(events, "turn.completed") {
+        usage += codex_usage(turn);
     }
     Ok(Answer {
         text: message.unwrap_or_default(),
         session_id: of_type(events, "thread.started").find_map(|event| text(&event["thread_id"])),
-        usage: usage(
-            of_type(events, "turn.completed").map(|event| &event["usage"]),
-            &["/input_tokens"],
-            &["/output_tokens"],
-        ),
+        usage,
         ..Answer::default()
     })
 }
 
-fn gemini(result: &Value, stderr: &str, finished: &Finished) -> Read {
+fn last_codex_message(events: &[Value]) -> Option<String> {
+    let completed = of_type(events, "item.completed").rfind(|event| event["item"]["type"] == "agent_message")?;
+    text(&completed["item"]["text"])
+}
+
+fn gemini(result: &Value, stderr: &str, finished: &Finished) -> Decoded {
     /// Its exit status when no way to sign in is set up.
     const NO_LOGIN: i32 = 41;
-    let late = if finished.success() { Vec::new() } else { objects(stderr) };
-    if let Some(error) = [result].into_iter().chain(&late).map(|each| &each["error"]).find(|error| error.is_object()) {
+    let on_stderr = if finished.success() { Vec::new() } else { objects(stderr) };
+    let mut errors = [result].into_iter().chain(&on_stderr).map(|envelope| &envelope["error"]);
+    if let Some(error) = errors.find(|error| error.is_object()) {
+        let hint = if finished.exit_code() == Some(NO_LOGIN) { "not signed in" } else { "" };
         return Err(Complaint {
             text: text(&error["message"]).unwrap_or_else(|| error.to_string()),
             status: error["code"].as_u64(),
-            context: format!(
-                "{} {}",
-                error["type"],
-                if finished.exit_code() == Some(NO_LOGIN) { "not signed in" } else { "" }
-            ),
+            context: format!("{} {hint}", error["type"]),
         });
     }
-    let models = result["stats"]["models"].as_object().into_iter().flat_map(|models| models.values());
+    let models = values_of(&result["stats"]["models"]);
     Ok(Answer {
         text: text(&result["response"]).unwrap_or_default(),
         session_id: text(&result["session_id"]),
@@ -213,7 +236,7 @@ fn gemini(result: &Value, stderr: &str, finished: &Finished) -> Read {
     })
 }
 
-fn opencode(events: &[Value], stderr: &str) -> Read {
+fn opencode(events: &[Value], stderr: &str) -> Decoded {
     // Without our agent it would have had every tool.
     if let Some(warning) = stderr.lines().find(|line| line.to_lowercase().contains("falling back to default agent")) {
         return Err(Complaint::of(warning));
@@ -234,7 +257,7 @@ fn opencode(events: &[Value], stderr: &str) -> Read {
     })
 }
 
-fn agy(result: &Value, stderr: &str) -> Read {
+fn agy(result: &Value, stderr: &str) -> Decoded {
     if result["status"] == "ERROR" {
         let detail = stderr.lines().find_map(|line| line.strip_prefix("AGY_ERROR:"));
         let detail: Value = detail.and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default();

@@ -7,13 +7,13 @@ use std::time::{Duration, Instant};
 
 use once_cell::sync::Lazy;
 use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
-use super::codec::Format;
+use super::codec::OutputFormat;
+use super::kept_settings::{KeptSettings, SettingsToKeep};
 use crate::env;
-use crate::harness::{self, Harness};
+use crate::harness::Harness;
 use crate::model::OutageReason;
-use crate::text::secrets;
 
 const BUILT_IN: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/headless.rs"));
 
@@ -25,7 +25,7 @@ pub(super) const ANSWER_FILE: &str = "answer";
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "kebab-case", deny_unknown_fields)]
 pub(super) struct Headless {
-    pub output: Format,
+    pub output: OutputFormat,
     /// Set in the commands that its agent runs.
     pub markers: Vec<String>,
     argv: Vec<String>,
@@ -44,16 +44,16 @@ pub(super) struct Headless {
     #[serde(skip)]
     last_start: Mutex<Option<Instant>>,
     pub retries: Option<Retries>,
-    keeps: Keeps,
+    pub keeps: SettingsToKeep,
     base_url: BaseUrl,
     pub login: String,
-    pub worker: Option<Worker>,
+    pub worker: Option<WorkerCommand>,
 }
 
 /// How to start a session that writes. Its words may also hold `{settings}`, `{approval}` and `{session}`.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Worker {
+pub(super) struct WorkerCommand {
     argv: Vec<String>,
     resume: Vec<String>,
     /// Where a hook must be approved: how to start the server that lists hooks, whose answer gives `{approval}`.
@@ -64,7 +64,7 @@ pub(super) struct Worker {
 }
 
 /// Each placeholder, and its value if it has one.
-type Values<'a> = [(&'a str, Option<&'a str>)];
+type Placeholders<'a> = [(&'a str, Option<&'a str>)];
 
 /// Where a harness takes `@path` in a prompt as an order to read that file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -85,23 +85,7 @@ pub(super) struct Retries {
     pub otherwise: Option<OutageReason>,
 }
 
-/// The user's settings that the read-only flags would drop, although they say which service to ask.
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct Keeps {
-    /// In the harness's own folder.
-    file: Option<String>,
-    /// The key of a table of variables.
-    env: String,
-    /// Each of `keys` follows this, as `key=TOML`.
-    flag: String,
-    keys: Vec<String>,
-    /// The one of `keys` that holds a table for each provider.
-    providers: String,
-    /// A provider's keys that hold a secret or a table of them, each with the key that names variables in its place.
-    secrets: BTreeMap<String, String>,
-}
-
+/// Where the user may have told the harness to find its API.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct BaseUrl {
@@ -137,111 +121,95 @@ impl Headless {
     }
 
     /// The prompt in a form that the harness takes as plain text.
-    pub(super) fn spell<'a>(&self, prompt: &'a str) -> Cow<'a, str> {
+    pub(super) fn escape_mentions<'a>(&self, prompt: &'a str) -> Cow<'a, str> {
         let Some(mentions) = self.mentions else { return prompt.into() };
-        let mut spelled = String::with_capacity(prompt.len());
+        let mut escaped = String::with_capacity(prompt.len());
         for (at, letter) in prompt.char_indices() {
-            let is_hunk_mark = || prompt[at..].starts_with("@@ ") || prompt[at..].starts_with("@@\n");
-            let starts_word = || !spelled.ends_with(|before: char| before.is_ascii_graphic()) && !is_hunk_mark();
-            if letter == '@' && (mentions == Mentions::Anywhere || starts_word()) {
-                spelled.push('\\');
+            if letter == '@' && mentions.would_take(&prompt[..at], &prompt[at..]) {
+                escaped.push('\\');
             }
-            spelled.push(letter);
+            escaped.push(letter);
         }
-        if spelled.len() == prompt.len() {
+        if escaped.len() == prompt.len() {
             return prompt.into();
         }
-        format!("At signs below may have a backslash added before them, which is not in the files.\n\n{spelled}").into()
+        format!("At signs below may have a backslash added before them, which is not in the files.\n\n{escaped}").into()
     }
 
-    pub(super) fn kept_settings(&self, harness: &Harness) -> Value {
-        let file = self.keeps.file.as_ref().and_then(|file| Some(harness.home_dir().ok()?.join(file)));
-        file.map(|file| harness::read_settings(&file)).unwrap_or_default()
+    pub(super) fn reader_arguments(&self, kept: &KeptSettings<'_>, values: &Placeholders<'_>) -> Vec<String> {
+        self.read_only_arguments(kept, &self.unless_probing, values)
     }
 
-    /// Anyone on the machine can read a command line, so secrets leave the settings. Returns the variables that hold them.
-    pub(super) fn take_secrets(&self, kept: &mut Value) -> Vec<(String, String)> {
-        let mut variables = Vec::new();
-        let providers = kept.get_mut(&self.keeps.providers).and_then(Value::as_object_mut);
-        for provider in providers.into_iter().flat_map(Map::values_mut).filter_map(Value::as_object_mut) {
-            for (literal, named) in &self.keeps.secrets {
-                let Some(secret) = provider.remove(literal) else { continue };
-                let mut names = into_variables(secret, &mut variables);
-                match (provider.remove(named), &mut names) {
-                    (Some(Value::Object(theirs)), Value::Object(names)) => names.extend(theirs),
-                    (Some(theirs), names) => *names = theirs,
-                    (None, _) => {}
-                }
-                provider.insert(named.clone(), names);
-            }
+    pub(super) fn probe_arguments(&self, kept: &KeptSettings<'_>, values: &Placeholders<'_>) -> Vec<String> {
+        self.read_only_arguments(kept, &[], values)
+    }
+
+    fn read_only_arguments(&self, kept: &KeptSettings<'_>, extra: &[String], values: &Placeholders<'_>) -> Vec<String> {
+        let mut words = fill_group(&self.argv, values);
+        words.extend(kept.arguments());
+        for group in [extra, &self.with_schema, &self.with_model, &self.with_effort, &self.last] {
+            words.extend(fill_group(group, values));
         }
-        variables
-    }
-
-    pub(super) fn arguments(&self, kept: &Value, values: &Values<'_>, probing: bool) -> Vec<String> {
-        let settings = self.keeps.keys.iter().filter_map(|key| Some(format!("{key}={}", inline_toml(kept.get(key)?)?)));
-        // A secret for which the harness takes no variable stays behind, with its setting.
-        let settings = settings.filter(|setting| secrets::find(setting).next().is_none());
-        let mut words = filled(&self.argv, values);
-        words.extend(settings.flat_map(|setting| [self.keeps.flag.clone(), setting]));
-        let unless_probing: &[String] = if probing { &[] } else { &self.unless_probing };
-        let rest = [unless_probing, &self.with_schema, &self.with_model, &self.with_effort, &self.last];
-        words.extend(rest.into_iter().flat_map(|group| filled(group, values)));
         words
     }
 
-    pub(super) fn worker_arguments(&self, values: &Values<'_>) -> Vec<String> {
-        let groups = self
-            .worker
-            .iter()
-            .flat_map(|worker| [&worker.argv, &self.with_model, &self.with_effort, &worker.resume, &self.last]);
-        groups.flat_map(|group| filled(group, values)).collect()
+    pub(super) fn worker_arguments(&self, values: &Placeholders<'_>) -> Vec<String> {
+        let Some(worker) = &self.worker else { return Vec::new() };
+        let groups = [&worker.argv, &self.with_model, &self.with_effort, &worker.resume, &self.last];
+        groups.into_iter().flat_map(|group| fill_group(group, values)).collect()
     }
 
     /// Empty where our hook needs no approval.
     pub(super) fn hook_listing_arguments(&self, settings: &str) -> Vec<String> {
-        self.worker.iter().flat_map(|worker| filled(&worker.list_hooks, &[("{settings}", Some(settings))])).collect()
+        let Some(worker) = &self.worker else { return Vec::new() };
+        fill_group(&worker.list_hooks, &[("{settings}", Some(settings))])
     }
 
-    pub(super) fn environment(&self, kept: &Value) -> BTreeMap<String, String> {
-        let table = kept[&self.keeps.env].as_object().into_iter().flatten();
-        let kept = table.filter_map(|(name, value)| Some((name.clone(), value.as_str()?.to_owned())));
-        kept.chain(self.env.iter().map(|(name, ours)| (name.clone(), merged(env::var(name), ours)))).collect()
+    pub(super) fn environment(&self, kept: &KeptSettings<'_>) -> BTreeMap<String, String> {
+        let mut variables = kept.variables();
+        for (name, ours) in &self.env {
+            variables.insert(name.clone(), merged(env::var(name), ours));
+        }
+        variables
     }
 
     /// Where the user has told the harness to find its API.
-    pub(super) fn base_url(&self, kept: &Value) -> Option<String> {
-        let BaseUrl { variable, setting, selector } = &self.base_url;
-        let selected = || kept.pointer(&setting.replace("{selected}", kept[selector].as_str()?))?.as_str();
-        let from_variable = |name: &String| self.environment(kept).remove(name).or_else(|| env::var(name));
-        selected().map(str::to_owned).or_else(|| variable.as_ref().and_then(from_variable))
+    pub(super) fn base_url(&self, kept: &KeptSettings<'_>) -> Option<String> {
+        if let Some(url) = self.base_url.in_settings(&kept.values) {
+            return Some(url.to_owned());
+        }
+        let variable = self.base_url.variable.as_ref()?;
+        self.environment(kept).remove(variable).or_else(|| env::var(variable))
+    }
+}
+
+impl BaseUrl {
+    fn in_settings<'v>(&self, settings: &'v Value) -> Option<&'v str> {
+        let selected = settings[&self.selector].as_str()?;
+        settings.pointer(&self.setting.replace("{selected}", selected))?.as_str()
+    }
+}
+
+impl Mentions {
+    /// Whether the at sign with which `rest` starts would be taken as a mention.
+    fn would_take(self, before: &str, rest: &str) -> bool {
+        let starts_word = !before.ends_with(|letter: char| letter.is_ascii_graphic());
+        let is_hunk_mark = rest.starts_with("@@ ") || rest.starts_with("@@\n");
+        self == Self::Anywhere || (starts_word && !is_hunk_mark)
     }
 }
 
 /// A group of words, or none of them if one needs a value that is absent.
-fn filled(words: &[String], values: &Values<'_>) -> Vec<String> {
-    let fill = |word: &String| match values.iter().find(|(name, _)| word.contains(name)) {
+fn fill_group(words: &[String], values: &Placeholders<'_>) -> Vec<String> {
+    words.iter().map(|word| fill_word(word, values)).collect::<Option<_>>().unwrap_or_default()
+}
+
+/// Only one placeholder is filled, so that a value is never searched for another.
+fn fill_word(word: &str, values: &Placeholders<'_>) -> Option<String> {
+    match values.iter().find(|(name, _)| word.contains(name)) {
         Some((name, value)) => value.map(|value| word.replace(name, value)),
-        None => Some(word.clone()),
-    };
-    words.iter().map(fill).collect::<Option<_>>().unwrap_or_default()
-}
-
-/// `secret` with the name of a new variable in place of each string.
-fn into_variables(secret: Value, variables: &mut Vec<(String, String)>) -> Value {
-    match secret {
-        Value::String(text) => {
-            let name = format!("AGENT_OPS_PROVIDER_SECRET_{}", variables.len());
-            variables.push((name.clone(), text));
-            name.into()
-        }
-        Value::Object(table) => table.into_iter().map(|(key, value)| (key, into_variables(value, variables))).collect(),
-        other => other,
+        None => Some(word.to_owned()),
     }
-}
-
-pub(super) fn inline_toml(value: &Value) -> Option<toml_edit::Value> {
-    serde::Serialize::serialize(value, toml_edit::ser::ValueSerializer::new()).ok()
 }
 
 /// A variable that holds settings as JSON keeps the user's other keys.

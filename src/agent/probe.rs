@@ -3,10 +3,11 @@
 use std::collections::HashMap;
 use std::io::ErrorKind;
 use std::net::{TcpStream, ToSocketAddrs};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError, mpsc};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, mpsc};
 use std::time::Duration;
 
-use super::headless::Headless;
+use super::host::is_sandboxed;
+use super::watchdog::SessionKind;
 use super::{Agent, OrOutage, Question};
 use crate::error::Result;
 use crate::harness::Harness;
@@ -14,8 +15,9 @@ use crate::model::{Outage, OutageReason};
 use crate::schedule::Halt;
 use crate::{env, fs};
 
-pub(super) const QUESTION: &str = "OrOutage with the single word OK.";
+const QUESTION: &str = "OrOutage with the single word OK.";
 const TIMEOUT: Duration = Duration::from_secs(90);
+const PROXY_VARIABLES: [&str; 6] = ["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy"];
 const CONNECT_WITHIN: Duration = Duration::from_secs(2);
 
 impl Agent {
@@ -34,10 +36,12 @@ impl Agent {
         // An empty folder, so that no project's instructions take part.
         let dir = fs::scratch_dir("probe")?;
         let brief = Self { timeout: self.timeout.min(TIMEOUT), ..self.clone() };
-        let reply = brief.ask(&Question { dir: dir.path(), prompt: QUESTION, schema: None }, halt)?;
+        let reply =
+            brief.ask_as(SessionKind::Probe, &Question { dir: dir.path(), prompt: QUESTION, schema: None }, halt)?;
         Ok(reply.map(drop).map_err(|outage| self.refine(&outage)))
     }
 
+    /// Looks for the cause of an outage that did not name it.
     fn refine(&self, outage: &Outage) -> Outage {
         let reason = match outage.reason {
             OutageReason::NetworkUnreachable | OutageReason::UnparseableOutput | OutageReason::Timeout
@@ -49,18 +53,19 @@ impl Agent {
             OutageReason::Timeout => self.try_the_network().unwrap_or(OutageReason::Timeout),
             known => known,
         };
-        let is_refined = reason == OutageReason::NetworkUnreachable && outage.reason != reason;
-        self.outage(
-            reason,
-            &format!("{}{}", if is_refined { "its base URL takes no connection; " } else { "" }, outage.complaint),
-        )
+        if reason == OutageReason::NetworkUnreachable && outage.reason != reason {
+            return self.outage(reason, &format!("its base URL takes no connection; {}", outage.complaint));
+        }
+        self.outage(reason, &outage.complaint)
     }
 
     /// Connects to the base URL that the user configured, and sends nothing. Behind a proxy that would prove nothing.
     fn try_the_network(&self) -> Option<OutageReason> {
-        let proxies = ["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy"];
-        let url = self.headless().base_url(&self.headless().kept_settings(self.harness))?;
-        let address = address(&url).filter(|_| proxies.iter().all(|name| env::var(name).is_none()))?;
+        if PROXY_VARIABLES.iter().any(|name| env::var(name).is_some()) {
+            return None;
+        }
+        let kept = self.headless().keeps.read(self.harness);
+        let address = address(&self.headless().base_url(&kept)?)?;
         let (sender, result) = mpsc::channel();
         // On a thread, because resolving a name has no deadline.
         std::thread::spawn(move || {
@@ -74,25 +79,20 @@ impl Agent {
     }
 }
 
-/// A sandbox's variables stay set in a command that was let out of it. A read-only home folder is what tells.
-pub(crate) fn is_sandboxed() -> bool {
-    Headless::all_markers().any(|name| env::var(name).is_some())
-        && env::home().is_ok_and(|home| home.exists() && !fs::is_writable(&home))
-}
-
 /// The `host:port` of a URL.
 fn address(url: &str) -> Option<String> {
     let (scheme, rest) = url.split_once("://")?;
     let host = rest.split(['/', '?', '#']).next()?.rsplit('@').next()?;
     let has_port = host.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
-    Some(if has_port { host.to_owned() } else { format!("{host}:{}", if scheme == "http" { 80 } else { 443 }) })
+    let usual_port = if scheme == "http" { 80 } else { 443 };
+    Some(if has_port { host.to_owned() } else { format!("{host}:{usual_port}") })
 }
 
 impl Harness {
     /// `None` if it answered a probe; otherwise why not.
-    pub(crate) fn probe(&self) -> Result<Option<String>> {
-        let reply = Self::find(self.id).map(|harness| Agent::new(harness).probe(&Halt::default())).transpose()?;
-        Ok(reply.and_then(OrOutage::err).map(|outage| outage.to_string()))
+    pub(crate) fn probe(&'static self) -> Result<Option<String>> {
+        let probed = Agent::new(self).probe(&Halt::default())?;
+        Ok(probed.err().map(|outage| outage.to_string()))
     }
 }
 
@@ -104,16 +104,19 @@ pub(crate) struct Probes(Mutex<HashMap<String, Arc<OnceLock<Probed>>>>);
 
 impl Probes {
     pub(crate) fn get(&self, target: &str, probe: impl FnOnce() -> Probed) -> Probed {
-        let all = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let shared = Arc::clone(all().entry(target.to_owned()).or_default());
-        let once = || {
-            let result = probe();
-            if !matches!(result, Ok(Ok(()))) {
-                all().remove(target);
+        let shared = Arc::clone(self.by_target().entry(target.to_owned()).or_default());
+        let probed = shared.get_or_init(|| {
+            let probed = probe();
+            if !matches!(probed, Ok(Ok(()))) {
+                self.by_target().remove(target);
             }
-            result
-        };
-        shared.get_or_init(once).clone()
+            probed
+        });
+        probed.clone()
+    }
+
+    fn by_target(&self) -> MutexGuard<'_, HashMap<String, Arc<OnceLock<Probed>>>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -137,7 +140,8 @@ mod tests {
     fn those_who_ask_together_share_a_probe_and_only_a_success_is_kept() {
         let waves = prop::collection::vec((1..5_usize, prop::bool::weighted(0.3)), 1..6);
         crate::seeded::check(64, waves, |waves| {
-            let (probes, mut succeeded) = (Probes::default(), false);
+            let probes = Probes::default();
+            let mut succeeded = false;
             for (askers, works) in waves {
                 let runs = AtomicUsize::new(0);
                 let probe = || {

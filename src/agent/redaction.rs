@@ -31,8 +31,11 @@ const SETTINGS: [&str; 6] = [
 pub(super) fn redact_copy(top: &Path) -> Result<()> {
     let repositories = redact_files(top)?;
     // From the outside in, so that each is still compared with the submodules that it knows.
-    let bases = repositories.iter().map(|dir| Base::of(dir)).collect::<Result<Vec<_>>>()?;
-    repositories.iter().zip(&bases).rev().try_for_each(|(dir, base)| start_history(dir, base))
+    let bases = repositories.iter().map(|dir| RedactedBase::of(dir)).collect::<Result<Vec<_>>>()?;
+    for (dir, base) in repositories.iter().zip(&bases).rev() {
+        start_history(dir, base)?;
+    }
+    Ok(())
 }
 
 /// Returns the repositories that it met, the outer before the inner.
@@ -55,18 +58,21 @@ fn redact_file(file: &Path) -> Result<()> {
         return fs::write(file, format!("[left out: {size} bytes]\n").as_bytes(), Mode::Shared);
     }
     let bytes = fs::read(file, MAX_FILE_BYTES)?.unwrap_or_default();
-    secrets::redact_file(file, &bytes).map_or(Ok(()), |redacted| fs::write(file, &redacted, Mode::Shared))
+    match secrets::redact_file(file, &bytes) {
+        Some(redacted) => fs::write(file, &redacted, Mode::Shared),
+        None => Ok(()),
+    }
 }
 
 /// How the base differs from the files.
-struct Base {
+struct RedactedBase {
     /// Holds `files/`, the base's version of each changed file, redacted; and lists of paths for git.
     folder: tempfile::TempDir,
     /// What the base lacks.
     added: Vec<PathBuf>,
 }
 
-impl Base {
+impl RedactedBase {
     fn of(dir: &Path) -> Result<Self> {
         let git = Git::at(dir).with("GIT_LFS_SKIP_SMUDGE", "1");
         let tree = git.tree_of(git.commit("HEAD")?.as_ref())?;
@@ -107,10 +113,11 @@ impl Base {
     }
 }
 
-fn start_history(dir: &Path, base: &Base) -> Result<()> {
+/// Replaces the repository with one whose only commit is the base, and whose index is the files.
+fn start_history(dir: &Path, base: &RedactedBase) -> Result<()> {
     let git_dir = dir.join(".git");
     std::fs::remove_dir_all(&git_dir).map_err(Error::io("remove", &git_dir))?;
-    let git = Git::at(dir).with("GIT_CONFIG_GLOBAL", "/dev/null").with("GIT_CONFIG_NOSYSTEM", "1");
+    let git = git_without_user_config(dir);
     git.bytes(&["init", "--quiet", "--template=", "--initial-branch=base"])?;
     fs::write(&git_dir.join("info/attributes"), AS_THEY_ARE.as_bytes(), Mode::Shared)?;
 
@@ -120,10 +127,14 @@ fn start_history(dir: &Path, base: &Base) -> Result<()> {
         let forget = ["--literal-pathspecs", "rm", "--quiet", "--cached", "--force", "--ignore-unmatch"];
         git.bytes(&base.with_paths(&forget, &base.added)?)?;
     }
-    let in_base = Git::at(&base.files()).with("GIT_DIR", &git_dir).with("GIT_CONFIG_GLOBAL", "/dev/null");
-    in_base.with("GIT_CONFIG_NOSYSTEM", "1").bytes(&["add", "--force", "--ignore-removal", ":/"])?;
+    let in_base = git_without_user_config(&base.files()).with("GIT_DIR", &git_dir);
+    in_base.bytes(&["add", "--force", "--ignore-removal", ":/"])?;
     git.bytes(&with_settings(&["commit", "--quiet", "--allow-empty", "--message=The base, redacted"]))?;
     git.bytes(&add_all).map(drop)
+}
+
+fn git_without_user_config(dir: &Path) -> Git {
+    Git::at(dir).with("GIT_CONFIG_GLOBAL", "/dev/null").with("GIT_CONFIG_NOSYSTEM", "1")
 }
 
 fn with_settings<'a>(command: &[&'a str]) -> Vec<&'a str> {

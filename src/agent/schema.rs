@@ -10,21 +10,25 @@ use crate::text::{json, secrets};
 
 fn settings() -> SchemaSettings {
     // Claude Code refuses a schema that names draft 2020-12.
-    SchemaSettings::draft07().with(|settings| (settings.meta_schema, settings.inline_subschemas) = (None, true))
+    let mut settings = SchemaSettings::draft07();
+    settings.meta_schema = None;
+    settings.inline_subschemas = true;
+    settings
 }
 
 /// In the strict form that Codex's API demands.
 pub(crate) fn of<T: JsonSchema>() -> Value {
-    let strict = RecursiveTransform(|schema: &mut Schema| {
-        schema.remove("format");
-        if let Some(names) =
-            schema.get("properties").and_then(Value::as_object).map(|all| all.keys().cloned().collect())
-        {
-            schema.insert("required".into(), names);
-            schema.insert("additionalProperties".into(), false.into());
-        }
-    });
-    settings().with_transform(strict).into_generator().into_root_schema_for::<T>().to_value()
+    let strict = settings().with_transform(RecursiveTransform(make_strict));
+    strict.into_generator().into_root_schema_for::<T>().to_value()
+}
+
+fn make_strict(schema: &mut Schema) {
+    schema.remove("format");
+    if let Some(Value::Object(properties)) = schema.get("properties") {
+        let names = properties.keys().cloned().collect();
+        schema.insert("required".into(), names);
+        schema.insert("additionalProperties".into(), false.into());
+    }
 }
 
 /// Checks an answer and redacts it. Keys that the schema lacks are dropped. `name` is what the fault calls it.

@@ -9,7 +9,7 @@ use super::output::Report;
 use super::terminal;
 use crate::error::Result;
 use crate::installation::Installation;
-use crate::office::{self, Address, Browser};
+use crate::office::{self, Browser, OfficeAddress};
 use crate::outcome::Success;
 
 #[derive(Args)]
@@ -17,6 +17,7 @@ pub(super) struct Office {
     /// Only print the address
     #[arg(long)]
     no_open: bool,
+    // The repository for which this process is a candidate for the server.
     #[arg(long, hide = true)]
     serve: Option<PathBuf>,
 }
@@ -25,9 +26,10 @@ impl Office {
     pub(super) fn run(self) -> Result<Report> {
         let browser = if self.no_open { Browser::Leave } else { Browser::Open };
         if let Some(root) = self.serve {
-            return office::serve(&root, browser).map(|()| Report::new(Success::OfficeReady, json!({}), ""));
+            office::serve(&root, browser)?;
+            return Ok(Report::new(Success::OfficeReady, json!({}), ""));
         }
-        let Address { url, reused } = office::open(&Installation::current_project()?, browser)?;
+        let OfficeAddress { url, reused } = office::open(&Installation::current_project()?, browser)?;
         // A person who asks again has closed the tab.
         if reused && browser == Browser::Open && terminal::can_ask() {
             office::open_browser();

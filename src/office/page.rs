@@ -1,5 +1,7 @@
 //! Makes one inline page of the files in `src/office/page/`.
 
+use std::sync::Arc;
+
 use base64::Engine;
 use sha2::{Digest, Sha256};
 
@@ -9,7 +11,7 @@ use crate::error::{Code, Result};
 const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/office_page.rs"));
 
 pub(super) struct Page {
-    pub html: String,
+    pub html: Arc<str>,
     /// Lets exactly this script and this style run, and the page ask only its own server.
     pub security_policy: String,
 }
@@ -20,7 +22,10 @@ impl Page {
         let mut bundle = Bundle::default();
         bundle.add("main.js")?;
         Ok(Self {
-            html: source("index.html")?.replacen("/*SCRIPT*/", &bundle.script, 1).replacen("/*STYLE*/", style, 1),
+            html: source("index.html")?
+                .replacen("/*SCRIPT*/", &bundle.script, 1)
+                .replacen("/*STYLE*/", style, 1)
+                .into(),
             security_policy: format!(
                 "default-src 'none'; script-src 'sha256-{}'; style-src 'sha256-{}'; connect-src 'self'; img-src data:; \
                  base-uri 'none'; form-action 'none'; frame-ancestors 'none'",

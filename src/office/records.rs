@@ -14,18 +14,19 @@ use crate::fs::{self, Lock, Mode};
 use crate::text::json;
 
 const SERVER: &str = "office.json";
-const TENANTS: &str = "repos.json";
-/// Held from a server's election, and from when its record is in place.
+const REGISTRATIONS: &str = "repos.json";
+/// A server holds this from its election.
 const CLAIMED: &str = "claimed.lock";
+/// It holds this from when its record is in place.
 const SERVING: &str = "serving.lock";
 
-pub(super) struct Folder {
+pub(super) struct OfficeFolder {
     pub path: PathBuf,
 }
 
 #[derive(Serialize, Deserialize, PartialEq, Eq)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Server {
+pub(super) struct ServerRecord {
     /// For people. It is never signalled.
     pub pid: u32,
     pub port: u16,
@@ -37,7 +38,7 @@ pub(super) struct Server {
 /// A registered repository.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Tenant {
+pub(super) struct Registration {
     path: String,
     /// For a path that is not UTF-8.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -47,7 +48,7 @@ pub(super) struct Tenant {
     pub shown_at: i64,
 }
 
-impl Tenant {
+impl Registration {
     pub(super) fn new(root: &Path, now: i64) -> Self {
         let bytes = root.to_str().is_none().then(|| root.as_os_str().as_bytes().to_vec());
         Self { path: root.display().to_string(), bytes, registered_at: now, shown_at: now }
@@ -58,7 +59,7 @@ impl Tenant {
     }
 }
 
-impl Folder {
+impl OfficeFolder {
     pub(super) fn find() -> Result<Self> {
         Ok(Self { path: env::current_dir()?.join(env::user_dir()?).join("state/office") })
     }
@@ -82,21 +83,23 @@ impl Folder {
 
     /// `None` if another has won. Whoever only looks at the lock holds it for an instant too.
     pub(super) fn claim(&self) -> Result<Option<Lock>> {
-        let attempt = |_| {
-            let lock = Lock::try_acquire(&self.path.join(CLAIMED)).transpose();
-            lock.or_else(|| (std::thread::sleep(Duration::from_millis(20)), None).1)
-        };
-        (0..5).find_map(attempt).transpose()
+        for _ in 0..5 {
+            if let Some(lock) = Lock::try_acquire(&self.path.join(CLAIMED))? {
+                return Ok(Some(lock));
+            }
+            std::thread::sleep(Duration::from_millis(20));
+        }
+        Ok(None)
     }
 
     /// Replaces any stale record.
-    pub(super) fn publish(&self, server: &Server) -> Result<Lock> {
+    pub(super) fn publish(&self, server: &ServerRecord) -> Result<Lock> {
         fs::remove(&self.log())?;
         self.write(SERVER, server)?;
         Lock::acquire(&self.path.join(SERVING), || {})
     }
 
-    pub(super) fn server(&self) -> Option<Server> {
+    pub(super) fn server(&self) -> Option<ServerRecord> {
         self.read(SERVER)
     }
 
@@ -106,29 +109,34 @@ impl Folder {
 
     /// That of a server that is up.
     pub(super) fn url(&self) -> Option<String> {
-        Lock::is_held(&self.path.join(SERVING)).then(|| self.server()).flatten().map(|server| server.url)
+        if !Lock::is_held(&self.path.join(SERVING)) {
+            return None;
+        }
+        self.server().map(|server| server.url)
     }
 
-    pub(super) fn tenants(&self) -> Vec<Tenant> {
-        self.read(TENANTS).unwrap_or_default()
+    pub(super) fn registrations(&self) -> Vec<Registration> {
+        self.read(REGISTRATIONS).unwrap_or_default()
     }
 
-    pub(super) fn edit_tenants<T>(&self, edit: impl FnOnce(&mut Vec<Tenant>) -> T) -> Result<T> {
+    pub(super) fn edit_registrations<T>(&self, edit: impl FnOnce(&mut Vec<Registration>) -> T) -> Result<T> {
         fs::create_dirs(&self.path, Mode::Private)?;
         let _turn = Lock::acquire(&self.path.join("repos.lock"), || {})?;
-        let before = self.tenants();
-        let mut tenants = before.clone();
-        let outcome = edit(&mut tenants);
-        if tenants != before {
-            self.write(TENANTS, &tenants)?;
+        let before = self.registrations();
+        let mut registrations = before.clone();
+        let outcome = edit(&mut registrations);
+        if registrations != before {
+            self.write(REGISTRATIONS, &registrations)?;
         }
         Ok(outcome)
     }
 
     pub(super) fn register(&self, root: &Path, now: i64) -> Result<()> {
-        self.edit_tenants(|tenants| match tenants.iter_mut().find(|tenant| tenant.root() == root) {
-            Some(known) => *known = Tenant::new(root, now),
-            None => tenants.push(Tenant::new(root, now)),
+        self.edit_registrations(|registrations| {
+            match registrations.iter_mut().find(|registration| registration.root() == root) {
+                Some(known) => *known = Registration::new(root, now),
+                None => registrations.push(Registration::new(root, now)),
+            }
         })
     }
 }

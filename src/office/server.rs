@@ -7,13 +7,13 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::http::{Door, Response};
+use super::http::{HttpServer, Response};
+use super::idle::IdleCheck;
 use super::page::Page;
-use super::records::{Folder, Server, Tenant};
-use super::tenancy::Tenancy;
+use super::records::{OfficeFolder, Registration, ServerRecord};
 use super::tickets::Tickets;
 use super::{Browser, open_browser};
-use crate::error::{Code, Result};
+use crate::error::{Code, Error, Result};
 use crate::git::Repo;
 use crate::installation::Installation;
 use crate::project::Project;
@@ -27,34 +27,48 @@ const FRESH_FOR: Duration = Duration::from_millis(400);
 /// Registers a repository, and serves unless another does.
 pub(crate) fn serve(root: &Path, browser: Browser) -> Result<()> {
     process::leave_session();
-    let folder = Folder::find()?;
+    let folder = OfficeFolder::find()?;
     folder.register(root, now())?;
     let Some(_claim) = folder.claim()? else { return Ok(()) };
-    let unavailable = |cause| Code::OfficeUnavailable.error(format!("It cannot listen on 127.0.0.1: {cause}."));
-    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).map_err(unavailable)?;
-    let (address, token, page) = (listener.local_addr().map_err(unavailable)?, text::token()?, Page::build()?);
-    let url = format!("http://{address}/?token={token}");
-    let record = Server { pid: std::process::id(), port: address.port(), token: token.clone(), url, started_at: now() };
-    let door = Door { host: address.to_string(), token, tickets: Tickets::of(&folder), policy: page.security_policy };
-    let site = Arc::new(Site {
-        folder: Folder::find()?,
-        html: page.html.into(),
-        last_request: AtomicI64::new(0),
-        view: Mutex::new((CheckoutCache::rationed(), None)),
-    });
-    let serving = Arc::clone(&site);
-    thread::spawn(move || door.serve(&listener, &|path| serving.answer(path)));
+    let site = Arc::new(OfficeSite::new()?);
+    let record = start_listening(Arc::clone(&site))?;
     let _serving = folder.publish(&record)?;
     if browser == Browser::Open {
         open_browser();
     }
+    stay_while_needed(&site, &record)
+}
 
-    let mut tenancy = Tenancy::new(now());
+/// Answers requests on a thread of its own, for as long as this process lives.
+fn start_listening(site: Arc<OfficeSite>) -> Result<ServerRecord> {
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).map_err(|cause| cannot_listen(&cause))?;
+    let address = listener.local_addr().map_err(|cause| cannot_listen(&cause))?;
+    let token = text::token()?;
+    let server = HttpServer {
+        host: address.to_string(),
+        token: token.clone(),
+        tickets: Tickets::of(&site.folder),
+        security_policy: site.page.security_policy.clone(),
+    };
+    thread::spawn(move || server.serve(&listener, &|path| site.answer(path)));
+    let url = format!("http://{address}/?token={token}");
+    Ok(ServerRecord { pid: std::process::id(), port: address.port(), token, url, started_at: now() })
+}
+
+fn cannot_listen(cause: &std::io::Error) -> Error {
+    Code::OfficeUnavailable.error(format!("It cannot listen on 127.0.0.1: {cause}."))
+}
+
+fn stay_while_needed(site: &OfficeSite, record: &ServerRecord) -> Result<()> {
+    let mut idle = IdleCheck::new(now());
     // Without its record nobody can find it, and a successor may be serving.
-    while folder.server().as_ref() == Some(&record) {
-        let last_request = site.last_request.load(Ordering::Relaxed);
-        if tenancy.is_due(now()) && !folder.edit_tenants(|all| tenancy.check(all, glance, last_request, now()))? {
-            return folder.retract();
+    while site.folder.server().as_ref() == Some(record) {
+        if idle.is_due(now()) {
+            let last_request = site.last_request.load(Ordering::Relaxed);
+            let is_needed = site.folder.edit_registrations(|all| idle.check(all, glance, last_request, now()))?;
+            if !is_needed {
+                return site.folder.retract();
+            }
         }
         thread::sleep(Duration::from_secs(1));
     }
@@ -62,54 +76,80 @@ pub(crate) fn serve(root: &Path, browser: Browser) -> Result<()> {
 }
 
 /// `None` for a repository that is gone, or has opted out.
-fn project(tenant: &Tenant) -> Result<Option<Project>> {
-    let installation = Repo::at(tenant.root()).map(|_| Installation::find(tenant.root())).transpose()?.flatten();
+fn project(registration: &Registration) -> Result<Option<Project>> {
+    if Repo::at(registration.root()).is_none() {
+        return Ok(None);
+    }
+    let installation = Installation::find(registration.root())?;
     Ok(installation.filter(|found| found.config.features.office.enabled).and_then(|found| found.project()))
 }
 
 /// One that cannot be read stays for now, so that the page can say why.
-fn glance(tenant: &Tenant) -> Option<Glance> {
-    let project = project(tenant).transpose()?;
+fn glance(registration: &Registration) -> Option<Glance> {
+    let project = project(registration).transpose()?;
     Some(project.and_then(|project| status::glance(&project, now())).unwrap_or_default())
 }
 
-type Latest = Option<(Instant, Arc<str>)>;
-
-struct Site {
-    folder: Folder,
-    html: Arc<str>,
+struct OfficeSite {
+    folder: OfficeFolder,
+    page: Page,
     last_request: AtomicI64,
-    view: Mutex<(CheckoutCache, Latest)>,
+    feed: Mutex<SnapshotFeed>,
 }
 
-impl Site {
+impl OfficeSite {
+    fn new() -> Result<Self> {
+        Ok(Self {
+            folder: OfficeFolder::find()?,
+            page: Page::build()?,
+            last_request: AtomicI64::new(0),
+            feed: Mutex::new(SnapshotFeed {
+                checkouts: CheckoutCache::rationed(),
+                made_at: None,
+                json: Arc::default(),
+            }),
+        })
+    }
+
     fn answer(&self, path: &str) -> Response {
         self.last_request.store(now(), Ordering::Relaxed);
         match path {
-            "/" => Response { status: "200 OK", kind: "text/html", body: Arc::clone(&self.html) },
-            "/snapshot.json" => Response { status: "200 OK", kind: "application/json", body: self.snapshot() },
-            _ => Response::refusal("404 Not Found"),
+            "/" => Response::ok("text/html", Arc::clone(&self.page.html)),
+            "/snapshot.json" => {
+                let mut feed = self.feed.lock().unwrap_or_else(PoisonError::into_inner);
+                Response::ok("application/json", feed.latest(&self.folder))
+            }
+            _ => Response::status_only("404 Not Found"),
         }
     }
+}
 
-    fn snapshot(&self) -> Arc<str> {
-        let (checkouts, latest) = &mut *self.view.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((_, body)) = latest.as_ref().filter(|(made, _)| made.elapsed() < FRESH_FOR) {
-            return Arc::clone(body);
+/// The status of every registered repository, as the page is sent it.
+struct SnapshotFeed {
+    checkouts: CheckoutCache,
+    made_at: Option<Instant>,
+    json: Arc<str>,
+}
+
+impl SnapshotFeed {
+    fn latest(&mut self, folder: &OfficeFolder) -> Arc<str> {
+        if self.made_at.is_none_or(|made_at| made_at.elapsed() >= FRESH_FOR) {
+            self.refresh(folder);
         }
+        Arc::clone(&self.json)
+    }
+
+    fn refresh(&mut self, folder: &OfficeFolder) {
         let mut snapshot = StatusView::at(now());
-        for tenant in self.folder.tenants() {
-            let added =
-                project(&tenant).and_then(|found| found.map_or(Ok(()), |found| snapshot.add(&found, checkouts)));
-            if let Err(fault) = added {
-                snapshot
-                    .repositories
-                    .push(Repository { problem: Some(fault.to_string()), ..Repository::at(tenant.root()) });
+        for registration in folder.registrations() {
+            let Some(project) = project(&registration).transpose() else { continue };
+            if let Err(fault) = project.and_then(|project| snapshot.add(&project, &mut self.checkouts)) {
+                let unreadable = Repository { problem: Some(fault.to_string()), ..Repository::at(registration.root()) };
+                snapshot.repositories.push(unreadable);
             }
         }
-        checkouts.forget_unwanted();
-        let body: Arc<str> = serde_json::to_string(&snapshot).unwrap_or_default().into();
-        *latest = Some((Instant::now(), Arc::clone(&body)));
-        body
+        self.checkouts.forget_unwanted();
+        self.json = serde_json::to_string(&snapshot).unwrap_or_default().into();
+        self.made_at = Some(Instant::now());
     }
 }

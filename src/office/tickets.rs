@@ -5,7 +5,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::records::Folder;
+use super::records::OfficeFolder;
 use crate::error::Result;
 use crate::fs::{self, Mode};
 use crate::text;
@@ -18,13 +18,15 @@ pub(super) struct Tickets {
 }
 
 impl Tickets {
-    pub(super) fn of(folder: &Folder) -> Self {
+    pub(super) fn of(folder: &OfficeFolder) -> Self {
         Self { dir: folder.path.join("tickets") }
     }
 
     pub(super) fn issue(&self) -> Result<String> {
         let issued = self.dir.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-        issued.filter(|file| !is_valid(file)).try_for_each(|file| fs::remove(&file))?;
+        for expired in issued.filter(|file| !is_valid(file)) {
+            fs::remove(&expired)?;
+        }
         let ticket = text::token()?;
         fs::write(&self.file(&ticket), b"", Mode::Private)?;
         Ok(ticket)

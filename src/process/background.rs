@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, getpgid, getpid, getppid, kill_process, kill_process_group};
 
-use super::{GRACE, Process};
+use super::child::{GRACE, Process};
 use crate::debug_log::debug;
 use crate::error::{Code, Error, Result};
 use crate::fs::{self, Lock};
@@ -33,11 +33,12 @@ impl Process {
         debug!("child: {} starts in the background", self.describe());
         let input = lock.map_or_else(Stdio::null, |lock| File::from(lock).into());
         let status = self.command.stdin(input).stdout(Stdio::null()).stderr(log).status();
-        let fault =
-            status.map_or_else(|cause| Some(cause.to_string()), |end| (!end.success()).then(|| end.to_string()));
-        fault.map_or(Ok(()), |fault| {
-            Err(Code::ProcessFailed.error(format!("Could not start a process in the background: {fault}. Try again.")))
-        })
+        let fault = match status {
+            Ok(status) if status.success() => return Ok(()),
+            Ok(status) => status.to_string(),
+            Err(cause) => cause.to_string(),
+        };
+        Err(Code::ProcessFailed.error(format!("Could not start a process in the background: {fault}. Try again.")))
     }
 }
 
@@ -56,57 +57,77 @@ pub(crate) fn settle_in_background(lock: &Path) -> Result<Lock> {
 
 /// Whether everything that this process starts will be ended with it.
 pub(crate) fn dies_with_caller() -> bool {
-    let first = fs::read(Path::new("/proc/1/cmdline"), fs::MIB).ok().flatten().unwrap_or_default();
-    let mut words = first.split(|&byte| byte == 0);
-    let is_sandbox = words.next().is_some_and(|program| program.ends_with(b"bwrap"));
+    getpid().is_init() || sandbox_ends_with_caller() || is_in_nested_pid_namespace()
+}
+
+fn sandbox_ends_with_caller() -> bool {
+    let init = fs::read(Path::new("/proc/1/cmdline"), fs::MIB).ok().flatten().unwrap_or_default();
+    let mut words = init.split(|&byte| byte == 0);
+    let is_bubblewrap = words.next().is_some_and(|program| program.ends_with(b"bwrap"));
+    is_bubblewrap && (getppid().is_some_and(Pid::is_init) || words.any(|word| word == b"--die-with-parent"))
+}
+
+/// There, `/proc` knows us by another number than our own.
+fn is_in_nested_pid_namespace() -> bool {
     let own = getpid().as_raw_nonzero().to_string();
-    getpid().is_init()
-        || (is_sandbox && (getppid().is_some_and(Pid::is_init) || words.any(|word| word == b"--die-with-parent")))
-        || Path::new("/proc/self").read_link().is_ok_and(|seen| seen != Path::new(&own))
+    Path::new("/proc/self").read_link().is_ok_and(|seen| seen != Path::new(&own))
 }
 
 /// Ends every other process that has `name=value` in its environment, and the groups that they lead.
 pub(crate) fn end_marked(name: &str, value: &str) {
-    let (mark, started) = (format!("{name}={value}"), Instant::now());
-    let mut asked = Vec::new();
+    let started = Instant::now();
+    let mut asked_to_leave = Vec::new();
     loop {
-        let found = marked(&mark);
+        let found = marked(name, value);
         if found.is_empty() || started.elapsed() > GRACE * 3 {
             return;
         }
-        let signal = if started.elapsed() < GRACE { Signal::TERM } else { Signal::KILL };
         for pid in found {
-            if signal == Signal::KILL || !asked.contains(&pid) {
-                // Either call fails only if it has just gone.
-                let _ = if getpgid(Some(pid)) == Ok(pid) {
-                    kill_process_group(pid, signal)
-                } else {
-                    kill_process(pid, signal)
-                };
-                asked.push(pid);
+            if started.elapsed() >= GRACE {
+                signal_with_its_group(pid, Signal::KILL);
+            } else if !asked_to_leave.contains(&pid) {
+                signal_with_its_group(pid, Signal::TERM);
+                asked_to_leave.push(pid);
             }
         }
         std::thread::sleep(Duration::from_millis(20));
     }
 }
 
-pub(crate) fn any_marked(name: &str, value: &str) -> bool {
-    !marked(&format!("{name}={value}")).is_empty()
+fn signal_with_its_group(pid: Pid, signal: Signal) {
+    let leads_group = getpgid(Some(pid)) == Ok(pid);
+    // Either call fails only if it has just gone.
+    let _ = if leads_group { kill_process_group(pid, signal) } else { kill_process(pid, signal) };
 }
 
-fn marked(mark: &str) -> Vec<Pid> {
-    let pid = |number: &str| Pid::from_raw(number.parse().ok()?).filter(|pid| *pid != getpid());
-    let Ok(entries) = Path::new("/proc").read_dir() else {
-        let listing = Process::new("ps", Path::new("/")).args(["-xEww", "-o", "pid=,command="]).output_limit(1 << 28);
-        let listing = listing.without_env(mark.split('=').next()).run().map(|finished| finished.text());
-        let listing = listing.unwrap_or_default();
-        let lines = listing.lines().filter(|line| line.split(' ').any(|word| word == mark));
-        return lines.filter_map(|line| pid(line.split_whitespace().next()?)).collect();
-    };
-    let bears_it = |entry: std::fs::DirEntry| {
-        let pid = pid(entry.file_name().to_str()?)?;
-        let environment = std::fs::read(entry.path().join("environ")).ok()?;
-        environment.split(|&byte| byte == 0).any(|variable| variable == mark.as_bytes()).then_some(pid)
-    };
-    entries.flatten().filter_map(bears_it).collect()
+pub(crate) fn any_marked(name: &str, value: &str) -> bool {
+    !marked(name, value).is_empty()
+}
+
+fn marked(name: &str, value: &str) -> Vec<Pid> {
+    let mark = format!("{name}={value}");
+    match Path::new("/proc").read_dir() {
+        Ok(entries) => entries.flatten().filter_map(|entry| pid_if_marked(&entry, &mark)).collect(),
+        Err(_) => marked_in_ps(name, &mark),
+    }
+}
+
+fn pid_if_marked(in_proc: &std::fs::DirEntry, mark: &str) -> Option<Pid> {
+    let pid = other_pid(in_proc.file_name().to_str()?)?;
+    let environment = std::fs::read(in_proc.path().join("environ")).ok()?;
+    environment.split(|&byte| byte == 0).any(|variable| variable == mark.as_bytes()).then_some(pid)
+}
+
+/// For a system without `/proc`. `ps` itself must not inherit the mark.
+fn marked_in_ps(name: &str, mark: &str) -> Vec<Pid> {
+    let ps = Process::new("ps", Path::new("/")).args(["-xEww", "-o", "pid=,command="]);
+    let Ok(finished) = ps.without_env([name]).output_limit(1 << 28).run() else { return Vec::new() };
+    let listing = finished.text();
+    let lines = listing.lines().filter(|line| line.split(' ').any(|word| word == mark));
+    lines.filter_map(|line| other_pid(line.split_whitespace().next()?)).collect()
+}
+
+/// `None` for our own.
+fn other_pid(number: &str) -> Option<Pid> {
+    Pid::from_raw(number.parse().ok()?).filter(|pid| *pid != getpid())
 }

@@ -16,20 +16,28 @@ use crate::error::{Code, Result};
 struct Handlers {
     /// The exit status that the signal calls for, or 0.
     received: Arc<AtomicUsize>,
+    /// While it is set, a signal has its default action.
     idle: Arc<AtomicBool>,
-    watchers: Mutex<usize>,
+    holders: Mutex<usize>,
 }
 
 static HANDLERS: Lazy<Handlers> = Lazy::new(|| {
-    let handlers = Handlers { received: Arc::default(), idle: Arc::default(), watchers: Mutex::new(0) };
-    let hangup = (!ignores_hangup()).then_some((SIGHUP, Code::Terminated));
-    for (signal, code) in [(SIGINT, Code::Interrupted), (SIGTERM, Code::Terminated)].into_iter().chain(hangup) {
-        // If registering fails, the signal keeps its default action.
-        let _ = flag::register_conditional_default(signal, Arc::clone(&handlers.idle));
-        let _ = flag::register_usize(signal, Arc::clone(&handlers.received), code.exit_status().into());
+    let handlers = Handlers { received: Arc::default(), idle: Arc::default(), holders: Mutex::new(0) };
+    handlers.register(SIGINT, Code::Interrupted);
+    handlers.register(SIGTERM, Code::Terminated);
+    if !ignores_hangup() {
+        handlers.register(SIGHUP, Code::Terminated);
     }
     handlers
 });
+
+impl Handlers {
+    fn register(&self, signal: i32, code: Code) {
+        // If registering fails, the signal keeps its default action.
+        let _ = flag::register_conditional_default(signal, Arc::clone(&self.idle));
+        let _ = flag::register_usize(signal, Arc::clone(&self.received), code.exit_status().into());
+    }
+}
 
 /// A handler would undo `nohup`. Without `/proc`, the sign of it is that stderr is no terminal.
 fn ignores_hangup() -> bool {
@@ -43,9 +51,9 @@ pub(crate) struct Signals(&'static Handlers);
 
 impl Signals {
     pub(crate) fn hold() -> Self {
-        let watch = Self(&HANDLERS);
-        watch.count(|watchers| watchers + 1);
-        watch
+        let held = Self(&HANDLERS);
+        held.count(|holders| holders + 1);
+        held
     }
 
     pub(crate) fn check(&self) -> Result<()> {
@@ -67,14 +75,14 @@ impl Signals {
     }
 
     fn count(&self, change: impl FnOnce(usize) -> usize) {
-        let mut watchers = self.0.watchers.lock().unwrap_or_else(PoisonError::into_inner);
-        *watchers = change(*watchers);
-        self.0.idle.store(*watchers == 0, Ordering::SeqCst);
+        let mut holders = self.0.holders.lock().unwrap_or_else(PoisonError::into_inner);
+        *holders = change(*holders);
+        self.0.idle.store(*holders == 0, Ordering::SeqCst);
     }
 }
 
 impl Drop for Signals {
     fn drop(&mut self) {
-        self.count(|watchers| watchers - 1);
+        self.count(|holders| holders - 1);
     }
 }

@@ -1,12 +1,9 @@
 //! Ends a child's process group when this process dies, even by SIGKILL.
 
 use std::os::unix::process::CommandExt;
-use std::path::Path;
-use std::process::{Child, Stdio};
+use std::process::{Child, Command, Stdio};
 
 use rustix::process::Pid;
-
-use super::Process;
 
 /// Its input ends only when we are gone. Being in the group, it can never signal a later one of the same number.
 const SCRIPT: &str = "trap '' TERM; read -r _; kill -s TERM 0; sleep 1; kill -s KILL 0";
@@ -15,11 +12,10 @@ const SCRIPT: &str = "trap '' TERM; read -r _; kill -s TERM 0; sleep 1; kill -s 
 pub(super) struct Tether(Child);
 
 impl Tether {
-    /// `None` if the group is gone already.
-    pub(super) fn to(group: Pid) -> Option<Self> {
-        let mut command = Process::new("/bin/sh", Path::new("/")).args(["-c", SCRIPT]).command;
-        command.process_group(group.as_raw_nonzero().get());
-        command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().ok().map(Self)
+    /// `shell` starts a POSIX shell. `None` if the group is gone already.
+    pub(super) fn to(group: Pid, mut shell: Command) -> Option<Self> {
+        shell.args(["-c", SCRIPT]).process_group(group.as_raw_nonzero().get());
+        shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().ok().map(Self)
     }
 }
 

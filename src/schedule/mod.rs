@@ -1,14 +1,14 @@
 //! Runs jobs that each have a serial first step and then a slow one, of which a few may overlap.
 
-mod plan;
+mod queue;
 
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::{OnceLock, mpsc};
 use std::thread;
 use std::time::Duration;
 
-pub(crate) use self::plan::{JobStage, StepEnd};
-use self::plan::{Plan, Step};
+use self::queue::{JobQueue, JobStep};
+pub(crate) use self::queue::{JobStage, StepEnd};
 use crate::error::{Code, Error, Result};
 use crate::process::Signals;
 
@@ -51,42 +51,52 @@ pub(crate) trait Jobs: Sync {
 
 /// Returns each job's last stage. If any was aborted, `halt` says why.
 pub(crate) fn drive(jobs: &impl Jobs, count: usize, width: usize, halt: &Halt) -> Vec<JobStage> {
-    let mut plan = Plan::new(count, width);
+    let mut queue = JobQueue::new(count, width);
     let (sender, ends) = mpsc::channel();
-    let holds = || halt.check().and_then(|()| jobs.check()).map_err(|cause| halt.set(cause)).is_ok();
     thread::scope(|scope| {
         while halt.check().is_ok() {
-            while let Some(step) = plan.next().filter(|_| holds()) {
+            while let Some(step) = queue.next() {
+                check_ground(jobs, halt);
+                if halt.check().is_err() {
+                    break;
+                }
                 let sender = sender.clone();
-                scope.spawn(move || sender.send(take(jobs, step)));
+                scope.spawn(move || sender.send((step.job(), take(jobs, step))));
             }
-            jobs.show(&plan.stages);
-            if plan.in_flight() == 0 || halt.check().is_err() {
+            jobs.show(&queue.stages);
+            if queue.in_flight() == 0 || halt.check().is_err() {
                 break;
             }
             match ends.recv_timeout(CHECK_EVERY) {
-                Ok((job, Ok(end))) => plan.ended(job, end),
+                Ok((job, Ok(end))) => queue.ended(job, end),
                 Ok((_, Err(cause))) => halt.set(cause),
                 // A first step may stir things up and put them back.
-                Err(_) => drop(plan.stages.contains(&JobStage::Preparing) || holds()),
+                Err(_) if queue.stages.contains(&JobStage::Preparing) => {}
+                Err(_) => check_ground(jobs, halt),
             }
         }
     });
     // What ended well just as the rest was halted still counts.
     for (job, _) in ends.try_iter().filter(|(_, end)| matches!(end, Ok(StepEnd::Final))) {
-        plan.ended(job, StepEnd::Final);
+        queue.ended(job, StepEnd::Final);
     }
-    plan.abort();
-    jobs.show(&plan.stages);
-    plan.stages
+    queue.abort();
+    jobs.show(&queue.stages);
+    queue.stages
 }
 
-fn take(jobs: &impl Jobs, step: Step) -> (usize, Result<StepEnd>) {
-    let (Step::Prepare(job) | Step::Run(job)) = step;
-    let work = AssertUnwindSafe(|| if step == Step::Prepare(job) { jobs.prepare(job) } else { jobs.run(job) });
+/// Halts everything if the ground has moved.
+fn check_ground(jobs: &impl Jobs, halt: &Halt) {
+    if let Err(cause) = halt.check().and_then(|()| jobs.check()) {
+        halt.set(cause);
+    }
+}
+
+fn take(jobs: &impl Jobs, step: JobStep) -> Result<StepEnd> {
     // The driver would wait for ever for a thread that panicked.
-    (
-        job,
-        panic::catch_unwind(work).unwrap_or_else(|_| Err(Code::Internal.error("A job panicked. Please report this."))),
-    )
+    let caught = panic::catch_unwind(AssertUnwindSafe(|| match step {
+        JobStep::Prepare(job) => jobs.prepare(job),
+        JobStep::Run(job) => jobs.run(job),
+    }));
+    caught.unwrap_or_else(|_| Err(Code::Internal.error("A job panicked. Please report this.")))
 }

@@ -12,12 +12,18 @@ use crate::fs::{self, path};
 use crate::model::{CommitId, Fingerprint, OutageReason};
 use crate::snapshot::Snapshots;
 
-/// Each file's inode, size and time of change, which no write can keep.
-type Stamps = BTreeMap<PathBuf, (u64, u64, i64, i64)>;
+/// What no write to a file can keep as it was.
+#[derive(PartialEq, Eq)]
+struct WriteStamp {
+    inode: u64,
+    bytes: u64,
+    changed_second: i64,
+    changed_nanosecond: i64,
+}
 
 pub(crate) struct RedactedCopy {
     folder: tempfile::TempDir,
-    stamps: Stamps,
+    stamps: BTreeMap<PathBuf, WriteStamp>,
 }
 
 impl RedactedCopy {
@@ -36,22 +42,25 @@ impl RedactedCopy {
     pub(crate) fn require_unchanged(&self, reader: &Agent) -> OrOutage<()> {
         let now = stamps(self.dir());
         let changed = now.keys().chain(self.stamps.keys()).find(|file| now.get(*file) != self.stamps.get(*file));
-        changed.map_or(Ok(()), |file| {
-            Err(reader.outage(
-                OutageReason::SnapshotChanged,
-                &format!("it changed {}, which voids its review", path::shown(file, self.dir())),
-            ))
-        })
+        let Some(file) = changed else { return Ok(()) };
+        let complaint = format!("it changed {}, which voids its review", path::shown(file, self.dir()));
+        Err(reader.outage(OutageReason::SnapshotChanged, &complaint))
     }
 }
 
-fn stamps(top: &Path) -> Stamps {
+fn stamps(top: &Path) -> BTreeMap<PathBuf, WriteStamp> {
     // Reading with git refreshes its index, and harnesses keep notes there.
     let entries = WalkDir::new(top).into_iter().filter_entry(|entry| entry.file_name() != ".git");
     let files = entries.flatten().filter(|entry| !entry.file_type().is_dir());
-    let stamp = |entry: walkdir::DirEntry| {
-        let found = entry.path().symlink_metadata().ok()?;
-        Some((entry.into_path(), (found.ino(), found.len(), found.ctime(), found.ctime_nsec())))
-    };
-    files.filter_map(stamp).collect()
+    files.filter_map(|file| Some((file.path().to_owned(), stamp(file.path())?))).collect()
+}
+
+fn stamp(file: &Path) -> Option<WriteStamp> {
+    let found = file.symlink_metadata().ok()?;
+    Some(WriteStamp {
+        inode: found.ino(),
+        bytes: found.len(),
+        changed_second: found.ctime(),
+        changed_nanosecond: found.ctime_nsec(),
+    })
 }

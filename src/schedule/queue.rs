@@ -1,4 +1,7 @@
 //! Which step comes next. It is pure: the driver tells it what ended, and it reads no clock.
+//!
+//! Jobs are prepared one at a time and in order, and up to `width` of them run at once. A job that meets a transient
+//! failure is run once more, alone, after all the others.
 
 /// Where one job stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,9 +18,16 @@ pub(crate) enum JobStage {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Step {
+pub(super) enum JobStep {
     Prepare(usize),
     Run(usize),
+}
+
+impl JobStep {
+    pub(super) fn job(self) -> usize {
+        let (Self::Prepare(job) | Self::Run(job)) = self;
+        job
+    }
 }
 
 /// How a step ended.
@@ -29,12 +39,12 @@ pub(crate) enum StepEnd {
     Transient,
 }
 
-pub(super) struct Plan {
+pub(super) struct JobQueue {
     pub stages: Vec<JobStage>,
     width: usize,
 }
 
-impl Plan {
+impl JobQueue {
     pub(super) fn new(jobs: usize, width: usize) -> Self {
         Self { stages: vec![JobStage::Waiting; jobs], width }
     }
@@ -48,18 +58,28 @@ impl Plan {
     }
 
     /// Starts a step, if one may start now.
-    pub(super) fn next(&mut self) -> Option<Step> {
+    pub(super) fn next(&mut self) -> Option<JobStep> {
         use JobStage::{Deferred, Preparing, Queued, Retrying, Running, Waiting};
-        let moves = [
-            (Queued, Running, self.count(&[Running]) < self.width),
-            (Waiting, Preparing, self.count(&[Preparing]) == 0),
-            (Deferred, Retrying, self.count(&[Waiting, Preparing, Queued, Running, Retrying]) == 0),
-        ];
-        let (job, to) = moves.into_iter().find_map(|(from, to, allowed)| {
-            self.stages.iter().position(|stage| allowed && *stage == from).map(|job| (job, to))
-        })?;
+        if self.count(&[Running]) < self.width
+            && let Some(job) = self.advance_first(Queued, Running)
+        {
+            return Some(JobStep::Run(job));
+        }
+        if self.count(&[Preparing]) == 0
+            && let Some(job) = self.advance_first(Waiting, Preparing)
+        {
+            return Some(JobStep::Prepare(job));
+        }
+        if self.count(&[Waiting, Preparing, Queued, Running, Retrying]) == 0 {
+            return self.advance_first(Deferred, Retrying).map(JobStep::Run);
+        }
+        None
+    }
+
+    fn advance_first(&mut self, from: JobStage, to: JobStage) -> Option<usize> {
+        let job = self.stages.iter().position(|stage| *stage == from)?;
         self.stages[job] = to;
-        Some(if to == Preparing { Step::Prepare(job) } else { Step::Run(job) })
+        Some(job)
     }
 
     pub(super) fn ended(&mut self, job: usize, end: StepEnd) {
@@ -76,7 +96,9 @@ impl Plan {
     }
 
     pub(super) fn abort(&mut self) {
-        self.stages.iter_mut().filter(|stage| **stage != JobStage::Done).for_each(|stage| *stage = JobStage::Aborted);
+        for stage in self.stages.iter_mut().filter(|stage| **stage != JobStage::Done) {
+            *stage = JobStage::Aborted;
+        }
     }
 }
 
@@ -89,31 +111,38 @@ mod tests {
     /// Whether a job's preparation passes, and whether each of its runs is transient.
     type Job = (bool, bool, bool);
 
+    fn running(flying: &[JobStep]) -> usize {
+        flying.iter().filter(|step| matches!(step, JobStep::Run(_))).count()
+    }
+
     /// Plays a batch. `choices` picks which step in flight ends next, and `abort_at` is when to stop it.
     fn play(jobs: &[Job], width: usize, choices: &[usize], abort_at: usize) -> Result<(), TestCaseError> {
-        let (mut plan, mut flying) = (Plan::new(jobs.len(), width), Vec::new());
-        let (mut prepared, mut runs, mut troubled) = (0, vec![0; jobs.len()], false);
-        let (mut ready, mut finished) = (Vec::new(), vec![false; jobs.len()]);
+        let mut queue = JobQueue::new(jobs.len(), width);
+        let mut flying = Vec::new();
+        let mut prepared = 0;
+        let mut runs = vec![0; jobs.len()];
+        let mut troubled = false;
+        let mut ready = Vec::new();
+        let mut finished = vec![false; jobs.len()];
         for (turn, choice) in choices.iter().enumerate() {
             if turn == abort_at {
-                plan.abort();
+                queue.abort();
             }
             let allowed = if troubled { 1 } else { width };
-            let running = |flying: &[Step]| flying.iter().filter(|step| matches!(step, Step::Run(_))).count();
-            while let Some(step) = plan.next() {
+            while let Some(step) = queue.next() {
                 prop_assert!(turn < abort_at, "a step started after the abort");
                 match step {
-                    Step::Prepare(job) => {
+                    JobStep::Prepare(job) => {
                         prop_assert_eq!((job, flying.len()), (prepared, running(&flying)), "one at a time, in order");
                         prepared += 1;
                     }
-                    Step::Run(job) if runs[job] == 0 => {
+                    JobStep::Run(job) if runs[job] == 0 => {
                         prop_assert_eq!(ready.remove(0), job);
                         prop_assert!(running(&flying) < allowed);
                     }
-                    Step::Run(_) => prop_assert!(flying.is_empty() && ready.is_empty() && prepared == jobs.len()),
+                    JobStep::Run(_) => prop_assert!(flying.is_empty() && ready.is_empty() && prepared == jobs.len()),
                 }
-                if let Step::Run(job) = step {
+                if let JobStep::Run(job) = step {
                     runs[job] += 1;
                 }
                 flying.push(step);
@@ -127,18 +156,18 @@ mod tests {
                 break;
             }
             let (job, end) = match flying.remove(choice % flying.len()) {
-                Step::Prepare(job) => (job, if jobs[job].0 { StepEnd::Ready } else { StepEnd::Final }),
-                Step::Run(job) => {
+                JobStep::Prepare(job) => (job, if jobs[job].0 { StepEnd::Ready } else { StepEnd::Final }),
+                JobStep::Run(job) => {
                     (job, if [jobs[job].1, jobs[job].2][runs[job] - 1] { StepEnd::Transient } else { StepEnd::Final })
                 }
             };
             ready.extend((end == StepEnd::Ready).then_some(job));
             troubled |= end == StepEnd::Transient;
             finished[job] = turn < abort_at && (end == StepEnd::Final || runs[job] == 2);
-            plan.ended(job, end);
+            queue.ended(job, end);
         }
         for (job, &(passes, transient, _)) in jobs.iter().enumerate() {
-            prop_assert_eq!(plan.stages[job], if finished[job] { JobStage::Done } else { JobStage::Aborted });
+            prop_assert_eq!(queue.stages[job], if finished[job] { JobStage::Done } else { JobStage::Aborted });
             let due = usize::from(passes) + usize::from(passes && transient);
             prop_assert!(runs[job] == due || (!finished[job] && runs[job] <= due));
         }

@@ -3,28 +3,36 @@
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
+use super::complaint::Complaint;
 use super::headless::Headless;
-use super::outage::Complaint;
+use super::lines::LineBuffer;
 use crate::model::OutageReason;
 
 const MAX_LINE_BYTES: usize = 64 * 1024;
 
-pub(super) struct Patience {
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum SessionKind {
+    /// It only finds out whether the harness answers.
+    Probe,
+    Real,
+}
+
+pub(super) struct Watchdog {
     headless: &'static Headless,
     stall: Duration,
     max_retries: usize,
     last_heard: Option<Instant>,
-    /// The start of a line on stderr.
-    unfinished: Vec<u8>,
-    /// The retries since it last got anywhere.
+    stderr: LineBuffer,
+    /// The complaint of each retry since it last got anywhere.
     retries: Vec<String>,
 }
 
-impl Patience {
-    pub(super) fn new(headless: &'static Headless, stall: Duration, probing: bool) -> Self {
+impl Watchdog {
+    pub(super) fn new(headless: &'static Headless, stall: Duration, kind: SessionKind) -> Self {
         // A session that has already cost something is worth a longer wait.
-        let max_retries = if probing { 2 } else { 4 };
-        Self { headless, stall, max_retries, last_heard: None, unfinished: Vec::new(), retries: Vec::new() }
+        let max_retries = if kind == SessionKind::Probe { 2 } else { 4 };
+        let stderr = LineBuffer::new(MAX_LINE_BYTES);
+        Self { headless, stall, max_retries, last_heard: None, stderr, retries: Vec::new() }
     }
 
     pub(super) fn hear(&mut self, stdout: &[u8], stderr: &[u8]) -> ControlFlow<()> {
@@ -32,12 +40,8 @@ impl Patience {
             self.last_heard = Some(Instant::now());
             self.retries.clear();
         }
-        for piece in stderr.split_inclusive(|&byte| byte == b'\n') {
-            self.unfinished.extend(piece);
-            if piece.ends_with(b"\n") || self.unfinished.len() > MAX_LINE_BYTES {
-                let line = std::mem::take(&mut self.unfinished);
-                self.hear_line(&String::from_utf8_lossy(&line));
-            }
+        for line in self.stderr.push(stderr) {
+            self.hear_line(&String::from_utf8_lossy(&line));
         }
         if self.retries.len() >= self.max_retries || self.is_stalled() {
             ControlFlow::Break(())
@@ -66,7 +70,8 @@ impl Patience {
         match self.retries.first() {
             Some(first) => {
                 let otherwise = self.headless.retries.as_ref().and_then(|retries| retries.otherwise);
-                (Complaint::of(first).reason().or(otherwise).unwrap_or(OutageReason::NetworkUnreachable), first.clone())
+                let reason = Complaint::of(first).reason().or(otherwise);
+                (reason.unwrap_or(OutageReason::NetworkUnreachable), first.clone())
             }
             None if self.is_stalled() => (OutageReason::Stalled, format!("it printed nothing for {:.1?}", self.stall)),
             None => (OutageReason::Timeout, format!("it had not answered after {after:.1?}")),

@@ -1,6 +1,6 @@
 //! Which repositories stay registered, and whether the server stays. It is pure: the time is an argument.
 
-use super::records::Tenant;
+use super::records::Registration;
 use crate::status::Glance;
 
 /// All in seconds.
@@ -8,12 +8,12 @@ const CHECK_EVERY: i64 = 15;
 const EMPTY_FOR: i64 = 2 * 60 * 60;
 const IDLE_FOR: i64 = 10 * 60;
 
-pub(super) struct Tenancy {
+pub(super) struct IdleCheck {
     checked_at: i64,
     last_activity: i64,
 }
 
-impl Tenancy {
+impl IdleCheck {
     pub(super) fn new(now: i64) -> Self {
         Self { checked_at: now, last_activity: now }
     }
@@ -23,24 +23,25 @@ impl Tenancy {
         !(0..CHECK_EVERY).contains(&(now - self.checked_at))
     }
 
-    /// Drops tenants, and says whether the server stays. `look` gives nothing for one that is gone or has opted out.
+    /// Drops registrations, and says whether the server stays. `look` gives nothing for one that is gone or has opted out.
     pub(super) fn check(
         &mut self,
-        tenants: &mut Vec<Tenant>,
-        look: impl Fn(&Tenant) -> Option<Glance>,
+        registrations: &mut Vec<Registration>,
+        look: impl Fn(&Registration) -> Option<Glance>,
         last_request: i64,
         now: i64,
     ) -> bool {
-        (self.checked_at, self.last_activity) = (now, self.last_activity.max(last_request));
-        tenants.retain_mut(|tenant| {
-            let Some(glance) = look(tenant) else { return false };
-            self.last_activity = self.last_activity.max(glance.last_activity).max(tenant.registered_at).min(now);
+        self.checked_at = now;
+        self.last_activity = self.last_activity.max(last_request);
+        registrations.retain_mut(|registration| {
+            let Some(glance) = look(registration) else { return false };
+            self.last_activity = self.last_activity.max(glance.last_activity).max(registration.registered_at).min(now);
             if glance.has_rooms {
-                tenant.shown_at = now;
+                registration.shown_at = now;
             }
-            now - tenant.shown_at < EMPTY_FOR
+            now - registration.shown_at < EMPTY_FOR
         });
-        !tenants.is_empty() && now - self.last_activity < IDLE_FOR
+        !registrations.is_empty() && now - self.last_activity < IDLE_FOR
     }
 }
 
@@ -48,16 +49,16 @@ impl Tenancy {
 mod tests {
     use super::*;
 
-    /// How many tenants are left, and whether the server stays.
+    /// How many registrations are left, and whether the server stays.
     fn check(glance: Option<Glance>, last_request: i64, now: i64) -> (usize, bool) {
-        let mut tenants = vec![Tenant::new("/repo".as_ref(), 0)];
-        let stays = Tenancy::new(0).check(&mut tenants, |_| glance, last_request, now);
-        (tenants.len(), stays)
+        let mut registrations = vec![Registration::new("/repo".as_ref(), 0)];
+        let stays = IdleCheck::new(0).check(&mut registrations, |_| glance, last_request, now);
+        (registrations.len(), stays)
     }
 
     #[test]
     fn it_checks_every_fifteen_seconds() {
-        assert_eq!([114, 115, 99].map(|now| Tenancy::new(100).is_due(now)), [false, true, true]);
+        assert_eq!([114, 115, 99].map(|now| IdleCheck::new(100).is_due(now)), [false, true, true]);
     }
 
     #[test]
