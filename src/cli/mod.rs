@@ -71,7 +71,7 @@ enum Command {
     /// Verify and review a task's subtasks, and then the task itself
     Batch(batch::Batch),
     /// Keep many files true to standing criteria
-    Assay(assay::Assay),
+    Assay(assay::AssayArgs),
     /// Hand over a goal, and get back landed, proven work
     Run(run::Run),
     /// Work in a checkout of your own, and land the work
