@@ -206,11 +206,7 @@ impl Play {
             "END",
             "=== PAIR REVIEW END: a :: b ===",
         ];
-        let mut state = 7_usize;
-        let mut below = |bound: usize| {
-            state = state.wrapping_mul(1_103_515_245).wrapping_add(12_345) % (1 << 31);
-            (state >> 8) % bound
-        };
+        let mut dice = Dice(7);
         for n in 0..count {
             let requests = ["critique", "lens0/gate-00 lens0/gate-01"][n % 2];
             let job = self.jobs(&format!("{requests} --note {NOTE} --mode requested"), "note").remove(0);
@@ -219,18 +215,15 @@ impl Play {
             let frame = kb::block(&pairs[0], "");
             let [start, end] = [frame.lines().next().unwrap(), frame.lines().last().unwrap()];
             let mut output = String::new();
-            for pair in
-                pairs.iter().cycle().take([pairs.len(), pairs.len(), pairs.len(), pairs.len(), below(4)][below(5)])
-            {
-                let lines: Vec<_> = (0..=below(3)).map(|_| LINES[below([8, LINES.len()][n / 2 % 2])]).collect();
-                let spelled = lines.iter().map(|&line| {
-                    if line == "START" {
-                        start
-                    } else if line == "END" {
-                        end
-                    } else {
-                        line
-                    }
+            // One output in five has a number of blocks of its own.
+            let block_count = [pairs.len(), pairs.len(), pairs.len(), pairs.len(), dice.below(4)][dice.below(5)];
+            for pair in pairs.iter().cycle().take(block_count) {
+                let lines: Vec<_> =
+                    (0..=dice.below(3)).map(|_| LINES[dice.below([8, LINES.len()][n / 2 % 2])]).collect();
+                let spelled = lines.iter().map(|&line| match line {
+                    "START" => start,
+                    "END" => end,
+                    line => line,
                 });
                 output += &kb::block(pair, &spelled.collect::<Vec<_>>().join("\n"));
             }
@@ -244,6 +237,16 @@ impl Play {
             );
             self.finalize(&job, "");
         }
+    }
+}
+
+/// The same numbers on every run, since the snapshot holds what they lead to.
+struct Dice(usize);
+
+impl Dice {
+    fn below(&mut self, bound: usize) -> usize {
+        self.0 = self.0.wrapping_mul(1_103_515_245).wrapping_add(12_345) % (1 << 31);
+        (self.0 >> 8) % bound
     }
 }
 
@@ -273,11 +276,11 @@ fn commonplace() -> PathBuf {
 fn against_commonplace_every_operation_agrees() {
     for (notes, outputs) in [SMALL, (7, 120)] {
         let [ours, theirs] = [None, Some(commonplace())].map(|tool| transcript(tool, notes, outputs));
-        let differs = |&at: &usize| ours[at] != theirs[at];
-        let shown = |at: usize| {
-            format!("after: {:.400}\nours:   {}\ntheirs: {}\n", ours[at.saturating_sub(1)], ours[at], theirs[at])
-        };
-        let differences: Vec<_> = (0..ours.len().min(theirs.len())).filter(differs).map(shown).collect();
+        let mut differences = Vec::new();
+        for at in (0..ours.len().min(theirs.len())).filter(|&at| ours[at] != theirs[at]) {
+            let before = &ours[at.saturating_sub(1)];
+            differences.push(format!("after: {before:.400}\nours:   {}\ntheirs: {}\n", ours[at], theirs[at]));
+        }
         assert!(differences.is_empty() && ours.len() == theirs.len(), "{}", differences.join("\n"));
     }
 }

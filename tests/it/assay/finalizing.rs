@@ -26,27 +26,30 @@ fn of_two_finalisers_exactly_one_acts() {
     }
 }
 
+/// Makes a job with its output, and returns the command that finalises it.
+fn answered_job(scratch: &crate::support::Scratch) -> String {
+    let job = scratch.jobs(ONE).remove(0);
+    kb::answer(&scratch.repo, &job);
+    format!("assay finalize --review-job-id {}", job["review_job_id"])
+}
+
 /// The kills are spread over the time that one finalisation takes here.
 #[test]
 fn killed_at_any_point_a_job_is_queued_or_complete() {
     let scratch = base();
-    let start = |scratch: &crate::support::Scratch| {
-        let job = scratch.jobs(ONE).remove(0);
-        kb::answer(&scratch.repo, &job);
-        let command = format!("assay finalize --review-job-id {}", job["review_job_id"]);
-        (scratch.spawn(&command), std::time::Instant::now(), command)
-    };
-    let (mut whole, began, _) = start(&scratch);
+    let mut whole = scratch.spawn(&answered_job(&scratch));
+    let began = std::time::Instant::now();
     whole.wait().unwrap();
     let length = began.elapsed();
     for step in 0..40 {
-        let (mut doomed, _, again) = start(&scratch);
+        let finalize = answered_job(&scratch);
+        let mut doomed = scratch.spawn(&finalize);
         std::thread::sleep(length * step / 36);
         doomed.kill().unwrap();
         doomed.wait().unwrap();
         assert_eq!(scratch.ops("assay healthcheck").stdout, "healthy\n");
         let status = scratch.assay("jobs")["jobs"].as_array().unwrap().last().unwrap()["status"].clone();
-        assert_eq!(scratch.ops(&again).exit == 0, status == "queued", "{status}");
+        assert_eq!(scratch.ops(&finalize).exit == 0, status == "queued", "{status}");
         assert_eq!(scratch.assay("jobs --status completed")["count"], 1);
     }
 }

@@ -13,10 +13,12 @@ fn write(root: &Path, name: &str, text: &str) {
 fn prose(seed: usize, words: usize) -> String {
     const WORDS: [&str; 11] =
         ["agent", "baseline", "claim", "drift", "evidence", "of", "the", "judge", "because", "scope", "worker"];
-    let word = |n: usize| {
-        format!("{}{}", WORDS[(seed + n * n + n / 7) % WORDS.len()], if n % 60 == 59 { ".\n\n" } else { " " })
-    };
-    (0..words).map(word).collect::<String>().trim_end().to_owned()
+    let mut text = String::new();
+    for n in 0..words {
+        text += WORDS[(seed + n * n + n / 7) % WORDS.len()];
+        text += if n % 60 == 59 { ".\n\n" } else { " " };
+    }
+    text.trim_end().to_owned()
 }
 
 /// Gates come five to a bundle. With `scoped`, some need a trait or a type.
@@ -43,7 +45,8 @@ pub(crate) fn generate(root: &Path, notes: usize, gates: usize, words: usize, sc
         write(root, &format!("kb/instructions/review-gates/lens{}/gate-{n:02}.md", n / 5), &text);
     }
     for n in 0..notes {
-        let (kind, traits) = (["note", "note", "definition"][n % 3], ["claim", ""][n % 2]);
+        let kind = ["note", "note", "definition"][n % 3];
+        let traits = ["claim", ""][n % 2];
         let front = format!(
             "description: Note {n}\ntype: kb/types/{kind}.md\ntraits: [{traits}]\nuser-verified: {}\n",
             n % 4 == 0
@@ -59,16 +62,19 @@ pub(crate) fn block(pair: &Value, body: &str) -> String {
     format!("=== PAIR REVIEW START: {key} ===\n{body}\n=== PAIR REVIEW END: {key} ===\n")
 }
 
-/// Writes a well-formed output for a job, in which every third verdict warns.
-pub(crate) fn answer(root: &Path, job: &Value) {
-    let body = |pair: &Value| match (pair["result_kind"].as_str(), pair["review_pair_id"].as_u64().unwrap() % 6) {
+fn review_of(pair: &Value) -> &'static str {
+    match (pair["result_kind"].as_str(), pair["review_pair_id"].as_u64().unwrap() % 6) {
         (Some("report"), _) => "The case against.\n\n\n## Result: REPORT",
         (_, 0) => {
             "### Summary\nMostly.\n\n\n\n### Findings\n- Warn: vague\n  in two places\n- fail: no\n- warn: long\n\n## Result: WARN"
         }
         (_, 3) => "### Summary\nA lapse.\n## Result: WARN",
         _ => "## Result: PASS",
-    };
-    let blocks = job["pairs"].as_array().unwrap().iter().map(|pair| block(pair, body(pair)));
+    }
+}
+
+/// Writes a well-formed output for a job, in which every third verdict warns.
+pub(crate) fn answer(root: &Path, job: &Value) {
+    let blocks = job["pairs"].as_array().unwrap().iter().map(|pair| block(pair, review_of(pair)));
     write(root, job["job_output_path"].as_str().unwrap(), &blocks.collect::<String>());
 }

@@ -10,7 +10,7 @@ use crate::support::assert_has;
 fn a_request_must_be_a_get_with_the_token_and_the_exact_host() {
     let scratch = site("");
     let office = Office::of(&scratch);
-    let (host, query) = (&office.host, &office.query);
+    let Office { host, query, .. } = &office;
     let port = host.strip_prefix("127.0.0.1:").unwrap();
     for (head, status) in [
         (format!("GET /{query} HTTP/1.1\r\nhost: {host}"), "200"),
@@ -37,10 +37,12 @@ fn a_request_must_be_a_get_with_the_token_and_the_exact_host() {
 fn slow_clients_do_not_stall_it() {
     let scratch = site("");
     let office = Office::of(&scratch);
-    let slow = |_| {
-        TcpStream::connect(&office.host).and_then(|mut stream| stream.write_all(b"GET /").map(|()| stream)).unwrap()
-    };
-    let _held: Vec<_> = (0..200).map(slow).collect();
+    let mut slow_clients: Vec<TcpStream> = Vec::new();
+    for _ in 0..200 {
+        let mut stream = TcpStream::connect(&office.host).unwrap();
+        stream.write_all(b"GET /").unwrap();
+        slow_clients.push(stream);
+    }
     assert_has(&office.get("/"), &["200 OK", "<canvas"]);
 }
 

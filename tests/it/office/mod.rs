@@ -34,7 +34,8 @@ impl Office {
     }
 
     fn send(&self, request: &str) -> String {
-        let (mut stream, mut answer) = (TcpStream::connect(&self.host).unwrap(), String::new());
+        let mut stream = TcpStream::connect(&self.host).unwrap();
+        let mut answer = String::new();
         stream.write_all(request.as_bytes()).unwrap();
         stream.read_to_string(&mut answer).unwrap();
         answer
@@ -44,9 +45,25 @@ impl Office {
         self.send(&format!("GET {path}{} HTTP/1.1\r\nHost: {}\r\n\r\n", self.query, self.host))
     }
 
+    fn visit(&self, url: &str) -> String {
+        let target = url.strip_prefix(&format!("http://{}", self.host)).unwrap();
+        self.send(&format!("GET {target} HTTP/1.1\r\nHost: {}\r\n\r\n", self.host))
+    }
+
     fn snapshot(&self) -> Value {
         serde_json::from_str(self.get("/snapshot.json").split_once("\r\n\r\n").unwrap().1).unwrap()
     }
+}
+
+fn hooked_events(scratch: &Scratch, settings: &str) -> usize {
+    scratch.json(settings)["hooks"].as_object().map_or(0, serde_json::Map::len)
+}
+
+/// Returns the address that the browser is given, after `earlier` others.
+fn open_in_browser(scratch: &Scratch, earlier: usize) -> String {
+    scratch.at_a_terminal("agent-ops office").ok();
+    eventually(|| scratch.sh("cat ../opened").stdout.lines().count() > earlier);
+    scratch.read("../opened").lines().nth(earlier).unwrap().to_owned()
 }
 
 fn servers(scratch: &Scratch) -> usize {
@@ -66,9 +83,8 @@ fn when_it_is_off_nothing_starts_and_the_command_says_how_to_turn_it_on() {
 #[test]
 fn it_installs_presence_hooks_with_core_alone_and_turns_on_nothing_else() {
     let scratch = site("--profile core");
-    let events = |file: &str| scratch.json(file)["hooks"].as_object().map_or(0, serde_json::Map::len);
     scratch.ops("update --yes").ok();
-    assert_eq!(events(".claude/settings.json"), 5);
+    assert_eq!(hooked_events(&scratch, ".claude/settings.json"), 5);
     let session = scratch.start("s1");
     assert_eq!(session.bash("git reset --hard"), Hooked::Silent);
     assert_eq!(session.raw_hook("claude", "PreToolUse", b"junk"), Hooked::Silent);
@@ -82,7 +98,10 @@ fn it_installs_presence_hooks_with_core_alone_and_turns_on_nothing_else() {
     scratch.commit_all();
     scratch.write(".agent-ops/config.local.json", r#"{"features": {"office": {"enabled": true}}}"#);
     scratch.ops("update --yes").ok();
-    assert_eq!((events(".claude/settings.local.json"), scratch.git("status --porcelain")), (5, String::new()));
+    assert_eq!(
+        (hooked_events(&scratch, ".claude/settings.local.json"), scratch.git("status --porcelain")),
+        (5, String::new())
+    );
 }
 
 #[test]
@@ -131,7 +150,8 @@ fn its_failure_fails_no_hook_and_no_command() {
 fn one_server_shows_each_repository_and_leaves_when_none_opts_in() {
     let scratch = site("--worktree auto");
     scratch.git("clone -q . ../second");
-    let (office, second) = (Office::of(&scratch), scratch.at("../second"));
+    let office = Office::of(&scratch);
+    let second = scratch.at("../second");
     second.start("s2").ops("worktree add w").ok();
     eventually(|| office.snapshot()["rooms"][0]["repository"] == "second");
     second.write(".worktrees/w/src/lib.rs", "changed with no hook\n");
@@ -148,22 +168,13 @@ fn one_server_shows_each_repository_and_leaves_when_none_opts_in() {
 #[test]
 fn a_browser_gets_an_address_that_works_once_and_not_for_long() {
     let scratch = site("");
-    let opened = |n: usize| {
-        scratch.at_a_terminal("agent-ops office").ok();
-        eventually(|| scratch.sh("cat ../opened").stdout.lines().count() > n);
-        scratch.read("../opened").lines().nth(n).unwrap().to_owned()
-    };
-    let first = opened(0);
+    let first = open_in_browser(&scratch, 0);
     let office = Office::of(&scratch);
-    let visit = |url: &str| {
-        let target = url.strip_prefix(&format!("http://{}", office.host)).unwrap();
-        office.send(&format!("GET {target} HTTP/1.1\r\nHost: {}\r\n\r\n", office.host))
-    };
     assert!(!first.contains(office.query.trim_start_matches("?token=")));
-    assert_has(&visit(&first), &["303 See Other", &format!("Location: /{}\r\n", office.query)]);
-    assert_has(&visit(&first), &["403 Forbidden"]);
+    assert_has(&office.visit(&first), &["303 See Other", &format!("Location: /{}\r\n", office.query)]);
+    assert_has(&office.visit(&first), &["403 Forbidden"]);
 
-    let second = opened(1);
+    let second = open_in_browser(&scratch, 1);
     scratch.sh(&format!("touch -t 200001010000 {FOLDER}/tickets/*")).ok();
-    assert_has(&visit(&second), &["403 Forbidden"]);
+    assert_has(&office.visit(&second), &["403 Forbidden"]);
 }
