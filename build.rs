@@ -2,7 +2,7 @@
 //!
 //! Parsing TOML would double the hook's time. So each harness, program and rule becomes a small
 //! JSON string beside the keys that say when it is needed, and a call decodes only those.
-#![expect(clippy::disallowed_methods, clippy::print_stdout, reason = "cargo speaks to a build script that way")]
+#![expect(clippy::disallowed_methods, reason = "cargo speaks to a build script that way")]
 
 use std::collections::BTreeSet;
 use std::fs;
