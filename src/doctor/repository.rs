@@ -116,7 +116,8 @@ fn backup(checks: &mut Checks, project: &Project, store: &Store) {
         Err(error) => checks.warn("backup", "The store's backup is behind, and could not be written.", error.message),
     }
     if let Some(copy) = backup.lost_personal_config() {
-        let (copy, place) = (text::quote_path(&copy), text::quote_path(&backup.records.join(config::LOCAL_FILE)));
+        let copy = text::quote_path(&copy);
+        let place = text::quote_path(&backup.records.join(config::LOCAL_FILE));
         let fix = format!("Run `mv {copy} {place}` to have it back, or delete that copy.");
         checks.warn("backup", format!("{place} was deleted together with the store."), fix);
     }

@@ -72,10 +72,7 @@ fn discovery_notes(site: &Site, config: &Config, discovery: &Discovery) -> Vec<S
 }
 
 fn worktree_root_note(site: &Site, config: &Config, discovery: &Discovery) -> Option<String> {
-    let outside = discovery.outside_root.as_ref()?;
-    if outside.is_cured_by_setup() && !config.worktree.setup.is_empty() {
-        return None;
-    }
+    let outside = discovery.outside_root(&config.worktree.setup)?;
     let reason = &outside.reason;
     if let Some(root) = writable_root::outside_root(site, config) {
         return Some(format!("Worktrees go in {}, outside the repository, since {reason}.", root.display()));

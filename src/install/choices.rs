@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::discover::Discovery;
 use super::json_edit::{Edited, JsonDocument};
-use crate::config::{self, Layer, Profile, SCHEMA_FILE, SCHEMA_VERSION, WorktreeMode};
+use crate::config::{self, Layer, Profile, SCHEMA_FILE, SCHEMA_VERSION, SetupCommand, WorktreeMode};
 use crate::error::Result;
 use crate::harness::Harness;
 use crate::text::json;
@@ -109,11 +109,11 @@ impl Choices {
         if !isolates(document) {
             return Ok(());
         }
-        let has_setup = !lacks(document, WORKTREE_SETUP);
-        let needed = discovery.outside_root.as_ref().filter(|outside| !(has_setup && outside.is_cured_by_setup()));
+        let setup: Vec<SetupCommand> = json::typed(&document.get(WORKTREE_SETUP).unwrap_or(json!([])))?;
+        let needed = discovery.outside_root(&setup);
         let new_root = needed.filter(|outside| outside.obstacle.is_none() && lacks(document, WORKTREE_ROOT));
         // A worktree outside the repository no longer finds the main checkout's packages.
-        let needs_setup = !has_setup && (!was_on || new_root.is_some());
+        let needs_setup = setup.is_empty() && (!was_on || new_root.is_some());
         if let Some(step) = discovery.setup.as_ref().filter(|_| needs_setup) {
             document.set(WORKTREE_SETUP, &json!([step]))?;
         }

@@ -72,9 +72,9 @@ impl Wanted<'_> {
         if definition.personal && definition.scope == Some(Scope::Project) && needs.is_some() {
             list.excluded.push(name.clone());
         }
-        let hooked = if definition.personal { Audience::Person } else { Audience::Team };
-        let context = needs.map(|needs| self.template_context(harness, needs, hooked));
-        let audience = if definition.serves_all_sites() { Audience::Person } else { hooked };
+        let hooks_for = if definition.personal { Audience::Person } else { Audience::Team };
+        let context = needs.map(|needs| self.template_context(harness, needs, hooks_for));
+        let audience = if definition.serves_all_sites() { Audience::Person } else { hooks_for };
         list.files.push(ManagedFile { name, path, audience, content: render(definition, context.as_ref())? });
         Ok(())
     }

@@ -31,7 +31,8 @@ fn every_recorded_tool_call_is_understood() {
         for name in
             names.map(|file| file.unwrap().file_name().into_string().unwrap()).filter(|name| name.starts_with(prefix))
         {
-            let (hook, payload) = (format!("{harness} {event}"), payload(&scratch, &format!("{harness}/{name}")));
+            let hook = format!("{harness} {event}");
+            let payload = payload(&scratch, &format!("{harness}/{name}"));
             let answer = reply(&scratch, &hook, &payload);
             if ["write", "replace", "edit", "patch"].iter().any(|word| name.contains(word)) {
                 assert_eq!(answer["decision"], "deny", "{name}");

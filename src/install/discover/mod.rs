@@ -18,7 +18,7 @@ use crate::verify;
 pub(super) struct Discovery {
     pub verifiers: Vec<Verifier>,
     pub setup: Option<SetupCommand>,
-    pub outside_root: Option<OutsideRoot>,
+    outside_root: Option<OutsideRoot>,
     /// Why a verifier that one might expect is not proposed.
     pub verifier_doubts: Vec<String>,
     pub worktree_warnings: Vec<String>,
@@ -74,6 +74,14 @@ fn configures_lint_staged(name: &str) -> bool {
 }
 
 impl Discovery {
+    /// The root that worktrees need under the config's `setup`. A step that the user wrote may well install the packages.
+    pub(super) fn outside_root(&self, setup: &[SetupCommand]) -> Option<&OutsideRoot> {
+        let outside = self.outside_root.as_ref()?;
+        let has_users_step = setup.iter().any(|step| Some(step) != self.setup.as_ref());
+        let is_cured = has_users_step && matches!(outside.reason, OutsideReason::BorrowedPackages);
+        (!is_cured).then_some(outside)
+    }
+
     fn read_package_json(&mut self, top: TopFolder<'_>) -> Option<PackageJson> {
         match json::parse(&top.read("package.json")?) {
             Ok(value) => Some(PackageJson(value)),

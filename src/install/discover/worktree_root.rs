@@ -42,13 +42,6 @@ impl fmt::Display for OutsideReason {
     }
 }
 
-impl OutsideRoot {
-    /// Whether a setup that the user has written makes it needless.
-    pub(in crate::install) fn is_cured_by_setup(&self) -> bool {
-        matches!(self.reason, OutsideReason::BorrowedPackages)
-    }
-}
-
 /// `node_reason` is what `package.json` gives cause for.
 pub(super) fn needed(top: TopFolder<'_>, node_reason: Option<OutsideReason>) -> Option<OutsideRoot> {
     let beside = neighbours::find(top.path, top.path).unwrap_or_default();

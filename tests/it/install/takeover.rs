@@ -1,11 +1,21 @@
 //! Installations made by the npm tool of the same name.
 
 use agent_ops::testing::sha256;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::{Scratch, assert_has};
 
 const CONFIG: &str = r#"{"schemaVersion": 1, "profiles": ["core", "loop"], "verification": {"commands": []}}"#;
+
+/// Settings with the npm tool's handler, and one of the user's.
+fn hooks(handler: &Value) -> String {
+    json!({"hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [handler]}, {"hooks": [{"command": "theirs"}]}]}})
+        .to_string()
+}
+
+fn block(id: &str) -> String {
+    format!("<!-- agent-ops:start {id} v1 -->\nOld.\n<!-- agent-ops:end {id} -->\n")
+}
 
 fn old_installation() -> Scratch {
     let scratch = Scratch::empty();
@@ -24,19 +34,14 @@ fn old_installation() -> Scratch {
     artifacts
         .push(json!({"id": "config", "path": ".agent-ops/config.json", "hash": sha256(CONFIG), "owner": "agent-ops"}));
     let manifest = json!({"schemaVersion": 2, "scope": "project", "harness": ["claude", "codex"], "artifacts": artifacts, "markers": [], "hooks": []});
-    let hooks = |handler| {
-        json!({"hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [handler]}, {"hooks": [{"command": "theirs"}]}]}})
-            .to_string()
-    };
-    let block = |id: &str| format!("<!-- agent-ops:start {id} v1 -->\nOld.\n<!-- agent-ops:end {id} -->\n");
     let allowed = ["Bash(ls)", "Bash(agent-ops task *)", "Bash(agent-ops verify *)", "EnterWorktree"];
     for (name, content) in [
         (".agent-ops/config.json", CONFIG.to_owned()),
         (".agent-ops/manifest.json", manifest.to_string()),
         (".agent-ops/tasks/state.json", "{}".into()),
         (".codex/hooks/agent-ops-loop.sh", "edited\n".into()),
-        (".claude/settings.json", hooks(json!({"command": "node", "args": ["hook.js", "--managed-by=agent-ops"]}))),
-        (".codex/hooks.json", hooks(json!({"command": "agent-ops hook codex PreToolUse --managed-by=agent-ops"}))),
+        (".claude/settings.json", hooks(&json!({"command": "node", "args": ["hook.js", "--managed-by=agent-ops"]}))),
+        (".codex/hooks.json", hooks(&json!({"command": "agent-ops hook codex PreToolUse --managed-by=agent-ops"}))),
         (".claude/settings.local.json", json!({"permissions": {"allow": allowed}}).to_string()),
         (".claude/loop-goal.md", "My goal.\n".into()),
         (".claude/loop-state.md", "State.\n".into()),
