@@ -19,7 +19,7 @@ pub(super) fn mark(letter: char) -> char {
     }
 }
 
-pub(super) fn unmark(text: &str) -> String {
+fn unmark(text: &str) -> String {
     text.replace(OPEN, "{").replace(COMMA, ",").replace(CLOSE, "}")
 }
 
@@ -30,10 +30,11 @@ pub(super) fn choices(glob: &str) -> Vec<String> {
 
 /// The words that `marked` expands to. Past the budget, what is left becomes one unknown word.
 pub(super) fn expand(marked: &str, line_budget: &mut usize) -> Vec<String> {
-    let (mut done, mut pending) = (Vec::new(), vec![marked.to_owned()]);
+    let mut done = Vec::new();
+    let mut pending = vec![marked.to_owned()];
     let floor = line_budget.saturating_sub(WORD_BUDGET);
     while let Some(word) = pending.pop() {
-        let Some((before, choices, after)) = first_group(&word) else {
+        let Some(BraceGroup { before, choices, after }) = first_group(&word) else {
             done.push(unmark(&word));
             continue;
         };
@@ -49,22 +50,34 @@ pub(super) fn expand(marked: &str, line_budget: &mut usize) -> Vec<String> {
     done
 }
 
-/// The first group to close that has choices. A range stands for its two ends.
-fn first_group(word: &str) -> Option<(&str, Vec<&str>, &str)> {
+/// A word, split around one pair of braces.
+struct BraceGroup<'a> {
+    before: &'a str,
+    choices: Vec<&'a str>,
+    after: &'a str,
+}
+
+/// The first group to close that has choices.
+fn first_group(word: &str) -> Option<BraceGroup<'_>> {
     let mut open = None;
     for (at, letter) in word.char_indices() {
         if letter == OPEN {
             open = Some(at);
         } else if letter == CLOSE
             && let Some(start) = open.take()
+            && let Some(choices) = choices_in(&word[start + OPEN.len_utf8()..at])
         {
-            let inner = &word[start + OPEN.len_utf8()..at];
-            let choices: Vec<_> =
-                if inner.contains(COMMA) { inner.split(COMMA).collect() } else { inner.split("..").take(2).collect() };
-            if choices.len() > 1 && (inner.contains(COMMA) || choices.iter().all(|end| !end.is_empty())) {
-                return Some((&word[..start], choices, &word[at + CLOSE.len_utf8()..]));
-            }
+            return Some(BraceGroup { before: &word[..start], choices, after: &word[at + CLOSE.len_utf8()..] });
         }
     }
     None
+}
+
+/// A range stands for its two ends.
+fn choices_in(inner: &str) -> Option<Vec<&str>> {
+    if inner.contains(COMMA) {
+        return Some(inner.split(COMMA).collect());
+    }
+    let ends: Vec<_> = inner.split("..").take(2).collect();
+    (ends.len() == 2 && !ends.contains(&"")).then_some(ends)
 }

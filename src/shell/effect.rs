@@ -5,10 +5,10 @@ use std::ops::Range;
 use std::path::Path;
 use std::rc::Rc;
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
-use super::{Call, Search, Word};
+use super::access::Access;
+use super::call::Call;
+use super::search::Search;
+use super::word::{Word, shown};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Effect {
@@ -42,41 +42,6 @@ pub(crate) enum Action {
     },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Access {
-    /// The content is printed or piped on.
-    Read,
-    /// The content goes into variables and is not shown.
-    Load,
-    /// The source of a local copy.
-    Copy,
-    /// The content leaves the machine.
-    Send,
-    /// Added to git's index.
-    Stage,
-    Write,
-    /// A write that replaces all the content, as `>` does. `write` in a rule covers it.
-    Replace,
-    /// The content is destroyed in place.
-    Erase,
-    /// Git replaces the content with a stored version.
-    Revert,
-    /// The source of a move.
-    Move,
-    Delete,
-    /// A change of mode or owner.
-    Alter,
-    /// A tool makes or changes files at or below the path, as a formatter or `git pull` does.
-    Update,
-}
-
-impl Access {
-    pub(crate) fn changes_path(self) -> bool {
-        !matches!(self, Self::Read | Self::Load | Self::Copy | Self::Send | Self::Stage)
-    }
-}
-
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Target {
     /// Absolute, unless it starts with unknown text.
@@ -87,14 +52,14 @@ pub(crate) struct Target {
 
 impl Target {
     pub(crate) fn file(path: &Path) -> Self {
-        Self { path: Word::literal(path.to_string_lossy()), recursive: false }
+        Self { path: Word::of_path(path), recursive: false }
     }
 }
 
 impl Effect {
     /// An effect of a file tool, which has no command line.
     pub(crate) fn of_tool(action: Action, dir: &Path) -> Self {
-        Self { action, span: 0..0, dir: Word::literal(dir.to_string_lossy()), remote: false }
+        Self { action, span: 0..0, dir: Word::of_path(dir), remote: false }
     }
 }
 
@@ -133,13 +98,13 @@ impl Action {
 impl fmt::Display for Action {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Run(call) => write!(f, "run {}", super::shown(&call.line())),
+            Self::Run(call) => write!(f, "run {}", shown(&call.line())),
             Self::File(access, target) => {
                 let depth = if target.recursive { " (recursive)" } else { "" };
                 write!(f, "{} {}{depth}", format!("{access:?}").to_lowercase(), target.path)
             }
             Self::Search(search) => write!(f, "search {}", Word::join(&search.roots, " ")),
-            Self::Query { statement, .. } => write!(f, "query {}", super::shown(statement)),
+            Self::Query { statement, .. } => write!(f, "query {}", shown(statement)),
             Self::RunDownload => f.write_str("run downloaded code"),
             Self::ForkBomb => f.write_str("fork without end"),
             Self::Content { file: Some(file), .. } => write!(f, "put text in {}", file.path),

@@ -1,7 +1,7 @@
 //! What must hold for any input. The targets in `fuzz/` call these.
 
 use crate::shell::Access;
-use crate::shell::patch::{Change, changes, unified_paths};
+use crate::shell::patch::{PatchedFile, changes, unified_paths};
 
 /// `apply_patch` documents and unified diffs.
 pub fn patches(patch: &str) {
@@ -12,12 +12,18 @@ pub fn patches(patch: &str) {
 
     // Nothing hides the header that follows it.
     let longer = format!("{patch}\n*** Delete File: last\n");
-    found.push(Change { access: Access::Delete, path: "last", added: String::new() });
-    let heads = |all: &[Change<'_>]| all.iter().map(|each| (each.access, each.path.to_owned())).collect::<Vec<_>>();
+    found.push(PatchedFile { access: Access::Delete, path: "last", added: String::new() });
     assert_eq!(heads(&changes(&longer)), heads(&found));
 
     // As a file's content, it is only text.
     let added: String = patch.replace('\r', "").lines().flat_map(|line| [line, "\n"]).collect();
     let quoted: String = added.lines().flat_map(|line| ["+", line, "\n"]).collect();
-    assert_eq!(changes(&format!("*** Add File: a\n{quoted}")), [Change { access: Access::Write, path: "a", added }]);
+    assert_eq!(
+        changes(&format!("*** Add File: a\n{quoted}")),
+        [PatchedFile { access: Access::Write, path: "a", added }]
+    );
+}
+
+fn heads<'a>(files: &[PatchedFile<'a>]) -> Vec<(Access, &'a str)> {
+    files.iter().map(|file| (file.access, file.path)).collect()
 }

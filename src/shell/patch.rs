@@ -1,9 +1,9 @@
 //! The paths in an `apply_patch` document, the edit format of Codex and opencode.
 
-use super::Access;
+use super::access::Access;
 
 #[derive(Debug, PartialEq, Eq)]
-pub(crate) struct Change<'a> {
+pub(crate) struct PatchedFile<'a> {
     pub access: Access,
     pub path: &'a str,
     /// The lines that the patch adds to it.
@@ -17,14 +17,14 @@ const HEADERS: [(&str, Access); 4] = [
     ("*** Delete File:", Access::Delete),
 ];
 
-pub(crate) fn changes(patch: &str) -> Vec<Change<'_>> {
-    let mut changes: Vec<Change<'_>> = Vec::new();
+pub(crate) fn changes(patch: &str) -> Vec<PatchedFile<'_>> {
+    let mut changes: Vec<PatchedFile<'_>> = Vec::new();
     for line in patch.lines() {
         // The tool trims a header line before it reads it.
         let header =
             HEADERS.iter().find_map(|(header, access)| Some((*access, line.trim().strip_prefix(header)?.trim())));
         if let Some((access, path)) = header {
-            changes.push(Change { access, path, added: String::new() });
+            changes.push(PatchedFile { access, path, added: String::new() });
         } else if let (Some(added), Some(change)) = (line.strip_prefix('+'), changes.last_mut()) {
             change.added.extend([added, "\n"]);
         }
@@ -33,7 +33,7 @@ pub(crate) fn changes(patch: &str) -> Vec<Change<'_>> {
 }
 
 /// The files that a unified diff changes, with git's prefixes removed.
-pub(crate) fn unified_paths(diff: &str) -> impl Iterator<Item = &str> {
+pub(super) fn unified_paths(diff: &str) -> impl Iterator<Item = &str> {
     let headers = diff.lines().filter_map(|line| line.strip_prefix("--- a/").or_else(|| line.strip_prefix("+++ b/")));
     headers.filter_map(|name| name.split('\t').next())
 }

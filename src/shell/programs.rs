@@ -9,7 +9,7 @@ use once_cell::unsync::OnceCell;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::Access;
+use super::access::Access;
 use crate::text::wildcard;
 
 /// A program, its subcommand if any, and its description as JSON.
@@ -17,6 +17,22 @@ const BUILT_IN: &[(&str, &str, &str)] = include!(concat!(env!("OUT_DIR"), "/prog
 
 /// Those of which we know only what they write. A rule file may know more, so its description comes before these.
 const WRITERS: &[(&str, &str, &str)] = include!(concat!(env!("OUT_DIR"), "/writers.rs"));
+
+/// GNU's programs, which Homebrew installs with a `g` before their names.
+const GNU_PROGRAMS: &str = "base64 basename cat chgrp chmod chown chroot cp cut dd diff dirname echo egrep env fgrep find \
+    grep head install ln mkdir mktemp mv nice nl nohup od patch printenv printf readlink realpath rm rmdir sed shred sort \
+    split stdbuf tac tail tar tee time timeout touch tr truncate uniq unlink xargs";
+
+/// The name that rules know a program by: `/usr/bin/Git.exe` is `git`, `vercel@latest` is `vercel`, and `grm` is `rm`.
+pub(crate) fn program_name(written: &str) -> String {
+    let name = written.trim_end_matches('/').rsplit('/').next().unwrap_or_default().to_ascii_lowercase();
+    // To zsh, `=git` is the path of git.
+    let name = name.strip_prefix('=').unwrap_or(&name);
+    let name = name.strip_suffix(".exe").unwrap_or(name);
+    let name = name.split_once('@').map_or(name, |(name, _version)| name);
+    let plain = name.strip_prefix('g').filter(|plain| GNU_PROGRAMS.split(' ').any(|known| known == *plain));
+    plain.unwrap_or(name).to_owned()
+}
 
 /// Option names, separated by spaces: `"-f --force"`.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -165,15 +181,13 @@ pub(crate) struct Update {
 
 impl Default for Update {
     fn default() -> Self {
-        let none = Options::default;
-        let (except, when, unless, options) = (none(), none(), none(), none());
         Self {
             only: Vec::new(),
-            except,
-            when,
-            unless,
+            except: Options::default(),
+            when: Options::default(),
+            unless: Options::default(),
             operands: Operands::None,
-            options,
+            options: Options::default(),
             here: true,
             from_start: false,
         }
@@ -206,28 +220,29 @@ pub(crate) enum Prints {
 
 /// The descriptions of one program and its subcommands.
 #[derive(Debug)]
-pub(super) struct Family(Vec<Member>);
+pub(super) struct ProgramFamily(Vec<LazyDescription>);
 
 #[derive(Debug)]
-struct Member {
+struct LazyDescription {
     subcommand: Cow<'static, str>,
     json: &'static str,
     decoded: OnceCell<Rc<Program>>,
 }
 
-impl Family {
+impl ProgramFamily {
     /// The description of a subcommand, or with `""` of the program; a blank one where there is none.
     pub(super) fn describe(&self, subcommand: &str) -> Rc<Program> {
-        let member = self.0.iter().find(|member| member.subcommand == subcommand);
         thread_local!(static BLANK: Rc<Program> = Rc::default());
-        let Some(member) = member else { return BLANK.with(Rc::clone) };
-        Rc::clone(member.decoded.get_or_init(|| Rc::new(decode(member.json))))
+        match self.0.iter().find(|member| member.subcommand == subcommand) {
+            Some(member) => Rc::clone(member.decoded.get_or_init(|| Rc::new(decode(member.json)))),
+            None => BLANK.with(Rc::clone),
+        }
     }
 
     /// Whether these words are, or lead to, a subcommand that is described.
     pub(super) fn leads_on(&self, words: &str) -> bool {
-        let rests = self.0.iter().filter_map(|member| member.subcommand.strip_prefix(words));
-        !words.is_empty() && rests.into_iter().any(|rest| rest.is_empty() || rest.starts_with(' '))
+        let mut rests = self.0.iter().filter_map(|member| member.subcommand.strip_prefix(words));
+        !words.is_empty() && rests.any(|rest| rest.is_empty() || rest.starts_with(' '))
     }
 }
 
@@ -235,7 +250,7 @@ impl Family {
 #[derive(Debug, Default)]
 pub(crate) struct Catalogue {
     added: Vec<Rc<Program>>,
-    families: RefCell<HashMap<String, Rc<Family>>>,
+    families: RefCell<HashMap<String, Rc<ProgramFamily>>>,
 }
 
 impl Catalogue {
@@ -244,28 +259,36 @@ impl Catalogue {
         Self { added: added.into_iter().map(Rc::new).collect(), ..Self::default() }
     }
 
-    pub(super) fn family(&self, program: &str) -> Rc<Family> {
+    pub(super) fn family(&self, program: &str) -> Rc<ProgramFamily> {
         if let Some(family) = self.families.borrow().get(program) {
             return Rc::clone(family);
         }
-        let members_in = |table: &'static [(&str, &str, &str)]| {
-            let own = table.iter().filter(|(name, ..)| wildcard::matches(name, program));
-            own.map(|&(_, subcommand, json)| Member { subcommand: subcommand.into(), json, decoded: OnceCell::new() })
-        };
-        let mut members: Vec<_> = members_in(BUILT_IN).collect();
-        for (name, added) in self.added.iter().flat_map(|added| added.names.iter().map(move |name| (name, added))) {
-            let (first, subcommand) = name.split_once(' ').unwrap_or((name, ""));
-            if wildcard::matches(first, program) {
-                members.push(Member {
-                    subcommand: subcommand.to_owned().into(),
-                    json: "",
-                    decoded: Rc::clone(added).into(),
-                });
+        let mut members: Vec<_> = packed_descriptions(BUILT_IN, program).collect();
+        members.extend(self.added_descriptions(program));
+        members.extend(packed_descriptions(WRITERS, program));
+        let family = Rc::new(ProgramFamily(members));
+        self.families.borrow_mut().insert(program.to_owned(), Rc::clone(&family));
+        family
+    }
+
+    fn added_descriptions(&self, program: &str) -> Vec<LazyDescription> {
+        let mut found = Vec::new();
+        for added in &self.added {
+            for name in &added.names {
+                let (first, subcommand) = name.split_once(' ').unwrap_or((name, ""));
+                if wildcard::matches(first, program) {
+                    let subcommand = subcommand.to_owned().into();
+                    found.push(LazyDescription { subcommand, json: "", decoded: Rc::clone(added).into() });
+                }
             }
         }
-        members.extend(members_in(WRITERS));
-        Rc::clone(self.families.borrow_mut().entry(program.to_owned()).or_insert(Family(members).into()))
+        found
     }
+}
+
+fn packed_descriptions(table: &'static [(&str, &str, &str)], program: &str) -> impl Iterator<Item = LazyDescription> {
+    let own = table.iter().filter(move |(name, ..)| wildcard::matches(name, program));
+    own.map(|&(_, subcommand, json)| LazyDescription { subcommand: subcommand.into(), json, decoded: OnceCell::new() })
 }
 
 fn decode(json: &str) -> Program {

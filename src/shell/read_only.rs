@@ -2,7 +2,7 @@
 //!
 //! The answer errs on one side only: a program that is not listed here may do anything.
 
-use super::Analysis;
+use super::analysis::Analysis;
 use super::call::Call;
 use super::effect::{Action, Effect};
 
@@ -135,10 +135,10 @@ fn is_reader(call: &Call) -> bool {
             .iter()
             .any(|option| call.has(option) || call.arguments.iter().any(|word| word.text == *option));
     }
-    let first_operand = call.operands.first().map(|operand| operand.word.text.as_str());
+    let first_operand = call.first_operand_text();
     match program {
         "git" => {
-            let may_write = ["-c", "--output", "-O", "--open-files-in-pager"].iter().any(|option| call.has(option));
+            let may_write = call.has_one_of("-c --output -O --open-files-in-pager");
             first_operand.is_some_and(|command| GIT_READERS.contains(&command)) && !may_write
         }
         "sed" => !call.has("-e") && !call.has("-f") && first_operand.is_some_and(prints_a_range),

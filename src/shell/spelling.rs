@@ -5,18 +5,18 @@ use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
-use super::Access;
+use super::access::Access;
 
 /// No system opens a longer path.
 const MAX_PATH_BYTES: usize = 4096;
 
 /// The names in one folder, by their lower case.
-type Folder = HashMap<String, OsString>;
+type NamesByLowerCase = HashMap<String, OsString>;
 
 pub(crate) struct Spellings {
     /// Paths that others are compared with. They and the folders above them stay as they are.
     settled: Vec<PathBuf>,
-    folders: RefCell<HashMap<PathBuf, Folder>>,
+    folders: RefCell<HashMap<PathBuf, NamesByLowerCase>>,
 }
 
 impl Spellings {
@@ -29,7 +29,7 @@ impl Spellings {
     /// Where case counts, a write to `A` beside `a` makes a new file, and is judged so. Any other access to `A` could
     /// only fail there, so it is judged as one to `a` on every volume.
     pub(crate) fn stored(&self, path: &Path, access: Access) -> PathBuf {
-        let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else { return path.to_owned() };
+        let Some((parent, name)) = path.parent().zip(path.file_name()) else { return path.to_owned() };
         if path.as_os_str().len() > MAX_PATH_BYTES || self.settled.iter().any(|known| known.starts_with(path)) {
             return path.to_owned();
         }
@@ -51,8 +51,8 @@ impl Spellings {
 }
 
 /// Names that differ only in case show that case counts, and are listed as an empty name.
-fn list(folder: &Path) -> Folder {
-    let mut names = Folder::new();
+fn list(folder: &Path) -> NamesByLowerCase {
+    let mut names = NamesByLowerCase::new();
     for entry in folder.read_dir().into_iter().flatten().flatten() {
         let name = entry.file_name();
         names.entry(lower_case(&name)).and_modify(OsString::clear).or_insert(name);

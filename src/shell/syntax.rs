@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 #[derive(Debug)]
 pub(super) enum Node {
-    Command(Command),
+    Command(SimpleCommand),
     /// One after the other.
     Sequence(Vec<Node>),
     /// Each runs only if the one before it succeeded.
@@ -33,15 +33,15 @@ pub(super) enum Node {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Command {
-    pub assignments: Vec<Assignment>,
+pub(super) struct SimpleCommand {
+    pub assignments: Vec<VariableAssignment>,
     pub words: Vec<Text>,
     pub redirects: Vec<Redirect>,
     pub span: Range<usize>,
 }
 
 #[derive(Debug)]
-pub(super) struct Assignment {
+pub(super) struct VariableAssignment {
     pub name: String,
     pub value: Text,
 }
@@ -107,8 +107,57 @@ pub(super) enum Modifier {
     Item(usize),
 }
 
+impl Node {
+    pub(super) fn nothing() -> Self {
+        Self::Sequence(Vec::new())
+    }
+
+    pub(super) fn maybe(body: Self) -> Self {
+        Self::Maybe(Box::new(body))
+    }
+
+    /// A list of one is that one.
+    pub(super) fn group(mut nodes: Vec<Self>, many: fn(Vec<Self>) -> Self) -> Self {
+        nodes.shrink_to_fit();
+        if nodes.len() == 1 { nodes.remove(0) } else { many(nodes) }
+    }
+
+    /// `a || b || c`: all but the first may not run.
+    pub(super) fn alternatives(chains: Vec<Self>) -> Self {
+        let mut chains = chains.into_iter();
+        let first = chains.next();
+        Self::group(first.into_iter().chain(chains.map(Self::maybe)).collect(), Self::Chain)
+    }
+
+    /// The program of a simple command, where it is written plainly.
+    pub(super) fn program(&self) -> Option<&str> {
+        match self {
+            Self::Command(command) => command.program(),
+            _ => None,
+        }
+    }
+}
+
+impl SimpleCommand {
+    /// Where it is written plainly.
+    pub(super) fn program(&self) -> Option<&str> {
+        match self.words.first()?.as_slice() {
+            [Part::Literal { text, .. }] => Some(text),
+            _ => None,
+        }
+    }
+}
+
 impl Part {
     pub(super) fn quoted(text: impl Into<String>) -> Self {
         Self::Literal { text: text.into(), quoted: true }
+    }
+
+    pub(super) fn unquoted(text: impl Into<String>) -> Self {
+        Self::Literal { text: text.into(), quoted: false }
+    }
+
+    pub(super) fn variable(name: &str, quoted: bool) -> Self {
+        Self::Variable { name: name.to_owned(), modifier: Modifier::None, quoted }
     }
 }

@@ -2,10 +2,15 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::path::Path;
+
+use super::limits::MAX_COMMAND_BYTES;
+use crate::fs::path;
+use crate::text::wildcard;
 
 /// Stands for text that cannot be known. It is a private-use character so that it survives being
 /// pasted into a nested command line and parsed again.
-pub(crate) const UNKNOWN: char = '\u{f8f0}';
+pub(super) const UNKNOWN: char = '\u{f8f0}';
 /// Stands for text that came from the network.
 pub(super) const DOWNLOADED: char = '\u{f8f1}';
 /// Unknown text that is a version of a file from git's history.
@@ -26,7 +31,7 @@ pub(crate) struct Word {
 impl Word {
     /// Whether a part of this word could be more than one thing: it is unknown, or a pattern.
     pub(crate) fn leaves_open(&self, part: &str) -> bool {
-        !is_known(part) || (self.glob && crate::text::wildcard::is_pattern(part))
+        !is_known(part) || (self.glob && wildcard::is_pattern(part))
     }
 
     pub(crate) fn literal(text: impl Into<String>) -> Self {
@@ -40,6 +45,15 @@ impl Word {
 
     pub(super) fn pattern(text: impl Into<String>) -> Self {
         Self { text: text.into(), glob: true }
+    }
+
+    pub(super) fn of_path(path: &Path) -> Self {
+        Self::literal(path.to_string_lossy())
+    }
+
+    /// The working directory, as a relative path.
+    pub(super) fn here() -> Self {
+        Self::literal(".")
     }
 
     pub(super) fn unknown() -> Self {
@@ -60,10 +74,49 @@ impl Word {
         Self { text: texts.join(separator), glob: words.iter().any(|word| word.glob) }
     }
 
-    /// The items that `xargs` or `read` takes from this input. A listing has one on each line.
+    /// The outputs of several commands as one stream. Unknown output ends its line.
+    pub(super) fn concatenate(outputs: impl IntoIterator<Item = Self>) -> Self {
+        let mut all = Self::default();
+        for output in outputs {
+            if all.text.len() > MAX_COMMAND_BYTES {
+                all = all.transformed();
+            }
+            let is_listing_or_unknown = all.glob || all.text.ends_with(UNKNOWN);
+            let is_mid_line = !all.text.is_empty() && !all.text.ends_with('\n');
+            if is_listing_or_unknown && is_mid_line && !output.text.is_empty() {
+                all.text.push('\n');
+            }
+            all.text.push_str(&output.text);
+            all.glob |= output.glob;
+        }
+        all
+    }
+
+    /// Whether the shell splits this value at `letter`. A listing has one item on each line.
+    pub(super) fn splits_at(&self, letter: char) -> bool {
+        letter == '\n' || (!self.glob && letter.is_ascii_whitespace())
+    }
+
+    /// The items that `xargs` or `read` takes from this input.
     pub(super) fn items(&self) -> Vec<Self> {
-        let splits = |c: char| c == '\n' || (!self.glob && c.is_ascii_whitespace());
-        self.text.split(splits).filter(|item| !item.is_empty()).map(|item| self.with_text(item)).collect()
+        let items = self.text.split(|letter| self.splits_at(letter));
+        items.filter(|item| !item.is_empty()).map(|item| self.with_text(item)).collect()
+    }
+
+    /// Splits `NAME=value` or `--name=value`. A word without `=` is all name.
+    pub(super) fn name_and_value(&self) -> (&str, Option<Self>) {
+        match self.text.split_once('=') {
+            Some((name, value)) => (name, Some(self.with_text(value))),
+            None => (&self.text, None),
+        }
+    }
+
+    /// An absolute path without `.` and `..`, as `cd` and `realpath` give it.
+    pub(super) fn tidied(&self) -> Self {
+        if !is_known(&self.text) {
+            return self.clone();
+        }
+        self.with_text(path::normalise(Path::new(&self.text)).to_string_lossy())
     }
 
     /// This path as seen from `dir`.
@@ -84,7 +137,7 @@ pub(crate) fn is_known(text: &str) -> bool {
 }
 
 /// `text` with the markers spelled out.
-pub(crate) fn shown(text: &str) -> Cow<'_, str> {
+pub(super) fn shown(text: &str) -> Cow<'_, str> {
     if text.is_ascii() {
         return Cow::Borrowed(text);
     }

@@ -60,8 +60,11 @@ fn new_parser() -> tree_sitter::Parser {
 
 /// For the text between two reports. However long a quoted string in it is, it holds only so many tokens.
 fn kib_for(text: &[u8]) -> usize {
-    let count = |wanted: &[u8]| text.iter().filter(|byte| wanted.contains(byte)).count();
-    let pipes = count(b"|").min(OPERATIONS_PER_REPORT);
-    let left_open = count(b"({[").saturating_sub(count(b")}]")).min(OPERATIONS_PER_REPORT);
+    let pipes = count(text, b"|").min(OPERATIONS_PER_REPORT);
+    let left_open = count(text, b"({[").saturating_sub(count(text, b")}]")).min(OPERATIONS_PER_REPORT);
     KIB_PER_REPORT + pipes * KIB_PER_PIPE + left_open * KIB_PER_OPEN_BRACKET
+}
+
+fn count(text: &[u8], wanted: &[u8]) -> usize {
+    text.iter().filter(|byte| wanted.contains(byte)).count()
 }

@@ -3,9 +3,7 @@
 //! Paging in the grammar's tables is a large share of a hook call. Anything that this reader
 //! does not fully understand goes to the grammar, and a property test holds the two to the same effects.
 
-use super::words::variable;
-use super::{alternatives, group};
-use crate::shell::syntax::{Assignment, Command, Flow, Node, Part, Redirect, Text};
+use crate::shell::syntax::{Flow, Node, Part, Redirect, SimpleCommand, Text, VariableAssignment};
 
 const RESERVED: [&str; 17] = [
     "if", "then", "elif", "else", "fi", "for", "select", "while", "until", "do", "done", "case", "esac", "function",
@@ -20,44 +18,42 @@ fn is_plain(byte: u8) -> bool {
 }
 
 /// The variable name that `text` starts with, if any.
-fn name_at(text: &str) -> &str {
+fn name_at(text: &str) -> Option<&str> {
     let length = text.bytes().take_while(|byte| byte.is_ascii_alphanumeric() || *byte == b'_').count();
-    if text.starts_with(|first: char| first.is_ascii_digit()) { "" } else { &text[..length] }
+    (length > 0 && !text.as_bytes()[0].is_ascii_digit()).then(|| &text[..length])
 }
 
 /// The inside of double quotes, where only `$NAME` may be special.
 fn interpolate(inside: &str, text: &mut Text) -> Option<()> {
-    let mut pieces = Some(inside).filter(|inside| !inside.contains(['`', '\\']))?.split('$');
+    if inside.contains(['`', '\\']) {
+        return None;
+    }
+    let mut pieces = inside.split('$');
     text.extend(pieces.next().map(Part::quoted));
     for piece in pieces {
-        let name = Some(name_at(piece)).filter(|name| !name.is_empty())?;
-        text.extend([variable(name, true), Part::quoted(&piece[name.len()..])]);
+        let name = name_at(piece)?;
+        text.extend([Part::variable(name, true), Part::quoted(&piece[name.len()..])]);
     }
     Some(())
 }
 
-struct Reader<'a> {
-    source: &'a str,
-    at: usize,
-}
-
+/// `None` for a line that needs the grammar.
 pub(super) fn parse(source: &str) -> Option<Node> {
     if source.len() > MAX_BYTES {
         return None;
     }
-    let mut reader = Reader { source: source.trim_end_matches([' ', '\n', ';']), at: 0 };
-    let lists = reader.separated(&[";", "\n"], |reader| {
-        let chains = reader.separated(&["||"], |reader| {
-            let pipelines = reader
-                .separated(&["&&"], |reader| Some(group(reader.separated(&["|"], Reader::command)?, Node::Pipeline)));
-            Some(group(pipelines?, Node::Chain))
-        });
-        Some(alternatives(chains?))
-    })?;
-    reader.rest().is_empty().then(|| group(lists, Node::Sequence))
+    let mut parser = PlainParser { source: source.trim_end_matches([' ', '\n', ';']), at: 0 };
+    let lists = parser.separated(&[";", "\n"], PlainParser::alternatives)?;
+    parser.rest().is_empty().then(|| Node::group(lists, Node::Sequence))
 }
 
-impl<'a> Reader<'a> {
+/// Each method gives `None` where it meets something that it does not understand.
+struct PlainParser<'a> {
+    source: &'a str,
+    at: usize,
+}
+
+impl<'a> PlainParser<'a> {
     fn rest(&self) -> &'a str {
         &self.source[self.at..]
     }
@@ -68,16 +64,30 @@ impl<'a> Reader<'a> {
 
     fn eat(&mut self, token: &str) -> bool {
         let found = self.rest().starts_with(token) && !(token == "|" && self.rest().starts_with("||"));
-        self.at += if found { token.len() } else { 0 };
+        if found {
+            self.at += token.len();
+        }
         found
     }
 
-    fn separated(&mut self, separators: &[&str], item: impl Fn(&mut Self) -> Option<Node>) -> Option<Vec<Node>> {
+    fn separated(&mut self, separators: &[&str], item: fn(&mut Self) -> Option<Node>) -> Option<Vec<Node>> {
         let mut items = vec![item(self)?];
         while separators.iter().any(|separator| self.eat(separator)) {
             items.push(item(self)?);
         }
         Some(items)
+    }
+
+    fn alternatives(&mut self) -> Option<Node> {
+        Some(Node::alternatives(self.separated(&["||"], Self::chain)?))
+    }
+
+    fn chain(&mut self) -> Option<Node> {
+        Some(Node::group(self.separated(&["&&"], Self::pipeline)?, Node::Chain))
+    }
+
+    fn pipeline(&mut self) -> Option<Node> {
+        Some(Node::group(self.separated(&["|"], Self::command)?, Node::Pipeline))
     }
 
     fn command(&mut self) -> Option<Node> {
@@ -86,62 +96,79 @@ impl<'a> Reader<'a> {
         if name.is_empty() || RESERVED.contains(&name) {
             return None;
         }
-        let mut command = Command { span: self.at..self.at, ..Command::default() };
-        while !self.rest().is_empty() && !self.rest().starts_with([';', '\n', '|', '&']) {
-            let flows = [("2>", Flow::Aside), (">>", Flow::Append), (">", Flow::Replace)];
-            if self.eat("2>&1") {
-                self.ends_word()?;
-            } else if let Some((_, kind)) = flows.into_iter().find(|(operator, _)| self.eat(operator)) {
-                self.skip_spaces();
-                command.redirects.push(Redirect { kind, text: self.word()? });
-            } else if let Some(name) = self.assigned_name().filter(|_| command.words.is_empty()) {
-                self.at += name.len() + 1;
-                command.assignments.push(Assignment { name: name.to_owned(), value: self.word()? });
-            } else if command.words.is_empty() && self.rest()[name_at(self.rest()).len()..].starts_with("+=") {
-                return None;
-            } else {
-                command.words.push(self.word()?);
-            }
+        let mut command = SimpleCommand { span: self.at..self.at, ..SimpleCommand::default() };
+        while !self.is_at_end_of_command() {
+            self.add_item(&mut command)?;
             command.span.end = self.at;
             self.skip_spaces();
         }
         Some(Node::Command(command))
     }
 
-    fn assigned_name(&self) -> Option<&'a str> {
-        Some(name_at(self.rest())).filter(|name| !name.is_empty() && self.rest()[name.len()..].starts_with('='))
+    /// A redirect, an assignment or a word.
+    fn add_item(&mut self, command: &mut SimpleCommand) -> Option<()> {
+        const OPERATORS: [(&str, Flow); 3] = [("2>", Flow::Aside), (">>", Flow::Append), (">", Flow::Replace)];
+        if self.eat("2>&1") {
+            return self.is_at_end_of_word().then_some(());
+        }
+        if let Some((_, kind)) = OPERATORS.into_iter().find(|(operator, _)| self.eat(operator)) {
+            self.skip_spaces();
+            command.redirects.push(Redirect { kind, text: self.word()? });
+            return Some(());
+        }
+        if command.words.is_empty() {
+            let name = name_at(self.rest()).unwrap_or_default();
+            let after_name = &self.rest()[name.len()..];
+            if after_name.starts_with("+=") {
+                return None;
+            }
+            if !name.is_empty() && after_name.starts_with('=') {
+                self.at += name.len() + 1;
+                command.assignments.push(VariableAssignment { name: name.to_owned(), value: self.word()? });
+                return Some(());
+            }
+        }
+        command.words.push(self.word()?);
+        Some(())
     }
 
     fn word(&mut self) -> Option<Text> {
         let mut text = Vec::new();
-        while self.ends_word().is_none() {
-            let rest = self.rest();
-            let length = rest.bytes().take_while(|&byte| is_plain(byte)).count();
-            if length > 0 {
-                text.push(Part::Literal { text: rest[..length].to_owned(), quoted: false });
-                self.at += length;
-                continue;
-            }
-            if let Some(name) = rest.strip_prefix('$').map(name_at).filter(|name| !name.is_empty()) {
-                text.push(variable(name, false));
-                self.at += name.len() + 1;
-                continue;
-            }
-            let quote = rest.chars().next().filter(|quote| matches!(quote, '\'' | '"'))?;
-            let (inside, _) = rest[1..].split_once(quote)?;
-            if quote == '"' {
-                interpolate(inside, &mut text)?
-            } else {
-                text.push(Part::quoted(inside))
-            }
-            self.at += inside.len() + 2;
+        while !self.is_at_end_of_word() {
+            self.at += add_part(self.rest(), &mut text)?;
         }
         (!text.is_empty()).then_some(text)
     }
 
-    fn ends_word(&self) -> Option<()> {
-        (self.rest().is_empty() || self.rest().starts_with([' ', ';', '\n', '|', '&'])).then_some(())
+    fn is_at_end_of_command(&self) -> bool {
+        self.rest().is_empty() || self.rest().starts_with([';', '\n', '|', '&'])
     }
+
+    fn is_at_end_of_word(&self) -> bool {
+        self.is_at_end_of_command() || self.rest().starts_with(' ')
+    }
+}
+
+/// Adds the plain run, the variable or the quoted string that `source` starts with, and returns its length.
+fn add_part(source: &str, text: &mut Text) -> Option<usize> {
+    let length = source.bytes().take_while(|&byte| is_plain(byte)).count();
+    if length > 0 {
+        text.push(Part::unquoted(&source[..length]));
+        return Some(length);
+    }
+    if let Some(after) = source.strip_prefix('$') {
+        let name = name_at(after)?;
+        text.push(Part::variable(name, false));
+        return Some(1 + name.len());
+    }
+    let quote = source.chars().next().filter(|quote| matches!(quote, '\'' | '"'))?;
+    let (inside, _) = source[1..].split_once(quote)?;
+    if quote == '"' {
+        interpolate(inside, text)?;
+    } else {
+        text.push(Part::quoted(inside));
+    }
+    Some(inside.len() + 2)
 }
 
 #[cfg(test)]

@@ -2,39 +2,16 @@
 
 use std::ops::Range;
 
-use tree_sitter::Node as Cst;
-
-use super::{Lowering, children};
-use crate::shell::heredoc::{closing, expansion_length};
+use super::cst::{Cst, children, is_word};
+use super::heredoc::expansion_length;
+use super::parser::Lowering;
+use crate::shell::escapes::{closing, unescape, without_escapes};
 use crate::shell::syntax::{Modifier, Node, Part, Text};
 
-pub(super) fn is_word(node: Cst<'_>) -> bool {
-    matches!(
-        node.kind(),
-        "word"
-            | "number"
-            | "command_name"
-            | "concatenation"
-            | "string"
-            | "raw_string"
-            | "ansi_c_string"
-            | "translated_string"
-            | "simple_expansion"
-            | "expansion"
-            | "command_substitution"
-            | "process_substitution"
-            | "arithmetic_expansion"
-            | "brace_expression"
-            | "variable_name"
-            | "test_operator"
-            | "regex"
-            | "extglob_pattern"
-    )
-}
-
-pub(super) fn variable(name: &str, quoted: bool) -> Part {
-    Part::Variable { name: name.to_owned(), modifier: Modifier::None, quoted }
-}
+/// What a backslash escapes between double quotes.
+const SPECIAL_IN_QUOTES: &str = "$`\"\\";
+/// What a backslash escapes in a heredoc, and between backticks.
+const SPECIAL_IN_TEXT: &str = "$`\\";
 
 impl Lowering<'_> {
     pub(super) fn text(&mut self, node: Cst<'_>) -> Text {
@@ -45,21 +22,25 @@ impl Lowering<'_> {
     }
 
     fn parts(&mut self, node: Cst<'_>, quoted: bool, text: &mut Text) {
-        let source = self.source(node.byte_range()).trim_start_matches(['\n', '\r', ' ', '\t']);
-        let inside =
-            |open: usize, close: char| source.get(open..).map_or("", |rest| rest.strip_suffix(close).unwrap_or(rest));
+        let source = self.trimmed_source(node);
         match node.kind() {
             "concatenation" | "command_name" | "variable_assignment" => {
                 for child in children(node) {
                     self.parts(child, quoted, text);
                 }
             }
-            "translated_string" => children(node).into_iter().skip(1).for_each(|child| self.parts(child, quoted, text)),
+            "translated_string" => {
+                for child in children(node).into_iter().skip(1) {
+                    self.parts(child, quoted, text);
+                }
+            }
             "string" => self.string(node, text),
-            "raw_string" => text.push(Part::quoted(inside(1, '\''))),
-            "ansi_c_string" => text.push(Part::quoted(unescape(inside(2, '\'')))),
-            "simple_expansion" => text.push(variable(source.trim_start_matches('$'), quoted)),
-            "expansion" => text.extend(self.nested(|lowering| lowering.parameter(node, inside(2, '}'), quoted))),
+            "raw_string" => text.push(Part::quoted(inside(source, 1, '\''))),
+            "ansi_c_string" => text.push(Part::quoted(unescape(inside(source, 2, '\'')))),
+            "simple_expansion" => text.push(Part::variable(source.trim_start_matches('$'), quoted)),
+            "expansion" => {
+                text.extend(self.nested(|lowering| lowering.parameter(node, inside(source, 2, '}'), quoted)))
+            }
             "command_substitution" if source.starts_with('`') => {
                 self.backticks(source, node.byte_range(), quoted, text)
             }
@@ -85,41 +66,40 @@ impl Lowering<'_> {
         for child in children(node).into_iter().filter(|child| child.is_named() && child.kind() != "string_content") {
             // An expansion's range can include the spaces before it.
             let begins = child.end_byte() - self.source(child.byte_range()).trim_start().len();
-            text.push(Part::quoted(without_escapes(self.source(done..begins), "$`\"\\")));
+            text.push(Part::quoted(without_escapes(self.source(done..begins), SPECIAL_IN_QUOTES)));
             self.parts(child, true, text);
             done = child.end_byte();
         }
         let rest = self.source(done..end);
-        text.push(Part::quoted(without_escapes(rest.strip_suffix('"').unwrap_or(rest), "$`\"\\")));
+        text.push(Part::quoted(without_escapes(rest.strip_suffix('"').unwrap_or(rest), SPECIAL_IN_QUOTES)));
     }
 
     /// `${…}`, where `inner` is the text between the braces.
     fn parameter(&mut self, node: Cst<'_>, inner: &str, quoted: bool) -> Part {
-        let (name, mut rest) = inner.split_at(name_length(inner));
-        let mut modifier = Modifier::None;
-        if let Some((index, after)) = rest.strip_prefix('[').and_then(|rest| rest.split_once(']')) {
-            match index.parse() {
-                Ok(index) => (modifier, rest) = (Modifier::Item(index), after),
-                Err(_) if matches!(index, "@" | "*") => rest = after,
-                Err(_) => {}
-            }
+        let (name, rest) = inner.split_at(name_length(inner));
+        if name.is_empty() {
+            return Part::Opaque(self.substitutions(node));
         }
-        let trims = ["##", "#", "%%", "%"].into_iter().find(|operator| rest.starts_with(operator));
-        match (rest.trim_start_matches(':').chars().next(), trims) {
-            _ if name.is_empty() => return Part::Opaque(self.substitutions(node)),
-            (None | Some('?'), _) => {}
-            (Some('-' | '='), _) => {
-                let mut default = Vec::new();
-                let values = children(node).into_iter().filter(Cst::is_named).skip(1);
-                values.for_each(|value| self.parts(value, false, &mut default));
-                modifier = Modifier::Default(default);
-            }
+        let (subscript, rest) = split_subscript(rest);
+        let trim = ["##", "#", "%%", "%"].into_iter().find(|operator| rest.starts_with(operator));
+        let modifier = match (rest.trim_start_matches(':').chars().next(), trim) {
+            (None | Some('?'), _) => subscript,
+            (Some('-' | '='), _) => Modifier::Default(self.default_value(node)),
             (_, Some(operator)) if !rest.contains(['$', '`', '"', '\'']) => {
-                modifier = Modifier::Trim { operator, pattern: rest[operator.len()..].to_owned() };
+                Modifier::Trim { operator, pattern: rest[operator.len()..].to_owned() }
             }
             _ => return Part::Opaque(self.substitutions(node)),
-        }
+        };
         Part::Variable { name: name.to_owned(), modifier, quoted }
+    }
+
+    /// The `TEXT` of `${NAME:-TEXT}`.
+    fn default_value(&mut self, node: Cst<'_>) -> Text {
+        let mut text = Vec::new();
+        for value in children(node).into_iter().filter(Cst::is_named).skip(1) {
+            self.parts(value, false, &mut text);
+        }
+        text
     }
 
     /// The grammar reads `` `a` `b` `` as one substitution, so backticks are split and parsed here.
@@ -127,7 +107,8 @@ impl Lowering<'_> {
         let mut rest = source;
         while let Some(opened) = rest.strip_prefix('`') {
             let end = closing(opened.as_bytes(), b'`');
-            let (code, pin) = (without_escapes(&opened[..end], "$`\\"), self.span(range.clone()));
+            let code = without_escapes(&opened[..end], SPECIAL_IN_TEXT);
+            let pin = self.span(range.clone());
             let body = self.nested(|outer| outer.parser.lower(&code, outer.depth, Some(pin)));
             text.extend(body.map(|body| Part::Substitution { body, quoted }));
             rest = opened.get(end + 1..).unwrap_or_default().trim_start();
@@ -136,7 +117,8 @@ impl Lowering<'_> {
 
     /// The substitutions anywhere below a node whose own value does not matter.
     pub(super) fn substitutions(&mut self, node: Cst<'_>) -> Text {
-        let (mut text, mut stack) = (Vec::new(), children(node));
+        let mut text = Vec::new();
+        let mut stack = children(node);
         stack.reverse();
         while let Some(item) = stack.pop() {
             if item.kind().ends_with("_substitution") {
@@ -150,7 +132,10 @@ impl Lowering<'_> {
 
     /// The body of a heredoc whose delimiter is unquoted.
     pub(super) fn interpolated(&mut self, body: &str, range: Range<usize>) -> Text {
-        let (mut text, mut done, mut at) = (Vec::new(), 0, 0);
+        let mut text = Vec::new();
+        // The body is in `text` up to `done`, and has been searched up to `at`.
+        let mut done = 0;
+        let mut at = 0;
         while let Some(found) = body.as_bytes().get(at..).and_then(|rest| memchr::memchr3(b'\\', b'$', b'`', rest)) {
             at += found;
             let rest = &body[at..];
@@ -164,13 +149,13 @@ impl Lowering<'_> {
                 _ => 1 + name_length(&rest[1..]),
             };
             if length > 1 {
-                text.push(Part::quoted(without_escapes(&body[done..at], "$`\\")));
+                text.push(Part::quoted(without_escapes(&body[done..at], SPECIAL_IN_TEXT)));
                 self.expansion(&rest[..length], range.clone(), &mut text);
                 done = at + length;
             }
             at += length;
         }
-        text.push(Part::quoted(without_escapes(&body[done..], "$`\\")));
+        text.push(Part::quoted(without_escapes(&body[done..], SPECIAL_IN_TEXT)));
         text
     }
 
@@ -179,7 +164,7 @@ impl Lowering<'_> {
         if source.starts_with('`') {
             self.backticks(source, range, true, text);
         } else if name_length(name) == name.len() {
-            text.push(variable(name, true));
+            text.push(Part::variable(name, true));
         } else {
             let pin = Some(self.span(range));
             match self.parser.lower(&format!("\"{source}\""), self.depth, pin) {
@@ -187,6 +172,21 @@ impl Lowering<'_> {
                 broken => text.push(Part::Substitution { body: broken, quoted: true }),
             }
         }
+    }
+}
+
+/// What lies between an opening of `open` bytes and `close`, which may be missing.
+fn inside(source: &str, open: usize, close: char) -> &str {
+    let rest = source.get(open..).unwrap_or_default();
+    rest.strip_suffix(close).unwrap_or(rest)
+}
+
+/// Takes `[2]` or `[@]` from the start of `text`. Any other subscript stays there.
+fn split_subscript(text: &str) -> (Modifier, &str) {
+    match text.strip_prefix('[').and_then(|rest| rest.split_once(']')) {
+        Some(("@" | "*", after)) => (Modifier::None, after),
+        Some((index, after)) => index.parse().map_or((Modifier::None, text), |index| (Modifier::Item(index), after)),
+        None => (Modifier::None, text),
     }
 }
 
@@ -203,50 +203,9 @@ fn unquoted(source: &str, text: &mut Text) {
     let mut rest = source;
     while let Some((plain, escaped)) = rest.split_once('\\') {
         let mut letters = escaped.chars();
-        text.push(Part::Literal { text: plain.to_owned(), quoted: false });
+        text.push(Part::unquoted(plain));
         text.extend(letters.next().filter(|&letter| letter != '\n').map(Part::quoted));
         rest = letters.as_str();
     }
-    text.push(Part::Literal { text: rest.to_owned(), quoted: false });
-}
-
-/// Drops line continuations, and the backslash before each of `special`.
-fn without_escapes(source: &str, special: &str) -> String {
-    let (mut plain, mut rest) = (String::with_capacity(source.len()), source);
-    while let Some((before, after)) = rest.split_once('\\') {
-        let mut letters = after.chars();
-        plain.push_str(before);
-        match letters.next() {
-            Some('\n') => {}
-            Some(letter) if special.contains(letter) => plain.push(letter),
-            other => plain.extend(Some('\\').into_iter().chain(other)),
-        }
-        rest = letters.as_str();
-    }
-    plain + rest
-}
-
-/// Resolves C-style escapes, as `$'…'`, `printf` and most languages' strings do.
-pub(in crate::shell) fn unescape(source: &str) -> String {
-    let (mut plain, mut rest) = (String::with_capacity(source.len()), source);
-    while let Some((before, after)) = rest.split_once('\\') {
-        plain.push_str(before);
-        let number = |skip: usize, most: usize, radix: u32| {
-            let digits = after[skip..].chars().take(most).take_while(|digit| digit.is_digit(radix)).count();
-            (u32::from_str_radix(&after[skip..skip + digits], radix).ok().and_then(char::from_u32), skip + digits)
-        };
-        let (letter, length) = match after.chars().next() {
-            Some('n') => (Some('\n'), 1),
-            Some('t') => (Some('\t'), 1),
-            Some('r') => (Some('\r'), 1),
-            Some('x') => number(1, 2, 16),
-            Some('u') => number(1, 4, 16),
-            Some('0'..='7') => number(0, 3, 8),
-            Some(quote @ ('\\' | '\'' | '"')) => (Some(quote), 1),
-            _ => (Some('\\'), 0),
-        };
-        plain.extend(letter.map(|letter| if letter == '\0' { '\n' } else { letter }));
-        rest = &after[length..];
-    }
-    plain + rest
+    text.push(Part::unquoted(rest));
 }

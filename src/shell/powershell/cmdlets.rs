@@ -26,13 +26,13 @@ const VALUE_PARAMETERS: [(&str, &str); 21] = [
 ];
 
 #[derive(Default)]
-struct Arguments<'a> {
+struct CmdletArguments<'a> {
     named: Vec<(&'static str, &'a str)>,
     switches: Vec<String>,
     positional: Vec<&'a str>,
 }
 
-impl<'a> Arguments<'a> {
+impl<'a> CmdletArguments<'a> {
     fn read(words: &'a [String]) -> Self {
         let mut arguments = Self::default();
         let mut words = words.iter();
@@ -85,15 +85,17 @@ impl<'a> Arguments<'a> {
 /// Cmdlets expand `*` and `~` in quotes too, and take either slash.
 fn as_path(word: &str) -> String {
     let word = word.replace(r"'\''", "'\"'\"'").replace(r"\[", "[").replace(r"\]", "]").replace('\\', "/");
-    let is_plain = |inside: &&str| {
-        !inside.is_empty() && inside.chars().all(|letter| letter.is_alphanumeric() || "/.*?~_-".contains(letter))
-    };
-    word.strip_prefix('\'').and_then(|rest| rest.strip_suffix('\'')).filter(is_plain).unwrap_or(&word).to_owned()
+    let quoted = word.strip_prefix('\'').and_then(|rest| rest.strip_suffix('\''));
+    quoted.filter(|inside| is_safe_without_quotes(inside)).unwrap_or(&word).to_owned()
+}
+
+fn is_safe_without_quotes(path: &str) -> bool {
+    !path.is_empty() && path.chars().all(|letter| letter.is_alphanumeric() || "/.*?~_-".contains(letter))
 }
 
 /// `None` for anything else. On Linux and macOS, `rm`, `cp`, `mv` and `cat` are the programs themselves.
 pub(super) fn twin(name: &str, words: &[String], is_piped_into: bool) -> Option<String> {
-    let mut arguments = Arguments::read(words);
+    let mut arguments = CmdletArguments::read(words);
     let each = if is_piped_into { "xargs " } else { "" };
     let recursive = arguments.flag("recurse", "-r ");
     let twin = match name.to_ascii_lowercase().as_str() {
@@ -132,7 +134,7 @@ pub(super) fn twin(name: &str, words: &[String], is_piped_into: bool) -> Option<
     Some(if arguments.has("whatif") { format!(": {}", words.join(" ")) } else { twin })
 }
 
-fn listing(arguments: &Arguments<'_>) -> String {
+fn listing(arguments: &CmdletArguments<'_>) -> String {
     let paths = arguments.paths();
     let root = if paths.is_empty() { "." } else { &paths };
     let name = root.rsplit('/').next().unwrap_or(root);
@@ -146,7 +148,7 @@ fn listing(arguments: &Arguments<'_>) -> String {
     }
 }
 
-fn write(arguments: &mut Arguments<'_>, operator: &str, is_piped_into: bool) -> String {
+fn write(arguments: &mut CmdletArguments<'_>, operator: &str, is_piped_into: bool) -> String {
     let file = as_path(arguments.take("path"));
     if is_piped_into {
         format!("cat {operator} {file}")
@@ -155,6 +157,6 @@ fn write(arguments: &mut Arguments<'_>, operator: &str, is_piped_into: bool) -> 
     }
 }
 
-fn transfer(arguments: &Arguments<'_>) -> String {
+fn transfer(arguments: &CmdletArguments<'_>) -> String {
     format!("{} {}", arguments.paths(), as_path(arguments.named("destination").unwrap_or_default()))
 }

@@ -8,24 +8,24 @@ mod cmdlets;
 use std::iter::Peekable;
 use std::str::Chars;
 
-use super::{MAX_COMMAND_BYTES, MAX_NESTING};
+use super::limits::{MAX_COMMAND_BYTES, MAX_NESTING};
 
 pub(crate) fn to_posix(source: &str) -> String {
     // It is refused for its length, in either language.
     if source.len() > MAX_COMMAND_BYTES {
         return source.to_owned();
     }
-    Reader { letters: source.chars().peekable(), depth: 0 }.statements(None)
+    Translator { letters: source.chars().peekable(), depth: 0 }.statements(None)
 }
 
-struct Reader<'a> {
+struct Translator<'a> {
     letters: Peekable<Chars<'a>>,
     depth: usize,
 }
 
 /// One command, as POSIX words.
 #[derive(Default)]
-struct Command {
+struct PosixCommand {
     words: Vec<String>,
     redirects: String,
     /// Commands in `{ … }`, which may run.
@@ -33,7 +33,7 @@ struct Command {
     is_piped_into: bool,
 }
 
-impl Reader<'_> {
+impl Translator<'_> {
     fn eat(&mut self, wanted: char) -> bool {
         self.letters.next_if_eq(&wanted).is_some()
     }
@@ -57,7 +57,7 @@ impl Reader<'_> {
     /// Reads up to and including `closing`, or to the end.
     fn statements(&mut self, closing: Option<char>) -> String {
         let mut line = String::new();
-        let mut command = Command::default();
+        let mut command = PosixCommand::default();
         while let Some(&letter) = self.letters.peek() {
             if closing.is_some_and(|closing| self.eat(closing)) {
                 break;
@@ -69,23 +69,8 @@ impl Reader<'_> {
                     line += &finished.into_posix();
                     line += joint;
                 }
-            } else if letter == '#' {
-                while self.letters.next_if(|&next| next != '\n').is_some() {}
-            } else if self.looks_at("<#") {
-                self.until("#>");
-            } else if self.looks_at("`\n") || self.looks_at("`\r") {
-                self.until("\n");
-            } else if letter == '>' || ["1>", "2>", "*>"].iter().any(|start| self.looks_at(start)) {
-                command.redirects += &self.redirect();
-            } else if self.eat('{') {
-                command.blocks += &format!("{}; ", self.inner('}'));
-            } else if letter.is_whitespace() || ",&)}".contains(letter) {
-                self.letters.next();
-            } else if self.eat('=') {
-                command.words.push("=".into());
-            } else {
-                let word = self.word(command.words.is_empty());
-                command.words.push(word);
+            } else if !self.skip_ignored(letter) {
+                self.add_item(letter, &mut command);
             }
         }
         if command.is_empty() {
@@ -95,8 +80,38 @@ impl Reader<'_> {
         }
     }
 
+    /// Skips a comment, a line continuation or a separator that starts with `letter`, and says whether there was one.
+    fn skip_ignored(&mut self, letter: char) -> bool {
+        if letter == '#' {
+            while self.letters.next_if(|&next| next != '\n').is_some() {}
+        } else if self.looks_at("<#") {
+            self.until("#>");
+        } else if self.looks_at("`\n") || self.looks_at("`\r") {
+            self.until("\n");
+        } else if letter.is_whitespace() || ",&)}".contains(letter) {
+            self.letters.next();
+        } else {
+            return false;
+        }
+        true
+    }
+
+    /// Adds the redirect, the block or the word that starts with `letter`.
+    fn add_item(&mut self, letter: char, command: &mut PosixCommand) {
+        if letter == '>' || ["1>", "2>", "*>"].iter().any(|start| self.looks_at(start)) {
+            command.redirects += &self.redirect();
+        } else if self.eat('{') {
+            command.blocks += &format!("{}; ", self.inner('}'));
+        } else if self.eat('=') {
+            command.words.push("=".into());
+        } else {
+            let word = self.word(command.words.is_empty());
+            command.words.push(word);
+        }
+    }
+
     /// The operator that ends `command`, if one comes next. A `&` before any word only calls what follows.
-    fn joint(&mut self, command: &Command) -> Option<&'static str> {
+    fn joint(&mut self, command: &PosixCommand) -> Option<&'static str> {
         let joints = [("&&", " && "), ("||", " || "), ("|", " | "), (";", "; "), ("\n", "; "), ("&", "; ")];
         let (written, joint) = joints.into_iter().find(|(written, _)| self.looks_at(written))?;
         if written == "&" && command.words.last().is_none_or(|last| last == "=") {
@@ -134,14 +149,14 @@ impl Reader<'_> {
         let mut word = String::new();
         loop {
             let is_assigned = is_first && word.starts_with("\"$");
-            let ends = |letter: &char| {
-                letter.is_whitespace() || ";|&,)}>".contains(*letter) || (is_assigned && "={".contains(*letter))
-            };
+            let ends = if is_assigned { ";|&,)}>={" } else { ";|&,)}>" };
             // As in `if($ok){`, a bracket ends a bare word.
             if self.looks_at("{") || (self.looks_at("(") && !word.is_empty()) {
                 return word;
             }
-            let Some(letter) = self.letters.next_if(|letter| !ends(letter)) else { return word };
+            let Some(letter) = self.letters.next_if(|&next| !next.is_whitespace() && !ends.contains(next)) else {
+                return word;
+            };
             match letter {
                 '\'' => word += &self.single_quoted(),
                 '"' => word += &self.double_quoted("\""),
@@ -201,17 +216,20 @@ impl Reader<'_> {
         }
     }
 
+    fn name(&mut self) -> String {
+        std::iter::from_fn(|| self.letters.next_if(|&next| next.is_ascii_alphanumeric() || next == '_')).collect()
+    }
+
     /// What follows a `$`.
     fn variable(&mut self) -> String {
         if self.eat('(') {
             return format!("\"$( {} )\"", self.inner(')'));
         }
-        let is_name = |letter: &char| letter.is_ascii_alphanumeric() || *letter == '_';
         let braced = self.eat('{');
-        let mut name: String = std::iter::from_fn(|| self.letters.next_if(is_name)).collect();
+        let mut name = self.name();
         let is_exported = name.eq_ignore_ascii_case("env") && self.eat(':');
         if is_exported {
-            name = std::iter::from_fn(|| self.letters.next_if(is_name)).collect();
+            name = self.name();
         }
         if braced {
             self.until("}");
@@ -229,6 +247,7 @@ impl Reader<'_> {
 const OWN_PREFIX: &str = "ps";
 const NULL: &str = "\"$psnull\"";
 
+/// Always in single quotes, unlike `text::quote`: the quote is how [`is_value`] tells a string from a command.
 fn quoted(text: &str) -> String {
     format!("'{}'", text.replace('\'', r"'\''"))
 }
@@ -243,7 +262,7 @@ fn is_value(word: &str) -> bool {
     word.starts_with(['\'', '"']) || word.bytes().all(|byte| byte.is_ascii_digit())
 }
 
-impl Command {
+impl PosixCommand {
     fn is_empty(&self) -> bool {
         self.words.is_empty() && self.redirects.is_empty() && self.blocks.is_empty()
     }

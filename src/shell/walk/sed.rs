@@ -1,16 +1,16 @@
 //! The files that a sed script names itself: `w FILE`, `s/a/b/w FILE` and `r FILE`.
 
-use super::walk::Walker;
-use super::{Access, Call, Word};
+use super::state::Walker;
+use crate::shell::{Access, Call, Word};
 
 impl Walker<'_> {
     pub(super) fn sed_files(&mut self, call: &Call) {
         let mut scripts: Vec<&Word> = call.values(["-e", "--expression"]).collect();
-        if scripts.is_empty() && !call.has("-f") && !call.has("--file") {
-            scripts.extend(call.operands.iter().map(|operand| &operand.word).find(|word| !word.text.is_empty()));
+        if scripts.is_empty() && !call.has_one_of("-f --file") {
+            scripts.extend(call.operand_words().find(|word| !word.text.is_empty()));
         }
         for (access, file) in scripts.iter().flat_map(|script| files(&script.text)) {
-            self.access(access, &Word::literal(file), false);
+            self.access(access, &Word::literal(file));
         }
     }
 }

@@ -4,31 +4,61 @@
 //! word is assembled for one `pick`: the first value of every part, or the second, and so on. So a
 //! loop costs the sum of its items, never their product.
 
-use super::braces;
-use super::syntax::{Modifier, Part, Text};
-use super::variables::Values;
-use super::walk::Walker;
-use super::word::{SEPARATOR, Word, is_known};
+use super::state::Walker;
+use super::variables::PossibleValues;
+use crate::shell::limits::MAX_COMMAND_BYTES;
+use crate::shell::syntax::{Modifier, Part, Text};
+use crate::shell::word::{SEPARATOR, is_known};
+use crate::shell::{Word, braces};
 use crate::text::wildcard;
 
 /// An unquoted `~`.
 const TILDE: char = '\u{f8f6}';
 /// Arguments past this size are unknown, however they were put together.
-const MAX_WORD_BYTES: usize = 2 * super::MAX_COMMAND_BYTES;
+const MAX_WORD_BYTES: usize = 2 * MAX_COMMAND_BYTES;
 
 /// A word whose substitutions have run.
 pub(super) struct Resolved<'t>(Vec<Piece<'t>>);
 
 enum Piece<'t> {
     Literal { text: &'t str, quoted: bool },
-    Value { values: Values, quoted: bool },
+    Value { values: PossibleValues, quoted: bool },
+}
+
+/// What a word is expanded for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Expansion {
+    /// One value, as in an assignment.
+    Single,
+    /// Arguments, where braces, patterns and white space mean something.
+    Fields,
 }
 
 impl Resolved<'_> {
     /// How many picks it takes to see every value.
     pub(super) fn width(&self) -> usize {
-        let width = |piece: &Piece<'_>| if let Piece::Value { values, .. } = piece { values.len() } else { 1 };
-        self.0.iter().map(width).max().unwrap_or(1)
+        self.0.iter().map(Piece::width).max().unwrap_or(1)
+    }
+
+    fn has_quotes(&self) -> bool {
+        self.0.iter().any(|piece| matches!(piece, Piece::Literal { quoted: true, .. }))
+    }
+
+    fn has_braces(&self) -> bool {
+        self.0.iter().any(|piece| matches!(piece, Piece::Literal { text, quoted: false } if text.contains('{')))
+    }
+}
+
+impl Piece<'_> {
+    fn one(word: Word, quoted: bool) -> Self {
+        Self::Value { values: [word].into(), quoted }
+    }
+
+    fn width(&self) -> usize {
+        match self {
+            Self::Literal { .. } => 1,
+            Self::Value { values, .. } => values.len(),
+        }
     }
 }
 
@@ -38,7 +68,6 @@ impl Walker<'_> {
     }
 
     fn piece<'t>(&mut self, part: &'t Part) -> Piece<'t> {
-        let one = |word: Word, quoted: bool| Piece::Value { values: [word].into(), quoted };
         match part {
             Part::Literal { text, quoted } => Piece::Literal { text, quoted: *quoted },
             Part::Variable { name, modifier, quoted } => {
@@ -47,25 +76,26 @@ impl Walker<'_> {
             Part::Substitution { body, quoted } => {
                 let output = self.capture(body);
                 let output = if self.hold(output.text.len()) { output } else { Word::unknown() };
-                one(output.with_text(output.text.trim_end_matches('\n')), *quoted)
+                Piece::one(output.with_text(output.text.trim_end_matches('\n')), *quoted)
             }
             Part::Process(body) => {
-                let (content, name) = (self.capture(body), format!("/dev/fd/{}", 63 + self.files.len()));
+                let content = self.capture(body);
+                let name = format!("/dev/fd/{}", 63 + self.files.len());
                 self.remember(name.clone(), content);
-                one(Word::literal(name), true)
+                Piece::one(Word::literal(name), true)
             }
             Part::Array(items) => {
                 let items: Vec<_> = items.iter().flat_map(|item| self.every_field(item)).collect();
-                one(Word::join(&items, &SEPARATOR.to_string()), true)
+                Piece::one(Word::join(&items, &SEPARATOR.to_string()), true)
             }
             Part::Opaque(inner) => {
                 self.resolve(inner);
-                one(Word::unknown(), true)
+                Piece::one(Word::unknown(), true)
             }
         }
     }
 
-    fn variable(&mut self, name: &str, modifier: &Modifier) -> Values {
+    fn variable(&mut self, name: &str, modifier: &Modifier) -> PossibleValues {
         let values = match name.parse::<usize>() {
             Ok(position @ 1..) => {
                 self.variables.get("@").map(|all| all.iter().map(|list| item(list, position - 1)).collect())
@@ -94,31 +124,29 @@ impl Walker<'_> {
 
     /// The word as the value of an assignment or a heredoc: not split, and no pattern unless a part was one.
     pub(super) fn single(&mut self, resolved: &Resolved<'_>, pick: usize) -> Word {
-        let word = self.assemble(resolved, pick, false);
+        let word = self.assemble(resolved, pick, Expansion::Single);
         if word.text.is_ascii() { word } else { word.with_text(self.with_home(&word.text)) }
     }
 
     /// The word as arguments, after braces, `~` and splitting.
     pub(super) fn fields(&mut self, resolved: &Resolved<'_>, pick: usize) -> Vec<Word> {
-        let word = self.assemble(resolved, pick, true);
-        let field = |text: String| Word { glob: word.glob && wildcard::is_pattern(&text), text };
+        let word = self.assemble(resolved, pick, Expansion::Fields);
+        // Every mark is outside ASCII, so there is nothing more to do for most words.
         if word.text.is_ascii() {
-            let quoted = resolved.0.iter().any(|piece| matches!(piece, Piece::Literal { quoted: true, .. }));
-            return if word.text.is_empty() && !quoted { Vec::new() } else { vec![field(word.text.clone())] };
+            let vanishes = word.text.is_empty() && !resolved.has_quotes();
+            return if vanishes { Vec::new() } else { vec![part_of(&word, word.text.clone())] };
         }
         let expanded = braces::expand(&word.text, &mut self.brace_budget);
         let split = expanded.iter().flat_map(|text| text.split(SEPARATOR)).filter(|text| !text.is_empty());
-        let fields: Vec<_> = split.map(|text| field(self.with_home(text))).collect();
+        let fields: Vec<_> = split.map(|text| part_of(&word, self.with_home(text))).collect();
         // Each field is copied a few times on its way into a call.
         if self.hold(4 * fields.iter().map(Word::weight).sum::<usize>()) { fields } else { vec![Word::unknown()] }
     }
 
-    fn assemble(&mut self, resolved: &Resolved<'_>, pick: usize, as_fields: bool) -> Word {
-        let has_braces = as_fields
-            && resolved
-                .0
-                .iter()
-                .any(|piece| matches!(piece, Piece::Literal { text, quoted: false } if text.contains('{')));
+    /// Joins the pieces for one pick. Unquoted characters that are yet to be expanded are swapped for marks.
+    fn assemble(&mut self, resolved: &Resolved<'_>, pick: usize, expansion: Expansion) -> Word {
+        let as_fields = expansion == Expansion::Fields;
+        let has_braces = as_fields && resolved.has_braces();
         let mut word = Word::default();
         for piece in &resolved.0 {
             match piece {
@@ -134,9 +162,9 @@ impl Walker<'_> {
                     if *quoted || !as_fields {
                         word.text.push_str(&value.text);
                     } else {
-                        let splits = |letter: char| letter == '\n' || (!value.glob && letter.is_ascii_whitespace());
+                        let letters = value.text.chars();
                         word.text
-                            .extend(value.text.chars().map(|letter| if splits(letter) { SEPARATOR } else { letter }));
+                            .extend(letters.map(|letter| if value.splits_at(letter) { SEPARATOR } else { letter }));
                     }
                 }
             }
@@ -153,34 +181,42 @@ impl Walker<'_> {
     fn with_home(&self, text: &str) -> String {
         let Some((before, after)) = text.split_once(TILDE) else { return text.to_owned() };
         let (user, rest) = after.split_at(after.find('/').unwrap_or(after.len()));
-        let named = |name: &str| self.variables.first(name).text;
         let home = match user {
             _ if !before.is_empty() && !before.ends_with('=') => format!("~{user}"),
-            "" => named("HOME"),
-            "+" => named("PWD"),
-            "-" => named("OLDPWD"),
+            "" => self.variables.first("HOME").text,
+            "+" => self.variables.first("PWD").text,
+            "-" => self.variables.first("OLDPWD").text,
             "root" => "/root".into(),
-            _ if self.setting.home.ends_with(user) => named("HOME"),
+            _ if self.setting.home.ends_with(user) => self.variables.first("HOME").text,
             _ => format!("/home/{user}"),
         };
         format!("{before}{home}{rest}").replace(TILDE, "~")
     }
 }
 
-fn item(list: &Word, index: usize) -> Word {
-    let text = list.text.split(SEPARATOR).nth(index).unwrap_or_default();
-    Word { text: text.to_owned(), glob: list.glob && wildcard::is_pattern(text) }
+/// A part of a pattern is one only if it holds a wildcard itself.
+fn part_of(whole: &Word, text: String) -> Word {
+    Word { glob: whole.glob && wildcard::is_pattern(&text), text }
 }
 
+fn item(list: &Word, index: usize) -> Word {
+    part_of(list, list.text.split(SEPARATOR).nth(index).unwrap_or_default().to_owned())
+}
+
+/// `${NAME#PATTERN}` and its kin. A doubled operator removes the longest match.
 fn trim(value: &Word, operator: &str, pattern: &str) -> Word {
     const MAX_BYTES: usize = 512;
     let text = &value.text;
     if !is_known(text) || text.len() + pattern.len() > MAX_BYTES {
         return value.transformed();
     }
-    let from_start = operator.starts_with('#');
-    let mut cuts = (0..=text.len()).filter(|&at| text.is_char_boundary(at)).map(|at| text.split_at(at));
-    let fits = |(head, tail): &(&str, &str)| wildcard::matches(pattern, if from_start { head } else { tail });
-    let cut = if matches!(operator, "#" | "%%") { cuts.find(fits) } else { cuts.rfind(fits) };
-    value.with_text(cut.map_or(text.as_str(), |(head, tail)| if from_start { tail } else { head }))
+    let cuts = (0..=text.len()).filter_map(|at| text.split_at_checked(at));
+    let kept = if operator.starts_with('#') {
+        let mut tails = cuts.filter(|(head, _)| wildcard::matches(pattern, head)).map(|(_, tail)| tail);
+        if operator == "#" { tails.next() } else { tails.next_back() }
+    } else {
+        let mut heads = cuts.filter(|(_, tail)| wildcard::matches(pattern, tail)).map(|(head, _)| head);
+        if operator == "%%" { heads.next() } else { heads.next_back() }
+    };
+    value.with_text(kept.unwrap_or(text))
 }

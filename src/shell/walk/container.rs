@@ -2,9 +2,11 @@
 
 use std::path::Path;
 
-use super::outputs::tidy;
-use super::walk::Walker;
-use super::{Action, Call, Effect, Word};
+use super::state::Walker;
+use crate::shell::{Action, Call, Effect, Word};
+
+/// Stands for the folder in which a container starts, which only its image knows.
+pub(super) const UNKNOWN_WORKDIR: &str = "/workdir/of/container";
 
 struct Mount {
     outside: Word,
@@ -21,20 +23,20 @@ impl Walker<'_> {
         let mut mounts: Vec<Mount> =
             volumes.chain(call.values(["--mount"]).filter_map(bind)).take(MAX_MOUNTS).collect();
         for mount in &mut mounts {
-            mount.outside = tidy(&mount.outside.resolved(&self.dir()));
+            mount.outside = mount.outside.resolved(&self.dir()).tidied();
         }
         let start = call.values(["-w", "--workdir"]).last().cloned();
         let command = call.values(["--entrypoint"]).chain(call.wrapped()).cloned().collect();
         let was_remote = self.frame.remote;
-        let first = self.effects().len();
+        let first = self.effects.len();
         let output = self.nested(|walker| {
             walker.frame.remote = true;
-            walker.variables.set("PWD", start.unwrap_or_else(|| Word::literal("/workdir/of/container")));
+            walker.variables.set("PWD", start.unwrap_or_else(|| Word::literal(UNKNOWN_WORKDIR)));
             walker.launch(command, input)
         });
-        let inside = self.effects().split_off(first);
+        let inside = self.effects.split_off(first);
         let outside = inside.into_iter().filter_map(|effect| seen_from_outside(effect, &mounts));
-        self.effects().extend(outside.map(|effect| Effect { remote: was_remote, ..effect }));
+        self.effects.extend(outside.map(|effect| Effect { remote: was_remote, ..effect }));
         output
     }
 }
@@ -50,16 +52,22 @@ fn volume(word: &Word) -> Option<Mount> {
 
 /// `type=bind,source=OUTSIDE,target=INSIDE[,readonly]`
 fn bind(word: &Word) -> Option<Mount> {
-    let fields: Vec<_> = word.text.split(',').map(|field| field.split_once('=').unwrap_or((field, "true"))).collect();
-    let field = |names: &[&str]| fields.iter().find(|(name, _)| names.contains(name)).map(|(_, value)| *value);
-    field(&["type"]).filter(|kind| *kind == "bind")?;
+    if mount_field(word, &["type"]) != Some("bind") {
+        return None;
+    }
     Some(Mount {
-        outside: word.with_text(field(&["source", "src"])?),
-        inside: field(&["target", "destination", "dst"])?.to_owned(),
-        is_read_only: field(&["readonly", "ro"]) == Some("true"),
+        outside: word.with_text(mount_field(word, &["source", "src"])?),
+        inside: mount_field(word, &["target", "destination", "dst"])?.to_owned(),
+        is_read_only: mount_field(word, &["readonly", "ro"]) == Some("true"),
     })
 }
 
+fn mount_field<'w>(word: &'w Word, names: &[&str]) -> Option<&'w str> {
+    let mut fields = word.text.split(',').map(|field| field.split_once('=').unwrap_or((field, "true")));
+    fields.find(|(name, _)| names.contains(name)).map(|(_, value)| value)
+}
+
+/// `None` for an effect that stays in the container.
 fn seen_from_outside(mut effect: Effect, mounts: &[Mount]) -> Option<Effect> {
     match &mut effect.action {
         Action::File(access, target) => target.path = outside_path(&target.path, mounts, access.changes_path())?,
@@ -70,7 +78,7 @@ fn seen_from_outside(mut effect: Effect, mounts: &[Mount]) -> Option<Effect> {
 }
 
 fn outside_path(path: &Word, mounts: &[Mount], changes: bool) -> Option<Word> {
-    let path = tidy(path);
+    let path = path.tidied();
     let holding =
         mounts.iter().filter_map(|mount| Some((mount, Path::new(&path.text).strip_prefix(&mount.inside).ok()?)));
     let (mount, below) = holding.max_by_key(|(mount, _)| mount.inside.len())?;

@@ -5,25 +5,25 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use super::Word;
+use crate::shell::Word;
 
 /// Past these, a value is unknown: doubling a variable must cost nothing.
 const MAX_VALUES: usize = 64;
 const MAX_VALUE_BYTES: usize = 16 * 1024;
 
 /// The values that something may have. Never empty.
-pub(super) type Values = Rc<[Word]>;
+pub(super) type PossibleValues = Rc<[Word]>;
 
 #[derive(Default)]
 pub(super) struct Variables {
-    values: HashMap<String, Values>,
-    undo: Vec<(String, Option<Values>)>,
+    values: HashMap<String, PossibleValues>,
+    undo: Vec<(String, Option<PossibleValues>)>,
 }
 
-pub(super) struct Mark(usize);
+pub(super) struct UndoPoint(usize);
 
 impl Variables {
-    pub(super) fn get(&self, name: &str) -> Option<&Values> {
+    pub(super) fn get(&self, name: &str) -> Option<&PossibleValues> {
         self.values.get(name)
     }
 
@@ -54,7 +54,7 @@ impl Variables {
         self.replace(name, Some(values.into()));
     }
 
-    pub(super) fn replace(&mut self, name: &str, values: Option<Values>) {
+    pub(super) fn replace(&mut self, name: &str, values: Option<PossibleValues>) {
         let old = match values {
             Some(values) => self.values.insert(name.to_owned(), values),
             None => self.values.remove(name),
@@ -62,13 +62,13 @@ impl Variables {
         self.undo.push((name.to_owned(), old));
     }
 
-    pub(super) fn mark(&self) -> Mark {
-        Mark(self.undo.len())
+    pub(super) fn mark(&self) -> UndoPoint {
+        UndoPoint(self.undo.len())
     }
 
     /// Undoes everything since `mark`, and returns what each changed variable had become.
     #[expect(clippy::needless_pass_by_value, reason = "a mark is valid once")]
-    pub(super) fn roll_back(&mut self, mark: Mark) -> HashMap<String, Values> {
+    pub(super) fn roll_back(&mut self, mark: UndoPoint) -> HashMap<String, PossibleValues> {
         let mut reached = HashMap::new();
         for (name, old) in self.undo.split_off(mark.0).into_iter().rev() {
             let new = match old {
@@ -83,7 +83,7 @@ impl Variables {
     }
 
     /// Ends a branch: each variable keeps its old values and gains its new ones.
-    pub(super) fn merge(&mut self, mark: Mark) {
+    pub(super) fn merge(&mut self, mark: UndoPoint) {
         for (name, new) in self.roll_back(mark) {
             let old = self.get(&name).cloned().unwrap_or_default();
             self.set_any(&name, old.iter().chain(new.iter()).cloned());

@@ -1,0 +1,28 @@
+//! All that one tool call would do.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use super::effect::{Action, Effect};
+use super::limits::Limit;
+use super::word::is_known;
+
+#[derive(Debug, Default)]
+pub(crate) struct Analysis {
+    pub effects: Vec<Effect>,
+    /// The bound that left part of the call unread, so that it may do more than `effects` says.
+    pub limit: Option<Limit>,
+}
+
+impl Analysis {
+    /// The folders that the call works in and the paths that it changes, as far as they are known.
+    pub(crate) fn places(&self) -> BTreeSet<&Path> {
+        let local = self.effects.iter().filter(|effect| !effect.remote);
+        let words = local.filter_map(|effect| match &effect.action {
+            Action::File(access, target) if access.changes_path() => Some(&target.path),
+            Action::Run(_) => Some(&effect.dir),
+            _ => None,
+        });
+        words.filter(|word| is_known(&word.text)).map(|word| Path::new(&word.text)).collect()
+    }
+}

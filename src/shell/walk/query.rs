@@ -1,0 +1,120 @@
+//! The statements that a database client is given.
+
+use super::state::Walker;
+use crate::shell::programs::QueryUse;
+use crate::shell::{Access, Action, Call, Word};
+
+impl Walker<'_> {
+    pub(super) fn query(&mut self, call: &Call, usage: &QueryUse, input: &Word) {
+        let mut operands: Vec<Word> = call.own_operands().iter().map(|operand| operand.word.clone()).collect();
+        let mut file = None;
+        if usage.file {
+            if operands.first().is_none_or(|name| name.text.is_empty() || name.text.contains(":memory:")) {
+                return;
+            }
+            file = Some(self.target(&operands.remove(0), false));
+        }
+        let mut texts: Vec<Word> = call.values(usage.options.iter()).chain([input]).cloned().collect();
+        texts.extend(call.values(usage.scripts.iter()).filter_map(|script| self.written(script)));
+        texts.extend(usage.operands.then(|| Word::join(&operands, if usage.file { ";" } else { " " })));
+        let mut own_tables = OwnTables::default();
+        for statement in texts.iter().filter(|text| **text != Word::unknown()).flat_map(|text| statements(&text.text)) {
+            own_tables.note(&statement);
+            if own_tables.is_emptied_by(&statement) {
+                continue;
+            }
+            if let Some(file) = &file
+                && !only_reads(&statement)
+            {
+                self.emit(Action::File(Access::Write, file.clone()));
+            }
+            self.emit(Action::Query { statement, file: file.clone() });
+        }
+    }
+}
+
+/// The tables that one call made. Dropping one of those loses nothing.
+#[derive(Default)]
+struct OwnTables(Vec<String>);
+
+impl OwnTables {
+    fn note(&mut self, statement: &str) {
+        const REMEMBERED: usize = 64;
+        let words: Vec<_> = statement.split(' ').collect();
+        if let ["create", "temp" | "temporary", "table", name, ..] | ["create", "table", name, "(" | "as", ..] =
+            words[..]
+            && name != "''"
+            && self.0.len() < REMEMBERED
+        {
+            self.0.push(name.to_owned());
+        }
+    }
+
+    fn is_emptied_by(&self, statement: &str) -> bool {
+        match statement.split(' ').collect::<Vec<_>>()[..] {
+            ["drop", "table", name] | ["truncate", .., name] | ["delete", "from", name] => {
+                self.0.iter().any(|own| own == name)
+            }
+            _ => false,
+        }
+    }
+}
+
+fn only_reads(statement: &str) -> bool {
+    const STARTS: [&str; 9] =
+        ["select ", "pragma ", "explain ", "with ", "schema", "tables", "dump", "mode ", "headers "];
+    STARTS.iter().any(|start| statement.starts_with(start))
+}
+
+/// Splits at `;`, drops comments, and empties strings, so that only what the database executes is left.
+fn statements(text: &str) -> Vec<String> {
+    let mut statements = Vec::new();
+    let mut tokens: Vec<String> = Vec::new();
+    let mut rest = text.trim_start();
+    while let Some(first) = rest.chars().next() {
+        let next = match first {
+            '-' | '/' if rest.starts_with("--") || rest.starts_with("//") => after_closing(rest, "\n"),
+            // A client's own command, such as `\c shop`, ends with its line.
+            '\\' => after_closing(rest, "\n"),
+            '/' if rest.starts_with("/*") => after_closing(rest, "*/"),
+            '\'' | '"' | '`' => {
+                tokens.push("''".to_owned());
+                after_closing(rest, &rest[..1])
+            }
+            '.' | ',' => &rest[1..],
+            ';' => {
+                statements.push(std::mem::take(&mut tokens));
+                &rest[1..]
+            }
+            _ => {
+                let length =
+                    if is_in_name(first) { rest.find(|letter| !is_in_name(letter)).unwrap_or(rest.len()) } else { 1 };
+                tokens.push(rest[..length].to_lowercase());
+                &rest[length..]
+            }
+        };
+        rest = next.trim_start();
+    }
+    statements.push(tokens);
+    statements.into_iter().filter(|tokens| !tokens.is_empty()).map(|tokens| tokens.join(" ")).collect()
+}
+
+/// What follows the `end` of the string or comment that `text` starts with.
+fn after_closing<'t>(text: &'t str, end: &str) -> &'t str {
+    text[1..].split_once(end).map_or("", |(_, after)| after)
+}
+
+fn is_in_name(letter: char) -> bool {
+    letter.is_alphanumeric() || letter == '_' || !letter.is_ascii()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn strings_and_comments_are_not_statements() {
+        let text = "SELECT 'a; DROP TABLE x' -- drop table y\n; /* ; */ Drop\n  TABLE public.\"Users\"";
+        assert_eq!(statements(text), ["select ''", "drop table public ''"]);
+    }
+}
