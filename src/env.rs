@@ -38,8 +38,11 @@ pub(crate) fn user_dir() -> Result<PathBuf> {
 
 /// Where `program` is found on `PATH`.
 pub(crate) fn find_program(program: &str) -> Option<PathBuf> {
-    let runnable = |file: &PathBuf| file.is_file() && rustix::fs::access(file, rustix::fs::Access::EXEC_OK).is_ok();
-    std::env::split_paths(&std::env::var_os("PATH")?).map(|dir| dir.join(program)).find(runnable)
+    std::env::split_paths(&std::env::var_os("PATH")?).map(|dir| dir.join(program)).find(|file| is_runnable(file))
+}
+
+fn is_runnable(file: &Path) -> bool {
+    file.is_file() && rustix::fs::access(file, rustix::fs::Access::EXEC_OK).is_ok()
 }
 
 /// `PATH`, with this program's folder at its end.

@@ -28,8 +28,10 @@ impl Lock {
     /// The lock on `path`, if the process that started this one handed it over as its input.
     pub(crate) fn from_stdin(path: &Path) -> Option<Self> {
         let file = File::from(io::stdin().as_fd().try_clone_to_owned().ok()?);
-        let (given, wanted) = (file.metadata().ok()?, path.metadata().ok()?);
-        ((given.dev(), given.ino()) == (wanted.dev(), wanted.ino()) && file.try_lock().is_ok()).then_some(Self { file })
+        let given = file.metadata().ok()?;
+        let wanted = path.metadata().ok()?;
+        let is_that_file = given.dev() == wanted.dev() && given.ino() == wanted.ino();
+        (is_that_file && file.try_lock().is_ok()).then_some(Self { file })
     }
 
     fn open(path: &Path) -> Result<File> {

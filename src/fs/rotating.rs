@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::{Lock, MIB};
+use super::files::{self, MIB};
+use super::lock::Lock;
 use crate::error::Result;
 
 const ROTATE_AT: u64 = MIB;
@@ -18,20 +19,24 @@ impl Rotating {
     }
 
     pub(crate) fn append(&self, line: &str) -> Result<()> {
-        let is_full = || self.current.metadata().is_ok_and(|file| file.len() > ROTATE_AT);
         // Asked again under the lock: a second rotation would put a few lines in place of the full file.
-        if is_full()
+        if self.is_full()
             && let Ok(Some(_turn)) = Lock::try_acquire(&self.current)
-            && is_full()
+            && self.is_full()
         {
             let _ = std::fs::rename(&self.current, &self.previous);
         }
-        super::append(&self.current, &format!("{line}\n"))
+        files::append(&self.current, &format!("{line}\n"))
+    }
+
+    fn is_full(&self) -> bool {
+        self.current.metadata().is_ok_and(|file| file.len() > ROTATE_AT)
     }
 
     /// All that is kept, oldest first.
     pub(crate) fn read(&self) -> Result<String> {
-        let [old, new] = [&self.previous, &self.current].map(|file| super::read(file, 16 * MIB));
-        Ok(String::from_utf8_lossy(&[old?.unwrap_or_default(), new?.unwrap_or_default()].concat()).into_owned())
+        let mut bytes = files::read(&self.previous, 16 * MIB)?.unwrap_or_default();
+        bytes.extend(files::read(&self.current, 16 * MIB)?.unwrap_or_default());
+        Ok(String::from_utf8_lossy(&bytes).into_owned())
     }
 }

@@ -1,4 +1,4 @@
-//! Reads a harness's payload into one neutral [`Event`].
+//! Reads a harness's payload into one neutral [`HookEvent`].
 //!
 //! The harness's description says where each field lies. A payload that is too large, or lacks what a guarded tool
 //! needs, is an error and never an event that would pass.
@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::event::{Event, FileCall, Moment, ToolCall};
+use super::event::{FileCall, HookEvent, Moment, ToolCall};
 use crate::error::{Code, Error, Result, bail};
 use crate::fs::MIB;
 use crate::harness::{EventKind, Harness, SearchFields, Tool, ToolKind};
@@ -21,8 +21,8 @@ const MAX_VALUES: usize = 250_000;
 const MAX_GLOBS: usize = 64;
 
 /// `None` for an event that needs no answer, such as a tool that we do not guard.
-pub(super) fn event(harness: &Harness, kind: EventKind, bytes: &[u8], started_in: &Path) -> Result<Option<Event>> {
-    let payload = Payload::parse(harness, bytes)?;
+pub(super) fn event(harness: &Harness, kind: EventKind, bytes: &[u8], started_in: &Path) -> Result<Option<HookEvent>> {
+    let payload = PayloadReader::parse(harness, bytes)?;
     let session = payload.session();
     let session_dir = payload.session_dir().unwrap_or(started_in).to_owned();
     let mut cwd = payload.text("/cwd").map_or_else(|| session_dir.clone(), |dir| session_dir.join(dir));
@@ -44,19 +44,19 @@ pub(super) fn event(harness: &Harness, kind: EventKind, bytes: &[u8], started_in
             if kind == EventKind::BeforeTool { Moment::BeforeTool(call) } else { Moment::Permission(call) }
         }
     };
-    Ok(Some(Event { session, agent: payload.agent(), session_dir, cwd, moment, rewritable }))
+    Ok(Some(HookEvent { session, agent: payload.agent(), session_dir, cwd, moment, rewritable }))
 }
 
 fn invalid(fault: &str) -> Error {
     Code::PayloadInvalid.error(format!("The harness's payload cannot be read: {fault}."))
 }
 
-struct Payload<'a> {
+struct PayloadReader<'a> {
     harness: &'a Harness,
     json: Value,
 }
 
-impl<'a> Payload<'a> {
+impl<'a> PayloadReader<'a> {
     fn parse(harness: &'a Harness, bytes: &[u8]) -> Result<Self> {
         check_size(bytes)?;
         let json: Value = serde_json::from_slice(bytes).map_err(|fault| invalid(&fault.to_string()))?;

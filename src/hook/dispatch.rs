@@ -1,6 +1,6 @@
 //! Hands an event to the features that are switched on.
 
-use super::event::{Event, Moment, ToolCall};
+use super::event::{HookEvent, Moment, ToolCall};
 use super::reply::Reply;
 use super::tool_call::PendingCall;
 use super::{isolation, locate, presence, turn};
@@ -14,7 +14,7 @@ use crate::project::Project;
 use crate::text::secrets;
 use crate::{briefing, session};
 
-pub(super) fn answer(harness: &Harness, event: &Event) -> Result<Reply> {
+pub(super) fn answer(harness: &Harness, event: &HookEvent) -> Result<Reply> {
     debug!("hook: an event of session {} in {}", event.session.as_str(), event.cwd.display());
     let installation = locate::installation(event)?;
     let has_gate = installation.as_ref().is_some_and(|found| found.config.gates());
@@ -45,7 +45,7 @@ fn answer_canary(installation: &Installation) -> Result<Reply> {
 }
 
 /// A run's worker is guarded and confined, and left alone otherwise.
-fn answer_worker(mut installation: Installation, harness: &Harness, event: &Event) -> Result<Reply> {
+fn answer_worker(mut installation: Installation, harness: &Harness, event: &HookEvent) -> Result<Reply> {
     debug!("hook: the session is a run's worker");
     installation.config = installation.config.for_workers();
     match &event.moment {
@@ -62,7 +62,7 @@ fn answer_worker(mut installation: Installation, harness: &Harness, event: &Even
     }
 }
 
-fn answer_session(installation: &Installation, harness: &Harness, event: &Event) -> Result<Reply> {
+fn answer_session(installation: &Installation, harness: &Harness, event: &HookEvent) -> Result<Reply> {
     installation.note_call(harness);
     if installation.config.advises() {
         log_advisory_event(installation, harness, event);
@@ -74,7 +74,7 @@ fn answer_session(installation: &Installation, harness: &Harness, event: &Event)
     Ok(reply)
 }
 
-fn log_advisory_event(installation: &Installation, harness: &Harness, event: &Event) {
+fn log_advisory_event(installation: &Installation, harness: &Harness, event: &HookEvent) {
     let kind = match event.moment {
         Moment::SessionStart => EventKind::SessionStart,
         Moment::Stop { .. } => EventKind::Stop,
@@ -84,7 +84,12 @@ fn log_advisory_event(installation: &Installation, harness: &Harness, event: &Ev
     let _ = briefing::log_event(installation, harness, &event.session, kind);
 }
 
-fn route(installation: &Installation, project: Option<&Project>, harness: &Harness, event: &Event) -> Result<Reply> {
+fn route(
+    installation: &Installation,
+    project: Option<&Project>,
+    harness: &Harness,
+    event: &HookEvent,
+) -> Result<Reply> {
     let config = &installation.config;
     match (&event.moment, project) {
         (Moment::BeforeTool(call), _) => PendingCall { installation, project, harness, event, call }.answer(),
@@ -103,7 +108,12 @@ fn holds_credential(prompt: &str) -> bool {
     secrets::find(prompt).next().is_some()
 }
 
-fn route_in_project(installation: &Installation, project: &Project, harness: &Harness, event: &Event) -> Result<Reply> {
+fn route_in_project(
+    installation: &Installation,
+    project: &Project,
+    harness: &Harness,
+    event: &HookEvent,
+) -> Result<Reply> {
     let config = &installation.config;
     match &event.moment {
         Moment::SessionStart => turn::start(installation, project, harness, event),

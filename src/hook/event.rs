@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::model::SessionId;
 use crate::shell::{Access, Search};
 
-pub(super) struct Event {
+pub(super) struct HookEvent {
     pub session: SessionId,
     /// The subagent that makes the call.
     pub agent: Option<String>,

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::event::{Event, Moment, ToolCall};
+use super::event::{HookEvent, Moment, ToolCall};
 use super::reply::Reply;
 use super::turn::begin_session;
 use crate::error::{Error, Result, bail};
@@ -20,7 +20,7 @@ use crate::worktree::{self, Writer};
 pub(super) fn check(
     project: &Project,
     harness: &Harness,
-    event: &Event,
+    event: &HookEvent,
     call: &ToolCall,
     analysis: &Analysis,
 ) -> Result<Option<Error>> {
@@ -43,18 +43,18 @@ pub(super) fn check(
 }
 
 /// Spares the user the prompt for a worktree that the session may enter. Any other is left for them to decide.
-pub(super) fn approve_entry(project: &Project, event: &Event, path: Option<&Path>) -> Result<Reply> {
+pub(super) fn approve_entry(project: &Project, event: &HookEvent, path: Option<&Path>) -> Result<Reply> {
     let refusal = guard::check_entry(project, &event.session, path)?;
     Ok(if refusal.is_none() { Reply::Approve } else { Reply::Silent })
 }
 
-pub(super) fn create(project: &Project, harness: &Harness, event: &Event, name: &str) -> Result<Reply> {
+pub(super) fn create(project: &Project, harness: &Harness, event: &HookEvent, name: &str) -> Result<Reply> {
     begin_session(project, harness, event)?;
     worktree::for_harness(project, harness, &event.session, name).map(|worktree| Reply::Path(worktree.path))
 }
 
 /// One that holds work stays, whatever the harness was told to discard.
-pub(super) fn remove(project: &Project, event: &Event, place: &Path) -> Result<Reply> {
+pub(super) fn remove(project: &Project, event: &HookEvent, place: &Path) -> Result<Reply> {
     let Some(Worktree { name, .. }) = worktree_record::at(&path::real(place)) else { return Ok(Reply::Silent) };
     // The session may have started inside it.
     let main = project.repo.main.as_deref().and_then(Repo::at);
@@ -69,7 +69,7 @@ pub(super) fn remove(project: &Project, event: &Event, place: &Path) -> Result<R
     Ok(if removal.saved.is_some() { Reply::Tell(removal.to_string()) } else { Reply::Silent })
 }
 
-pub(super) fn without_project(event: &Event) -> Result<Reply> {
+pub(super) fn without_project(event: &HookEvent) -> Result<Reply> {
     if matches!(event.moment, Moment::WorktreeCreate(_)) {
         bail!(
             NotInstalled,

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::effects;
-use super::event::{Event, Moment, ToolCall};
+use super::event::{HookEvent, Moment, ToolCall};
 use crate::error::Result;
 use crate::installation::Installation;
 use crate::shell::{Action, Effect};
@@ -11,7 +11,7 @@ use crate::shell::{Action, Effect};
 const MAX_REACHED_PATHS: usize = 64;
 
 /// The session's own installation rules wherever the call goes. Failing that, one that the call reaches into, or the user's.
-pub(super) fn installation(event: &Event) -> Result<Option<Installation>> {
+pub(super) fn installation(event: &HookEvent) -> Result<Option<Installation>> {
     if let Some(own) = first_project(&[&event.session_dir, &event.cwd])? {
         return Ok(Some(own));
     }
@@ -30,7 +30,7 @@ fn first_project(paths: &[impl AsRef<Path>]) -> Result<Option<Installation>> {
     Ok(None)
 }
 
-fn reached_paths(event: &Event) -> Vec<PathBuf> {
+fn reached_paths(event: &HookEvent) -> Vec<PathBuf> {
     let mut paths: Vec<PathBuf> = match &event.moment {
         Moment::BeforeTool(ToolCall::Files(files)) => files.iter().map(|file| file.path.clone()).collect(),
         Moment::BeforeTool(call @ ToolCall::Shell(_)) => {

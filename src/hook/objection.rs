@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::path::Path;
 
 use super::effects;
-use super::event::{Event, ToolCall};
+use super::event::{HookEvent, ToolCall};
 use crate::debug_log::debug;
 use crate::env;
 use crate::error::{Code, Result};
@@ -45,7 +45,7 @@ impl Objection {
 /// Writing `goal_file` is no effect to judge, although it lies in our state.
 pub(super) fn judge(
     installation: &Installation,
-    event: &Event,
+    event: &HookEvent,
     call: &ToolCall,
     goal_file: Option<&Path>,
 ) -> Result<JudgedCall> {

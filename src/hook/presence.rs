@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::event::{Event, Moment};
+use super::event::{HookEvent, Moment};
 use super::reply::Reply;
 use super::turn::begin_session;
 use crate::config::Scope;
@@ -24,7 +24,7 @@ fn is_kept(project: &Project, scope: Scope) -> bool {
         || (scope == Scope::Project && config.guards())
 }
 
-pub(super) fn arrive(project: &Project, scope: Scope, harness: &Harness, event: &Event) {
+pub(super) fn arrive(project: &Project, scope: Scope, harness: &Harness, event: &HookEvent) {
     if !is_kept(project, scope) {
         return;
     }
@@ -43,7 +43,7 @@ pub(super) fn arrive(project: &Project, scope: Scope, harness: &Harness, event: 
     }
 }
 
-fn is_news_for_the_office(event: &Event, presence: &Presence) -> bool {
+fn is_news_for_the_office(event: &HookEvent, presence: &Presence) -> bool {
     match event.moment {
         Moment::SessionEnd => false,
         Moment::BeforeTool(_) => !presence.was_seen_within(RECENT),
@@ -51,7 +51,7 @@ fn is_news_for_the_office(event: &Event, presence: &Presence) -> bool {
     }
 }
 
-pub(super) fn depart(project: &Project, scope: Scope, event: &Event, reply: &Reply) {
+pub(super) fn depart(project: &Project, scope: Scope, event: &HookEvent, reply: &Reply) {
     let turn_ends = matches!(event.moment, Moment::Stop { .. }) && !matches!(reply, Reply::Block(_));
     if !turn_ends || !is_kept(project, scope) {
         return;

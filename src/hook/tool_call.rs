@@ -4,7 +4,7 @@
 //! way, so that a person never has to grant one twice. Each refusal is logged, and a log that cannot be written changes
 //! no verdict.
 
-use super::event::{Event, ToolCall};
+use super::event::{HookEvent, ToolCall};
 use super::objection::{self, JudgedCall, Objection};
 use super::reply::Reply;
 use super::turn::begin_session;
@@ -25,7 +25,7 @@ pub(super) struct PendingCall<'a> {
     pub installation: &'a Installation,
     pub project: Option<&'a Project>,
     pub harness: &'a Harness,
-    pub event: &'a Event,
+    pub event: &'a HookEvent,
     pub call: &'a ToolCall,
 }
 

@@ -1,6 +1,6 @@
 //! The events that begin and end a session's turns.
 
-use super::event::Event;
+use super::event::HookEvent;
 use super::reply::Reply;
 use crate::config::{self, Scope};
 use crate::error::{Code, Result};
@@ -12,7 +12,7 @@ use crate::project::Project;
 use crate::{briefing, env, fs, session, worktree};
 
 /// Records a session once. Any event may be the first that we hear of it.
-pub(super) fn begin_session(project: &Project, harness: &Harness, event: &Event) -> Result<()> {
+pub(super) fn begin_session(project: &Project, harness: &Harness, event: &HookEvent) -> Result<()> {
     if session::has_begun(project, &event.session) {
         return Ok(());
     }
@@ -21,7 +21,7 @@ pub(super) fn begin_session(project: &Project, harness: &Harness, event: &Event)
     session::begin(project, harness, &event.session)
 }
 
-pub(super) fn prompt(project: &Project, harness: &Harness, event: &Event, prompt: &str) -> Result<Reply> {
+pub(super) fn prompt(project: &Project, harness: &Harness, event: &HookEvent, prompt: &str) -> Result<Reply> {
     begin_session(project, harness, event)?;
     let is_notice = harness.notice_prefix.as_ref().is_some_and(|prefix| prompt.trim_start().starts_with(prefix));
     let prompter = if is_notice { Prompter::Harness } else { Prompter::Person };
@@ -29,7 +29,7 @@ pub(super) fn prompt(project: &Project, harness: &Harness, event: &Event, prompt
 }
 
 /// The answer to a stop that no gate judges, if one did watch this session: its config has gone, or turns it off.
-pub(super) fn stop_without_gate(event: &Event) -> Option<Reply> {
+pub(super) fn stop_without_gate(event: &HookEvent) -> Option<Reply> {
     let repo = Repo::discover(&event.session_dir).or_else(|| Repo::discover(&event.cwd))?;
     let marker = session::gated_marker(&repo, &event.session).ok().filter(|marker| marker.exists())?;
     let file = repo.root().join(env::FOLDER).join(config::FILE);
@@ -46,7 +46,7 @@ pub(super) fn stop_without_gate(event: &Event) -> Option<Reply> {
     )))
 }
 
-pub(super) fn stop(project: &Project, harness: &Harness, event: &Event, leaves_commands: bool) -> Result<Reply> {
+pub(super) fn stop(project: &Project, harness: &Harness, event: &HookEvent, leaves_commands: bool) -> Result<Reply> {
     // A session may own a worktree although none of its other hooks has run.
     if project.config.isolates() && !project.store()?.session_worktrees(&event.session)?.is_empty() {
         begin_session(project, harness, event)?;
@@ -67,7 +67,12 @@ pub(super) fn stop(project: &Project, harness: &Harness, event: &Event, leaves_c
     Ok(if messages.is_empty() { Reply::Silent } else { Reply::Tell(messages.join("\n")) })
 }
 
-pub(super) fn start(installation: &Installation, project: &Project, harness: &Harness, event: &Event) -> Result<Reply> {
+pub(super) fn start(
+    installation: &Installation,
+    project: &Project,
+    harness: &Harness,
+    event: &HookEvent,
+) -> Result<Reply> {
     let config = &project.config;
     if (installation.scope == Scope::Project && !config.only_watches()) || config.watches_stops() || config.isolates() {
         begin_session(project, harness, event)?;

@@ -64,8 +64,15 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     if !text.contains(is_unprintable) {
         return Cow::Borrowed(text);
     }
-    let escape = |c: char| if is_unprintable(c) { c.escape_default().to_string() } else { c.to_string() };
-    Cow::Owned(text.replace("\r\n", "\n").chars().map(escape).collect())
+    let mut escaped = String::with_capacity(text.len());
+    for letter in text.replace("\r\n", "\n").chars() {
+        if is_unprintable(letter) {
+            escaped.extend(letter.escape_default());
+        } else {
+            escaped.push(letter);
+        }
+    }
+    Cow::Owned(escaped)
 }
 
 /// At most `limit` bytes of `text`, with an ellipsis where it was cut.

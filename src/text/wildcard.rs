@@ -11,6 +11,7 @@ pub(crate) fn matches(pattern: &str, text: &str) -> bool {
 }
 
 fn search(mut pattern: &str, mut text: &str) -> bool {
+    // After a mismatch, the last `*` takes one more letter: what follows that `*`, and where it was last tried.
     let mut retry: Option<(&str, &str)> = None;
     loop {
         if let Some(rest) = pattern.strip_prefix('*') {
@@ -21,13 +22,15 @@ fn search(mut pattern: &str, mut text: &str) -> bool {
         let mut letters = text.chars();
         let Some(letter) = letters.next() else { return pattern.is_empty() };
         if let Some(rest) = take_one(pattern, letter) {
-            (pattern, text) = (rest, letters.as_str());
+            pattern = rest;
+            text = letters.as_str();
             continue;
         }
         let Some((after_star, from)) = retry else { return false };
         let mut from = from.chars();
         from.next();
-        (pattern, text) = (after_star, from.as_str());
+        pattern = after_star;
+        text = from.as_str();
         retry = Some((pattern, text));
     }
 }

@@ -16,7 +16,7 @@ use crate::text::wildcard;
 const MAX_QUESTIONS: usize = 8;
 
 /// The files in a checkout that an effect reaches: those below `base` that `pattern` matches.
-pub(super) struct Reach<'a> {
+pub(super) struct FileReach<'a> {
     pub checkout: &'a Path,
     pub base: &'a Path,
     pub pattern: &'a str,
@@ -26,7 +26,7 @@ pub(super) struct Reach<'a> {
     pub is_whole: bool,
 }
 
-impl Reach<'_> {
+impl FileReach<'_> {
     fn includes(&self, below_base: &Path) -> bool {
         let below_base = below_base.to_string_lossy();
         let is_deep_enough = self.is_tree || below_base.matches('/').count() == self.pattern.matches('/').count();
@@ -40,7 +40,7 @@ impl Reach<'_> {
     }
 }
 
-/// Which kinds of file lie within a [`Reach`].
+/// Which kinds of file lie within a [`FileReach`].
 #[derive(Default)]
 pub(super) struct GitContents {
     tracked: bool,
@@ -82,7 +82,7 @@ type Listing = Option<Rc<[ListedFile]>>;
 pub(super) struct GitFiles(RefCell<HashMap<PathBuf, Listing>>);
 
 impl GitFiles {
-    pub(super) fn contents(&self, reach: &Reach<'_>) -> GitContents {
+    pub(super) fn contents(&self, reach: &FileReach<'_>) -> GitContents {
         let Some(listing) = self.listing(reach) else { return GitContents::WORST };
         let mut contents = GitContents::default();
         for file in within(&listing, reach) {
@@ -96,12 +96,12 @@ impl GitFiles {
     }
 
     /// Whether an absolute glob matches one of the files.
-    pub(super) fn any_matches(&self, reach: &Reach<'_>, glob: &str) -> bool {
+    pub(super) fn any_matches(&self, reach: &FileReach<'_>, glob: &str) -> bool {
         let Some(listing) = self.listing(reach) else { return false };
         within(&listing, reach).any(|file| wildcard::covers(glob, &file.path.to_string_lossy()))
     }
 
-    fn listing(&self, reach: &Reach<'_>) -> Listing {
+    fn listing(&self, reach: &FileReach<'_>) -> Listing {
         if reach.base.symlink_metadata().is_err() {
             return Some(Rc::default());
         }
@@ -111,7 +111,7 @@ impl GitFiles {
     }
 }
 
-fn within<'a>(listing: &'a [ListedFile], reach: &Reach<'_>) -> impl Iterator<Item = &'a ListedFile> {
+fn within<'a>(listing: &'a [ListedFile], reach: &FileReach<'_>) -> impl Iterator<Item = &'a ListedFile> {
     let start = listing.partition_point(|file| file.path < reach.base);
     let below_base = listing[start..].iter().take_while(|file| file.path.starts_with(reach.base));
     below_base.filter(|file| file.path.strip_prefix(reach.base).is_ok_and(|rest| reach.includes(rest)))

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use once_cell::unsync::OnceCell;
 
-use super::git_files::{GitContents, Reach};
+use super::git_files::{FileReach, GitContents};
 use super::names;
 use super::scene::{LastLink, Scene};
 use crate::fs::path;
@@ -165,8 +165,8 @@ impl ResolvedPath<'_> {
             && self.scene.git_files.any_matches(&self.reach(), glob)
     }
 
-    fn reach(&self) -> Reach<'_> {
-        Reach {
+    fn reach(&self) -> FileReach<'_> {
+        FileReach {
             checkout: self.checkout(),
             base: &self.base,
             pattern: &self.pattern,

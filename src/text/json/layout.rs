@@ -16,7 +16,7 @@ pub(super) struct Layout<'a> {
 }
 
 /// One element of an array, or one property of an object.
-struct Member<'a> {
+struct JsonChild<'a> {
     /// `"key": `, or nothing in an array.
     label: String,
     keys: Vec<String>,
@@ -69,14 +69,14 @@ impl Layout<'_> {
     }
 
     /// An object whose first key is on a line of its own was meant to be read that way.
-    fn stays_open(&self, object: &Value<'_>, first: &Member<'_>, keys: &[String]) -> bool {
+    fn stays_open(&self, object: &Value<'_>, first: &JsonChild<'_>, keys: &[String]) -> bool {
         self.line_breaks(object.start(), first.start) > 0 && !self.collapsible.iter().any(|known| known == keys)
     }
 
-    fn members<'v>(&self, value: &'v Value<'v>, keys: &[String]) -> Vec<Member<'v>> {
+    fn members<'v>(&self, value: &'v Value<'v>, keys: &[String]) -> Vec<JsonChild<'v>> {
         match value {
             Value::Object(object) => (object.properties.iter())
-                .map(|property| Member {
+                .map(|property| JsonChild {
                     label: format!("{}: ", self.text_of(&property.name)),
                     keys: below(keys, property.name.as_str()),
                     start: property.start(),
@@ -84,7 +84,7 @@ impl Layout<'_> {
                 })
                 .collect(),
             Value::Array(array) => (array.elements.iter().enumerate())
-                .map(|(n, value)| Member {
+                .map(|(n, value)| JsonChild {
                     label: String::new(),
                     keys: below(keys, &n.to_string()),
                     start: value.start(),

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::path::Path;
 
-use super::{ASSIGNMENT, REDACTED, hidden, likely, redact};
+use super::patterns::{ASSIGNMENT, REDACTED, hidden, likely, redact};
 use crate::text::secret_files;
 
 /// Languages in which an unquoted value is an expression.
@@ -11,7 +11,7 @@ const PROGRAM_EXTENSIONS: &str = "c cc cjs clj cpp cs cts dart ex exs go h hpp h
     mts php pl py pyi r rb rs scala svelte swift tf ts tsx vue zig";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Kind {
+enum Sensitivity {
     /// All of it is secret.
     Credentials,
     /// Each value may be.
@@ -20,7 +20,7 @@ enum Kind {
     Other,
 }
 
-impl Kind {
+impl Sensitivity {
     fn of(file: &Path) -> Self {
         let name = file.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
         let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
@@ -85,7 +85,7 @@ pub(crate) fn redact_file(file: &Path, bytes: &[u8]) -> Option<Vec<u8>> {
     }
     // Every byte keeps its offset, whatever the encoding.
     let ascii: String = bytes.iter().map(|&byte| if byte.is_ascii() { char::from(byte) } else { '?' }).collect();
-    let ranges = Kind::of(file).secrets(&ascii);
+    let ranges = Sensitivity::of(file).secrets(&ascii);
     (!ranges.is_empty()).then(|| replaced_by_line(bytes, ranges))
 }
 

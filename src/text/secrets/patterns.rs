@@ -1,8 +1,6 @@
-//! Finds literal credentials, for the policy engine and for redaction.
+//! The shapes of credentials, and finding or hiding them in a text.
 //!
 //! A regular expression is compiled only after a cheap search has found its literal marker.
-
-mod files;
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -13,9 +11,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub(crate) use self::files::{redact_file, redact_patch};
+use crate::text::clip;
 
-const REDACTED: &str = "[redacted]";
+pub(super) const REDACTED: &str = "[redacted]";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -31,6 +29,12 @@ struct Shape {
     markers: &'static [&'static str],
     /// The group that matched, or else the whole match, is the secret.
     pattern: &'static str,
+}
+
+impl Shape {
+    fn compile(&self) -> Regex {
+        RegexBuilder::new(self.pattern).unicode(false).build().expect("built-in patterns compile")
+    }
 }
 
 const fn token(markers: &'static [&'static str], pattern: &'static str) -> Shape {
@@ -88,7 +92,7 @@ const LIKELY: [Shape; 7] = [
 ];
 
 /// The last of [`LIKELY`], which takes any value after a name such as `password=`.
-const ASSIGNMENT: usize = LIKELY.len() - 1;
+pub(super) const ASSIGNMENT: usize = LIKELY.len() - 1;
 
 fn search<'a>(
     shape: &Shape,
@@ -96,16 +100,15 @@ fn search<'a>(
     text: &'a str,
 ) -> impl Iterator<Item = Range<usize>> + use<'a> {
     let marked = shape.markers.iter().any(|marker| text.contains(marker));
-    let compile = || RegexBuilder::new(shape.pattern).unicode(false).build().expect("built-in patterns compile");
-    let regex = marked.then(|| compiled.get_or_init(compile));
+    let regex = marked.then(|| compiled.get_or_init(|| shape.compile()));
     let found = regex.into_iter().flat_map(move |regex| regex.captures_iter(text.as_bytes()));
     found.filter_map(|groups| groups.iter().flatten().last().map(|secret| secret.range()))
 }
 
 /// Markers such as `sk-` occur in ordinary words (`task-list`); a real token also has a long run that no word has.
 fn has_random_run(text: &str) -> bool {
-    let random = |run: &[u8]| run.len() >= 20 || (run.len() >= 8 && !run[1..].iter().all(u8::is_ascii_lowercase));
-    text.as_bytes().split(|byte| !byte.is_ascii_alphanumeric()).any(random)
+    let mut runs = text.as_bytes().split(|byte| !byte.is_ascii_alphanumeric());
+    runs.any(|run| run.len() >= 20 || (run.len() >= 8 && !run[1..].iter().all(u8::is_ascii_lowercase)))
 }
 
 fn certain(text: &str) -> impl Iterator<Item = (Credential, Range<usize>)> {
@@ -126,13 +129,13 @@ pub(crate) fn find(text: &str) -> impl Iterator<Item = (Credential, Range<usize>
     certain(text).filter(|(kind, range)| *kind == Credential::PrivateKey || !is_placeholder(&text[range.clone()]))
 }
 
-fn likely(shape: usize, text: &str) -> impl Iterator<Item = Range<usize>> {
+pub(super) fn likely(shape: usize, text: &str) -> impl Iterator<Item = Range<usize>> {
     static COMPILED: [OnceCell<Regex>; LIKELY.len()] = [const { OnceCell::new() }; LIKELY.len()];
     search(&LIKELY[shape], &COMPILED[shape], text)
 }
 
 /// Anything that may be a secret, in order.
-fn hidden(text: &str) -> Vec<Range<usize>> {
+pub(super) fn hidden(text: &str) -> Vec<Range<usize>> {
     let likely = (0..LIKELY.len()).flat_map(|shape| likely(shape, text));
     let mut ranges: Vec<_> = certain(text).map(|(_, range)| range).chain(likely).collect();
     ranges.sort_by_key(|range| range.start);
@@ -145,7 +148,8 @@ pub(crate) fn redact(text: &str) -> Cow<'_, str> {
     if ranges.is_empty() {
         return Cow::Borrowed(text);
     }
-    let (mut clean, mut done) = (String::new(), 0);
+    let mut clean = String::new();
+    let mut done = 0;
     for range in ranges {
         if range.start >= done {
             clean.push_str(&text[done..range.start]);
@@ -158,7 +162,7 @@ pub(crate) fn redact(text: &str) -> Cow<'_, str> {
 
 /// The start of `text`, redacted before it is cut so that no secret survives in part.
 pub(crate) fn excerpt(text: &str, limit: usize) -> String {
-    super::clip(&redact(&super::clip(text, limit + 4096)), limit).into_owned()
+    clip(&redact(&clip(text, limit + 4096)), limit).into_owned()
 }
 
 /// As [`redact`], but every byte keeps its offset.
@@ -189,7 +193,7 @@ mod tests {
     #[test]
     fn every_pattern_compiles() {
         for shape in SHAPES.iter().chain(&LIKELY) {
-            RegexBuilder::new(shape.pattern).unicode(false).build().unwrap();
+            shape.compile();
         }
     }
 
