@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::event::{FileCall, ToolCall};
 use crate::env;
-use crate::shell::{self, Access, Action, Analysis, Catalogue, Effect, Search, Setting, Target};
+use crate::shell::{self, Access, Action, Analysis, Catalogue, Effect, FileTarget, Search, Setting};
 
 /// A command is read with the built-in descriptions of programs alone. The policy also knows the user's own.
 pub(super) fn of_call(call: &ToolCall, cwd: &Path) -> Analysis {
@@ -23,7 +23,7 @@ pub(super) fn of_call(call: &ToolCall, cwd: &Path) -> Analysis {
 
 fn file_actions(file: &FileCall) -> Vec<Action> {
     // Given a folder, a tool may read all that it holds.
-    let target = Target { recursive: file.access == Access::Read, ..Target::file(&file.path) };
+    let target = FileTarget { recursive: file.access == Access::Read, ..FileTarget::file(&file.path) };
     if file.text.is_empty() {
         return vec![Action::File(file.access, target)];
     }
@@ -32,7 +32,7 @@ fn file_actions(file: &FileCall) -> Vec<Action> {
 }
 
 fn search_actions(search: &Search) -> Vec<Action> {
-    let roots = search.roots.iter().map(|root| Target { path: root.clone(), recursive: true });
+    let roots = search.roots.iter().map(|root| FileTarget { path: root.clone(), recursive: true });
     let mut actions: Vec<_> = roots.map(|root| Action::File(Access::Read, root)).collect();
     actions.push(Action::Search(search.clone().into()));
     actions

@@ -12,7 +12,7 @@ use crate::fs::path;
 use crate::harness::Harness;
 use crate::installation::Installation;
 use crate::policy::{self, Finding, Judgement, Policy, Scene, Verdict, permit};
-use crate::shell::{Access, Action, Analysis, Effect, Target};
+use crate::shell::{Access, Action, Analysis, Effect, FileTarget};
 use crate::text::secrets;
 
 const MAX_RULES_EXPLAINED: usize = 3;
@@ -91,7 +91,7 @@ pub(super) fn exact_text(call: &ToolCall) -> Cow<'_, str> {
         ToolCall::Shell(command) => command.into(),
         ToolCall::Files(files) => {
             let actions: Vec<_> =
-                files.iter().map(|file| Action::File(file.access, Target::file(&file.path)).to_string()).collect();
+                files.iter().map(|file| Action::File(file.access, FileTarget::file(&file.path)).to_string()).collect();
             let mut exact = actions.join("; ");
             for file in files {
                 exact.push('\0');

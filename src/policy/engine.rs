@@ -15,7 +15,7 @@ use super::searches::with_secret_reads;
 use crate::config::{Origin, SecurityException};
 use crate::env;
 use crate::error::Result;
-use crate::shell::{self, Access, Action, Analysis, Effect, Setting, Target};
+use crate::shell::{self, Access, Action, Analysis, Effect, FileTarget, Setting};
 use crate::text::{self, wildcard};
 
 /// More would tell nobody anything, and a long line could have thousands.
@@ -102,7 +102,8 @@ impl Policy {
         if in_force.peek().is_none() || effect.remote || aims_at_another_repository(effect) {
             return None;
         }
-        let dir = context.scene.resolve(Access::Read, &Target { path: effect.dir.clone(), recursive: false }, effect);
+        let dir =
+            context.scene.resolve(Access::Read, &FileTarget { path: effect.dir.clone(), recursive: false }, effect);
         in_force.find(|exception| is_in_scope(context.path.unwrap_or(&dir), &exception.scope))
     }
 

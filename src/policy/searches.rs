@@ -7,7 +7,7 @@ use super::paths::{Scene, is_throwaway};
 use super::pattern::Pattern;
 use crate::fs;
 use crate::git::Git;
-use crate::shell::{self, Access, Action, Analysis, Effect, Search, Target, Word};
+use crate::shell::{self, Access, Action, Analysis, Effect, FileTarget, Search, Word};
 use crate::text::secret_files::is_secret;
 use crate::text::{self, wildcard};
 
@@ -26,12 +26,12 @@ pub(crate) fn with_secret_reads(mut analysis: Analysis, scene: &Scene) -> Analys
 }
 
 /// A glob that names secrets is judged by that name, as it is for `cat`.
-fn aimed_at(search: &Search, home: &Path) -> Option<Target> {
+fn aimed_at(search: &Search, home: &Path) -> Option<FileTarget> {
     let mut secrets = search.includes.iter().filter(|glob| is_secret(Path::new(glob), home, false));
     let glob = secrets.find(|glob| !search.excludes.contains(glob))?;
     let root = search.roots.first()?;
     let path = Word { text: format!("{}/**/{glob}", root.text.trim_end_matches('/')), glob: true };
-    Some(Target { path, recursive: false })
+    Some(FileTarget { path, recursive: false })
 }
 
 /// Where a search starts: a folder, or what a pattern such as `*` matches in it.
@@ -81,7 +81,7 @@ impl<'a> SecretFinder<'a> {
             None if effect.remote || search.lines.is_empty() => return None,
             None => {
                 let mut roots = search.roots.iter().filter(|root| shell::is_known(&root.text));
-                Target::file(&roots.find_map(|root| self.printed_secret(search, &SearchRoot::new(root)))?)
+                FileTarget::file(&roots.find_map(|root| self.printed_secret(search, &SearchRoot::new(root)))?)
             }
         };
         Some(Effect { action: Action::File(Access::Read, secret), ..effect.clone() })

@@ -24,12 +24,12 @@ pub(crate) struct Effect {
 #[derive(Clone, Debug)]
 pub(crate) enum Action {
     Run(Rc<Call>),
-    File(Access, Target),
+    File(Access, FileTarget),
     Search(Rc<Search>),
     /// One statement for a database: lower case, single-spaced, with its strings emptied.
     Query {
         statement: String,
-        file: Option<Target>,
+        file: Option<FileTarget>,
     },
     /// Text from the network is run as code.
     RunDownload,
@@ -38,19 +38,19 @@ pub(crate) enum Action {
     /// Text that the call writes or carries, in which to look for credentials.
     Content {
         text: Rc<str>,
-        file: Option<Target>,
+        file: Option<FileTarget>,
     },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Target {
+pub(crate) struct FileTarget {
     /// Absolute, unless it starts with unknown text.
     pub path: Word,
     /// Whether everything beneath it is affected too.
     pub recursive: bool,
 }
 
-impl Target {
+impl FileTarget {
     pub(crate) fn file(path: &Path) -> Self {
         Self { path: Word::of_path(path), recursive: false }
     }

@@ -28,7 +28,7 @@ mod word;
 pub(crate) use self::access::Access;
 pub(crate) use self::analysis::Analysis;
 pub(crate) use self::call::{Call, Operand};
-pub(crate) use self::effect::{Action, Effect, Target};
+pub(crate) use self::effect::{Action, Effect, FileTarget};
 pub(crate) use self::limits::Limit;
 pub(crate) use self::programs::{Catalogue, Program, program_name};
 pub(crate) use self::search::Search;

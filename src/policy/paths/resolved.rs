@@ -11,7 +11,7 @@ use super::names;
 use super::scene::{LastLink, Scene};
 use crate::fs::path;
 use crate::policy::rule::{Class, Extent};
-use crate::shell::{self, Access, Effect, Target, Word};
+use crate::shell::{self, Access, Effect, FileTarget, Word};
 use crate::text::{secret_files, wildcard};
 use crate::{env, project};
 
@@ -40,7 +40,7 @@ enum Region {
 
 impl Scene {
     /// Resolves a path on the machine where `effect` happens.
-    pub(in crate::policy) fn resolve(&self, access: Access, target: &Target, effect: &Effect) -> ResolvedPath<'_> {
+    pub(in crate::policy) fn resolve(&self, access: Access, target: &FileTarget, effect: &Effect) -> ResolvedPath<'_> {
         let remote = effect.remote;
         let text = target.path.text.as_str();
         // Brackets in names such as `app/[id]` look like a pattern.

@@ -6,7 +6,7 @@ use super::state::{Stdout, Walker};
 use crate::git::Git;
 use crate::shell::programs::{FileUse, Operands, Prints};
 use crate::shell::word::{DOWNLOADED, STORED_VERSION, is_known};
-use crate::shell::{Access, Action, Call, Operand, Target, Word};
+use crate::shell::{Access, Action, Call, FileTarget, Operand, Word};
 
 /// Names that stand for a stream. Nothing is kept in them and nothing is lost.
 fn is_stream(path: &str) -> bool {
@@ -87,7 +87,7 @@ impl Walker<'_> {
             let access = access_of(usage, call);
             let recursive = usage.recursive.iter().any(|name| name == "always" || call.has(name));
             for path in self.select(call, usage) {
-                read.extend(self.use_file(call, access, &Target { path, recursive }, printed));
+                read.extend(self.use_file(call, access, &FileTarget { path, recursive }, printed));
             }
         }
         if call.description().output == Prints::Download {
@@ -97,8 +97,8 @@ impl Walker<'_> {
     }
 
     /// Returns the file's content, if the program reads it.
-    fn use_file(&mut self, call: &Call, access: Access, file: &Target, printed: &Word) -> Option<Word> {
-        let &Target { ref path, recursive } = file;
+    fn use_file(&mut self, call: &Call, access: Access, file: &FileTarget, printed: &Word) -> Option<Word> {
+        let &FileTarget { ref path, recursive } = file;
         let description = call.description();
         let writes_its_output = description.output != Prints::Unknown && description.script.is_none();
         match access {

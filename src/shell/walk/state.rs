@@ -10,7 +10,7 @@ use crate::shell::limits::{Limit, MAX_HELD_BYTES, MAX_NESTING, MAX_STEPS};
 use crate::shell::parse::Parser;
 use crate::shell::syntax::Node;
 use crate::shell::word::SEPARATOR;
-use crate::shell::{Action, Analysis, Catalogue, Effect, Target, Word};
+use crate::shell::{Action, Analysis, Catalogue, Effect, FileTarget, Word};
 use crate::text;
 
 /// The bytes that brace expansion may add to one command line.
@@ -140,8 +140,8 @@ impl<'a> Walker<'a> {
         self.variables.set("PWD", dir.resolved(&self.dir()));
     }
 
-    pub(super) fn target(&self, path: &Word, recursive: bool) -> Target {
-        Target { path: path.resolved(&self.dir()), recursive }
+    pub(super) fn target(&self, path: &Word, recursive: bool) -> FileTarget {
+        FileTarget { path: path.resolved(&self.dir()), recursive }
     }
 
     /// Counts work against the limit, and says whether any is left.

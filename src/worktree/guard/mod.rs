@@ -13,7 +13,7 @@ use crate::git::{Git, Repo, worktree_record};
 use crate::harness::Harness;
 use crate::model::{SessionId, Worktree};
 use crate::project::Project;
-use crate::shell::{self, Access, Action, Effect, Target};
+use crate::shell::{self, Access, Action, Effect, FileTarget};
 use crate::text::{self, secrets};
 
 /// More would not help the agent, and one line can name thousands.
@@ -135,7 +135,7 @@ impl Guard<'_> {
 }
 
 /// The change that an action makes to a path, if it makes one.
-fn change(action: &Action) -> Option<(Access, &Target)> {
+fn change(action: &Action) -> Option<(Access, &FileTarget)> {
     const WRITING: [&str; 8] = ["create", "insert", "update", "delete", "drop", "alter", "replace", "vacuum"];
     match action {
         Action::File(access, target) if access.changes_path() => Some((*access, target)),
@@ -147,7 +147,7 @@ fn change(action: &Action) -> Option<(Access, &Target)> {
 }
 
 /// Where a change really happens, as far as that is known, and whether all beneath it goes.
-fn changed_place(access: Access, Target { path: word, recursive }: &Target) -> Option<(PathBuf, bool)> {
+fn changed_place(access: Access, FileTarget { path: word, recursive }: &FileTarget) -> Option<(PathBuf, bool)> {
     let text = word.text.strip_prefix('/').map(|_| word.text.as_str())?;
     let known: Vec<_> = text.split('/').take_while(|name| !word.leaves_open(name)).collect();
     if let Some(open) = text.split('/').nth(known.len()) {
