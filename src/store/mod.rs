@@ -9,6 +9,7 @@ mod reviews;
 mod runs;
 mod sessions;
 mod tasks;
+mod work_times;
 mod worktrees;
 
 use std::ffi::OsStr;

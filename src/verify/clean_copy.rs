@@ -6,11 +6,13 @@
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
-use super::uncarried::{Cause, Scope, Uncarried};
+use super::isolation::Place;
+use super::uncarried::{Cause, Suspect, Uncarried, Work};
+use super::{run, setup};
+use crate::config::Verifier;
 use crate::error::{Error, Result};
-use crate::fs::{self, Mode, Stamp};
-use crate::git::Git;
-use crate::ignored::Remade;
+use crate::fs::{self, Mode, Stamp, path};
+use crate::git::{Git, Repo};
 use crate::model::{Evidence, VerifyStatus};
 use crate::text;
 
@@ -18,109 +20,197 @@ use crate::text;
 const MAX_COPIED_BYTES: u64 = 16 * fs::MIB;
 const MAX_NAMED: usize = 8;
 
-/// The result that stands for a run which passed in the checkout. `run` runs the same verifier in another folder.
-pub(super) fn confirm(
-    scope: &Scope<'_>,
-    uncarried: &Uncarried,
-    passed: Evidence,
-    run: &dyn Fn(&Path) -> Result<Evidence>,
-) -> Result<Evidence> {
-    if let Some(link) = scope.absolute_link() {
-        let summary = format!(
-            "it passes here, but {} is a link to an absolute path in this checkout, which no clone has: make it relative",
-            text::quote_path(link)
-        );
-        return Ok(Evidence { status: VerifyStatus::Fail, summary, ..passed });
+/// The second look at a verifier that has passed in the checkout.
+pub(super) struct Confirmation<'a> {
+    pub verifier: &'a Verifier,
+    pub work: &'a Work<'a>,
+    pub uncarried: Uncarried,
+    pub progress: &'a dyn Fn(&str),
+}
+
+impl Confirmation<'_> {
+    /// The result that stands in place of the pass, if that does not.
+    pub(super) fn objection(&self, passed: &Evidence) -> Result<Option<Evidence>> {
+        if let Some(link) = self.work.absolute_link() {
+            let summary = format!(
+                "it passes here, but {} is a link to an absolute path in this checkout, which no clone has: make it relative",
+                text::quote_path(link)
+            );
+            return Ok(Some(Evidence { status: VerifyStatus::Fail, summary, ..passed.clone() }));
+        }
+        match self.need_of_suspects()? {
+            Some(objection) => Ok(Some(objection)),
+            None => self.need_of_stale_build(),
+        }
     }
-    if uncarried.suspects.is_empty() {
-        return Ok(passed);
-    }
-    let without = run(&CleanCopy::of(scope, uncarried)?.top)?;
-    if without.status == VerifyStatus::Pass {
-        return Ok(passed);
-    }
-    let control = CleanCopy::of(scope, uncarried)?;
-    for (_, name) in &uncarried.suspects {
-        control.bring(&scope.repo.checkout, name)?;
-    }
-    let causes = explain(&uncarried.suspects, &without.output);
-    Ok(if run(&control.top)?.status == VerifyStatus::Pass {
-        let summary = format!("it passes here, but would fail in a fresh clone, because {causes}");
-        Evidence { status: VerifyStatus::Fail, summary, ..without }
-    } else {
+
+    fn need_of_suspects(&self) -> Result<Option<Evidence>> {
+        let suspects = &self.uncarried.suspects;
+        if suspects.is_empty() {
+            return Ok(None);
+        }
+        let without = self.run_in(&self.copy_without(&[])?)?;
+        if without.status == VerifyStatus::Pass {
+            return Ok(None);
+        }
+        let control = self.copy_without(&[])?;
+        for suspect in suspects {
+            control.bring_suspect(suspect)?;
+        }
+        let causes = explain(suspects, &without.output);
+        if self.run_in(&control)?.status == VerifyStatus::Pass {
+            let summary = format!("it passes here, but would fail in a fresh clone, because {causes}");
+            return Ok(Some(Evidence { status: VerifyStatus::Fail, summary, ..without }));
+        }
         let summary = format!(
             "it passes here but in no copy of this checkout, so it may depend on what git will not carry; {causes}. \
              What the tests do not need can be moved out of the checkout"
         );
-        Evidence { status: VerifyStatus::Unknown, summary, ..without }
-    })
-}
-
-/// Those that the failure mentions come first.
-fn explain(suspects: &[(Cause, PathBuf)], output: &str) -> String {
-    let mut named: Vec<_> = suspects.iter().collect();
-    named.sort_by_key(|(_, name)| !name.file_stem().is_some_and(|stem| output.contains(&*stem.to_string_lossy())));
-    named.truncate(MAX_NAMED);
-    named.sort_by_key(|(cause, _)| *cause);
-    let mut parts = Vec::new();
-    for same_cause in named.chunk_by(|one, other| one.0 == other.0) {
-        let paths: Vec<_> = same_cause.iter().map(|(_, name)| text::quote_path(name)).collect();
-        parts.push(same_cause[0].0.explain(&paths.join(", ")));
+        Ok(Some(Evidence { status: VerifyStatus::Unknown, summary, ..without }))
     }
-    parts.extend(
-        (suspects.len() > MAX_NAMED).then(|| format!("there are {} more such paths", suspects.len() - MAX_NAMED)),
-    );
-    parts.join("; ")
-}
 
-/// The content as git carries it, with the dependencies and local files that tests may rely on.
-struct CleanCopy {
-    top: PathBuf,
-    _scratch: tempfile::TempDir,
-}
-
-impl CleanCopy {
-    fn of(scope: &Scope<'_>, uncarried: &Uncarried) -> Result<Self> {
-        let checkout = &scope.repo.checkout;
-        let scratch = fs::scratch_dir("clean")?;
-        let copy =
-            Self { top: scratch.path().join(checkout.file_name().unwrap_or("checkout".as_ref())), _scratch: scratch };
-        fs::create_dirs(&copy.top, Mode::Private)?;
-        copy.link_neighbours(checkout);
-        scope.snapshots.check_out(scope.content, Git::at(checkout).commit("HEAD")?.as_ref(), &copy.top)?;
-        for name in &uncarried.given {
-            copy.bring(checkout, name)?;
+    /// Tests that read build output from before the work's edits say nothing of those edits. Only `worktree.setup` tells
+    /// us how to build, and it may be slow, so it runs only once the tests are known to need that output.
+    fn need_of_stale_build(&self) -> Result<Option<Evidence>> {
+        if self.work.project.config.worktree.setup.is_empty() {
+            return Ok(None);
         }
-        for (name, kind) in &uncarried.remade {
-            match kind {
-                Remade::Installed => link_installed(&checkout.join(name), &copy.top.join(name))?,
-                Remade::Built => fs::copy_tree(&checkout.join(name), &copy.top.join(name))?,
-                Remade::Cached => {}
-            }
+        let stale = self.work.stale_among(&self.uncarried.built);
+        if stale.is_empty() || self.passes_without(&stale)? || !self.passes_without(&[])? {
+            return Ok(None);
+        }
+        let names: Vec<_> = stale.iter().take(MAX_NAMED).map(|name| text::quote_path(name)).collect();
+        let cause = format!("it passes on {}, built before the last edit", names.join(", "));
+
+        let fresh = self.fresh_clone()?;
+        if let Some(fault) = setup::set_up_all(&self.work.project.config.worktree.setup, &fresh.place())? {
+            let summary = format!("{cause}: build again, then verify. A fresh clone could not be set up: {fault}");
+            return Ok(Some(Evidence::without_run(&self.verifier.id, VerifyStatus::Unknown, &summary)));
+        }
+        if !stale.iter().all(|name| fresh.top.join(name).exists()) {
+            // Setup is not what builds it.
+            return Ok(None);
+        }
+        let rebuilt = self.run_in(&fresh)?;
+        let summary = format!("{cause}, but not in a fresh clone after `worktree.setup`: build again, then verify");
+        Ok((rebuilt.status != VerifyStatus::Pass).then_some(Evidence { summary, ..rebuilt }))
+    }
+
+    fn passes_without(&self, built: &[&PathBuf]) -> Result<bool> {
+        Ok(self.run_in(&self.copy_without(built)?)?.status == VerifyStatus::Pass)
+    }
+
+    fn run_in(&self, copy: &CleanCopy<'_>) -> Result<Evidence> {
+        let id = &self.verifier.id;
+        (self.progress)(&format!("Running {id} in a copy, to see whether it needs what git will not carry."));
+        Ok(run::run(self.verifier, &copy.place())?.evidence)
+    }
+
+    /// The content as git carries it, with the person's local files.
+    fn fresh_clone(&self) -> Result<CleanCopy<'_>> {
+        let copy = CleanCopy::of(self.work)?;
+        // Our links to the checkout's neighbours could lend these a target.
+        for link in self.uncarried.suspects.iter().filter(|suspect| suspect.cause == Cause::LinkOut) {
+            fs::remove(&copy.top.join(&link.name))?;
+        }
+        for name in &self.uncarried.given {
+            copy.bring(name)?;
         }
         Ok(copy)
     }
 
+    /// A fresh clone that also has what was set up, installed and built, but for these built paths.
+    fn copy_without(&self, left_out: &[&PathBuf]) -> Result<CleanCopy<'_>> {
+        let copy = self.fresh_clone()?;
+        for name in &self.uncarried.set_up {
+            copy.bring(name)?;
+        }
+        for name in &self.uncarried.installed {
+            link_installed(&self.work.place_of(name), &copy.top.join(name))?;
+        }
+        for name in self.uncarried.built.iter().filter(|name| !left_out.contains(name)) {
+            fs::copy_tree(&self.work.place_of(name), &copy.top.join(name))?;
+        }
+        Ok(copy)
+    }
+}
+
+/// Where there are too many to name, those that the failure mentions are preferred.
+fn explain(suspects: &[Suspect], output: &str) -> String {
+    let mut named: Vec<_> = suspects.iter().collect();
+    named.sort_by_key(|suspect| !is_mentioned(&suspect.name, output));
+    named.truncate(MAX_NAMED);
+    named.sort_by_key(|suspect| suspect.cause);
+    let mut parts = Vec::new();
+    for same_cause in named.chunk_by(|one, other| one.cause == other.cause) {
+        let paths: Vec<_> = same_cause.iter().map(|suspect| text::quote_path(&suspect.name)).collect();
+        parts.push(same_cause[0].cause.explain(&paths.join(", ")));
+    }
+    if suspects.len() > MAX_NAMED {
+        parts.push(format!("there are {} more such paths", suspects.len() - MAX_NAMED));
+    }
+    parts.join("; ")
+}
+
+fn is_mentioned(name: &Path, output: &str) -> bool {
+    name.file_stem().is_some_and(|stem| output.contains(&*stem.to_string_lossy()))
+}
+
+/// A scratch checkout of the work's content, which goes when this is dropped.
+struct CleanCopy<'a> {
+    /// The checkout that it is a copy of.
+    original: &'a Path,
+    top: PathBuf,
+    _scratch: tempfile::TempDir,
+}
+
+impl<'a> CleanCopy<'a> {
+    fn of(work: &'a Work<'_>) -> Result<Self> {
+        let original = &work.repo.checkout;
+        let scratch = fs::scratch_dir("clean")?;
+        let top = scratch.path().join(original.file_name().unwrap_or("checkout".as_ref()));
+        fs::create_dirs(&top, Mode::Private)?;
+        let head = Git::at(original).commit("HEAD")?;
+        work.project.snapshots_of(original, |snapshots| snapshots.check_out(work.content, head.as_ref(), &top))?;
+        let copy = Self { original, top, _scratch: scratch };
+        copy.link_neighbours();
+        Ok(copy)
+    }
+
+    fn place(&self) -> Place<'_> {
+        Place::in_copy(&self.top, self.original)
+    }
+
     /// So that a dependency at `../dep` is found. One that cannot be linked only makes the copy less telling.
-    fn link_neighbours(&self, checkout: &Path) {
-        let neighbours = checkout.parent().into_iter().flat_map(Path::read_dir).flatten().flatten();
-        for neighbour in neighbours.filter(|each| each.path() != checkout) {
+    fn link_neighbours(&self) {
+        let neighbours = self.original.parent().into_iter().flat_map(Path::read_dir).flatten().flatten();
+        for neighbour in neighbours.filter(|each| each.path() != self.original) {
             let _ = symlink(neighbour.path(), self.top.with_file_name(neighbour.file_name()));
         }
     }
 
-    /// Puts one file, link or empty folder of the checkout into the copy.
-    fn bring(&self, checkout: &Path, name: &Path) -> Result<()> {
-        let (source, place) = (checkout.join(name), self.top.join(name));
+    /// Puts one file, link, empty folder or repository of the checkout into the copy.
+    fn bring(&self, name: &Path) -> Result<()> {
+        let source = self.original.join(name);
+        let place = self.top.join(name);
         let Some(stamp) = Stamp::of(&source) else { return Ok(()) };
-        if stamp.is_dir() {
+        if stamp.is_dir() && Repo::at(&source).is_none() {
             return fs::create_dirs(&place, Mode::Shared);
         }
         fs::remove(&place)?;
-        if stamp.size() > MAX_COPIED_BYTES || !fs::is_readable(&source) {
+        if stamp.is_dir() || stamp.size() > MAX_COPIED_BYTES || !fs::is_readable(&source) {
             link(&source, &place)
         } else {
             fs::copy_tree(&source, &place)
+        }
+    }
+
+    fn bring_suspect(&self, suspect: &Suspect) -> Result<()> {
+        let Suspect { name, cause } = suspect;
+        match cause {
+            // From the copy's place, the same link would lead somewhere else.
+            Cause::LinkOut => link(&path::real(&self.original.join(name)), &self.top.join(name)),
+            _ => self.bring(name),
         }
     }
 }
@@ -128,11 +218,12 @@ impl CleanCopy {
 /// Links a folder of dependencies. In `node_modules` each package is linked by itself, so that a workspace's own packages,
 /// which are relative links, lead into the copy.
 fn link_installed(source: &Path, place: &Path) -> Result<()> {
-    let name = source.file_name().unwrap_or_default().as_encoded_bytes();
     if source.is_symlink() {
         return fs::copy_tree(source, place);
     }
-    if !source.is_dir() || !(name == b"node_modules" || name.starts_with(b"@")) {
+    let name = source.file_name().unwrap_or_default().as_encoded_bytes();
+    let holds_packages = source.is_dir() && (name == b"node_modules" || name.starts_with(b"@"));
+    if !holds_packages {
         return link(source, place);
     }
     for item in source.read_dir().map_err(Error::io("read", source))?.flatten() {

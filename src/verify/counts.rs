@@ -7,7 +7,7 @@ use once_cell::sync::Lazy;
 use regex::{Captures, Regex};
 
 use super::junit;
-use super::summary::{Failure, Summary, is_node_script};
+use super::summary::{TestFailure, TestSummary, is_node_script};
 
 /// For each runner, a line whose group counts passed tests.
 const TOTALS: [&str; 5] = [
@@ -68,9 +68,9 @@ fn compile(pattern: &str) -> Regex {
 }
 
 /// `dir` is where the runner started.
-pub(super) fn read(output: &str, dir: &Path) -> Summary {
+pub(super) fn read(output: &str, dir: &Path) -> TestSummary {
     let printed_reports = junit::read_embedded(output, dir);
-    Summary {
+    TestSummary {
         passed: passed(output, dir).max(printed_reports.passed),
         failure: failure(output).max(printed_reports.failure),
     }
@@ -85,13 +85,13 @@ fn passed(output: &str, dir: &Path) -> Option<u64> {
     counted.or_else(|| NONE.is_match(output).then_some(0))
 }
 
-fn failure(output: &str) -> Option<Failure> {
+fn failure(output: &str) -> Option<TestFailure> {
     static IN_A_TEST: Lazy<Regex> = Lazy::new(|| compile(&FAILED_TESTS.join("|")));
     static OTHER: Lazy<Regex> = Lazy::new(|| compile(&OTHER_FAILURES.join("|")));
     if IN_A_TEST.is_match(output) {
-        return Some(Failure::InATest);
+        return Some(TestFailure::InATest);
     }
-    OTHER.is_match(output).then_some(Failure::AroundTests)
+    OTHER.is_match(output).then_some(TestFailure::AroundTests)
 }
 
 fn total(line: &Regex, output: &str) -> Option<u64> {
@@ -108,7 +108,7 @@ fn node(output: &str, dir: &Path) -> Option<u64> {
     static CHILDLESS: Lazy<Regex> = Lazy::new(|| compile(r"^# Subtest: .*\r?\nok \d+ - (.+)$|^✔ (.+) \([\d.]+ms\)$"));
     let reported = total(&TOTAL, output)?;
     let suites: BTreeSet<_> = output.lines().filter_map(|line| line.strip_prefix("▶ ")).collect();
-    let names = CHILDLESS.captures_iter(output).map(|found| found.extract::<1>().1[0]);
+    let names = CHILDLESS.captures_iter(output).map(|found| found.extract()).map(|(_, [name])| name);
     let empty_files = names.filter(|name| !suites.contains(name) && is_node_script(name, dir)).count();
     Some(reported.saturating_sub(empty_files as u64))
 }
@@ -119,16 +119,34 @@ fn go(output: &str) -> Option<u64> {
         Lazy::new(|| compile(r#"^ *--- (PASS|SKIP): (\S+) \(|^\{.*"Action":"(pass|skip)".*"Test":"([^"]+)""#));
     static PACKAGE: Lazy<Regex> =
         Lazy::new(|| compile(r"^ok +\t\S+\t(?:[\d.]+s|\(cached\))(?:\tcoverage: [^\[\n]*)?$"));
-    let results: Vec<[&str; 2]> = RESULT.captures_iter(output).map(|found| found.extract().1).collect();
+    let results: Vec<_> = RESULT.captures_iter(output).map(|found| GoResult::of(&found)).collect();
     if results.is_empty() {
         // Without `-v` it names only packages.
         return Some(PACKAGE.find_iter(output).count() as u64).filter(|&packages| packages > 0);
     }
-    let parents: BTreeSet<_> = results.iter().filter_map(|[_, name]| Some(name.rsplit_once('/')?.0)).collect();
-    let passed = results.iter().filter(|[result, _]| result.eq_ignore_ascii_case("pass")).map(|[_, name]| *name);
-    let with_a_real_pass: BTreeSet<_> =
-        passed.clone().filter(|name| !parents.contains(name)).filter_map(|name| name.split('/').next()).collect();
-    Some(passed.filter(|name| with_a_real_pass.contains(name)).count() as u64)
+    let parents: BTreeSet<_> = results.iter().filter_map(GoResult::parent).collect();
+    let passed: Vec<_> = results.iter().filter(|result| result.has_passed).map(|result| result.name).collect();
+    let passed_leaves = passed.iter().filter(|name| !parents.contains(*name));
+    let with_a_real_pass: BTreeSet<_> = passed_leaves.filter_map(|name| name.split('/').next()).collect();
+    Some(passed.iter().filter(|name| with_a_real_pass.contains(*name)).count() as u64)
+}
+
+/// A test or a subtest that passed or was skipped.
+struct GoResult<'a> {
+    /// Such as `TestParse/empty`.
+    name: &'a str,
+    has_passed: bool,
+}
+
+impl<'a> GoResult<'a> {
+    fn of(found: &Captures<'a>) -> Self {
+        let (_, [result, name]) = found.extract();
+        Self { name, has_passed: result.eq_ignore_ascii_case("pass") }
+    }
+
+    fn parent(&self) -> Option<&'a str> {
+        self.name.rsplit_once('/').map(|(parent, _)| parent)
+    }
 }
 
 /// Its total includes skipped tests, but not those of a class or module that was skipped whole, although that counts
@@ -175,6 +193,6 @@ mod tests {
 
     #[test]
     fn prose_is_no_summary() {
-        assert_eq!(read("all 12 passed, honestly", Path::new("/")), Summary::default());
+        assert_eq!(read("all 12 passed, honestly", Path::new("/")), TestSummary::default());
     }
 }

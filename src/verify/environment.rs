@@ -7,8 +7,12 @@ use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 
 use crate::error::Result;
+use crate::git::worktree_record;
 use crate::process::Process;
 use crate::{env, fs};
+
+/// A number for ports and database names that no other worktree has. It is 0 in any other checkout.
+pub(crate) const SLOT_VARIABLE: &str = "AGENT_OPS_SLOT";
 
 /// It must outlive the command, since its variables may lead to files that go with it.
 #[derive(Default)]
@@ -18,6 +22,13 @@ pub(super) struct Environment {
 }
 
 impl Environment {
+    pub(super) fn with_slot_of(checkout: &Path) -> Self {
+        let slot = worktree_record::at(checkout).map_or(0, |worktree| worktree.slot);
+        let mut environment = Self::default();
+        environment.set(SLOT_VARIABLE, slot.to_string());
+        environment
+    }
+
     /// What the command would see. An empty value counts as unset.
     pub(super) fn get(&self, name: &str) -> Option<OsString> {
         let value = self.variables.get(name).cloned().or_else(|| env::path(name).map(PathBuf::into_os_string));
@@ -36,13 +47,17 @@ impl Environment {
 
     /// A folder for files that the command reads.
     pub(super) fn folder(&mut self) -> Result<PathBuf> {
-        let folder = fs::scratch_dir("verify")?;
+        let folder = fs::scratch_dir("clean")?;
         let path = folder.path().to_owned();
         self.folders.push(folder);
         Ok(path)
     }
 
     pub(super) fn process(&self, program: &str, dir: &Path) -> Process {
-        self.variables.iter().fold(Process::new(program, dir), |process, (name, value)| process.env(name, value))
+        let mut process = Process::new(program, dir);
+        for (name, value) in &self.variables {
+            process = process.env(name, value);
+        }
+        process
     }
 }

@@ -1,9 +1,9 @@
 //! What must hold for any input. The targets in `fuzz/` call these.
 
-/// How many tests passed, and whether anything failed.
-fn summary(output: &str) -> (Option<u64>, bool) {
-    let summary = super::counts::read(output, "/nonexistent".as_ref());
-    (summary.passed, summary.failure.is_some())
+use super::summary::TestSummary;
+
+fn summary(output: &str) -> TestSummary {
+    super::counts::read(output, "/nonexistent".as_ref())
 }
 
 /// What test runners print.
@@ -12,6 +12,6 @@ pub fn summaries(output: &str) {
     if !output.contains('\r') {
         assert_eq!(summary(&output.replace('\n', "\r\n")), read, "line endings do not count");
     }
-    let (passed, failed) = summary(&format!("{output}\ntest result: FAILED. 3 passed; 1 failed;\n"));
-    assert!(passed >= Some(3) && failed, "nothing hides the summary that follows it");
+    let TestSummary { passed, failure } = summary(&format!("{output}\ntest result: FAILED. 3 passed; 1 failed;\n"));
+    assert!(passed >= Some(3) && failure.is_some(), "nothing hides the summary that follows it");
 }

@@ -5,16 +5,16 @@ use std::path::Path;
 use quick_xml::Reader;
 use quick_xml::events::{BytesStart, Event};
 
-use super::summary::{Failure, Summary, is_node_script};
+use super::summary::{TestFailure, TestSummary, is_node_script};
 
 /// The error says why it is not well-formed. XML of another kind has no count.
-pub(super) fn read(xml: &str, dir: &Path) -> Result<Summary, String> {
+pub(super) fn read(xml: &str, dir: &Path) -> Result<TestSummary, String> {
     read_document(&mut Reader::from_str(xml), dir)
 }
 
 /// The reports that a runner printed among other output. Each begins a line.
-pub(super) fn read_embedded(output: &str, dir: &Path) -> Summary {
-    let mut summary = Summary::default();
+pub(super) fn read_embedded(output: &str, dir: &Path) -> TestSummary {
+    let mut summary = TestSummary::default();
     let mut read_up_to = 0;
     for (start, _) in output.match_indices("<testsuite") {
         if start < read_up_to || !begins_a_line(&output[..start]) {
@@ -22,7 +22,7 @@ pub(super) fn read_embedded(output: &str, dir: &Path) -> Summary {
         }
         let mut reader = Reader::from_str(&output[start..]);
         // A broken report may have been about to tell of a failure, so nothing is counted.
-        let Ok(report) = read_document(&mut reader, dir) else { return Summary { passed: None, ..summary } };
+        let Ok(report) = read_document(&mut reader, dir) else { return TestSummary { passed: None, ..summary } };
         summary = summary.plus(report);
         read_up_to = start.saturating_add(reader.buffer_position().try_into().unwrap_or(usize::MAX));
     }
@@ -35,7 +35,7 @@ fn begins_a_line(before: &str) -> bool {
 }
 
 /// Stops at the end of the root element.
-fn read_document(reader: &mut Reader<&[u8]>, dir: &Path) -> Result<Summary, String> {
+fn read_document(reader: &mut Reader<&[u8]>, dir: &Path) -> Result<TestSummary, String> {
     reader.config_mut().expand_empty_elements = true;
     reader.config_mut().allow_dangling_amp = true;
     let mut tally = Tally::default();
@@ -69,7 +69,7 @@ enum Element {
 struct Tally {
     has_suite: bool,
     passed: u64,
-    failure: Option<Failure>,
+    failure: Option<TestFailure>,
     /// A suite may count an error that belongs to none of its cases.
     totals_show_failure: bool,
     /// Maven's totals may include the failed attempts of a test that passed in the end.
@@ -89,13 +89,13 @@ impl Tally {
             ("skipped", Some(Element::Case { passes })) => *passes = false,
             ("failure", Some(Element::Case { passes })) => {
                 *passes = false;
-                self.failure = Some(Failure::InATest);
+                self.failure = Some(TestFailure::InATest);
             }
             ("error", Some(Element::Case { passes })) => {
                 *passes = false;
-                self.failure.get_or_insert(Failure::AroundTests);
+                self.failure.get_or_insert(TestFailure::AroundTests);
             }
-            ("failure" | "error", Some(Element::Suite)) => _ = self.failure.get_or_insert(Failure::AroundTests),
+            ("failure" | "error", Some(Element::Suite)) => _ = self.failure.get_or_insert(TestFailure::AroundTests),
             ("flakyFailure" | "flakyError", _) => self.has_reruns = true,
             _ => {}
         }
@@ -110,7 +110,7 @@ impl Tally {
                     return false;
                 }
                 "fail" | "failed" | "failure" | "error" => {
-                    self.failure = Some(Failure::InATest);
+                    self.failure = Some(TestFailure::InATest);
                     return false;
                 }
                 _ => {}
@@ -120,9 +120,9 @@ impl Tally {
         !(attribute(tag, "classname") == "test" && is_node_script(&attribute(tag, "name"), dir))
     }
 
-    fn summary(&self) -> Summary {
-        let by_totals = (self.totals_show_failure && !self.has_reruns).then_some(Failure::AroundTests);
-        Summary { passed: self.has_suite.then_some(self.passed), failure: self.failure.or(by_totals) }
+    fn summary(&self) -> TestSummary {
+        let by_totals = (self.totals_show_failure && !self.has_reruns).then_some(TestFailure::AroundTests);
+        TestSummary { passed: self.has_suite.then_some(self.passed), failure: self.failure.or(by_totals) }
     }
 }
 

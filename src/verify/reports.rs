@@ -1,15 +1,14 @@
 //! Finds the files that a run wrote at a verifier's `evidence.path`, which is a file, a folder or a glob.
 
 use std::collections::BTreeMap;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use globset::GlobBuilder;
+use globset::{GlobBuilder, GlobMatcher};
 use walkdir::{DirEntry, WalkDir};
 
-use super::summary::Summary;
+use super::summary::TestSummary;
 use super::{counts, junit};
-use crate::fs::{self, path};
+use crate::fs::{self, Stamp, path};
 use crate::git::Repo;
 use crate::text;
 
@@ -18,13 +17,6 @@ pub(super) struct Reports<'a> {
     dir: &'a Path,
     pattern: &'a str,
     before: BTreeMap<PathBuf, Stamp>,
-}
-
-/// Changes with any write, even one that keeps the time of modification.
-#[derive(PartialEq)]
-struct Stamp {
-    inode: u64,
-    changed: (i64, i64),
 }
 
 impl<'a> Reports<'a> {
@@ -38,16 +30,16 @@ impl<'a> Reports<'a> {
     }
 
     /// The sum of the reports that were written. The error names one that cannot be read.
-    pub(super) fn summary(&self) -> Result<Summary, String> {
+    pub(super) fn summary(&self) -> Result<TestSummary, String> {
         let mut files = self.written();
         // Maven writes each report again as text, and Gradle keeps its own data beside them.
         if files.iter().any(|file| is_xml(file)) {
             files.retain(|file| is_xml(file));
         }
-        files.iter().try_fold(Summary::default(), |sum, file| Ok(sum.plus(self.read(file)?)))
+        files.iter().try_fold(TestSummary::default(), |sum, file| Ok(sum.plus(self.read(file)?)))
     }
 
-    fn read(&self, file: &Path) -> Result<Summary, String> {
+    fn read(&self, file: &Path) -> Result<TestSummary, String> {
         let bytes = fs::read(file, 256 * fs::MIB).map_err(|error| error.message)?.unwrap_or_default();
         let whole = String::from_utf8_lossy(&bytes);
         let report = text::without_bom(&whole).trim_start();
@@ -64,31 +56,36 @@ fn is_xml(file: &Path) -> bool {
 }
 
 fn stamps(dir: &Path, pattern: &str) -> BTreeMap<PathBuf, Stamp> {
-    let stamped = files_at(dir, pattern).into_iter().filter_map(|file| {
-        let found = file.metadata().ok().filter(std::fs::Metadata::is_file)?;
-        Some((file, Stamp { inode: found.ino(), changed: (found.ctime(), found.ctime_nsec()) }))
-    });
-    stamped.collect()
+    let mut stamps = BTreeMap::new();
+    for file in files_at(dir, pattern) {
+        if let Ok(found) = file.metadata()
+            && found.is_file()
+        {
+            stamps.insert(file, Stamp::from(&found));
+        }
+    }
+    stamps
 }
 
 /// What the pattern names, and all that lies below that.
 fn files_at(dir: &Path, pattern: &str) -> Vec<PathBuf> {
     let literal = dir.join(pattern);
-    let names = Path::new(pattern).iter();
-    let fixed: PathBuf =
-        names.clone().take_while(|name| !name.to_string_lossy().contains(['*', '?', '[', '{'])).collect();
-    let rest: PathBuf = names.skip(fixed.iter().count()).collect();
-    let glob = GlobBuilder::new(&rest.to_string_lossy()).literal_separator(true).build();
-    let Some(glob) = glob.ok().filter(|_| !rest.as_os_str().is_empty() && !literal.exists()) else {
+    let names: Vec<_> = pattern.split('/').collect();
+    let Some(first_glob) = names.iter().position(|name| name.contains(['*', '?', '[', '{'])) else {
         return walk(&literal).collect();
     };
-    let matcher = glob.compile_matcher();
-    let start = dir.join(fixed);
-    walk(&start)
-        .filter(|file| {
-            file.strip_prefix(&start).is_ok_and(|below| below.ancestors().any(|part| matcher.is_match(part)))
-        })
-        .collect()
+    let (fixed, rest) = names.split_at(first_glob);
+    let glob = GlobBuilder::new(rest.join("/").trim_end_matches('/')).literal_separator(true).build();
+    match glob {
+        Ok(glob) if !literal.exists() => matching(&dir.join(fixed.join("/")), &glob.compile_matcher()),
+        _ => walk(&literal).collect(),
+    }
+}
+
+fn matching(start: &Path, glob: &GlobMatcher) -> Vec<PathBuf> {
+    let mut files: Vec<_> = walk(start).collect();
+    files.retain(|file| file.strip_prefix(start).is_ok_and(|below| below.ancestors().any(|part| glob.is_match(part))));
+    files
 }
 
 fn walk(start: &Path) -> impl Iterator<Item = PathBuf> + use<> {

@@ -5,21 +5,21 @@ use std::path::Path;
 use super::test_files::is_test_file;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Summary {
+pub(super) struct TestSummary {
     /// `None` if no count was recognised.
     pub passed: Option<u64>,
     /// A pipe into `tee` or `tail` hides the runner's exit status, so this may be all that shows a failure.
-    pub failure: Option<Failure>,
+    pub failure: Option<TestFailure>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Failure {
+pub(super) enum TestFailure {
     /// Such as a file that does not load, or a fixture that breaks.
     AroundTests,
     InATest,
 }
 
-impl Summary {
+impl TestSummary {
     /// Of two runs together.
     pub(super) fn plus(self, other: Self) -> Self {
         Self {
@@ -31,8 +31,8 @@ impl Summary {
     /// Whether the runner ran a test, or looked and found none to run.
     pub(super) fn reached_tests(self) -> bool {
         match self.failure {
-            Some(Failure::InATest) => true,
-            Some(Failure::AroundTests) => self.passed > Some(0),
+            Some(TestFailure::InATest) => true,
+            Some(TestFailure::AroundTests) => self.passed > Some(0),
             None => self.passed.is_some(),
         }
     }

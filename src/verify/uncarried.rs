@@ -1,107 +1,250 @@
-//! Finds what a checkout has that git will not carry into a fresh clone, and that the work brought about.
+//! Finds what a checkout has that git will not carry into a fresh clone, and tells the work's from the person's.
+//!
+//! A path is the work's if it was made during the work. Source code is also the work's if it was edited then, while a
+//! database or a log stays the person's however it is written to. So does a file such as `.env` that was there before.
 
 use std::collections::BTreeSet;
 use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::time::SystemTime;
 
+use super::work_time::WorkTime;
+use crate::config::Verifier;
 use crate::env::FOLDER;
 use crate::error::Result;
-use crate::fs::{self, path};
+use crate::fs::{self, Stamp, path};
 use crate::git::{Git, Repo};
 use crate::harness::Harness;
+use crate::ignored::local_settings::{SettingsSeen, birth_of, is_local_setting};
 use crate::ignored::{self, Ignored, Remade};
 use crate::model::Fingerprint;
-use crate::snapshot::Snapshots;
+use crate::project::Project;
 
 /// Editors write these by themselves, and no test reads them.
 const EDITOR_FOLDERS: [&str; 3] = [".idea", ".vscode", ".vs"];
 
+/// The endings of the files that people write code in.
+const SOURCE_EXTENSIONS: &str = "bash c cc cjs clj cmake cpp cs css cts dart erl ex exs fish go groovy h hpp hs html \
+    java jl js jsx kt kts lua m mjs mk ml mts php pl pm proto ps1 py r rb rs scala scss sh sql svelte swift ts tsx vue \
+    zig zsh";
+
+/// Why a fresh clone will not have a path as it is here.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Cause {
     Ignored,
+    IgnoredRepository,
     EmptyFolder,
+    /// The link is carried, but not what it leads to.
+    LinkOut,
     /// Under `core.fileMode=false`.
     ExecuteBit,
     /// By a filter, or for its line endings.
     Converted,
 }
 
+/// A path that the work brought about, and that tests may not depend on.
+pub(super) struct Suspect {
+    pub name: PathBuf,
+    pub cause: Cause,
+}
+
 /// Paths are relative to the checkout.
 #[derive(Default)]
 pub(super) struct Uncarried {
-    /// Tests may not depend on these.
-    pub suspects: Vec<(Cause, PathBuf)>,
-    /// Ignored files that tests may depend on: they were there before, setup made them, or `.worktreeinclude` names them.
+    pub suspects: Vec<Suspect>,
+    /// What tests may depend on because it is the person's, or `.worktreeinclude` names it.
     pub given: Vec<PathBuf>,
-    pub remade: Vec<(PathBuf, Remade)>,
+    /// What the worktree's setup made.
+    pub set_up: Vec<PathBuf>,
+    pub installed: Vec<PathBuf>,
+    pub built: Vec<PathBuf>,
+}
+
+impl Uncarried {
+    fn add(&mut self, name: PathBuf, cause: Cause, is_the_works: bool) {
+        if is_the_works && !is_tooling(&name) {
+            self.suspects.push(Suspect { name, cause });
+        } else {
+            self.given.push(name);
+        }
+    }
+
+    fn add_remade(&mut self, name: PathBuf, remade: Remade) {
+        match remade {
+            Remade::Installed => self.installed.push(name),
+            Remade::Built => self.built.push(name),
+            Remade::Cached => {}
+        }
+    }
+
+    fn give_included(&mut self, repo: &Repo) -> Result<()> {
+        if !self.suspects.is_empty() {
+            let included: BTreeSet<_> = ignored::included(repo)?.into_iter().collect();
+            let named = self.suspects.extract_if(.., |suspect| included.contains(&suspect.name));
+            self.given.extend(named.map(|suspect| suspect.name));
+        }
+        Ok(())
+    }
 }
 
 /// One piece of work in one checkout.
-pub(super) struct Scope<'a> {
-    pub repo: &'a Repo,
-    pub snapshots: &'a Snapshots<'a>,
+pub(super) struct Work<'a> {
+    pub project: &'a Project,
+    pub repo: Repo,
     pub content: &'a Fingerprint,
     /// What the work changed in that content.
-    pub changed: &'a [PathBuf],
-    /// What was made before this is not the work's.
-    pub began: SystemTime,
+    pub changed: Vec<PathBuf>,
+    pub time: WorkTime,
 }
 
-impl Scope<'_> {
-    pub(super) fn uncarried(&self) -> Result<Uncarried> {
-        let Ignored { unique, set_up, remade } = Ignored::of(self.repo)?;
-        let (mut new, mut given): (Vec<_>, Vec<_>) = unique.into_iter().partition(|name| self.is_the_works(name));
-        if !new.is_empty() {
-            let included: BTreeSet<_> = ignored::included(self.repo)?.into_iter().collect();
-            given.extend(new.extract_if(.., |name| included.contains(name)));
+impl Work<'_> {
+    pub(super) fn uncarried(&self, verifier: &Verifier) -> Result<Uncarried> {
+        let mut uncarried = self.ignored_paths()?;
+        uncarried.give_included(&self.repo)?;
+        for name in ignored::empty_folders(&self.repo)? {
+            let is_the_works = self.made(&name);
+            uncarried.add(name, Cause::EmptyFolder, is_the_works);
         }
-        given.extend(set_up);
-
-        let mut suspects: Vec<_> = new.into_iter().map(|name| (Cause::Ignored, name)).collect();
-        let (new_folders, old_folders): (Vec<_>, Vec<_>) =
-            ignored::empty_folders(self.repo)?.into_iter().partition(|name| self.is_the_works(name));
-        suspects.extend(new_folders.into_iter().map(|name| (Cause::EmptyFolder, name)));
-        given.extend(old_folders);
-        suspects.extend(self.altered_by_git()?);
-        Ok(Uncarried { suspects, given, remade })
+        uncarried.suspects.extend(self.links_out());
+        uncarried.suspects.extend(self.altered_by_git()?);
+        if let Some(report) = &verifier.evidence.path {
+            // The verifier must write that afresh.
+            let report = path::normalise(&Path::new(&verifier.cwd).join(report));
+            uncarried.suspects.retain(|suspect| !suspect.name.starts_with(&report));
+        }
+        Ok(uncarried)
     }
 
-    /// The first new link that names a place in this checkout by its absolute path, which a clone has no such place at.
+    /// The first new link that names a place in this checkout or the main one by its absolute path, which no clone has.
     pub(super) fn absolute_link(&self) -> Option<&PathBuf> {
-        let top = &self.repo.checkout;
         self.changed.iter().find(|name| {
-            let target = top.join(name).read_link();
-            target.is_ok_and(|target| target.is_absolute() && path::real(&target).starts_with(top))
+            let Ok(target) = self.place_of(name).read_link() else { return false };
+            let real = path::real(&target);
+            target.is_absolute() && (real.starts_with(&self.repo.checkout) || real.starts_with(self.repo.root()))
         })
     }
 
-    fn is_the_works(&self, name: &Path) -> bool {
-        let born = self.repo.checkout.join(name).symlink_metadata().and_then(|file| file.created().or(file.modified()));
-        born.is_ok_and(|born| born >= self.began) && !is_tooling(name)
+    /// Those of some built paths in which nothing was written since the work last changed source code.
+    pub(super) fn stale_among<'p>(&self, built: &'p [PathBuf]) -> Vec<&'p PathBuf> {
+        let sources = self.changed.iter().map(|name| self.place_of(name)).filter(|file| is_source(file));
+        let Some(last_edit) = sources.filter_map(|file| modified(&file)).max() else { return Vec::new() };
+        built.iter().filter(|name| !was_written_since(&self.place_of(name), last_edit)).collect()
+    }
+
+    pub(super) fn place_of(&self, name: &Path) -> PathBuf {
+        self.repo.checkout.join(name)
+    }
+
+    fn ignored_paths(&self) -> Result<Uncarried> {
+        let Ignored { unique, repositories, set_up, remade } = Ignored::with_submodules(&self.repo)?;
+        let settings = SettingsSeen::load(&self.project.state_dir(), &self.repo.checkout);
+        let mut uncarried = Uncarried { set_up, ..Uncarried::default() };
+        for name in unique {
+            let is_the_works = self.owns_file(&name, &settings);
+            uncarried.add(name, Cause::Ignored, is_the_works);
+        }
+        for name in repositories {
+            let is_the_works = self.owns_repository(&name);
+            uncarried.add(name, Cause::IgnoredRepository, is_the_works);
+        }
+        for (name, remade) in remade {
+            uncarried.add_remade(name, remade);
+        }
+        Ok(uncarried)
+    }
+
+    fn owns_file(&self, name: &Path, settings: &SettingsSeen) -> bool {
+        if is_local_setting(name) {
+            return self.time.is_all_time() || settings.is_new_since(&self.place_of(name), self.time.began);
+        }
+        self.made(name) || self.edited_source(name)
+    }
+
+    fn owns_repository(&self, name: &Path) -> bool {
+        if self.made(name) {
+            return true;
+        }
+        // The person's own may be in any state, even one in which git cannot list it.
+        let Ok(status) = Git::at(&self.place_of(name)).status() else { return false };
+        status.uncommitted.iter().any(|file| self.edited_source(&name.join(file)))
+    }
+
+    fn made(&self, name: &Path) -> bool {
+        birth_of(&self.place_of(name)).is_some_and(|birth| self.time.includes(birth))
+    }
+
+    fn edited_source(&self, name: &Path) -> bool {
+        let file = self.place_of(name);
+        is_source(&file) && modified(&file).is_some_and(|time| self.time.includes(time))
+    }
+
+    /// The new relative links that leave the checkout.
+    fn links_out(&self) -> impl Iterator<Item = Suspect> {
+        let links = self.changed.iter().filter(|name| {
+            self.place_of(name).read_link().is_ok_and(|target| climbs_out(&name.with_file_name("").join(target)))
+        });
+        links.map(|name| Suspect { name: name.clone(), cause: Cause::LinkOut })
     }
 
     /// The files that a checkout of the content would write otherwise than they are here.
-    fn altered_by_git(&self) -> Result<Vec<(Cause, PathBuf)>> {
-        let top = &self.repo.checkout;
-        let git = Git::at(top).configured(&["core.fileMode=true"]);
-        // Git lists a file whose mode or size has changed, even if it would stage nothing of that.
-        let mut touched = git.paths(&["diff-files", "-z", "--name-only", "--diff-filter=M"])?;
-        touched.retain(|name| fs::Stamp::of(&top.join(name)).is_some_and(|stamp| stamp.changed_at() >= self.began));
-        touched.extend(self.changed.iter().cloned());
-        touched.retain(|name| fs::Stamp::of(&top.join(name)).is_some_and(fs::Stamp::is_file));
-        if !Git::at(top).may_alter_all_files()? {
-            touched = git.converted_among(&touched)?;
-        }
-        if touched.is_empty() {
+    fn altered_by_git(&self) -> Result<Vec<Suspect>> {
+        let candidates = self.touched_files_that_git_may_alter()?;
+        if candidates.is_empty() {
             return Ok(Vec::new());
         }
         let scratch = fs::scratch_dir("clean")?;
-        let written = self.snapshots.check_out_files(self.content, &touched, scratch.path())?;
-        Ok(written
-            .into_iter()
-            .filter_map(|name| Some((alteration(&top.join(&name), &scratch.path().join(&name))?, name)))
-            .collect())
+        let written = self.project.snapshots_of(&self.repo.checkout, |snapshots| {
+            snapshots.check_out_files(self.content, &candidates, scratch.path())
+        })?;
+        let mut altered = Vec::new();
+        for name in written {
+            if let Some(cause) = alteration(&self.place_of(&name), &scratch.path().join(&name)) {
+                altered.push(Suspect { name, cause });
+            }
+        }
+        Ok(altered)
+    }
+
+    fn touched_files_that_git_may_alter(&self) -> Result<Vec<PathBuf>> {
+        let git = Git::at(&self.repo.checkout);
+        // Git lists a file whose mode or size has changed, even if it would stage nothing of that.
+        let seeing_modes = git.clone().configured(&["core.fileMode=true"]);
+        let mut touched = seeing_modes.paths(&["diff-files", "-z", "--name-only", "--diff-filter=M"])?;
+        touched.retain(|name| Stamp::of(&self.place_of(name)).is_some_and(|file| self.time.includes(file.changed_at())));
+        touched.extend(self.changed.iter().cloned());
+        touched.retain(|name| Stamp::of(&self.place_of(name)).is_some_and(Stamp::is_file));
+        if git.may_alter_all_files()? { Ok(touched) } else { git.converted_among(&touched) }
+    }
+}
+
+/// Whether a relative path passes above the folder that it starts in, even if it then comes back.
+fn climbs_out(path: &Path) -> bool {
+    let mut depth = 0_usize;
+    for part in path.components() {
+        match part {
+            Component::Normal(_) => depth += 1,
+            Component::ParentDir if depth == 0 => return true,
+            Component::ParentDir => depth -= 1,
+            Component::CurDir => {}
+            Component::RootDir | Component::Prefix(_) => return false,
+        }
+    }
+    false
+}
+
+fn modified(file: &Path) -> Option<SystemTime> {
+    file.symlink_metadata().ok()?.modified().ok()
+}
+
+fn was_written_since(path: &Path, time: SystemTime) -> bool {
+    let entries = walkdir::WalkDir::new(path).into_iter().flatten();
+    entries.filter(|entry| !entry.file_type().is_dir()).any(|file| modified(file.path()) > Some(time))
+}
+
+fn is_source(file: &Path) -> bool {
+    match file.extension() {
+        Some(extension) => SOURCE_EXTENSIONS.split(' ').any(|known| extension.eq_ignore_ascii_case(known)),
+        None => file.is_file() && is_executable(file),
     }
 }
 
@@ -116,12 +259,11 @@ fn is_executable(file: &Path) -> bool {
     file.metadata().is_ok_and(|file| file.permissions().mode() & 0o100 != 0)
 }
 
-/// Logs, and what editors, harnesses and their sandboxes keep in a checkout.
+/// What editors, harnesses and their sandboxes keep in a checkout.
 fn is_tooling(name: &Path) -> bool {
     let hook_files = Harness::all().into_iter().flat_map(|harness| &harness.hook_files);
     let harness_folders = hook_files.filter_map(|file| file.split('/').next());
-    let mut folders = harness_folders.chain(EDITOR_FOLDERS).chain([FOLDER]);
-    name.extension().is_some_and(|kind| kind == "log") || folders.any(|folder| name.starts_with(folder))
+    harness_folders.chain(EDITOR_FOLDERS).chain([FOLDER]).any(|folder| name.starts_with(folder))
 }
 
 impl Cause {
@@ -132,7 +274,11 @@ impl Cause {
                 "git ignores {paths}: change the pattern that `git check-ignore -v` shows, or, for a local file such as \
                  .env, have the user name it in .worktreeinclude"
             ),
+            Self::IgnoredRepository => format!(
+                "git ignores the repository in {paths}: make it a submodule, or have the user fetch it in `worktree.setup`"
+            ),
             Self::EmptyFolder => format!("git keeps no empty folder such as {paths}: put a file in it"),
+            Self::LinkOut => format!("the link {paths} leads out of the checkout: link to a file that git carries"),
             Self::ExecuteBit => format!("git does not see the execute bit of {paths}: run `git add --chmod=+x` on it"),
             Self::Converted => {
                 format!("git would check out {paths} with other bytes: see `git check-attr --all` and `core.autocrlf`")

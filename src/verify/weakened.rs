@@ -6,7 +6,7 @@ use once_cell::sync::Lazy;
 use regex::Regex;
 use serde::Serialize;
 
-use super::Subject;
+use super::subject::Subject;
 use super::test_files::{is_test_file, test_recipe};
 use crate::config::Verifier;
 use crate::error::Result;

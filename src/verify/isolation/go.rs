@@ -5,16 +5,16 @@ use std::path::{Path, PathBuf};
 
 use regex::{Captures, Regex};
 
-use super::{Environment, Place};
+use super::place::Place;
 use crate::error::Result;
+use crate::verify::environment::Environment;
 use crate::fs::{self, Mode, path};
 use crate::git::Git;
 
 pub(super) fn isolate(place: &Place<'_>, environment: &mut Environment) -> Result<()> {
     let Some(file) = foreign_workspace(place, environment) else { return Ok(()) };
     let folder = file.parent().unwrap_or(&file);
-    if file.starts_with(place.main()) && Git::at(folder).attempt(&["ls-files", "--error-unmatch", "go.work"])?.success()
-    {
+    if file.starts_with(place.main()) && is_tracked_in(folder)? {
         // Git would have carried it, so this checkout is meant to have none.
         environment.set("GOWORK", "off");
         return Ok(());
@@ -27,6 +27,10 @@ pub(super) fn isolate(place: &Place<'_>, environment: &mut Environment) -> Resul
     }
     environment.set("GOWORK", copy);
     Ok(())
+}
+
+fn is_tracked_in(folder: &Path) -> Result<bool> {
+    Ok(Git::at(folder).attempt(&["ls-files", "--error-unmatch", "go.work"])?.success())
 }
 
 /// The file that the same command would use in the main checkout, unless this checkout has its own.

@@ -3,7 +3,9 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Place;
+use walkdir::{DirEntry, WalkDir};
+
+use super::place::Place;
 use crate::error::{Error, Result};
 use crate::fs::{self, Mode, path};
 
@@ -45,15 +47,19 @@ struct SourceLink {
 
 /// The packages in a `node_modules` that are links to the main checkout's source.
 fn source_links(packages: &Path, place: &Place<'_>) -> Vec<SourceLink> {
-    let entries = walkdir::WalkDir::new(packages).min_depth(1).max_depth(2).into_iter();
-    let entries =
-        entries.filter_entry(|entry| entry.path_is_symlink() || entry.file_name().as_encoded_bytes().starts_with(b"@"));
-    let links = entries.flatten().filter(walkdir::DirEntry::path_is_symlink).filter_map(|link| {
-        let target = path::real(link.path());
-        let source = target.strip_prefix(place.main()).ok()?;
-        let is_source = !target.starts_with(place.checkout) && source.iter().all(|name| name != PACKAGES);
-        let package = link.path().strip_prefix(packages).ok()?;
-        is_source.then(|| SourceLink { package: package.to_owned(), source: source.to_owned() })
-    });
-    links.collect()
+    let entries = WalkDir::new(packages).min_depth(1).max_depth(2).into_iter().filter_entry(is_link_or_scope);
+    let links = entries.flatten().filter(DirEntry::path_is_symlink);
+    links.filter_map(|link| source_link(link.path(), packages, place)).collect()
+}
+
+fn is_link_or_scope(entry: &DirEntry) -> bool {
+    entry.path_is_symlink() || entry.file_name().as_encoded_bytes().starts_with(b"@")
+}
+
+fn source_link(link: &Path, packages: &Path, place: &Place<'_>) -> Option<SourceLink> {
+    let target = path::real(link);
+    let source = target.strip_prefix(place.main()).ok()?;
+    let package = link.strip_prefix(packages).ok()?;
+    let is_source = !target.starts_with(place.checkout) && source.iter().all(|name| name != PACKAGES);
+    is_source.then(|| SourceLink { package: package.to_owned(), source: source.to_owned() })
 }

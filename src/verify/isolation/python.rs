@@ -8,8 +8,9 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use super::{Environment, Place};
+use super::place::Place;
 use crate::error::Result;
+use crate::verify::environment::Environment;
 use crate::fs::{self, Mode, path};
 use crate::git::Git;
 use crate::ignored::Remade;
@@ -32,7 +33,7 @@ pub(super) fn isolate(place: &Place<'_>, environment: &mut Environment) -> Resul
         environment.set("PYTHONPATH", joined);
     }
     // Or `uv run` would install this checkout into an environment that another one uses.
-    if !place.is_main() && (has_outside_environment(place, environment) || has_linked_environment(place.checkout)) {
+    if !place.is_main() && (has_outside_environment(place, environment) || has_linked_python_environment(place.checkout)) {
         environment.set("UV_NO_SYNC", "1");
     }
     Ok(())
@@ -67,7 +68,7 @@ fn has_outside_environment(place: &Place<'_>, environment: &Environment) -> bool
     named.is_some_and(|folder| !folder.starts_with(path::real(place.checkout)))
 }
 
-pub(super) fn has_linked_environment(checkout: &Path) -> bool {
+pub(in crate::verify) fn has_linked_python_environment(checkout: &Path) -> bool {
     let entries = WalkDir::new(checkout).min_depth(1).into_iter().filter_entry(|entry| {
         entry.path_is_symlink()
             || (entry.file_type().is_dir() && entry.file_name() != ".git" && Remade::of(entry.path()).is_none())

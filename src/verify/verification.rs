@@ -1,0 +1,243 @@
+//! One verification: runs each verifier that a subject needs, or reuses its pass, and records the evidence.
+
+use std::path::Path;
+
+use serde::Serialize;
+
+use super::clean_copy::Confirmation;
+use super::isolation::Place;
+use super::run;
+use super::subject::Subject;
+use super::uncarried::Work;
+use super::work_time::WorkTime;
+use crate::advice::ADD_VERIFIER;
+use crate::config::Verifier;
+use crate::error::{Code, Result};
+use crate::fs::Lock;
+use crate::model::{Criterion, Evidence, Fingerprint, TaskRecord, VerifierId, VerifyStatus};
+use crate::project::{self, Project};
+use crate::{text, trust, upkeep};
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Verification {
+    pub status: VerifyStatus,
+    pub fingerprint: Fingerprint,
+    pub results: Vec<VerifierResult>,
+    /// Why the status is `UNKNOWN`, where no single result says.
+    pub reason: Option<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct VerifierResult {
+    #[serde(flatten)]
+    pub evidence: Evidence,
+    /// Taken from an earlier run on the same content.
+    pub reused: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Reuse {
+    Passes,
+    Nothing,
+}
+
+/// The runs that failed in one batch, by content and verifier. Anywhere else, a failure is run again.
+#[derive(Default)]
+pub(crate) struct Failures(Vec<(Fingerprint, VerifierId)>);
+
+fn lock_name(checkout: &Path) -> String {
+    format!("verify-{}", text::short_hash(checkout.as_os_str().as_encoded_bytes(), 16))
+}
+
+/// Whether a verification is running in a checkout now.
+pub(crate) fn in_flight(project: &Project, checkout: &Path) -> bool {
+    project.is_locked(&lock_name(checkout))
+}
+
+impl Subject<'_> {
+    /// Runs the selected verifiers and those that the tasks' criteria name, and records the evidence.
+    pub(crate) fn verify(&self, tasks: &[&TaskRecord], reuse: Reuse, progress: &dyn Fn(&str)) -> Result<Verification> {
+        Verifying { subject: self, tasks, reuse, failures: &Failures::default(), progress }.run_all()
+    }
+
+    /// As [`Self::verify`], but what has failed in the batch is not run again.
+    pub(crate) fn verify_in_batch(
+        &self,
+        task: &TaskRecord,
+        failures: &mut Failures,
+        progress: &dyn Fn(&str),
+    ) -> Result<Verification> {
+        let verification =
+            Verifying { subject: self, tasks: &[task], reuse: Reuse::Passes, failures, progress }.run_all()?;
+        failures.add(&verification);
+        Ok(verification)
+    }
+
+    /// Runs the selected verifiers that have no pass, and records nothing.
+    pub(crate) fn try_out(&self) -> Result<Vec<Evidence>> {
+        let _turn = self.take_turn(&|_| {})?;
+        let mut results = Vec::new();
+        for verifier in &self.selected {
+            results.push(match self.evidence(verifier)? {
+                Some(found) if found.status == VerifyStatus::Pass => found,
+                _ => run::run(verifier, &Place::in_checkout(&self.checkout))?.evidence,
+            });
+        }
+        Ok(results)
+    }
+
+    /// Only trusted commands run, and one at a time in a checkout.
+    fn take_turn(&self, progress: &dyn Fn(&str)) -> Result<Lock> {
+        trust::require(&self.project.repo, &self.project.config, Code::TrustRequired)?;
+        self.project.lock(&lock_name(&self.checkout), || progress("Waiting for another verification in this checkout."))
+    }
+}
+
+impl Failures {
+    fn add(&mut self, verification: &Verification) {
+        for VerifierResult { evidence, .. } in &verification.results {
+            if evidence.status != VerifyStatus::Pass {
+                self.0.push((verification.fingerprint.clone(), evidence.verifier_id.clone()));
+            }
+        }
+    }
+
+    fn has(&self, content: &Fingerprint, verifier: &VerifierId) -> bool {
+        self.0.iter().any(|(failed_on, failed)| failed_on == content && failed == verifier)
+    }
+}
+
+/// A verification under way.
+struct Verifying<'a> {
+    subject: &'a Subject<'a>,
+    tasks: &'a [&'a TaskRecord],
+    reuse: Reuse,
+    failures: &'a Failures,
+    progress: &'a dyn Fn(&str),
+}
+
+impl Verifying<'_> {
+    fn run_all(&self) -> Result<Verification> {
+        let fingerprint = self.subject.content.clone();
+        if self.subject.project.config.verification.commands.is_empty() {
+            let reason = Some(format!("No verifier is configured. {ADD_VERIFIER}"));
+            return Ok(Verification { status: VerifyStatus::Unknown, fingerprint, results: Vec::new(), reason });
+        }
+        let _turn = self.subject.take_turn(self.progress)?;
+        let results = self.results()?;
+        upkeep::prune_if_due(self.subject.project)?;
+        let status = results.iter().map(|result| result.evidence.status).max().unwrap_or(VerifyStatus::Pass);
+        Ok(Verification { status, fingerprint, results, reason: None })
+    }
+
+    fn results(&self) -> Result<Vec<VerifierResult>> {
+        let Subject { project, checkout, content, .. } = self.subject;
+        let mut results = Vec::new();
+        for verifier in project.config.verification.commands.iter().filter(|verifier| self.is_needed(verifier)) {
+            let result = if let Some(reused) = self.reusable(self.subject.evidence(verifier)?) {
+                reused
+            } else {
+                let evidence = self.run_as_carried(verifier)?;
+                let now = project.fingerprint(checkout)?;
+                if now != *content {
+                    results.push(self.record_disturbed(verifier, evidence, &now)?);
+                    break;
+                }
+                self.record(&verifier.definition(), self.with_inherited_failure(verifier, evidence)?)?
+            };
+            let has_passed = result.evidence.status == VerifyStatus::Pass;
+            results.push(result);
+            if has_passed && self.criteria_of(verifier).any(|criterion| criterion.must_fail_on_base) {
+                results.push(self.result_on_base(verifier)?);
+            }
+        }
+        Ok(results)
+    }
+
+    fn is_needed(&self, verifier: &Verifier) -> bool {
+        self.subject.selected.contains(&verifier) || self.criteria_of(verifier).next().is_some()
+    }
+
+    /// The criteria that a verifier speaks for.
+    fn criteria_of(&self, verifier: &Verifier) -> impl Iterator<Item = &Criterion> {
+        let criteria = self.tasks.iter().flat_map(|record| &record.task.criteria);
+        criteria.filter(move |criterion| self.subject.verifiers_of(criterion).contains(&verifier))
+    }
+
+    fn reusable(&self, earlier: Option<Evidence>) -> Option<VerifierResult> {
+        let evidence = earlier.filter(|_| self.reuse == Reuse::Passes)?;
+        let stands =
+            evidence.status == VerifyStatus::Pass || self.failures.has(&self.subject.content, &evidence.verifier_id);
+        stands.then_some(VerifierResult { evidence, reused: true })
+    }
+
+    fn result_on_base(&self, verifier: &Verifier) -> Result<VerifierResult> {
+        if let Some(reused) = self.reusable(self.subject.evidence_on_base(verifier)?) {
+            return Ok(reused);
+        }
+        let evidence = self.subject.run_on_base(verifier, self.progress)?;
+        self.record(&self.subject.definition_on_base(verifier), evidence)
+    }
+
+    /// Runs a verifier. A pass stands only if it does not rest on what git will not carry.
+    fn run_as_carried(&self, verifier: &Verifier) -> Result<Evidence> {
+        let Subject { project, checkout, content, .. } = self.subject;
+        (self.progress)(&format!("Running {}: {}", verifier.id, verifier.command_line()));
+        let place = Place::in_checkout(checkout);
+        let Some(time) = WorkTime::of(project, checkout, self.tasks)? else {
+            return Ok(run::run(verifier, &place)?.evidence);
+        };
+        let repo = project::open_checkout(checkout)?;
+        let work = Work { project, repo, content, changed: self.subject.paths_changed()?, time };
+        // Before the run, since what that writes is its output.
+        let uncarried = work.uncarried(verifier)?;
+
+        let evidence = run::run(verifier, &place)?.evidence;
+        if evidence.status != VerifyStatus::Pass {
+            return Ok(evidence);
+        }
+        let objection = Confirmation { verifier, work: &work, uncarried, progress: self.progress }.objection(&evidence)?;
+        Ok(objection.unwrap_or(evidence))
+    }
+
+    fn with_inherited_failure(&self, verifier: &Verifier, mut evidence: Evidence) -> Result<Evidence> {
+        if evidence.status != VerifyStatus::Fail {
+            return Ok(evidence);
+        }
+        let on_base = self.subject.project.store()?.evidence(&self.subject.base_tree()?, &verifier.definition())?;
+        if on_base.is_some_and(|base| base.status == VerifyStatus::Fail) {
+            evidence.summary +=
+                "; it failed on the base too, and a person can waive an inherited failure with `agent-ops task waive`";
+        }
+        Ok(evidence)
+    }
+
+    /// A result says nothing about content that changed under it.
+    fn record_disturbed(&self, verifier: &Verifier, run: Evidence, now: &Fingerprint) -> Result<VerifierResult> {
+        let Subject { project, checkout, content, .. } = self.subject;
+        let paths = project.changed_paths(content, now)?;
+        let names: Vec<_> = paths.iter().take(5).map(|path| path.to_string_lossy()).collect();
+        let names = if names.is_empty() { "a nested repository".into() } else { names.join(", ") };
+        let summary = format!(
+            "{}; the checkout changed during the run ({names}). Keep those files, or add them to .gitignore and, if \
+             they are tracked, run `git rm -r --cached` on them. Then verify again",
+            run.summary
+        );
+        let evidence = Evidence { status: VerifyStatus::Unknown, summary, test_count: None, ..run };
+
+        // So that whoever asks about the new content learns why it has no result.
+        let store = project.store()?;
+        let definition = verifier.definition();
+        if store.evidence(now, &definition)?.is_none() {
+            store.record_evidence(now, &definition, checkout, &evidence)?;
+        }
+        self.record(&definition, evidence)
+    }
+
+    fn record(&self, definition: &str, evidence: Evidence) -> Result<VerifierResult> {
+        let Subject { project, checkout, content, .. } = self.subject;
+        project.store()?.record_evidence(content, definition, checkout, &evidence)?;
+        Ok(VerifierResult { evidence, reused: false })
+    }
+}
