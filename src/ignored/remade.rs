@@ -108,7 +108,11 @@ const PRODUCTS: &[Product] = &[
         &[StartsWith(MACHINE_CODE), InProjectWith(NATIVE)],
     ),
     // Names that are a tool's own mark: nobody keeps work under them.
-    Product(&["__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".tox", ".nox"], Cached, &[]),
+    Product(
+        &["__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".tox", ".nox"],
+        Cached,
+        &[],
+    ),
     Product(&[".dart_tool", ".zig-cache", ".stack-work", "DerivedData", ".DS_Store"], Cached, &[]),
 ];
 
@@ -137,7 +141,9 @@ impl Sign {
 }
 
 fn has_any(folder: &Path, names: &[&str]) -> bool {
-    names.iter().any(|name| if wildcard::is_pattern(name) { has_match(folder, name) } else { folder.join(name).exists() })
+    names
+        .iter()
+        .any(|name| if wildcard::is_pattern(name) { has_match(folder, name) } else { folder.join(name).exists() })
 }
 
 fn has_match(folder: &Path, pattern: &str) -> bool {

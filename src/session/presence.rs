@@ -1,6 +1,6 @@
 //! What each session was last seen doing. Each sign is a small file whose time is the news, so a hook opens no store.
 //!
-//! Nothing is proven by these, so failing to leave one harms nobody.
+//! Nothing is proven by these, so failing to leave one is no error.
 
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
@@ -70,6 +70,16 @@ impl<'a> Presence<'a> {
 
     pub(crate) fn words(&self, sign: Sign) -> Option<String> {
         fs::read_text(&self.file(sign), fs::MIB).ok()?
+    }
+
+    /// Until when a session that began at `start` was there, or is taken to be.
+    pub(crate) fn present_until(&self, start: SystemTime) -> SystemTime {
+        match (self.time(Sign::Seen), fs::Stamp::of(&self.file(Sign::Ended))) {
+            (Some(seen), _) => seen + GONE_AFTER,
+            // That sign is the last call's, renamed.
+            (None, Some(ended)) => ended.changed_at(),
+            (None, None) => start + GONE_AFTER,
+        }
     }
 
     pub(crate) fn was_seen_within(&self, span: Duration) -> bool {

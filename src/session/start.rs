@@ -6,6 +6,7 @@ use crate::error::Result;
 use crate::fs::{self, Mode};
 use crate::git::{Git, Repo};
 use crate::harness::Harness;
+use crate::ignored::local_settings::SettingsSeen;
 use crate::model::{Baseline, Fingerprint, GateMemory, Session, SessionId};
 use crate::project::{self, Project};
 use crate::{store, text, upkeep};
@@ -38,6 +39,7 @@ pub(crate) fn begin(project: &Project, harness: &Harness, id: &SessionId) -> Res
         fs::write_cache(marker, b"");
     }
     fs::write(&start_marker(project, id), b"", Mode::Private)?;
+    SettingsSeen::note(&project.state_dir(), &project.repo.checkout);
     upkeep::prune_if_due(project)
 }
 

@@ -122,14 +122,14 @@ fn newest_published(git: &Git) -> Result<Option<CommitId>> {
 }
 
 impl Change {
-    fn of(patch: &FilePatch, folder: &Path) -> Self {
-        let path = folder.join(&patch.path);
-        if patch.entries.sides().any(TreeEntry::is_gitlink) {
+    fn of(file: &FilePatch, folder: &Path) -> Self {
+        let path = folder.join(&file.path);
+        if file.entries.sides().any(TreeEntry::is_gitlink) {
             Self::unshown(path, ChangeKind::Gitlink)
-        } else if is_binary(patch) {
+        } else if is_binary(file) {
             Self::unshown(path, ChangeKind::Binary)
         } else {
-            Self { path, kind: ChangeKind::Text, patch: String::from_utf8_lossy(&patch.text).into_owned() }
+            Self { path, kind: ChangeKind::Text, patch: String::from_utf8_lossy(&file.text).into_owned() }
         }
     }
 

@@ -102,7 +102,7 @@ impl Tally {
         Element::Other
     }
 
-    /// As far as its attributes tell. CTest and GoogleTest put the outcome there.
+    /// As far as its attributes tell. Some C++ runners put the outcome there.
     fn case_passes(&mut self, tag: &BytesStart<'_>, dir: &Path) -> bool {
         for name in ["status", "result"] {
             match attribute(tag, name).to_ascii_lowercase().as_str() {

@@ -13,16 +13,18 @@ use super::test_files::is_test_file;
 use super::{neighbours, setup};
 use crate::config::Verifier;
 use crate::error::{Error, Result};
-use crate::{fs, ignored, project};
 use crate::model::{Evidence, VerifyStatus};
+use crate::{fs, ignored, project};
 
 const INSTALL_ADVICE: &str = "`worktree.setup` can install what it needs";
 
 impl Subject<'_> {
     /// Passes if the verifier fails on the base with the change's test files laid over it.
     pub(super) fn run_on_base(&self, verifier: &Verifier, progress: &dyn Fn(&str)) -> Result<Evidence> {
-        let (tests, rest): (Vec<_>, Vec<_>) =
-            self.paths_changed()?.into_iter().partition(|path| is_test_file(path) && self.checkout.join(path).is_file());
+        let (tests, rest): (Vec<_>, Vec<_>) = self
+            .paths_changed()?
+            .into_iter()
+            .partition(|path| is_test_file(path) && self.checkout.join(path).is_file());
         let evidence = if tests.is_empty() {
             let fault = "the change has no test file to lay over the base; put the new test in a file of its own";
             Evidence::without_run(&verifier.id, VerifyStatus::Fail, fault)

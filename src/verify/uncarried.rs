@@ -210,7 +210,8 @@ impl Work<'_> {
         // Git lists a file whose mode or size has changed, even if it would stage nothing of that.
         let seeing_modes = git.clone().configured(&["core.fileMode=true"]);
         let mut touched = seeing_modes.paths(&["diff-files", "-z", "--name-only", "--diff-filter=M"])?;
-        touched.retain(|name| Stamp::of(&self.place_of(name)).is_some_and(|file| self.time.includes(file.changed_at())));
+        touched
+            .retain(|name| Stamp::of(&self.place_of(name)).is_some_and(|file| self.time.includes(file.changed_at())));
         touched.extend(self.changed.iter().cloned());
         touched.retain(|name| Stamp::of(&self.place_of(name)).is_some_and(Stamp::is_file));
         if git.may_alter_all_files()? { Ok(touched) } else { git.converted_among(&touched) }

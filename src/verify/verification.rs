@@ -197,7 +197,8 @@ impl Verifying<'_> {
         if evidence.status != VerifyStatus::Pass {
             return Ok(evidence);
         }
-        let objection = Confirmation { verifier, work: &work, uncarried, progress: self.progress }.objection(&evidence)?;
+        let objection =
+            Confirmation { verifier, work: &work, uncarried, progress: self.progress }.objection(&evidence)?;
         Ok(objection.unwrap_or(evidence))
     }
 

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use super::place::Place;
 use crate::env::{self, FOLDER};
 use crate::error::Result;
-use crate::verify::environment::Environment;
 use crate::fs::{self, Mode, path};
+use crate::verify::environment::Environment;
 
 const BUILD_FOLDERS: [&str; 2] = ["CARGO_TARGET_DIR", "CARGO_BUILD_BUILD_DIR"];
 

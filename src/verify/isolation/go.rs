@@ -7,9 +7,9 @@ use regex::{Captures, Regex};
 
 use super::place::Place;
 use crate::error::Result;
-use crate::verify::environment::Environment;
 use crate::fs::{self, Mode, path};
 use crate::git::Git;
+use crate::verify::environment::Environment;
 
 pub(super) fn isolate(place: &Place<'_>, environment: &mut Environment) -> Result<()> {
     let Some(file) = foreign_workspace(place, environment) else { return Ok(()) };

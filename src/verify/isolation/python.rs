@@ -10,10 +10,10 @@ use walkdir::WalkDir;
 
 use super::place::Place;
 use crate::error::Result;
-use crate::verify::environment::Environment;
 use crate::fs::{self, Mode, path};
 use crate::git::Git;
 use crate::ignored::Remade;
+use crate::verify::environment::Environment;
 
 pub(super) fn isolate(place: &Place<'_>, environment: &mut Environment) -> Result<()> {
     let others = other_checkouts(place)?;
@@ -33,7 +33,9 @@ pub(super) fn isolate(place: &Place<'_>, environment: &mut Environment) -> Resul
         environment.set("PYTHONPATH", joined);
     }
     // Or `uv run` would install this checkout into an environment that another one uses.
-    if !place.is_main() && (has_outside_environment(place, environment) || has_linked_python_environment(place.checkout)) {
+    if !place.is_main()
+        && (has_outside_environment(place, environment) || has_linked_python_environment(place.checkout))
+    {
         environment.set("UV_NO_SYNC", "1");
     }
     Ok(())

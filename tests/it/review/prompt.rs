@@ -111,6 +111,25 @@ fn work_inside_a_submodule_is_reviewed_and_a_rename_is_short() {
 }
 
 #[test]
+fn a_sparse_partial_clone_is_reviewed_whole() {
+    let origin = Scratch::installed("");
+    origin.write("docs/guide.md", "left out of the clone\n");
+    origin.commit_all();
+    origin.git("config uploadpack.allowFilter true && mv ~/repo ~/origin");
+    origin.at(&origin.home).git("clone -q --filter=blob:none --sparse file://$HOME/origin repo");
+    origin.git("sparse-checkout set src .agent-ops .claude .codex");
+    let agent = origin.reviewed_by(&["codex"]).start("s1");
+    agent.create_task();
+    agent.change("src/lib.rs", "two\n");
+    assert!(!agent.path("docs").exists());
+    assert_has(&agent.git("rev-list --objects --missing=print HEAD"), &["?"]);
+    agent.fake("review", "grep -q 'left out' docs/guide.md && git diff HEAD --name-only >$fake/changed && answer pass");
+    agent.expect(REVIEW, "REVIEW_PASSED");
+    assert_eq!(agent.read("../fake/changed"), "src/lib.rs\n");
+    assert_has(&agent.calls("review", "input")[0], &["-one\n+two"]);
+}
+
+#[test]
 fn no_credential_can_be_reached_from_the_reviewers_copy_and_code_stays_whole() {
     const RANDOM: &str = "Zq8Lm3Xv7Tb2Kc9Wd4Rf6Hg1Js5Np0Ya8Ue3";
     let key = format!("-----BEGIN {0}-----\n{RANDOM}\n{RANDOM}\n-----END {0}-----\nlast\n", "PRIVATE KEY");

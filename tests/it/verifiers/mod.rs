@@ -51,6 +51,21 @@ fn make_runs_the_recipe_although_a_folder_has_its_name() {
 }
 
 #[test]
+fn make_runs_a_prerequisite_that_is_named_like_a_folder_of_the_project() {
+    for folder in ["unit-tests", "src/parser"] {
+        let scratch = with_verifiers(&json!([shell("make test")]));
+        let rules =
+            format!("test: {folder} | dist\n\t@echo done\n{folder}:\n\t@test ! -e broken\ndist:\n\tmkdir dist\n");
+        scratch.write("Makefile", rules);
+        scratch.write(&format!("{folder}/cases/one.sh"), "");
+        scratch.expect("verify", "VERIFY_PASSED");
+        scratch.expect("verify --force", "VERIFY_PASSED");
+        scratch.write("broken", "");
+        scratch.expect("verify", "VERIFY_FAILED");
+    }
+}
+
+#[test]
 fn make_that_runs_no_recipe_is_no_pass_but_a_finished_build_is() {
     let silent = json!({"id": "unit", "command": "make", "args": ["-s", "test"]});
     for (verifier, makefile, file, code) in [

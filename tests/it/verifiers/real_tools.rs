@@ -79,7 +79,7 @@ fn javascript_runners_end_and_do_not_run_the_worktrees_tests() {
 #[test]
 #[ignore = "needs node: run scripts/real-tools"]
 fn node_loads_a_worktrees_own_workspace_package() {
-    let scratch = project(&[(".gitignore", "node_modules\n"), ("packages/core/index.js", "")]);
+    let scratch = project(&[(".gitignore", "node_modules\n"), ("package.json", "{}"), ("packages/core/index.js", "")]);
     scratch.sh("mkdir -p node_modules/@shop && ln -s ../../packages/core node_modules/@shop/core").ok();
     let verifier = json!({"id": "unit", "command": "node", "args": ["-e", "require('@shop/core')"]});
     scratch.configure(|config| config["verification"]["commands"] = json!([verifier]));

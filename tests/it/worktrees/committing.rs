@@ -7,7 +7,9 @@ use crate::support::assert_has;
 fn a_new_secret_or_dependency_folder_is_refused_until_it_is_ignored_or_staged() {
     let scratch = isolated().session("s1");
     scratch.write(".gitignore", "");
-    scratch.write("vendor/old.go", "");
+    for file in ["vendor/modules.txt", "go.mod", "web/package.json"] {
+        scratch.write(file, "");
+    }
     scratch.commit_all();
     scratch.ops("worktree add a").ok();
     let inside = scratch.at(".worktrees/a");

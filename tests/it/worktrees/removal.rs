@@ -95,7 +95,7 @@ fn ignored_files_that_are_work_are_saved_by_every_removal() {
         let session = proven(&scratch, "a", &format!("{command}.txt"));
         let inside = session.at(".worktrees/a");
         assert_eq!(inside.write_tool("target/plan.md"), Hooked::Silent);
-        for file in ["target/plan.md", "target/built", ".env"] {
+        for file in ["target/plan.md", "target/built", "target/CACHEDIR.TAG", ".env"] {
             inside.write(file, "work");
         }
         if command == "remove" {
@@ -121,6 +121,7 @@ fn an_edit_that_git_was_told_to_overlook_is_work() {
 #[test]
 fn an_ignored_file_that_nothing_remakes_is_saved_whoever_wrote_it_and_outlives_git_clean() {
     let scratch = isolated();
+    scratch.write("package.json", "{}");
     scratch.write(".git/info/exclude", "tools/\n*.local\n");
     scratch.configure(|config| config["worktree"]["setup"] = json!([{"command": "touch", "args": ["made.local"]}]));
     scratch.commit_all();
@@ -179,6 +180,7 @@ fn a_read_only_ignored_folder_goes_with_its_worktree() {
     scratch.ops("worktree add a").ok();
     let inside = scratch.at(".worktrees/a");
     inside.write("node_modules/x/index.js", "");
+    inside.write("node_modules/.package-lock.json", "");
     inside.write("closed/notes", "work");
     inside.sh("chmod -R a-w node_modules && chmod 0 closed").ok();
     // Root gives up its right to overlook permissions.
