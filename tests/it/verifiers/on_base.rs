@@ -27,7 +27,7 @@ fn a_base_that_lacks_its_dependencies_proves_nothing() {
     for (command, test) in
         [(format!("{needs_package} || exit; {EACH_TEST}"), "true"), (EACH_TEST.into(), needs_package)]
     {
-        let scratch = changed(&shell(&command), &[]);
+        let scratch = changed(&shell(&command), &[("package.json", "{}")]);
         scratch.write("node_modules/dep", "");
         scratch.write("tests/new.sh", test);
         assert_has(&scratch.refusal("verify", "VERIFY_UNKNOWN"), &["worktree.setup"]);
