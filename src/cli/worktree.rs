@@ -12,9 +12,9 @@ use crate::installation::Installation;
 use crate::model::{Worktree, WorktreeName};
 use crate::outcome::Success;
 use crate::project::Project;
-use crate::session;
-use crate::text::{self, json};
-use crate::worktree::{self, Added, Kept};
+use crate::session::{self, Caller};
+use crate::text::json;
+use crate::worktree::{self, Added, Committed, IfUnsaved, Takeover};
 
 #[derive(Args)]
 #[group(skip)]
@@ -77,88 +77,88 @@ impl Which {
 impl Command {
     pub(super) fn run(self, common: &Common) -> Result<Report> {
         let project = &current_project()?;
-        let say = &terminal::narrate;
         match self {
-            Self::Add { name } => {
-                let Added { worktree, created, mut warnings } =
-                    worktree::add(project, &common.caller(project)?, &name, say)?;
-                if created && Git::at(project.repo.root()).is_dirty()? {
-                    warnings.push("The main checkout has uncommitted changes, which this worktree lacks.".into());
-                }
-                let mut data = json::value(&worktree);
-                data["warnings"] = json!(warnings);
-                Ok(Report::new(Success::WorktreeReady, data, worktree_view::ready(&worktree) + &warnings.join("\n")))
-            }
+            Self::Add { name } => add(project, &common.caller(project)?, &name),
             Self::List => list(project),
             Self::Resume { name, force } => {
-                force.then(session::require_person).transpose()?;
-                let worktree = worktree::resume(project, &common.caller(project)?, &name, force, say)?;
-                let next = format!(
-                    "It now belongs to {}. `agent-ops task status` shows what is next.",
-                    worktree::owner(&worktree)
-                );
-                Ok(Report::new(
-                    Success::WorktreeResumed,
-                    json::value(&worktree),
-                    worktree_view::ready(&worktree) + &next,
-                ))
+                if force {
+                    session::require_person()?;
+                }
+                let takeover = if force { Takeover::Forced } else { Takeover::IfOwnerIsGone };
+                resume(project, &common.caller(project)?, &name, takeover)
             }
-            Self::Commit { message, which } => {
-                let caller = &common.caller(project)?;
-                let (Worktree { name, branch, .. }, commit) = match which.named(project)? {
-                    Some(named) => worktree::commit_in(project, caller, &named, &message)?,
-                    None => worktree::commit(project, caller, &message)?,
-                };
-                let text = format!("Committed {commit:.12} on {branch}. {}", next_step(project, &name)?);
-                Ok(Report::new(
-                    Success::WorktreeCommitted,
-                    json!({"name": name, "branch": branch, "commit": commit}),
-                    text,
-                ))
-            }
-            Self::Sync(which) => {
-                let caller = common.caller(project)?;
-                let owned = caller.session().map(|session| project.store()?.session_worktrees(session)).transpose()?;
-                let only = owned.and_then(|mut all| all.pop().filter(|_| all.is_empty()));
-                let Some(own) = which.named(project)?.or(worktree::current(project)?).or(only) else {
-                    bail!(
-                        WorktreeNotFound,
-                        "This is none of our worktrees. Run it in one, or name one with `--worktree NAME`."
-                    );
-                };
-                let synced = worktree::sync(project, &caller, &own, say)?;
-                let text = if synced.merged {
-                    format!("Merged {} into `{}`. {}", synced.target, synced.name, next_step(project, &synced.name)?)
-                } else {
-                    format!("`{}` already has all of {}.", synced.name, synced.target)
-                };
-                Ok(Report::new(Success::WorktreeSynced, json::value(&synced), text))
-            }
+            Self::Commit { message, which } => commit(project, &common.caller(project)?, &which, &message),
+            Self::Sync(which) => sync(project, &common.caller(project)?, &which),
             Self::Finish { name } => {
-                let landing = worktree::finish(project, &common.caller(project)?, &name, say)?;
+                let landing = worktree::finish(project, &common.caller(project)?, &name, &terminal::narrate)?;
                 Ok(Report::new(Success::WorktreeFinished, json::value(&landing), worktree_view::landing(&landing)))
             }
             Self::Remove { name, force } => {
-                let removal = worktree::remove(project, &common.caller(project)?, &name, force, say)?;
+                let if_unsaved = if force { IfUnsaved::Rescue } else { IfUnsaved::Refuse };
+                let removal =
+                    worktree::remove(project, &common.caller(project)?, &name, if_unsaved, &terminal::narrate)?;
                 Ok(Report::new(Success::WorktreeRemoved, json::value(&removal), removal.to_string()))
             }
             Self::Prune => {
-                let (removed, kept) = worktree::prune(project, say)?;
-                let lines: Vec<_> = removed.iter().map(ToString::to_string).collect();
-                let reasons: Vec<_> = kept.iter().map(|Kept { name, reason }| format!("{name}: {reason}")).collect();
-                let text = if lines.is_empty() { "Nothing was removed.".into() } else { lines.join("\n") };
-                let text = format!("{text}\n{}", terminal::section("Kept:", &reasons));
-                Ok(Report::new(Success::WorktreePruned, json!({"removed": removed, "kept": kept}), text))
+                let pruned = worktree::prune(project, &terminal::narrate)?;
+                Ok(Report::new(Success::WorktreePruned, json::value(&pruned), worktree_view::pruned(&pruned)))
             }
         }
     }
 }
 
+fn add(project: &Project, caller: &Caller, name: &WorktreeName) -> Result<Report> {
+    let Added { worktree, created, mut warnings } = worktree::add(project, caller, name, &terminal::narrate)?;
+    if created && Git::at(project.repo.root()).is_dirty()? {
+        warnings.push("The main checkout has uncommitted changes, which this worktree lacks.".into());
+    }
+    let mut data = json::value(&worktree);
+    data["warnings"] = json!(warnings);
+    Ok(Report::new(Success::WorktreeReady, data, worktree_view::ready(&worktree) + &warnings.join("\n")))
+}
+
+fn resume(project: &Project, caller: &Caller, name: &WorktreeName, takeover: Takeover) -> Result<Report> {
+    let worktree = worktree::resume(project, caller, name, takeover, &terminal::narrate)?;
+    let next = format!("It now belongs to {}. `agent-ops task status` shows what is next.", worktree::owner(&worktree));
+    Ok(Report::new(Success::WorktreeResumed, json::value(&worktree), worktree_view::ready(&worktree) + &next))
+}
+
+fn commit(project: &Project, caller: &Caller, which: &Which, message: &str) -> Result<Report> {
+    let Committed { worktree: Worktree { name, branch, .. }, commit } = match which.named(project)? {
+        Some(named) => worktree::commit_in(project, caller, &named, message)?,
+        None => worktree::commit(project, caller, message)?,
+    };
+    let text = format!("Committed {commit:.12} on {branch}. {}", next_step(project, &name)?);
+    Ok(Report::new(Success::WorktreeCommitted, json!({"name": name, "branch": branch, "commit": commit}), text))
+}
+
+fn sync(project: &Project, caller: &Caller, which: &Which) -> Result<Report> {
+    let Some(own) = which.named(project)?.or(worktree::current(project)?).or(only_worktree(project, caller)?) else {
+        bail!(WorktreeNotFound, "This is none of our worktrees. Run it in one, or name one with `--worktree NAME`.");
+    };
+    let synced = worktree::sync(project, caller, &own, &terminal::narrate)?;
+    let text = if synced.merged {
+        format!("Merged {} into `{}`. {}", synced.target, synced.name, next_step(project, &synced.name)?)
+    } else {
+        format!("`{}` already has all of {}.", synced.name, synced.target)
+    };
+    Ok(Report::new(Success::WorktreeSynced, json::value(&synced), text))
+}
+
+/// The worktree of a session that has just one.
+fn only_worktree(project: &Project, caller: &Caller) -> Result<Option<Worktree>> {
+    let Some(session) = caller.session() else { return Ok(None) };
+    let mut owned = project.store()?.session_worktrees(session)?;
+    Ok(if owned.len() == 1 { owned.pop() } else { None })
+}
+
 /// In a worktree that was moved, copied or pruned, the `.git` file leads nowhere, or to the wrong repository.
 fn current_project() -> Result<Project> {
     let here = crate::env::current_dir()?;
-    let home = worktree::home_of_stranded(&here).as_deref().map(Installation::find).transpose()?.flatten();
-    if let Some(project) = home.and_then(|installation| installation.project()) {
+    if let Some(home) = worktree::home_of_stranded(&here)
+        && let Some(installation) = Installation::find(&home)?
+        && let Some(project) = installation.project()
+    {
         worktree::reclaim(&project)?;
         if worktree::home_of_stranded(&here).is_some() {
             return Ok(project);
@@ -178,19 +178,10 @@ fn list(project: &Project) -> Result<Report> {
     let surveyed = worktree::survey(project)?;
     let overlaps = worktree::overlaps(&surveyed);
     let strays = worktree::unrecorded(project, &project.store()?.worktrees()?);
-    let hint = |path: &std::path::PathBuf| {
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        format!("{}: `agent-ops worktree resume {}` adopts it.", path.display(), text::quote(&name))
-    };
-    let text = worktree_view::list(&surveyed, &overlaps)
-        + &terminal::section("Worktrees not made by this tool:", &strays.iter().map(hint).collect::<Vec<_>>());
-    let unrecorded: Vec<_> = strays.iter().map(|path| path.display().to_string()).collect();
-    let text = if text.is_empty() { "There are no worktrees.".into() } else { text };
     let rescued = worktree::rescued_dir(project).ok().filter(|dir| dir.exists()).map(|dir| dir.display().to_string());
-    let text = text + &terminal::section("Files saved from removed worktrees:", rescued.as_slice());
-    Ok(Report::new(
-        Success::WorktreeList,
-        json!({"worktrees": surveyed, "overlaps": overlaps, "unrecorded": unrecorded, "rescued": rescued}),
-        text,
-    ))
+    let mut text = worktree_view::list(&surveyed, &overlaps, &strays);
+    text += &terminal::section("Files saved from removed worktrees:", rescued.as_slice());
+    let unrecorded: Vec<_> = strays.iter().map(|path| path.display().to_string()).collect();
+    let data = json!({"worktrees": surveyed, "overlaps": overlaps, "unrecorded": unrecorded, "rescued": rescued});
+    Ok(Report::new(Success::WorktreeList, data, text))
 }

@@ -1,9 +1,11 @@
 //! Renders worktrees for the terminal.
 
+use std::path::{Path, PathBuf};
+
 use super::{review_view, terminal};
 use crate::model::Worktree;
 use crate::text;
-use crate::worktree::{self, Landing, Overlap, Surveyed, Work};
+use crate::worktree::{self, Landing, Overlap, Pruned, Surveyed, Work};
 
 pub(super) fn ready(Worktree { name, path, branch, base, slot, .. }: &Worktree) -> String {
     format!("Worktree `{name}`: {} (branch {branch}, base {base:.12}, AGENT_OPS_SLOT={slot})\n", text::quote_path(path))
@@ -29,20 +31,40 @@ fn entry(Surveyed { worktree, last_activity, active, tasks, work, problem }: &Su
     lines.extend(
         tasks.iter().map(|task| format!("{} ({}): {}", task.id, task.status.as_str(), task.title.replace('\n', " "))),
     );
-    lines.extend(tasks.is_empty().then(|| "no task".into()));
-    lines.extend(work.iter().map(|Work { uncommitted, ahead, behind, changed_paths }| {
-        format!(
+    if tasks.is_empty() {
+        lines.push("no task".into());
+    }
+    if let Some(Work { uncommitted, ahead, behind, changed_paths }) = work {
+        lines.push(format!(
             "changed files: {} ({uncommitted} uncommitted); commits: {ahead} ahead of {}, {behind} behind",
             changed_paths.len(),
             worktree.target
-        )
-    }));
+        ));
+    }
     lines.extend(problem.clone());
     format!("{}  {}\n  {}\n", worktree.name, worktree.path.display(), lines.join("\n  "))
 }
 
-pub(super) fn list(surveyed: &[Surveyed], overlaps: &[Overlap]) -> String {
+pub(super) fn list(surveyed: &[Surveyed], overlaps: &[Overlap], strays: &[PathBuf]) -> String {
+    if surveyed.is_empty() && strays.is_empty() {
+        return "There are no worktrees.".into();
+    }
     let shared: Vec<_> =
         overlaps.iter().map(|Overlap { path, worktrees }| format!("{path}: {}", worktrees.join(", "))).collect();
-    surveyed.iter().map(entry).collect::<String>() + &review_view::some("Changed in more than one worktree:", &shared)
+    let adoptable: Vec<_> = strays.iter().map(|folder| how_to_adopt(folder)).collect();
+    let mut text: String = surveyed.iter().map(entry).collect();
+    text += &review_view::some("Changed in more than one worktree:", &shared);
+    text + &terminal::section("Worktrees not made by this tool:", &adoptable)
+}
+
+fn how_to_adopt(folder: &Path) -> String {
+    let name = Path::new(folder.file_name().unwrap_or_default());
+    format!("{}: `agent-ops worktree resume {}` adopts it.", folder.display(), text::quote_path(name))
+}
+
+pub(super) fn pruned(Pruned { removed, kept }: &Pruned) -> String {
+    let removals: Vec<_> = removed.iter().map(ToString::to_string).collect();
+    let reasons: Vec<_> = kept.iter().map(|kept| format!("{}: {}", kept.name, kept.reason)).collect();
+    let text = if removals.is_empty() { "Nothing was removed.".into() } else { removals.join("\n") };
+    format!("{text}\n{}", terminal::section("Kept:", &reasons))
 }

@@ -63,7 +63,7 @@ pub(super) fn remove(project: &Project, event: &HookEvent, place: &Path) -> Resu
         outside.as_ref().unwrap_or(project),
         &Caller::Session(event.session.clone()),
         &name,
-        false,
+        worktree::IfUnsaved::Refuse,
         &|_| {},
     )?;
     Ok(if removal.saved.is_some() { Reply::Tell(removal.to_string()) } else { Reply::Silent })

@@ -24,7 +24,7 @@ pub(super) fn put_away(project: &Project, id: &RunId) -> Result<()> {
         let Some(place) = project.store()?.worktree(&name)? else { continue };
         let is_over = unit.stage == Stage::Done || (unit.task.is_none() && (machine.state().is_final() || base_failed));
         let tidied = if is_over {
-            worktree::remove(project, &Caller::Session(owner), &name, false, &|_| {}).map(drop)
+            worktree::remove(project, &Caller::Session(owner), &name, worktree::IfUnsaved::Refuse, &|_| {}).map(drop)
         } else {
             shelve(&place)
         };

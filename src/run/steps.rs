@@ -23,7 +23,8 @@ use crate::review::{Obstacle, ReviewOutcome, Spend};
 use crate::session::Caller;
 use crate::task::{self, Draft};
 use crate::verify::{Reuse, SLOT_VARIABLE, Subject};
-use crate::{advice, env, worktree};
+use crate::worktree::{self, CommitError, LandingError};
+use crate::{advice, env};
 
 /// The waits before each new try of an agent whose service is in trouble.
 const PAUSES: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(4)];
@@ -262,11 +263,9 @@ impl<'a> Step<'a> {
         let title = &task.task.title;
         let usual = if self.unit.failures == 0 { title.clone() } else { format!("Repair: {title}") };
         match worktree::commit_in(self.project, &self.caller(), place, self.unit.subject.as_ref().unwrap_or(&usual)) {
-            Err(error) if error.code == Code::WorktreeCommitFailed && !stops_every_commit(&place.path)? => {
-                return Ok(self.failed(&error.message));
-            }
-            Err(error) if error.code != Code::WorktreeCommitNothing => return Err(error),
-            _ => {}
+            Ok(_) | Err(CommitError::NothingToCommit) => {}
+            Err(CommitError::Refused(reason)) if !stops_every_commit(&place.path)? => return Ok(self.failed(&reason)),
+            Err(error) => return Err(error.into()),
         }
         // A commit that ends a merge moves the base.
         let task = &task::get(self.project, &task.task.id)?;
@@ -333,7 +332,7 @@ impl<'a> Step<'a> {
         };
         let place = worktree::get(self.project, &self.name)?;
         let is_merging = Repo::at(&place.path).is_some_and(|repo| repo.unfinished_command() == Some("merge"));
-        if fault.code == Code::WorktreeConflict || is_merging {
+        if matches!(fault, LandingError::Conflict(_)) || is_merging {
             if let Some(conflict) = worktree::lay_out_conflict(self.project, &self.caller(), &self.name)? {
                 return Ok(self.failed(&prompt::of_conflict(&conflict)));
             }
@@ -342,18 +341,15 @@ impl<'a> Step<'a> {
                 return self.land();
             }
         }
-        let mendable =
-            [Code::WorktreeConflict, Code::WorktreeDirty, Code::WorktreeTaskIncomplete, Code::WorktreeNothingToMerge];
-        let finish = format!("agent-ops worktree finish {}", self.name);
-        let message = fault.message.replace(&finish, &format!("agent-ops run resume {}", self.crew.id));
-        match &self.unit.task {
-            Some(id) if fault.code == Code::WorktreeTaskIncomplete && self.rests_on_old_waiver(id)? => bail!(
+        match (fault, &self.unit.task) {
+            (LandingError::Unproven(_), Some(id)) if self.rests_on_old_waiver(id)? => bail!(
                 PersonRequired,
                 "The waiver of {id} is for content that has since been rebased or edited. If the new content will do, run \
                  `agent-ops task waive --task {id} --reason TEXT` again, and resume."
             ),
-            _ if mendable.contains(&fault.code) => Ok(self.failed(&message)),
-            _ => Err(fault.code.error(message)),
+            (LandingError::Conflict(reason) | LandingError::Unproven(reason), _) => Ok(self.failed(&reason)),
+            (LandingError::NeedsWork(error), _) => Ok(self.failed(&error.message)),
+            (fault, _) => Err(fault.retried_by(&format!("agent-ops run resume {}", self.crew.id))),
         }
     }
 

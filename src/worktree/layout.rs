@@ -1,6 +1,6 @@
 //! Where worktrees lie, and what their branches are called.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::env;
 use crate::error::{Result, bail};
@@ -17,6 +17,11 @@ pub(crate) fn root(project: &Project) -> PathBuf {
     let named = project.config.worktree.root.as_deref().unwrap_or(FOLDER);
     let in_home = named.strip_prefix("~/").and_then(|rest| Some(env::home().ok()?.join(rest)));
     path::real(&in_home.unwrap_or_else(|| project.repo.root().join(named)))
+}
+
+/// The name that a worktree in this folder would have.
+pub(super) fn name_of(folder: &Path) -> WorktreeName {
+    folder.file_name().unwrap_or_default().to_string_lossy().into_owned().into()
 }
 
 /// The usual name. [`branch_of`] gives the real one.
@@ -49,15 +54,7 @@ pub(super) fn create_root(project: &Project) -> Result<()> {
     let Some(around) = Repo::discover(&folder).filter(|_| !folder.join(".gitignore").exists()) else {
         return fs::create_dirs(&folder, Mode::Shared);
     };
-    let tracked = || {
-        Git::at(&around.checkout).bytes(&[
-            "--literal-pathspecs".as_ref(),
-            "ls-files".as_ref(),
-            "--".as_ref(),
-            folder.as_os_str(),
-        ])
-    };
-    if folder.exists() && (folder == around.checkout || !tracked()?.is_empty()) {
+    if folder.exists() && holds_files_of(&around, &folder)? {
         bail!(
             ConfigInvalid,
             "`worktree.root` is {}, which holds files of a repository. Name a folder of its own.",
@@ -65,4 +62,9 @@ pub(super) fn create_root(project: &Project) -> Result<()> {
         );
     }
     fs::create_ignored_dir(&folder, Mode::Shared)
+}
+
+fn holds_files_of(repo: &Repo, folder: &Path) -> Result<bool> {
+    let command = ["--literal-pathspecs", "ls-files", "--"].map(Path::new);
+    Ok(folder == repo.checkout || !Git::at(&repo.checkout).bytes(&[&command[..], &[folder]].concat())?.is_empty())
 }

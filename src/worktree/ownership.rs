@@ -24,6 +24,11 @@ impl Writer {
             && (self.agent.is_none() || worktree.agent_id.is_none() || self.agent == worktree.agent_id)
     }
 
+    /// Whether it is the worktree of another subagent of the same session.
+    pub(super) fn is_sibling_of_owner(&self, worktree: &Worktree) -> bool {
+        worktree.session_id.as_ref() == Some(&self.session) && !self.may_write(worktree)
+    }
+
     pub(super) fn is_owner_of(&self, worktree: &Worktree) -> bool {
         worktree.session_id.as_ref() == Some(&self.session) && self.agent == worktree.agent_id
     }

@@ -7,7 +7,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
 use super::layout::{create_root, root};
-use super::{record, rescue};
+use super::record;
+use super::removing::rescue;
 use crate::error::{Error, Result};
 use crate::fs;
 use crate::git::Repo;
@@ -19,9 +20,9 @@ enum Repair {
     /// The store lacks this record, or has an older one.
     Save(Worktree),
     /// The folder and the git directory must name each other again.
-    Join(Worktree, PathBuf),
+    Join { worktree: Worktree, git_dir: PathBuf },
     /// This repository is a copy, and the folder is the original's. The branch stays.
-    Disown(WorktreeName, PathBuf),
+    Disown { name: WorktreeName, git_dir: PathBuf },
 }
 
 /// The worktrees in our folder that are not among `known`.
@@ -99,14 +100,14 @@ fn repair_for(root: &Path, git_dir: PathBuf, copy: Worktree, stored: Option<&Wor
     let leads_to = record::git_dir_named_by(&named);
     if leads_to.as_ref() != Some(&git_dir) {
         if let Some(folder) = [&usual, &named].into_iter().find(|folder| may_join(folder, &git_dir)) {
-            return Some(Repair::Join(Worktree { path: folder.clone(), ..record }, git_dir));
+            return Some(Repair::Join { worktree: Worktree { path: folder.clone(), ..record }, git_dir });
+        }
+        // The folder that it names is another repository's.
+        if leads_to.is_some() && usual.exists() {
+            return Some(Repair::Disown { name: record.name, git_dir });
         }
         if leads_to.is_some() {
-            return Some(if usual.exists() {
-                Repair::Disown(record.name, git_dir)
-            } else {
-                Repair::Join(Worktree { path: usual, ..record }, git_dir)
-            });
+            return Some(Repair::Join { worktree: Worktree { path: usual, ..record }, git_dir });
         }
     }
     (stored != Some(&record)).then_some(Repair::Save(record))
@@ -124,7 +125,7 @@ impl Repair {
         let store = project.store()?;
         let worktree = match self {
             Self::Save(worktree) => worktree,
-            Self::Join(worktree, git_dir) => {
+            Self::Join { worktree, git_dir } => {
                 record::name_folder(&git_dir, &worktree.path)?;
                 if worktree.path.exists() {
                     record::name_git_dir(&worktree.path, &git_dir)?;
@@ -132,14 +133,17 @@ impl Repair {
                 record::save_in(project, &worktree, Some(&git_dir))?;
                 worktree
             }
-            Self::Disown(name, git_dir) => {
+            Self::Disown { name, git_dir } => {
                 std::fs::remove_dir_all(&git_dir).map_err(Error::io("remove", &git_dir))?;
                 return store.delete_worktree(&name, project.repo.root());
             }
         };
         // The copy is left alone where it can be, since a sandbox cannot write it.
         store.save_worktree(&worktree)?;
-        store.worktree_tasks(&worktree.name)?.iter().try_for_each(|record| store.move_task(&record.task.id, &worktree))
+        for record in store.worktree_tasks(&worktree.name)? {
+            store.move_task(&record.task.id, &worktree)?;
+        }
+        Ok(())
     }
 }
 

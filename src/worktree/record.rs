@@ -15,9 +15,6 @@ use crate::model::{Worktree, WorktreeName};
 use crate::project::Project;
 use crate::text::json;
 
-/// The paths that file tools wrote, each ended by a NUL.
-const WRITTEN: &str = "agent-ops-written";
-
 pub(super) fn save(project: &Project, worktree: &Worktree) -> Result<()> {
     let repo = Repo::at(&worktree.path).filter(|repo| repo.common_dir == project.repo.common_dir);
     save_in(project, worktree, repo.as_ref().map(|repo| repo.git_dir.as_path()))
@@ -32,6 +29,17 @@ pub(super) fn save_in(project: &Project, worktree: &Worktree, git_dir: Option<&P
             fs::write(&git_dir.join(worktree_record::FILE), json::pretty(worktree).as_bytes(), Mode::Shared)?;
         }
         store.save_worktree(worktree)
+    })
+}
+
+/// Also leases it a slot, if it has none.
+pub(super) fn save_with_slot(project: &Project, worktree: &mut Worktree) -> Result<()> {
+    let store = project.store()?;
+    store.transaction(|| {
+        if worktree.slot == 0 {
+            worktree.slot = store.free_slot()?;
+        }
+        save(project, worktree)
     })
 }
 
@@ -88,14 +96,36 @@ pub(super) fn name_git_dir(folder: &Path, git_dir: &Path) -> Result<()> {
     fs::write(&folder.join(".git"), &[b"gitdir: ", git_dir.as_os_str().as_bytes(), b"\n"].concat(), Mode::Shared)
 }
 
-/// Whether git ignores the file is asked only when the worktree is removed. Failing to note it must not stop a write.
-pub(super) fn note_written(git_dir: &Path, file: &Path) {
-    let _ = fs::append_bytes(&git_dir.join(WRITTEN), &[file.as_os_str().as_bytes(), b"\0"].concat());
+/// Paths that the hook saw in a writer's calls. What they mean is asked only at a commit, a landing or a removal.
+#[derive(Clone, Copy)]
+pub(super) enum PathLog {
+    /// What file tools wrote.
+    Written,
+    /// What `git add` was given.
+    StagedByName,
+    /// The folders in which `git add` was told to take whatever it found.
+    BlanketAdds,
 }
 
-/// Relative to the worktree.
-pub(super) fn written(repo: &Repo) -> Result<BTreeSet<PathBuf>> {
-    let all = fs::read(&repo.git_dir.join(WRITTEN), 1024 * fs::MIB)?.unwrap_or_default();
-    let paths = all.split(|&byte| byte == 0).map(|path| Path::new(OsStr::from_bytes(path)));
-    Ok(paths.filter_map(|path| path.strip_prefix(&repo.checkout).ok()).map(Path::to_owned).collect())
+impl PathLog {
+    /// Each path in it is ended by a NUL.
+    fn file(self, git_dir: &Path) -> PathBuf {
+        git_dir.join(match self {
+            Self::Written => "agent-ops-written",
+            Self::StagedByName => "agent-ops-staged-by-name",
+            Self::BlanketAdds => "agent-ops-blanket-adds",
+        })
+    }
+
+    /// Failing to note a path must not stop the call.
+    pub(super) fn note(self, git_dir: &Path, real: &Path) {
+        let _ = fs::append_bytes(&self.file(git_dir), &[real.as_os_str().as_bytes(), b"\0"].concat());
+    }
+
+    /// Relative to the worktree.
+    pub(super) fn read(self, repo: &Repo) -> Result<BTreeSet<PathBuf>> {
+        let all = fs::read(&self.file(&repo.git_dir), 1024 * fs::MIB)?.unwrap_or_default();
+        let paths = all.split(|&byte| byte == 0).map(|path| Path::new(OsStr::from_bytes(path)));
+        Ok(paths.filter_map(|path| path.strip_prefix(&repo.checkout).ok()).map(Path::to_owned).collect())
+    }
 }

@@ -1,17 +1,16 @@
 //! What is going on in each worktree: what `worktree list` shows.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 
 use serde::Serialize;
 
 use super::base;
-use super::checks::require_folder;
 use super::ownership::is_in_use;
+use super::preconditions::require_folder;
 use super::reclaim::reclaim;
 use crate::error::Result;
 use crate::git::Git;
-use crate::model::{CommitId, TaskId, TaskStatus, Worktree, WorktreeName};
+use crate::model::{TaskId, TaskStatus, Worktree, WorktreeName};
 use crate::project::Project;
 use crate::session;
 
@@ -57,37 +56,39 @@ pub(crate) struct Overlap {
 
 pub(crate) fn survey(project: &Project) -> Result<Vec<Surveyed>> {
     reclaim(project)?;
-    let store = project.store()?;
-    let one = |worktree: Worktree| {
-        let tasks = store.live_worktree_tasks(&worktree.name)?.into_iter();
-        let last = worktree.session_id.as_ref().and_then(|session| session::last_activity(project, session));
-        let work = work(project, &worktree);
-        Ok(Surveyed {
-            last_activity: last.and_then(|time| time.try_into().ok()),
-            active: is_in_use(project, &worktree)?,
-            tasks: tasks
-                .map(|record| TaskLine { id: record.task.id, title: record.task.title, status: record.status })
-                .collect(),
-            problem: work.as_ref().err().map(|error| error.message.clone()),
-            work: work.ok(),
-            worktree,
-        })
-    };
-    store.worktrees()?.into_iter().map(one).collect()
+    project.store()?.worktrees()?.into_iter().map(|worktree| survey_one(project, worktree)).collect()
+}
+
+fn survey_one(project: &Project, worktree: Worktree) -> Result<Surveyed> {
+    let tasks = project.store()?.live_worktree_tasks(&worktree.name)?.into_iter();
+    let last_activity = worktree.session_id.as_ref().and_then(|session| session::last_activity(project, session));
+    let work = work(project, &worktree);
+    Ok(Surveyed {
+        last_activity: last_activity.and_then(|time| time.try_into().ok()),
+        active: is_in_use(project, &worktree)?,
+        tasks: tasks
+            .map(|record| TaskLine { id: record.task.id, title: record.task.title, status: record.status })
+            .collect(),
+        problem: work.as_ref().err().map(|error| error.message.clone()),
+        work: work.ok(),
+        worktree,
+    })
 }
 
 fn work(project: &Project, worktree: &Worktree) -> Result<Work> {
     require_folder(project, worktree)?;
-    let (git, content) = (Git::at(&worktree.path), project.fingerprint(&worktree.path)?);
-    let counts =
-        git.text(&["rev-list", "--left-right", "--count", &format!("HEAD...{}", base::tip(project, worktree)?)])?;
-    let mut counts = counts.split_whitespace().map(|count| count.parse().unwrap_or(0));
-    let since = |commit: &CommitId| project.changed_paths(&git.tree_of(Some(commit))?, &content);
+    let git = Git::at(&worktree.path);
+    let content = project.fingerprint(&worktree.path)?;
+    let tip = base::target_tip(project, worktree)?;
+    let counts = git.text(&["rev-list", "--left-right", "--count", &format!("HEAD...{tip}")])?;
+    let (ahead, behind) = counts.split_once('\t').unwrap_or_default();
+    let uncommitted = project.changed_paths(&git.head_tree()?, &content)?;
+    let changed = project.changed_paths(&git.tree_of(Some(&worktree.base))?, &content)?;
     Ok(Work {
-        uncommitted: since(&git.head()?)?.len(),
-        ahead: counts.next().unwrap_or(0),
-        behind: counts.next().unwrap_or(0),
-        changed_paths: since(&worktree.base)?.iter().map(|path: &PathBuf| path.display().to_string()).collect(),
+        uncommitted: uncommitted.len(),
+        ahead: ahead.parse().unwrap_or(0),
+        behind: behind.parse().unwrap_or(0),
+        changed_paths: changed.iter().map(|path| path.display().to_string()).collect(),
     })
 }
 

@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 
 use crate::error::Result;
 use crate::git::{Repo, worktree_record};
-use crate::model::Worktree;
+use crate::model::{Worktree, WorktreeName};
 use crate::project::Project;
 use crate::shell::{Access, Spellings};
-use crate::worktree::{Writer, root};
+use crate::worktree::layout::{name_of, root};
+use crate::worktree::ownership::Writer;
 
 const SHARED_GIT_FILES: [&str; 11] = [
     "config",
@@ -32,7 +33,7 @@ pub(super) enum Location {
     Own(PathBuf),
     Others(Box<Worktree>),
     /// A worktree of this name in our folder that we did not make.
-    Stray(String),
+    Stray(WorktreeName),
     /// A worktree elsewhere that was made by hand before the session began.
     Persons,
     /// A folder with the main checkout or the worktrees in it.
@@ -65,16 +66,7 @@ impl<'a> Locator<'a> {
     pub(super) fn locate(&mut self, real: &Path) -> Result<Location> {
         let repo = &self.project.repo;
         if let Ok(inside) = real.strip_prefix(&repo.common_dir) {
-            if SHARED_GIT_FILES.iter().any(|name| inside.starts_with(name)) {
-                return Ok(Location::Shared);
-            }
-            // Each worktree has a folder there, with its index, its HEAD and our record.
-            let own_dir = inside.strip_prefix("worktrees").ok().and_then(|rest| rest.iter().next());
-            let record =
-                own_dir.and_then(|name| worktree_record::in_git_dir(&repo.common_dir.join("worktrees").join(name)));
-            return Ok(record
-                .filter(|worktree| !self.writer.may_write(worktree))
-                .map_or(Location::Elsewhere, |worktree| Location::Others(worktree.into())));
+            return Ok(self.locate_in_git_dir(inside));
         }
         for dir in real.ancestors() {
             if Some(dir) == repo.main.as_deref() {
@@ -91,10 +83,25 @@ impl<'a> Locator<'a> {
         Ok(Location::Elsewhere)
     }
 
+    /// `inside` is relative to the common git directory.
+    fn locate_in_git_dir(&self, inside: &Path) -> Location {
+        if SHARED_GIT_FILES.iter().any(|name| inside.starts_with(name)) {
+            return Location::Shared;
+        }
+        // Each worktree has a folder there, with its index, its HEAD and our record.
+        let Some(name) = inside.strip_prefix("worktrees").ok().and_then(|rest| rest.iter().next()) else {
+            return Location::Elsewhere;
+        };
+        match worktree_record::in_git_dir(&self.project.repo.common_dir.join("worktrees").join(name)) {
+            Some(worktree) if !self.writer.may_write(&worktree) => Location::Others(worktree.into()),
+            _ => Location::Elsewhere,
+        }
+    }
+
     /// For a path that goes with all that it holds.
     pub(super) fn locate_with_all_beneath(&mut self, real: &Path) -> Result<Location> {
-        let holds = |folder: &Path| folder.starts_with(real) && folder.exists();
-        if holds(self.project.repo.root()) || holds(&root(self.project)) {
+        let folders = [self.project.repo.root().to_owned(), root(self.project)];
+        if folders.iter().any(|folder| folder.starts_with(real) && folder.exists()) {
             return Ok(Location::Above);
         }
         self.locate(real)
@@ -104,17 +111,16 @@ impl<'a> Locator<'a> {
         let Some(repo) = Repo::at(dir).filter(|repo| repo.common_dir == self.project.repo.common_dir) else {
             return Ok(None);
         };
-        let name = || dir.file_name().unwrap_or_default().to_string_lossy().into_owned();
         let recorded = match worktree_record::in_git_dir(&repo.git_dir) {
             // Being killed may leave a record in the store alone.
-            None => self.project.store()?.worktree(&name().into())?.filter(|worktree| worktree.path == dir),
+            None => self.project.store()?.worktree(&name_of(dir))?.filter(|worktree| worktree.path == dir),
             found => found,
         };
         Ok(Some(match recorded {
             Some(worktree) if self.writer.may_write(&worktree) => Location::Own(repo.git_dir),
             Some(worktree) => Location::Others(worktree.into()),
             None if dir.parent() == Some(&root(self.project)) && dir != self.project.repo.checkout => {
-                Location::Stray(name())
+                Location::Stray(name_of(dir))
             }
             None if dir != self.project.repo.checkout && self.predates_session(&repo)? => Location::Persons,
             None => Location::Elsewhere,

@@ -1,7 +1,7 @@
 //! What `worktree commit` takes, what it refuses, and the hooks that it runs.
 
 use super::{follow, isolated, prove, proven};
-use crate::support::assert_has;
+use crate::support::{Hooked, Scratch, assert_has};
 
 #[test]
 fn a_new_secret_or_dependency_folder_is_refused_until_it_is_ignored_or_staged() {
@@ -79,4 +79,89 @@ fn work_outside_a_sparse_checkouts_folders_is_committed_verified_and_landed() {
     inside.write("b.txt", "b");
     prove(&inside);
     session.expect("worktree finish b", "WORKTREE_FINISHED");
+}
+
+/// Runs a command as an agent does: the hook sees it first.
+fn as_agent(inside: &Scratch, command: &str) {
+    assert_eq!(inside.bash(command), Hooked::Silent);
+    inside.sh(command).ok();
+}
+
+#[test]
+fn a_blanket_add_makes_no_secret_or_dependency_deliberate() {
+    for add in ["git add -A", "git add .", "cd web && git add .. && cd .."] {
+        let scratch = isolated();
+        scratch.write(".gitignore", "");
+        scratch.commit_all();
+        let session = proven(&scratch, "a", "a.txt");
+        let inside = session.at(".worktrees/a");
+        for file in [".env", "named.key", "excepted.key", "web/node_modules/x/index.js"] {
+            inside.write(file, "x");
+        }
+        inside.write(".gitignore", "!/excepted.key\n");
+        as_agent(&inside, "git add named.key");
+        as_agent(&inside, add);
+        assert_has(&inside.refusal("worktree commit -m Work", "WORKTREE_COMMIT_FAILED"), &[": .env web/node_modules."]);
+
+        inside.git("commit -qam Work && git rm -q --cached .env");
+        inside.write(".gitignore", "!/excepted.key\n/.env\n/web/node_modules\n");
+        prove(&inside);
+        let refusal = session.refusal("worktree finish a", "WORKTREE_DIRTY");
+        assert_has(&refusal, &[": .env web/node_modules."]);
+        follow(&inside, &refusal, "git reset");
+        prove(&inside);
+        session.expect("worktree finish a", "WORKTREE_FINISHED");
+        assert_eq!(scratch.git("log --format=%s -- .env web"), "");
+        assert_eq!(scratch.git("ls-files '*.key'"), "excepted.key\nnamed.key");
+    }
+}
+
+#[test]
+fn a_clone_that_gitmodules_does_not_list_is_neither_committed_nor_landed() {
+    let scratch = isolated();
+    scratch.git("clone -q . $HOME/library");
+    let session = proven(&scratch, "a", "a.txt");
+    let inside = session.at(".worktrees/a");
+    inside.git("clone -q $HOME/library lib");
+    assert_has(&inside.refusal("worktree commit -m Work", "WORKTREE_COMMIT_FAILED"), &["lib is", ".gitmodules"]);
+    inside.git("add -A && git commit -qm Work");
+    let refusal = session.refusal("worktree finish a", "WORKTREE_DIRTY");
+    assert_has(&refusal, &["lib is", ".gitmodules"]);
+    follow(&inside, &refusal, "git rm");
+    inside.git("submodule add -q $HOME/library lib");
+    prove(&inside);
+    session.expect("worktree finish a", "WORKTREE_FINISHED");
+}
+
+#[test]
+fn markers_from_a_stash_or_a_cherry_pick_do_not_land() {
+    for conflict in [
+        "echo b >README.md && git stash -q && echo c >README.md && git commit -qam C && git stash apply",
+        "echo b >README.md && git commit -qam B && echo c >README.md && git commit -qam C && git cherry-pick HEAD~",
+    ] {
+        let scratch = isolated();
+        let session = proven(&scratch, "a", "a.txt");
+        let inside = session.at(".worktrees/a");
+        inside.sh(&format!("{conflict}; git add -A")).ok();
+        assert_has(&inside.refusal("worktree commit -m Work", "WORKTREE_COMMIT_FAILED"), &["README.md", "markers"]);
+        // The reset makes the index forget the conflict.
+        inside.git("commit -qm Work && git reset -q --hard");
+        assert_has(&session.refusal("worktree finish a", "WORKTREE_CONFLICT"), &["README.md", "markers"]);
+
+        inside.write(".gitattributes", "README.md conflict-marker-size=32\n");
+        prove(&inside);
+        session.expect("worktree finish a", "WORKTREE_FINISHED");
+    }
+}
+
+#[test]
+fn markers_that_were_written_on_purpose_land() {
+    let scratch = isolated();
+    let session = proven(&scratch, "a", "a.txt");
+    let inside = session.at(".worktrees/a");
+    let fixture = "<<<<<<< HEAD\nours\n=======\ntheirs\n>>>>>>> feature\n";
+    inside.write("tests/conflicted.txt", fixture);
+    inside.write("README.md", format!("{}\n{fixture}", inside.read("README.md")));
+    prove(&inside);
+    session.expect("worktree finish a", "WORKTREE_FINISHED");
 }

@@ -28,6 +28,60 @@ fn a_squash_that_takes_back_a_landed_change_is_refused() {
     assert_eq!(scratch.sh("ls *.txt; grep '[ab]' list").stdout, "b.txt\na\nb\n");
 }
 
+/// A session with proven work, from before another session changed `README.md` and added `v.txt`.
+fn overtaken() -> Scratch {
+    let scratch = isolated();
+    let session = proven(&scratch, "w", "w.txt");
+    let other = proven(&scratch, "v", "v.txt");
+    other.write(".worktrees/v/README.md", "theirs");
+    prove(&other.at(".worktrees/v"));
+    other.expect("worktree finish v", "WORKTREE_FINISHED");
+    session
+}
+
+#[test]
+fn no_way_of_squashing_takes_back_a_landed_change() {
+    let squash = "git reset --soft main && git commit -qm Squash";
+    for script in [
+        "git reset --soft $(git commit-tree HEAD^{tree} -p main -m Squash)".to_owned(),
+        format!("{squash} && cd ../.. && rm -rf .worktrees/w && git worktree prune && agent-ops worktree add w"),
+        "git branch bak && git switch -qC agent-ops/w main && git checkout bak -- . && git commit -qm Squash"
+            .to_owned(),
+        format!("{squash} && git reflog expire --expire=now --all"),
+        "git merge -q -s ours main -m Merge".to_owned(),
+    ] {
+        let session = overtaken();
+        let inside = session.at(".worktrees/w");
+        inside.sh(&script).ok();
+        inside.expect("verify", "VERIFY_PASSED");
+        let refusal = session.refusal("worktree finish w", "WORKTREE_CONFLICT");
+        assert_has(&refusal, &["take back", "README.md"]);
+        follow(&inside, &refusal, "git diff-tree");
+        // A merge by hand needs a task of its own.
+        inside.create_task();
+        prove(&inside);
+        inside.expect("verify --task task-1", "VERIFY_PASSED");
+        session.expect("worktree finish w", "WORKTREE_FINISHED");
+        assert_eq!(session.git("show main:README.md main:v.txt main:w.txt"), "theirsvw", "{script}");
+    }
+}
+
+#[test]
+fn work_that_has_had_a_landed_change_may_undo_it() {
+    for script in [
+        "agent-ops worktree sync && git rm -q v.txt && git reset --soft main",
+        "git rebase -q main && git checkout -q main~2 && git checkout -q - && git rm -q v.txt",
+        "git reset -q --hard HEAD~ && git merge -q main && git rm -q v.txt",
+    ] {
+        let session = overtaken();
+        let inside = session.at(".worktrees/w");
+        inside.sh(script).ok();
+        prove(&inside);
+        session.expect("worktree finish w", "WORKTREE_FINISHED");
+        assert!(!session.path("v.txt").exists(), "{script}");
+    }
+}
+
 fn with_submodule() -> Scratch {
     let scratch = isolated();
     scratch.git("config --global protocol.file.allow always && git clone -q . ../library");
