@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::{review_view, terminal};
 use crate::model::Worktree;
 use crate::text;
-use crate::worktree::{self, Landing, Overlap, Pruned, Surveyed, Work};
+use crate::worktree::{self, Landing, Overlap, Pruned, Surveyed, WorkSummary};
 
 pub(super) fn ready(Worktree { name, path, branch, base, slot, .. }: &Worktree) -> String {
     format!("Worktree `{name}`: {} (branch {branch}, base {base:.12}, AGENT_OPS_SLOT={slot})\n", text::quote_path(path))
@@ -34,7 +34,7 @@ fn entry(Surveyed { worktree, last_activity, active, tasks, work, problem }: &Su
     if tasks.is_empty() {
         lines.push("no task".into());
     }
-    if let Some(Work { uncommitted, ahead, behind, changed_paths }) = work {
+    if let Some(WorkSummary { uncommitted, ahead, behind, changed_paths }) = work {
         lines.push(format!(
             "changed files: {} ({uncommitted} uncommitted); commits: {ahead} ahead of {}, {behind} behind",
             changed_paths.len(),

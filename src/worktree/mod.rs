@@ -34,4 +34,4 @@ pub(crate) use self::ownership::{Writer, owner, require_owner};
 pub(crate) use self::reclaim::{home_of_stranded, reclaim, unrecorded};
 pub(crate) use self::removing::remove::{IfUnsaved, Pruned, prune, remove};
 pub(crate) use self::removing::rescue::rescued_dir;
-pub(crate) use self::survey::{Overlap, Surveyed, Work, overlaps, survey};
+pub(crate) use self::survey::{Overlap, Surveyed, WorkSummary, overlaps, survey};

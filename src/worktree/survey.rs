@@ -24,7 +24,7 @@ pub(crate) struct Surveyed {
     pub active: bool,
     pub tasks: Vec<TaskLine>,
     #[serde(flatten)]
-    pub work: Option<Work>,
+    pub work: Option<WorkSummary>,
     /// Why git could not describe its work.
     pub problem: Option<String>,
 }
@@ -38,7 +38,7 @@ pub(crate) struct TaskLine {
 
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct Work {
+pub(crate) struct WorkSummary {
     /// How many paths differ from its HEAD.
     pub uncommitted: usize,
     pub ahead: usize,
@@ -75,7 +75,7 @@ fn survey_one(project: &Project, worktree: Worktree) -> Result<Surveyed> {
     })
 }
 
-fn work(project: &Project, worktree: &Worktree) -> Result<Work> {
+fn work(project: &Project, worktree: &Worktree) -> Result<WorkSummary> {
     require_folder(project, worktree)?;
     let git = Git::at(&worktree.path);
     let content = project.fingerprint(&worktree.path)?;
@@ -84,7 +84,7 @@ fn work(project: &Project, worktree: &Worktree) -> Result<Work> {
     let (ahead, behind) = counts.split_once('\t').unwrap_or_default();
     let uncommitted = project.changed_paths(&git.head_tree()?, &content)?;
     let changed = project.changed_paths(&git.tree_of(Some(&worktree.base))?, &content)?;
-    Ok(Work {
+    Ok(WorkSummary {
         uncommitted: uncommitted.len(),
         ahead: ahead.parse().unwrap_or(0),
         behind: behind.parse().unwrap_or(0),

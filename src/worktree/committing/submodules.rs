@@ -160,7 +160,7 @@ pub(crate) fn unlisted_in_commits(repo: &Repo, base: &CommitId) -> Result<Option
 }
 
 fn unlisted_in(git: &Git, commit: &str) -> Result<BTreeSet<PathBuf>> {
-    let links = git::gitlinks_in(&git.paths(&["ls-tree", "-r", "-z", commit])?).collect();
+    let links = git::gitlinks_in(&git.bytes(&["ls-tree", "-r", "-z", commit])?);
     unlisted_among(git, links, &format!("--blob={commit}:.gitmodules"))
 }
 

@@ -27,7 +27,7 @@ const SHARED_GIT_FILES: [&str; 11] = [
 ];
 
 #[derive(Clone)]
-pub(super) enum Location {
+pub(super) enum Territory {
     Main,
     /// With that worktree's git directory.
     Own(PathBuf),
@@ -48,7 +48,7 @@ pub(super) struct Locator<'a> {
     project: &'a Project,
     writer: &'a Writer,
     /// What each folder is, if it is the top of a linked worktree.
-    tops: HashMap<PathBuf, Option<Location>>,
+    tops: HashMap<PathBuf, Option<Territory>>,
     spellings: Spellings,
 }
 
@@ -63,7 +63,7 @@ impl<'a> Locator<'a> {
         self.spellings.stored(real, access)
     }
 
-    pub(super) fn locate(&mut self, real: &Path) -> Result<Location> {
+    pub(super) fn locate(&mut self, real: &Path) -> Result<Territory> {
         let repo = &self.project.repo;
         if let Ok(inside) = real.strip_prefix(&repo.common_dir) {
             return Ok(self.locate_in_git_dir(inside));
@@ -71,43 +71,43 @@ impl<'a> Locator<'a> {
         for dir in real.ancestors() {
             if Some(dir) == repo.main.as_deref() {
                 let is_open = self.project.is_open_to_all_writers(real);
-                return Ok(if is_open { Location::Elsewhere } else { Location::Main });
+                return Ok(if is_open { Territory::Elsewhere } else { Territory::Main });
             }
             if !self.tops.contains_key(dir) {
                 self.tops.insert(dir.to_owned(), self.as_top(dir)?);
             }
-            if let Some(location) = &self.tops[dir] {
-                return Ok(location.clone());
+            if let Some(territory) = &self.tops[dir] {
+                return Ok(territory.clone());
             }
         }
-        Ok(Location::Elsewhere)
+        Ok(Territory::Elsewhere)
     }
 
     /// `inside` is relative to the common git directory.
-    fn locate_in_git_dir(&self, inside: &Path) -> Location {
+    fn locate_in_git_dir(&self, inside: &Path) -> Territory {
         if SHARED_GIT_FILES.iter().any(|name| inside.starts_with(name)) {
-            return Location::Shared;
+            return Territory::Shared;
         }
         // Each worktree has a folder there, with its index, its HEAD and our record.
         let Some(name) = inside.strip_prefix("worktrees").ok().and_then(|rest| rest.iter().next()) else {
-            return Location::Elsewhere;
+            return Territory::Elsewhere;
         };
         match worktree_record::in_git_dir(&self.project.repo.common_dir.join("worktrees").join(name)) {
-            Some(worktree) if !self.writer.may_write(&worktree) => Location::Others(worktree.into()),
-            _ => Location::Elsewhere,
+            Some(worktree) if !self.writer.may_write(&worktree) => Territory::Others(worktree.into()),
+            _ => Territory::Elsewhere,
         }
     }
 
     /// For a path that goes with all that it holds.
-    pub(super) fn locate_with_all_beneath(&mut self, real: &Path) -> Result<Location> {
+    pub(super) fn locate_with_all_beneath(&mut self, real: &Path) -> Result<Territory> {
         let folders = [self.project.repo.root().to_owned(), root(self.project)];
         if folders.iter().any(|folder| folder.starts_with(real) && folder.exists()) {
-            return Ok(Location::Above);
+            return Ok(Territory::Above);
         }
         self.locate(real)
     }
 
-    fn as_top(&self, dir: &Path) -> Result<Option<Location>> {
+    fn as_top(&self, dir: &Path) -> Result<Option<Territory>> {
         let Some(repo) = Repo::at(dir).filter(|repo| repo.common_dir == self.project.repo.common_dir) else {
             return Ok(None);
         };
@@ -117,13 +117,13 @@ impl<'a> Locator<'a> {
             found => found,
         };
         Ok(Some(match recorded {
-            Some(worktree) if self.writer.may_write(&worktree) => Location::Own(repo.git_dir),
-            Some(worktree) => Location::Others(worktree.into()),
+            Some(worktree) if self.writer.may_write(&worktree) => Territory::Own(repo.git_dir),
+            Some(worktree) => Territory::Others(worktree.into()),
             None if dir.parent() == Some(&root(self.project)) && dir != self.project.repo.checkout => {
-                Location::Stray(name_of(dir))
+                Territory::Stray(name_of(dir))
             }
-            None if dir != self.project.repo.checkout && self.predates_session(&repo)? => Location::Persons,
-            None => Location::Elsewhere,
+            None if dir != self.project.repo.checkout && self.predates_session(&repo)? => Territory::Persons,
+            None => Territory::Elsewhere,
         }))
     }
 

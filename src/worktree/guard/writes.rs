@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::locate::{Location, Locator};
+use super::locate::{Locator, Territory};
 use super::{git_add, own_commands, shared_state};
 use crate::error::{Code, Error, Result};
 use crate::fs::path;
@@ -39,9 +39,9 @@ impl Guard<'_> {
         for written in paths {
             let real = locator.as_stored(&path::real(written), Access::Write);
             match locator.locate(&real)? {
-                Location::Main => in_main.push(real),
-                Location::Own(git_dir) => own.push((git_dir, real)),
-                Location::Elsewhere => {}
+                Territory::Main => in_main.push(real),
+                Territory::Own(git_dir) => own.push((git_dir, real)),
+                Territory::Elsewhere => {}
                 foreign => return self.refuse_foreign(&real, &foreign).map(Some),
             }
         }
@@ -66,17 +66,17 @@ impl Guard<'_> {
             }
             let Some(place) = ChangedPlace::of(&effect.action) else { continue };
             let real = locator.as_stored(&place.real, place.access);
-            let location = if place.takes_all_beneath {
+            let territory = if place.takes_all_beneath {
                 locator.locate_with_all_beneath(&real)?
             } else {
                 locator.locate(&real)?
             };
-            match location {
-                Location::Main if in_main.len() < MAX_PATHS_SHOWN && !in_main.contains(&real) => {
+            match territory {
+                Territory::Main if in_main.len() < MAX_PATHS_SHOWN && !in_main.contains(&real) => {
                     culprit.get_or_insert(&effect.span);
                     in_main.push(real);
                 }
-                Location::Main | Location::Own(_) | Location::Elsewhere => {}
+                Territory::Main | Territory::Own(_) | Territory::Elsewhere => {}
                 foreign => return self.refuse_foreign(&real, &foreign).map(Some),
             }
         }
@@ -101,17 +101,17 @@ impl Guard<'_> {
         }
     }
 
-    fn refuse_foreign(&self, real: &Path, location: &Location) -> Result<Error> {
-        let whose = match location {
-            Location::Shared => return Ok(shared_state::refusal(&real.display().to_string())),
-            Location::Others(worktree) => format!("the worktree of {}", owner(worktree)),
-            Location::Stray(_) => "a worktree that nobody has taken over".into(),
-            Location::Persons => "a worktree that someone else made".into(),
+    fn refuse_foreign(&self, real: &Path, territory: &Territory) -> Result<Error> {
+        let whose = match territory {
+            Territory::Shared => return Ok(shared_state::refusal(&real.display().to_string())),
+            Territory::Others(worktree) => format!("the worktree of {}", owner(worktree)),
+            Territory::Stray(_) => "a worktree that nobody has taken over".into(),
+            Territory::Persons => "a worktree that someone else made".into(),
             _ => "a folder that holds other writers' checkouts".into(),
         };
-        let resumable = match location {
-            Location::Others(worktree) if !self.writer.is_sibling_of_owner(worktree) => Some(&worktree.name),
-            Location::Stray(name) => Some(name),
+        let resumable = match territory {
+            Territory::Others(worktree) if !self.writer.is_sibling_of_owner(worktree) => Some(&worktree.name),
+            Territory::Stray(name) => Some(name),
             _ => None,
         };
         let mut message = format!("{} is in {whose}. {}", real.display(), own_worktrees(self.project, self.writer)?);

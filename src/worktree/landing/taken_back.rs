@@ -37,7 +37,7 @@ struct Gain {
     landed: CommitId,
 }
 
-struct Search<'a> {
+struct LandingCheck<'a> {
     git: Git,
     worktree: &'a Worktree,
     head: &'a CommitId,
@@ -45,16 +45,16 @@ struct Search<'a> {
 
 /// The refusal for landing `head`, if that would take back a change.
 pub(super) fn refusal(worktree: &Worktree, head: &CommitId) -> Result<Option<String>> {
-    let search = Search { git: Git::at(&worktree.path), worktree, head };
-    let logs = [search.git.head_moves_since(&ReflogMark::default())?, search.git.branch_moves(&worktree.branch)?];
+    let check = LandingCheck { git: Git::at(&worktree.path), worktree, head };
+    let logs = [check.git.head_moves_since(&ReflogMark::default())?, check.git.branch_moves(&worktree.branch)?];
     let mut jumps: Vec<_> = logs.iter().flat_map(|log| jumps_in(log)).collect();
     let first_base = base::first(worktree);
-    if first_base != worktree.base && !search.reaches_back(&logs, &first_base)? {
+    if first_base != worktree.base && !check.reaches_back(&logs, &first_base)? {
         jumps.push(Jump { from: &first_base, to: head, since: &logs[0] });
     }
     for jump in &jumps {
-        for gain in search.gains(jump)? {
-            let files = search.taken_back(jump, &gain)?;
+        for gain in check.gains(jump)? {
+            let files = check.taken_back(jump, &gain)?;
             if !files.is_empty() {
                 return Ok(Some(explain(worktree, &gain, &files)));
             }
@@ -84,7 +84,7 @@ fn brings_files(reason: &str) -> bool {
     COMMANDS.iter().any(|command| reason.starts_with(command)) && !reason.ends_with("'ours' strategy.")
 }
 
-impl Search<'_> {
+impl LandingCheck<'_> {
     /// Whether a log begins before the work had anything newer than its first base.
     fn reaches_back(&self, logs: &[Vec<HeadMove>], first_base: &CommitId) -> Result<bool> {
         for oldest in logs.iter().filter_map(|log| log.first()) {
