@@ -10,7 +10,7 @@ use crate::git::{Git, Repo, worktree_record};
 use crate::harness::Harness;
 use crate::model::{SessionId, Worktree};
 use crate::project::Project;
-use crate::shell::{self, Access, Action, Effect, Target};
+use crate::shell::{self, Access, Action, Effect, FileTarget};
 use crate::text::{self, secrets};
 use crate::worktree::layout::{FOLDER, root};
 use crate::worktree::making::add::for_writer;
@@ -186,7 +186,7 @@ impl ChangedPlace {
         }
     }
 
-    fn at(access: Access, Target { path: word, recursive }: &Target) -> Option<Self> {
+    fn at(access: Access, FileTarget { path: word, recursive }: &FileTarget) -> Option<Self> {
         let text = &word.text;
         if !text.starts_with('/') {
             return None;

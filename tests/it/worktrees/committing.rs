@@ -95,11 +95,11 @@ fn a_blanket_add_makes_no_secret_or_dependency_deliberate() {
         scratch.commit_all();
         let session = proven(&scratch, "a", "a.txt");
         let inside = session.at(".worktrees/a");
-        for file in [".env", "named.key", "excepted.key", "web/node_modules/x/index.js"] {
+        for file in [".env", "named/node_modules/y.js", "excepted.key", "web/node_modules/x/index.js"] {
             inside.write(file, "x");
         }
         inside.write(".gitignore", "!/excepted.key\n");
-        as_agent(&inside, "git add named.key");
+        as_agent(&inside, "git add named/node_modules");
         as_agent(&inside, add);
         assert_has(&inside.refusal("worktree commit -m Work", "WORKTREE_COMMIT_FAILED"), &[": .env web/node_modules."]);
 
@@ -112,7 +112,7 @@ fn a_blanket_add_makes_no_secret_or_dependency_deliberate() {
         prove(&inside);
         session.expect("worktree finish a", "WORKTREE_FINISHED");
         assert_eq!(scratch.git("log --format=%s -- .env web"), "");
-        assert_eq!(scratch.git("ls-files '*.key'"), "excepted.key\nnamed.key");
+        assert_eq!(scratch.git("ls-files excepted.key named"), "excepted.key\nnamed/node_modules/y.js");
     }
 }
 
