@@ -17,7 +17,7 @@ fn schemas() {
     assert_current("schemas/config.json", &json::pretty(&schema_for!(crate::config::Config)));
     assert_current("schemas/manifest.json", &json::pretty(&schema_for!(crate::install::Manifest)));
     assert_current("schemas/review-report.json", &json::pretty(&crate::review::ReviewReport::schema()));
-    assert_current("schemas/run-plan.json", &json::pretty(&crate::run::Plan::schema()));
+    assert_current("schemas/run-plan.json", &json::pretty(&crate::run::RunPlan::schema()));
     assert_current("schemas/policy.json", &json::pretty(&schema_for!(RuleFile)));
 }
 

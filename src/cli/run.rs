@@ -12,11 +12,11 @@ use super::{run_view, terminal};
 use crate::config::Config;
 use crate::error::Result;
 use crate::installation::Installation;
-use crate::model::{RunEvent, RunId};
+use crate::model::{RunEvent, RunId, TaskId};
 use crate::office;
 use crate::outcome::{ResultCode, Success};
 use crate::project::{self, Project};
-use crate::run::{self, Limits, Request, State, View};
+use crate::run::{self, Limits, RunRequest, RunState, RunView};
 use crate::text::json;
 
 const DEFAULTS: Limits = Limits { workers: 2, rounds: 5, tokens: 100_000_000, time_ms: 8 * 60 * 60 * 1000 };
@@ -78,7 +78,7 @@ enum Command {
     /// Show one run, or list them
     Status {
         /// [default: all runs]
-        id: Option<String>,
+        id: Option<RunId>,
         /// Show progress until the run ends or asks
         #[arg(long, requires = "id")]
         wait: bool,
@@ -86,7 +86,7 @@ enum Command {
     /// Print a run's events
     Logs {
         /// The run, such as run-1
-        id: String,
+        id: RunId,
         /// Go on until the run ends or asks
         #[arg(long, short)]
         follow: bool,
@@ -94,20 +94,20 @@ enum Command {
     /// Answer a run's question
     Respond {
         /// The run, such as run-1
-        id: String,
+        id: RunId,
         /// Your answer, in words
         #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
         answer: String,
         /// The task that asked [default: the one that asked first]
         #[arg(long, value_name = "ID")]
-        task: Option<String>,
+        task: Option<TaskId>,
         #[command(flatten)]
         waiting: Waiting,
     },
     /// Go on with a run that was stopped, blocked, killed or out of budget
     Resume {
         /// The run, such as run-1
-        id: String,
+        id: RunId,
         /// Bind the run to the config as it is now (for people)
         #[arg(long)]
         accept_config: bool,
@@ -119,13 +119,13 @@ enum Command {
     /// End every process of a run, and keep its work
     Stop {
         /// The run, such as run-1
-        id: String,
+        id: RunId,
         /// Give it up for good, and archive its open tasks
         #[arg(long)]
         abandon: bool,
     },
     #[command(hide = true)]
-    Supervise { id: String },
+    Supervise { id: RunId },
 }
 
 fn minutes(text: &str) -> std::result::Result<Duration, &'static str> {
@@ -158,40 +158,45 @@ impl Run {
         }
         match command {
             Command::Start(Start { goal_file, host, budgets, waiting }) => {
-                let (goal_file, host, session) = (goal_file.as_deref(), host.as_deref(), common.session.as_deref());
-                let id = run::start(
-                    project,
-                    &Request { goal_file, host, limits: budgets.over(DEFAULTS), session },
-                    &terminal::narrate,
-                )?;
+                let request = RunRequest {
+                    goal_file: goal_file.as_deref(),
+                    host: host.as_deref(),
+                    limits: budgets.over(DEFAULTS),
+                    session: common.session.as_deref(),
+                };
+                let id = run::start(project, &request, &terminal::narrate)?;
                 office::summon(project);
                 waiting.then(project, &id, 0, Success::RunStarted, &format!("Started {id}."))
             }
-            Command::Status { id: Some(id), wait: true } => wait(project, &id.into(), 0),
-            Command::Status { id: Some(id), .. } => report(project, &id.into(), Some(Success::RunStatus)),
+            Command::Status { id: Some(id), wait: true } => wait(project, &id, 0),
+            Command::Status { id: Some(id), .. } => report(project, &id, Some(Success::RunStatus)),
             Command::Status { id: None, .. } => {
-                let runs = View::all(project, 0)?;
+                let runs = RunView::all(project, 0)?;
                 Ok(Report::new(Success::RunStatus, json!({"runs": runs}), run_view::list(&runs)))
             }
-            Command::Logs { id, follow } => logs(project, &id.into(), follow, common),
+            Command::Logs { id, follow } => logs(project, &id, follow, common),
             Command::Respond { id, answer, task, waiting } => {
-                let (id, task) = (&id.into(), task.map(Into::into));
+                let id = &id;
                 let seen = last_event(project, id)?;
                 let question = run::respond(project, id, task.as_ref(), &answer, &terminal::narrate)?;
                 waiting.then(project, id, seen, Success::RunAnswered, &format!("Answered: {question}"))
             }
             Command::Resume { id, accept_config, budgets, waiting } => {
-                let id = &id.into();
+                let id = &id;
                 let seen = last_event(project, id)?;
                 run::resume(project, id, |limits| budgets.over(limits), accept_config)?;
                 waiting.then(project, id, seen, Success::RunResumed, &format!("Resumed {id}."))
             }
             Command::Stop { id, abandon } => {
-                let (id, end) = (&id.into(), if abandon { run::abandon } else { run::stop });
-                end(project, id).and_then(|()| report(project, id, Some(Success::RunStopDone)))
+                if abandon {
+                    run::abandon(project, &id)?;
+                } else {
+                    run::stop(project, &id)?;
+                }
+                report(project, &id, Some(Success::RunStopDone))
             }
             Command::Supervise { id } => {
-                run::supervise(project, &id.into()).map(|()| Report::new(Success::RunStatus, json!({}), ""))
+                run::supervise(project, &id).map(|()| Report::new(Success::RunStatus, json!({}), ""))
             }
         }
     }
@@ -204,8 +209,8 @@ impl Waiting {
             terminal::narrate(news);
             return wait(project, id, seen);
         }
-        let view = View::of(project, id)?;
-        let next = if view.state == State::Running {
+        let view = RunView::of(project, id)?;
+        let next = if view.state == RunState::Running {
             format!("`agent-ops run status {id} --wait` follows it.")
         } else {
             run_view::one(&view, &[])
@@ -221,7 +226,7 @@ fn last_event(project: &Project, id: &RunId) -> Result<i64> {
 /// Shows each event after `seen` until the run needs someone, or has ended.
 fn follow(project: &Project, id: &RunId, mut seen: i64, show: impl Fn(&RunEvent)) -> Result<()> {
     loop {
-        let is_moving = View::of(project, id)?.is_moving();
+        let is_moving = RunView::of(project, id)?.is_moving();
         for event in project.store()?.run_events(id, seen)? {
             show(&event);
             seen = event.number;
@@ -240,9 +245,11 @@ fn wait(project: &Project, id: &RunId, seen: i64) -> Result<Report> {
 
 /// Without a `code`, the run's own decides the exit status.
 fn report(project: &Project, id: &RunId, code: Option<Success>) -> Result<Report> {
-    let (view, events) = (View::of(project, id)?, project.store()?.run_events(id, 0)?);
+    let view = RunView::of(project, id)?;
+    let events = project.store()?.run_events(id, 0)?;
     let events = &events[events.len().saturating_sub(LAST_EVENTS)..];
-    let (mut data, text) = (json::value(&view), run_view::one(&view, events));
+    let text = run_view::one(&view, events);
+    let mut data = json::value(&view);
     data["events"] = json::value(&events);
     Ok(match code.map_or(view.code, ResultCode::Success) {
         ResultCode::Success(success) => Report::new(success, data, text),
@@ -251,7 +258,7 @@ fn report(project: &Project, id: &RunId, code: Option<Success>) -> Result<Report
 }
 
 fn logs(project: &Project, id: &RunId, goes_on: bool, common: &Common) -> Result<Report> {
-    View::of(project, id)?;
+    RunView::of(project, id)?;
     let prints_now = goes_on && !common.json && common.output.is_none();
     if goes_on {
         let show = if prints_now { terminal::answer } else { terminal::narrate };

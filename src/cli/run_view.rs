@@ -2,7 +2,7 @@
 
 use super::terminal;
 use crate::model::{ReviewStatus, RunEvent, VerifyStatus};
-use crate::run::{State, TaskView, View};
+use crate::run::{RunState, RunView, TaskView};
 use crate::text::{self, json};
 
 pub(super) fn event(event: &RunEvent) -> String {
@@ -15,39 +15,41 @@ pub(super) fn headline(whole: &RunEvent) -> String {
     text::clip(event(whole).lines().next().unwrap_or_default(), 400).into_owned()
 }
 
-fn title(view: &View) -> String {
+fn title(view: &RunView) -> String {
     view.tasks.first().map(|parent| terminal::cell(&parent.title)).unwrap_or_default()
 }
 
-pub(super) fn list(runs: &[View]) -> String {
+pub(super) fn list(runs: &[RunView]) -> String {
     if runs.is_empty() {
         return "There are no runs. Start one with `agent-ops run --goal-file FILE --host ID`.".into();
     }
-    let row = |view: &View| {
-        [view.id.to_string(), json::word(&view.state), view.code.to_string(), json::word(&view.phase), title(view)]
-    };
     let heading = ["RUN", "STATE", "CODE", "PHASE", "TASK"].map(String::from);
-    terminal::table(&[heading].into_iter().chain(runs.iter().map(row)).collect::<Vec<_>>())
+    terminal::table(&[heading].into_iter().chain(runs.iter().map(run_row)).collect::<Vec<_>>())
+}
+
+fn run_row(view: &RunView) -> [String; 5] {
+    [view.id.to_string(), json::word(&view.state), view.code.to_string(), json::word(&view.phase), title(view)]
+}
+
+fn task_row(task: &TaskView) -> [String; 7] {
+    [
+        task.task_id.to_string(),
+        if task.status.is_live() { json::word(&task.phase) } else { json::word(&task.status) },
+        format!("{}/{}", task.outcomes.passed, task.total),
+        task.outcomes.verify.map_or("-", VerifyStatus::as_str).into(),
+        task.outcomes.review.map_or("-", ReviewStatus::as_str).into(),
+        task.branch.clone().unwrap_or("-".into()),
+        terminal::cell(&task.title),
+    ]
 }
 
 fn tasks(tasks: &[TaskView]) -> String {
-    let row = |task: &TaskView| {
-        [
-            task.task_id.to_string(),
-            if task.status.is_live() { json::word(&task.phase) } else { json::word(&task.status) },
-            format!("{}/{}", task.outcomes.passed, task.total),
-            task.outcomes.verify.map_or("-", VerifyStatus::as_str).into(),
-            task.outcomes.review.map_or("-", ReviewStatus::as_str).into(),
-            task.branch.clone().unwrap_or("-".into()),
-            terminal::cell(&task.title),
-        ]
-    };
     let heading = ["TASK", "PHASE", "CRITERIA", "VERIFY", "REVIEW", "BRANCH", "TITLE"].map(String::from);
-    terminal::table(&[heading].into_iter().chain(tasks.iter().map(row)).collect::<Vec<_>>())
+    terminal::table(&[heading].into_iter().chain(tasks.iter().map(task_row)).collect::<Vec<_>>())
 }
 
-pub(super) fn one(view: &View, events: &[RunEvent]) -> String {
-    let View { id, code, message, limits, .. } = view;
+pub(super) fn one(view: &RunView, events: &[RunEvent]) -> String {
+    let RunView { id, code, message, limits, .. } = view;
     let mut text = format!(
         "{id} is {} ({code}). {message}\nPhase {}, host {}, target {}. Used {} of {} tokens and {} of {} minutes.\n",
         json::word(&view.state),
@@ -62,16 +64,18 @@ pub(super) fn one(view: &View, events: &[RunEvent]) -> String {
     if !view.tasks.is_empty() {
         text += &format!("\n{}", tasks(&view.tasks));
     }
-    if view.state != State::Completed {
+    if view.state != RunState::Completed {
         text += &terminal::section("Last events:", &events.iter().map(headline).collect::<Vec<_>>());
     }
     for question in &view.questions {
         let asker = question.task_id.as_ref().map_or("The planner".into(), |task| format!("The worker on {task}"));
         text += &format!("\n{asker} asks: {}\nAnswer with: {}\n", question.text, question.command);
     }
-    let commands = [("To go on", &view.resume), ("To stop it", &view.stop)];
-    commands.into_iter().fold(text, |text, (purpose, command)| match command {
-        Some(command) => format!("{text}\n{purpose}: {command}"),
-        None => text,
-    })
+    if let Some(command) = &view.resume {
+        text += &format!("\nTo go on: {command}");
+    }
+    if let Some(command) = &view.stop {
+        text += &format!("\nTo stop it: {command}");
+    }
+    text
 }

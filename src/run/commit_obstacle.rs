@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::git::Git;
 
 /// Another worker's git holds a shared lock for less than this.
-const LOCK_PATIENCE: Duration = Duration::from_secs(1);
+const LONGEST_LOCK: Duration = Duration::from_secs(1);
 
 /// Whether any commit would fail in this checkout, whatever it held.
 pub(super) fn stops_every_commit(checkout: &Path) -> Result<bool> {
@@ -25,7 +25,7 @@ fn has_stale_lock(git: &Git, checkout: &Path) -> Result<bool> {
     let started = Instant::now();
     loop {
         locks.retain(|lock| checkout.join(lock).exists());
-        if locks.is_empty() || started.elapsed() > LOCK_PATIENCE {
+        if locks.is_empty() || started.elapsed() > LONGEST_LOCK {
             return Ok(!locks.is_empty());
         }
         std::thread::sleep(Duration::from_millis(50));
@@ -34,7 +34,6 @@ fn has_stale_lock(git: &Git, checkout: &Path) -> Result<bool> {
 
 /// With the user's name and signature, but with no hook and no branch.
 fn can_write_commit(git: &Git) -> Result<bool> {
-    let signs = git.text(&["config", "--type=bool", "--default=false", "commit.gpgSign"])? == "true";
-    let signature = if signs { "--gpg-sign" } else { "--no-gpg-sign" };
+    let signature = if git.is_on("commit.gpgSign")? { "--gpg-sign" } else { "--no-gpg-sign" };
     Ok(git.attempt(&["commit-tree", signature, "-m", "A test", "HEAD^{tree}"])?.success())
 }

@@ -2,15 +2,16 @@
 
 use std::time::{Duration, Instant};
 
+use super::machine::{Limits, RunNews, UnitStage};
+use super::rest::RestCause;
 use super::start::{launch, require_background, require_no_worker};
-use super::{
-    Charter, Event, Limits, MARK_VARIABLE, Run, Stage, State, digest, is_supervised, load, lock_name, machine, record,
+use super::stored::{
+    Charter, MARK_VARIABLE, Run, config_changed, digest, is_supervised, load, lock_name, machine, record,
     skip_archived, without_secrets,
 };
 use crate::error::{Code, Result, bail};
 use crate::fs::Lock;
 use crate::model::{RunId, TaskId, TaskStatus};
-use crate::outcome::{Outcome, ResultCode};
 use crate::process;
 use crate::project::Project;
 use crate::{session, task, trust};
@@ -55,7 +56,7 @@ pub(crate) fn respond(
         if is_going && !is_supervised(project, id) {
             require_background(project)?;
         }
-        record(project, id, Event::Answered(n, without_secrets(answer.trim(), warn)))?;
+        record(project, id, RunNews::Answered(n, without_secrets(answer.trim(), warn)))?;
         Ok((question.text.clone(), is_going))
     })?;
     if is_going && let Some(lock) = take_over(project, id, &charter, GLANCE)? {
@@ -68,7 +69,7 @@ pub(crate) fn respond(
 pub(crate) fn stop(project: &Project, id: &RunId) -> Result<()> {
     require_no_worker()?;
     let Run { charter, .. } = load(project, id)?;
-    record(project, id, Event::Halted(State::Stopped, Code::RunStopped.error("It was stopped on request.")))?;
+    record(project, id, RunNews::Halted(RestCause::Stopped.because("It was stopped on request.")))?;
     if take_over(project, id, &charter, WIND_DOWN)?.is_none() {
         end_processes(project, id, &charter)?;
     }
@@ -78,13 +79,12 @@ pub(crate) fn stop(project: &Project, id: &RunId) -> Result<()> {
 /// As [`stop`], for good. Its open tasks are archived, and its worktrees are left to people.
 pub(crate) fn abandon(project: &Project, id: &RunId) -> Result<()> {
     stop(project, id)?;
-    record(project, id, Event::Halted(State::Failed, Code::RunAbandoned.error("It was given up on request.")))?;
-    for unit in machine(project, id)?.units.iter().rev() {
-        let known = unit.task.as_ref().map(|id| task::get(project, id)).transpose()?;
-        known
-            .filter(|record| record.status == TaskStatus::Active)
-            .map(|record| task::archive(project, record))
-            .transpose()?;
+    record(project, id, RunNews::Halted(RestCause::Failed(Code::RunAbandoned).because("It was given up on request.")))?;
+    for task in machine(project, id)?.units.iter().rev().filter_map(|unit| unit.task.as_ref()) {
+        let record = task::get(project, task)?;
+        if record.status == TaskStatus::Active {
+            task::archive(project, record)?;
+        }
     }
     Ok(())
 }
@@ -100,32 +100,44 @@ pub(crate) fn resume(
     trust::require(&project.repo, &project.config, Code::RunRepoUntrusted)?;
     require_background(project)?;
     skip_archived(project, id, &before)?;
-    let (event, mut after) = (Event::Resumed(adjust(before.limits)), machine(project, id)?);
-    after.apply(event.clone());
-    if let Some((_, Outcome { code: ResultCode::Failure(code), message })) = after.rest {
-        let next = super::view::way_on(id, ResultCode::Failure(code));
-        return Err(code.error(format!("{message}\nTo go on, raise that budget: `{next}`.")));
-    }
+    let event = RunNews::Resumed(adjust(before.limits));
+    require_budget(project, id, event.clone())?;
     if charter.config != digest(&project.config) {
         if !accept_config {
-            return Err(super::supervisor::config_changed(id));
+            return Err(config_changed(id));
         }
         session::require_person()?;
     }
     charter.config = digest(&project.config);
-    let (store, started) = (project.store()?, Instant::now());
+    hand_to_supervisor(project, id, &charter, &event)
+}
+
+/// Refuses a resume after which the run would rest again at once.
+fn require_budget(project: &Project, id: &RunId, resumed: RunNews) -> Result<()> {
+    let mut after = machine(project, id)?;
+    after.apply(resumed);
+    let Some(rest) = after.rest else { return Ok(()) };
+    let Some(code) = rest.cause.failure() else { return Ok(()) };
+    let next = rest.cause.resume_command(id).map(|command| format!("\nTo go on, raise that budget: `{command}`."));
+    Err(code.error(rest.message + &next.unwrap_or_default()))
+}
+
+/// Records an event so that a supervisor sees it: the one that lives, or else a new one.
+fn hand_to_supervisor(project: &Project, id: &RunId, charter: &Charter, event: &RunNews) -> Result<()> {
+    let store = project.store()?;
+    let started = Instant::now();
     while started.elapsed() < WIND_DOWN {
-        let lock = take_over(project, id, &charter, GLANCE)?;
+        let lock = take_over(project, id, charter, GLANCE)?;
         // A supervisor leaves only once the run is at rest, so one that lives and is not told to will see this.
         let is_heard = store.transaction(|| {
             if lock.is_none() && machine(project, id)?.rest.is_some() {
                 return Ok(false);
             }
-            store.set_run_charter(id, &charter)?;
+            store.set_run_charter(id, charter)?;
             record(project, id, event.clone()).map(|()| true)
         })?;
         if is_heard {
-            return lock.map_or(Ok(()), |lock| launch(project, id, &charter, lock));
+            return lock.map_or(Ok(()), |lock| launch(project, id, charter, lock));
         }
     }
     bail!(RunStopped, "The last supervisor of {id} has not left yet. Run `agent-ops run stop {id}`, then resume.")
@@ -133,10 +145,14 @@ pub(crate) fn resume(
 
 /// Git is given time to finish writing the user's own files.
 fn end_processes(project: &Project, id: &RunId, charter: &Charter) -> Result<()> {
-    let (is_landing, started) = (machine(project, id)?.phase() == Stage::Integrating, Instant::now());
-    let is_writing =
-        || project.repo.common_dir.join("index.lock").exists() && process::any_marked(MARK_VARIABLE, &charter.mark);
-    while is_landing && is_writing() && started.elapsed() < LAST_LANDING {
+    let is_landing = machine(project, id)?.phase() == UnitStage::Integrating;
+    let index_lock = project.repo.common_dir.join("index.lock");
+    let started = Instant::now();
+    while is_landing
+        && index_lock.exists()
+        && process::any_marked(MARK_VARIABLE, &charter.mark)
+        && started.elapsed() < LAST_LANDING
+    {
         std::thread::sleep(GLANCE);
     }
     process::end_marked(MARK_VARIABLE, &charter.mark);
@@ -144,10 +160,10 @@ fn end_processes(project: &Project, id: &RunId, charter: &Charter) -> Result<()>
 }
 
 /// The supervisor's lock, once whatever the last one left running has been ended. `None` while one lives.
-fn take_over(project: &Project, id: &RunId, charter: &Charter, patience: Duration) -> Result<Option<Lock>> {
+fn take_over(project: &Project, id: &RunId, charter: &Charter, limit: Duration) -> Result<Option<Lock>> {
     let started = Instant::now();
     // Whoever only looks at the lock holds it for an instant too.
-    while started.elapsed() < patience {
+    while started.elapsed() < limit {
         if let Some(lock) = project.try_lock(&lock_name(id))? {
             return end_processes(project, id, charter).map(|()| Some(lock));
         }

@@ -5,10 +5,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::rest::{Rest, RestCause, RunState};
 use crate::agent::Conversation;
-use crate::error::{Code, Error};
+use crate::error::Code;
 use crate::model::{CommitId, TaskId, Usage};
-use crate::outcome::{Outcome, Success};
 use crate::text;
 
 pub(crate) const WHOLE: usize = 0;
@@ -17,7 +17,7 @@ const PLANNING_ROUNDS: u32 = 2;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Stage {
+pub(crate) enum UnitStage {
     /// For other units, an answer or a free worker.
     #[default]
     Waiting,
@@ -27,18 +27,6 @@ pub(crate) enum Stage {
     Reviewing,
     Integrating,
     Done,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub(crate) enum State {
-    Running,
-    AwaitingInput,
-    Blocked,
-    BudgetExhausted,
-    Stopped,
-    Failed,
-    Completed,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -51,7 +39,7 @@ pub(crate) struct Unit {
     pub details: String,
     /// The units that must be done first.
     pub needs: Vec<usize>,
-    pub stage: Stage,
+    pub stage: UnitStage,
     /// What its planner or worker is to be told next.
     pub feedback: Option<String>,
     /// The subject that its worker proposed for the next commit.
@@ -61,7 +49,7 @@ pub(crate) struct Unit {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Question {
+pub(crate) struct AskedQuestion {
     pub unit: usize,
     pub text: String,
     pub answer: Option<String>,
@@ -79,15 +67,15 @@ pub(crate) struct Limits {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct Machine {
+pub(super) struct Machine {
     pub units: Vec<Unit>,
-    pub questions: Vec<Question>,
+    pub questions: Vec<AskedQuestion>,
     pub limits: Limits,
     pub usage: Usage,
     /// Time with a step in flight. Waiting for a person is free.
     pub worked_ms: u64,
     /// Why nothing more is started.
-    pub rest: Option<(State, Outcome)>,
+    pub rest: Option<Rest>,
     /// Where the target branch went.
     pub commit: Option<CommitId>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -102,9 +90,9 @@ pub(crate) struct FailingBase {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) enum Event {
+pub(super) enum RunNews {
     /// With what to tell the person.
-    BaseFailed(FailingBase, Error),
+    BaseFailed(FailingBase, String),
     /// The parent task, and the subtasks.
     Planned(TaskId, Vec<Unit>),
     /// Its worker ended a turn, perhaps with a subject for the commit.
@@ -125,11 +113,11 @@ pub(crate) enum Event {
     Worked {
         ms: u64,
     },
-    Halted(State, Error),
+    Halted(Rest),
     Resumed(Limits),
 }
 
-impl Stage {
+impl UnitStage {
     fn asks_a_model(self) -> bool {
         matches!(self, Self::Planning | Self::Implementing | Self::Reviewing)
     }
@@ -139,15 +127,9 @@ impl Stage {
     }
 }
 
-impl State {
-    pub(crate) fn is_final(self) -> bool {
-        matches!(self, Self::Failed | Self::Completed)
-    }
-}
-
 impl Machine {
     pub(crate) fn new(limits: Limits) -> Self {
-        let whole = Unit { stage: Stage::Planning, ..Unit::default() };
+        let whole = Unit { stage: UnitStage::Planning, ..Unit::default() };
         let usage = Usage::default();
         Self {
             units: vec![whole],
@@ -161,23 +143,23 @@ impl Machine {
         }
     }
 
-    pub(crate) fn state(&self) -> State {
-        let going = if self.open_questions().next().is_some() { State::AwaitingInput } else { State::Running };
-        self.rest.as_ref().map_or(going, |(state, _)| *state)
+    pub(crate) fn state(&self) -> RunState {
+        let going = if self.open_questions().next().is_some() { RunState::AwaitingInput } else { RunState::Running };
+        self.rest.as_ref().map_or(going, |rest| rest.cause.state())
     }
 
     /// That of the whole, which is implemented by its subtasks.
-    pub(crate) fn phase(&self) -> Stage {
+    pub(crate) fn phase(&self) -> UnitStage {
         match &self.units[WHOLE] {
-            Unit { task: None, .. } => Stage::Planning,
-            Unit { stage: Stage::Waiting, .. } => Stage::Implementing,
-            Unit { stage: Stage::Done, .. } => Stage::Integrating,
+            Unit { task: None, .. } => UnitStage::Planning,
+            Unit { stage: UnitStage::Waiting, .. } => UnitStage::Implementing,
+            Unit { stage: UnitStage::Done, .. } => UnitStage::Integrating,
             whole => whole.stage,
         }
     }
 
     /// Oldest first, each with its place in the list.
-    pub(crate) fn open_questions(&self) -> impl Iterator<Item = (usize, &Question)> {
+    pub(crate) fn open_questions(&self) -> impl Iterator<Item = (usize, &AskedQuestion)> {
         self.questions.iter().enumerate().filter(|(_, question)| question.answer.is_none())
     }
 
@@ -187,114 +169,142 @@ impl Machine {
     }
 
     /// What ends while the run is being halted still counts, so that a resume does not repeat it.
-    pub(crate) fn apply(&mut self, event: Event) {
+    pub(crate) fn apply(&mut self, event: RunNews) {
         if self.state().is_final() {
             return;
         }
+        self.note(event);
+        if self.rest.is_none() {
+            self.rest = self.out_of_rounds();
+        }
+        if self.rest.is_none() {
+            self.start_what_is_ready();
+            self.rest = self.out_of_means();
+        }
+    }
+
+    fn note(&mut self, event: RunNews) {
         match event {
-            Event::BaseFailed(base, cause) if self.rest.is_none() => {
+            RunNews::BaseFailed(base, message) if self.rest.is_none() => {
                 self.failing_base = Some(base);
-                self.rest = Some((State::Blocked, cause.into()));
+                self.rest = Some(RestCause::BaseFailed.because(message));
             }
-            Event::Planned(parent, subtasks) => {
+            RunNews::Planned(parent, subtasks) => {
                 let whole = Unit { task: Some(parent), needs: (1..=subtasks.len()).collect(), ..Unit::default() };
                 self.units = [vec![whole], subtasks].concat();
             }
-            Event::Wrote(n, subject) => {
+            RunNews::Wrote(n, subject) => {
                 let unit = &mut self.units[n];
-                (unit.stage, unit.feedback, unit.subject) = (Stage::Verifying, None, subject);
+                unit.stage = UnitStage::Verifying;
+                unit.feedback = None;
+                unit.subject = subject;
             }
-            Event::Passed(n) => {
+            RunNews::Passed(n) => {
                 let unit = &mut self.units[n];
-                unit.stage = if unit.stage == Stage::Verifying { Stage::Reviewing } else { Stage::Integrating };
+                unit.stage =
+                    if unit.stage == UnitStage::Verifying { UnitStage::Reviewing } else { UnitStage::Integrating };
             }
-            Event::Failed(n, feedback) => {
+            RunNews::Failed(n, feedback) => {
                 let unit = &mut self.units[n];
-                (unit.stage, unit.feedback, unit.failures) = (Stage::Waiting, Some(feedback), unit.failures + 1);
+                unit.stage = UnitStage::Waiting;
+                unit.feedback = Some(feedback);
+                unit.failures += 1;
             }
-            Event::Landed(WHOLE, commit) => {
-                let news = Success::RunCompleted.outcome(format!("The work landed as {commit:.12}."));
-                (self.units[WHOLE].stage, self.rest, self.commit) =
-                    (Stage::Done, Some((State::Completed, news)), Some(commit));
+            RunNews::Landed(WHOLE, commit) => {
+                self.units[WHOLE].stage = UnitStage::Done;
+                self.rest = Some(RestCause::Completed.because(format!("The work landed as {commit:.12}.")));
+                self.commit = Some(commit);
             }
-            Event::Landed(n, _) | Event::Skipped(n) => {
-                self.units[n].stage = Stage::Done;
+            RunNews::Landed(n, _) | RunNews::Skipped(n) => {
+                self.units[n].stage = UnitStage::Done;
                 self.questions.retain(|question| question.unit != n || question.answer.is_some());
             }
-            Event::Asked(unit, text) => {
-                self.units[unit].stage = Stage::Waiting;
-                self.questions.push(Question { unit, text, answer: None });
+            RunNews::Asked(unit, text) => {
+                self.units[unit].stage = UnitStage::Waiting;
+                self.questions.push(AskedQuestion { unit, text, answer: None });
             }
-            Event::Answered(n, answer) => self.questions[n].answer = Some(answer),
-            Event::Heard(n, now) => {
+            RunNews::Answered(n, answer) => self.questions[n].answer = Some(answer),
+            RunNews::Heard(n, now) => {
                 let known = self.units[n].conversation.as_ref().filter(|known| known.id == now.id);
                 self.usage += now.usage.since(known.map(|known| known.usage).unwrap_or_default());
                 self.units[n].conversation = Some(now);
             }
-            Event::Used(usage) => self.usage += usage,
-            Event::Worked { ms } => self.worked_ms = self.worked_ms.saturating_add(ms),
-            Event::Halted(state, cause) if self.rest.is_none() || matches!(state, State::Stopped | State::Failed) => {
-                self.rest = Some((state, cause.into()));
+            RunNews::Used(usage) => self.usage += usage,
+            RunNews::Worked { ms } => self.worked_ms = self.worked_ms.saturating_add(ms),
+            // A stop or an end overrides whatever held the run before.
+            RunNews::Halted(rest)
+                if self.rest.is_none() || matches!(rest.cause, RestCause::Stopped | RestCause::Failed(_)) =>
+            {
+                self.rest = Some(rest);
             }
-            Event::Halted(..) | Event::BaseFailed(..) => {}
-            Event::Resumed(limits) => (self.rest, self.limits) = (None, limits),
-        }
-        if self.rest.is_none() {
-            self.rest = self.out_of_rounds().map(|(state, cause)| (state, cause.into()));
-        }
-        if self.rest.is_none() {
-            self.start_what_is_ready();
-            self.rest = self.out_of_means().map(|cause| (State::BudgetExhausted, cause.into()));
+            RunNews::Halted(_) | RunNews::BaseFailed(..) => {}
+            RunNews::Resumed(limits) => {
+                self.rest = None;
+                self.limits = limits;
+            }
         }
     }
 
-    fn out_of_rounds(&self) -> Option<(State, Error)> {
-        let limit = |unit: &Unit| if unit.task.is_some() { self.limits.rounds } else { PLANNING_ROUNDS };
-        let unit = self.units.iter().find(|unit| unit.stage == Stage::Waiting && unit.failures >= limit(unit))?;
+    fn rounds_for(&self, unit: &Unit) -> u32 {
+        if unit.task.is_some() { self.limits.rounds } else { PLANNING_ROUNDS }
+    }
+
+    fn out_of_rounds(&self) -> Option<Rest> {
+        let unit = self
+            .units
+            .iter()
+            .find(|unit| unit.stage == UnitStage::Waiting && unit.failures >= self.rounds_for(unit))?;
         let mut paragraphs = unit.feedback.as_deref().unwrap_or_default().split("\n\n");
         let last = text::clip(paragraphs.next().unwrap_or_default(), 400).replace('\n', " ");
         Some(match &unit.task {
-            None => (State::Failed, Code::RunPlanInvalid.error(format!("The second plan was no better. {last}"))),
-            Some(task) => (
-                State::BudgetExhausted,
-                Code::RunRoundsExhausted
-                    .error(format!("Task {task} failed in each of {} rounds. {last}", unit.failures)),
-            ),
+            None => RestCause::Failed(Code::RunPlanInvalid).because(format!("The second plan was no better. {last}")),
+            Some(task) => RestCause::OutOfRounds
+                .because(format!("Task {task} failed in each of {} rounds. {last}", unit.failures)),
         })
     }
 
     /// Work that is proven may still land when the tokens are spent, and the last landing is never cut short.
-    fn out_of_means(&self) -> Option<Error> {
+    fn out_of_means(&self) -> Option<Rest> {
         let Limits { tokens, time_ms, .. } = self.limits;
-        if self.usage.total() >= tokens && self.units.iter().any(|unit| unit.stage.asks_a_model()) {
-            return Some(Code::RunTokensExhausted.error(format!("It used {} of {tokens} tokens.", self.usage.total())));
+        if self.usage.total() >= tokens && self.count(UnitStage::asks_a_model) > 0 {
+            return Some(RestCause::OutOfTokens.because(format!("It used {} of {tokens} tokens.", self.usage.total())));
         }
-        (self.worked_ms >= time_ms && self.units[WHOLE].stage != Stage::Integrating)
-            .then(|| Code::RunTimeExhausted.error(format!("It has worked for {} seconds.", self.worked_ms / 1000)))
+        if self.worked_ms >= time_ms && self.units[WHOLE].stage != UnitStage::Integrating {
+            return Some(RestCause::OutOfTime.because(format!("It has worked for {} seconds.", self.worked_ms / 1000)));
+        }
+        None
     }
 
     /// Repairs go first, and then the start of the longest chain.
     fn start_what_is_ready(&mut self) {
-        let is_ready = |n: &usize| {
-            self.units[*n].stage == Stage::Waiting
-                && self.units[*n].needs.iter().all(|&need| self.units[need].stage == Stage::Done)
-                && self.open_questions().all(|(_, question)| question.unit != *n)
-        };
-        let (mut ready, chains): (Vec<_>, _) = ((0..self.units.len()).filter(is_ready).collect(), self.chains());
+        let chains = self.chains();
+        let mut ready: Vec<_> = (0..self.units.len()).filter(|&n| self.is_ready(n)).collect();
         ready.sort_by_key(|&n| (self.units[n].conversation.is_none(), std::cmp::Reverse(chains[n])));
         for n in ready {
-            let count = |is: fn(Stage) -> bool| self.units.iter().filter(|unit| is(unit.stage)).count();
-            // Checks overlap with the next worker, but must not pile up.
-            let has_room = count(|stage| stage == Stage::Implementing) < self.limits.workers
-                && count(Stage::is_step) < 2 * self.limits.workers;
-            let unit = &mut self.units[n];
-            unit.stage = match n {
-                WHOLE if unit.task.is_none() => Stage::Planning,
-                WHOLE if unit.feedback.is_none() => Stage::Verifying,
-                _ if has_room => Stage::Implementing,
-                _ => Stage::Waiting,
+            let unit = &self.units[n];
+            self.units[n].stage = match n {
+                WHOLE if unit.task.is_none() => UnitStage::Planning,
+                WHOLE if unit.feedback.is_none() => UnitStage::Verifying,
+                _ if self.has_room_for_worker() => UnitStage::Implementing,
+                _ => UnitStage::Waiting,
             };
         }
+    }
+
+    fn is_ready(&self, n: usize) -> bool {
+        self.units[n].stage == UnitStage::Waiting
+            && self.units[n].needs.iter().all(|&need| self.units[need].stage == UnitStage::Done)
+            && self.open_questions().all(|(_, question)| question.unit != n)
+    }
+
+    /// Checks overlap with the next worker, but must not pile up.
+    fn has_room_for_worker(&self) -> bool {
+        self.count(|stage| stage == UnitStage::Implementing) < self.limits.workers
+            && self.count(UnitStage::is_step) < 2 * self.limits.workers
+    }
+
+    fn count(&self, is_wanted: fn(UnitStage) -> bool) -> usize {
+        self.units.iter().filter(|unit| is_wanted(unit.stage)).count()
     }
 
     /// For each unit, the length of the longest chain that waits for it.

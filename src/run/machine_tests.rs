@@ -5,50 +5,54 @@ use super::*;
 const ROOMY: Limits = Limits { workers: 2, rounds: 1000, tokens: u64::MAX, time_ms: u64::MAX };
 
 /// Each subtask needs the earlier ones whose bits are set.
-fn plan(masks: &[u8]) -> Event {
+fn plan(masks: &[u8]) -> RunNews {
     let unit = |(n, mask): (usize, &u8)| Unit {
         task: Some(format!("task-{}", n + 2).into()),
         needs: (0..n).filter(|earlier| mask >> earlier & 1 == 1).map(|earlier| earlier + 1).collect(),
         ..Unit::default()
     };
-    Event::Planned("task-1".to_owned().into(), masks.iter().enumerate().map(unit).collect())
+    RunNews::Planned("task-1".to_owned().into(), masks.iter().enumerate().map(unit).collect())
 }
 
-fn success(machine: &Machine, n: usize, masks: &[u8]) -> Event {
+fn success(machine: &Machine, n: usize, masks: &[u8]) -> RunNews {
     match machine.units[n].stage {
-        Stage::Planning => plan(masks),
-        Stage::Integrating => Event::Landed(n, "commit".into()),
-        Stage::Implementing => Event::Wrote(n, None),
-        _ => Event::Passed(n),
+        UnitStage::Planning => plan(masks),
+        UnitStage::Integrating => RunNews::Landed(n, "commit".into()),
+        UnitStage::Implementing => RunNews::Wrote(n, None),
+        _ => RunNews::Passed(n),
     }
 }
 
 /// One thing that the world may do next. Steps also end while the run is at rest.
-fn happening(machine: &Machine, masks: &[u8], (kind, pick): (u8, usize)) -> Option<Event> {
+fn happening(machine: &Machine, masks: &[u8], (kind, pick): (u8, usize)) -> Option<RunNews> {
     let steps: Vec<_> = (0..machine.units.len()).filter(|&n| machine.units[n].stage.is_step()).collect();
     let step = steps.get(pick % steps.len().max(1)).copied();
-    let speaker = step.filter(|&n| matches!(machine.units[n].stage, Stage::Planning | Stage::Implementing));
+    let speaker = step.filter(|&n| matches!(machine.units[n].stage, UnitStage::Planning | UnitStage::Implementing));
     Some(match kind {
-        0 => Event::Halted([State::Blocked, State::Stopped][pick % 2], Code::RunStopped.error("")),
-        1 | 2 => Event::Resumed(machine.limits),
-        3 | 4 => Event::Answered(machine.open_questions().next()?.0, "Yes".into()),
-        5 => Event::Asked(speaker?, "Which?".into()),
-        6 | 7 => Event::Failed(step.filter(|&n| machine.units[n].stage != Stage::Implementing)?, "It broke".into()),
-        8 => Event::Used(Usage { input_tokens: 10, output_tokens: 0 }),
-        9 => Event::Worked { ms: 10 },
+        0 => RunNews::Halted([RestCause::Blocked(Code::GitFailed), RestCause::Stopped][pick % 2].because("")),
+        1 | 2 => RunNews::Resumed(machine.limits),
+        3 | 4 => RunNews::Answered(machine.open_questions().next()?.0, "Yes".into()),
+        5 => RunNews::Asked(speaker?, "Which?".into()),
+        6 | 7 => {
+            RunNews::Failed(step.filter(|&n| machine.units[n].stage != UnitStage::Implementing)?, "It broke".into())
+        }
+        8 => RunNews::Used(Usage { input_tokens: 10, output_tokens: 0 }),
+        9 => RunNews::Worked { ms: 10 },
         _ => success(machine, step?, masks),
     })
 }
 
 fn check_rules(before: &Machine, now: &Machine) -> Result<(), TestCaseError> {
-    use Stage::{Done, Implementing, Integrating, Planning, Reviewing, Verifying, Waiting};
-    let count = |is: fn(Stage) -> bool| now.units.iter().filter(|unit| is(unit.stage)).count();
-    let is_full =
-        count(|stage| stage == Implementing) >= now.limits.workers || count(Stage::is_step) >= 2 * now.limits.workers;
-    prop_assert!(count(|stage| stage == Implementing) <= now.limits.workers);
-    prop_assert_eq!(now.state() == State::Completed, now.units.iter().all(|unit| unit.stage == Done));
+    use UnitStage::{Done, Implementing, Integrating, Planning, Reviewing, Verifying, Waiting};
+    let is_full = now.count(|stage| stage == Implementing) >= now.limits.workers
+        || now.count(UnitStage::is_step) >= 2 * now.limits.workers;
+    prop_assert!(now.count(|stage| stage == Implementing) <= now.limits.workers);
+    prop_assert_eq!(now.state() == RunState::Completed, now.units.iter().all(|unit| unit.stage == Done));
     prop_assert!(!before.state().is_final() || before == now);
-    prop_assert!(now.rest.is_some() == now.due().next().is_none() || now.state() == State::AwaitingInput, "it hangs");
+    prop_assert!(
+        now.rest.is_some() == now.due().next().is_none() || now.state() == RunState::AwaitingInput,
+        "it hangs"
+    );
     for (n, unit) in now.units.iter().enumerate() {
         let was = before.units.get(n).map_or(Waiting, |unit| unit.stage);
         let allowed: &[_] = match unit.stage {
@@ -89,13 +93,13 @@ fn whatever_happens_the_rules_hold_and_a_resume_can_finish() {
         for choice in world {
             happening(&machine, &masks, choice).map_or(Ok(()), |event| step(&mut machine, event))?;
         }
-        step(&mut machine, Event::Resumed(Limits { workers: limits.workers, ..ROOMY }))?;
+        step(&mut machine, RunNews::Resumed(Limits { workers: limits.workers, ..ROOMY }))?;
         while !machine.state().is_final() {
-            let answer = machine.open_questions().next().map(|(n, _)| Event::Answered(n, "Yes".into()));
+            let answer = machine.open_questions().next().map(|(n, _)| RunNews::Answered(n, "Yes".into()));
             let event = answer.unwrap_or_else(|| success(&machine, machine.due().next().unwrap(), &masks));
             step(&mut machine, event)?;
         }
-        prop_assert!(machine.state() == State::Completed || machine.units[WHOLE].task.is_none());
+        prop_assert!(machine.state() == RunState::Completed || machine.units[WHOLE].task.is_none());
         Ok(())
     });
 }
@@ -111,7 +115,7 @@ fn the_longest_chain_starts_first() {
 fn a_session_is_charged_only_for_what_is_new() {
     let mut machine = Machine::new(ROOMY);
     for (id, input_tokens) in [("a", 100), ("a", 250), ("a", 250), ("b", 40)] {
-        machine.apply(Event::Heard(
+        machine.apply(RunNews::Heard(
             WHOLE,
             Conversation { id: id.into(), usage: Usage { input_tokens, output_tokens: 0 } },
         ));

@@ -12,7 +12,8 @@ const MAX_SUBTASKS: usize = 30;
 const MAX_ID_BYTES: usize = 40;
 
 #[derive(Debug, Deserialize, JsonSchema)]
-pub(crate) struct Plan {
+#[schemars(rename = "Plan")]
+pub(crate) struct RunPlan {
     /// Only where no plan can be made without the user's answer. The other fields may then be empty.
     #[expect(
         dead_code,
@@ -40,11 +41,11 @@ pub(crate) struct Subtask {
 }
 
 pub(super) enum Proposal {
-    Plan(Plan),
+    Plan(RunPlan),
     Question(String),
 }
 
-impl Plan {
+impl RunPlan {
     pub(crate) fn schema() -> Value {
         schema::of::<Self>()
     }
@@ -113,7 +114,7 @@ mod tests {
         let subtask =
             |id, needs| json!({"id": id, "title": "T", "details": "", "criteria": ["x", "y"], "dependsOn": needs});
         let good = json!({"title": "T", "criteria": ["x", "y"], "subtasks": [subtask("a", json!([])), subtask("b", json!(["a"]))]});
-        assert!(matches!(Plan::read(good.clone()), Ok(Proposal::Plan(_))));
+        assert!(matches!(RunPlan::read(good.clone()), Ok(Proposal::Plan(_))));
         for (place, value, reason) in [
             ("/subtasks/0/dependsOn", json!(["b"]), "among a, b form a cycle"),
             ("/subtasks/1/dependsOn", json!(["b"]), "among b form a cycle"),
@@ -128,7 +129,7 @@ mod tests {
         ] {
             let mut bad = good.clone();
             *bad.pointer_mut(place).unwrap() = value;
-            assert!(Plan::read(bad).is_err_and(|fault| fault.contains(reason)), "{reason}");
+            assert!(RunPlan::read(bad).is_err_and(|fault| fault.contains(reason)), "{reason}");
         }
     }
 }

@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::crew::{self, Crew};
-use super::machine::FailingBase;
-use super::{Machine, Plan, WHOLE};
+use super::context::{RunContext, checks};
+use super::machine::{FailingBase, Machine, WHOLE};
+use super::plan::RunPlan;
 use crate::error::Result;
 use crate::model::{TaskId, TaskRecord, VerifyStatus};
 use crate::project::Project;
@@ -20,17 +20,20 @@ pub(super) fn bounded(feedback: &str) -> String {
 
 /// What follows a marker that starts a line.
 fn after<'t>(marker: &str, message: &'t str) -> Option<&'t str> {
-    let starts_line = |&(at, _): &(usize, &str)| {
-        message[..at].rsplit('\n').next().is_some_and(|start| start.chars().all(|c| " *#>_`".contains(c)))
-    };
-    let (at, _) = message.match_indices(marker).find(starts_line)?;
+    let (at, _) = message.match_indices(marker).find(|&(at, _)| is_at_line_start(&message[..at]))?;
     Some(message[at + marker.len()..].trim_start_matches(['*', '_']).trim()).filter(|rest| !rest.is_empty())
+}
+
+/// Markdown's decoration does not count.
+fn is_at_line_start(before: &str) -> bool {
+    before.chars().rev().take_while(|&c| c != '\n').all(|c| " *#>_`".contains(c))
 }
 
 /// The question with which a worker ended its turn.
 pub(super) fn question_in(last_message: &str) -> Option<String> {
-    let is_real = |text: &&str| !["none", "n/a"].contains(&&*first_line(text).trim_end_matches('.').to_lowercase());
-    after("QUESTION:", last_message).filter(is_real).map(|question| secrets::excerpt(question, task::MAX_TEXT_BYTES))
+    let question = after("QUESTION:", last_message)?;
+    let start = first_line(question).trim_end_matches('.').to_lowercase();
+    (start != "none" && start != "n/a").then(|| secrets::excerpt(question, task::MAX_TEXT_BYTES))
 }
 
 /// A project's hooks may demand a style of subject, which only its worker can learn.
@@ -45,37 +48,37 @@ fn first_line(text: &str) -> &str {
 
 fn render(
     template: &str,
-    crew: &Crew<'_>,
+    context: &RunContext<'_>,
     project: &Project,
     machine: &Machine,
     n: usize,
-    mut context: Value,
+    mut data: Value,
 ) -> Result<String> {
     let answered: Vec<_> = machine.questions.iter().filter(|question| question.answer.is_some()).collect();
-    context["goal"] = json!(crew.charter.goal);
-    context["answers"] = json!(answered);
-    context["feedback"] = json!(machine.units[n].feedback);
-    context["checks"] = json!(crew::checks(&project.config));
+    data["goal"] = json!(context.charter.goal);
+    data["answers"] = json!(answered);
+    data["feedback"] = json!(machine.units[n].feedback);
+    data["checks"] = json!(checks(&project.config));
     // Text cannot hold its own hash, so nothing in the data can close its block.
-    context["mark"] = text::short_hash(context.to_string(), 24).into();
-    templates::fill("for a run", template, &context)
+    data["mark"] = text::short_hash(data.to_string(), 24).into();
+    templates::fill("for a run", template, &data)
 }
 
 pub(super) fn for_planner(
-    crew: &Crew<'_>,
+    context: &RunContext<'_>,
     project: &Project,
     machine: &Machine,
     failing_base: Option<&FailingBase>,
 ) -> Result<String> {
-    let context = json!({"schema": Plan::schema().to_string(), "failing_base": failing_base});
+    let data = json!({"schema": RunPlan::schema().to_string(), "failing_base": failing_base});
     // The verifiers' commands may hold a credential, which only a worker needs.
-    render(include_str!("prompts/plan.md"), crew, project, machine, WHOLE, context)
+    render(include_str!("prompts/plan.md"), context, project, machine, WHOLE, data)
         .map(|prompt| secrets::redact(&prompt).into_owned())
 }
 
 /// A `resumed` session has the goal and its task already.
 pub(super) fn for_worker(
-    crew: &Crew<'_>,
+    context: &RunContext<'_>,
     project: &Project,
     machine: &Machine,
     n: usize,
@@ -84,10 +87,10 @@ pub(super) fn for_worker(
 ) -> Result<String> {
     let others = machine.units.iter().skip(1).filter_map(|unit| unit.task.as_ref()).filter(|id| **id != record.task.id);
     let others = others.map(|id| task::get(project, id).map(|other| other.task.title)).collect::<Result<Vec<_>>>()?;
-    let context = json!({
+    let data = json!({
         "resumed": resumed, "task": record.task, "details": machine.units[n].details, "whole": n == WHOLE, "others": others,
     });
-    render(include_str!("prompts/work.md"), crew, project, machine, n, context)
+    render(include_str!("prompts/work.md"), context, project, machine, n, data)
 }
 
 pub(super) fn of_verification(gap: &str, report: &verify::Verification) -> String {

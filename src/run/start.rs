@@ -3,14 +3,15 @@
 use std::ffi::OsStr;
 use std::path::Path;
 
-use super::{Charter, Limits, MARK_VARIABLE, Machine, digest, lock_name, say, without_secrets};
+use super::machine::{Limits, Machine};
+use super::stored::{Charter, MARK_VARIABLE, digest, lock_name, say, without_secrets};
 use crate::advice::ADD_VERIFIER;
 use crate::agent::{self, WORKER_VARIABLE};
 use crate::error::{Code, Result, bail};
 use crate::fs::{self, Lock, path};
 use crate::git::Git;
 use crate::harness::Harness;
-use crate::model::RunId;
+use crate::model::{RunId, Worktree};
 use crate::process::{self, Process};
 use crate::project::Project;
 use crate::session::{self, Caller};
@@ -19,7 +20,7 @@ use crate::{env, trust, worktree};
 
 const MAX_GOAL_BYTES: usize = 100_000;
 
-pub(crate) struct Request<'a> {
+pub(crate) struct RunRequest<'a> {
     pub goal_file: Option<&'a Path>,
     pub host: Option<&'a str>,
     pub limits: Limits,
@@ -27,7 +28,7 @@ pub(crate) struct Request<'a> {
     pub session: Option<&'a str>,
 }
 
-pub(crate) fn start(project: &Project, request: &Request<'_>, warn: &dyn Fn(&str)) -> Result<RunId> {
+pub(crate) fn start(project: &Project, request: &RunRequest<'_>, warn: &dyn Fn(&str)) -> Result<RunId> {
     require_no_worker()?;
     if project.repo.is_linked() && project.repo.main.is_some() {
         let main = text::quote_path(project.repo.root());
@@ -36,8 +37,33 @@ pub(crate) fn start(project: &Project, request: &Request<'_>, warn: &dyn Fn(&str
     let Some(goal_file) = request.goal_file else {
         bail!(RunGoalInvalid, "A run needs a goal. Write it in a file, and name that with `--goal-file FILE`.");
     };
-    let (goal, host) = (goal(goal_file)?, host(request.host)?);
+    let goal = goal(goal_file)?;
+    let host = host(request.host)?;
     let target = clean_target(project, goal_file)?;
+    require_means(project, host)?;
+
+    let goal = without_secrets(&goal, warn);
+    let charter = Charter { goal, host: host.id.into(), target, config: digest(&project.config), mark: text::token()? };
+    let caller = Caller::identify(project, request.session).unwrap_or(Caller::Person);
+    let store = project.store()?;
+    let worktrees = store.worktrees()?;
+    let branches =
+        Git::at(project.repo.root()).text(&["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"])?;
+    let (id, lock) = store.transaction(|| {
+        let machine = Machine::new(request.limits);
+        let id = store.insert_run(caller.session(), &charter, &machine, |id| is_free(id, &worktrees, &branches))?;
+        say(project, &id, &format!("Started with {}, to land on {}.", host.name, charter.target))?;
+        project.lock(&lock_name(&id), || {}).map(|lock| (id, lock))
+    })?;
+    if let Err(cause) = launch(project, &id, &charter, lock) {
+        store.delete_run(&id)?;
+        return Err(cause);
+    }
+    Ok(id)
+}
+
+/// What a run needs to work, prove and commit with nobody there.
+fn require_means(project: &Project, host: &Harness) -> Result<()> {
     trust::require(&project.repo, &project.config, Code::RunRepoUntrusted)?;
     require_background(project)?;
     if env::find_program(host.id).is_none() {
@@ -47,26 +73,14 @@ pub(crate) fn start(project: &Project, request: &Request<'_>, warn: &dyn Fn(&str
         bail!(VerifyUnknown, "No verifier is configured, so a run could prove nothing. {ADD_VERIFIER}");
     }
     Git::at(project.repo.root()).bytes(&["var", "GIT_COMMITTER_IDENT"])?;
+    Ok(())
+}
 
-    let goal = without_secrets(&goal, warn);
-    let charter = Charter { goal, host: host.id.into(), target, config: digest(&project.config), mark: text::token()? };
-    let (store, caller) = (project.store()?, Caller::identify(project, request.session).unwrap_or(Caller::Person));
-    // A new store does not know the runs whose work is still about.
-    let taken = store.worktrees()?;
-    let branches =
-        Git::at(project.repo.root()).text(&["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"])?;
-    let is_free = |id: &RunId| {
-        let branch = worktree::branch_name(&id.as_str().into());
-        !branches.lines().any(|other| other == branch || other.starts_with(&format!("{branch}-")))
-            && taken.iter().all(|other| !other.name.starts_with(&format!("{id}-")))
-    };
-    let (id, lock) = store.transaction(|| {
-        let id = store.insert_run(caller.session(), &charter, &Machine::new(request.limits), is_free)?;
-        say(project, &id, &format!("Started with {}, to land on {}.", host.name, charter.target))?;
-        project.lock(&lock_name(&id), || {}).map(|lock| (id, lock))
-    })?;
-    launch(project, &id, &charter, lock).or_else(|cause| store.delete_run(&id).and(Err(cause)))?;
-    Ok(id)
+/// A new store does not know the runs whose work is still about. `branches` has one a line.
+fn is_free(id: &RunId, worktrees: &[Worktree], branches: &str) -> bool {
+    let branch = worktree::branch_name(&id.as_str().into());
+    let has_branch = branches.lines().any(|other| other == branch || other.starts_with(&format!("{branch}-")));
+    !has_branch && worktrees.iter().all(|other| !other.name.starts_with(&format!("{id}-")))
 }
 
 pub(super) fn require_no_worker() -> Result<()> {
@@ -89,18 +103,18 @@ fn goal(file: &Path) -> Result<String> {
 
 fn host(name: Option<&str>) -> Result<&'static Harness> {
     let able: Vec<_> = Harness::all().into_iter().filter(|harness| harness.worker_settings().is_some()).collect();
-    able.iter().copied().find(|harness| name.is_some_and(|name| name.eq_ignore_ascii_case(harness.id))).ok_or_else(
-        || {
-            let choices: Vec<_> = able.iter().map(|harness| format!("`--host {}`", harness.id)).collect();
-            let cause = name.map_or("A run needs a host".into(), |name| format!("`{name}` cannot host a run"));
-            Code::RunHostInvalid.error(format!("{cause}. Give {}.", choices.join(" or ")))
-        },
-    )
+    if let Some(host) = able.iter().find(|harness| name.is_some_and(|name| name.eq_ignore_ascii_case(harness.id))) {
+        return Ok(host);
+    }
+    let choices: Vec<_> = able.iter().map(|harness| format!("`--host {}`", harness.id)).collect();
+    let cause = name.map_or("A run needs a host".into(), |name| format!("`{name}` cannot host a run"));
+    bail!(RunHostInvalid, "{cause}. Give {}.", choices.join(" or "))
 }
 
 /// The main checkout's branch. The goal file alone may be uncommitted.
 fn clean_target(project: &Project, goal_file: &Path) -> Result<String> {
-    let (main, git) = (project.repo.root(), Git::at(project.repo.root()));
+    let main = project.repo.root();
+    let git = Git::at(main);
     let (Some(target), Some(_)) = (git.branch()?, git.commit("HEAD")?) else {
         bail!(
             RunTargetRequired,

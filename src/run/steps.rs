@@ -5,10 +5,13 @@
 use std::time::{Duration, Instant};
 
 use super::commit_obstacle::stops_every_commit;
-use super::crew::Crew;
-use super::machine::{FailingBase, Unit};
-use super::plan::{Plan, Proposal};
-use super::{Event, Machine, Outcomes, Stage, WHOLE, prompt, record, say, seat, shelf, view};
+use super::context::RunContext;
+use super::machine::{FailingBase, Machine, RunNews, Unit, UnitStage, WHOLE};
+use super::plan::{Proposal, RunPlan};
+use super::rest::{Rest, RestCause};
+use super::results::TaskResults;
+use super::stored::{record, say, worker_session, worktree_name};
+use super::{log, prompt, unfinished_work};
 use crate::agent::{Answer, Assignment, Conversation, OrOutage, Question, RedactedCopy, WORKER_VARIABLE};
 use crate::error::{Code, Result, bail};
 use crate::facts::{self, Work};
@@ -29,8 +32,8 @@ use crate::{advice, env};
 /// The waits before each new try of an agent whose service is in trouble.
 const PAUSES: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(4)];
 
-pub(super) struct Step<'a> {
-    crew: &'a Crew<'a>,
+pub(super) struct UnitStep<'a> {
+    context: &'a RunContext<'a>,
     project: &'a Project,
     machine: &'a Machine,
     n: usize,
@@ -40,85 +43,93 @@ pub(super) struct Step<'a> {
     owner: SessionId,
 }
 
-impl<'a> Step<'a> {
-    pub(super) fn new(crew: &'a Crew<'a>, project: &'a Project, machine: &'a Machine, n: usize) -> Self {
-        let (name, owner) = seat(crew.id, &machine.units[n].key);
-        Self { crew, project, machine, n, unit: &machine.units[n], name, owner }
+impl<'a> UnitStep<'a> {
+    pub(super) fn new(context: &'a RunContext<'a>, project: &'a Project, machine: &'a Machine, n: usize) -> Self {
+        let unit = &machine.units[n];
+        Self {
+            context,
+            project,
+            machine,
+            n,
+            unit,
+            name: worktree_name(context.id, &unit.key),
+            owner: worker_session(context.id, &unit.key),
+        }
     }
 
-    pub(super) fn take(&self) -> Result<()> {
-        let Some(id) = &self.unit.task else { return self.plan() };
+    pub(super) fn take(&self) -> std::result::Result<(), Rest> {
+        let Some(id) = &self.unit.task else { return Ok(self.plan()?) };
         let task = task::get(self.project, id)?;
-        let is_gone = self.project.store()?.worktree(&self.name)?.is_none();
+        let store = self.project.store()?;
+        let is_gone = store.worktree(&self.name)?.is_none();
         let event = match (task.status, self.unit.stage) {
-            (TaskStatus::Complete, Stage::Integrating) if is_gone => self.landed_earlier()?,
-            (TaskStatus::Archived, _) if self.n != WHOLE => Event::Skipped(self.n),
-            (TaskStatus::Archived, _) => bail!(RunWorkLost, "Its task {id} was archived. Start a new run."),
-            (_, Stage::Integrating) if !is_gone => self.land()?,
-            (_, stage) => {
-                let place = self.worktree()?;
-                shelf::unshelve(&place)?;
-                if task.status == TaskStatus::Discarded {
-                    // Its worktree was removed, so its work is done anew.
-                    task::revive(self.project, task, None)?;
-                }
-                self.project.store()?.move_task(id, &place)?;
-                let task = task::get(self.project, id)?;
-                match stage {
-                    Stage::Implementing => self.implement(&task, &place)?,
-                    Stage::Verifying => self.verify(&task, &place)?,
-                    Stage::Reviewing => {
-                        return self.review(&task).and_then(|(event, usage)| self.record_paid(event, usage));
-                    }
-                    _ => self.land()?,
-                }
+            (TaskStatus::Complete, UnitStage::Integrating) if is_gone => self.landed_earlier()?,
+            (TaskStatus::Archived, _) if self.n != WHOLE => RunNews::Skipped(self.n),
+            (TaskStatus::Archived, _) => return Err(work_lost(&format!("Its task {id} was archived."))),
+            (_, UnitStage::Integrating) if !is_gone => self.land()?,
+            // A new one would lack the subtasks that have landed.
+            _ if store.worktree(&self.context.id.as_str().into())?.is_none() => {
+                return Err(work_lost(&format!("Its worktree `{}` was removed.", self.context.id)));
             }
+            _ => return Ok(self.take_in_worktree(task)?),
         };
-        self.record(event)
+        Ok(self.record(event)?)
     }
 
-    fn record(&self, event: Event) -> Result<()> {
-        record(self.project, self.crew.id, event)
+    fn take_in_worktree(&self, task: TaskRecord) -> Result<()> {
+        let id = &task.task.id.clone();
+        let place = self.worktree()?;
+        unfinished_work::take_up(&place)?;
+        if task.status == TaskStatus::Discarded {
+            // Its worktree was removed, so its work is done anew.
+            task::revive(self.project, task, None)?;
+        }
+        self.project.store()?.move_task(id, &place)?;
+        let task = task::get(self.project, id)?;
+        match self.unit.stage {
+            UnitStage::Implementing => self.record(self.implement(&task, &place)?),
+            UnitStage::Verifying => self.record(self.verify(&task, &place)?),
+            UnitStage::Reviewing => self.review(&task),
+            _ => self.record(self.land()?),
+        }
+    }
+
+    fn record(&self, event: RunNews) -> Result<()> {
+        record(self.project, self.context.id, event)
     }
 
     /// In this order, a budget that the step has just spent does not halt what needs no model.
-    fn record_paid(&self, event: Event, usage: Usage) -> Result<()> {
-        self.project.store()?.transaction(|| self.record(event).and_then(|()| self.record(Event::Used(usage))))
+    fn record_paid(&self, event: RunNews, usage: Usage) -> Result<()> {
+        self.project.store()?.transaction(|| self.record(event).and_then(|()| self.record(RunNews::Used(usage))))
     }
 
     /// Progress is only for display.
     fn say(&self, line: &str) {
-        let _ = say(self.project, self.crew.id, &format!("{}: {line}", view::label(self.unit)));
+        let _ = say(self.project, self.context.id, &log::about(self.unit, line));
     }
 
     fn caller(&self) -> Caller {
         Caller::Session(self.owner.clone())
     }
 
-    fn failed(&self, feedback: &str) -> Event {
-        Event::Failed(self.n, prompt::bounded(feedback))
+    fn failed(&self, feedback: &str) -> RunNews {
+        RunNews::Failed(self.n, prompt::bounded(feedback))
     }
 
     fn target(&self) -> String {
         if self.n == WHOLE {
-            self.crew.charter.target.clone()
+            self.context.charter.target.clone()
         } else {
-            worktree::branch_name(&self.crew.id.as_str().into())
+            worktree::branch_name(&self.context.id.as_str().into())
         }
     }
 
     fn worktree(&self) -> Result<Worktree> {
-        // A new one would lack the subtasks that have landed.
-        if self.machine.units[WHOLE].task.is_some()
-            && self.project.store()?.worktree(&self.crew.id.as_str().into())?.is_none()
-        {
-            bail!(RunWorkLost, "Its worktree `{}` was removed. Start a new run.", self.crew.id);
-        }
         worktree::for_target(self.project, &self.owner, &self.name, &self.target(), &|line| self.say(line))
     }
 
     /// Tries again after an outage that may pass.
-    fn patiently<T>(&self, code: Code, mut attempt: impl FnMut() -> Result<OrOutage<T>>) -> Result<T> {
+    fn retrying<T>(&self, code: Code, mut attempt: impl FnMut() -> Result<OrOutage<T>>) -> Result<T> {
         let mut pauses = PAUSES.into_iter();
         loop {
             let outage: Outage = match attempt()? {
@@ -130,14 +141,14 @@ impl<'a> Step<'a> {
             self.say(&format!("Trying again. {outage}"));
             let started = Instant::now();
             while started.elapsed() < pause {
-                self.crew.halt.check()?;
+                self.context.halt.check()?;
                 std::thread::sleep(Duration::from_millis(50));
             }
         }
     }
 
     fn plan(&self) -> Result<()> {
-        let Crew { planner, halt, .. } = self.crew;
+        let RunContext { planner, halt, .. } = self.context;
         let place = self.worktree()?;
         let failing = self.failing_base(&place);
         if failing.is_none()
@@ -145,18 +156,18 @@ impl<'a> Step<'a> {
         {
             return self.record(event);
         }
-        let prompt = prompt::for_planner(self.crew, self.project, self.machine, failing)?;
-        let schema = Plan::schema();
-        let answer = self.patiently(Code::RunHostUnavailable, || {
+        let prompt = prompt::for_planner(self.context, self.project, self.machine, failing)?;
+        let schema = RunPlan::schema();
+        let answer = self.retrying(Code::RunHostUnavailable, || {
             let content = Git::at(&place.path).tree_of(Some(&place.base))?;
             let snapshot =
                 self.project.snapshots_of(&place.path, |all| RedactedCopy::new(&all, &content, Some(&place.base)))?;
             planner.ask(&Question { dir: snapshot.dir(), prompt: &prompt, schema: Some(&schema) }, halt)
         })?;
         self.project.store()?.transaction(|| {
-            let event = match answer.object().ok_or_else(|| "it is no JSON object".to_owned()).and_then(Plan::read) {
+            let event = match answer.object().ok_or_else(|| "it is no JSON object".to_owned()).and_then(RunPlan::read) {
                 Ok(Proposal::Plan(plan)) => self.adopt(&plan, &place)?,
-                Ok(Proposal::Question(text)) => Event::Asked(WHOLE, text),
+                Ok(Proposal::Question(text)) => RunNews::Asked(WHOLE, text),
                 Err(fault) => self.failed(&format!("The plan cannot be used: {fault}.\n\n{}", answer.text)),
             };
             self.record_paid(event, answer.usage)
@@ -169,7 +180,7 @@ impl<'a> Step<'a> {
     }
 
     /// On a base that fails, every worker would fail each round for what is not its task.
-    fn check_base(&self, place: &Worktree) -> Result<Option<Event>> {
+    fn check_base(&self, place: &Worktree) -> Result<Option<RunNews>> {
         let git = Git::at(&place.path);
         // What a person has put there while the run was at rest is not the base.
         if git.is_dirty()? {
@@ -186,42 +197,45 @@ impl<'a> Step<'a> {
         if report.results.iter().all(|result| result.evidence.status != VerifyStatus::Fail) {
             return Ok(None);
         }
-        let target = &self.crew.charter.target;
+        let target = &self.context.charter.target;
         let output = prompt::bounded(&prompt::of_verification(&format!("on {target}, before any work"), &report));
-        let cause = Code::VerifyFailed.error(format!(
-            "{output}\n\nMend that on {target}, and resume. If the run should mend it, resume as it is."
-        ));
-        Ok(Some(Event::BaseFailed(FailingBase { commit: place.base.clone(), output }, cause)))
+        let message =
+            format!("{output}\n\nMend that on {target}, and resume. If the run should mend it, resume as it is.");
+        Ok(Some(RunNews::BaseFailed(FailingBase { commit: place.base.clone(), output }, message)))
     }
 
     /// Subtasks stay in the run's own worktree until they have one each.
-    fn adopt(&self, plan: &Plan, place: &Worktree) -> Result<Event> {
-        let create = |title: &str, criteria: &[String], parent| {
-            let draft = Draft::of_prose(title, criteria, parent)?;
-            task::create(self.project, &Caller::Person, draft, Some(place)).map(|record| record.task.id)
-        };
-        let parent = create(&plan.title, &plan.criteria, None)?;
-        let units = plan.subtasks.iter().map(|subtask| {
-            Ok(Unit {
+    fn adopt(&self, plan: &RunPlan, place: &Worktree) -> Result<RunNews> {
+        let parent = self.create_task(Draft::of_prose(&plan.title, &plan.criteria, None)?, place)?;
+        let mut units = Vec::new();
+        for subtask in &plan.subtasks {
+            let draft = Draft::of_prose(&subtask.title, &subtask.criteria, Some(parent.clone()))?;
+            units.push(Unit {
                 key: subtask.id.clone(),
-                task: Some(create(&subtask.title, &subtask.criteria, Some(parent.clone()))?),
+                task: Some(self.create_task(draft, place)?),
                 details: subtask.details.clone(),
                 needs: subtask.depends_on.iter().filter_map(|id| Some(plan.position(id)? + 1)).collect(),
                 ..Unit::default()
-            })
-        });
-        let mut units: Vec<Unit> = units.collect::<Result<_>>()?;
-        // No other subtask can pass before the first has mended the base.
-        if let Some(first) = self.failing_base(place).and(units.iter().position(|unit| unit.needs.is_empty())) {
-            let others = units.iter_mut().skip(first + 1).filter(|unit| unit.needs.is_empty());
-            others.for_each(|unit| unit.needs.push(first + 1));
+            });
         }
-        Ok(Event::Planned(parent, units))
+        // No other subtask can pass before the first has mended the base.
+        if self.failing_base(place).is_some()
+            && let Some(first) = units.iter().position(|unit| unit.needs.is_empty())
+        {
+            for unit in units.iter_mut().skip(first + 1).filter(|unit| unit.needs.is_empty()) {
+                unit.needs.push(first + 1);
+            }
+        }
+        Ok(RunNews::Planned(parent, units))
     }
 
-    fn implement(&self, task: &TaskRecord, place: &Worktree) -> Result<Event> {
+    fn create_task(&self, draft: Draft, place: &Worktree) -> Result<TaskId> {
+        Ok(task::create(self.project, &Caller::Person, draft, Some(place))?.task.id)
+    }
+
+    fn implement(&self, task: &TaskRecord, place: &Worktree) -> Result<RunNews> {
         let mut session = self.unit.conversation.clone();
-        let answer = self.patiently(Code::RunHostUnavailable, || {
+        let answer = self.retrying(Code::RunHostUnavailable, || {
             let reply = self.turn(task, place, &mut session)?;
             // The session may never have been saved, or may have outgrown its model.
             if reply.as_ref().is_err_and(|outage| outage.reason == OutageReason::UnparseableOutput)
@@ -231,8 +245,10 @@ impl<'a> Step<'a> {
             }
             Ok(reply)
         })?;
-        let wrote = || Event::Wrote(self.n, prompt::subject_in(&answer.text));
-        Ok(prompt::question_in(&answer.text).map_or_else(wrote, |text| Event::Asked(self.n, text)))
+        Ok(match prompt::question_in(&answer.text) {
+            Some(question) => RunNews::Asked(self.n, question),
+            None => RunNews::Wrote(self.n, prompt::subject_in(&answer.text)),
+        })
     }
 
     fn turn(
@@ -242,7 +258,7 @@ impl<'a> Step<'a> {
         session: &mut Option<Conversation>,
     ) -> Result<OrOutage<Answer>> {
         let earlier = session.clone();
-        let prompt = prompt::for_worker(self.crew, self.project, self.machine, self.n, task, earlier.is_some())?;
+        let prompt = prompt::for_worker(self.context, self.project, self.machine, self.n, task, earlier.is_some())?;
         let env = [
             (WORKER_VARIABLE, self.owner.as_str().into()),
             (env::SESSION_VARIABLE, self.owner.as_str().into()),
@@ -250,16 +266,16 @@ impl<'a> Step<'a> {
             // Our hook passes in silence where the binary is not found.
             ("PATH", env::path_with_ourselves()),
         ];
-        let settings = &self.crew.worker_settings;
+        let settings = &self.context.worker_settings;
         let assignment =
             Assignment { dir: &place.path, prompt: &prompt, resumes: earlier.as_ref(), settings, env: &env };
-        self.crew.worker.work(&assignment, &self.crew.halt, &mut |now| {
+        self.context.worker.work(&assignment, &self.context.halt, &mut |now| {
             *session = Some(now.clone());
-            self.record(Event::Heard(self.n, now.clone()))
+            self.record(RunNews::Heard(self.n, now.clone()))
         })
     }
 
-    fn verify(&self, task: &TaskRecord, place: &Worktree) -> Result<Event> {
+    fn verify(&self, task: &TaskRecord, place: &Worktree) -> Result<RunNews> {
         let title = &task.task.title;
         let usual = if self.unit.failures == 0 { title.clone() } else { format!("Repair: {title}") };
         match worktree::commit_in(self.project, &self.caller(), place, self.unit.subject.as_ref().unwrap_or(&usual)) {
@@ -274,59 +290,66 @@ impl<'a> Step<'a> {
             return Ok(self.failed(&format!("Nothing has changed. If nothing needs to, a person can leave it out with `agent-ops task archive --task {}`.", task.task.id)));
         }
         if task.is_waived_for(&subject.content) {
-            return Ok(Event::Passed(self.n));
+            return Ok(RunNews::Passed(self.n));
         }
         let report = subject.verify(&[task], Reuse::Passes, &|line| self.say(line))?;
         let facts = facts::gather(self.project, &Work::on(task, subject.content))?;
         let passed = facts.tasks.iter().map(TaskFacts::verified_count).sum();
-        Outcomes::note(self.project, &task.task.id, |outcomes| *outcomes = Outcomes::verified(report.status, passed));
+        TaskResults::note(self.project, &task.task.id, |outcomes| {
+            *outcomes = TaskResults::verified(report.status, passed)
+        });
         Ok(match proof::assess(&facts, Purpose::Review).gap() {
             Some(Gap::Unverified { shortfall, .. }) => {
                 self.failed(&prompt::of_verification(&advice::unverified(shortfall), &report))
             }
-            _ => Event::Passed(self.n),
+            _ => RunNews::Passed(self.n),
         })
     }
 
-    /// Also returns what was used.
-    fn review(&self, task: &TaskRecord) -> Result<(Event, Usage)> {
-        let (id, free) = (&task.task.id, Usage::default());
+    fn review(&self, task: &TaskRecord) -> Result<()> {
+        let id = &task.task.id;
+        let free = Usage::default();
         let facts = facts::gather(self.project, &Work::of_task(self.project, task)?)?;
         let (status, usage) = match facts.tasks[0].review_state() {
-            ReviewState::Waived => return Ok((Event::Passed(self.n), free)),
+            ReviewState::Waived => return self.record(RunNews::Passed(self.n)),
             ReviewState::Attested { .. } => (ReviewStatus::Pass, free),
             // Asking again about the same content would only roll the dice.
             ReviewState::Short(ReviewShortfall::Failed) => (ReviewStatus::Fail, free),
-            _ => match self.patiently(Code::ReviewNotRun, || self.ask_reviewers(task))? {
+            _ => match self.retrying(Code::ReviewNotRun, || self.ask_reviewers(task))? {
                 ReviewOutcome::Stopped(Obstacle::PersonRequired, next) => return Err(Code::PersonRequired.error(next)),
                 ReviewOutcome::Stopped(Obstacle::TrustRequired, next) => return Err(Code::RunRepoUntrusted.error(next)),
                 ReviewOutcome::Stopped(_, cause) => {
-                    return Ok((self.failed(&format!("It could not be reviewed. {cause}")), free));
+                    return self.record(self.failed(&format!("It could not be reviewed. {cause}")));
                 }
                 outcome => (outcome.status(), outcome.usage()),
             },
         };
-        Outcomes::note(self.project, id, |outcomes| outcomes.review = Some(status));
+        TaskResults::note(self.project, id, |outcomes| outcomes.review = Some(status));
         let passed = status == ReviewStatus::Pass;
-        Ok((if passed { Event::Passed(self.n) } else { self.failed(&prompt::of_review(self.project, id)?) }, usage))
+        let event = if passed { RunNews::Passed(self.n) } else { self.failed(&prompt::of_review(self.project, id)?) };
+        self.record_paid(event, usage)
     }
 
     fn ask_reviewers(&self, task: &TaskRecord) -> Result<OrOutage<ReviewOutcome>> {
         let outcome =
-            self.crew
+            self.context
                 .reviewers
                 .review(self.project, task, task.base.as_ref(), Spend::IF_NEEDED, &|line| self.say(line))?;
         let Some(outage) = outcome.review().and_then(|review| review.outage.clone()) else { return Ok(Ok(outcome)) };
-        Outcomes::note(self.project, &task.task.id, |outcomes| outcomes.review = Some(ReviewStatus::NotRun));
-        self.record(Event::Used(outcome.usage())).map(|()| Err(outage))
+        TaskResults::note(self.project, &task.task.id, |outcomes| outcomes.review = Some(ReviewStatus::NotRun));
+        self.record(RunNews::Used(outcome.usage())).map(|()| Err(outage))
     }
 
-    fn land(&self) -> Result<Event> {
+    fn land(&self) -> Result<RunNews> {
         let fault = match worktree::finish(self.project, &self.caller(), &self.name, &|line| self.say(line)) {
             Ok(landing) => {
-                landing.warnings.iter().for_each(|warning| self.say(warning));
-                landing.saved.iter().for_each(|folder| self.say(&format!("Ignored files are saved in {folder}.")));
-                return Ok(Event::Landed(self.n, landing.commit));
+                for warning in &landing.warnings {
+                    self.say(warning);
+                }
+                if let Some(folder) = &landing.saved {
+                    self.say(&format!("Ignored files are saved in {folder}."));
+                }
+                return Ok(RunNews::Landed(self.n, landing.commit));
             }
             Err(fault) => fault,
         };
@@ -349,7 +372,7 @@ impl<'a> Step<'a> {
             ),
             (LandingError::Conflict(reason) | LandingError::Unproven(reason), _) => Ok(self.failed(&reason)),
             (LandingError::NeedsWork(error), _) => Ok(self.failed(&error.message)),
-            (fault, _) => Err(fault.retried_by(&format!("agent-ops run resume {}", self.crew.id))),
+            (fault, _) => Err(fault.retried_by(&format!("agent-ops run resume {}", self.context.id))),
         }
     }
 
@@ -361,8 +384,12 @@ impl<'a> Step<'a> {
     }
 
     /// The last supervisor was killed between the landing and its record.
-    fn landed_earlier(&self) -> Result<Event> {
+    fn landed_earlier(&self) -> Result<RunNews> {
         let tip = Git::at(self.project.repo.root()).commit(&format!("refs/heads/{}", self.target()))?;
-        Ok(Event::Landed(self.n, tip.unwrap_or_default()))
+        Ok(RunNews::Landed(self.n, tip.unwrap_or_default()))
     }
+}
+
+fn work_lost(how: &str) -> Rest {
+    RestCause::Failed(Code::RunWorkLost).because(format!("{how} Start a new run."))
 }

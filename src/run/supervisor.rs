@@ -1,17 +1,17 @@
-//! The background process: it keeps a thread on each step that is due, and watches the ground that they stand on.
+//! The background process: it keeps a thread on each step that is due, and watches their config and their time.
 
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::mpsc;
-use std::thread;
+use std::thread::{self, Scope};
 use std::time::{Duration, Instant};
 
-use super::crew::Crew;
-use super::steps::Step;
-use super::{
-    Charter, Event, MARK_VARIABLE, Machine, Run, Stage, State, WHOLE, digest, load, lock_name, record, shelf,
-    skip_archived,
-};
-use crate::error::{Code, Error, Result};
+use super::context::RunContext;
+use super::machine::{Machine, RunNews, UnitStage, WHOLE};
+use super::rest::{Rest, RestCause};
+use super::steps::UnitStep;
+use super::stored::{self, Charter, MARK_VARIABLE, config_changed, digest, load, lock_name, record, skip_archived};
+use super::unfinished_work;
+use crate::error::{Code, Result};
 use crate::git::Git;
 use crate::installation::Installation;
 use crate::model::RunId;
@@ -26,87 +26,100 @@ const SAVE_TIME_EVERY: Duration = Duration::from_secs(5);
 
 pub(crate) fn supervise(project: &Project, id: &RunId) -> Result<()> {
     let _lock = process::settle_in_background(&project.lock_file(&lock_name(id)))?;
-    let (signals, Run { charter, .. }) = (Signals::hold(), load(project, id)?);
-    let outcome = Crew::new(project, id, &charter).and_then(|crew| {
-        drive(project, &crew, &signals)?;
-        signals.forget();
-        conclude_landing(project, &crew)
-    });
+    let signals = Signals::hold();
+    let charter = load(project, id)?.charter;
+    let worked = work(project, id, &charter, &signals);
     signals.forget();
-    let recorded = outcome.or_else(|cause| record(project, id, halted_by(cause)));
+    let recorded = worked.or_else(|rest| record(project, id, RunNews::Halted(rest)));
     process::end_marked(MARK_VARIABLE, &charter.mark);
-    recorded.and_then(|()| shelf::put_away(project, id))
+    recorded?;
+    unfinished_work::put_away(project, id)
 }
 
-fn halted_by(cause: Error) -> Event {
-    match cause.code {
-        _ if cause.is_signal() => {
-            Event::Halted(State::Stopped, Code::RunStopped.error("A signal stopped its supervisor."))
+/// The error is a cause to rest that is not stored yet.
+type OrRest = std::result::Result<(), Rest>;
+
+fn work(project: &Project, id: &RunId, charter: &Charter, signals: &Signals) -> OrRest {
+    let context = &RunContext::new(project, id, charter)?;
+    let mut clock = Clock::default();
+    thread::scope(|scope| {
+        let watched = watch(scope, project, context, signals, &mut clock);
+        // The cause is stored before the steps are ended for it.
+        let recorded = watched.or_else(|rest| record(project, id, RunNews::Halted(rest)));
+        signals.raise();
+        recorded
+    })?;
+    record(project, id, RunNews::Worked { ms: clock.unsaved_ms() })?;
+    signals.forget();
+    conclude_landing(project, context)
+}
+
+/// Starts each step that is due, until the run is at rest.
+fn watch<'scope>(
+    scope: &'scope Scope<'scope, '_>,
+    project: &Project,
+    context: &'scope RunContext<'_>,
+    signals: &Signals,
+    clock: &mut Clock,
+) -> OrRest {
+    let id = context.id;
+    let (sender, ends) = mpsc::channel();
+    let mut flying = Vec::new();
+    loop {
+        let machine = stored::machine(project, id)?;
+        if machine.rest.is_some() {
+            return Ok(());
         }
-        Code::RunWorkLost => Event::Halted(State::Failed, cause),
-        Code::TrustRequired => Event::Halted(State::Blocked, Code::RunRepoUntrusted.error(cause.message)),
-        _ => Event::Halted(State::Blocked, cause),
+        signals.check()?;
+        if let Some(ms) = clock.due(&machine) {
+            record(project, id, RunNews::Worked { ms })?;
+            continue;
+        }
+        // The last landing may itself change the config.
+        let is_last_landing = flying.contains(&WHOLE) && machine.units[WHOLE].stage == UnitStage::Integrating;
+        if !is_last_landing && require_same_config(project, id, context.charter).is_err() {
+            // An editor or a checkout may be replacing the file just now.
+            thread::sleep(LOOK_EVERY);
+            require_same_config(project, id, context.charter)?;
+        }
+        skip_archived(project, id, &machine)?;
+        for unit in machine.due().filter(|unit| !flying.contains(unit)).collect::<Vec<_>>() {
+            let sender = sender.clone();
+            let machine = machine.clone();
+            flying.push(unit);
+            scope.spawn(move || sender.send((unit, take(context, &machine, unit))));
+        }
+        if let Ok((unit, result)) = ends.recv_timeout(LOOK_EVERY) {
+            flying.retain(|&other| other != unit);
+            result?;
+        }
     }
 }
 
-/// Returns when the run is at rest and no step is in flight.
-fn drive(project: &Project, crew: &Crew<'_>, signals: &Signals) -> Result<()> {
-    let (id, (sender, ends)) = (crew.id, mpsc::channel());
-    let (mut flying, mut clock) = (Vec::new(), Clock::default());
-    thread::scope(|scope| {
-        let mut watch = || loop {
-            let machine = super::machine(project, id)?;
-            if machine.rest.is_some() {
-                return Ok(());
-            }
-            signals.check()?;
-            if let Some(ms) = clock.due(&machine) {
-                record(project, id, Event::Worked { ms })?;
-                continue;
-            }
-            // The last landing may itself change the config.
-            if !(flying.contains(&WHOLE) && machine.units[WHOLE].stage == Stage::Integrating) {
-                // An editor or a checkout may be replacing the file just now.
-                check_ground(project, id, crew.charter).or_else(|_| {
-                    thread::sleep(LOOK_EVERY);
-                    check_ground(project, id, crew.charter)
-                })?;
-            }
-            skip_archived(project, id, &machine)?;
-            for unit in machine.due().filter(|unit| !flying.contains(unit)).collect::<Vec<_>>() {
-                let (sender, machine) = (sender.clone(), machine.clone());
-                flying.push(unit);
-                scope.spawn(move || sender.send((unit, take(crew, &machine, unit))));
-            }
-            if let Ok((unit, result)) = ends.recv_timeout(LOOK_EVERY) {
-                flying.retain(|&other| other != unit);
-                result?;
-            }
-        };
-        let outcome = watch();
-        // The cause is stored before the steps are ended for it.
-        let outcome = outcome.or_else(|cause| record(project, id, halted_by(cause)));
-        signals.raise();
-        outcome
-    })?;
-    record(project, id, Event::Worked { ms: clock.unsaved_ms() })
-}
-
-fn take(crew: &Crew<'_>, machine: &Machine, unit: usize) -> Result<()> {
-    let work = AssertUnwindSafe(|| Step::new(crew, &crew.project(), machine, unit).take());
-    panic::catch_unwind(work).unwrap_or_else(|_| Err(Code::Internal.error("A step panicked. Please report this.")))
+fn take(context: &RunContext<'_>, machine: &Machine, unit: usize) -> OrRest {
+    let project = context.project();
+    let taken = panic::catch_unwind(AssertUnwindSafe(|| UnitStep::new(context, &project, machine, unit).take()))
+        .unwrap_or_else(|_| Err(Code::Internal.error("A step panicked. Please report this.").into()));
+    if let Err(Rest { cause: RestCause::Blocked(_), .. }) = taken {
+        // A step may be the first to meet trust that was revoked.
+        trust::require(&project.repo, &project.config, Code::RunRepoUntrusted)?;
+    }
+    taken
 }
 
 /// A run that was halted just as its target moved has completed all the same.
-fn conclude_landing(project: &Project, crew: &Crew<'_>) -> Result<()> {
-    let machine = super::machine(project, crew.id)?;
-    let [own, target] = [&worktree::branch_name(&crew.id.as_str().into()), &crew.charter.target]
-        .map(|name| format!("refs/heads/{name}"));
-    let has_moved = || Git::at(project.repo.root()).is_ancestor(&own, &target).unwrap_or(false);
-    if machine.units[WHOLE].stage == Stage::Integrating && has_moved() { take(crew, &machine, WHOLE) } else { Ok(()) }
+fn conclude_landing(project: &Project, context: &RunContext<'_>) -> OrRest {
+    let machine = stored::machine(project, context.id)?;
+    let own = format!("refs/heads/{}", worktree::branch_name(&context.id.as_str().into()));
+    let target = format!("refs/heads/{}", context.charter.target);
+    let git = Git::at(project.repo.root());
+    if machine.units[WHOLE].stage == UnitStage::Integrating && git.is_ancestor(&own, &target).unwrap_or(false) {
+        take(context, &machine, WHOLE)?;
+    }
+    Ok(())
 }
 
-fn check_ground(project: &Project, id: &RunId, charter: &Charter) -> Result<()> {
+fn require_same_config(project: &Project, id: &RunId, charter: &Charter) -> Result<()> {
     let Some(Installation { config, .. }) = Installation::find(project.repo.root())? else {
         return Err(config_changed(id));
     };
@@ -114,13 +127,6 @@ fn check_ground(project: &Project, id: &RunId, charter: &Charter) -> Result<()> 
         return Err(config_changed(id));
     }
     trust::require(&project.repo, &config, Code::RunRepoUntrusted)
-}
-
-pub(super) fn config_changed(id: &RunId) -> Error {
-    Code::RunConfigChanged.error(format!(
-        "The config is not the one that {id} started under. Put it back and resume. A person can accept the new one with \
-         `agent-ops run resume {id} --accept-config`."
-    ))
 }
 
 /// Counts the time in which a step is in flight.
@@ -138,11 +144,14 @@ impl Clock {
 
     /// The time to store now, if any.
     fn due(&mut self, machine: &Machine) -> Option<u64> {
-        let passed = self.last.replace(Instant::now()).map(|last| last.elapsed());
-        self.unsaved += passed.filter(|_| self.was_busy).unwrap_or_default();
+        if let Some(last) = self.last.replace(Instant::now())
+            && self.was_busy
+        {
+            self.unsaved += last.elapsed();
+        }
         self.was_busy = machine.due().next().is_some();
-        let left = machine.limits.time_ms.checked_sub(machine.worked_ms).filter(|&left| left > 0);
-        (self.unsaved >= left.map_or(SAVE_TIME_EVERY, Duration::from_millis).min(SAVE_TIME_EVERY))
-            .then(|| self.unsaved_ms())
+        let left = Duration::from_millis(machine.limits.time_ms.saturating_sub(machine.worked_ms));
+        let interval = if left.is_zero() { SAVE_TIME_EVERY } else { left.min(SAVE_TIME_EVERY) };
+        (self.unsaved >= interval).then(|| self.unsaved_ms())
     }
 }

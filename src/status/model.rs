@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::Serialize;
 
 use crate::model::{ReviewStatus, TaskId, TaskStatus, VerifyStatus, WorktreeName};
-use crate::run::Stage;
+use crate::run::UnitStage;
 use crate::text;
 
 #[derive(Debug, Default, Serialize)]
@@ -197,14 +197,14 @@ pub(super) fn command_in(dir: &Path, line: &str) -> String {
     format!("cd {} && {line}", text::quote_path(dir))
 }
 
-impl From<Stage> for Phase {
-    fn from(stage: Stage) -> Self {
+impl From<UnitStage> for Phase {
+    fn from(stage: UnitStage) -> Self {
         match stage {
-            Stage::Waiting | Stage::Planning => Self::Planning,
-            Stage::Implementing => Self::Implementing,
-            Stage::Verifying => Self::Verifying,
-            Stage::Reviewing => Self::Reviewing,
-            Stage::Integrating | Stage::Done => Self::Integrating,
+            UnitStage::Waiting | UnitStage::Planning => Self::Planning,
+            UnitStage::Implementing => Self::Implementing,
+            UnitStage::Verifying => Self::Verifying,
+            UnitStage::Reviewing => Self::Reviewing,
+            UnitStage::Integrating | UnitStage::Done => Self::Integrating,
         }
     }
 }

@@ -8,19 +8,19 @@ use super::model::{
 use super::retention::{CLOSED_FOR, Hold, Times};
 use crate::error::Result;
 use crate::project::Project;
-use crate::run::{Stage, State, TaskView, View};
+use crate::run::{RunState, RunView, TaskView, UnitStage};
 use crate::session;
 
-pub(super) fn shown(project: &Project, now: i64) -> Result<Vec<View>> {
-    let mut runs = View::all(project, now - CLOSED_FOR)?;
+pub(super) fn shown(project: &Project, now: i64) -> Result<Vec<RunView>> {
+    let mut runs = RunView::all(project, now - CLOSED_FOR)?;
     runs.retain(|run| {
-        let hold = if run.state.is_final() || run.state == State::Stopped { Hold::Nothing } else { Hold::Work };
+        let hold = if run.state.is_final() || run.state == RunState::Stopped { Hold::Nothing } else { Hold::Work };
         times(run).is_shown(hold, now)
     });
     Ok(runs)
 }
 
-fn times(run: &View) -> Times {
+fn times(run: &RunView) -> Times {
     Times { last_activity: run.updated_at, closed_at: run.state.is_final().then_some(run.updated_at) }
 }
 
@@ -39,7 +39,7 @@ fn progress(task: &TaskView) -> Progress {
 
 struct RunRoom<'a> {
     project: &'a Project,
-    run: &'a View,
+    run: &'a RunView,
 }
 
 impl RunRoom<'_> {
@@ -68,12 +68,12 @@ impl RunRoom<'_> {
 
     fn state(&self) -> RoomState {
         match self.run.state {
-            State::Running => RoomState::Working,
-            State::AwaitingInput => RoomState::Waiting,
-            State::Blocked | State::BudgetExhausted => RoomState::Blocked,
-            State::Stopped => RoomState::Stopped,
-            State::Failed => RoomState::Failed,
-            State::Completed => RoomState::Done,
+            RunState::Running => RoomState::Working,
+            RunState::AwaitingInput => RoomState::Waiting,
+            RunState::Blocked | RunState::BudgetExhausted => RoomState::Blocked,
+            RunState::Stopped => RoomState::Stopped,
+            RunState::Failed => RoomState::Failed,
+            RunState::Completed => RoomState::Done,
         }
     }
 
@@ -164,12 +164,12 @@ impl RunRoom<'_> {
 
     fn reviewer(&self, task: &TaskView) -> Option<Occupant> {
         let reviewer = self.member_for(task, OccupantRole::Reviewer, Phase::Reviewing);
-        let is_at_work = task.phase == Stage::Reviewing && reviewer.status == RoomState::Working;
+        let is_at_work = task.phase == UnitStage::Reviewing && reviewer.status == RoomState::Working;
         is_at_work.then(|| Occupant { harness: String::new(), ..reviewer })
     }
 
     fn worker(&self, task: &TaskView, checkouts: &mut CheckoutCache) -> Result<Option<Occupant>> {
-        let is_implementing = self.is_asking(task) || task.phase == Stage::Implementing;
+        let is_implementing = self.is_asking(task) || task.phase == UnitStage::Implementing;
         // The coordinator stands for the whole, until that needs a worker too.
         let has_worker = is_implementing || (task.phase.is_step() && !task.key.is_empty());
         let Some(name) = task.worktree.as_ref().filter(|_| has_worker) else { return Ok(None) };

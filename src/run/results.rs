@@ -11,7 +11,7 @@ use crate::text::json;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-pub(crate) struct Outcomes {
+pub(crate) struct TaskResults {
     pub verify: Option<VerifyStatus>,
     pub review: Option<ReviewStatus>,
     /// How many criteria hold.
@@ -22,7 +22,7 @@ fn file(project: &Project, task: &TaskId) -> PathBuf {
     project.state_dir().join("runs").join(format!("{task}.json"))
 }
 
-impl Outcomes {
+impl TaskResults {
     pub(super) fn verified(status: VerifyStatus, passed: usize) -> Self {
         Self { verify: Some(status), review: None, passed }
     }

@@ -2,10 +2,10 @@
 
 use serde_json::json;
 
-use super::{Charter, machine};
+use super::stored::{Charter, machine};
 use crate::agent::Agent;
 use crate::config::{Config, ReviewRole, Role};
-use crate::error::{Code, Result};
+use crate::error::{Result, bail};
 use crate::git::Repo;
 use crate::harness::{EventKind, Harness};
 use crate::model::RunId;
@@ -14,7 +14,7 @@ use crate::review::Reviewers;
 use crate::schedule::Halt;
 use crate::templates;
 
-pub(super) struct Crew<'a> {
+pub(super) struct RunContext<'a> {
     pub id: &'a RunId,
     pub charter: &'a Charter,
     pub planner: Agent,
@@ -27,34 +27,22 @@ pub(super) struct Crew<'a> {
     config: Config,
 }
 
-impl<'a> Crew<'a> {
+impl<'a> RunContext<'a> {
     pub(super) fn new(project: &Project, id: &'a RunId, charter: &'a Charter) -> Result<Self> {
-        let (name, mut config) = (&charter.host, project.config.clone());
-        let host = Harness::find(name).and_then(|host| Some((host, host.worker_settings()?)));
-        let (host, template) =
-            host.ok_or_else(|| Code::RunHostInvalid.error(format!("`{name}` cannot host a run. Upgrade agent-ops.")))?;
-        // Nothing lands unreviewed, so fresh sessions of the host review where nobody else is named.
-        if config.reviewers().is_empty() {
-            let (role, targets) = (Role::IndependentReview, vec![name.clone()]);
-            config.review_roles.push(ReviewRole {
-                role,
-                targets,
-                model: None,
-                effort: None,
-                timeout_ms: None,
-                stall_ms: None,
-            });
-        }
-        let role = |wanted| config.review_roles.iter().find(|role| role.role == wanted && role.targets.contains(name));
-        let agent = |wanted| role(wanted).map_or_else(|| Ok(Agent::new(host)), |role| Agent::in_role(name, role));
+        let name = &charter.host;
+        let Some((host, template)) = Harness::find(name).and_then(|host| Some((host, host.worker_settings()?))) else {
+            bail!(RunHostInvalid, "`{name}` cannot host a run. Upgrade agent-ops.");
+        };
+        let config = with_reviewers(project.config.clone(), name);
+        let working = host_role(&config, name, Role::Implementation);
         let hooks = crate::harness::hooks::hooks(host, &config.clone().for_workers());
         let hook = hooks.iter().find(|hook| hook.kind == EventKind::BeforeTool);
         let reviewing = Project::new(project.repo.clone(), config.clone());
         Ok(Self {
             id,
             charter,
-            planner: agent(Role::DeepReasoning)?,
-            worker: agent(Role::Implementation)?.working(role(Role::Implementation)),
+            planner: agent(host, host_role(&config, name, Role::DeepReasoning))?,
+            worker: agent(host, working)?.working(working),
             worker_settings: templates::fill(
                 "of a worker's settings",
                 template,
@@ -72,6 +60,32 @@ impl<'a> Crew<'a> {
     /// For one thread, with the config that the run is bound to.
     pub(super) fn project(&self) -> Project {
         Project::new(self.repo.clone(), self.config.clone())
+    }
+}
+
+/// Nothing lands unreviewed, so fresh sessions of the host review where nobody else is named.
+fn with_reviewers(mut config: Config, host: &str) -> Config {
+    if config.reviewers().is_empty() {
+        config.review_roles.push(ReviewRole {
+            role: Role::IndependentReview,
+            targets: vec![host.to_owned()],
+            model: None,
+            effort: None,
+            timeout_ms: None,
+            stall_ms: None,
+        });
+    }
+    config
+}
+
+fn host_role<'c>(config: &'c Config, host: &str, wanted: Role) -> Option<&'c ReviewRole> {
+    config.review_roles.iter().find(|role| role.role == wanted && role.targets.iter().any(|target| target == host))
+}
+
+fn agent(host: &'static Harness, role: Option<&ReviewRole>) -> Result<Agent> {
+    match role {
+        Some(role) => Agent::in_role(host.id, role),
+        None => Ok(Agent::new(host)),
     }
 }
 

@@ -1,10 +1,11 @@
 //! Leaves the work of a run that comes to rest on its branches, and takes it up again.
 
-use super::{Stage, machine, say, seat};
-use crate::error::{Code, Result};
+use super::machine::UnitStage;
+use super::rest::RestCause;
+use super::stored::{machine, say, worker_session, worktree_name};
+use crate::error::Result;
 use crate::git::{Git, Repo};
 use crate::model::{RunId, Worktree};
-use crate::outcome::ResultCode;
 use crate::project::Project;
 use crate::session::Caller;
 use crate::worktree;
@@ -17,16 +18,23 @@ const UNSTAGED: &str = "Save the unfinished work of a run";
 pub(super) fn put_away(project: &Project, id: &RunId) -> Result<()> {
     let machine = machine(project, id)?;
     // A resume then starts from the target as it is by then.
-    let base_failed =
-        machine.rest.as_ref().is_some_and(|(_, cause)| cause.code == ResultCode::Failure(Code::VerifyFailed));
+    let base_failed = machine.rest.as_ref().is_some_and(|rest| rest.cause == RestCause::BaseFailed);
     for unit in &machine.units {
-        let (name, owner) = seat(id, &unit.key);
+        let name = worktree_name(id, &unit.key);
         let Some(place) = project.store()?.worktree(&name)? else { continue };
-        let is_over = unit.stage == Stage::Done || (unit.task.is_none() && (machine.state().is_final() || base_failed));
+        let is_over =
+            unit.stage == UnitStage::Done || (unit.task.is_none() && (machine.state().is_final() || base_failed));
         let tidied = if is_over {
-            worktree::remove(project, &Caller::Session(owner), &name, worktree::IfUnsaved::Refuse, &|_| {}).map(drop)
+            worktree::remove(
+                project,
+                &Caller::Session(worker_session(id, &unit.key)),
+                &name,
+                worktree::IfUnsaved::Refuse,
+                &|_| {},
+            )
+            .map(drop)
         } else {
-            shelve(&place)
+            save(&place)
         };
         if let Err(fault) = tidied {
             say(project, id, &format!("{} is left as it is. {fault}", place.path.display()))?;
@@ -36,7 +44,7 @@ pub(super) fn put_away(project: &Project, id: &RunId) -> Result<()> {
 }
 
 /// The project's hooks would refuse unfinished work. They see it later, since this commit never lands.
-fn shelve(place: &Worktree) -> Result<()> {
+fn save(place: &Worktree) -> Result<()> {
     let git = Git::at(&place.path);
     if Repo::at(&place.path).is_some_and(|repo| repo.unfinished_command().is_none()) && git.is_dirty()? {
         commit_staged(&git, STAGED)?;
@@ -53,7 +61,8 @@ fn commit_staged(git: &Git, subject: &str) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn unshelve(place: &Worktree) -> Result<()> {
+/// Turns what [`save`] committed back into changes.
+pub(super) fn take_up(place: &Worktree) -> Result<()> {
     let git = Git::at(&place.path);
     let own_commits = format!("{}..HEAD", place.base);
     loop {
