@@ -21,7 +21,7 @@ fn judge(
     Ok((report, verdict))
 }
 
-fn check_report(answer: Value) {
+fn check_report(answer: &Value) {
     assert!(answer.is_object());
     let criterion = serde_json::from_value(json!({"id": "c1", "description": "It works."})).unwrap();
     let Ok((report, verdict)) = judge(answer.clone(), &[criterion], &["a.rs"]) else { return };
@@ -50,5 +50,5 @@ pub fn reviewers(bytes: &[u8]) {
         }
     }
     objects.dedup();
-    objects.into_iter().for_each(check_report);
+    objects.iter().for_each(check_report);
 }

@@ -273,6 +273,7 @@ fn tokens_in(text: &str) -> BTreeSet<String> {
     token.captures_iter(text).filter(|found| found[1].is_empty()).map(|found| found[2].to_owned()).collect()
 }
 
+#[expect(clippy::print_stdout, reason = "scripts/stress shows how much was played")]
 fn play_seeds(seeds: Range<u64>) {
     let steps: Vec<_> = WEIGHTS.into_iter().flat_map(|(step, weight)| vec![step; weight]).collect();
     let mut landings = 0;

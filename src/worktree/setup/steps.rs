@@ -81,8 +81,8 @@ pub(crate) fn refresh(project: &Project, worktree: &Worktree, progress: &dyn Fn(
 
 fn due_steps<'a>(all: &'a [SetupCommand], repo: &Repo, last: &LastRun, head: &CommitId) -> Vec<&'a SetupCommand> {
     // Git may have collected a commit that a rebase replaced.
-    let Ok(changes) = Git::at(&repo.checkout).entry_changes(&last.commit, head) else { return all.iter().collect() };
-    let changed: Vec<_> = changes.into_keys().collect();
+    let Ok(entries) = Git::at(&repo.checkout).entry_changes(&last.commit, head) else { return all.iter().collect() };
+    let changed: Vec<_> = entries.into_keys().collect();
     let mut due = Vec::new();
     for step in all {
         let is_new = !last.steps.contains(&step.command_line());
