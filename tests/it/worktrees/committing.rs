@@ -92,6 +92,8 @@ fn a_blanket_add_makes_no_secret_or_dependency_deliberate() {
     for add in ["git add -A", "git add .", "cd web && git add .. && cd .."] {
         let scratch = isolated();
         scratch.write(".gitignore", "");
+        scratch.write("named/package.json", "{}");
+        scratch.write("web/package.json", "{}");
         scratch.commit_all();
         let session = proven(&scratch, "a", "a.txt");
         let inside = session.at(".worktrees/a");
@@ -111,8 +113,8 @@ fn a_blanket_add_makes_no_secret_or_dependency_deliberate() {
         follow(&inside, &refusal, "git reset");
         prove(&inside);
         session.expect("worktree finish a", "WORKTREE_FINISHED");
-        assert_eq!(scratch.git("log --format=%s -- .env web"), "");
-        assert_eq!(scratch.git("ls-files excepted.key named"), "excepted.key\nnamed/node_modules/y.js");
+        assert_eq!(scratch.git("log --format=%s -- .env web/node_modules"), "");
+        assert_eq!(scratch.git("ls-files excepted.key named/node_modules"), "excepted.key\nnamed/node_modules/y.js");
     }
 }
 
