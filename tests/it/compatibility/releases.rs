@@ -79,5 +79,5 @@ fn each_opens_whole_and_its_work_can_go_on() {
     let turn = File::open("/var/tmp").unwrap();
     turn.lock().unwrap();
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/releases");
-    assert!(folder.read_dir().unwrap().map(|entry| open(&entry.unwrap().path())).count() >= 3);
+    assert!(folder.read_dir().unwrap().map(|entry| open(&entry.unwrap().path())).count() >= 4);
 }
