@@ -40,7 +40,8 @@ pub(crate) fn a_command_a_write_and_the_gate(agent: Agent) {
     let played = agent.play(&scratch, script);
     assert_has(&played.opening, &["agent-ops rules", "agent-ops summary"]);
     assert_eq!(scratch.git("status --porcelain -- . ':!.opencode'"), " M README.md");
-    assert_eq!((scratch.sh("cat .worktrees/*/hello.txt").stdout.as_str(), refusals(&scratch)), ("hello\n", 1));
+    assert_eq!(scratch.sh("cat .worktrees/*/hello.txt").stdout, "hello\n");
+    assert_eq!(refusals(&scratch), 2, "the reset, and the write that was sent to a worktree");
 }
 
 pub(crate) fn a_false_claim_is_sent_back(agent: Agent) {

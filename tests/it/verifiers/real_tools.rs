@@ -24,13 +24,19 @@ fn go_test(body: &str) -> String {
     format!("package shop\nimport \"testing\"\nfunc TestOne(t *testing.T) {{ {body} }}\n")
 }
 
+#[track_caller]
+fn assert_none_passed(scratch: &Scratch) {
+    let answer = scratch.expect("verify", "VERIFY_FAILED");
+    assert_has(answer["data"]["results"][0]["summary"].as_str().unwrap(), &["0 passed"]);
+}
+
 #[test]
 #[ignore = "needs go: run scripts/real-tools"]
 fn go_with_every_test_skipped_is_no_pass_even_without_its_verbose_flag() {
     let scratch = project(&[("go.mod", "module shop\ngo 1.21\n"), ("shop_test.go", &go_test("t.Skip()"))]);
-    assert_has(&scratch.refusal("verify", "VERIFY_FAILED"), &["0 passed"]);
+    assert_none_passed(&scratch);
     scratch.configure(|config| config["verification"]["commands"] = json!([counting("go test ./...")]));
-    assert_has(&scratch.refusal("verify", "VERIFY_FAILED"), &["0 passed"]);
+    assert_none_passed(&scratch);
     scratch.write("shop_test.go", go_test(""));
     scratch.expect("verify", "VERIFY_PASSED");
 }
