@@ -36,6 +36,11 @@ pub(crate) fn user_dir() -> Result<PathBuf> {
     Ok(path("AGENT_OPS_HOME").map_or_else(home, Ok)?.join(FOLDER))
 }
 
+/// Holds a folder for each repository's history.
+pub(crate) fn history_dir() -> Result<PathBuf> {
+    Ok(user_dir()?.join("history"))
+}
+
 /// Where `program` is found on `PATH`.
 pub(crate) fn find_program(program: &str) -> Option<PathBuf> {
     std::env::split_paths(&std::env::var_os("PATH")?).map(|dir| dir.join(program)).find(|file| is_runnable(file))

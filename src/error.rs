@@ -76,6 +76,9 @@ codes! {
         WorktreeTaskIncomplete = "WORKTREE_TASK_INCOMPLETE", "The worktree has no task, or one is not proven.";
         WorktreeConflict = "WORKTREE_CONFLICT", "The work conflicts with the target branch.";
         WorktreeLandingFailed = "WORKTREE_LANDING_FAILED", "The target branch could not be moved.";
+        HistoryUnsaved = "HISTORY_UNSAVED", "The call would destroy something that the history's bounds left unsaved.";
+        HistoryLoss = "HISTORY_LOSS", "A turn destroyed something older than its session, of which git has no copy.";
+        UndoNothingRestored = "UNDO_NOTHING_RESTORED", "All that the step changed had to be left alone.";
         OfficeDisabled = "OFFICE_DISABLED", "The Office is switched off.";
         RunTargetRequired = "RUN_TARGET_REQUIRED", "The main checkout has no branch, or no commit, for a run to land on.";
         RunTargetDirty = "RUN_TARGET_DIRTY", "The main checkout has uncommitted changes.";
@@ -136,6 +139,9 @@ codes! {
         RunNotFound = "RUN_NOT_FOUND", "No run has that id.";
         WorktreeNotFound = "WORKTREE_NOT_FOUND", "No managed worktree has that name.";
         WorktreeBaseUnknown = "WORKTREE_BASE_UNKNOWN", "The main checkout has no branch or commit to start from.";
+        StepNotFound = "STEP_NOT_FOUND", "The history has no such step.";
+        HistoryDamaged = "HISTORY_DAMAGED", "A record of the history cannot be read.";
+        HistoryUnavailable = "HISTORY_UNAVAILABLE", "The history could not save something. The call runs all the same.";
         SandboxBlocked = "SANDBOX_BLOCKED", "The command must write where the sandbox forbids it.";
         StoreUnavailable = "STORE_UNAVAILABLE", "The store cannot be read or written.";
         StoreTooNew = "STORE_TOO_NEW", "The store was written by a later release.";

@@ -19,13 +19,16 @@ mod review;
 mod run;
 mod status;
 mod task;
-mod verify;
 mod worktree;
 
-// Is it proven? `facts` gathers, `proof` decides, and `advice` finds the words.
+// What each tool call changed, and the way back.
+mod history;
+
+// Is it proven? `verify` runs the checks, `facts` gathers, `proof` decides, and `advice` finds the words.
 mod advice;
 mod facts;
 mod proof;
+mod verify;
 
 // What the features share about one repository.
 mod backup;

@@ -59,6 +59,11 @@ successes! {
     PolicyTestPassed = "POLICY_TEST_PASSED", "Every example of the user's rules holds.";
     Log = "LOG", "Recent refusals and waivers.";
     AllowedOnce = "ALLOWED_ONCE", "The refused call may run once.";
+    History = "HISTORY", "The steps that changed something.";
+    HistoryStep = "HISTORY_STEP", "One step, with its diff.";
+    HistoryForgotten = "HISTORY_FORGOTTEN", "The copies are gone.";
+    UndoPlanned = "UNDO_PLANNED", "A dry run showed what would be taken back.";
+    UndoApplied = "UNDO_APPLIED", "The steps are taken back, apart from what is named as left alone.";
     WorktreeReady = "WORKTREE_READY", "The worktree exists and belongs to the caller.";
     WorktreeList = "WORKTREE_LIST", "The managed worktrees.";
     WorktreeCommitted = "WORKTREE_COMMITTED", "The worktree's changes are committed.";

@@ -184,14 +184,18 @@ pub(crate) fn backup_dir(repo: &Repo) -> Result<PathBuf> {
     Ok(outside_dir(repo)?.join("backup"))
 }
 
-/// Named after the git directory's birth, so that it follows a move, and neither a copy nor a fresh clone in the same place shares it.
 fn outside_dir(repo: &Repo) -> Result<PathBuf> {
+    Ok(env::user_dir()?.join("repositories").join(identity(repo)?))
+}
+
+/// A hash of the git directory's birth. It follows a move, and neither a copy nor a fresh clone in the same place shares it.
+pub(crate) fn identity(repo: &Repo) -> Result<String> {
     let git_dir = repo.common_dir.metadata().map_err(Error::io("read", &repo.common_dir))?;
     let identity = match git_dir.created().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok()) {
         Some(birth) => format!("{} {}", git_dir.ino(), birth.as_nanos()),
         None => format!("{} {}", git_dir.ino(), repo.common_dir.display()),
     };
-    Ok(env::user_dir()?.join("repositories").join(text::short_hash(identity, 16)))
+    Ok(text::short_hash(identity, 16))
 }
 
 /// The checkout that a command runs in, installed or not.

@@ -6,13 +6,14 @@ use serde_json::{Value, json};
 use super::common::Common;
 use super::output::Report;
 use super::{terminal, wizard};
-use crate::config::{Profile, Scope, WorktreeMode};
+use crate::config::{Config, Profile, Scope, WorktreeMode};
 use crate::error::{Result, bail};
 use crate::git::Repo;
 use crate::harness::Harness;
+use crate::history::History;
 use crate::install::{self, Choices, FileChange, InstallPlan, Site};
 use crate::outcome::Success;
-use crate::text::secrets;
+use crate::text::{self, secrets};
 use crate::{config, env, upkeep};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -171,7 +172,8 @@ impl Uninstall {
             // With no manifest, entries of ours may still be left in the project's files.
             None => Site::new(Scope::Project)?,
         };
-        let plan = install::plan_uninstall(&site, &harnesses(&self.harness)?)?;
+        let mut plan = install::plan_uninstall(&site, &harnesses(&self.harness)?)?;
+        plan.notes.extend(kept_histories(&site));
         let done = format!("Uninstalled from {}.", site.root.display());
         let wording = PlanWording { planned: Success::UninstallPlanned, applied: Success::UninstallApplied, done };
         let report = carry_out(&plan, &self.consent, common, &wording)?;
@@ -180,6 +182,25 @@ impl Uninstall {
         }
         Ok(report)
     }
+}
+
+/// They may hold the only copy of something, so a person deletes them.
+fn kept_histories(site: &Site) -> Vec<String> {
+    let histories = match &site.repo {
+        Some(repo) => Vec::from_iter(History::of(Some(repo), &Config::default()).ok().filter(History::exists)),
+        None => History::all(),
+    };
+    let notes = histories.iter().map(|history| {
+        let folder = text::quote_path(history.folder());
+        let command = match history.repository() {
+            _ if site.repo.is_some() => "agent-ops history forget --all".to_owned(),
+            Some(root) if root.exists() => format!("cd {} && agent-ops history forget --all", text::quote_path(root)),
+            Some(_) => format!("rm -r {folder}"),
+            None => "cd / && agent-ops history forget --all".to_owned(),
+        };
+        format!("The history stays, in {folder} ({}). `{command}` deletes it.", text::size(history.size()))
+    });
+    notes.collect()
 }
 
 /// A user's installation keeps a state in each repository that it gates, and only the current one is known.

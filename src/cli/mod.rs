@@ -5,6 +5,9 @@ mod batch;
 mod board;
 mod common;
 mod doctor;
+mod history;
+mod history_site;
+mod history_view;
 mod install;
 mod log;
 mod manual;
@@ -20,6 +23,7 @@ mod task;
 mod task_view;
 mod terminal;
 mod trust;
+mod undo;
 mod verify;
 mod wizard;
 mod worktree;
@@ -35,7 +39,7 @@ use self::output::{Report, Sink};
 use crate::error::{Code, Result};
 use crate::installation::Installation;
 
-/// Makes coding agents safe to leave alone: a guard, a worktree each, and proof before done.
+/// Makes coding agents safe to leave alone: a guard, undo, a worktree each, and proof before done.
 #[derive(Parser)]
 #[command(name = "agent-ops", version, max_term_width = 110)]
 pub(crate) struct Cli {
@@ -77,6 +81,10 @@ enum Command {
     /// Work in a checkout of your own, and land the work
     #[command(subcommand)]
     Worktree(worktree::Command),
+    /// List the steps in which agents changed something, show one, or forget copies
+    History(history::HistoryArgs),
+    /// Take back a step, after showing the plan
+    Undo(undo::Undo),
     /// Show who is doing what, what is proven, and who waits for you (the default)
     Status(status::Status),
     /// Open the live view in a browser
@@ -166,9 +174,11 @@ fn dispatch(command: Command, common: &Common) -> Result<Report> {
         Command::Batch(batch) => batch.run(common),
         Command::Run(run) => run.run(common),
         Command::Worktree(command) => command.run(common),
+        Command::History(history) => history.run(common),
+        Command::Undo(undo) => undo.run(common),
         Command::Status(status) => status.run(common),
         Command::Office(office) => office.run(),
-        Command::Policy(command) => command.run(),
+        Command::Policy(command) => command.run(common),
         Command::Log(show) => show.run(common),
         Command::AllowOnce(allow) => allow.run(),
         Command::AllowStop => task::allow_stop(common),

@@ -6,13 +6,16 @@ use clap::Subcommand;
 use serde_json::{Value, json};
 use unicode_width::UnicodeWidthStr;
 
+use super::common::Common;
 use super::output::Report;
 use super::terminal;
 use crate::config::{Config, Origin};
 use crate::env;
 use crate::error::{Code, Result};
 use crate::git::Repo;
+use crate::history::History;
 use crate::installation::Installation;
+use crate::model::SessionId;
 use crate::outcome::Success;
 use crate::policy::{Finding, LoadedRule, Policy, Scene, Verdict};
 use crate::shell::{Analysis, Effect};
@@ -33,12 +36,20 @@ pub(super) enum Command {
 }
 
 impl Command {
-    pub(super) fn run(self) -> Result<Report> {
+    pub(super) fn run(self, common: &Common) -> Result<Report> {
         let here = env::current_dir()?;
         let installation = Installation::of_project(&here)?;
         let repo = installation.as_ref().and_then(|found| found.repo.clone()).or_else(|| Repo::discover(&here));
         let policy = load_policy(installation.as_ref(), repo.as_ref())?;
-        let scene = Scene::new(&here, &env::home()?, repo);
+        let mut scene = Scene::new(&here, &env::home()?, repo);
+        if let (Self::Check { .. }, Some(found)) =
+            (&self, Installation::find(&here)?.filter(|found| found.config.keeps_history()))
+        {
+            let history = History::of(found.repo.as_ref(), &found.config)?;
+            let session = common.session.clone().map(SessionId::from);
+            scene.holds_only_own_edits =
+                Some(Box::new(move |file| history.holds_only_edits_of(file, session.as_ref())));
+        }
         Ok(match self {
             Self::Check { command } => check(&policy, &scene, &command_line(&command)),
             Self::List => list(&policy),

@@ -168,6 +168,48 @@ pub(crate) struct Features {
     pub stop_verification: Switch,
     /// The live view.
     pub office: Switch,
+    /// Saves what each tool call could destroy, for `agent-ops undo`. It is on with the guard.
+    #[serde(skip_serializing_if = "HistorySettings::is_default")]
+    pub history: HistorySettings,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub(crate) struct HistorySettings {
+    /// It is on when absent.
+    pub enabled: bool,
+    /// How long a step can be undone.
+    #[schemars(range(min = 1, max = 3650))]
+    pub keep_days: u32,
+    /// The most that one repository's history may take.
+    #[schemars(range(min = 1))]
+    pub max_bytes: u64,
+    /// A larger file is not saved.
+    pub max_file_bytes: u64,
+    /// How long one call may spend on saving. Later calls carry on with the rest.
+    #[schemars(range(min = 1, max = 300_000))]
+    pub max_call_ms: u64,
+    /// More folders or files that a build or an install makes again, written as in `.gitignore`. They are not saved.
+    pub remade: Vec<String>,
+}
+
+impl Default for HistorySettings {
+    fn default() -> Self {
+        Self {
+            enabled: true,
+            keep_days: 14,
+            max_bytes: 2 * 1024 * 1024 * 1024,
+            max_file_bytes: 100_000_000,
+            max_call_ms: 2000,
+            remade: Vec::new(),
+        }
+    }
+}
+
+impl HistorySettings {
+    fn is_default(&self) -> bool {
+        *self == Self::default()
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]

@@ -13,6 +13,11 @@ impl Config {
         self.has(&[Profile::Guardrails, Profile::Loop, Profile::Run])
     }
 
+    /// Whether what a tool call could destroy is saved first.
+    pub(crate) fn keeps_history(&self) -> bool {
+        self.guards() && self.features.history.enabled
+    }
+
     pub(crate) fn advises(&self) -> bool {
         self.has(&[Profile::Advisory])
     }
@@ -30,7 +35,7 @@ impl Config {
     #[must_use]
     pub(crate) fn for_workers(mut self) -> Self {
         self.profiles = vec![Profile::Guardrails];
-        self.features = Features::default();
+        self.features = Features { history: self.features.history, ..Features::default() };
         self.worktree.mode = WorktreeMode::Auto;
         self
     }

@@ -2,7 +2,7 @@
 
 use std::path::{Component, Path};
 
-use super::model::{Config, EvidenceKind, SCHEMA_VERSION, SecurityException, SetupCommand, Verifier};
+use super::model::{Config, EvidenceKind, HistorySettings, SCHEMA_VERSION, SecurityException, SetupCommand, Verifier};
 use crate::text::{self, ID_RULE};
 
 const MAX_TIMEOUT_MS: u64 = 7 * 24 * 3600 * 1000;
@@ -45,6 +45,7 @@ fn check_config(config: &Config) -> Validity {
     check_each("worktree.setup", &config.worktree.setup, check_setup)?;
     let has_own_folder = config.worktree.root.as_deref().is_none_or(is_folder_of_its_own);
     require(has_own_folder, "worktree.root", "name a folder of its own, such as `../worktrees`")?;
+    check_history(&config.features.history)?;
     check_each("securityExceptions", &config.security_exceptions, check_exception)
 }
 
@@ -72,6 +73,15 @@ fn check_verifier(verifier: &Verifier) -> Validity {
         "evidence",
         "`file` evidence needs a `path`",
     )
+}
+
+fn check_history(history: &HistorySettings) -> Validity {
+    require((1..=3650).contains(&history.keep_days), "features.history.keepDays", "give between 1 and 3650 days")?;
+    require(history.max_bytes > 0, "features.history.maxBytes", "give a size, or turn it off with `enabled`")?;
+    let has_time = (1..=300_000).contains(&history.max_call_ms);
+    require(has_time, "features.history.maxCallMs", "give between 1 ms and five minutes")?;
+    let is_named = history.remade.iter().all(|pattern| !pattern.trim_matches(['/', '.', '*']).is_empty());
+    require(is_named, "features.history.remade", "name a folder or a file, such as `generated/` or `*.cache`")
 }
 
 fn check_setup(step: &SetupCommand) -> Validity {

@@ -10,7 +10,7 @@ use crate::config::{Layers, Scope};
 use crate::error::Result;
 use crate::fs;
 use crate::harness::hooks::{Hook, hooks};
-use crate::harness::{CANARY_SESSION, Harness};
+use crate::harness::{CANARY_SESSION, EventKind, Harness};
 use crate::install::{self, Site};
 use crate::installation::Installation;
 use crate::outcome::Success;
@@ -32,6 +32,7 @@ pub(super) fn examine(
     examination.switches()?;
     examination.trust()?;
     examination.linked_worktree();
+    examination.ends_of_steps(&hooks)?;
     examination.doubled()?;
     examination.test_calls(&hooks)?;
     examination.real_calls(installation);
@@ -94,6 +95,27 @@ impl HarnessChecks<'_> {
             let fix = "Commit the installed files, and merge them into this worktree's branch.";
             self.checks.warn(&self.id("worktree"), fault, fix);
         }
+    }
+
+    /// An installation from before the history has no entry that ends a step, and may have none for a stop.
+    fn ends_of_steps(&mut self, hooks: &[Hook]) -> Result<()> {
+        if hooks.iter().all(|hook| hook.kind != EventKind::AfterTool) {
+            return Ok(());
+        }
+        let Some(installed) = fs::read(&self.site.files(self.harness)?[0].path, 16 * fs::MIB)? else { return Ok(()) };
+        let installed = String::from_utf8_lossy(&installed);
+        let ends = hooks.iter().filter(|hook| matches!(hook.kind, EventKind::AfterTool | EventKind::Stop));
+        let missing: Vec<_> = ends.filter(|hook| !hook.is_in(&installed)).map(|hook| hook.event).collect();
+        if !missing.is_empty() {
+            let fault = format!(
+                "{} has no entry for {}, so the history's steps end late, and a loss may go untold.",
+                self.harness.name,
+                missing.join(", ")
+            );
+            let scope = if self.site.scope() == Scope::User { " --scope user" } else { "" };
+            self.checks.warn(&self.id("history"), fault, format!("Run `agent-ops update{scope}`."));
+        }
+        Ok(())
     }
 
     fn doubled(&mut self) -> Result<()> {

@@ -3,6 +3,7 @@
 mod checks;
 mod files;
 mod harnesses;
+mod history;
 mod repository;
 mod reviewers;
 mod worktrees;
@@ -39,6 +40,7 @@ fn examine_installation(checks: &mut Checks, installation: &Installation, review
     if let Some(project) = installation.project() {
         repository::examine(checks, &project)?;
     }
+    history::examine(checks, installation);
     reviewers::examine(checks, &installation.config, reviewer_test)
 }
 

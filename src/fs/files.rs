@@ -1,5 +1,6 @@
 //! Reading, writing, copying and removing files and folders.
 
+use std::ffi::OsStr;
 use std::fs::{self, DirBuilder, File, Permissions};
 use std::io::{self, ErrorKind, Read, Seek, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
@@ -11,7 +12,7 @@ pub(crate) const MIB: u64 = 1024 * 1024;
 /// The `.gitignore` of a folder that ignores itself.
 pub(crate) const IGNORE_ALL: &str = "*\n";
 /// Starts the name of a file that is still being written.
-const UNFINISHED: &str = ".agent-ops-unfinished-";
+pub(crate) const UNFINISHED: &str = ".agent-ops-unfinished-";
 
 /// Who may read what we create.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -111,11 +112,20 @@ fn replace(path: &Path, dir: &Path, bytes: &[u8], exact: Option<Permissions>) ->
 pub(crate) fn write_cache(path: &Path, bytes: &[u8]) {
     let dir = path.parent().unwrap_or(Path::new("."));
     if create_dirs(dir, Mode::Private).is_ok()
-        && let Ok(mut file) = tempfile::Builder::new().prefix(UNFINISHED).tempfile_in(dir)
+        && let Ok(mut file) = unfinished_in(dir)
         && file.write_all(bytes).is_ok()
     {
         let _ = file.persist(path);
     }
+}
+
+/// A private file that goes again unless it is persisted.
+pub(crate) fn unfinished_in(dir: &Path) -> io::Result<tempfile::NamedTempFile> {
+    tempfile::Builder::new().prefix(UNFINISHED).tempfile_in(dir)
+}
+
+pub(crate) fn is_unfinished(name: &OsStr) -> bool {
+    name.as_encoded_bytes().starts_with(UNFINISHED.as_bytes())
 }
 
 /// Removes a folder with all that is in it; one that is already gone is no error.
@@ -177,7 +187,7 @@ fn copy_entries(source: &Path, copy: &Path) -> io::Result<()> {
 /// Clears away what a killed [`write`] left in a folder.
 pub(crate) fn remove_unfinished(dir: &Path) {
     let files = dir.read_dir().into_iter().flatten().flatten();
-    for file in files.filter(|file| file.file_name().as_encoded_bytes().starts_with(UNFINISHED.as_bytes())) {
+    for file in files.filter(|file| is_unfinished(&file.file_name())) {
         let _ = fs::remove_file(file.path());
     }
 }

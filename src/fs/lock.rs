@@ -8,7 +8,7 @@ use std::path::Path;
 
 use crate::error::{Error, Result};
 
-/// An exclusive lock, freed on drop and when its holder dies.
+/// A lock, freed on drop and when its holder dies.
 #[derive(Debug)]
 pub(crate) struct Lock {
     file: File,
@@ -51,6 +51,13 @@ impl Lock {
             Err(TryLockError::WouldBlock) => Ok(None),
             Err(TryLockError::Error(error)) => Err(Error::io("lock", path)(error)),
         }
+    }
+
+    /// Waits only for whoever holds it alone, and keeps only those out.
+    pub(crate) fn share(path: &Path) -> Result<Self> {
+        let file = Self::open(path)?;
+        file.lock_shared().map_err(Error::io("lock", path))?;
+        Ok(Self { file })
     }
 
     /// Locks a folder, or a file that is made if need be. `waiting` is called once if another process holds it.

@@ -7,9 +7,11 @@ use std::path::Path;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use rustix::fs::FileType;
+use serde::{Deserialize, Serialize};
 
 /// What a write to a file cannot leave as it was. No program can set the time of change.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "StampNumbers", into = "StampNumbers")]
 pub(crate) struct Stamp {
     inode: u64,
     mode: u32,
@@ -25,7 +27,25 @@ impl From<&Metadata> for Stamp {
     }
 }
 
+/// The inode, the mode, the size, and the seconds and nanoseconds of the change. A record may hold thousands.
+type StampNumbers = (u64, u32, u64, u64, u32);
+
+impl From<StampNumbers> for Stamp {
+    fn from((inode, mode, size, seconds, nanoseconds): StampNumbers) -> Self {
+        Self { inode, mode, size, changed: Duration::new(seconds, nanoseconds) }
+    }
+}
+
+impl From<Stamp> for StampNumbers {
+    fn from(Stamp { inode, mode, size, changed }: Stamp) -> Self {
+        (inode, mode, size, changed.as_secs(), changed.subsec_nanos())
+    }
+}
+
 impl Stamp {
+    /// How far the file system's clock may lag behind the real one.
+    pub(crate) const TICK: Duration = Duration::from_millis(20);
+
     /// Of a link itself. `None` if nothing can be found there.
     pub(crate) fn of(path: &Path) -> Option<Self> {
         path.symlink_metadata().ok().map(|file| Self::from(&file))
@@ -34,7 +54,7 @@ impl Stamp {
     /// Whether any write from `moment` on gives another stamp. Within one tick of the file system's clock, it may not.
     pub(crate) fn was_settled_at(self, moment: SystemTime) -> bool {
         let has_whole_seconds = self.changed.subsec_nanos() == 0;
-        let tick = if has_whole_seconds { Duration::from_secs(2) } else { Duration::from_millis(20) };
+        let tick = if has_whole_seconds { Duration::from_secs(2) } else { Self::TICK };
         self.changed_at() + tick < moment
     }
 
@@ -44,6 +64,19 @@ impl Stamp {
 
     pub(crate) fn size(self) -> u64 {
         self.size
+    }
+
+    pub(crate) fn inode(self) -> u64 {
+        self.inode
+    }
+
+    pub(crate) fn permissions(self) -> u32 {
+        self.mode & 0o7777
+    }
+
+    /// True of a file before and after a move.
+    pub(crate) fn is_same_file_as(self, other: Self) -> bool {
+        self.inode == other.inode && self.size == other.size
     }
 
     pub(crate) fn is_file(self) -> bool {

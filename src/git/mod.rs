@@ -24,3 +24,6 @@ pub(crate) use self::records::{gitlinks_in, join_record, path_list, records, spl
 pub(crate) use self::repo::Repo;
 pub(crate) use self::status::GitStatus;
 pub(crate) use self::tree_entry::TreeEntry;
+
+/// Holds a note on each commit that was landed.
+pub(crate) const LANDING_NOTES: &str = "refs/notes/agent-ops";

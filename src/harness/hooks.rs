@@ -24,6 +24,16 @@ pub(crate) struct Hook {
     pub command: String,
 }
 
+impl Hook {
+    /// Whether the text of an installed file has it: as a command or, in a plugin, in the list of events.
+    pub(crate) fn is_in(&self, installed: &str) -> bool {
+        let call = self.command.split_once(CALL).map_or("", |(_, arguments)| arguments);
+        let is_plugin = !installed.contains(CALL);
+        installed.contains(&format!("{CALL}{call}\""))
+            || (is_plugin && installed.contains(&format!("\"{}\": [", self.event)))
+    }
+}
+
 pub(crate) fn hooks(harness: &'static Harness, config: &Config) -> Vec<Hook> {
     let mut hooks = Vec::new();
     for (event, &kind) in &harness.events {
@@ -44,15 +54,19 @@ fn is_needed(event: EventKind, harness: &Harness, config: &Config) -> bool {
         EventKind::SubagentStart => loops,
         EventKind::Prompt => has_office || loops || config.watches_stops(),
         EventKind::BeforeTool => has_office || config.judges(),
+        EventKind::AfterTool => config.keeps_history(),
         EventKind::Permission | EventKind::WorktreeCreate | EventKind::WorktreeRemove => config.isolates(),
-        EventKind::Stop => config.hears_stops(),
+        EventKind::Stop => config.hears_stops() || config.keeps_history(),
         EventKind::SessionEnd => has_office || config.isolates(),
     }
 }
 
 fn must_see(event: EventKind, tool: ToolKind, config: &Config) -> bool {
     match (event, tool) {
-        (EventKind::BeforeTool, ToolKind::Shell | ToolKind::Powershell | ToolKind::Write | ToolKind::Patch) => true,
+        (
+            EventKind::BeforeTool | EventKind::AfterTool,
+            ToolKind::Shell | ToolKind::Powershell | ToolKind::Write | ToolKind::Patch,
+        ) => true,
         (EventKind::BeforeTool, ToolKind::Read) => config.guards(),
         (EventKind::BeforeTool | EventKind::Permission, ToolKind::Enter) => config.isolates(),
         _ => false,

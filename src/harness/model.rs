@@ -61,6 +61,13 @@ pub(crate) struct Harness {
     pub support: BTreeMap<String, Support>,
 }
 
+impl Harness {
+    /// Whether it wrote a prompt itself, to wake its agent.
+    pub(crate) fn is_notice(&self, prompt: &str) -> bool {
+        self.notice_prefix.as_ref().is_some_and(|prefix| prompt.trim_start().starts_with(prefix))
+    }
+}
+
 /// JSON pointers into a hook's payload.
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
@@ -71,6 +78,11 @@ pub(crate) struct Payload {
     pub agent: Option<String>,
     pub tool: String,
     pub input: String,
+    /// What the events before and after one tool call have in common. Without it, that is the tool's input.
+    pub call: Option<String>,
+    /// After a tool call, any of these says that its command has moved to the background.
+    #[serde(default)]
+    pub still_running: Vec<String>,
     pub session_dir: Option<String>,
     /// At a stop, the list of commands that are still running.
     pub background: Option<String>,
@@ -144,6 +156,8 @@ pub(crate) enum EventKind {
     SubagentStart,
     Prompt,
     BeforeTool,
+    /// Whether the tool succeeded or not.
+    AfterTool,
     /// The harness is about to ask the user about a tool call.
     Permission,
     Stop,
@@ -164,6 +178,14 @@ pub(crate) struct Tool {
     pub optional: bool,
     /// The input field, at any depth, with text that it writes.
     pub text: Option<String>,
+    /// Whether it replaces all of a file, where other tools change a part.
+    #[serde(default)]
+    pub overwrites: bool,
+    /// Whether it answers at once, and leaves its command running.
+    #[serde(default)]
+    pub detaches: bool,
+    /// The input field that makes it do so.
+    pub detaches_with: Option<String>,
     /// The input field with the directory to run in.
     pub dir: Option<String>,
     /// With text in this input field, it takes a missing relative path for any file whose path ends the same.

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::event::{FileCall, HookEvent, Moment, ToolCall};
+use super::event::{FileCall, HookEvent, Moment, ToolCall, ToolUse};
 use crate::error::{Code, Error, Result, bail};
 use crate::fs::MIB;
 use crate::harness::{EventKind, Harness, SearchFields, Tool, ToolKind};
@@ -27,6 +27,7 @@ pub(super) fn event(harness: &Harness, kind: EventKind, bytes: &[u8], started_in
     let session_dir = payload.session_dir().unwrap_or(started_in).to_owned();
     let mut cwd = payload.text("/cwd").map_or_else(|| session_dir.clone(), |dir| session_dir.join(dir));
     let mut rewritable = None;
+    let mut tool = ToolUse::default();
     let moment = match kind {
         EventKind::SessionStart if payload.is_repeated() => return Ok(None),
         EventKind::SessionStart => Moment::SessionStart,
@@ -36,15 +37,22 @@ pub(super) fn event(harness: &Harness, kind: EventKind, bytes: &[u8], started_in
         EventKind::SessionEnd => Moment::SessionEnd,
         EventKind::WorktreeCreate => Moment::WorktreeCreate(payload.text("/name").unwrap_or(session.as_str()).into()),
         EventKind::WorktreeRemove => Moment::WorktreeRemove(cwd.join(payload.text("/worktree_path").unwrap_or(""))),
+        EventKind::AfterTool => {
+            let input = payload.tool_input().ok().flatten();
+            tool = payload.tool_use(input.as_ref());
+            cwd.extend(input.as_ref().and_then(ToolInput::dir));
+            Moment::AfterTool(input.and_then(|input| input.call(&cwd).ok().flatten()))
+        }
         EventKind::BeforeTool | EventKind::Permission => {
             let Some(input) = payload.tool_input()? else { return Ok(None) };
             cwd.extend(input.dir());
             let Some(call) = input.call(&cwd)? else { return Ok(None) };
             rewritable = input.with_session_exported(&call, &session);
+            tool = payload.tool_use(Some(&input));
             if kind == EventKind::BeforeTool { Moment::BeforeTool(call) } else { Moment::Permission(call) }
         }
     };
-    Ok(Some(HookEvent { session, agent: payload.agent(), session_dir, cwd, moment, rewritable }))
+    Ok(Some(HookEvent { session, agent: payload.agent(), session_dir, cwd, moment, tool, rewritable }))
 }
 
 fn invalid(fault: &str) -> Error {
@@ -97,6 +105,22 @@ impl<'a> PayloadReader<'a> {
 
     fn has_running_commands(&self) -> bool {
         self.optional(self.harness.payload.background.as_deref()).as_array().is_some_and(|all| !all.is_empty())
+    }
+
+    fn tool_use(&self, input: Option<&ToolInput<'_>>) -> ToolUse {
+        let pointers = &self.harness.payload;
+        let id = match self.optional(pointers.call.as_deref()) {
+            Value::Null => input.map(|input| input.subject_as_written(&self.session())).unwrap_or_default(),
+            id => id.to_string(),
+        };
+        let has_moved_on = pointers.still_running.iter().any(|pointer| !self.optional(Some(pointer)).is_null());
+        let is_sent_off =
+            input.is_some_and(|input| input.tool.detaches || input.is_on(input.tool.detaches_with.as_deref()));
+        ToolUse {
+            id,
+            overwrites: input.is_some_and(|input| input.tool.overwrites),
+            is_detached: has_moved_on || is_sent_off,
+        }
     }
 
     /// `None` for a tool that we do not guard.
@@ -188,6 +212,12 @@ impl ToolInput<'_> {
         let mut input = self.json.clone();
         input[&self.tool.subject] = format!("{}; {command}", session::export_line(session)).into();
         Some(input)
+    }
+
+    /// Without what [`Self::with_session_exported`] put before it.
+    fn subject_as_written(&self, session: &SessionId) -> String {
+        let subject = self.json[&self.tool.subject].as_str().unwrap_or_default();
+        subject.strip_prefix(&format!("{}; ", session::export_line(session))).unwrap_or(subject).to_owned()
     }
 
     /// The path as the harness would correct it, and as it is written.

@@ -1,6 +1,7 @@
 //! Hands an event to the features that are switched on.
 
 use super::event::{HookEvent, Moment, ToolCall};
+use super::history::Recorder;
 use super::reply::Reply;
 use super::tool_call::PendingCall;
 use super::{isolation, locate, presence, turn};
@@ -17,25 +18,35 @@ use crate::{briefing, session};
 pub(super) fn answer(harness: &Harness, event: &HookEvent) -> Result<Reply> {
     debug!("hook: an event of session {} in {}", event.session.as_str(), event.cwd.display());
     let installation = locate::installation(event)?;
-    let has_gate = installation.as_ref().is_some_and(|found| found.config.gates());
-    if matches!(event.moment, Moment::Stop { .. })
-        && !has_gate
-        && let Some(reply) = turn::stop_without_gate(event)
-    {
-        return Ok(reply);
-    }
-    let Some(installation) = installation else {
+    let Some(mut installation) = installation else {
         debug!("hook: no installation applies here");
-        return isolation::without_project(event);
+        return stop_without_gate(event).map_or_else(|| isolation::without_project(event), Ok);
     };
     debug!("hook: the installation in {} applies", installation.dir.display());
     if event.session.as_str() == CANARY_SESSION {
-        answer_canary(&installation)
-    } else if session::worker().is_some() {
-        answer_worker(installation, harness, event)
-    } else {
-        answer_session(&installation, harness, event)
+        return answer_canary(&installation);
     }
+    let released = if installation.config.gates() { None } else { stop_without_gate(event) };
+    let is_worker = session::worker().is_some();
+    if is_worker {
+        installation.config = installation.config.for_workers();
+    }
+    let recorder = Recorder::of(&installation, harness, event);
+    let recorded = recorder.as_ref().map(Recorder::note_event);
+    let reply = match released {
+        Some(reply) => reply,
+        None if matches!(event.moment, Moment::AfterTool(_)) => Reply::Silent,
+        None if is_worker => answer_worker(&installation, harness, event)?,
+        None => answer_session(&installation, harness, event)?,
+    };
+    Ok(match recorder.zip(recorded) {
+        Some((recorder, recorded)) => recorder.add_news(reply, recorded),
+        None => reply,
+    })
+}
+
+fn stop_without_gate(event: &HookEvent) -> Option<Reply> {
+    matches!(event.moment, Moment::Stop { .. }).then(|| turn::stop_without_gate(event)).flatten()
 }
 
 /// `doctor` sends this call, to learn whether the installed hook reaches us and can read its rules.
@@ -45,9 +56,8 @@ fn answer_canary(installation: &Installation) -> Result<Reply> {
 }
 
 /// A run's worker is guarded and confined, and left alone otherwise.
-fn answer_worker(mut installation: Installation, harness: &Harness, event: &HookEvent) -> Result<Reply> {
+fn answer_worker(installation: &Installation, harness: &Harness, event: &HookEvent) -> Result<Reply> {
     debug!("hook: the session is a run's worker");
-    installation.config = installation.config.for_workers();
     match &event.moment {
         Moment::WorktreeCreate(_) => Err(session::workers_refusal()),
         Moment::BeforeTool(ToolCall::Enter(_)) => Ok(Reply::Deny(session::workers_refusal().to_string())),
@@ -56,7 +66,7 @@ fn answer_worker(mut installation: Installation, harness: &Harness, event: &Hook
             if let Some(project) = &project {
                 session::note_activity(project, &event.session);
             }
-            PendingCall { installation: &installation, project: project.as_ref(), harness, event, call }.answer()
+            PendingCall { installation, project: project.as_ref(), harness, event, call }.answer()
         }
         _ => Ok(Reply::Silent),
     }

@@ -16,8 +16,19 @@ pub(super) struct HookEvent {
     /// Where the call runs. It follows the agent, and may be anywhere.
     pub cwd: PathBuf,
     pub moment: Moment,
+    pub tool: ToolUse,
     /// The tool's input with the session's id exported, where a command of ours has no other way to learn it.
     pub rewritable: Option<Value>,
+}
+
+/// What the history needs to know of a tool call beside its effects. Empty for other events.
+#[derive(Default)]
+pub(super) struct ToolUse {
+    /// The same before and after the call.
+    pub id: String,
+    pub overwrites: bool,
+    /// Whether its command goes on after the tool has answered.
+    pub is_detached: bool,
 }
 
 pub(super) enum Moment {
@@ -25,6 +36,8 @@ pub(super) enum Moment {
     SubagentStart,
     Prompt(String),
     BeforeTool(ToolCall),
+    /// Not every harness repeats the call.
+    AfterTool(Option<ToolCall>),
     Permission(ToolCall),
     Stop {
         /// Whether commands that the agent started are still running.

@@ -19,7 +19,8 @@ fn command(harness: &Harness, kind: EventKind, payload: &[u8]) -> Result<Option<
     }))
 }
 
-const OTHER_EVENTS: [EventKind; 8] = [
+const OTHER_EVENTS: [EventKind; 9] = [
+    EventKind::AfterTool,
     EventKind::SessionStart,
     EventKind::SubagentStart,
     EventKind::Prompt,

@@ -31,9 +31,10 @@ fn first_project(paths: &[impl AsRef<Path>]) -> Result<Option<Installation>> {
 }
 
 fn reached_paths(event: &HookEvent) -> Vec<PathBuf> {
-    let mut paths: Vec<PathBuf> = match &event.moment {
-        Moment::BeforeTool(ToolCall::Files(files)) => files.iter().map(|file| file.path.clone()).collect(),
-        Moment::BeforeTool(call @ ToolCall::Shell(_)) => {
+    let (Moment::BeforeTool(call) | Moment::AfterTool(Some(call))) = &event.moment else { return Vec::new() };
+    let mut paths: Vec<PathBuf> = match call {
+        ToolCall::Files(files) => files.iter().map(|file| file.path.clone()).collect(),
+        ToolCall::Shell(_) => {
             let effects = effects::of_call(call, &event.cwd).effects;
             effects.into_iter().filter(|effect| !effect.remote).map(path_of).collect()
         }

@@ -10,6 +10,7 @@ mod effects;
 mod event;
 #[cfg(any(test, fuzzing))]
 pub(crate) mod fuzzing;
+mod history;
 mod isolation;
 mod locate;
 mod objection;
@@ -120,7 +121,7 @@ fn reply_to_failure(kind: EventKind, error: &Error) -> Reply {
             Reply::Tell(format!("{error} The completion gate could not run, so any work is unverified."))
         }
         EventKind::SessionStart | EventKind::SubagentStart | EventKind::Prompt => Reply::Tell(error.to_string()),
-        EventKind::Permission | EventKind::SessionEnd => Reply::Silent,
+        EventKind::AfterTool | EventKind::Permission | EventKind::SessionEnd => Reply::Silent,
         EventKind::WorktreeCreate | EventKind::WorktreeRemove => Reply::Failure(error.to_string()),
     }
 }

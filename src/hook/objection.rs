@@ -5,11 +5,13 @@ use std::path::Path;
 
 use super::effects;
 use super::event::{HookEvent, ToolCall};
+use super::history::Recorder;
 use crate::debug_log::debug;
 use crate::env;
 use crate::error::{Code, Result};
 use crate::fs::path;
 use crate::harness::Harness;
+use crate::history::Endangered;
 use crate::installation::Installation;
 use crate::policy::{self, Finding, Judgement, Policy, Scene, Verdict, permit};
 use crate::shell::{Access, Action, Analysis, Effect, FileTarget};
@@ -35,6 +37,23 @@ pub(super) struct Objection {
 }
 
 impl Objection {
+    /// For a call that destroys what the history could not save.
+    pub(super) fn to_destroying(endangered: &[Endangered], event: &HookEvent, call: &ToolCall) -> Self {
+        let mut explanation =
+            format!("{}: This destroys what neither git nor the history has a copy of.\n", Code::HistoryUnsaved);
+        for Endangered { path, obstacle } in endangered {
+            explanation += &format!("{} is not saved: {}.\n", path::shown(path, &event.cwd), obstacle.explanation());
+        }
+        explanation += "Set it aside with `mv`, or ask the user.\n";
+        Self {
+            verdict: Verdict::Ask,
+            rule_ids: vec![Code::HistoryUnsaved.as_str().to_owned()],
+            explanation,
+            digest: permit::digest(&exact_text(call), &event.cwd),
+            permit_helps: true,
+        }
+    }
+
     /// Whether the call is refused, whatever else may be said of it.
     pub(super) fn is_final(&self, harness: &Harness) -> bool {
         let refuses = self.verdict == Verdict::Deny || (self.verdict == Verdict::Ask && !harness.can_ask);
@@ -48,10 +67,12 @@ pub(super) fn judge(
     event: &HookEvent,
     call: &ToolCall,
     goal_file: Option<&Path>,
+    recorder: Option<&Recorder<'_>>,
 ) -> Result<JudgedCall> {
     let config = &installation.config;
     let policy = Policy::load(installation.project_dir(), &config.security_exceptions)?;
-    let scene = Scene::new(&event.cwd, &env::home()?, installation.repo.clone());
+    let mut scene = Scene::new(&event.cwd, &env::home()?, installation.repo.clone());
+    scene.holds_only_own_edits = recorder.map(Recorder::own_edits_test);
     let mut analysis = match call {
         ToolCall::Shell(command) => policy.analyse(command, &scene),
         ToolCall::Search(_) => policy::with_secret_reads(effects::of_call(call, &event.cwd), &scene),

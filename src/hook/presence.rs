@@ -46,7 +46,7 @@ pub(super) fn arrive(project: &Project, scope: Scope, harness: &Harness, event: 
 fn is_news_for_the_office(event: &HookEvent, presence: &Presence) -> bool {
     match event.moment {
         Moment::SessionEnd => false,
-        Moment::BeforeTool(_) => !presence.was_seen_within(RECENT),
+        Moment::BeforeTool(_) | Moment::AfterTool(_) => !presence.was_seen_within(RECENT),
         _ => true,
     }
 }

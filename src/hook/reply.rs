@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use crate::harness::{Dialect, Harness};
+use crate::harness::{Dialect, EventKind, Harness};
 use crate::text::{self, secrets};
 
 /// Longer text is moved to a file that the model does not read.
@@ -34,9 +34,28 @@ pub(super) enum Reply {
 }
 
 impl Reply {
+    /// Adds a message for the user, where the reply has room for one.
+    #[must_use]
+    pub(super) fn telling(self, message: String) -> Self {
+        match self {
+            Self::Silent => Self::Tell(message),
+            Self::Tell(first) => Self::Tell(format!("{first}\n{message}")),
+            other => other,
+        }
+    }
+
+    pub(super) fn has_room_to_tell(&self) -> bool {
+        matches!(self, Self::Silent | Self::Tell(_))
+    }
+
     /// `None` where the harness is to get no output at all.
     pub(super) fn encode(&self, harness: &Harness, event: &str) -> Option<String> {
         let reply = match (self, harness.dialect) {
+            (Self::Silent | Self::Tell(_), Dialect::Agy)
+                if harness.events.get(event) == Some(&EventKind::AfterTool) =>
+            {
+                json!({})
+            }
             (Self::Silent, _) | (Self::Tell(_), Dialect::Agy) => return None,
             (Self::Path(path), _) => return Some(format!("{}\n", path.display())),
             (Self::Failure(message), _) => return Some(clean(message) + "\n"),

@@ -1,10 +1,11 @@
 //! Decides whether a tool call may run.
 //!
-//! The rules speak first, and then the worktree guard. A permit is spent last, when nothing else stands in the call's
+//! The rules speak first, then the worktree guard, and then the history saves what the call could destroy. A permit is spent last, when nothing else stands in the call's
 //! way, so that a person never has to grant one twice. Each refusal is logged, and a log that cannot be written changes
 //! no verdict.
 
 use super::event::{HookEvent, ToolCall};
+use super::history::{self, Recorder};
 use super::objection::{self, JudgedCall, Objection};
 use super::reply::Reply;
 use super::turn::begin_session;
@@ -31,7 +32,8 @@ pub(super) struct PendingCall<'a> {
 
 impl PendingCall<'_> {
     pub(super) fn answer(&self) -> Result<Reply> {
-        let judged = self.judge()?;
+        let recorder = Recorder::of(self.installation, self.harness, self.event);
+        let judged = self.judge(recorder.as_ref())?;
         let objection = judged.as_ref().and_then(|judged| judged.objection.as_ref());
         if let Some(objection) = objection
             && objection.is_final(self.harness)
@@ -42,15 +44,34 @@ impl PendingCall<'_> {
         if let Some(refusal) = self.check_session(analysis)?.or_else(|| self.check_guessed_path()) {
             return Ok(self.refuse(&refusal));
         }
+        let Some((recorder, analysis)) = recorder.zip(analysis) else { return Ok(self.conclude(objection)) };
+        if let Some(refusal) = history::check_disguise(self.call, analysis) {
+            return Ok(self.refuse(&refusal));
+        }
+        let begun = recorder.begin(self.call, analysis);
+        // A person who is asked anyway, or who has given a permit, is not asked twice.
+        let is_decided = objection.is_some_and(|objection| objection.verdict > Verdict::Pass);
+        let reply = if begun.endangered.is_empty() || is_decided {
+            self.conclude(objection)
+        } else {
+            self.conclude(Some(&Objection::to_destroying(&begun.endangered, self.event, self.call)))
+        };
+        if matches!(reply, Reply::Deny(_)) {
+            recorder.cancel();
+        }
+        Ok(recorder.add_fault(reply, begun.saving))
+    }
+
+    fn conclude(&self, objection: Option<&Objection>) -> Reply {
         let reply = objection.map_or(Reply::Silent, |objection| self.settle(objection));
-        Ok(match (reply, &self.event.rewritable) {
+        match (reply, &self.event.rewritable) {
             (Reply::Silent, Some(input)) => Reply::Rewrite(input.clone()),
             (reply, _) => reply,
-        })
+        }
     }
 
     /// `None` where no rule is in force.
-    fn judge(&self) -> Result<Option<JudgedCall>> {
+    fn judge(&self, recorder: Option<&Recorder<'_>>) -> Result<Option<JudgedCall>> {
         let config = &self.installation.config;
         // Proof would mean nothing if the agent could write it, so the gate brings the rules against that with it.
         if !config.guards() && !config.gates() {
@@ -58,7 +79,7 @@ impl PendingCall<'_> {
             return Ok(None);
         }
         let goal_file = self.project.and_then(Project::goal_file);
-        objection::judge(self.installation, self.event, self.call, goal_file.as_deref()).map(Some)
+        objection::judge(self.installation, self.event, self.call, goal_file.as_deref(), recorder).map(Some)
     }
 
     /// Notes the call for the gate, and returns the worktree guard's refusal, if any.

@@ -23,8 +23,7 @@ pub(super) fn begin_session(project: &Project, harness: &Harness, event: &HookEv
 
 pub(super) fn prompt(project: &Project, harness: &Harness, event: &HookEvent, prompt: &str) -> Result<Reply> {
     begin_session(project, harness, event)?;
-    let is_notice = harness.notice_prefix.as_ref().is_some_and(|prefix| prompt.trim_start().starts_with(prefix));
-    let prompter = if is_notice { Prompter::Harness } else { Prompter::Person };
+    let prompter = if harness.is_notice(prompt) { Prompter::Harness } else { Prompter::Person };
     gate::turn_begins(project, &event.session, prompt, prompter).map(|()| Reply::Silent)
 }
 

@@ -15,6 +15,7 @@ pub(super) struct Needs {
     worktrees: bool,
     pub lint_staged: bool,
     runs: bool,
+    history: bool,
 }
 
 /// A command of ours that writes `.git` or reaches the network.
@@ -47,6 +48,7 @@ impl Needs {
             worktrees: config.isolates(),
             lint_staged: tasks && site.checkout().is_some_and(discover::uses_lint_staged),
             runs: config.runs(),
+            history: config.keeps_history(),
         }
     }
 
@@ -56,6 +58,7 @@ impl Needs {
             worktrees: self.worktrees || other.worktrees,
             lint_staged: self.lint_staged || other.lint_staged,
             runs: self.runs || other.runs,
+            history: self.history || other.history,
         }
     }
 
@@ -70,6 +73,9 @@ impl Needs {
         }
         if self.runs {
             commands.push("run");
+        }
+        if self.history {
+            commands.extend(["history", "undo"]);
         }
         commands
     }
@@ -88,6 +94,10 @@ impl Needs {
         }
         if self.runs {
             commands.push(Unsandboxed::new("run", &[]));
+        }
+        if self.history {
+            commands.push(Unsandboxed::new("history", &["show"]));
+            commands.push(Unsandboxed::new("undo", &[]));
         }
         commands
     }

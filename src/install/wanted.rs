@@ -171,6 +171,7 @@ impl Wanted<'_> {
         json!({
             "harness": {"id": harness.id, "name": harness.name, "enter_hint": harness.enter_hint},
             "guards": self.config.guards(),
+            "keeps_history": self.config.keeps_history(),
             "runs": self.config.runs() && harness.worker_settings().is_some(),
             "assays": self.site.checkout().is_some_and(crate::assay::criteria::exist),
             "gates": self.config.gates(),

@@ -21,7 +21,7 @@ mod searches;
 
 pub(crate) use self::engine::{IdleException, Policy};
 pub(crate) use self::judgement::{Finding, Judgement};
-pub(crate) use self::paths::Scene;
+pub(crate) use self::paths::{OwnEditsTest, Scene, is_own_file};
 pub(crate) use self::rule::Verdict;
 pub(crate) use self::rules::{LoadedRule, Rules};
 pub(crate) use self::searches::with_secret_reads;

@@ -199,6 +199,10 @@ pub(crate) enum Class {
     Unknown,
     /// A file of keys or passwords.
     Secret,
+    /// Anything but one named file that is clean, or holds only the calling session's edits.
+    OthersChanges,
+    /// The copies that `undo` brings back, or a folder of ours that is read with them.
+    History,
     /// The state of agent-ops.
     OwnState,
     /// The config and rules of agent-ops, and the files that hold its hooks.

@@ -90,6 +90,22 @@ impl Caller {
         })
     }
 
+    /// For a command that gives a person more rights. Nothing is guessed, and the environment beats the flag.
+    pub(crate) fn declared(flag: Option<&str>) -> Result<Self> {
+        let mut variables = [env::SESSION_VARIABLE].into_iter().chain(Harness::all_session_variables());
+        if let Some(id) = worker().or_else(|| variables.find_map(env::var).map(Into::into)).or(flag.map(Into::into)) {
+            return Ok(Self::Session(id));
+        }
+        if let Some(harness) = crate::agent::hosts().first() {
+            bail!(
+                SessionRequired,
+                "This runs inside {}, which has not named its session. Pass `--session ID`.",
+                harness.name
+            );
+        }
+        Ok(Self::Person)
+    }
+
     pub(crate) fn session(&self) -> Option<&SessionId> {
         if let Self::Session(id) = self { Some(id) } else { None }
     }

@@ -15,6 +15,14 @@ pub(crate) struct Analysis {
 }
 
 impl Analysis {
+    /// The first word of each of our own commands that it runs, such as `worktree`.
+    pub(crate) fn own_subcommands(&self) -> impl Iterator<Item = &str> {
+        self.effects.iter().filter_map(|effect| match &effect.action {
+            Action::Run(call) if call.program == "agent-ops" => Some(call.first_operand_text().unwrap_or("status")),
+            _ => None,
+        })
+    }
+
     /// The folders that the call works in and the paths that it changes, as far as they are known.
     pub(crate) fn places(&self) -> BTreeSet<&Path> {
         let local = self.effects.iter().filter(|effect| !effect.remote);

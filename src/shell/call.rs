@@ -22,6 +22,8 @@ pub(crate) struct Call {
     pub shown: bool,
     /// Whether it only works on a repository that the same line made.
     pub throwaway: bool,
+    /// Whether it is started by a path of the project's, as `./test` is, and so is not the program of that name.
+    pub(super) is_local: bool,
     flags: Vec<Flag>,
     /// The program, then each subcommand. Never empty.
     levels: Vec<CommandLevel>,

@@ -1,10 +1,11 @@
-//! Tells the calls that are known to change nothing from all others.
+//! Tells the calls that are known to change nothing, or nothing but what they name, from all others.
 //!
 //! The answer errs on one side only: a program that is not listed here may do anything.
 
 use super::analysis::Analysis;
 use super::call::Call;
 use super::effect::{Action, Effect};
+use super::word::is_known;
 
 /// They change nothing, apart from the files that their description says that they write.
 const READERS: &[&str] = &[
@@ -87,6 +88,10 @@ const READERS_UNLESS: &[(&str, &[&str])] = &[
     ("tree", &["-o"]),
 ];
 
+/// They change only the files that their description gives, unless one of these options makes them keep a backup.
+const PLAIN_WRITERS: &[&str] = &["chmod", "cp", "mkdir", "mv", "rm", "tee", "touch", "truncate", "unlink"];
+const BACKUP_OPTIONS: &str = "-b --backup -S --suffix --parents";
+
 const GIT_READERS: &[&str] = &[
     "blame",
     "cat-file",
@@ -112,9 +117,36 @@ impl Analysis {
     pub(crate) fn only_reads(&self) -> bool {
         self.limit.is_none() && self.effects.iter().all(Effect::only_reads)
     }
+
+    /// Whether the call is known to change nothing but the paths in its effects.
+    pub(crate) fn names_all_it_changes(&self) -> bool {
+        self.limit.is_none() && self.effects.iter().all(Effect::names_all_it_changes)
+    }
+
+    /// Whether all that it does, apart from reading, is to run commands of ours.
+    pub(crate) fn runs_only_ourselves(&self) -> bool {
+        let is_ours = |effect: &Effect| matches!(&effect.action, Action::Run(call) if call.program == "agent-ops");
+        self.limit.is_none() && self.effects.iter().all(|effect| effect.only_reads() || is_ours(effect))
+    }
+
+    /// Whether text from the command line may end up in a file.
+    pub(crate) fn writes_text(&self) -> bool {
+        self.effects.iter().any(|effect| match &effect.action {
+            Action::Run(call) => !PLAIN_WRITERS.contains(&call.program.as_str()) || call.program == "tee",
+            _ => false,
+        })
+    }
 }
 
 impl Effect {
+    fn names_all_it_changes(&self) -> bool {
+        match &self.action {
+            Action::Run(call) => is_reader(call) || is_plain_writer(call),
+            Action::File(access, target) => !access.changes_path() || is_known(&target.path.text),
+            _ => self.only_reads(),
+        }
+    }
+
     fn only_reads(&self) -> bool {
         match &self.action {
             Action::Run(call) => is_reader(call),
@@ -125,7 +157,23 @@ impl Effect {
     }
 }
 
+fn is_plain_writer(call: &Call) -> bool {
+    match call.program.as_str() {
+        _ if call.is_local => false,
+        "mkdir" => true,
+        // A suffix after `-i` names a backup.
+        "sed" => {
+            !call.has_one_of("-f --file")
+                && call.values(["-i", "-I", "--in-place"]).all(|suffix| suffix.text.is_empty())
+        }
+        program => PLAIN_WRITERS.contains(&program) && !call.has_one_of(BACKUP_OPTIONS),
+    }
+}
+
 fn is_reader(call: &Call) -> bool {
+    if call.is_local {
+        return false;
+    }
     let program = call.program.as_str();
     if READERS.contains(&program) || WRAPPERS.contains(&program) {
         return true;

@@ -4,6 +4,7 @@
 //! run has a room, and each writer in it is an occupant.
 
 mod checkouts;
+mod losses;
 mod model;
 mod progress;
 mod recent_sessions;

@@ -124,6 +124,8 @@ pub(crate) enum NeedKind {
     Question,
     Blocked,
     Unverified,
+    /// A turn destroyed something of the user's, which an undo can bring back.
+    Loss,
 }
 
 #[derive(Debug, Default, Serialize)]
@@ -232,7 +234,7 @@ impl From<ReviewStatus> for ResultMark {
 impl NeedKind {
     pub(super) fn status(self) -> RoomState {
         match self {
-            Self::Question => RoomState::Waiting,
+            Self::Question | Self::Loss => RoomState::Waiting,
             Self::Blocked => RoomState::Blocked,
             Self::Unverified => RoomState::Unverified,
         }

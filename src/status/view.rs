@@ -2,7 +2,7 @@
 
 use super::checkouts::CheckoutCache;
 use super::model::{Repository, StatusView};
-use super::{recent_sessions, run_rooms, session_rooms};
+use super::{losses, recent_sessions, run_rooms, session_rooms};
 use crate::error::Result;
 use crate::project::Project;
 
@@ -20,6 +20,7 @@ impl StatusView {
             let unowned = project.store()?.worktrees()?.into_iter().filter(|worktree| worktree.session_id.is_none());
             repository.own_worktrees = unowned.map(|worktree| worktree.name).collect();
         }
+        losses::add_to(&mut rooms, project);
         for mut room in rooms {
             room.id = format!("{}-{}", repository.id, room.id);
             room.repository_id.clone_from(&repository.id);
@@ -39,11 +40,11 @@ pub(crate) struct Glance {
 }
 
 pub(crate) fn glance(project: &Project, now: i64) -> Result<Glance> {
-    if !project.has_store() {
-        return Ok(Glance::default());
+    let mut times: Vec<i64> = losses::open_losses(project).iter().map(|loss| loss.at.as_second()).collect();
+    if project.has_store() {
+        times.extend(recent_sessions::all(project, now)?.into_iter().map(|session| session.times.last_activity));
+        times.extend(run_rooms::shown(project, now)?.into_iter().map(|run| run.updated_at));
     }
-    let sessions = recent_sessions::all(project, now)?.into_iter().map(|session| session.times.last_activity);
-    let runs = run_rooms::shown(project, now)?.into_iter().map(|run| run.updated_at);
-    let latest = sessions.chain(runs).max();
+    let latest = times.into_iter().max();
     Ok(Glance { has_rooms: latest.is_some(), last_activity: latest.unwrap_or_default() })
 }

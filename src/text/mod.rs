@@ -41,7 +41,7 @@ pub(crate) fn token() -> Result<String> {
     Ok(hex(&bytes))
 }
 
-fn hex(bytes: &[u8]) -> String {
+pub(crate) fn hex(bytes: &[u8]) -> String {
     bytes.iter().fold(String::with_capacity(64), |mut hex, byte| {
         let _ = write!(hex, "{byte:02x}");
         hex
@@ -89,6 +89,15 @@ pub(crate) fn tail(text: &str, count: usize) -> &str {
     let text = text.trim_end();
     let by_lines = text.rmatch_indices('\n').nth(count - 1).map_or(0, |(at, _)| at + 1);
     &text[by_lines.max(text.ceil_char_boundary(text.len().saturating_sub(MAX_BYTES)))..]
+}
+
+/// A number of bytes, as people say it.
+pub(crate) fn size(bytes: u64) -> String {
+    let units = [("GiB", 1 << 30), ("MiB", 1 << 20), ("KiB", 1 << 10)];
+    match units.into_iter().find(|(_, unit)| bytes >= *unit) {
+        Some((name, unit)) => format!("{}.{} {name}", bytes / unit, bytes % unit * 10 / unit),
+        None => format!("{bytes} bytes"),
+    }
 }
 
 /// One shell word, for commands that we tell someone to run.

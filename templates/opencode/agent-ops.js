@@ -77,6 +77,9 @@ export const AgentOps = async ({ client, directory }) => {
       const reply = call("tool.execute.before", input, { output });
       if (reply.failure || reply.decision === "deny") throw new Error(reply.failure ?? reply.reason);
     },
+    "tool.execute.after": async ({ args, ...input }) => {
+      if (EVENTS["tool.execute.after"]?.includes(input.tool)) call("tool.execute.after", input, { output: { args } });
+    },
   };
 };
 {% endif %}

@@ -85,6 +85,7 @@ export const CHINESE = {
   "need.question": "問題",
   "need.blocked": "受阻",
   "need.unverified": "未驗證即停止",
+  "need.loss": "檔案遭刪除或覆寫",
   "narration.docs": "撰寫文件",
   "narration.tests": "撰寫測試",
   "narration.file": "編輯 {0}",

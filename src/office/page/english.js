@@ -85,6 +85,7 @@ export const ENGLISH = {
   "need.question": "Question",
   "need.blocked": "Blocked",
   "need.unverified": "Stopped unverified",
+  "need.loss": "Files destroyed",
   "narration.docs": "writing docs",
   "narration.tests": "writing tests",
   "narration.file": "editing {0}",

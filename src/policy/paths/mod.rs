@@ -8,6 +8,7 @@ mod names;
 mod resolved;
 mod scene;
 
+pub(crate) use self::names::is_own_file;
 pub(super) use self::names::is_throwaway;
 pub(super) use self::resolved::ResolvedPath;
-pub(crate) use self::scene::Scene;
+pub(crate) use self::scene::{OwnEditsTest, Scene};

@@ -119,8 +119,14 @@ pub(super) fn own_class(path: &Path) -> Option<Class> {
     hook_files.any(|file| leads_to(&names[hidden..], file)).then_some(Class::OwnConfig)
 }
 
+/// As [`own_class`], for whoever writes files without a tool call.
+pub(crate) fn is_own_file(path: &Path) -> bool {
+    own_class(path).is_some()
+}
+
 fn class_in_our_folder(name: &str) -> Option<Class> {
-    const STATE: &[&str] = &["state", "reviews", "trust", "permits", "installs", "install-journal.json", REPOSITORIES];
+    const STATE: &[&str] =
+        &["state", "reviews", "trust", "permits", "installs", "install-journal.json", "history", REPOSITORIES];
     const CONFIG: &[&str] = &["config.json", "config.local.json", "manifest.json", "policies"];
     if STATE.iter().any(|known| wildcard::matches(name, known)) {
         Some(Class::OwnState)

@@ -108,6 +108,12 @@ impl ResolvedPath<'_> {
             Class::Secret => {
                 self.spellings().any(|path| secret_files::is_secret(&path, &self.scene.home, self.recursive))
             }
+            Class::OthersChanges => {
+                let is_one_file =
+                    !self.remote && self.pattern.is_empty() && self.base.is_absolute() && !self.written.is_symlink();
+                !(is_one_file && self.scene.holds_only_own_edits.as_ref().is_some_and(|test| test(&self.base)))
+            }
+            Class::History => self.reaches_history(),
             Class::OwnConfig if self.is_our_binary() => true,
             Class::OwnState if self.is_state_of_a_bare_repository() => true,
             // Rescued files keep their names, which may look like build output or like our own folder.
@@ -197,6 +203,19 @@ impl ResolvedPath<'_> {
         !self.remote
             && self.base.iter().any(|name| name == names::REPOSITORIES)
             && env::user_dir().is_ok_and(|own| self.base.starts_with(path::real(&own.join(names::REPOSITORIES))))
+    }
+
+    fn reaches_history(&self) -> bool {
+        // Nearly every read is settled by the names alone.
+        let is_near =
+            self.base.iter().any(|name| name == env::FOLDER || name == "history") || self.pattern.starts_with('.');
+        let Some(history) = env::history_dir().ok().filter(|_| is_near && !self.remote) else { return false };
+        let history = path::real(&history);
+        let Ok(rest) = history.strip_prefix(&self.base) else { return self.base.starts_with(&history) };
+        let depth = rest.iter().count();
+        let leading: Vec<&str> = self.pattern.split('/').take(depth).collect();
+        let goes_deep = self.recursive || self.pattern.contains("**") || self.pattern.split('/').count() > depth;
+        goes_deep && wildcard::covers(&leading.join("/"), &rest.to_string_lossy())
     }
 
     /// Whether it stands for all that `base` holds.

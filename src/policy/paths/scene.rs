@@ -13,10 +13,15 @@ use crate::shell::{Access, Spellings};
 const TEMPORARY_DIRS: [&str; 7] =
     ["/tmp", "/var/tmp", "/dev/shm", "/private/tmp", "/private/var/tmp", "/var/folders", "/private/var/folders"];
 
+/// Says of a real path whether it is one file that is clean, or holds only the calling session's edits.
+pub(crate) type OwnEditsTest = Box<dyn Fn(&Path) -> bool>;
+
 pub(crate) struct Scene {
     pub home: PathBuf,
     /// Where the call starts.
     pub dir: PathBuf,
+    /// Without one, any file may hold others' changes.
+    pub holds_only_own_edits: Option<OwnEditsTest>,
     pub(super) repo: Option<Repo>,
     pub(super) temporary_dirs: Vec<PathBuf>,
     pub(super) git_files: GitFiles,
@@ -33,6 +38,7 @@ impl Scene {
         Self {
             home: home.to_owned(),
             dir: dir.to_owned(),
+            holds_only_own_edits: None,
             repo,
             temporary_dirs,
             git_files: GitFiles::default(),

@@ -8,6 +8,8 @@ use crate::shell::programs::{Form, Prints, Runs};
 use crate::shell::word::{DOWNLOADED, UNKNOWN, is_known};
 use crate::shell::{Access, Action, Call, Word, patch, powershell, program_name};
 
+const SYSTEM_FOLDERS: [&str; 2] = ["/bin/", "/usr/"];
+
 impl Walker<'_> {
     /// Runs a program with its arguments, and returns what it prints.
     pub(super) fn launch(&mut self, mut words: Vec<Word>, input: &Word) -> Word {
@@ -23,7 +25,9 @@ impl Walker<'_> {
         {
             return self.isolated(|walker| walker.executable(&code, &words, input));
         }
-        let call = Rc::new(self.read_call(program_name(&first.text), words));
+        let mut call = self.read_call(program_name(&first.text), words);
+        call.is_local = first.text.contains('/') && !SYSTEM_FOLDERS.iter().any(|folder| first.text.starts_with(folder));
+        let call = Rc::new(call);
         if let Some(output) = self.builtin(&call, input) {
             self.emit(Action::Run(call));
             return output;

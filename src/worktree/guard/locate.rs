@@ -133,3 +133,8 @@ impl<'a> Locator<'a> {
         Ok(session.is_some_and(|session| session.checkout != repo.checkout && made <= session.started_at))
     }
 }
+
+/// Whether a real path is open to a writer. Unlike the guard's checks, it makes no worktree.
+pub(crate) fn may_write(project: &Project, writer: &Writer, real: &Path) -> bool {
+    matches!(Locator::new(project, writer).locate(real), Ok(Territory::Own(_) | Territory::Elsewhere))
+}

@@ -8,4 +8,5 @@ mod own_commands;
 mod shared_state;
 mod writes;
 
+pub(crate) use self::locate::may_write;
 pub(crate) use self::writes::{Guard, check_entry};

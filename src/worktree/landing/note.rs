@@ -9,7 +9,7 @@ use crate::git::Git;
 use crate::model::{CommitId, Criterion, TaskId, TaskRecord, Worktree, WorktreeName};
 use crate::text::{self, json, secrets};
 
-pub(super) const REFERENCE: &str = "refs/notes/agent-ops";
+pub(super) const REFERENCE: &str = crate::git::LANDING_NOTES;
 const MAX_INTENTS: usize = 8;
 
 #[derive(Serialize, Deserialize)]

@@ -1,0 +1,333 @@
+//! Finds what a session destroyed that was there before it, and that git has no copy of.
+//!
+//! A file is followed through the session's steps: it stays the user's when it is edited or moved. It is lost when it is
+//! deleted, wholly replaced or put back as git has it, unless its content still lies somewhere that a step wrote.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::{Path, PathBuf};
+
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+
+use super::name::Name;
+use super::open_step::key_of;
+use super::step::{FileChange, Step, StepId};
+use super::storage::{self, History, files_in};
+use super::version::{ContentId, Version};
+use crate::error::Result;
+use crate::fs::{self, Stamp, path};
+use crate::git::Repo;
+use crate::model::SessionId;
+use crate::text;
+
+/// How long `status` goes on showing a loss that nobody has undone. It may well have been meant.
+const SHOWN_FOR: SignedDuration = SignedDuration::from_hours(24);
+const MAX_NAMES_SHOWN: usize = 8;
+const MAX_COMPARED_BYTES: u64 = 8 * fs::MIB;
+
+/// What one step destroyed, in words for the user.
+pub(crate) struct Loss {
+    pub session: SessionId,
+    pub harness: Option<String>,
+    pub at: Timestamp,
+    /// Names the files.
+    pub text: String,
+    /// The command that brings them back. `None` if there is no copy of any.
+    pub command: Option<String>,
+}
+
+/// For each path that the session has changed, the version from before the session that it descends from, if any.
+type Originals = BTreeMap<Name, Option<Version>>;
+
+/// What is carried from one stop of a session to the next.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Ledger {
+    session: SessionId,
+    harness: Option<String>,
+    last_step: Option<StepId>,
+    originals: Originals,
+    lost: Vec<Lost>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Lost {
+    step: StepId,
+    at: Timestamp,
+    change: FileChange,
+    original: Version,
+}
+
+impl Lost {
+    /// Nothing of the user's is lost while either of these is left.
+    fn contents(&self) -> impl Iterator<Item = &ContentId> {
+        let original = self.original.content().filter(|content| self.change.before.content() != Some(content));
+        self.change.before.content().into_iter().chain(original)
+    }
+}
+
+impl History {
+    /// What the session has destroyed since this was last asked.
+    pub(crate) fn new_losses(&self, session: &SessionId) -> Result<Vec<Loss>> {
+        let Some(start) = self.session_start(session) else { return Ok(Vec::new()) };
+        let file = self.dir.join("sessions").join(format!("{}.json", key_of(session)));
+        let mut ledger: Ledger = storage::read_json(&file).ok().flatten().unwrap_or_default();
+        let mut steps = match ledger.last_step {
+            Some(last) => self.steps_after(last),
+            None => self.steps().take_while(|step| step.ended_at >= start).collect(),
+        };
+        steps.sort_by_key(|step| step.id);
+        let Some(last) = steps.last() else { return Ok(Vec::new()) };
+        ledger.session = session.clone();
+        ledger.last_step = Some(last.id);
+        steps.retain(|step| step.origin.session() == Some(session));
+
+        let mut lost = Vec::new();
+        for step in &steps {
+            ledger.harness = step.origin.author.as_ref().and_then(|author| author.harness.clone()).or(ledger.harness);
+            lost.extend(self.follow(step, &mut ledger.originals, start));
+        }
+        let survivors = self.survivors(&steps);
+        lost.retain(|lost| !survivors.iter().any(|version| lost.change.before.has_content_of(version)));
+        self.drop_what_comes_back(&mut lost);
+
+        ledger.lost.retain(is_recent);
+        ledger.lost.extend(lost.clone());
+        storage::write(&file, &storage::to_json(&ledger))?;
+        Ok(self.in_words(&ledger, &lost))
+    }
+
+    /// The recent losses that have not been undone, of every session.
+    pub(crate) fn open_losses(&self) -> Vec<Loss> {
+        let files = files_in(&self.dir.join("sessions"));
+        let ledgers = files.iter().filter(|file| file.extension().is_some() && is_recently_written(file));
+        let mut losses = Vec::new();
+        for mut ledger in ledgers.filter_map(|file| storage::read_json::<Ledger>(file).ok().flatten()) {
+            ledger.lost.retain(|lost| is_recent(lost) && self.step_file(lost.step).exists());
+            let Some(first) = ledger.lost.first() else { continue };
+            let undos: Vec<Step> =
+                self.steps_after(first.step).into_iter().filter(|step| step.undoes.is_some()).collect();
+            ledger.lost.retain(|lost| !undos.iter().any(|undo| brought_back(undo, lost)));
+            losses.extend(self.in_words(&ledger, &ledger.lost));
+        }
+        losses
+    }
+
+    /// Removes a path from what `status` shows.
+    pub(super) fn forget_losses(&self, path: &Name) -> Result<()> {
+        for file in files_in(&self.dir.join("sessions")).iter().filter(|file| file.extension().is_some()) {
+            if let Ok(Some(mut ledger)) = storage::read_json::<Ledger>(file) {
+                ledger.lost.retain(|lost| !path.contains(&lost.change.path));
+                storage::write(file, &storage::to_json(&ledger))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Updates what each path holds of the user's, and returns what the step destroyed of that.
+    fn follow(&self, step: &Step, originals: &mut Originals, start: Timestamp) -> Vec<Lost> {
+        let files = &step.changes.files;
+        let held: Vec<Option<Version>> = files.iter().map(|change| original_in(change, originals, start)).collect();
+        let by_content: HashMap<&ContentId, &Version> =
+            files.iter().zip(&held).filter_map(|(change, held)| change.before.content().zip(held.as_ref())).collect();
+        let arrived: HashSet<&ContentId> = files.iter().filter_map(|change| change.after.content()).collect();
+
+        let mut lost = Vec::new();
+        for (change, held) in files.iter().zip(&held) {
+            if step.undoes.is_some() {
+                originals.insert(change.path.clone(), change.after.content().map(|_| change.after.clone()));
+                continue;
+            }
+            let is_destroyed = held.is_some() && self.is_destroyed(change, step);
+            let is_moved = change.before.content().is_some_and(|content| arrived.contains(content));
+            if let Some(original) = held.clone().filter(|_| is_destroyed && !is_moved) {
+                lost.push(Lost { step: step.id, at: step.ended_at, change: change.clone(), original });
+            }
+            let moved_in = change.after.content().and_then(|content| by_content.get(content).copied());
+            let kept = held.as_ref().filter(|_| !is_destroyed);
+            originals.insert(change.path.clone(), moved_in.or(kept).cloned());
+        }
+        lost
+    }
+
+    fn is_destroyed(&self, change: &FileChange, step: &Step) -> bool {
+        match (&change.before, &change.after) {
+            (Version::File { size: 0, .. }, _) => false,
+            (Version::File { content: old, .. }, Version::File { content: new, .. }) => {
+                old != new && !step.origin.is_edit && (change.is_reverted || self.is_wholly_replaced(old, new))
+            }
+            (Version::Unsaved { stamp, .. }, after @ (Version::File { .. } | Version::Unsaved { .. })) => {
+                // Without a copy only the size can tell.
+                size_of_version(after) < stamp.size() / 3
+            }
+            (Version::File { .. } | Version::Unsaved { .. }, _) => true,
+            _ => false,
+        }
+    }
+
+    fn is_wholly_replaced(&self, old: &ContentId, new: &ContentId) -> bool {
+        let old_bytes = self.read_object(old, MAX_COMPARED_BYTES);
+        let new_bytes = self.read_object(new, MAX_COMPARED_BYTES);
+        if let (Some(old), Some(new)) = (old_bytes, new_bytes) {
+            return little_survives(&old, &new);
+        }
+        let sizes = [old, new].map(|content| self.object(content).metadata().map(|copy| copy.len()));
+        matches!(sizes, [Ok(old), Ok(new)] if new < old / 3)
+    }
+
+    /// What the paths that these steps changed hold in the end.
+    fn survivors(&self, steps: &[Step]) -> Vec<Version> {
+        let last: HashMap<&Name, &Version> =
+            steps.iter().flat_map(|step| &step.changes.files).map(|change| (&change.path, &change.after)).collect();
+        let present =
+            last.into_iter().filter(|(name, version)| !version.is_absent() && Stamp::of(&self.path(name)).is_some());
+        present.map(|(_, version)| version.clone()).collect()
+    }
+
+    /// Leaves out what git or a build gives back.
+    fn drop_what_comes_back(&self, lost: &mut Vec<Lost>) {
+        lost.retain(|lost| !self.is_within_remade(&lost.change.path) && !is_gits_own(&lost.change.path));
+        let mut by_checkout: BTreeMap<PathBuf, Vec<(PathBuf, ContentId)>> = BTreeMap::new();
+        for lost in lost.iter() {
+            let path = self.path(&lost.change.path);
+            if let Some(repo) = path.ancestors().find_map(Repo::at) {
+                let copies = lost.contents().map(|content| (path.clone(), content.clone()));
+                by_checkout.entry(repo.checkout).or_default().extend(copies);
+            }
+        }
+        let in_git: HashSet<ContentId> =
+            by_checkout.iter().flat_map(|(top, copies)| self.also_in_git(top, copies)).collect();
+        lost.retain(|lost| !lost.contents().any(|content| in_git.contains(content)));
+    }
+
+    fn in_words(&self, ledger: &Ledger, lost: &[Lost]) -> Vec<Loss> {
+        let of_one_step = lost.chunk_by(|one, other| one.step == other.step);
+        let losses = of_one_step.map(|lost| Loss {
+            session: ledger.session.clone(),
+            harness: ledger.harness.clone(),
+            at: lost[0].at,
+            text: self.describe(lost),
+            command: self.undo_command(lost),
+        });
+        losses.collect()
+    }
+
+    fn describe(&self, lost: &[Lost]) -> String {
+        let (deleted, replaced): (Vec<&Lost>, Vec<&Lost>) = lost.iter().partition(|lost| lost.change.after.is_absent());
+        let deeds = [("deleted", deleted), ("replaced", replaced)].into_iter().filter(|(_, files)| !files.is_empty());
+        let deeds: Vec<String> = deeds.map(|(verb, files)| format!("{verb} {}", self.names_of(&files))).collect();
+        let unsaved: Vec<&Lost> = lost.iter().filter(|lost| lost.change.before.obstacle().is_some()).collect();
+        let warning = if unsaved.is_empty() {
+            String::new()
+        } else {
+            format!(" Nor has the history one of {}.", self.names_of(&unsaved))
+        };
+        format!("Step {} {}. Git has no copy.{warning}", lost[0].step, deeds.join(", and "))
+    }
+
+    fn names_of(&self, lost: &[&Lost]) -> String {
+        let base = self.repository().unwrap_or("".as_ref());
+        let shown = lost.iter().take(MAX_NAMES_SHOWN).map(|lost| path::shown(&self.path(&lost.change.path), base));
+        let names = shown.collect::<Vec<_>>().join(", ");
+        match lost.len().saturating_sub(MAX_NAMES_SHOWN) {
+            0 => names,
+            more => format!("{names} and {more} more"),
+        }
+    }
+
+    /// A path that has changed since the step comes back only if it is named.
+    fn undo_command(&self, lost: &[Lost]) -> Option<String> {
+        let saved: Vec<&FileChange> =
+            lost.iter().map(|lost| &lost.change).filter(|change| change.before.content().is_some()).collect();
+        if saved.is_empty() {
+            return None;
+        }
+        let mut command = format!("agent-ops undo {}", lost[0].step);
+        if saved.len() <= MAX_NAMES_SHOWN && saved.iter().any(|change| self.has_changed_since(change)) {
+            for change in saved {
+                command += &format!(" --path {}", text::quote_path(&self.path(&change.path)));
+            }
+        }
+        Some(command)
+    }
+
+    fn has_changed_since(&self, change: &FileChange) -> bool {
+        let path = self.path(&change.path);
+        match change.after.content() {
+            Some(content) => {
+                fs::read(&path, MAX_COMPARED_BYTES).ok().flatten().is_none_or(|now| text::sha256(now) != content.0)
+            }
+            None => change.after.is_absent() && Stamp::of(&path).is_some(),
+        }
+    }
+}
+
+/// What a path held of the user's before this change.
+fn original_in(change: &FileChange, originals: &Originals, start: Timestamp) -> Option<Version> {
+    if let Some(known) = originals.get(&change.path) {
+        return known.clone();
+    }
+    let is_older = change.held_since.is_some_and(|since| since <= start);
+    is_older.then(|| change.before.clone())
+}
+
+fn is_recent(lost: &Lost) -> bool {
+    Timestamp::now().duration_since(lost.at) < SHOWN_FOR
+}
+
+fn is_recently_written(file: &Path) -> bool {
+    let age = file.metadata().and_then(|found| found.modified()).ok().and_then(|time| time.elapsed().ok());
+    age.is_none_or(|age| age < SHOWN_FOR.unsigned_abs())
+}
+
+fn brought_back(undo: &Step, lost: &Lost) -> bool {
+    undo.undone_steps().contains(&lost.step) && undo.touches(&lost.change.path)
+}
+
+fn is_gits_own(name: &Name) -> bool {
+    name.as_path().iter().any(|part| part == ".git")
+}
+
+fn size_of_version(version: &Version) -> u64 {
+    match version {
+        Version::File { size, .. } => *size,
+        Version::Unsaved { stamp, .. } => stamp.size(),
+        _ => 0,
+    }
+}
+
+/// Whether less than a third of the old words is left. By words, so that a formatter replaces nothing.
+fn little_survives(old: &[u8], new: &[u8]) -> bool {
+    let mut left: HashMap<&[u8], usize> = HashMap::new();
+    for word in words(new) {
+        *left.entry(word).or_default() += 1;
+    }
+    let mut total = 0;
+    let mut survived = 0;
+    for word in words(old) {
+        total += 1;
+        if let Some(count @ 1..) = left.get_mut(word) {
+            *count -= 1;
+            survived += 1;
+        }
+    }
+    survived * 3 < total
+}
+
+fn words(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
+    bytes.split(|byte| byte.is_ascii() && !byte.is_ascii_alphanumeric()).filter(|word| !word.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::little_survives;
+
+    #[test]
+    fn an_edit_or_a_new_layout_is_no_replacement() {
+        let old = b"fn add(a: u8, b: u8) -> u8 { a + b }";
+        assert!(!little_survives(old, b"fn add(\n    a: u8,\n    b: u8,\n) -> u8 {\n    a + b\n}\n"));
+        assert!(!little_survives(old, b"fn sum(a: u8, b: u8) -> u8 { b + a }"));
+        assert!(little_survives(old, b"# Summary\n"));
+        assert!(little_survives(old, b""));
+    }
+}
