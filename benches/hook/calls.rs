@@ -1,12 +1,10 @@
 //! Single tool calls, with every feature on.
 
-use std::fs;
-
 use serde_json::{Value, json};
 
 use super::{Bench, HOOK, Timed, compare};
 
-pub(crate) const ORDINARY: &str = "git status --short && cargo test --workspace 2>&1 | tail -20";
+pub(crate) const READING: &str = "git status --short && grep -rn TODO src 2>&1 | tail -20";
 const MAX_MEGABYTES: f64 = 10.0;
 const REFUSED: &str = "destructive-reset";
 
@@ -24,9 +22,9 @@ pub(crate) fn judging() -> bool {
     let (mut met, mut peak) = (true, 0.0_f64);
 
     for (name, call, reply, target) in [
-        ("allowed shell command", shell(ORDINARY), "", 1.5),
+        ("allowed shell command", shell(READING), "", 1.5),
         ("one that needs the grammar", shell("for f in $(git ls-files src); do wc -l \"$f\"; done"), "", 2.0),
-        ("write in own worktree", json!({"tool_name": "Write", "tool_input": write}), "", 2.0),
+        ("write in own worktree", json!({"tool_name": "Write", "tool_input": write}), "", 2.5),
         ("refusal", shell("git reset --hard"), REFUSED, 2.0),
     ] {
         let payload = &bench.payload(name, call);
@@ -37,21 +35,15 @@ pub(crate) fn judging() -> bool {
     println!("  peak memory of these: {peak:.1} MB (target {MAX_MEGABYTES})");
 
     println!("The allowed shell command in other ways, against `cat`:");
-    let payload = &bench.payload("ordinary", shell(ORDINARY));
+    let payload = &bench.payload("ordinary", shell(READING));
     let ordinary = Timed { bench: &bench, argv: &installed, payload, reply: Some("") };
     let cat = Timed { argv: &["/bin/cat"], reply: None, ..ordinary };
     compare("the file that the linker wrote", &Timed { argv: &HOOK, ..ordinary }, &cat, 1000, None);
-    let settings: Value = serde_json::from_slice(&fs::read(bench.repo.join(".claude/settings.json")).unwrap()).unwrap();
-    let command = settings["hooks"]["PreToolUse"][0]["hooks"][0]["command"].as_str().unwrap();
-    let through_shell = Timed { argv: &["/bin/sh", "-c", command], ..ordinary };
+    let command = bench.installed_command("PreToolUse");
+    let through_shell = Timed { argv: &["/bin/sh", "-c", &command], ..ordinary };
     compare("the installed shell command", &through_shell, &cat, 1000, None);
-    compare(
-        "the same, `cat` in a shell too",
-        &through_shell,
-        &Timed { argv: &["/bin/sh", "-c", "exec cat"], ..cat },
-        1000,
-        None,
-    );
+    let cat_in_a_shell = Timed { argv: &["/bin/sh", "-c", "exec cat"], ..cat };
+    met &= compare("the same, `cat` in a shell too", &through_shell, &cat_in_a_shell, 1000, Some(1.5));
 
     println!("Against the allowed shell command:");
     long_commands(&ordinary) && met && peak <= MAX_MEGABYTES

@@ -10,6 +10,7 @@ mod office;
 mod peer;
 mod resident;
 mod runs;
+mod saving;
 mod scale;
 mod stand_in;
 
@@ -81,6 +82,13 @@ impl Bench {
         copy.to_str().unwrap().to_owned()
     }
 
+    /// The shell line that `init` wrote into Claude Code's settings for an event.
+    fn installed_command(&self, event: &str) -> String {
+        let settings: Value =
+            serde_json::from_slice(&fs::read(self.repo.join(".claude/settings.json")).unwrap()).unwrap();
+        settings["hooks"][event][0]["hooks"][0]["command"].as_str().unwrap().to_owned()
+    }
+
     fn sh(&self, script: &str) {
         let (_, output) = self.run(&["/bin/sh", "-c", script], Path::new("/dev/null"));
         assert!(output.status.success(), "{output:?}");
@@ -147,7 +155,7 @@ fn compare(name: &str, subject: &Timed<'_>, yardstick: &Timed<'_>, rounds: usize
 }
 
 /// `round` returns the subject's time and the yardstick's.
-fn compare_runs(name: &str, round: impl Fn() -> (f64, f64), rounds: usize, target: Option<f64>) -> bool {
+fn compare_runs(name: &str, mut round: impl FnMut() -> (f64, f64), rounds: usize, target: Option<f64>) -> bool {
     let (mut ours, mut theirs): (Vec<_>, Vec<_>) = (0..rounds).map(|_| round()).unzip();
     let [median, high] = [50, 95].map(|rank| percentile(&mut ours, rank) / percentile(&mut theirs, rank));
     let (time, goal) = (percentile(&mut ours, 50), target.map_or("none".into(), |target| target.to_string()));
@@ -174,8 +182,10 @@ fn main() -> ExitCode {
         report_peak();
         return ExitCode::SUCCESS;
     }
-    let groups: [(_, _, fn() -> bool); 10] = [
+    let groups: [(_, _, fn() -> bool); 12] = [
         ("quick", "Against `cat` reading the same payload:", calls::judging),
+        ("saving", "The history in 10,000 files:", || saving::calls(10_000, 300) & saving::growth()),
+        ("saving-large", "The history in 100,000 files:", || saving::calls(100_000, 60)),
         ("stops", "A stop in 50,000 files, against `git status`:", || scale::stops("off") & scale::stops("auto")),
         ("histories", "With 10,000 tasks stored, against ten:", scale::histories),
         ("adding", "In 10,000 files, against `git worktree add`:", crowds::adding),

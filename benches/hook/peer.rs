@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::calls::{ORDINARY, shell};
+use super::calls::{READING, shell};
 use super::{Bench, HOOK, Timed, percentile};
 
 const MIN_SPEED_UP: f64 = 100.0;
@@ -21,7 +21,7 @@ pub(crate) fn beside() -> bool {
     bench.install_everything();
     let (copy, mut met) = (bench.copy_binary(), true);
     let ours = [&copy, HOOK[1], HOOK[2], HOOK[3]];
-    for (name, command, reply) in [("allowed shell command", ORDINARY, ""), ("refusal", "git reset --hard", "deny")] {
+    for (name, command, reply) in [("allowed shell command", READING, ""), ("refusal", "git reset --hard", "deny")] {
         let payload = &bench.payload(name, shell(command));
         let timed = |argv| Timed { bench: &bench, argv, payload, reply: Some(reply) };
         // Node leaves the machine cold for the next few calls, so the first of ours is shown apart.

@@ -8,11 +8,12 @@ use std::path::Path;
 
 use jiff::Timestamp;
 
-use super::look::{Extent, Place};
+use super::look::{Extent, Place, Viewer};
 use super::name::Name;
 use super::open_step::{OpenCall, OpenStep};
 use super::step::{Changes, FileChange, GitChange, Step};
 use super::storage::History;
+use super::version::Version;
 use crate::git::Repo;
 
 /// What else went on while a step was open.
@@ -83,9 +84,9 @@ fn claims(step: OpenStep) -> Vec<FileChange> {
 
 impl Meanwhile {
     /// Removes from `changes` what the others have recorded, or are about to.
-    pub(super) fn subtract_from(&self, changes: &mut Changes, started_at: Timestamp) {
+    pub(super) fn subtract_from(&self, changes: &mut Changes, started_at: Timestamp, viewer: &mut Viewer<'_>) {
         for theirs in self.ended.iter().map(|step| &step.changes) {
-            subtract_files(&mut changes.files, &theirs.files, started_at);
+            subtract_files(&mut changes.files, &theirs.files, started_at, viewer);
             for git in &theirs.git {
                 changes.git.iter_mut().for_each(|ours| subtract_git(ours, git));
             }
@@ -111,9 +112,15 @@ fn came_first(theirs: &FileChange, ours: &FileChange, started_at: Timestamp) -> 
         || theirs.held_since.is_some_and(|since| since <= started_at && ours.held_since.is_none())
 }
 
-fn subtract_files(ours: &mut [FileChange], theirs: &[FileChange], started_at: Timestamp) {
+fn subtract_files(ours: &mut [FileChange], theirs: &[FileChange], started_at: Timestamp, viewer: &mut Viewer<'_>) {
     for theirs in theirs {
         let Some(ours) = change_of(ours, &theirs.path) else { continue };
+        // Git's name for a content cannot be compared with ours.
+        if let (Version::InGit(_), Some(checkout)) = (&ours.after, &ours.checkout)
+            && !matches!(theirs.after, Version::InGit(_))
+        {
+            ours.after = viewer.see(&ours.path, checkout, None).version;
+        }
         if came_first(theirs, ours, started_at) {
             ours.before = theirs.after.clone();
             ours.held_since = None;

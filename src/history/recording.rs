@@ -233,31 +233,37 @@ impl History {
         let areas: Vec<Area> =
             open.areas.iter().map(|area| viewer.look_again(area.place.clone(), Some(area))).collect();
         let mut changes = self.changes(&mut viewer, &open.areas, &areas);
-        let saving = viewer.finish();
         self.leave_out_removed_worktrees(open, &mut changes);
+        let step = self.own_part_of(changes, open, file, &mut viewer);
+        let saving = viewer.finish();
 
+        let has_changes = step.is_some();
         let mut last_step = tally.last_step;
-        let mut has_changes = false;
-        if !changes.is_empty() {
-            let meanwhile = self.meanwhile(&open.call, file);
-            meanwhile.subtract_from(&mut changes, open.call.origin.started_at);
-            has_changes = !changes.is_empty();
-            if has_changes {
-                let mut step = self.new_step(open.call.origin.clone(), changes);
-                let doubts = [
-                    (Doubt::EndUnseen, ending == Ending::Unseen),
-                    (Doubt::Overlap, self.overlaps(&step, &meanwhile)),
-                    (Doubt::Landing, self.is_landing(&step, &open.areas, &areas)),
-                ];
-                step.doubts.extend(doubts.into_iter().filter(|(_, applies)| *applies).map(|(doubt, _)| doubt));
-                self.add_step(&mut step)?;
-                debug!("history: step {} changed {} paths", step.id, step.changes.files.len());
-                last_step = step.id;
-            }
+        if let Some(mut step) = step {
+            step.doubts.extend((ending == Ending::Unseen).then_some(Doubt::EndUnseen));
+            step.doubts.extend(self.is_landing(&step, &open.areas, &areas).then_some(Doubt::Landing));
+            self.add_step(&mut step)?;
+            debug!("history: step {} changed {} paths", step.id, step.changes.files.len());
+            last_step = step.id;
         }
         let origin = Origin { started_at: ended_at, ..open.call.origin.clone() };
         let rest = OpenStep { call: OpenCall { origin, last_step, ..open.call.clone() }, areas };
         Ok(Closed { rest, has_changes, saving })
+    }
+
+    /// The step that is left once other writers' changes are taken out, if any is.
+    fn own_part_of(&self, mut changes: Changes, open: &OpenStep, file: &Path, viewer: &mut Viewer<'_>) -> Option<Step> {
+        if changes.is_empty() {
+            return None;
+        }
+        let meanwhile = self.meanwhile(&open.call, file);
+        meanwhile.subtract_from(&mut changes, open.call.origin.started_at, viewer);
+        if changes.is_empty() {
+            return None;
+        }
+        let mut step = self.new_step(open.call.origin.clone(), changes);
+        step.doubts.extend(self.overlaps(&step, &meanwhile).then_some(Doubt::Overlap));
+        Some(step)
     }
 
     /// A worktree that git has forgotten cannot come back. Its files can, unless we have rescued them already.

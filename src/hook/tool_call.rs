@@ -1,8 +1,8 @@
 //! Decides whether a tool call may run.
 //!
-//! The rules speak first, then the worktree guard, and then the history saves what the call could destroy. A permit is spent last, when nothing else stands in the call's
-//! way, so that a person never has to grant one twice. Each refusal is logged, and a log that cannot be written changes
-//! no verdict.
+//! The rules speak first, then the worktree guard, and then the history saves what the call could destroy. A permit is
+//! spent last, when nothing else stands in the call's way, so that a person never has to grant one twice. Each refusal
+//! is logged, and a log that cannot be written changes no verdict.
 
 use super::event::{HookEvent, ToolCall};
 use super::history::{self, Recorder};

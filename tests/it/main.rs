@@ -13,6 +13,7 @@ mod faults;
 mod gate;
 mod generated;
 mod harnesses;
+mod history;
 mod install;
 mod layers;
 mod limits;

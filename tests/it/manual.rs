@@ -14,7 +14,9 @@ const GENERATED: [&str; 2] = ["rules", "commands"];
 
 fn pages() -> Vec<(PathBuf, String)> {
     let docs = Path::new(ROOT).join("docs").read_dir().unwrap().map(|entry| entry.unwrap().path());
-    let files = docs.chain(["README.md", "ARCHITECTURE.md"].map(|name| Path::new(ROOT).join(name)));
+    let files = docs.chain(
+        ["README.md", "ARCHITECTURE.md", "CHANGELOG.md", "CONTRIBUTING.md"].map(|name| Path::new(ROOT).join(name)),
+    );
     let pages = files.filter(|file| file.extension().is_some_and(|kind| kind == "md"));
     pages.map(|file| (file.clone(), fs::read_to_string(file).unwrap())).collect()
 }

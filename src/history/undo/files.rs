@@ -42,7 +42,7 @@ pub(super) fn plan(
     let mut viewer = Viewer::for_command(history);
     for (path, chain) in chains {
         let top = path.parents().last().unwrap_or_default();
-        planner.plan_path(path, viewer.see(path, &top, None).version, &chain);
+        planner.plan_path(path, viewer.see(path, &top, None), &chain);
     }
     // A file that could not be saved is left alone, and named.
     let _ = viewer.finish();
@@ -71,14 +71,14 @@ impl Planner<'_> {
         self.left_alone.push(LeftAlone { subject: Subject::Path(self.history.path(path)), reason });
     }
 
-    fn plan_path(&mut self, path: &Name, current: Version, chain: &[ChainedChange<'_>]) {
-        match self.version_to_restore(&current, chain) {
-            Ok(wanted) if wanted == current => {}
-            Ok(wanted) => match self.obstacle(path, &current, &wanted) {
+    fn plan_path(&mut self, path: &Name, current: Seen, chain: &[ChainedChange<'_>]) {
+        match self.version_to_restore(&current.version, chain) {
+            Ok(wanted) if wanted == current.version => {}
+            Ok(wanted) => match self.obstacle(path, &current.version, &wanted) {
                 Some(reason) => self.leave(path, reason),
                 None => {
                     let checkout = chain.iter().find_map(|link| link.change.checkout.clone());
-                    let change = FileChange::new(path.clone(), Seen { stamp: None, version: current }, wanted);
+                    let change = FileChange::new(path.clone(), current, wanted);
                     self.planned.insert(path.clone(), FileChange { checkout, ..change });
                 }
             },

@@ -6,6 +6,7 @@ mod reach;
 mod review;
 mod run;
 mod story;
+mod undo;
 
 /// One test for each play under each harness.
 macro_rules! under {
@@ -38,6 +39,10 @@ under!(claude_reviews = Claude, codex_reviews = Codex, gemini_reviews = Gemini, 
     review::a_reviewer_cannot_write,
     review::a_401,
     review::a_429,
+]);
+under!(claude_undoes = Claude, codex_undoes = Codex, gemini_undoes = Gemini, opencode_undoes = Opencode; [
+    undo::a_person_brings_back_what_a_script_deleted,
+    undo::the_agent_undoes_its_own_step,
 ]);
 under!(claude_assays = Claude, codex_assays = Codex; [review::an_assay_worker]);
 under!(claude_runs = Claude, codex_runs = Codex; [run::a_goal_lands, run::an_agent_starts_a_run]);

@@ -23,6 +23,7 @@ pub(crate) fn prepared(name: &str) -> (Scratch, Case) {
         "init" | "update" | "uninstall" | "trust" => installing(name),
         "assay" => assaying(name),
         "run" => running(name),
+        "history" | "undo" => undoing(name),
         _ => working(name),
     }
 }
@@ -163,4 +164,38 @@ fn running(name: &str) -> (Scratch, Case) {
     // The file that each trial keeps in the checkout would make it dirty.
     scratch.sh("echo notes.txt >>.git/info/exclude").ok();
     (scratch, Case { command, done, uses_store: false })
+}
+
+/// A script of session `s1` destroys a draft, a secret, a staged version and a branch.
+fn undoing(name: &str) -> (Scratch, Case) {
+    const BEGIN: &str = "hook claude PreToolUse <../call.json";
+    const END: &str = "hook claude PostToolUse <../call.json";
+    const DAMAGE: &str = "rm -r drafts && echo other >.env && git reset -q --hard && git branch -D side && touch made";
+    const WHOLE: &str = "grep draft drafts/one && grep secret .env && git show :README.md | grep staged \
+        && git rev-parse side && test ! -e made";
+    let scratch = Scratch::installed("--profile guardrails");
+    let call =
+        json!({"session_id": "s1", "tool_use_id": "1", "tool_name": "Bash", "tool_input": {"command": "./tidy"}});
+    scratch.write("../call.json", call.to_string());
+    let own_work = "mkdir drafts && echo draft >drafts/one && echo secret >.env && echo staged >README.md \
+        && git add README.md && git branch side";
+    scratch.sh(own_work).ok();
+
+    let damaged = format!("agent-ops {BEGIN} && {DAMAGE}");
+    let recorded = format!("{damaged} && agent-ops {END}");
+    let restored = format!("agent-ops undo --to 1 --yes && {WHOLE}");
+    let (before, command, done) = match name {
+        "history_before_a_call" => (":", BEGIN, format!("{DAMAGE} && {restored}")),
+        "history_after_a_call" => (&*damaged, END, restored),
+        "history_forget" => (
+            &*recorded,
+            "history forget .env",
+            "! grep -rx secret ~/.agent-ops && agent-ops undo --yes && grep draft drafts/one".into(),
+        ),
+        _ => (&*recorded, "undo 1 --yes", format!("{WHOLE} && test -z \"$(find . -name '.agent-ops-*')\"")),
+    };
+    scratch.sh(before).ok();
+    // A mark in the real temporary folder would outlive the trial.
+    let scratch = scratch.with("TMPDIR", &scratch.home);
+    (scratch, Case { command: command.into(), done, uses_store: false })
 }

@@ -107,7 +107,9 @@ impl Trial {
                 pages * 4096
             ));
             self.scratch.at("/").sh("test -d $HOME.after && rm -rf $HOME && mv $HOME.after $HOME").ok();
-            failures += usize::from(run.exit != 0 || run.stdout.contains("deny"));
+            failures += usize::from(
+                run.exit != 0 || ["deny", "HISTORY_UNAVAILABLE"].iter().any(|word| run.stdout.contains(word)),
+            );
             let fault = format!("with {pages} pages free: {}{}", run.stdout, run.stderr);
             self.assert_clear(&run, &fault);
             self.assert_recovers(&fault);
@@ -158,6 +160,7 @@ trials! {
     task_create task_attach task_pause task_waive task_complete task_archive verify review batch
     worktree_add worktree_resume worktree_commit worktree_sync worktree_finish worktree_remove worktree_prune
     assay_create_jobs assay_finalize assay_ack assay_import run_start run_respond run_stop
+    history_before_a_call history_after_a_call history_forget undo
 }
 
 #[test]
