@@ -36,9 +36,16 @@ pub(crate) fn user_dir() -> Result<PathBuf> {
     Ok(path("AGENT_OPS_HOME").map_or_else(home, Ok)?.join(FOLDER))
 }
 
+const HISTORY: &str = "history";
+
 /// Holds a folder for each repository's history.
 pub(crate) fn history_dir() -> Result<PathBuf> {
-    Ok(user_dir()?.join("history"))
+    Ok(user_dir()?.join(HISTORY))
+}
+
+/// As [`history_dir`], for a caller that knows the home folder.
+pub(crate) fn history_dir_in(home: &Path) -> PathBuf {
+    path("AGENT_OPS_HOME").as_deref().unwrap_or(home).join(FOLDER).join(HISTORY)
 }
 
 /// Where `program` is found on `PATH`.

@@ -27,6 +27,8 @@ pub(super) struct JsonDocument {
 struct Container {
     range: Range<usize>,
     members: Vec<Range<usize>>,
+    /// That of the nearest member around it that has a line of its own. No edit beside it changes this.
+    indent: String,
 }
 
 fn extent(node: &impl Ranged) -> Range<usize> {
@@ -71,13 +73,12 @@ fn deepest<'t, 'a>(root: &'t ast::Value<'a>, at: JsonPath<'_>) -> (&'t ast::Valu
     (node, at.len())
 }
 
-fn container(node: &ast::Value<'_>) -> Container {
-    let members = match node {
+fn member_extents(node: &ast::Value<'_>) -> Vec<Range<usize>> {
+    match node {
         ast::Value::Object(object) => object.properties.iter().map(extent).collect(),
         ast::Value::Array(array) => array.elements.iter().map(extent).collect(),
         _ => Vec::new(),
-    };
-    Container { range: extent(node), members }
+    }
 }
 
 impl JsonDocument {
@@ -97,6 +98,25 @@ impl JsonDocument {
 
     fn root(&self) -> Edited<ast::Value<'_>> {
         json::syntax(&self.text)?.ok_or_else(|| "line 1, column 1: the file holds no value".to_owned())
+    }
+
+    /// The last node that exists on the way to `at`.
+    fn container(&self, root: &ast::Value<'_>, at: JsonPath<'_>) -> Container {
+        let mut node = root;
+        let mut indent = self.indent_at(root.start());
+        for key in at {
+            let Some(Member { index, value }) = member(node, key) else { break };
+            let start = member_extents(node)[index].start;
+            if self.has_own_line(start) {
+                indent = self.indent_at(start);
+            }
+            node = value;
+        }
+        Container { range: extent(node), members: member_extents(node), indent: indent.to_owned() }
+    }
+
+    fn has_own_line(&self, start: usize) -> bool {
+        self.text[..start].trim_end_matches([' ', '\t']).ends_with('\n')
     }
 
     fn fault(&self, node: &ast::Value<'_>, fault: &str) -> String {
@@ -137,9 +157,10 @@ impl JsonDocument {
 
     /// Appends to the array at `at`, which is made if need be.
     pub(super) fn push(&mut self, at: JsonPath<'_>, value: &Value) -> Edited {
-        let array = match find(&self.root()?, at) {
+        let root = self.root()?;
+        let array = match find(&root, at) {
             None => None,
-            Some(node @ ast::Value::Array(_)) => Some(container(node)),
+            Some(ast::Value::Array(_)) => Some(self.container(&root, at)),
             Some(other) => return Err(self.fault(other, &format!("`{}` must be a list", at.join(".")))),
         };
         match array {
@@ -156,7 +177,7 @@ impl JsonDocument {
         if !matches!(node, ast::Value::Object(_)) {
             return Err(self.fault(node, &format!("`{}` must be an object", at[..depth].join("."))));
         }
-        let object = container(node);
+        let object = self.container(&root, at);
         let nested = at[depth + 1..].iter().rev().fold(value, |inner, key| serde_json::json!({ *key: inner }));
         self.insert(&object, Some(at[depth]), &nested);
         Ok(())
@@ -166,7 +187,7 @@ impl JsonDocument {
     fn insert(&mut self, into: &Container, key: Option<&str>, value: &Value) {
         let label = key.map(|key| format!("{}: ", Value::from(key))).unwrap_or_default();
         let Some(last) = into.members.last() else { return self.insert_first(into, &label, value) };
-        let has_own_line = self.text[..last.start].trim_end_matches([' ', '\t']).ends_with('\n');
+        let has_own_line = self.has_own_line(last.start);
         let added = if has_own_line {
             self.on_new_line(self.indent_at(last.start), &label, value)
         } else {
@@ -188,7 +209,7 @@ impl JsonDocument {
     }
 
     fn insert_first(&mut self, into: &Container, label: &str, value: &Value) {
-        let outer = self.indent_at(into.range.start);
+        let outer = &into.indent;
         let inner = format!("{outer}{}", indent_unit(&self.text));
         let added = self.on_new_line(&inner, label, value) + &self.line_break(outer);
         self.text.insert_str(into.range.start + 1, &added);
@@ -208,9 +229,8 @@ impl JsonDocument {
     pub(super) fn remove(&mut self, at: JsonPath<'_>) -> Edited {
         let Some((key, parent)) = at.split_last() else { return Ok(()) };
         let root = self.root()?;
-        let Some(parent) = find(&root, parent) else { return Ok(()) };
-        let Some(Member { index, .. }) = member(parent, key) else { return Ok(()) };
-        let from = container(parent);
+        let Some(Member { index, .. }) = find(&root, parent).and_then(|node| member(node, key)) else { return Ok(()) };
+        let from = self.container(&root, parent);
         self.remove_member(&from, index);
         Ok(())
     }
@@ -224,7 +244,7 @@ impl JsonDocument {
             self.text.remove(comma);
         } else if previous_end.is_none() {
             // The only member also takes the line break before the closing bracket with it.
-            let closing = self.line_break(self.indent_at(from.range.start));
+            let closing = self.line_break(&from.indent);
             if self.text[end..].starts_with(&closing) {
                 end += closing.len();
             }
@@ -317,6 +337,17 @@ mod tests {
             document.push(&["a"], &json!({"b": 2})).unwrap();
             assert_eq!(document.get(&["a", &index]), Some(json!({"b": 2})), "{before:?}");
             document.remove(&["a", &index]).unwrap();
+            assert_eq!(document.into_text(), before);
+        }
+    }
+
+    #[test]
+    fn lists_on_one_line_come_back_in_any_order() {
+        let before = r#"{"a": [ ],"b": [ ]}"#;
+        for order in [["a", "b"], ["b", "a"]] {
+            let mut document = JsonDocument::parse(before).unwrap();
+            order.iter().for_each(|key| document.push(&[key], &json!(1)).unwrap());
+            order.iter().for_each(|key| document.remove(&[key, "0"]).unwrap());
             assert_eq!(document.into_text(), before);
         }
     }

@@ -9,8 +9,9 @@ use crate::run::Site;
 use crate::support::{Run, Scratch};
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
-/// `rules.md` holds text for the judge, and a unit test parses the examples of `commands.md`.
-const GENERATED: [&str; 2] = ["rules", "commands"];
+/// `rules.md` holds text for the judge, and a unit test parses the examples of `commands.md`. Contributors work in a
+/// clone of ours.
+const NOT_FOLLOWED: [&str; 3] = ["rules", "commands", "CONTRIBUTING"];
 
 fn pages() -> Vec<(PathBuf, String)> {
     let docs = Path::new(ROOT).join("docs").read_dir().unwrap().map(|entry| entry.unwrap().path());
@@ -34,6 +35,7 @@ fn reader_of(page: &str) -> Scratch {
             (Scratch::installed("").reviewed_by(&["codex", "claude"]), format!("{task} && echo two >src/lib.rs"))
         }
         "runs" => (Site::new().0.clone(), "mv ../goal.md .".into()),
+        "history" => return crate::history::after_a_loss(),
         "assays" => return crate::assay::running::project(),
         "worktrees" => (
             Scratch::installed("--worktree auto"),
@@ -54,7 +56,7 @@ fn each_page_can_be_followed_at_a_terminal() {
         // CI runs the README's other commands.
         let lines = blocks(&text, "sh").into_iter().flat_map(str::lines);
         let lines: Vec<_> = lines.filter(|line| !line.starts_with("cargo ") && !line.starts_with("scripts/")).collect();
-        if lines.is_empty() || GENERATED.contains(&page) {
+        if lines.is_empty() || NOT_FOLLOWED.contains(&page) {
             continue;
         }
         let step = |line: &&str| match line.split_once('#') {

@@ -209,8 +209,10 @@ impl ResolvedPath<'_> {
         // Nearly every read is settled by the names alone.
         let is_near =
             self.base.iter().any(|name| name == env::FOLDER || name == "history") || self.pattern.starts_with('.');
-        let Some(history) = env::history_dir().ok().filter(|_| is_near && !self.remote) else { return false };
-        let history = path::real(&history);
+        if !is_near || self.remote {
+            return false;
+        }
+        let history = path::real(&env::history_dir_in(&self.scene.home));
         let Ok(rest) = history.strip_prefix(&self.base) else { return self.base.starts_with(&history) };
         let depth = rest.iter().count();
         let leading: Vec<&str> = self.pattern.split('/').take(depth).collect();

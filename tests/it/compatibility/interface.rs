@@ -88,6 +88,11 @@ fn answers() -> Vec<String> {
     );
     let inside = session.at(".worktrees/w");
     inside.sh("echo two >src/lib.rs; touch broken").ok();
+    inside.sh("echo draft >draft").ok();
+    inside.write_tool("draft");
+    inside.sh("rm draft").ok();
+    play(&site.at(".worktrees/w"), "history; history show 1; undo --dry-run; undo --yes; history forget draft");
+    inside.sh("rm draft").ok();
     play(&inside, "verify; task pause --reason Why; status; allow-stop --session s1; task waive --reason Red");
     inside.sh("rm broken").ok();
     play(&inside, "worktree commit -m Two; worktree sync; verify; review; review --yes; review show; task complete");

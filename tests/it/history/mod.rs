@@ -31,6 +31,13 @@ fn project(flags: &str) -> Scratch {
     person
 }
 
+/// Where the manual's page begins.
+pub(crate) fn after_a_loss() -> Scratch {
+    let person = project("");
+    person.start("agent").runs_a_script("rm notes.txt .env");
+    person
+}
+
 /// All that an undo must give back.
 #[derive(Debug, PartialEq)]
 struct State {

@@ -18,8 +18,8 @@ fn only_the_events_that_the_features_need_are_hooked() {
     for (flags, expected) in [
         ("--profile core", ""),
         ("--profile advisory", "SessionStart Stop"),
-        ("--profile guardrails", "PreToolUse SessionStart"),
-        ("--profile run", "PreToolUse SessionStart SubagentStart UserPromptSubmit"),
+        ("--profile guardrails", "PostToolUse PostToolUseFailure PreToolUse SessionStart Stop"),
+        ("--profile run", "PostToolUse PostToolUseFailure PreToolUse SessionStart Stop SubagentStart UserPromptSubmit"),
         (
             "--profile core --worktree auto",
             "PermissionRequest PreToolUse SessionEnd SessionStart WorktreeCreate WorktreeRemove",
@@ -66,7 +66,10 @@ fn pre_authorisation_is_listed_and_goes_with_its_feature() {
         ],
     );
     assert!(!plan.contains("private-value"));
-    assert_eq!(scratch.json(LOCAL)["permissions"]["deny"], json!(["Bash(agent-ops task waive *)"]));
+    assert_eq!(
+        scratch.json(LOCAL)["permissions"]["deny"],
+        json!(["Bash(agent-ops task waive *)", "Bash(agent-ops history forget *)"])
+    );
     let granted = || {
         format!(
             "{}{}{}",

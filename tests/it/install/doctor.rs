@@ -91,7 +91,8 @@ fn in_a_linked_worktree_it_names_the_file_that_the_harness_would_miss() {
 #[test]
 fn a_hook_that_changed_since_codex_approved_it_is_named() {
     let scratch = Scratch::new();
-    scratch.ops("init --yes --harness codex").ok();
+    scratch.write(".agent-ops/config.json", r#"{"features": {"history": {"enabled": false}}}"#);
+    scratch.ops("init --yes --harness codex --profile guardrails").ok();
     let approve = |before_tool: &str| {
         let repo = scratch.repo.display();
         let record = format!(

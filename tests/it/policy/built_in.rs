@@ -117,7 +117,10 @@ fn an_ordinary_call_starts_no_child() {
     let watched =
         scratch.with("PATH", format!("{}:/usr/bin:/bin", scratch.path("../bin").display())).at(".worktrees/mine");
     assert_eq!(watched.write_tool("src/lib.rs"), Hooked::Silent);
-    assert_eq!(watched.bash("git status && cat src/lib.rs > /tmp/x; mv docs old; echo x >> README.md"), Hooked::Silent);
+    assert_eq!(
+        watched.bash("git status && cat src/lib.rs > /tmp/x; mv docs/guide.md old; echo x >> README.md"),
+        Hooked::Silent
+    );
     assert!(!scratch.path("../git-ran").exists());
     watched.bash("rm -r docs");
     assert!(scratch.path("../git-ran").exists());
