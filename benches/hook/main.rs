@@ -182,11 +182,12 @@ fn main() -> ExitCode {
         report_peak();
         return ExitCode::SUCCESS;
     }
-    let groups: [(_, _, fn() -> bool); 12] = [
+    let groups: [(_, _, fn() -> bool); 13] = [
         ("quick", "Against `cat` reading the same payload:", calls::judging),
         ("saving", "The history in 10,000 files:", || saving::calls(10_000, 300) & saving::growth()),
         ("saving-large", "The history in 100,000 files:", || saving::calls(100_000, 60)),
         ("stops", "A stop in 50,000 files, against `git status`:", || scale::stops("off") & scale::stops("auto")),
+        ("starts", "A start beside untracked data:", scale::starts),
         ("histories", "With 10,000 tasks stored, against ten:", scale::histories),
         ("adding", "In 10,000 files, against `git worktree add`:", crowds::adding),
         ("neighbours", "With 100 worktrees, against one:", crowds::neighbours),

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{BINARY, Bench, Timed, compare};
+use super::{BINARY, Bench, Timed, compare, compare_runs};
 
 const STOP: [&str; 4] = [BINARY, "hook", "claude", "Stop"];
 const CREATE: &str = "agent-ops task create --session bench --title Change --criterion a --criterion b";
@@ -26,6 +26,32 @@ pub(crate) fn stops(worktrees: &str) -> bool {
     // With a worktree there are two checkouts to read, where `git status` reads one.
     let (reply, target) = if worktrees == "auto" { ("Work waits", None) } else { ("", Some(2.0)) };
     met &= compare(&format!("worktrees {worktrees}, proven"), &stop(Some(reply)), &status, 30, target);
+    met
+}
+
+/// A repository's first session, against two runs of `git status -uall` and git's hash of each untracked file.
+pub(crate) fn starts() -> bool {
+    const YARDSTICK: &str = "git status -uall && git status -uall && git ls-files --others --exclude-standard | git hash-object --stdin-paths";
+    let rows = [
+        ("a file of 500 MB", "head -c 500000000 /dev/urandom >video.mov"),
+        (
+            "100,000 files",
+            "for n in $(seq 100); do mkdir data$n; seq ${n}000 ${n}999 | split -l 1 -a 3 - data$n/; done",
+        ),
+    ];
+    let mut met = true;
+    for (name, fill) in rows {
+        let round = || {
+            let bench = Bench::new();
+            bench.install("off");
+            bench.sh(&format!("{fill}; sleep 1"));
+            let payload = &bench.payload("start", json!({}));
+            let argv = [BINARY, "hook", "claude", "SessionStart"];
+            let start = Timed { bench: &bench, argv: &argv, payload, reply: Some("") };
+            (start.once(), Timed { argv: &["/bin/sh", "-c", YARDSTICK], reply: None, ..start }.once())
+        };
+        met &= compare_runs(name, round, 3, Some(1.0));
+    }
     met
 }
 

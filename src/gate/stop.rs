@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use super::attribution::{self, Doings};
 use super::block_limit::{self, Blocking, Release, Standstill};
 use super::commits;
+use crate::debug_log::debug;
 use crate::error::{Code, Result};
 use crate::facts::{self, Work};
 use crate::git::Git;
@@ -97,6 +98,10 @@ fn inspect(project: &Project, session: &Session) -> Result<Inspection> {
         unproven.push(Unproven { checkout: commit.checkout.clone(), content, gap: Gap::CommitLeftBehind(commit) });
     }
     unproven.sort_by_key(|each| each.gap.is_beyond_the_agent());
+    debug!("proof: the session answers for {} contents with a gap", unproven.len());
+    for Unproven { checkout, content, gap } in &unproven {
+        debug!("proof: content {content:.12} of {} lacks {gap:?}", checkout.display());
+    }
     Ok(Inspection { unproven, remarks })
 }
 

@@ -12,6 +12,7 @@ use super::uncarried::Work;
 use super::work_time::WorkTime;
 use crate::advice::ADD_VERIFIER;
 use crate::config::Verifier;
+use crate::debug_log::debug;
 use crate::error::{Code, Result};
 use crate::fs::Lock;
 use crate::model::{Criterion, Evidence, Fingerprint, TaskRecord, VerifierId, VerifyStatus};
@@ -238,6 +239,10 @@ impl Verifying<'_> {
 
     fn record(&self, definition: &str, evidence: Evidence) -> Result<VerifierResult> {
         let Subject { project, checkout, content, .. } = self.subject;
+        debug!(
+            "proof: {} is {:?} on content {content:.12}: {}",
+            evidence.verifier_id, evidence.status, evidence.summary
+        );
         project.store()?.record_evidence(content, definition, checkout, &evidence)?;
         Ok(VerifierResult { evidence, reused: false })
     }

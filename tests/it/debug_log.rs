@@ -95,3 +95,17 @@ fn a_file_that_is_also_stdout_gets_no_entries() {
     scratch.sh("AGENT_OPS_LOG=../out agent-ops policy check --json ls >>../out").ok();
     assert_eq!(scratch.json("../out")["code"], "POLICY_PASSED");
 }
+
+#[test]
+fn it_says_what_a_stop_lacks_and_what_each_verifier_found() {
+    let session = logging_to_a_file("--completion-gate").start("s1");
+    session.write_tool("broken");
+    session.write("broken", "");
+    session.create_task();
+    session.ops("verify");
+    session.stop().blocks(&[]);
+    assert_has(
+        &session.read(LOG),
+        &["proof: make-test is Fail on content", "lacks ", "history: step 1 changed 1 paths"],
+    );
+}

@@ -102,7 +102,7 @@ fn each_link_leads_to_a_file_and_a_heading() {
         for (whole, [name, anchor]) in link.captures_iter(&text).map(|found| found.extract()) {
             let target = if name.is_empty() { file.clone() } else { file.with_file_name(name) };
             let slug = |line: &str| {
-                line.trim_start_matches(['#', ' ']).to_lowercase().replace(' ', "-").replace(['`', ','], "")
+                line.trim_start_matches(['#', ' ']).to_lowercase().replace(' ', "-").replace(['`', ',', '(', ')'], "")
             };
             let has_heading = |page: String| page.lines().any(|line| line.starts_with('#') && slug(line) == anchor);
             let leads = target.exists() && (anchor.is_empty() || fs::read_to_string(&target).is_ok_and(has_heading));
