@@ -48,7 +48,7 @@ fn source(number: usize) -> String {
     format!("// Version {number}\n{}", "pub fn one() -> u8 { 1 }\n".repeat(160))
 }
 
-fn rows(bench: &Bench) -> [Row<'static>; 5] {
+fn rows(bench: &Bench) -> [Row<'static>; 6] {
     let shell = |name, command: &str, writes, yardstick, target| Row {
         name,
         tool: "Bash",
@@ -60,6 +60,8 @@ fn rows(bench: &Bench) -> [Row<'static>; 5] {
     let edit = json!({"file_path": bench.repo.join(EDITED), "old_string": "one", "new_string": "two"});
     [
         shell("only reads", super::calls::READING, false, &CAT, 1.5),
+        // The guard lists the folders, to see whether a secret would be printed.
+        shell("recursive search", "grep -rn TODO src", false, &CAT, 1.5),
         Row { name: "file tool", tool: "Edit", input: edit, writes: true, yardstick: &CAT, target: 2.5 },
         shell("known targets", &format!("sed -i s/one/two/ {EDITED}"), true, &CAT, 2.5),
         shell("opaque", "cargo test", false, &GIT_STATUS, 1.3),
@@ -100,7 +102,7 @@ pub(crate) fn calls(tracked_files: usize, rounds: usize) -> bool {
 pub(crate) fn growth() -> bool {
     const STEPS: usize = 1000;
     let bench = busy_project(10_000);
-    let [_, edit, _, _, opaque] = rows(&bench);
+    let [_, _, edit, _, _, opaque] = rows(&bench);
     for number in 0..STEPS {
         play(&bench, if number % 10 == 0 { &opaque } else { &edit }, number);
     }

@@ -6,19 +6,15 @@ use schemars::{JsonSchema, Schema};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::text::{json, secrets};
+use crate::text::{self, json, secrets};
 
-fn settings() -> SchemaSettings {
+/// In the strict form that Codex's API demands.
+pub(crate) fn of<T: JsonSchema>() -> Value {
     // Claude Code refuses a schema that names draft 2020-12.
     let mut settings = SchemaSettings::draft07();
     settings.meta_schema = None;
     settings.inline_subschemas = true;
-    settings
-}
-
-/// In the strict form that Codex's API demands.
-pub(crate) fn of<T: JsonSchema>() -> Value {
-    let strict = settings().with_transform(RecursiveTransform(make_strict));
+    let strict = settings.with_transform(RecursiveTransform(make_strict));
     strict.into_generator().into_root_schema_for::<T>().to_value()
 }
 
@@ -32,11 +28,8 @@ fn make_strict(schema: &mut Schema) {
 }
 
 /// Checks an answer and redacts it. Keys that the schema lacks are dropped. `name` is what the fault calls it.
-pub(crate) fn read<T: JsonSchema + DeserializeOwned>(mut answer: Value, name: &str) -> Result<T, String> {
-    let schema = settings().into_generator().into_root_schema_for::<T>().to_value();
-    jsonschema::validate(&schema, &answer).map_err(|fault| {
-        format!("{name} does not fit the schema at `{}`: {}", fault.instance_path(), fault.masked())
-    })?;
+pub(crate) fn read<T: DeserializeOwned>(mut answer: Value, name: &str) -> Result<T, String> {
     secrets::redact_json(&mut answer);
-    json::typed(&answer)
+    // The fault may quote a value of any length.
+    json::typed(&answer).map_err(|fault| format!("{name} does not fit the schema {}", text::clip(&fault, 300)))
 }

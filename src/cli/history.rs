@@ -11,6 +11,7 @@ use super::output::Report;
 use super::{history_view, terminal};
 use crate::error::Result;
 use crate::history::{Step, StepId};
+use crate::model::SessionId;
 use crate::outcome::Success;
 use crate::session;
 
@@ -23,6 +24,9 @@ pub(super) struct HistoryArgs {
     /// How many of the latest steps to list
     #[arg(long, short = 'n', default_value_t = 50)]
     limit: usize,
+    /// Another history than this repository's, by the name of its folder
+    #[arg(long, global = true)]
+    id: Option<String>,
 }
 
 #[derive(Subcommand)]
@@ -49,7 +53,7 @@ enum Command {
 
 impl HistoryArgs {
     pub(super) fn run(self, common: &Common) -> Result<Report> {
-        let at = HistorySite::current()?;
+        let at = HistorySite::current(self.id.as_deref())?;
         // In a sandbox this cannot write. What is recorded can still be shown.
         let _ = at.history.catch_up();
         match self.command {
@@ -64,7 +68,8 @@ fn list(at: &HistorySite, path: Option<&Path>, session: Option<&str>, limit: usi
     let history = &at.history;
     let wanted = path.map(|path| history.name_of_entry(&at.cwd.join(path)));
     let of_path = history.steps().filter(|step| wanted.as_ref().is_none_or(|path| step.touches(path)));
-    let of_session = of_path.filter(|step| session.is_none() || step.origin.session().map(|id| id.as_str()) == session);
+    let of_session =
+        of_path.filter(|step| session.is_none() || step.origin.session().map(SessionId::as_str) == session);
     let mut steps: Vec<Step> = of_session.take(limit.saturating_add(1)).collect();
     let has_more = steps.len() > limit;
     steps.truncate(limit);
@@ -76,6 +81,9 @@ fn list(at: &HistorySite, path: Option<&Path>, session: Option<&str>, limit: usi
     let mut text = if steps.is_empty() { why_empty(at) } else { history_view::table(at, &steps) };
     if has_more {
         text += "`--limit` shows earlier steps.\n";
+    }
+    for earlier in history.predecessors(&at.cwd) {
+        text += &format!("`agent-ops history --id {}` lists steps from before this repository.\n", earlier.id());
     }
     text += &history_view::unsaved(at, &unsaved);
     text += &terminal::section(
@@ -123,11 +131,14 @@ fn forget(at: &HistorySite, path: Option<&Path>, yes: bool) -> Result<Report> {
         let text = format!("The history in {} is gone.", history.folder().display());
         return Ok(Report::new(Success::HistoryForgotten, json!({"path": null}), text));
     };
-    let count = history.forget(&name)?;
+    let forgotten = history.forget(&name)?;
+    let count = forgotten.copies;
+    let others: Vec<String> = forgotten.other_paths.iter().map(|path| at.shown(path)).collect();
     let mut text = format!("Copies of {shown} that were deleted: {count}. None is left.");
     if history.path(&name).exists() {
         text +=
             " It is still there, so an agent's next call saves it again, unless `features.history.remade` names it.";
     }
-    Ok(Report::new(Success::HistoryForgotten, json!({"path": shown, "copies": count}), text))
+    text += &terminal::section("\nThese held the same, and have lost those copies too:", &others);
+    Ok(Report::new(Success::HistoryForgotten, json!({"path": shown, "copies": count, "otherPaths": others}), text))
 }

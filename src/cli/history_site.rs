@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::config::Config;
 use crate::env;
-use crate::error::Result;
+use crate::error::{Result, bail};
 use crate::fs::path;
 use crate::git::Repo;
 use crate::history::History;
@@ -21,7 +21,7 @@ pub(super) struct HistorySite {
 
 impl HistorySite {
     /// It needs no installation, since the config may be among what was destroyed.
-    pub(super) fn current() -> Result<Self> {
+    pub(super) fn current(id: Option<&str>) -> Result<Self> {
         let cwd = env::current_dir()?;
         let installation = Installation::find(&cwd).ok().flatten();
         let here = Repo::discover(&cwd);
@@ -30,10 +30,22 @@ impl HistorySite {
             None => History::of(here.as_ref(), &Config::default())?,
         };
         let base = here.map_or_else(|| cwd.clone(), |repo| repo.checkout);
-        Ok(Self { history: history.or_predecessor(&cwd), installation, cwd, base })
+        let history = match id {
+            Some(id) if id != history.id() => with_id(id)?,
+            Some(_) => history,
+            None => history.or_predecessor(&cwd),
+        };
+        Ok(Self { history, installation, cwd, base })
     }
 
     pub(super) fn shown(&self, path: &Path) -> String {
         if path == self.base { ".".to_owned() } else { path::shown(path, &self.base) }
+    }
+}
+
+fn with_id(id: &str) -> Result<History> {
+    match History::all().into_iter().find(|history| history.id() == id) {
+        Some(history) => Ok(history),
+        None => bail!(StepNotFound, "There is no history `{id}`. Leave `--id` out for the one of this place."),
     }
 }

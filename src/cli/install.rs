@@ -192,12 +192,8 @@ fn kept_histories(site: &Site) -> Vec<String> {
     };
     let notes = histories.iter().map(|history| {
         let folder = text::quote_path(history.folder());
-        let command = match history.repository() {
-            _ if site.repo.is_some() => "agent-ops history forget --all".to_owned(),
-            Some(root) if root.exists() => format!("cd {} && agent-ops history forget --all", text::quote_path(root)),
-            Some(_) => format!("rm -r {folder}"),
-            None => "cd / && agent-ops history forget --all".to_owned(),
-        };
+        let choice = if site.repo.is_some() { String::new() } else { format!(" --id {}", history.id()) };
+        let command = format!("agent-ops history forget --all{choice}");
         format!("The history stays, in {folder} ({}). `{command}` deletes it.", text::size(history.size()))
     });
     notes.collect()

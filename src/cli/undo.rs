@@ -31,6 +31,9 @@ pub(super) struct Undo {
     /// Only this file or folder. A person gets it back even if it has changed since
     #[arg(long, value_name = "PATH")]
     path: Vec<PathBuf>,
+    /// Another history than this repository's, by the name of its folder
+    #[arg(long)]
+    id: Option<String>,
     /// Show the plan, and change nothing
     #[arg(long)]
     dry_run: bool,
@@ -47,7 +50,7 @@ impl Undo {
                 "`undo` saves what it replaces, below the home folder. Run it alone, outside the sandbox."
             );
         }
-        let at = HistorySite::current()?;
+        let at = HistorySite::current(self.id.as_deref())?;
         let history = &at.history;
         let caller = Caller::declared(common.session.as_deref())?;
         let project = at.installation.as_ref().and_then(Installation::project);
@@ -78,8 +81,8 @@ impl Undo {
         let known = plan.left_alone.len();
         let step = history.apply_undo(&request, &mut plan, self.command_line(&at))?;
         history.retire(&interrupted)?;
-        let text =
-            left_alone(&at, &plan.left_alone[known..]) + &format!("\nDone. `agent-ops undo {step}` takes this back.");
+        let text = left_alone(&at, &plan.left_alone[known..])
+            + &format!("\nDone. `{}` takes this back.", history.undo_command(step));
         Ok(Report::new(Success::UndoApplied, data(&at, &plan, Some(step)), text))
     }
 
@@ -126,8 +129,12 @@ fn nothing_to_do(at: &HistorySite, plan: &UndoPlan) -> Report {
     if plan.left_alone.is_empty() {
         return Report::new(Success::UndoApplied, data(at, plan, None), text + "\nAll is as it was before already.");
     }
-    let error = Code::UndoNothingRestored
-        .error("Nothing was changed. A person gets a path that has changed since with `--path PATH`.");
+    let advice = if plan.left_alone.iter().any(LeftAlone::yields_to_a_person) {
+        "A person gets a path that has changed since with `--path PATH`."
+    } else {
+        "`agent-ops history PATH` lists other steps that may have it."
+    };
+    let error = Code::UndoNothingRestored.error(format!("Nothing was changed. {advice}"));
     Report::failed(error, data(at, plan, None), text)
 }
 

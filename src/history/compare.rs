@@ -10,7 +10,7 @@ use std::path::Path;
 
 use super::look::{Area, Extent, GitState, Viewer};
 use super::name::Name;
-use super::step::{Changes, FileChange, GitChange, IndexEntry, Move};
+use super::step::{Changes, FileChange, GitChange, IndexEntry, Move, StashEntry};
 use super::storage::History;
 use super::version::{Blob, Seen, Version};
 use crate::fs::Stamp;
@@ -149,7 +149,10 @@ impl Comparison<'_> {
         if let Some(seen) = self.before.files.get(path) {
             return Some(seen.clone());
         }
-        let is_newly_hidden = self.after.git.as_ref().is_some_and(|git| git.index.hidden.contains(path));
+        let is_hidden = self.after.git.as_ref().is_some_and(|git| git.index.hidden.contains(path));
+        let is_added =
+            self.committed.contains_key(path) || self.after.git.iter().any(|git| git.listed.contains_key(path));
+        let is_newly_hidden = is_hidden && !is_added;
         match self.committed_before(path) {
             Some(blob) => in_git(blob),
             None => (self.before.watches(path) && !is_newly_hidden).then_some(Seen::ABSENT),
@@ -228,7 +231,7 @@ impl Comparison<'_> {
             head: Move::between(before.head.clone(), after.head.clone()),
             commit: Move::between(before.commit.clone(), after.commit.clone()),
             branches: moved_branches(before, after),
-            stash: Move::between(before.refs.stash.clone(), after.refs.stash.clone()),
+            stash: Move::between(before.refs.stash.clone(), own_stash(before, after)),
             staged: staged.collect(),
         })
     }
@@ -262,6 +265,16 @@ fn is_unchanged(before: &Seen, after: &Seen) -> bool {
     // Of a folder that was left out, it is only known whether it is still there.
     let are_folders = before.stamp.is_some_and(Stamp::is_dir) && after.stamp.is_some_and(Stamp::is_dir);
     are_folders || before.stamp == after.stamp
+}
+
+/// All checkouts share the stash. An entry names the branch that it was made on.
+fn own_stash(before: &GitState, after: &GitState) -> Vec<StashEntry> {
+    let mut stash = after.refs.stash.clone();
+    stash.retain(|entry| {
+        let branch = entry.message.split(':').next().and_then(|start| start.rsplit(' ').next());
+        before.refs.stash.contains(entry) || !branch.is_some_and(|branch| after.refs.is_elsewhere(branch))
+    });
+    stash
 }
 
 /// A branch that another checkout has, or had, is that checkout's to move.

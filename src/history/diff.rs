@@ -1,6 +1,5 @@
 //! What a step changed, for people: as a list, and as a diff without secrets.
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -10,7 +9,7 @@ use similar::TextDiff;
 use super::name::Name;
 use super::step::{Changes, FileChange, GitChange, Head, Step};
 use super::storage::History;
-use super::version::{ContentId, Version};
+use super::version::Version;
 use crate::env;
 use crate::error::Result;
 use crate::fs::{self, path};
@@ -88,7 +87,9 @@ impl History {
         }
         if git.checkout != Name::default() {
             let checkout = path::shown(&self.path(&git.checkout), &self.root);
-            sentences.iter_mut().for_each(|sentence| *sentence += &format!(" (in {checkout})"));
+            for sentence in &mut sentences {
+                *sentence += &format!(" (in {checkout})");
+            }
         }
         sentences
     }
@@ -98,7 +99,7 @@ impl History {
         let _saving = self.lock_for_saving()?;
         let mut files = step.changes.files.clone();
         self.copy_from_git(&mut files.iter_mut().collect::<Vec<_>>())?;
-        let secret_contents = self.secret_contents();
+        let secret_contents = self.contents_from(|name| self.is_secret(name));
         let mut diff = String::new();
         for change in files.iter().filter(|change| !is_plain_folder(change)) {
             let shown = path::shown(&self.path(&change.path), base);
@@ -114,16 +115,6 @@ impl History {
 
     fn is_secret(&self, name: &Name) -> bool {
         secret_files::is_secret(&self.path(name), &env::home().unwrap_or_default(), false)
-    }
-
-    /// A secret is no less one after it was copied to another name.
-    fn secret_contents(&self) -> HashSet<ContentId> {
-        let steps: Vec<Step> = self.steps().collect();
-        let looks = self.last_looks();
-        let of_steps = steps.iter().flat_map(|step| step.changes.copies());
-        let copies = of_steps.chain(looks.iter().flat_map(|(_, area)| area.copies()));
-        let secret = copies.filter(|(name, _)| self.is_secret(name)).map(|(_, content)| content.clone());
-        secret.filter(|content| !self.has_object(content, 0)).collect()
     }
 
     fn diff_of(&self, change: &FileChange, shown: &str) -> String {

@@ -13,12 +13,12 @@ use super::storage::History;
 use super::version::{Obstacle, Version};
 use crate::fs::Stamp;
 use crate::git::Git;
-use crate::shell::{Access, Action};
+use crate::shell::{Access, Action, Call};
 
 /// More would not help anyone decide.
 const MAX_ENDANGERED: usize = 5;
 /// What these write to, they replace whole.
-const COPIERS: [&str; 4] = ["cp", "mv", "install", "rsync"];
+const COPIERS: [&str; 5] = ["cp", "dd", "mv", "install", "rsync"];
 
 /// Something of which there is no copy.
 pub(crate) struct Endangered {
@@ -80,10 +80,15 @@ fn destroys(target: &Target<'_>, attempt: &Attempt<'_>) -> bool {
         Access::Write if attempt.technique == Technique::Overwrite => true,
         Access::Write => attempt.analysis.effects.iter().any(|effect| {
             effect.span == target.effect.span
-                && matches!(&effect.action, Action::Run(call) if COPIERS.contains(&&*call.program))
+                && matches!(&effect.action, Action::Run(call) if replaces_its_target(call))
         }),
         _ => false,
     }
+}
+
+fn replaces_its_target(call: &Call) -> bool {
+    let spares = ["-n", "--no-clobber", "--ignore-existing"].iter().any(|option| call.has(option));
+    COPIERS.contains(&&*call.program) && !spares
 }
 
 /// By its birth where the file system knows that, since a database in use is always newly changed.

@@ -1,16 +1,23 @@
 //! Deletes saved contents for good.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 use super::name::Name;
 use super::open_step::OpenStep;
 use super::step::Step;
 use super::storage::History;
-use super::version::ContentId;
 use crate::error::Result;
 use crate::fs;
 
 const FORGOTTEN_COMMAND: &str = "(forgotten)";
+
+#[derive(Default)]
+pub(crate) struct Forgotten {
+    pub copies: usize,
+    /// Those that lost a copy too, because they had held the same.
+    pub other_paths: BTreeSet<PathBuf>,
+}
 
 impl History {
     pub(crate) fn forget_all(&self) -> Result<()> {
@@ -21,40 +28,39 @@ impl History {
         Ok(())
     }
 
-    /// Deletes every copy of a path and of all beneath it, even where another path had the same content. Returns how many.
-    pub(crate) fn forget(&self, path: &Name) -> Result<usize> {
+    /// Deletes every copy of a path and of all beneath it, and of what steps made out of those under other names.
+    pub(crate) fn forget(&self, path: &Name) -> Result<Forgotten> {
         if !self.exists() {
-            return Ok(0);
+            return Ok(Forgotten::default());
         }
         let _deleting = self.lock_for_deleting()?;
-        let steps: Vec<Step> = self.steps().filter(|step| step.touches(path)).collect();
-        let looks = self.last_looks();
-        let open_files = [self.open_files(), self.tail_files()].concat();
-        let open: Vec<_> = open_files.iter().filter_map(|file| Some((file, OpenStep::read(file).ok()??))).collect();
-
-        let areas = looks.iter().map(|(_, area)| area).chain(open.iter().flat_map(|(_, step)| &step.areas));
-        let copies = steps.iter().flat_map(|step| step.changes.copies()).chain(areas.flat_map(|area| area.copies()));
-        let doomed: HashSet<&ContentId> =
-            copies.filter(|(name, _)| path.contains(name)).map(|(_, content)| content).collect();
+        let doomed = self.contents_from(|name| path.contains(name));
+        let steps: Vec<Step> = self.steps().collect();
+        let copies = steps.iter().flat_map(|step| step.changes.copies());
+        let shared = copies.filter(|(name, content)| !path.contains(name) && doomed.contains(content));
+        let forgotten = Forgotten {
+            copies: doomed.iter().filter(|content| self.object(content).exists()).count(),
+            other_paths: shared.map(|(name, _)| self.path(name)).collect(),
+        };
         // The bytes go first: if this is killed, the records still lead to what is left.
-        let count = doomed.iter().filter(|content| self.object(content).exists()).count();
-        for content in doomed {
+        for content in &doomed {
             fs::remove(&self.object(content))?;
         }
 
-        for step in steps {
+        for step in steps.into_iter().filter(|step| step.touches(path)) {
             self.forget_in_step(step, path)?;
         }
-        for (file, step) in open {
-            forget_in_open_step(step, path).write(file)?;
+        for (file, step) in self.unfinished_steps() {
+            forget_in_open_step(step, path).write(&file)?;
         }
-        for (file, _) in looks.iter().filter(|(_, area)| area.files.keys().any(|name| path.contains(name))) {
+        for (file, _) in self.last_looks().iter().filter(|(_, area)| area.files.keys().any(|name| path.contains(name)))
+        {
             fs::remove(file)?;
         }
         self.forget_losses(path)?;
         // Copies that only an earlier look referred to are known by no path any more.
         self.collect()?;
-        Ok(count)
+        Ok(forgotten)
     }
 
     fn forget_in_step(&self, mut step: Step, path: &Name) -> Result<()> {

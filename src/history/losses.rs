@@ -3,7 +3,7 @@
 //! A file is followed through the session's steps: it stays the user's when it is edited or moved. It is lost when it is
 //! deleted, wholly replaced or put back as git has it, unless its content still lies somewhere that a step wrote.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use jiff::{SignedDuration, Timestamp};
@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::name::Name;
 use super::open_step::key_of;
-use super::step::{FileChange, Step, StepId};
+use super::step::{FileChange, GitChange, Step, StepId};
 use super::storage::{self, History, files_in};
 use super::version::{ContentId, Version};
 use crate::error::Result;
@@ -77,9 +77,9 @@ impl History {
             None => self.steps().take_while(|step| step.ended_at >= start).collect(),
         };
         steps.sort_by_key(|step| step.id);
-        let Some(last) = steps.last() else { return Ok(Vec::new()) };
+        let Some(newest) = steps.last() else { return Ok(Vec::new()) };
         ledger.session = session.clone();
-        ledger.last_step = Some(last.id);
+        ledger.last_step = Some(newest.id);
         steps.retain(|step| step.origin.session() == Some(session));
 
         let mut lost = Vec::new();
@@ -187,6 +187,7 @@ impl History {
     /// Leaves out what git or a build gives back.
     fn drop_what_comes_back(&self, lost: &mut Vec<Lost>) {
         lost.retain(|lost| !self.is_within_remade(&lost.change.path) && !is_gits_own(&lost.change.path));
+        lost.retain(|lost| !is_by_product(&lost.change.path));
         let mut by_checkout: BTreeMap<PathBuf, Vec<(PathBuf, ContentId)>> = BTreeMap::new();
         for lost in lost.iter() {
             let path = self.path(&lost.change.path);
@@ -207,7 +208,7 @@ impl History {
             harness: ledger.harness.clone(),
             at: lost[0].at,
             text: self.describe(lost),
-            command: self.undo_command(lost),
+            command: self.command_to_restore(lost),
         });
         losses.collect()
     }
@@ -235,17 +236,18 @@ impl History {
         }
     }
 
-    /// A path that has changed since the step comes back only if it is named.
-    fn undo_command(&self, lost: &[Lost]) -> Option<String> {
+    /// It names the paths where one has changed since, and where the whole step would take commits with it.
+    fn command_to_restore(&self, lost: &[Lost]) -> Option<String> {
         let saved: Vec<&FileChange> =
             lost.iter().map(|lost| &lost.change).filter(|change| change.before.content().is_some()).collect();
         if saved.is_empty() {
             return None;
         }
-        let mut command = format!("agent-ops undo {}", lost[0].step);
-        if saved.len() <= MAX_NAMES_SHOWN && saved.iter().any(|change| self.has_changed_since(change)) {
-            for change in saved {
-                command += &format!(" --path {}", text::quote_path(&self.path(&change.path)));
+        let mut command = self.undo_command(lost[0].step);
+        let moves_refs = self.step(lost[0].step).is_ok_and(|step| step.changes.git.iter().any(GitChange::moves_refs));
+        if moves_refs || saved.iter().any(|change| self.has_changed_since(change)) {
+            for name in few_paths_for(&saved) {
+                command += &format!(" --path {}", text::quote_path(&self.path(&name)));
             }
         }
         Some(command)
@@ -260,6 +262,20 @@ impl History {
             None => change.after.is_absent() && Stamp::of(&path).is_some(),
         }
     }
+}
+
+/// The changed paths or, if those are many, the folders that hold them.
+fn few_paths_for(changes: &[&FileChange]) -> BTreeSet<Name> {
+    let mut names: BTreeSet<Name> = changes.iter().map(|change| change.path.clone()).collect();
+    while names.len() > MAX_NAMES_SHOWN {
+        names = names.into_iter().map(|name| name.parents().next().unwrap_or(name.clone())).collect();
+    }
+    names
+}
+
+/// A program writes these afresh each time that it runs.
+fn is_by_product(name: &Name) -> bool {
+    name.as_path().extension().is_some_and(|kind| kind == "log" || kind == "pid")
 }
 
 /// What a path held of the user's before this change.

@@ -13,6 +13,7 @@
 mod collect;
 mod compare;
 mod concurrent;
+mod descent;
 mod diff;
 mod endangered;
 mod forget;

@@ -25,6 +25,9 @@ pub(super) struct OpenCall {
     /// A hash of the harness's id for it.
     pub key: String,
     pub is_background: bool,
+    /// In the tail of a background command, whose other changes could as well be a person's.
+    #[serde(default)]
+    pub records_only_deletions: bool,
     /// Whether it runs one of our `worktree` commands, which rescue what they remove.
     pub manages_worktrees: bool,
     pub places: Vec<Place>,
@@ -98,6 +101,17 @@ impl History {
 
     pub(super) fn tail_files(&self) -> Vec<PathBuf> {
         finished_files_in(&self.dir.join("tails"))
+    }
+
+    /// The open steps and the tails, each with its file.
+    pub(super) fn unfinished_steps(&self) -> Vec<(PathBuf, OpenStep)> {
+        let files = [self.open_files(), self.tail_files()].concat().into_iter();
+        files.filter_map(|file| OpenStep::read(&file).ok().flatten().map(|step| (file, step))).collect()
+    }
+
+    /// Every history in which a session has been at work. It may have left its repository, or deleted it.
+    pub(crate) fn all_of_session(session: &SessionId) -> Vec<Self> {
+        Self::all_with(&Path::new("sessions").join(key_of(session)))
     }
 
     /// An empty file that is never written again, so that its time is when the session began.

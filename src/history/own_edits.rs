@@ -66,8 +66,10 @@ impl History {
     }
 }
 
+/// What an undo or `git stash pop` writes was someone else's first.
 fn is_surely_of(step: &Step, session: &SessionId) -> bool {
-    step.origin.session() == Some(session) && step.doubts.is_empty() && step.undoes.is_none()
+    let brings_back = step.undoes.is_some() || step.changes.git.iter().any(|git| git.stash.is_some());
+    step.origin.session() == Some(session) && step.doubts.is_empty() && !brings_back
 }
 
 /// `None` unless it is a file there.

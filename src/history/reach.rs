@@ -10,9 +10,11 @@ use super::look::{Extent, Place};
 use super::name::Name;
 use super::step::Author;
 use super::storage::{History, files_in};
-use crate::fs::path;
+use crate::env;
+use crate::fs::{self, path};
 use crate::git::{Repo, worktree_record};
 use crate::shell::{self, Access, Action, Analysis, Effect, FileTarget, Word};
+use crate::text::secret_files::is_secret;
 
 /// A line that names more is looked at by its checkouts, and by this many of the paths outside them.
 const MAX_NAMED_PATHS: usize = 2000;
@@ -69,6 +71,11 @@ impl History {
                 None => {}
             }
         }
+        for file in mentioned_files(attempt.analysis) {
+            if !checkouts.iter().any(|top| file.starts_with(top)) {
+                places.insert(Place { root: self.name(&file), extent: Extent::Entry });
+            }
+        }
         let checkouts = checkouts.iter().map(|top| Place { root: self.name(top), extent: Extent::Checkout });
         places.into_iter().chain(checkouts).collect()
     }
@@ -87,10 +94,11 @@ impl History {
     }
 
     fn working_checkouts(&self, attempt: &Attempt<'_>) -> BTreeSet<PathBuf> {
-        let programs = attempt.analysis.effects.iter().filter(|effect| !effect.remote);
-        let programs: Vec<_> = programs.filter(|effect| matches!(effect.action, Action::Run(_))).collect();
-        let known_dirs = programs.iter().map(|effect| &effect.dir.text).filter(|dir| shell::is_known(dir));
-        let dirs: BTreeSet<&Path> = known_dirs.map(Path::new).chain([attempt.cwd]).collect();
+        let dirs = attempt.analysis.opaque_calls().map(|(_, dir)| dir.unwrap_or(attempt.cwd));
+        let mut dirs: BTreeSet<&Path> = dirs.collect();
+        if dirs.is_empty() || attempt.analysis.limit.is_some() {
+            dirs.insert(attempt.cwd);
+        }
 
         let mut checkouts: BTreeSet<PathBuf> = BTreeSet::new();
         for dir in dirs {
@@ -100,6 +108,7 @@ impl History {
         if checkouts.iter().all(|top| self.own_checkout_around(top).is_none()) {
             checkouts.extend(self.repo.as_ref().filter(|repo| !repo.is_bare()).map(|repo| repo.checkout.clone()));
         }
+        checkouts.extend(removed_worktrees(attempt.analysis).filter_map(|top| self.own_checkout_around(&top)));
         // Some harnesses do not say which folder a command runs in.
         let stands_in_worktree = checkouts.iter().any(|top| worktree_record::at(top).is_some());
         if self.isolates && !stands_in_worktree && !attempt.analysis.runs_only_ourselves() {
@@ -134,8 +143,7 @@ impl History {
 
     fn places_of(&self, access: Access, FileTarget { path: word, recursive }: &FileTarget) -> Vec<Place> {
         let written = Path::new(&word.text);
-        let is_of_the_kernel = written.starts_with("/proc") || written.starts_with("/sys");
-        if !written.is_absolute() || !shell::is_known(&word.text) || is_of_the_kernel {
+        if !written.is_absolute() || !shell::is_known(&word.text) || is_of_the_kernel(written) {
             return Vec::new();
         }
         // Brackets in names such as `app/[id]` look like a pattern.
@@ -164,4 +172,29 @@ impl History {
         }
         Place { root: self.name(&path::real(&folder)), extent: Extent::Matching(path::shown(&whole, &folder)) }
     }
+}
+
+/// The files that are given to programs which may do anything. A key that is merely used is better left uncopied.
+fn mentioned_files(analysis: &Analysis) -> Vec<PathBuf> {
+    let home = env::home().unwrap_or_default();
+    let mut files = Vec::new();
+    for (call, dir) in analysis.opaque_calls() {
+        let values = call.arguments.iter().filter_map(|word| word.text.rsplit('=').next());
+        files.extend(values.filter_map(|value| Some(dir?.join(value))));
+    }
+    files.truncate(MAX_NAMED_PATHS);
+    files.retain(|file| file.is_file() && fs::is_writable(file) && !is_secret(file, &home, false));
+    files.iter().map(|file| path::real(file)).filter(|file| !is_of_the_kernel(file)).collect()
+}
+
+/// Git deletes a worktree's ignored files with it, and does not ask.
+fn removed_worktrees(analysis: &Analysis) -> impl Iterator<Item = PathBuf> {
+    analysis.opaque_calls().filter_map(|(call, dir)| match call.operand_texts().collect::<Vec<_>>()[..] {
+        ["worktree", "remove", folder] if call.program == "git" => Some(path::real(&dir?.join(folder))),
+        _ => None,
+    })
+}
+
+fn is_of_the_kernel(path: &Path) -> bool {
+    path.starts_with("/proc") || path.starts_with("/sys")
 }

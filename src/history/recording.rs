@@ -2,9 +2,10 @@
 //!
 //! A writer has at most one open step. Its post-tool event ends it, and failing that the writer's next call or the stop.
 //! The call may then still be running, since harnesses run some side by side. So the look that ended it is kept as a
-//! *tail*: if the event does come, what has changed since is one more step.
+//! *tail*: if the event does come, what has changed since is one more step. A background command's tail lasts until the
+//! stop, and then records what has been deleted.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use jiff::{SignedDuration, Timestamp};
@@ -16,6 +17,7 @@ use super::open_step::{self, OpenCall, OpenStep};
 use super::reach::{Attempt, Target, Technique};
 use super::step::{Author, Changes, Doubt, Origin, Step};
 use super::storage::History;
+use super::version::Version;
 use crate::debug_log::debug;
 use crate::error::Result;
 use crate::git::worktree_record;
@@ -38,6 +40,12 @@ pub(crate) enum Ending {
     Unseen,
 }
 
+impl Ending {
+    fn unless_overdue(self, call: &OpenCall) -> Self {
+        if age_of(call) > UNSEEN_AFTER { Self::Unseen } else { self }
+    }
+}
+
 /// A step that is open, so that its call may run.
 pub(crate) struct Begun {
     /// What the call visibly destroys, although there is no copy of it.
@@ -53,7 +61,7 @@ impl History {
         let _turn = self.lock_session(&attempt.author.session)?;
         self.end_abandoned_steps(&attempt.author.session);
         let file = self.open_file(&attempt.author);
-        let ended = self.end_early(&file, Ending::Seen);
+        let ended = self.end_early(&file);
 
         let tally = self.tally();
         let started_at = Timestamp::now();
@@ -69,9 +77,11 @@ impl History {
                     is_edit: attempt.technique == Technique::Edit,
                     from: self.place_of(attempt.cwd),
                     started_at,
+                    links: links_in(&areas),
                 },
                 key: open_step::key_of(attempt.id),
                 is_background: attempt.is_background,
+                records_only_deletions: false,
                 manages_worktrees: attempt.analysis.own_subcommands().any(|name| name == "worktree"),
                 places: areas.iter().map(|area| area.place.clone()).collect(),
                 last_step: tally.last_step,
@@ -121,7 +131,7 @@ impl History {
         }
         let _saving = self.lock_for_saving()?;
         let _turn = self.lock_session(&author.session)?;
-        self.end_early(&file, Ending::Seen)
+        self.end_early(&file)
     }
 
     /// The harness says that a call is over.
@@ -153,18 +163,29 @@ impl History {
         self.collect_if_due().and(ended)
     }
 
-    fn end_steps_of(&self, session: &SessionId, ending: Ending) -> Result<()> {
+    /// As [`Self::end_turn`], but it collects nothing, which takes the repository's own settings.
+    pub(crate) fn end_steps_of(&self, session: &SessionId, ending: Ending) -> Result<()> {
         let _saving = self.lock_for_saving()?;
         let _turn = self.lock_session(session)?;
-        // An event that came in a later turn would bring a person's edits with it.
-        for tail in self.tail_files().iter().filter(|file| open_step::is_of_session(file, session)) {
-            fs::remove(tail)?;
-        }
+        let tails = self.tail_files();
         let mut ended = Ok(());
         for file in self.open_files().iter().filter(|file| open_step::is_of_session(file, session)) {
-            ended = ended.and(self.end_early(file, ending));
+            ended = ended.and(self.end_for_good(file, ending));
+        }
+        for tail in tails.iter().filter(|file| open_step::is_of_session(file, session)) {
+            if ending == Ending::Seen && OpenCall::read(tail).is_some_and(|call| call.is_background) {
+                ended = ended.and(self.end_for_good(tail, Ending::Unseen));
+            }
+            // An event that came in a later turn would bring a person's edits with it.
+            fs::remove(tail)?;
         }
         ended
+    }
+
+    fn end_for_good(&self, file: &Path, ending: Ending) -> Result<()> {
+        let Some(step) = OpenStep::read(file)? else { return Ok(()) };
+        let closed = self.close(&step, file, ending.unless_overdue(&step.call))?;
+        fs::remove(file).and(closed.saving)
     }
 
     /// Their faults are for their own sessions to meet.
@@ -173,17 +194,18 @@ impl History {
             if let Some(call) = OpenCall::read(file).filter(|call| age_of(call) > ABANDONED_AFTER)
                 && let Some(_turn) = call.origin.session().and_then(|session| self.try_lock_session(session))
             {
-                let _ = self.end_early(file, Ending::Unseen);
+                let _ = self.end_for_good(file, Ending::Unseen);
             }
         }
     }
 
     /// Ends a step whose post-tool event has not come.
-    fn end_early(&self, file: &Path, ending: Ending) -> Result<()> {
+    fn end_early(&self, file: &Path) -> Result<()> {
         let Some(step) = OpenStep::read(file)? else { return Ok(()) };
-        let ending = if age_of(&step.call) > UNSEEN_AFTER { Ending::Unseen } else { ending };
-        let closed = self.close(&step, file, ending)?;
-        if !step.call.is_background && ending == Ending::Seen {
+        let ending = Ending::Seen.unless_overdue(&step.call);
+        let mut closed = self.close(&step, file, ending)?;
+        if ending == Ending::Seen {
+            closed.rest.call.records_only_deletions = step.call.is_background;
             self.keep_as_tail(&closed.rest)?;
         }
         fs::remove(file).and(closed.saving)
@@ -217,7 +239,8 @@ impl History {
     /// After an undo, the person is at work. Their edits must not pile up in a step whose harness has gone.
     pub(crate) fn retire(&self, open_files: &[PathBuf]) -> Result<()> {
         for file in open_files {
-            if let Some(step) = OpenStep::read(file)? {
+            if let Some(mut step) = OpenStep::read(file)? {
+                step.call.records_only_deletions = step.call.is_background;
                 self.keep_as_tail(&step)?;
                 fs::remove(file)?;
             }
@@ -258,6 +281,10 @@ impl History {
         }
         let meanwhile = self.meanwhile(&open.call, file);
         meanwhile.subtract_from(&mut changes, open.call.origin.started_at, viewer);
+        if open.call.records_only_deletions {
+            changes.files.retain(|change| change.after.is_absent());
+            changes.git.clear();
+        }
         if changes.is_empty() {
             return None;
         }
@@ -295,6 +322,16 @@ struct Closed {
     rest: OpenStep,
     has_changes: bool,
     saving: Result<()>,
+}
+
+/// The links among the paths that a call names.
+fn links_in(areas: &[Area]) -> BTreeMap<Name, Name> {
+    let named = areas.iter().filter_map(|area| area.files.get_key_value(&area.place.root));
+    let links = named.filter_map(|(name, seen)| match &seen.version {
+        Version::Link { target } => Some((name.clone(), target.clone())),
+        _ => None,
+    });
+    links.collect()
 }
 
 fn age_of(call: &OpenCall) -> SignedDuration {

@@ -1,6 +1,6 @@
 //! The record of what one tool call, or one undo, changed. Its JSON is a released format.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -42,6 +42,9 @@ pub(crate) struct Origin {
     /// The checkout that it was made from, or the folder where there is none.
     pub from: Name,
     pub started_at: Timestamp,
+    /// Each link that it names, with the link's text.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(super) links: BTreeMap<Name, Name>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

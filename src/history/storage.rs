@@ -50,6 +50,10 @@ pub(crate) struct History {
     pub(super) settings: HistorySettings,
     /// Whether each session has worktrees of its own.
     pub(super) isolates: bool,
+    /// `worktree.root`, where that is set.
+    pub(super) worktrees_root: Option<PathBuf>,
+    /// Whether it was found in the home folder, and not by the repository that is here.
+    is_of_another_place: bool,
 }
 
 /// What each call needs to know of the whole history. All of it can be counted again.
@@ -84,33 +88,66 @@ impl History {
             repo: repo.cloned(),
             settings: config.features.history.clone(),
             isolates: config.isolates(),
+            worktrees_root: repo.and_then(|repo| config.worktree.chosen_root(repo.root())),
+            is_of_another_place: false,
         })
     }
 
     /// Every history of this user, with the default settings.
     pub(crate) fn all() -> Vec<Self> {
+        Self::all_with(Path::new("about"))
+    }
+
+    /// Those that hold this file.
+    pub(super) fn all_with(file: &Path) -> Vec<Self> {
         let folders = env::history_dir().map(|dir| files_in(&dir)).unwrap_or_default();
-        folders.into_iter().filter_map(|folder| Self::stored_in(folder.join(FORMAT))).collect()
+        let dirs = folders.into_iter().map(|folder| folder.join(FORMAT));
+        dirs.filter(|dir| dir.join(file).exists()).filter_map(Self::stored_in).collect()
     }
 
     fn stored_in(dir: PathBuf) -> Option<Self> {
         let about: About = read_json(&dir.join("about")).ok()??;
-        let settings = HistorySettings { keep_days: about.keep_days, ..HistorySettings::default() };
-        Some(Self { dir, root: about.root.as_path().to_owned(), repo: None, settings, isolates: false })
+        Some(Self {
+            dir,
+            root: about.root.as_path().to_owned(),
+            repo: None,
+            settings: HistorySettings { keep_days: about.keep_days, ..HistorySettings::default() },
+            isolates: false,
+            worktrees_root: None,
+            is_of_another_place: true,
+        })
     }
 
-    /// With `.git` goes the repository's identity. If nothing is recorded for the one here, the history of a repository
-    /// that lay here before stands in.
+    /// The name of its folder.
+    pub(crate) fn id(&self) -> String {
+        self.folder().file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    /// The command that takes a step of this history back.
+    pub(crate) fn undo_command(&self, step: StepId) -> String {
+        let choice = if self.is_of_another_place { format!(" --id {}", self.id()) } else { String::new() };
+        format!("agent-ops undo {step}{choice}")
+    }
+
+    /// The other histories that know of this place: from before it was a repository, or of one that lay here.
+    pub(crate) fn predecessors(&self, here: &Path) -> Vec<Self> {
+        let mut others = Self::all();
+        others.retain(|other| other.dir != self.dir && other.has_records());
+        others.retain(|other| match other.repository() {
+            Some(root) => here.starts_with(root) && (self.repo.is_none() || root == self.root),
+            None => other.steps().any(|step| step.touches(&other.name(&self.root))),
+        });
+        others.sort_by_key(|other| (other.root.clone(), other.tally().collected_at));
+        others
+    }
+
+    /// With `.git` goes the repository's identity. If nothing is recorded for the one here, its predecessor stands in.
     #[must_use]
     pub(crate) fn or_predecessor(self, here: &Path) -> Self {
         if self.repo.is_some() && self.has_records() {
             return self;
         }
-        let mut others = Self::all();
-        others.retain(|other| other.root.parent().is_some() && here.starts_with(&other.root) && other.has_records());
-        others.retain(|other| self.repo.is_none() || other.root == self.root);
-        let latest = others.into_iter().max_by_key(|other| (other.root.clone(), other.tally().collected_at));
-        latest.unwrap_or(self)
+        self.predecessors(here).pop().unwrap_or(self)
     }
 
     fn has_records(&self) -> bool {

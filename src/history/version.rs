@@ -51,6 +51,12 @@ pub(crate) enum Obstacle {
     WriteFailed,
 }
 
+impl ContentId {
+    pub(super) fn is_of_nothing(&self) -> bool {
+        self.0 == crate::text::sha256("")
+    }
+}
+
 impl Obstacle {
     /// Whether it is one of the configured bounds, and no fault.
     pub(super) fn is_a_bound(self) -> bool {

@@ -116,11 +116,7 @@ impl<'a> PayloadReader<'a> {
         let has_moved_on = pointers.still_running.iter().any(|pointer| !self.optional(Some(pointer)).is_null());
         let is_sent_off =
             input.is_some_and(|input| input.tool.detaches || input.is_on(input.tool.detaches_with.as_deref()));
-        ToolUse {
-            id,
-            overwrites: input.is_some_and(|input| input.tool.overwrites),
-            is_detached: has_moved_on || is_sent_off,
-        }
+        ToolUse { id, overwrites: input.is_some_and(ToolInput::overwrites), is_detached: has_moved_on || is_sent_off }
     }
 
     /// `None` for a tool that we do not guard.
@@ -212,6 +208,11 @@ impl ToolInput<'_> {
         let mut input = self.json.clone();
         input[&self.tool.subject] = format!("{}; {command}", session::export_line(session)).into();
         Some(input)
+    }
+
+    fn overwrites(&self) -> bool {
+        let patch = self.json[&self.tool.subject].as_str().filter(|_| self.tool.kind == ToolKind::Patch);
+        self.tool.overwrites || patch.is_some_and(patch::may_replace_a_file)
     }
 
     /// Without what [`Self::with_session_exported`] put before it.

@@ -1,7 +1,7 @@
 //! Hands an event to the features that are switched on.
 
 use super::event::{HookEvent, Moment, ToolCall};
-use super::history::Recorder;
+use super::history::{self, Recorder};
 use super::reply::Reply;
 use super::tool_call::PendingCall;
 use super::{isolation, locate, presence, turn};
@@ -20,7 +20,8 @@ pub(super) fn answer(harness: &Harness, event: &HookEvent) -> Result<Reply> {
     let installation = locate::installation(event)?;
     let Some(mut installation) = installation else {
         debug!("hook: no installation applies here");
-        return stop_without_gate(event).map_or_else(|| isolation::without_project(event), Ok);
+        let reply = stop_without_gate(event).map_or_else(|| isolation::without_project(event), Ok)?;
+        return Ok(history::add_losses_elsewhere(reply, event, None));
     };
     debug!("hook: the installation in {} applies", installation.dir.display());
     if event.session.as_str() == CANARY_SESSION {
@@ -32,15 +33,15 @@ pub(super) fn answer(harness: &Harness, event: &HookEvent) -> Result<Reply> {
         installation.config = installation.config.for_workers();
     }
     let recorder = Recorder::of(&installation, harness, event);
-    let recorded = recorder.as_ref().map(Recorder::note_event);
+    let noted = recorder.as_ref().map(Recorder::note_event);
     let reply = match released {
         Some(reply) => reply,
         None if matches!(event.moment, Moment::AfterTool(_)) => Reply::Silent,
         None if is_worker => answer_worker(&installation, harness, event)?,
         None => answer_session(&installation, harness, event)?,
     };
-    Ok(match recorder.zip(recorded) {
-        Some((recorder, recorded)) => recorder.add_news(reply, recorded),
+    Ok(match recorder.zip(noted) {
+        Some((recorder, noted)) => recorder.add_news(reply, noted),
         None => reply,
     })
 }

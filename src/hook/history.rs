@@ -55,7 +55,7 @@ impl<'a> Recorder<'a> {
                 cwd: &self.event.cwd,
                 analysis,
                 technique: technique_of(call, tool.overwrites),
-                is_background: tool.is_detached || call.command().is_some_and(leaves_a_job),
+                is_background: tool.is_detached || analysis.leaves_a_job,
             })
         });
         begun.unwrap_or_else(|fault| Begun { endangered: Vec::new(), saving: Err(fault) })
@@ -84,7 +84,8 @@ impl<'a> Recorder<'a> {
     }
 
     /// Adds to a reply what the turn has destroyed, if it ends here, and the fault of [`Self::note_event`].
-    pub(super) fn add_news(&self, mut reply: Reply, mut recorded: Result<()>) -> Reply {
+    pub(super) fn add_news(&self, reply: Reply, mut recorded: Result<()>) -> Reply {
+        let mut reply = add_losses_elsewhere(reply, self.event, Some(&self.history));
         if matches!(self.event.moment, Moment::Stop { .. }) && reply.has_room_to_tell() {
             match contain(|| self.history.new_losses(&self.event.session)) {
                 Ok(losses) if losses.is_empty() => {}
@@ -129,12 +130,29 @@ impl<'a> Recorder<'a> {
     }
 }
 
+/// At a stop, adds what the turn destroyed in histories other than `here`, as when it deleted `.git` or ran `git init`.
+pub(super) fn add_losses_elsewhere(reply: Reply, event: &HookEvent, here: Option<&History>) -> Reply {
+    if !matches!(event.moment, Moment::Stop { .. }) || !reply.has_room_to_tell() {
+        return reply;
+    }
+    let mut losses = Vec::new();
+    for history in History::all_of_session(&event.session) {
+        if here.is_none_or(|here| here.folder() != history.folder()) {
+            // A checkout that is gone cannot be looked at, and that is no news.
+            let _ = contain(|| history.end_steps_of(&event.session, Ending::Seen));
+            losses.extend(contain(|| history.new_losses(&event.session)).unwrap_or_default());
+        }
+    }
+    if losses.is_empty() { reply } else { reply.telling(notice(&losses)) }
+}
+
 /// `undo` lets a person do more than an agent, and tells the two apart by the environment.
 pub(super) fn check_disguise(call: &ToolCall, analysis: &Analysis) -> Option<Error> {
     let command = call.command().filter(|_| analysis.own_subcommands().any(|name| name == "undo"))?;
     let mut variables = Harness::all_session_variables().chain([crate::env::SESSION_VARIABLE]);
-    let clears_all =
-        ["env -i", "env - ", "--ignore-environment", "exec -c"].iter().any(|words| command.contains(words));
+    let clears_all = ["env -i", "env - ", "--ignore-environment", "exec -c", "sudo ", "doas ", "su "]
+        .iter()
+        .any(|words| command.contains(words));
     (clears_all || variables.any(|name| command.contains(name))).then(|| {
         Code::PersonRequired
             .error("This would run `agent-ops undo` in another's name. Run it plainly, or ask the user to.")
@@ -170,11 +188,6 @@ fn in_words(call: &ToolCall, cwd: &Path, overwrites: bool) -> String {
         format!("{verb} {}", crate::fs::path::shown(&file.path, cwd))
     });
     deeds.collect::<Vec<_>>().join("; ")
-}
-
-/// Whether a line may have an `&` that sends a command to the background. A wrong yes only keeps its step open longer.
-fn leaves_a_job(command: &str) -> bool {
-    ["&&", ">&", "<&", "&>", "|&"].iter().fold(command.to_owned(), |rest, other| rest.replace(other, "")).contains('&')
 }
 
 fn notice(losses: &[Loss]) -> String {

@@ -346,8 +346,12 @@ mod tests {
         let before = r#"{"a": [ ],"b": [ ]}"#;
         for order in [["a", "b"], ["b", "a"]] {
             let mut document = JsonDocument::parse(before).unwrap();
-            order.iter().for_each(|key| document.push(&[key], &json!(1)).unwrap());
-            order.iter().for_each(|key| document.remove(&[key, "0"]).unwrap());
+            for key in order {
+                document.push(&[key], &json!(1)).unwrap();
+            }
+            for key in order {
+                document.remove(&[key, "0"]).unwrap();
+            }
             assert_eq!(document.into_text(), before);
         }
     }

@@ -93,8 +93,9 @@ impl Manifest {
     }
 
     pub(super) fn from_json(value: &Value) -> std::result::Result<Self, String> {
-        let schema = schemars::schema_for!(Self).to_value();
-        jsonschema::validate(&schema, value).map_err(|fault| format!("at `{}`: {fault}", fault.instance_path()))?;
+        if value["format"] != FORMAT {
+            return Err(format!("at `format`: this release reads only format {FORMAT}"));
+        }
         json::typed(value)
     }
 

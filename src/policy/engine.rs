@@ -50,6 +50,7 @@ impl Policy {
         for programs in &self.rules.catalogues {
             let reading = shell::analyse(command, Setting { dir: &scene.dir, home: &scene.home, programs });
             all.effects.extend(reading.effects);
+            all.leaves_a_job |= reading.leaves_a_job;
             all.limit = reading.limit;
             if all.limit.is_some() {
                 break;

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 
 use super::paths::{Scene, is_throwaway};
 use super::pattern::Pattern;
-use crate::fs;
 use crate::git::Git;
 use crate::shell::{self, Access, Action, Analysis, Effect, FileTarget, Search, Word};
 use crate::text::secret_files::is_secret;
 use crate::text::{self, wildcard};
+use crate::{env, fs};
 
 /// For one call, nearest first: secrets lie near the top of a project, and a search may start at `/`.
 const MAX_FOLDERS: usize = 512;
@@ -89,6 +89,9 @@ impl<'a> SecretFinder<'a> {
 
     fn printed_secret(&mut self, search: &Search, root: &SearchRoot) -> Option<PathBuf> {
         let descends = self.may_reach_ignored_secrets(search);
+        if let Some(history) = self.history_reached_by(search, root) {
+            return Some(history);
+        }
         let mut folders = VecDeque::from([root.folder.clone()]);
         while let Some(folder) = folders.pop_front() {
             self.folders_left = self.folders_left.checked_sub(1)?;
@@ -109,6 +112,14 @@ impl<'a> SecretFinder<'a> {
             }
         }
         None
+    }
+
+    /// The history's copies have no names that would tell the secrets among them.
+    fn history_reached_by(&self, search: &Search, root: &SearchRoot) -> Option<PathBuf> {
+        let history = env::history_dir_in(self.home);
+        let below = history.strip_prefix(fs::path::normalise(&root.folder)).ok()?;
+        let is_reached = root.leads_through(below) && selects(search, &below.join("copy"));
+        (is_reached && history.exists()).then_some(history)
     }
 
     /// Most searches keep to source files, and must stay quick. For those, a look at the top folder is enough.

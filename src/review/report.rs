@@ -100,7 +100,11 @@ impl ReviewReport {
                 *evidence = vec![evidence.take()].into();
             }
         }
-        schema::read(answer, "its report")
+        let report: Self = schema::read(answer, "its report")?;
+        match report.results.iter().find(|result| result.evidence.is_empty()) {
+            Some(bare) => Err(format!("its report judges `{}` without evidence", bare.criterion_id)),
+            None => Ok(report),
+        }
     }
 
     /// One real objection is enough to fail. To pass, the report must be whole; the error says what it lacks.

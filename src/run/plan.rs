@@ -125,7 +125,7 @@ mod tests {
             ("/criteria", json!(["1"]), "the parent task has 1 criteria"),
             ("/title", json!(" "), "empty"),
             ("/subtasks", json!([]), "0 subtasks"),
-            ("/subtasks", json!(7), "does not fit the schema at `/subtasks`"),
+            ("/subtasks", json!(7), "does not fit the schema at `subtasks`"),
         ] {
             let mut bad = good.clone();
             *bad.pointer_mut(place).unwrap() = value;

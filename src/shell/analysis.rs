@@ -12,6 +12,8 @@ pub(crate) struct Analysis {
     pub effects: Vec<Effect>,
     /// The bound that left part of the call unread, so that it may do more than `effects` says.
     pub limit: Option<Limit>,
+    /// Whether an `&` lets a command run on after the line has ended.
+    pub leaves_a_job: bool,
 }
 
 impl Analysis {

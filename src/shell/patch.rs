@@ -10,10 +10,12 @@ pub(crate) struct PatchedFile<'a> {
     pub added: String,
 }
 
+const ADD: &str = "*** Add File:";
+const MOVE: &str = "*** Move to:";
 const HEADERS: [(&str, Access); 4] = [
-    ("*** Add File:", Access::Write),
+    (ADD, Access::Write),
     ("*** Update File:", Access::Write),
-    ("*** Move to:", Access::Write),
+    (MOVE, Access::Write),
     ("*** Delete File:", Access::Delete),
 ];
 
@@ -30,6 +32,11 @@ pub(crate) fn changes(patch: &str) -> Vec<PatchedFile<'_>> {
         }
     }
     changes
+}
+
+/// Whether it adds or moves a file. Either takes the place of one that is there.
+pub(crate) fn may_replace_a_file(patch: &str) -> bool {
+    patch.lines().any(|line| [ADD, MOVE].iter().any(|header| line.trim().starts_with(header)))
 }
 
 /// The files that a unified diff changes, with git's prefixes removed.

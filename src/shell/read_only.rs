@@ -2,6 +2,8 @@
 //!
 //! The answer errs on one side only: a program that is not listed here may do anything.
 
+use std::path::Path;
+
 use super::analysis::Analysis;
 use super::call::Call;
 use super::effect::{Action, Effect};
@@ -121,6 +123,16 @@ impl Analysis {
     /// Whether the call is known to change nothing but the paths in its effects.
     pub(crate) fn names_all_it_changes(&self) -> bool {
         self.limit.is_none() && self.effects.iter().all(Effect::names_all_it_changes)
+    }
+
+    /// The programs on this machine that may change more than they name, each with its folder if that is known.
+    pub(crate) fn opaque_calls(&self) -> impl Iterator<Item = (&Call, Option<&Path>)> {
+        self.effects.iter().filter_map(|effect| match &effect.action {
+            Action::Run(call) if !effect.remote && !effect.names_all_it_changes() => {
+                Some((&**call, is_known(&effect.dir.text).then(|| Path::new(&effect.dir.text))))
+            }
+            _ => None,
+        })
     }
 
     /// Whether all that it does, apart from reading, is to run commands of ours.

@@ -12,6 +12,8 @@ pub(super) enum Node {
     Chain(Vec<Node>),
     Pipeline(Vec<Node>),
     Subshell(Box<Node>),
+    /// What `&` sends to the background.
+    Job(Box<Node>),
     /// A branch or a loop body, which may not run.
     Maybe(Box<Node>),
     For {

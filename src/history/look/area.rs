@@ -87,7 +87,7 @@ pub(in crate::history) struct GitState {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(in crate::history) struct IndexFacts {
     pub stamp: Option<Stamp>,
-    /// Files whose changes git was told to overlook.
+    /// Files whose changes git was told to overlook, by a flag or by a filter.
     pub hidden: BTreeSet<Name>,
     pub submodules: BTreeSet<Name>,
 }

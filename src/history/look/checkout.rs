@@ -26,6 +26,17 @@ const UNFINISHED_COMMANDS: [&str; 8] = [
     "sequencer",
 ];
 
+/// A filter may keep less than the file holds, as one for notebooks does. Those of LFS and git-crypt keep all.
+const LIST_FILTERED: [&str; 7] = [
+    "ls-files",
+    "-z",
+    "--",
+    ":(exclude,attr:!filter)",
+    ":(exclude,attr:-filter)",
+    ":(exclude,attr:filter=lfs)",
+    ":(exclude,attr:filter=git-crypt)",
+];
+
 impl Walk<'_> {
     /// Finds the files of a checkout, and returns git's part of it.
     pub(super) fn checkout(&mut self, repo: &Repo) -> Result<GitState> {
@@ -41,7 +52,8 @@ impl Walk<'_> {
         for name in listed.keys().chain(&index.hidden).filter(|name| !index.submodules.contains(name)) {
             self.tracked(name);
         }
-        self.others(&top, status.others);
+        self.ignored = status.ignored.iter().map(|path| top.join(path)).collect();
+        self.others(&top, [status.untracked, status.ignored].concat());
         let git_dir = self.history.name(&repo.git_dir);
         for name in UNFINISHED_COMMANDS {
             self.tree(git_dir.join(name));
@@ -71,6 +83,7 @@ impl Walk<'_> {
             let parent = name.parents().next().unwrap_or_default();
             let is_known = self.known.is_some_and(|known| known.files.contains_key(&name));
             if !is_known
+                && self.ignored.contains(&name)
                 && *remade_parents.entry(parent).or_insert_with_key(|parent| self.history.is_within_remade(parent))
             {
                 self.area.unwatched.insert(name);
@@ -114,6 +127,9 @@ impl Walk<'_> {
                 facts.hidden.insert(top.join(path));
             }
         }
+        let filtered = Git::at(&repo.checkout).paths(&LIST_FILTERED)?;
+        let present = filtered.iter().filter(|path| repo.checkout.join(path).symlink_metadata().is_ok());
+        facts.hidden.extend(present.map(|path| top.join(path)));
         Ok(facts)
     }
 

@@ -32,8 +32,9 @@ pub(in crate::history) struct Status {
     pub commit: Option<CommitId>,
     branch: Option<String>,
     pub tracked: Vec<(PathBuf, Listed)>,
-    /// Files and folders that are untracked or ignored.
-    pub others: Vec<PathBuf>,
+    /// Files and whole folders.
+    pub untracked: Vec<PathBuf>,
+    pub ignored: Vec<PathBuf>,
 }
 
 impl Status {
@@ -75,7 +76,8 @@ impl Status {
                 self.commit = Some(String::from_utf8_lossy(last).as_ref().into())
             }
             ["#", "branch.head"] if last != b"(detached)" => self.branch = Some(String::from_utf8_lossy(last).into()),
-            ["?" | "!"] => self.others.push(path),
+            ["?"] => self.untracked.push(path),
+            ["!"] => self.ignored.push(path),
             ["1", state, _, committed_mode, staged_mode, _, committed_id, staged_id] => {
                 let committed = Blob::new(committed_mode, committed_id);
                 let index = IndexEntry::merged(Blob::new(staged_mode, staged_id));

@@ -1,5 +1,6 @@
 //! Finds the files in a folder that are worth saving, and sets aside a folder that has too many.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
@@ -29,13 +30,23 @@ pub(super) struct Walk<'a> {
     pub area: &'a mut Area,
     pub deadline: Instant,
     pub found: Vec<(Name, Stamp)>,
+    /// The files and whole folders that git ignores. Empty outside a checkout.
+    pub ignored: HashSet<Name>,
     /// `~/.agent-ops`, which may lie in a checkout.
     user_dir: Option<PathBuf>,
 }
 
 impl<'a> Walk<'a> {
     pub(super) fn new(history: &'a History, known: Option<&'a Area>, area: &'a mut Area, deadline: Instant) -> Self {
-        Self { history, known, area, deadline, found: Vec::new(), user_dir: env::user_dir().ok() }
+        Self {
+            history,
+            known,
+            area,
+            deadline,
+            found: Vec::new(),
+            ignored: HashSet::new(),
+            user_dir: env::user_dir().ok(),
+        }
     }
 
     /// The path alone. It is saved even in a folder that a build remakes.
@@ -140,14 +151,30 @@ impl<'a> Walk<'a> {
     }
 
     fn is_left_out(&self, name: &Name, path: &Path, stamp: Stamp) -> bool {
-        self.is_own_state(path) || (stamp.is_dir() && is_for_worktrees(path)) || self.history.is_remade(name)
+        self.is_own_state(path) || (stamp.is_dir() && is_for_worktrees(path)) || self.comes_back(name, path)
+    }
+
+    /// Names such as `dist` and `build` count only where git ignores them.
+    fn comes_back(&self, name: &Name, path: &Path) -> bool {
+        self.history.is_listed_as_remade(path)
+            || match Remade::of(path) {
+                Some(Remade::Built) => {
+                    self.ignored.contains(name) || name.parents().any(|parent| self.ignored.contains(&parent))
+                }
+                other => other.is_some(),
+            }
     }
 
     fn is_own_state(&self, path: &Path) -> bool {
         let mut names = path.iter().skip_while(|name| *name != FOLDER).skip(1);
         let is_in_our_folder = names.next().is_some_and(|name| OWN_STATE.iter().any(|own| name == *own));
         let is_unfinished = path.file_name().is_some_and(fs::is_unfinished);
-        is_in_our_folder || is_unfinished || self.user_dir.as_ref().is_some_and(|own| is_users_state(path, own))
+        let hides_worktrees = path.ends_with(".worktrees/.gitignore")
+            || (path.ends_with(".gitignore") && path.parent() == self.history.worktrees_root.as_deref());
+        is_in_our_folder
+            || is_unfinished
+            || hides_worktrees
+            || self.user_dir.as_ref().is_some_and(|own| is_users_state(path, own))
     }
 }
 
@@ -178,7 +205,11 @@ impl History {
     /// Whether a build or an install makes this very path again.
     pub(in crate::history) fn is_remade(&self, name: &Name) -> bool {
         let path = self.path(name);
-        self.settings.remade.iter().any(|pattern| is_described_by(pattern, &path)) || Remade::of(&path).is_some()
+        self.is_listed_as_remade(&path) || Remade::of(&path).is_some()
+    }
+
+    fn is_listed_as_remade(&self, path: &Path) -> bool {
+        self.settings.remade.iter().any(|pattern| is_described_by(pattern, path))
     }
 
     /// As [`Self::is_remade`], for the path or any folder above it, up to the top of its checkout.

@@ -1,10 +1,10 @@
 //! Carries out an undo's plan.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{File, Permissions};
 use std::io;
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
@@ -26,24 +26,12 @@ impl History {
         self.drop_what_has_changed(plan);
         let mut step = if plan.resumes { plan.steps[0].clone() } else { self.record(request, plan, command)? };
 
-        let files = &plan.changes.files;
         if plan.resumes {
-            let folders: BTreeSet<_> =
-                step.changes.files.iter().filter_map(|change| change.path.parents().next()).collect();
-            folders.iter().for_each(|folder| fs::remove_unfinished(&self.path(folder)));
+            for folder in self.folders_of(&step.changes.files) {
+                fs::remove_unfinished(&folder);
+            }
         }
-        // One path that cannot be written does not keep the others back.
-        let mut outcome = Ok(());
-        for change in files.iter().rev() {
-            outcome = outcome.and(self.clear(change));
-        }
-        for change in files {
-            outcome = outcome.and(self.put(change));
-        }
-        // Last, since a folder's mode may forbid writing in it.
-        for change in files.iter().rev() {
-            outcome = outcome.and(self.set_folder_mode(change));
-        }
+        let mut outcome = self.apply_files(&plan.changes.files);
         for change in &plan.changes.git {
             outcome = outcome.and(self.apply_git(change));
         }
@@ -52,6 +40,29 @@ impl History {
         step.undoes.iter_mut().for_each(|undone| undone.is_finished = true);
         self.rewrite_step(&step)?;
         Ok(step.id)
+    }
+
+    /// One path that cannot be written does not keep the others back.
+    fn apply_files(&self, files: &[FileChange]) -> Result<()> {
+        let unlocked: Vec<ReadOnlyFolder> =
+            self.folders_of(files).into_iter().filter_map(ReadOnlyFolder::unlock).collect();
+        let mut outcome = Ok(());
+        for change in files.iter().rev() {
+            outcome = outcome.and(self.clear(change));
+        }
+        for change in files {
+            outcome = outcome.and(self.put(change));
+        }
+        drop(unlocked);
+        // Last, since a folder's mode may forbid writing in it.
+        for change in files.iter().rev() {
+            outcome = outcome.and(self.set_folder_mode(change));
+        }
+        outcome
+    }
+
+    fn folders_of(&self, files: &[FileChange]) -> BTreeSet<PathBuf> {
+        files.iter().filter_map(|change| change.path.parents().next()).map(|folder| self.path(&folder)).collect()
     }
 
     /// A person may have taken minutes over the question. This also saves again what was collected meanwhile.
@@ -76,8 +87,14 @@ impl History {
             Undoer::Person => None,
             Undoer::Agent { session, .. } => Some(Author { session: session.clone(), subagent: None, harness: None }),
         };
-        let origin =
-            Origin { author, command, is_edit: false, from: request.here.clone(), started_at: Timestamp::now() };
+        let origin = Origin {
+            author,
+            command,
+            is_edit: false,
+            from: request.here.clone(),
+            started_at: Timestamp::now(),
+            links: BTreeMap::new(),
+        };
         let mut step = self.new_step(origin, plan.changes.clone());
         step.undoes = Some(Undone { steps: plan.step_ids(), is_finished: false });
         for content in plan.changes.files.iter().filter_map(|change| change.before.content()) {
@@ -135,6 +152,33 @@ impl History {
             }
             _ => Ok(()),
         }
+    }
+}
+
+/// A folder that its owner may write in until this is dropped.
+struct ReadOnlyFolder {
+    /// Held open, since the undo may put something else at its path.
+    folder: File,
+    mode: u32,
+}
+
+impl ReadOnlyFolder {
+    const OWNER_WRITES: u32 = 0o200;
+
+    fn unlock(path: PathBuf) -> Option<Self> {
+        let mode = Stamp::of(&path).filter(|stamp| stamp.is_dir())?.permissions();
+        if mode & Self::OWNER_WRITES != 0 {
+            return None;
+        }
+        let folder = File::open(path).ok()?;
+        folder.set_permissions(Permissions::from_mode(mode | Self::OWNER_WRITES)).ok()?;
+        Some(Self { folder, mode })
+    }
+}
+
+impl Drop for ReadOnlyFolder {
+    fn drop(&mut self) {
+        let _ = self.folder.set_permissions(Permissions::from_mode(self.mode));
     }
 }
 

@@ -13,8 +13,6 @@ use crate::history::storage::{History, files_in};
 use crate::history::version::{ContentId, Seen, Version};
 use crate::ignored::Remade;
 
-const CHANGED_SINCE: &str = "it has changed since";
-
 /// One of the changes to a path, with whether git supplied its result. Git knows of a mode only whether it is executable.
 struct ChainedChange<'a> {
     change: &'a FileChange,
@@ -72,18 +70,16 @@ impl Planner<'_> {
     }
 
     fn plan_path(&mut self, path: &Name, current: Seen, chain: &[ChainedChange<'_>]) {
-        match self.version_to_restore(&current.version, chain) {
-            Ok(wanted) if wanted == current.version => {}
-            Ok(wanted) => match self.obstacle(path, &current.version, &wanted) {
-                Some(reason) => self.leave(path, reason),
-                None => {
-                    let checkout = chain.iter().find_map(|link| link.change.checkout.clone());
-                    let change = FileChange::new(path.clone(), current, wanted);
-                    self.planned.insert(path.clone(), FileChange { checkout, ..change });
-                }
-            },
-            Err(reason) => self.leave(path, reason),
+        let wanted = match self.version_to_restore(&current.version, chain) {
+            Ok(wanted) if wanted == current.version => return,
+            Ok(wanted) => wanted,
+            Err(reason) => return self.leave(path, reason),
+        };
+        if let Some(reason) = self.obstacle(path, &current.version, &wanted) {
+            return self.leave(path, reason);
         }
+        let checkout = chain.iter().find_map(|link| link.change.checkout.clone());
+        self.planned.insert(path.clone(), FileChange { checkout, ..FileChange::new(path.clone(), current, wanted) });
     }
 
     /// What the path held before the oldest step, if nobody else has changed it since.
@@ -102,7 +98,7 @@ impl Planner<'_> {
             if is_same(state, &change.after, is_either_from_git) {
                 state = &change.before;
             } else if !is_same(state, &change.before, change.checkout.is_some()) {
-                return Err(CHANGED_SINCE);
+                return Err(LeftAlone::CHANGED_SINCE);
             }
         }
         Ok(state.clone())

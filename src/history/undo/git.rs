@@ -43,8 +43,7 @@ pub(super) fn plan(
         let obstacle = request.objection_to(&top);
         match Repo::at(&top).ok_or("the checkout is gone").and_then(|repo| obstacle.map_or(Ok(repo), Err)) {
             Ok(repo) => {
-                let mut planner = GitPlanner { history, request, repo: &repo, checkout, left_alone };
-                planned.push(planner.plan(&changes)?);
+                planned.push(GitPlanner { history, request, repo: &repo, checkout, left_alone }.plan(&changes)?);
             }
             Err(reason) if request.paths.is_empty() => {
                 left_alone.push(LeftAlone {
@@ -133,6 +132,7 @@ impl GitPlanner<'_> {
         let reason = match walk_back(&now.head, changes.iter().filter_map(|change| change.head.as_ref())) {
             Some(wanted) if *wanted == now.head => return None,
             None => MOVED_SINCE,
+            Some(wanted) if has_commits_since(now, wanted, changes) => "commits were made since",
             Some(Head::Branch(name)) if now.refs.is_elsewhere(name) => "its branch is checked out elsewhere",
             Some(Head::Detached(commit)) if !self.has_commit(commit) => COMMIT_GONE,
             Some(wanted) => return Move::between(now.head.clone(), wanted.clone()),
@@ -208,7 +208,7 @@ impl GitPlanner<'_> {
             let oldest = chain.last().map(|entries| &entries.before);
             match if self.request.forces() { oldest } else { walk_back(&current, chain.into_iter()) } {
                 Some(wanted) if *wanted == current => {}
-                None => self.leave_staged(path, "it has changed since"),
+                None => self.leave_staged(path, LeftAlone::CHANGED_SINCE),
                 Some(wanted)
                     if wanted.iter().any(|entry| missing.contains(&entry.blob.id) && !self.has_copy(entry)) =>
                 {
@@ -259,6 +259,16 @@ fn walk_back<'a, T: PartialEq>(current: &'a T, moves: impl Iterator<Item = &'a M
         }
     }
     Some(state)
+}
+
+/// Whether HEAD would come back to another commit than the one that the files and the index are restored for.
+fn has_commits_since(now: &Records, wanted: &Head, changes: &[&GitChange]) -> bool {
+    let current = commit_of(&now.head, &now.refs, &[]);
+    let restored_for = walk_back(&current, changes.iter().filter_map(|change| change.commit.as_ref()));
+    let tip = commit_of(wanted, &now.refs, &[]);
+    let branches = changes.iter().flat_map(|change| &change.branches);
+    let moves = branches.filter(|(name, _)| *wanted == Head::Branch(name.clone())).map(|(_, tip)| tip);
+    restored_for != Some(walk_back(&tip, moves).unwrap_or(&tip))
 }
 
 /// The commit that HEAD leads to once these branches have moved.

@@ -39,7 +39,7 @@ impl<'a> Lowering<'a> {
             }
             if item.kind() == "&" {
                 let background = nodes.pop();
-                nodes.extend(background.map(|last| Node::Subshell(Box::new(last))));
+                nodes.extend(background.map(|last| Node::Job(Box::new(last))));
             } else if item.is_named() {
                 nodes.push(self.statement(item));
             }

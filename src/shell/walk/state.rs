@@ -46,6 +46,7 @@ pub(super) struct Walker<'a> {
     /// The files that this line read into its variables.
     pub sourced: Vec<Word>,
     pub effects: Vec<Effect>,
+    pub leaves_a_job: bool,
     pub brace_budget: usize,
     steps: usize,
     held_bytes: usize,
@@ -105,6 +106,7 @@ impl<'a> Walker<'a> {
             own_repositories: Vec::new(),
             sourced: Vec::new(),
             effects: Vec::new(),
+            leaves_a_job: false,
             brace_budget: BRACE_BUDGET,
             steps: 0,
             held_bytes: 0,
@@ -113,7 +115,7 @@ impl<'a> Walker<'a> {
     }
 
     pub(super) fn finish(self) -> Analysis {
-        Analysis { effects: self.effects, limit: self.limit.or(self.parser.limit) }
+        Analysis { effects: self.effects, limit: self.limit.or(self.parser.limit), leaves_a_job: self.leaves_a_job }
     }
 
     pub(super) fn emit(&mut self, action: Action) {

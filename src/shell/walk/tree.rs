@@ -13,7 +13,7 @@ use crate::shell::{Access, Action, Analysis, Word};
 
 pub(crate) fn analyse(command: &str, setting: Setting<'_>) -> Analysis {
     if command.len() > MAX_COMMAND_BYTES {
-        return Analysis { effects: Vec::new(), limit: Some(Limit::Size) };
+        return Analysis { effects: Vec::new(), limit: Some(Limit::Size), leaves_a_job: false };
     }
     let mut walker = Walker::new(setting);
     let tree = walker.parser.parse(command, 0);
@@ -91,6 +91,10 @@ impl Walker<'_> {
             Node::Chain(nodes) => self.chain(nodes, input),
             Node::Pipeline(stages) => self.pipeline(stages, input),
             Node::Subshell(body) => self.isolated(|walker| walker.node(body, input)),
+            Node::Job(body) => {
+                self.leaves_a_job = true;
+                self.isolated(|walker| walker.node(body, input))
+            }
             Node::Maybe(body) => self.maybe(|walker| walker.node(body, input)),
             Node::For { name, items, body } => {
                 let values: Vec<_> = items.iter().flat_map(|item| self.every_field(item)).collect();
@@ -350,7 +354,7 @@ fn is_test(node: &Node) -> bool {
 fn calls_itself_twice(node: &Node, name: &str) -> bool {
     match node {
         Node::Pipeline(stages) => stages.iter().filter(|stage| stage.program() == Some(name)).count() > 1,
-        Node::Subshell(body) => calls_itself_twice(body, name),
+        Node::Subshell(body) | Node::Job(body) => calls_itself_twice(body, name),
         Node::Sequence(nodes) => nodes.iter().any(|node| calls_itself_twice(node, name)),
         _ => false,
     }

@@ -86,8 +86,8 @@ const LIKELY: [Shape; 7] = [
     token(&["earer ", "Basic "], r"(?:[Bb]earer|: Basic) ([\w.~+/=-]{12,})"),
     token(&["eyJ"], r"\beyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}"),
     token(
-        &["ASSW", "assw", "ECRET", "ecret", "OKEN", "oken", "KEY", "key", "Key"],
-        r#"(?i:password|passwd|secret|token|(?:api|access|secret)[_-]?key)(?:=["']?|": *")([^\s"'$&]{4,})"#,
+        &["ASSW", "assw", "_PASS", "ECRET", "ecret", "OKEN", "oken", "KEY", "key", "Key"],
+        r#"(?:(?i:password|passwd|secret|token|(?:api|access|secret)[_-]?key)|_PASS)(?:=["']?|": *")([^\s"'$&]{4,})"#,
     ),
 ];
 

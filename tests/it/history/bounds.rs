@@ -27,10 +27,22 @@ fn only_the_visible_destruction_of_an_old_unsaved_file_is_asked_about() {
     assert_has(&unsaved(&person).to_string(), &[r#"{"path":"video.mov","reason":"large-file"}"#]);
     assert_has(&person.ops("history").stdout, &["Not saved:", "video.mov", "maxFileBytes"]);
 
-    for line in ["rm video.mov", "mv notes.txt video.mov", "echo new > video.mov", "rm -f *.mov"] {
+    for line in [
+        "rm video.mov",
+        "mv notes.txt video.mov",
+        "echo new > video.mov",
+        "rm -f *.mov",
+        "dd if=notes.txt of=video.mov",
+    ] {
         agent.bash(line).asks(&["HISTORY_UNSAVED", "video.mov"]);
     }
-    for line in [OPAQUE, "rm own.bin tracked.bin notes.txt", "mv video.mov clip.mov", "echo >> video.mov"] {
+    for line in [
+        OPAQUE,
+        "rm own.bin tracked.bin notes.txt",
+        "mv video.mov clip.mov",
+        "echo >> video.mov",
+        "cp -n notes.txt video.mov",
+    ] {
         assert_eq!(agent.bash(line), Hooked::Silent, "{line}");
     }
 }

@@ -60,7 +60,9 @@ fn an_agents_undo_keeps_to_its_worktrees_and_off_our_files() {
 fn an_agent_cannot_pass_for_a_person() {
     let person = project("");
     let agent = person.start("agent");
-    for line in ["env -u CLAUDE_CODE_SESSION_ID agent-ops undo --yes", "env -i agent-ops undo --yes"] {
+    for line in
+        ["env -u CLAUDE_CODE_SESSION_ID agent-ops undo --yes", "env -i agent-ops undo --yes", "sudo agent-ops undo"]
+    {
         agent.bash(line).denies(&["PERSON_REQUIRED"]);
     }
     agent.bash("agent-ops history forget --all").denies(&["delete the history"]);
@@ -86,6 +88,15 @@ fn restoring_a_named_file_passes_if_it_loses_only_the_sessions_edits() {
     agent.bash("ls");
     person.write("src/lib.rs", "the person went on\n");
     agent.bash("git restore src/lib.rs").denies(&["destructive-discard"]);
+}
+
+#[test]
+fn what_came_out_of_the_stash_is_not_the_sessions_own() {
+    let person = project("");
+    person.sh("echo mine >README.md && git stash -q").ok();
+    let agent = person.start("agent");
+    agent.runs("git stash pop -q");
+    agent.bash("git restore README.md").denies(&["destructive-discard"]);
 }
 
 #[test]

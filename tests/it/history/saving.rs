@@ -193,3 +193,48 @@ fn an_installation_without_the_new_entries_saves_already_and_update_adds_them() 
     assert_has(&person.sh("cat AGENTS.md CLAUDE.md .agent-ops/*.md").stdout, &["agent-ops undo --yes"]);
     assert!(!person.ops("doctor").stdout.contains("has no entry for"));
 }
+
+#[test]
+fn a_folder_with_a_builds_name_is_saved_unless_git_ignores_it() {
+    let person = project("");
+    person.write("web/package.json", r#"{"scripts": {"build": "tsc"}}"#);
+    person.write("web/dist/app.js", "built and ignored\n");
+    person.write("web/.next/page.md", NOTES);
+    person.start("agent").runs_a_script("rm -r web");
+    person.undo("");
+    assert_eq!((person.read("web/.next/page.md"), person.exists("web/dist")), (NOTES.into(), false));
+}
+
+#[test]
+fn the_ignored_files_of_a_worktree_that_git_removes_come_back() {
+    let person = project("");
+    person.git("worktree add -q ../side");
+    person.write("../side/.env", SECRET);
+    let agent = person.start("agent");
+    agent.runs("git worktree remove ../side");
+    agent.stop().tells(&["side/.env"]);
+    person.undo("");
+    assert_eq!(person.read("../side/.env"), SECRET);
+}
+
+#[test]
+fn an_outside_file_that_is_given_to_a_script_is_saved() {
+    let person = project("");
+    person.write("../table.csv", NOTES);
+    person.start("agent").begins("python3 clean.py --out=../table.csv", ": >../table.csv");
+    person.undo("");
+    assert_eq!(person.read("../table.csv"), NOTES);
+}
+
+#[test]
+fn what_a_filter_keeps_from_git_is_saved() {
+    let person = project("");
+    person.git("config filter.strip.clean 'grep -v ^out'");
+    person.write(".gitattributes", "*.ipynb filter=strip\n");
+    person.write("study.ipynb", "code\nout: a night's results\n");
+    person.git("add .gitattributes study.ipynb && git commit -qm Study");
+    let before = person.state();
+    person.start("agent").runs_a_script("rm study.ipynb; echo code >new.ipynb; git add new.ipynb");
+    person.undo("");
+    assert_eq!(person.state(), before);
+}

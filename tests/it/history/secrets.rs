@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{NOTES, SECRET, project};
-use crate::support::assert_has;
+use crate::support::{Hooked, assert_has};
 
 #[test]
 fn the_guard_refuses_reading_the_copies() {
@@ -14,6 +14,10 @@ fn the_guard_refuses_reading_the_copies() {
     agent.tool("Read", json!({"file_path": copy.trim_end()})).denies(&["guard-history"]);
     agent.bash(&format!("cat {copy}")).denies(&["guard-history"]);
     agent.bash("grep -r PASSWORD ~/.agent-ops").denies(&["guard-history"]);
+    agent.bash("grep -r PASSWORD ~").denies(&["guard-history", "--exclude-dir=.agent-ops"]);
+    for line in ["grep -r PASSWORD ~ --exclude-dir=.agent-ops", "rg PASSWORD ~", "grep -rl PASSWORD ~"] {
+        assert_eq!(agent.bash(line), Hooked::Silent, "{line}");
+    }
 }
 
 #[test]
@@ -49,4 +53,26 @@ fn what_is_forgotten_is_really_gone() {
     assert!(!person.history_holds(SECRET) && !person.history_holds("tiger-lily"));
     person.undo("");
     assert_eq!((person.read("notes.txt"), person.exists(".env")), (NOTES.into(), false));
+}
+
+#[test]
+fn a_secret_stays_one_behind_a_link_and_after_a_move() {
+    for (setup, name) in [("mv .env real.cfg && ln -s real.cfg .env", ".env"), (":", "env.old")] {
+        let person = project("");
+        person.write(".env", "PIN=tiger-lily\n");
+        person.sh(setup).ok();
+        let agent = person.start("agent");
+        if name != ".env" {
+            agent.runs_a_script("mv .env env.old");
+        }
+        for line in ["one", "two"] {
+            agent.runs(&format!("echo {line} >> {name}"));
+        }
+        let last = &person.steps()[0]["step"];
+        assert_has(&person.ops(&format!("history show {last}")).ok().stdout, &["a secret file, not shown"]);
+        person.sh("rm -f .env env.old real.cfg").ok();
+        let forgotten = person.expect("history forget .env", "HISTORY_FORGOTTEN");
+        assert_eq!(forgotten["data"]["otherPaths"].as_array().unwrap().len(), 1);
+        assert!(!person.history_holds("tiger-lily"));
+    }
 }

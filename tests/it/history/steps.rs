@@ -138,3 +138,41 @@ fn history_lists_by_path() {
     assert_has(&person.ops("history show 1").ok().stdout, &["--- a/src/lib.rs", "-one\n+two"]);
     person.refusal("history show 9", "STEP_NOT_FOUND");
 }
+
+#[test]
+fn only_a_real_ampersand_keeps_a_step_open() {
+    let person = project("");
+    let agent = person.start("agent");
+    for (command, edit) in [("curl 'localhost/?a=1&b=2' 2>&1", "mine"), ("python3 tool.py &", "theirs")] {
+        agent.begins(command, ":");
+        agent.ends(command);
+        person.write(edit, "");
+        agent.bash("ls");
+    }
+    assert_eq!(person.deeds(), ["created theirs"]);
+}
+
+#[test]
+fn what_a_background_command_deletes_after_later_calls_comes_back() {
+    let person = project("");
+    let agent = person.start("agent");
+    agent.begins("python3 tool.py &", ":");
+    agent.runs("rm -f docs/guide.md");
+    person.sh("rm notes.txt; echo mine >>README.md").ok();
+    agent.stop().tells(&["deleted notes.txt"]);
+    assert_eq!(person.deeds(), ["deleted docs/guide.md", "deleted notes.txt"]);
+    person.undo("");
+    assert_eq!((person.read("notes.txt"), person.read("README.md")), (NOTES.into(), "one\nmine\n".into()));
+}
+
+#[test]
+fn a_command_in_a_worktree_takes_in_neither_the_main_checkout_nor_its_stash() {
+    let person = project("--worktree auto");
+    let agent = person.start("agent");
+    agent.runs("agent-ops worktree add mine");
+    let made = person.steps().len();
+    assert_eq!(person.deeds().concat(), "", "our own files are in no step");
+    agent.begins("cd .worktrees/mine && make test", "rm notes.txt; echo mine >README.md; git stash -q");
+    agent.ends("cd .worktrees/mine && make test");
+    assert_eq!(person.steps().len(), made);
+}

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{NOTES, OPAQUE, SECRET, project};
-use crate::support::assert_has;
+use crate::support::{Scratch, assert_has};
 
 #[test]
 fn it_shows_its_plan_and_asks() {
@@ -125,4 +125,28 @@ lines' "$(printf 'caf\351')" '*' '100%41'; do echo "$name" >"./$name"; done"#)
     person.start("agent").runs_a_script("git clean -qf");
     person.undo("");
     assert_eq!(person.state(), before);
+}
+
+#[test]
+fn head_stays_on_a_branch_that_a_person_has_committed_to_since() {
+    let person = project("");
+    person.git("branch side");
+    person.start("agent").runs("git checkout -q side");
+    person.sh("echo mine >README.md && git commit -qam Mine").ok();
+    let before = person.state();
+    let answer = person.expect("undo --yes", "UNDO_NOTHING_RESTORED");
+    assert_eq!(answer["data"]["leftAlone"], json!([{"what": "HEAD", "reason": "commits were made since"}]));
+    assert_eq!(person.state(), before);
+}
+
+#[test]
+fn a_read_only_folder_is_no_obstacle_and_keeps_its_mode() {
+    let person = Scratch::new().without_root();
+    person.ops("init --yes --harness claude --profile guardrails").ok();
+    person.sh("mkdir kept locked && echo mine | tee kept/file locked/file && chmod 555 kept").ok();
+    let before = person.state();
+    person.start("agent").runs_a_script("echo theirs >kept/file && rm locked/file && chmod 555 locked");
+    person.undo("");
+    assert_eq!(person.state(), before);
+    person.chmod("kept", 0o755);
 }
