@@ -64,7 +64,7 @@ impl Undo {
                 None => Undoer::Person,
             },
         };
-        let interrupted = history.catch_up()?;
+        history.catch_up()?;
         let mut plan = history.plan_undo(&request)?;
         if self.dry_run {
             return Ok(Report::new(
@@ -80,7 +80,6 @@ impl Undo {
 
         let known = plan.left_alone.len();
         let step = history.apply_undo(&request, &mut plan, self.command_line(&at))?;
-        history.retire(&interrupted)?;
         let text = left_alone(&at, &plan.left_alone[known..])
             + &format!("\nDone. `{}` takes this back.", history.undo_command(step));
         Ok(Report::new(Success::UndoApplied, data(&at, &plan, Some(step)), text))

@@ -26,8 +26,9 @@ pub(super) struct OpenCall {
     pub key: String,
     pub is_background: bool,
     /// In the tail of a background command, whose other changes could as well be a person's.
-    #[serde(default)]
     pub records_only_deletions: bool,
+    /// Whether a command has recorded some of its changes already.
+    pub is_caught_up: bool,
     /// Whether it runs one of our `worktree` commands, which rescue what they remove.
     pub manages_worktrees: bool,
     pub places: Vec<Place>,

@@ -82,6 +82,7 @@ impl History {
                 key: open_step::key_of(attempt.id),
                 is_background: attempt.is_background,
                 records_only_deletions: false,
+                is_caught_up: false,
                 manages_worktrees: attempt.analysis.own_subcommands().any(|name| name == "worktree"),
                 places: areas.iter().map(|area| area.place.clone()).collect(),
                 last_step: tally.last_step,
@@ -216,33 +217,31 @@ impl History {
     }
 
     /// Records what each open step has changed so far, so that a command can show it or undo it. The steps stay open.
-    /// It returns those that had changed something.
-    pub(crate) fn catch_up(&self) -> Result<Vec<PathBuf>> {
-        let mut changed = Vec::new();
+    pub(crate) fn catch_up(&self) -> Result<()> {
         if !self.exists() {
-            return Ok(changed);
+            return Ok(());
         }
         let _saving = self.lock_for_saving()?;
         for file in self.open_files() {
             let Some(session) = OpenCall::read(&file).and_then(|call| call.origin.session().cloned()) else { continue };
             let _turn = self.lock_session(&session)?;
             let Ok(Some(step)) = OpenStep::read(&file) else { continue };
-            let closed = self.close(&step, &file, Ending::Unseen)?;
+            let mut closed = self.close(&step, &file, Ending::Unseen)?;
             if closed.has_changes {
+                closed.rest.call.is_caught_up = true;
                 closed.rest.write(&file)?;
-                changed.push(file);
             }
         }
-        Ok(changed)
+        Ok(())
     }
 
     /// After an undo, the person is at work. Their edits must not pile up in a step whose harness has gone.
-    pub(crate) fn retire(&self, open_files: &[PathBuf]) -> Result<()> {
-        for file in open_files {
-            if let Some(mut step) = OpenStep::read(file)? {
+    pub(super) fn retire_caught_up_steps(&self) -> Result<()> {
+        for file in self.open_files() {
+            if let Some(mut step) = OpenStep::read(&file).ok().flatten().filter(|step| step.call.is_caught_up) {
                 step.call.records_only_deletions = step.call.is_background;
                 self.keep_as_tail(&step)?;
-                fs::remove(file)?;
+                fs::remove(&file)?;
             }
         }
         Ok(())

@@ -39,6 +39,7 @@ impl History {
 
         step.undoes.iter_mut().for_each(|undone| undone.is_finished = true);
         self.rewrite_step(&step)?;
+        self.retire_caught_up_steps()?;
         Ok(step.id)
     }
 
@@ -113,7 +114,8 @@ impl History {
             return Ok(());
         }
         if change.before.is_folder() {
-            return std::fs::remove_dir(&path).map_err(Error::io("remove", &path));
+            // It may have gone with its last tracked file.
+            return if path.exists() { std::fs::remove_dir(&path).map_err(Error::io("remove", &path)) } else { Ok(()) };
         }
         fs::remove(&path)?;
         // As git does, since it records no folders.

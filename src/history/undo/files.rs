@@ -46,6 +46,7 @@ pub(super) fn plan(
     let _ = viewer.finish();
     planner.spare_folders_in_use();
     planner.drop_what_is_blocked();
+    planner.name_implied_folders();
     Ok(planner.planned.into_values().collect())
 }
 
@@ -168,6 +169,17 @@ impl Planner<'_> {
                 self.leave(&path, "a file or a link stands where its folder was");
             } else {
                 clear.extend(unchecked);
+            }
+        }
+    }
+
+    /// Git records no folders. So where a file took the place of tracked ones, the step knows only that it was absent.
+    fn name_implied_folders(&mut self) {
+        let written = self.planned.values().filter(|change| !change.after.is_absent());
+        let folders: HashSet<Name> = written.flat_map(|change| change.path.parents()).collect();
+        for change in self.planned.values_mut().filter(|change| change.after.is_absent()) {
+            if folders.contains(&change.path) {
+                change.after = Version::Folder { mode: 0o755 };
             }
         }
     }

@@ -11,6 +11,8 @@ pub(crate) struct Case {
     /// A script that passes once the command has done its work, and if nothing was lost.
     pub done: String,
     pub uses_store: bool,
+    /// A script to run on each fresh copy of the home. A copied repository has a history of its own.
+    pub lead_in: String,
 }
 
 const TWO: &str = "--criterion a --criterion b";
@@ -43,7 +45,7 @@ fn installing(name: &str) -> (Scratch, Case) {
     };
     scratch.sh(&format!("agent-ops {before}")).ok();
     let done = format!("grep mine .claude/settings.json && {done}");
-    (scratch, Case { command: command.into(), done, uses_store: false })
+    (scratch, Case { command: command.into(), done, uses_store: false, lead_in: String::new() })
 }
 
 /// Session `s1` has `task-1`, and a new file in the worktree `w`.
@@ -105,7 +107,7 @@ fn working(name: &str) -> (Scratch, Case) {
     let keeps_worktree = !["worktree_finish", "worktree_remove"].contains(&name);
     let kept = if keeps_worktree { "grep work .worktrees/w/new.txt && " } else { "" };
     let done = format!("{kept}agent-ops task status --task task-1 | grep Kept && {done} && {SOUND}");
-    (session, Case { command, done, uses_store: true })
+    (session, Case { command, done, uses_store: true, lead_in: String::new() })
 }
 
 fn assaying(name: &str) -> (Scratch, Case) {
@@ -137,7 +139,15 @@ fn assaying(name: &str) -> (Scratch, Case) {
         ),
     };
     scratch.sh(&before).ok();
-    (scratch, Case { command, done: format!("{done} && agent-ops assay healthcheck"), uses_store: false })
+    (
+        scratch,
+        Case {
+            command,
+            done: format!("{done} && agent-ops assay healthcheck"),
+            uses_store: false,
+            lead_in: String::new(),
+        },
+    )
 }
 
 /// A goal of one subtask. Unless it is to be started, its worker has asked a question.
@@ -163,7 +173,7 @@ fn running(name: &str) -> (Scratch, Case) {
     };
     // The file that each trial keeps in the checkout would make it dirty.
     scratch.sh("echo notes.txt >>.git/info/exclude").ok();
-    (scratch, Case { command, done, uses_store: false })
+    (scratch, Case { command, done, uses_store: false, lead_in: String::new() })
 }
 
 /// A script of session `s1` destroys a draft, a secret, a staged version and a branch.
@@ -194,8 +204,7 @@ fn undoing(name: &str) -> (Scratch, Case) {
         ),
         _ => (&*recorded, "undo 1 --yes", format!("{WHOLE} && test -z \"$(find . -name '.agent-ops-*')\"")),
     };
-    scratch.sh(before).ok();
     // A mark in the real temporary folder would outlive the trial.
     let scratch = scratch.with("TMPDIR", &scratch.home);
-    (scratch, Case { command: command.into(), done, uses_store: false })
+    (scratch, Case { command: command.into(), done, uses_store: false, lead_in: before.into() })
 }

@@ -25,11 +25,13 @@ impl Trial {
         let (scratch, case) = commands::prepared(name);
         scratch.write("notes.txt", "mine\n");
         scratch.sh("cp -a $HOME $HOME.saved").ok();
-        Self { scratch, case }
+        scratch.sh(&case.lead_in).ok();
+        Self { scratch: scratch.with("LEAD_IN", &case.lead_in), case }
     }
 
     fn reset(&self) {
         self.scratch.at("/").sh("rm -rf $HOME && cp -a $HOME.saved $HOME").ok();
+        self.scratch.sh(&self.case.lead_in).ok();
     }
 
     /// Runs a script in which `$COMMAND` is the command.
@@ -102,6 +104,7 @@ impl Trial {
         for pages in [0, 1, 2, 3, 4, 6, 8, 11, 14, 18, 24, 32, 48] {
             let run = self.run_apart(&format!(
                 "here=$PWD; mount -t tmpfs -o size=8m tmpfs $HOME; cp -a $HOME.saved/. $HOME; cd $here
+                 sh -c \"$LEAD_IN\"
                  cat /dev/zero >$HOME/filler 2>/dev/null || truncate -s -{} $HOME/filler
                  sh -c \"$COMMAND\" || status=$?; rm $HOME/filler; cp -a $HOME $HOME.after; exit ${{status:-0}}",
                 pages * 4096
@@ -114,7 +117,7 @@ impl Trial {
             self.assert_clear(&run, &fault);
             self.assert_recovers(&fault);
         }
-        assert!(failures > 0 || ["revoke", "prune"].iter().any(|frees| self.case.command.contains(frees)));
+        assert!(failures > 0 || ["revoke", "prune", "forget"].iter().any(|frees| self.case.command.contains(frees)));
     }
 
     fn make_the_state_read_only(&self) {

@@ -79,7 +79,8 @@ fn play(cases: u32) {
         for (number, (damage, one, other, is_visible, has_end)) in steps.into_iter().enumerate() {
             let command = damage.replace("$A", &format!("'{one}'")).replace("$B", &format!("'{other}'"));
             let command = command.replace("$N", &number.to_string());
-            let shown = if is_visible { &command } else { super::OPAQUE };
+            // Inside a script, only what git tells is seen of a tracked path's mode.
+            let shown = if is_visible || damage.starts_with("chmod") { &command } else { super::OPAQUE };
             if agent.announce("PreToolUse", shown) == Hooked::Silent {
                 agent.sh(&command);
                 if has_end {
