@@ -23,7 +23,7 @@ struct DataFile {
 struct RuleKey {
     /// A program, a tag such as `@write`, or `*` for any call.
     name: String,
-    /// A word that must follow the program, unless it is empty.
+    /// A pattern that one of the program's operands must match, unless it is empty.
     operand: String,
 }
 
@@ -167,9 +167,9 @@ fn matcher_keys(matcher: &Value) -> Vec<RuleKey> {
 
 /// Each program that a command such as `"docker|podman volume rm"` names, with each word that may follow it.
 fn command_keys(command: &str) -> Vec<RuleKey> {
-    let mut words = command.split(' ');
+    let mut words = command.split_ascii_whitespace();
     let programs = words.next().unwrap_or_default();
-    let operands = words.find(|word| !word.contains('*')).unwrap_or_default();
+    let operands = words.find(|word| *word != "**").unwrap_or_default();
     let mut keys = Vec::new();
     for program in programs.split('|') {
         keys.extend(operands.split('|').map(|operand| RuleKey { name: program.into(), operand: operand.into() }));

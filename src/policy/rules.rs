@@ -20,7 +20,7 @@ use crate::text::{self, json, secrets, wildcard};
 struct Packed {
     id: &'static str,
     pack: &'static str,
-    /// Pairs of a [`key`] that it concerns and, unless that is empty, an operand that a call must have.
+    /// Pairs of a [`key`] that it concerns and, unless that is empty, a pattern that an operand must match.
     keys: &'static [(&'static str, &'static str)],
     json: &'static str,
 }
@@ -41,6 +41,10 @@ enum RuleSource {
 }
 
 impl LoadedRule {
+    fn new(source: RuleSource) -> Self {
+        Self { source, changed: None }
+    }
+
     pub(crate) fn rule(&self) -> &Rule {
         match &self.source {
             RuleSource::BuiltIn(packed, rule) => {
@@ -98,13 +102,13 @@ impl LoadedRule {
         }
     }
 
-    /// For an effect that it [concerns](Self::concerns): whether the operands rule it out, so that it need not be decoded.
+    /// For an effect that it [concerns](Self::concerns): false if the operands rule it out, so that it need not be decoded.
     pub(super) fn may_match(&self, action: &Action) -> bool {
         let RuleSource::BuiltIn(packed, _) = &self.source else { return true };
         let Action::Run(call) = action else { return true };
         packed.keys.iter().any(|(program, needed)| {
             wildcard::matches(program, &call.program)
-                && (needed.is_empty() || call.operand_texts().any(|operand| operand == *needed))
+                && (needed.is_empty() || call.operand_texts().any(|operand| wildcard::matches(needed, operand)))
         })
     }
 
@@ -153,9 +157,7 @@ pub(crate) struct Rules {
 impl Rules {
     /// Each argument is an `.agent-ops` folder.
     pub(crate) fn load(user_dir: Option<&Path>, project_dir: Option<&Path>) -> Result<Self> {
-        let built_in = BUILT_IN
-            .iter()
-            .map(|packed| LoadedRule { source: RuleSource::BuiltIn(packed, OnceCell::new()), changed: None });
+        let built_in = BUILT_IN.iter().map(|packed| LoadedRule::new(RuleSource::BuiltIn(packed, OnceCell::new())));
         let mut rules = Self { entries: built_in.collect(), catalogues: Vec::new() };
         let mut programs = rules.add_folder(user_dir, Origin::User)?;
         rules.catalogues.push(Catalogue::with(programs.clone()));
@@ -206,7 +208,7 @@ impl Rules {
             pattern.check().map_err(|fault| text.fault(&[pattern.source(), id], &fault))?;
         }
         let source = RuleSource::File { rule: Box::new(rule), pack: text.pack(), path: text.path.clone(), origin };
-        self.entries.push(LoadedRule { source, changed: None });
+        self.entries.push(LoadedRule::new(source));
         Ok(())
     }
 
@@ -313,5 +315,45 @@ impl RuleText {
             "{path}, line {line}: {}. Correct the file; `agent-ops policy test` checks it.",
             fault.trim_end()
         ))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::policy::rule::Matcher;
+    use crate::shell::{self, Setting};
+
+    fn built_in_matchers() -> impl Iterator<Item = Matcher> {
+        BUILT_IN.iter().flat_map(|packed| serde_json::from_str::<Rule>(packed.json).unwrap().matchers)
+    }
+
+    /// One that does not would match everything.
+    #[test]
+    fn every_built_in_regex_compiles() {
+        for pattern in built_in_matchers().filter_map(|matcher| matcher.regex) {
+            regex::Regex::new(pattern.source()).unwrap();
+        }
+    }
+
+    /// The build script files a rule under the name as it is written, so `/bin/rm` or `grm` would never be found.
+    #[test]
+    fn built_in_rules_use_the_plain_names_of_programs() {
+        for (name, _) in BUILT_IN.iter().flat_map(|packed| packed.keys).filter(|(name, _)| !name.starts_with('@')) {
+            assert_eq!(shell::program_name(name), *name);
+        }
+    }
+
+    #[test]
+    fn a_built_in_subcommand_may_be_a_pattern() {
+        static PACKED: Packed = Packed { id: "", pack: "", keys: &[("tool", "rm?"), ("tool", "[dr]el")], json: "" };
+        let rule = LoadedRule::new(RuleSource::BuiltIn(&PACKED, OnceCell::new()));
+        let programs = Catalogue::with(Vec::new());
+        for (command, expected) in [("tool rmi", true), ("tool del", true), ("tool list", false)] {
+            let setting = Setting { dir: Path::new("/repo"), home: Path::new("/home"), programs: &programs };
+            let effects = shell::analyse(command, setting).effects;
+            let call = effects.iter().find(|effect| key(&effect.action) == "tool").unwrap();
+            assert_eq!(rule.may_match(&call.action), expected, "{command}");
+        }
     }
 }
