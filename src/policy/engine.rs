@@ -180,7 +180,7 @@ fn add_finding<'p>(
 
 /// A project cannot make an exception to what the user chose.
 fn may_lift(exception: &SecurityException, rule: &LoadedRule) -> bool {
-    exception.rule_id == rule.id()
+    rule.answers_to(&exception.rule_id)
         && (exception.origin == Origin::User || !rule.is_users())
         && Timestamp::now() < exception.expires_at
 }

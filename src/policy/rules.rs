@@ -33,6 +33,8 @@ pub(crate) struct LoadedRule {
     source: RuleSource,
     /// A verdict that replaces the rule's own, and who set it.
     changed: Option<(Verdict, Origin)>,
+    /// Whether it is built in, and a file has a rule with the same id.
+    has_namesake: bool,
 }
 
 enum RuleSource {
@@ -42,7 +44,7 @@ enum RuleSource {
 
 impl LoadedRule {
     fn new(source: RuleSource) -> Self {
-        Self { source, changed: None }
+        Self { source, changed: None, has_namesake: false }
     }
 
     pub(crate) fn rule(&self) -> &Rule {
@@ -59,6 +61,12 @@ impl LoadedRule {
             RuleSource::BuiltIn(packed, _) => packed.id,
             RuleSource::File { rule, .. } => &rule.id,
         }
+    }
+
+    /// Whether a verdict or an exception for `id` means this rule. One that was written for a file's rule must not
+    /// loosen a built-in rule that a later release gave the same id.
+    pub(super) fn answers_to(&self, id: &str) -> bool {
+        self.id() == id && !self.has_namesake
     }
 
     pub(crate) fn pack(&self) -> &str {
@@ -200,12 +208,15 @@ impl Rules {
 
     fn add_rule(&mut self, rule: Rule, text: &RuleText, origin: Origin) -> Result<()> {
         let id = &rule.id;
-        let mut namesakes = self.entries.iter().filter(|entry| entry.id() == id);
-        if namesakes.any(|entry| [Origin::BuiltIn, origin].contains(&entry.origin())) {
+        if self.entries.iter().any(|entry| entry.id() == id && entry.origin() == origin) {
             return Err(text.fault(&[id], &format!("the id `{id}` is taken; to change that rule, use `[verdicts]`")));
         }
         for pattern in rule.matchers.iter().filter_map(|matcher| matcher.regex.as_ref()) {
             pattern.check().map_err(|fault| text.fault(&[pattern.source(), id], &fault))?;
+        }
+        // A release may add an id that a file already has. That must not make the file invalid.
+        for entry in self.entries.iter_mut().filter(|entry| entry.id() == id && entry.origin() == Origin::BuiltIn) {
+            entry.has_namesake = true;
         }
         let source = RuleSource::File { rule: Box::new(rule), pack: text.pack(), path: text.path.clone(), origin };
         self.entries.push(LoadedRule::new(source));
@@ -226,7 +237,7 @@ impl Rules {
             let fault = format!("there is no {} `{name}`; the nearest is `{nearest}`", selector.noun());
             return Err(text.fault(&[name], &fault));
         }
-        for entry in self.entries.iter_mut().filter(|entry| selector.name_of(entry) == name) {
+        for entry in self.entries.iter_mut().filter(|entry| selector.selects(entry, name)) {
             entry.change(verdict, origin);
         }
         Ok(())
@@ -245,6 +256,13 @@ impl Selector {
         match self {
             Self::Pack => entry.pack(),
             Self::Rule => entry.id(),
+        }
+    }
+
+    fn selects(self, entry: &LoadedRule, name: &str) -> bool {
+        match self {
+            Self::Pack => entry.pack() == name,
+            Self::Rule => entry.answers_to(name),
         }
     }
 

@@ -105,7 +105,7 @@ fn a_broken_rule_file_is_an_error_with_its_line() {
         (rule("a", r#"flags = "-f""#), ["line 6", "one subject"]),
         (rule("a", r#"command = "x", flags = "force""#), ["line 6", "dashes"]),
         (rule("Bad Id", r#"command = "x""#), ["line 2", "lower-case"]),
-        (rule("destructive-reset", r#"command = "x""#), ["line 2", "[verdicts]"]),
+        (rule("twice", r#"command = "x""#).repeat(2), ["line 8", "[verdicts]"]),
         ("\n\ndisable = [\"gti\"]".to_owned(), ["line 3", "`git`"]),
     ] {
         scratch.write(PROJECT, &content);
@@ -137,4 +137,17 @@ fn a_rule_file_may_describe_a_program_of_which_only_its_writes_are_known() {
     let scratch = Scratch::installed("");
     scratch.write(".agent-ops/policies/team.toml", "[[program]]\nnames = [\"just\"]\nruns = { skip = 1 }\n");
     scratch.bash("just exec git reset --hard").denies(&["destructive-reset"]);
+}
+
+#[test]
+fn a_rule_with_a_built_in_id_applies_beside_that_rule_and_cannot_loosen_it() {
+    let scratch = Scratch::installed("").dirty();
+    let namesake = rule("destructive-reset", r#"command = "ship""#);
+    scratch.write(PROJECT, &namesake);
+    scratch.bash("ship").denies(&["destructive-reset", "Why."]);
+    scratch.bash("git reset --hard").denies(&["destructive-reset", "git stash push"]);
+
+    scratch.write(PROJECT, format!("{namesake}[verdicts]\ndestructive-reset = \"pass\"\n"));
+    assert_eq!(scratch.bash("ship"), Hooked::Silent);
+    scratch.bash("git reset --hard").denies(&["destructive-reset", "git stash push"]);
 }
