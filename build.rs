@@ -46,6 +46,9 @@ fn write_harnesses(files: Vec<DataFile>) -> Fallible<()> {
     let mut harnesses = Vec::new();
     let mut headless = Vec::new();
     for DataFile { stem: id, mut value } in files {
+        if !value["headless"].is_object() {
+            return Err(format!("harnesses/{id}.toml needs a [headless] table: see src/agent/headless.rs").into());
+        }
         // The hook never starts a harness, so it need not decode how.
         headless.push(json_row(&id, &take_field(&mut value, "headless")));
         harnesses.push(json_row(&id, &value));

@@ -3,6 +3,7 @@
 #[path = "../tests/it/support/current.rs"]
 mod current;
 
+use std::collections::BTreeSet;
 use std::fs;
 
 use schemars::schema_for;
@@ -51,6 +52,11 @@ fn rule_reference() {
 #[test]
 fn support_table() {
     let harnesses = crate::harness::Harness::all();
+    let features = ["policy", "history", "worktrees", "gate", "advisory", "loop", "pre-authorisation"];
+    for harness in &harnesses {
+        let declared: BTreeSet<_> = harness.support.keys().map(String::as_str).collect();
+        assert_eq!(declared, BTreeSet::from(features), "the keys of `[support]` in {}.toml", harness.id);
+    }
     let row = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
     let mut page = "# Harness support\n\nGenerated from `harnesses/`.\n\n".to_owned();
     page += &row(["Feature".to_owned()]
@@ -58,7 +64,7 @@ fn support_table() {
         .chain(harnesses.iter().map(|harness| format!("{} (`{}`)", harness.name, harness.id)))
         .collect());
     page += &row(vec!["---".into(); harnesses.len() + 1]);
-    for feature in ["policy", "worktrees", "gate", "advisory", "loop", "pre-authorisation"] {
+    for feature in features {
         let levels =
             harnesses.iter().map(|harness| json::value(&harness.support[feature].level).as_str().unwrap().to_owned());
         page += &row([feature.to_owned()].into_iter().chain(levels).collect());

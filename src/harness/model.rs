@@ -58,6 +58,14 @@ pub(crate) struct Harness {
     pub tools: BTreeMap<String, Tool>,
     pub instructions: Instructions,
     pub install: Vec<InstalledFile>,
+    /// How well each feature works, for the table in `docs/harnesses.md`. Every key is required:
+    ///
+    /// - `policy`: the guard judges tool calls.
+    /// - `history`: what a call changes is saved, and the user hears of a loss.
+    /// - `worktrees`: each session writes in a worktree of its own.
+    /// - `gate`: a turn cannot end on unproven work.
+    /// - `advisory` and `loop`: the profiles of those names.
+    /// - `pre-authorisation`: its agent may run our commands unasked. Only this key changes what we do.
     pub support: BTreeMap<String, Support>,
 }
 
