@@ -126,12 +126,33 @@ impl Gap {
 
     /// Whether nothing that the agent can do would close it.
     pub(crate) fn is_beyond_the_agent(&self) -> bool {
-        matches!(self, Self::Unreviewed { shortfall: ReviewShortfall::Disputed | ReviewShortfall::NotRun(_), .. })
+        match self {
+            Self::Unreviewed { shortfall, .. } => match shortfall {
+                ReviewShortfall::Disputed | ReviewShortfall::NotRun(_) => true,
+                ReviewShortfall::Missing | ReviewShortfall::Partial | ReviewShortfall::Failed => false,
+            },
+            Self::StillRunning(_)
+            | Self::NoTask { .. }
+            | Self::ResolutionWithoutTask { .. }
+            | Self::Unverified { .. }
+            | Self::SubtaskActive { .. }
+            | Self::SubtaskDiscarded { .. }
+            | Self::Incomplete { .. }
+            | Self::CommitLeftBehind(_) => false,
+        }
     }
 
     /// Whether the content is proven all the same, and only the tasks' bookkeeping is left.
     pub(crate) fn is_formality(&self) -> bool {
-        matches!(self, Self::SubtaskActive { .. } | Self::SubtaskDiscarded { .. } | Self::Incomplete { .. })
+        match self {
+            Self::SubtaskActive { .. } | Self::SubtaskDiscarded { .. } | Self::Incomplete { .. } => true,
+            Self::StillRunning(_)
+            | Self::NoTask { .. }
+            | Self::ResolutionWithoutTask { .. }
+            | Self::Unverified { .. }
+            | Self::Unreviewed { .. }
+            | Self::CommitLeftBehind(_) => false,
+        }
     }
 
     /// The lowest is dealt with first.

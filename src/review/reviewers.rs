@@ -142,7 +142,7 @@ impl Reviewers {
         }
         let facts = facts::gather(project, &Work::on(record, subject.content.clone()))?;
         if let Some(gap) = proof::assess(&facts, Purpose::Review).gap() {
-            return Ok(Some(ReviewOutcome::Stopped(Obstacle::StaleEvidence, advice::explain(gap))));
+            return Ok(Some(ReviewOutcome::Stopped(obstacle(gap), advice::explain(gap))));
         }
         let passes = reviews::passes_of(project, id, &subject.content)?;
         if let Some(pass) = passes.into_iter().find(|pass| pass.base_tree == base_tree && !spend.again) {
@@ -153,6 +153,22 @@ impl Reviewers {
             return Ok(Some(ReviewOutcome::Stopped(Obstacle::PersonRequired, advice::explain(&gap))));
         }
         Ok(None)
+    }
+}
+
+/// How a gap that is due before a review is reported.
+fn obstacle(gap: &Gap) -> Obstacle {
+    match gap {
+        // Only `Unverified` is due so far. The others are named so that a new gap must choose.
+        Gap::Unverified { .. }
+        | Gap::StillRunning(_)
+        | Gap::NoTask { .. }
+        | Gap::ResolutionWithoutTask { .. }
+        | Gap::Unreviewed { .. }
+        | Gap::SubtaskActive { .. }
+        | Gap::SubtaskDiscarded { .. }
+        | Gap::Incomplete { .. }
+        | Gap::CommitLeftBehind(_) => Obstacle::StaleEvidence,
     }
 }
 

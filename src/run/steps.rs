@@ -298,12 +298,21 @@ impl<'a> UnitStep<'a> {
         TaskResults::note(self.project, &task.task.id, |outcomes| {
             *outcomes = TaskResults::verified(report.status, passed)
         });
-        Ok(match proof::assess(&facts, Purpose::Review).gap() {
-            Some(Gap::Unverified { shortfall, .. }) => {
-                self.failed(&prompt::of_verification(&advice::unverified(shortfall), &report))
-            }
-            _ => RunNews::Passed(self.n),
-        })
+        let assessment = proof::assess(&facts, Purpose::Review);
+        let Some(gap) = assessment.gap() else { return Ok(RunNews::Passed(self.n)) };
+        let feedback = match gap {
+            Gap::Unverified { shortfall, .. } => prompt::of_verification(&advice::unverified(shortfall), &report),
+            // None of these is due before a review. Should one become so, it must not pass.
+            Gap::StillRunning(_)
+            | Gap::NoTask { .. }
+            | Gap::ResolutionWithoutTask { .. }
+            | Gap::Unreviewed { .. }
+            | Gap::SubtaskActive { .. }
+            | Gap::SubtaskDiscarded { .. }
+            | Gap::Incomplete { .. }
+            | Gap::CommitLeftBehind(_) => advice::explain(gap),
+        };
+        Ok(self.failed(&feedback))
     }
 
     fn review(&self, task: &TaskRecord) -> Result<()> {

@@ -58,13 +58,18 @@ fn stamp(project: &Project, work: &Work, worktree: Option<&Worktree>) -> Result<
 
 /// The phase of work whose next gap is this one.
 pub(super) fn phase(gap: Option<&Gap>) -> Phase {
+    let Some(gap) = gap else { return Phase::Integrating };
     match gap {
-        Some(Gap::Unreviewed { shortfall: ReviewShortfall::Failed | ReviewShortfall::Disputed, .. }) => {
-            Phase::Implementing
-        }
-        Some(Gap::Unreviewed { .. }) => Phase::Reviewing,
-        Some(gap) if !gap.is_formality() => Phase::Implementing,
-        _ => Phase::Integrating,
+        Gap::Unreviewed { shortfall, .. } => match shortfall {
+            ReviewShortfall::Failed | ReviewShortfall::Disputed => Phase::Implementing,
+            ReviewShortfall::Missing | ReviewShortfall::Partial | ReviewShortfall::NotRun(_) => Phase::Reviewing,
+        },
+        Gap::StillRunning(_)
+        | Gap::NoTask { .. }
+        | Gap::ResolutionWithoutTask { .. }
+        | Gap::Unverified { .. }
+        | Gap::CommitLeftBehind(_) => Phase::Implementing,
+        Gap::SubtaskActive { .. } | Gap::SubtaskDiscarded { .. } | Gap::Incomplete { .. } => Phase::Integrating,
     }
 }
 

@@ -128,7 +128,16 @@ pub(crate) fn complete(project: &Project, mut record: TaskRecord, notes: &[Strin
 }
 
 fn refusal(gap: &Gap) -> Error {
-    let code = if gap.is_formality() { Code::TaskSubtasksActive } else { Code::TaskUnproven };
+    let code = match gap {
+        Gap::SubtaskActive { .. } | Gap::SubtaskDiscarded { .. } => Code::TaskSubtasksActive,
+        Gap::StillRunning(_)
+        | Gap::NoTask { .. }
+        | Gap::ResolutionWithoutTask { .. }
+        | Gap::Unverified { .. }
+        | Gap::Unreviewed { .. }
+        | Gap::Incomplete { .. }
+        | Gap::CommitLeftBehind(_) => Code::TaskUnproven,
+    };
     code.error(advice::explain(gap))
 }
 
