@@ -1,4 +1,6 @@
-//! The words for what `proof` concludes. The gate, the terminal and the Office all take theirs from here.
+//! The words for each gap and its next step. The gate, the terminal and the Office put their own sentences around them.
+
+use std::path::Path;
 
 use crate::model::{TaskId, WorktreeName};
 use crate::proof::{
@@ -36,6 +38,35 @@ pub(crate) fn missing(gap: &Gap) -> String {
         Gap::CommitLeftBehind(LeftCommit { id, holder, .. }) => {
             format!("This session made the commit {id:.12} on {holder}, and it is not proven.")
         }
+    }
+}
+
+/// As [`missing`], for a session that may have worked in several checkouts.
+pub(crate) fn missing_in(gap: &Gap, checkout: &Path) -> String {
+    let place = text::quote_path(checkout);
+    match gap {
+        Gap::NoTask { .. } => format!("This session changed files in {place} and has no task there."),
+        Gap::StillRunning(_) | Gap::CommitLeftBehind(_) => missing(gap),
+        Gap::ResolutionWithoutTask { .. }
+        | Gap::Unverified { .. }
+        | Gap::Unreviewed { .. }
+        | Gap::SubtaskActive { .. }
+        | Gap::SubtaskDiscarded { .. }
+        | Gap::Incomplete { .. } => format!("{} Its work is in {place}.", missing(gap)),
+    }
+}
+
+/// What work with this gap is called, to follow "is". Work whose verifiers have passed is never "unverified".
+pub(crate) fn work_state(gap: &Gap) -> &'static str {
+    match gap {
+        Gap::NoTask { .. } | Gap::ResolutionWithoutTask { .. } | Gap::Unverified { .. } | Gap::CommitLeftBehind(_) => {
+            "unverified"
+        }
+        Gap::StillRunning(_)
+        | Gap::Unreviewed { .. }
+        | Gap::SubtaskActive { .. }
+        | Gap::SubtaskDiscarded { .. }
+        | Gap::Incomplete { .. } => "not proven",
     }
 }
 

@@ -183,12 +183,7 @@ impl Inspection {
 
 impl Unproven {
     fn missing(&self) -> String {
-        let place = text::quote_path(&self.checkout);
-        match &self.gap {
-            Gap::NoTask { .. } => format!("This session changed files in {place} and has no task there."),
-            gap @ (Gap::StillRunning(_) | Gap::CommitLeftBehind(_)) => advice::missing(gap),
-            gap => format!("{} Its work is in {place}.", advice::missing(gap)),
-        }
+        advice::missing_in(&self.gap, &self.checkout)
     }
 
     fn block_message(&self, session: &SessionId) -> String {
@@ -209,7 +204,8 @@ impl Unproven {
             Release::BeyondTheAgent => "The agent can do no more, so the gate let go.".into(),
             Release::TooManyBlocks => "The agent kept stopping, so the gate let go.".into(),
         };
-        let mut message = format!("{}: {cause} The work is unverified. {}", Code::GateReleased, self.missing());
+        let state = advice::work_state(&self.gap);
+        let mut message = format!("{}: {cause} The work is {state}. {}", Code::GateReleased, self.missing());
         if self.gap.is_beyond_the_agent() {
             message += &format!(" {}", advice::instruction(&self.gap.next()));
         }

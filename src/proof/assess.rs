@@ -1,4 +1,6 @@
-//! The one function that says whether work is proven.
+//! Says whether one content is proven, and lists its gaps.
+//!
+//! One gap is made elsewhere: `gate/stop.rs` adds `CommitLeftBehind`, which is about a session and not about a content.
 
 use super::facts::{Facts, OpenSubtask, TaskFacts};
 use super::gap::{Gap, NextStep};

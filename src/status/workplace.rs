@@ -197,7 +197,7 @@ impl Workplace<'_> {
         };
         // A person who finds work without a task wants to see it first.
         let line = advice::command(&gap.next()).filter(|_| has_task).unwrap_or_else(|| self.diff_command());
-        let text = format!("Work stopped unverified. {}", advice::missing(gap));
+        let text = format!("Work stopped, and it is {}. {}", advice::work_state(gap), advice::missing(gap));
         is_this_sessions.then(|| self.need(NeedKind::Unverified, text, &line))
     }
 

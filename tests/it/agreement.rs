@@ -53,7 +53,8 @@ impl Play {
 
         // A person is asked only once the turn has ended.
         self.person.ops("allow-stop --session s1").ok();
-        self.session.stop().tells(&["unverified"]);
+        let state = if command == VERIFY { "The work is unverified." } else { "The work is not proven." };
+        self.session.stop().tells(&[state]);
         let offered = rooms(&self.person)[0]["needs"][0]["command"].as_str().unwrap().to_owned();
         assert!(offered.ends_with(&format!("&& {command}")), "status offers `{offered}`");
         let run = self.session.sh(&offered);
