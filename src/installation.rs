@@ -23,18 +23,21 @@ pub(crate) struct Installation {
 
 /// Whether a folder holds a config. One that has lost it must not pass for one that never had any.
 fn has_config(dir: &Path) -> Result<bool> {
-    let file = dir.join(config::FILE);
-    if file.exists() {
-        return Ok(true);
-    }
-    if dir.join(config::MANIFEST).exists() {
-        bail!(ConfigInvalid, "{} is missing. Restore it, or run `agent-ops init`.", file.display());
-    }
-    Ok(false)
+    refuse_lost_config(dir)?;
+    Ok(dir.join(config::FILE).exists())
 }
 
-/// Where a repository's config may lie, strongest first. The main checkout's rules, so that a branch cannot loosen what
-/// judges it.
+/// A manifest with no config beside it is a damaged installation, which must not pass for none.
+fn refuse_lost_config(dir: &Path) -> Result<()> {
+    let file = dir.join(config::FILE);
+    if !file.exists() && dir.join(config::MANIFEST).exists() {
+        bail!(ConfigInvalid, "{} is missing. Restore it, or run `agent-ops init`.", file.display());
+    }
+    Ok(())
+}
+
+/// Where a repository's config may lie, strongest first. The main checkout comes first, so that a branch cannot loosen
+/// what judges it.
 fn config_dirs(repo: &Repo) -> Vec<PathBuf> {
     let mut dirs = vec![repo.root().join(FOLDER)];
     dirs.extend(project::beside_bare(repo));
@@ -65,7 +68,7 @@ impl Installation {
 
     pub(crate) fn of_user(start: &Path) -> Result<Option<Self>> {
         let Some(dir) = env::user_dir().ok().filter(|dir| dir.join(config::MANIFEST).exists()) else { return Ok(None) };
-        has_config(&dir)?;
+        refuse_lost_config(&dir)?;
         Ok(Some(Self { scope: Scope::User, dir, repo: Repo::discover(start), config: Config::load(None)? }))
     }
 

@@ -190,7 +190,7 @@ pub(super) fn allow_stop(common: &Common) -> Result<Report> {
     let Some(session) = common.session.clone().map(SessionId::from) else {
         bail!(SessionRequired, "Name the session with `--session ID`; the gate's message gives it.");
     };
-    gate::excuse(&Installation::current_project()?, &session, Excuse::Permit)?;
+    gate::excuse(&Installation::current_project()?, &session, Excuse::AllowedByPerson)?;
     Ok(Report::new(
         Success::StopAllowed,
         json!({"sessionId": session}),

@@ -70,7 +70,7 @@ impl Doings {
         commits::note_own(&mut own_commits, &git.head_moves_since(&ReflogMark::default())?);
         for commit in commits::left_behind(&worktree.path, &own_commits)? {
             let work = Work::in_worktree(project, worktree, git.tree_of(Some(&commit.id))?)?;
-            if !project.store()?.was_completed(&work.content)? && !is_accepted(project, &work)? {
+            if !project.store()?.was_completed(&work.content)? && !has_no_gap(project, &work)? {
                 self.left_commits.push(commit);
             }
         }
@@ -106,17 +106,17 @@ impl Doings {
         }
         // A baseline whose objects are gone explains nothing.
         if only_head_moved(project, &watched, &moves, &content).unwrap_or(false) {
-            return accept(project, session, watched, content);
+            return move_baseline(project, session, watched, content);
         }
         if is_closed_to_agents {
             self.remarks.push(UNEXPLAINED.into());
-            return accept(project, session, watched, content);
+            return move_baseline(project, session, watched, content);
         }
         let mut tasks = store.session_tasks(&session.id)?;
         tasks.retain(|record| record.checkout == watched.checkout && record.status.is_live());
         if tasks.is_empty() && store.was_completed(&content)? {
             // Another session in this checkout has proven exactly this.
-            return accept(project, session, watched, content);
+            return move_baseline(project, session, watched, content);
         }
         let base =
             if watched.checkout == session.checkout { session.start_head.clone() } else { watched.baseline.head };
@@ -125,7 +125,7 @@ impl Doings {
     }
 }
 
-fn is_accepted(project: &Project, work: &Work) -> Result<bool> {
+fn has_no_gap(project: &Project, work: &Work) -> Result<bool> {
     Ok(proof::assess(&facts::gather(project, work)?, Purpose::Stop).gap().is_none())
 }
 
@@ -148,7 +148,12 @@ fn absence(project: &Project, Worktree { name, path, .. }: &Worktree) -> Result<
 }
 
 /// Makes `content` the new baseline.
-pub(super) fn accept(project: &Project, session: &Session, watched: Watched, content: Fingerprint) -> Result<()> {
+pub(super) fn move_baseline(
+    project: &Project,
+    session: &Session,
+    watched: Watched,
+    content: Fingerprint,
+) -> Result<()> {
     let own_commits = watched.baseline.own_commits;
     let baseline = Baseline { own_commits, ..session::baseline(&watched.checkout, content)? };
     project.store()?.set_baseline(&session.id, &Watched { checkout: watched.checkout, baseline })

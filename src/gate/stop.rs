@@ -200,7 +200,7 @@ impl Unproven {
     fn release_message(&self, cause: &Release) -> String {
         let cause = match cause {
             Release::Excused(Excuse::Pause(question)) => format!("The agent paused to ask: {question}\n"),
-            Release::Excused(Excuse::Permit) => "A person allowed this stop.".into(),
+            Release::Excused(Excuse::AllowedByPerson) => "A person allowed this stop.".into(),
             Release::BeyondTheAgent => "The agent can do no more, so the gate let go.".into(),
             Release::TooManyBlocks => "The agent kept stopping, so the gate let go.".into(),
         };

@@ -29,7 +29,7 @@ pub(crate) fn turn_begins(project: &Project, id: &SessionId, prompt: &str, promp
             if background == Background::Running && content != watched.baseline.content {
                 background = Background::MayHaveWritten;
             }
-            attribution::accept(project, &session, watched, content)?;
+            attribution::move_baseline(project, &session, watched, content)?;
         }
     }
     store.set_gate_memory(id, &GateMemory { unsettled: true, blocks_this_turn: 0, background, ..session.gate })

@@ -43,8 +43,9 @@ pub(crate) struct Watched {
 pub(crate) enum Excuse {
     /// The agent has a question.
     Pause(String),
-    /// A person said so.
-    Permit,
+    /// A person ran `allow-stop`. Released stores hold it under the name `permit`.
+    #[serde(rename = "permit")]
+    AllowedByPerson,
 }
 
 /// What the gate remembers between stops: harnesses do not count its blocks reliably.

@@ -173,7 +173,7 @@ impl Machine {
         if self.state().is_final() {
             return;
         }
-        self.note(event);
+        self.transition(event);
         if self.rest.is_none() {
             self.rest = self.out_of_rounds();
         }
@@ -183,7 +183,8 @@ impl Machine {
         }
     }
 
-    fn note(&mut self, event: RunNews) {
+    /// The change of state that the event itself makes. [`Self::apply`] adds what follows from it.
+    fn transition(&mut self, event: RunNews) {
         match event {
             RunNews::BaseFailed(base, message) if self.rest.is_none() => {
                 self.failing_base = Some(base);

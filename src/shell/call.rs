@@ -316,7 +316,7 @@ impl Call {
     }
 
     /// As [`Self::has`], for any of several options with spaces between them.
-    pub(super) fn has_one_of(&self, options: &str) -> bool {
+    pub(crate) fn has_one_of(&self, options: &str) -> bool {
         options.split(' ').any(|option| self.has(option))
     }
 

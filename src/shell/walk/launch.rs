@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::oneliner::Language;
 use super::state::{Stdout, Walker};
 use super::{container, updates};
 use crate::shell::programs::{Form, Prints, Runs};
@@ -106,7 +107,7 @@ impl Walker<'_> {
     fn awk(&mut self, script: &str) {
         self.awk_outputs(script);
         if script.contains("system") {
-            self.oneliner(Form::Perl, script);
+            self.oneliner(Language::Perl, script);
         }
     }
 
@@ -143,7 +144,10 @@ impl Walker<'_> {
             Form::Python if call.has("-m") => {
                 self.launch(call.values(["-m"]).chain(call.wrapped()).cloned().collect(), input)
             }
-            language => self.interpreter(language, call, &code, input),
+            Form::Python => self.interpreter(Language::Python, call, &code, input),
+            Form::Javascript => self.interpreter(Language::Javascript, call, &code, input),
+            Form::Ruby => self.interpreter(Language::Ruby, call, &code, input),
+            Form::Perl => self.interpreter(Language::Perl, call, &code, input),
         }
     }
 
@@ -168,12 +172,12 @@ impl Walker<'_> {
     }
 
     /// `code` is what options such as `-e` gave. Without any, the first operand is the script.
-    fn interpreter(&mut self, language: Form, call: &Call, code: &[Word], input: &Word) -> Word {
+    fn interpreter(&mut self, language: Language, call: &Call, code: &[Word], input: &Word) -> Word {
         let operands = call.wrapped();
         let source = match operands.first() {
             _ if !code.is_empty() => Word::join(code, "\n"),
             // `node -p CODE` is `node -e CODE` that also prints.
-            Some(first) if language == Form::Javascript && call.has_one_of("-p --print") => first.clone(),
+            Some(first) if language == Language::Javascript && call.has_one_of("-p --print") => first.clone(),
             file => self.script_source(file, input),
         };
         self.set_positional(if code.is_empty() { operands.get(1..).unwrap_or_default() } else { operands });
@@ -224,8 +228,12 @@ impl Walker<'_> {
     /// A file that this line wrote and now runs.
     fn executable(&mut self, code: &Word, arguments: &[Word], input: &Word) -> Word {
         let interpreter = code.text.strip_prefix("#!").and_then(|rest| rest.lines().next()).unwrap_or_default();
-        let languages =
-            [("python", Form::Python), ("node", Form::Javascript), ("ruby", Form::Ruby), ("perl", Form::Perl)];
+        let languages = [
+            ("python", Language::Python),
+            ("node", Language::Javascript),
+            ("ruby", Language::Ruby),
+            ("perl", Language::Perl),
+        ];
         if let Some((_, language)) = languages.into_iter().find(|(name, _)| interpreter.contains(name)) {
             self.oneliner(language, &code.text);
             return Word::unknown();

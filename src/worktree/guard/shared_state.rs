@@ -31,41 +31,37 @@ fn shared_change(call: &Call) -> Option<SharedChange<'_>> {
     Some(match words[..] {
         ["stash", "pop" | "drop" | "clear" | "branch", ..] | ["update-ref", "refs/stash", ..] => SharedChange::Stash,
         ["branch", ref names @ ..]
-            if has_any(call, "-d -D --delete -m -M --move") && !has_any(call, "-r --remotes") =>
+            if call.has_one_of("-d -D --delete -m -M --move") && !call.has_one_of("-r --remotes") =>
         {
             SharedChange::Branches(names.to_vec())
         }
-        ["branch", .., name] if has_any(call, "-C") => SharedChange::Branches(vec![name]),
-        ["branch", name, ..] if has_any(call, "-f --force") => SharedChange::Branches(vec![name]),
+        ["branch", .., name] if call.has_one_of("-C") => SharedChange::Branches(vec![name]),
+        ["branch", name, ..] if call.has_one_of("-f --force") => SharedChange::Branches(vec![name]),
         ["update-ref", name, ..] => SharedChange::Branches(vec![name]),
-        ["checkout" | "switch", name, ..] if has_any(call, "--ignore-other-worktrees") => {
+        ["checkout" | "switch", name, ..] if call.has_one_of("--ignore-other-worktrees") => {
             SharedChange::Branches(vec![name])
         }
-        ["checkout", ..] | ["worktree", "add", ..] if has_any(call, "-B") => {
+        ["checkout", ..] | ["worktree", "add", ..] if call.has_one_of("-B") => {
             SharedChange::Branches(values_of(call, "-B"))
         }
-        ["switch", ..] if has_any(call, "-C --force-create") => {
+        ["switch", ..] if call.has_one_of("-C --force-create") => {
             SharedChange::Branches(values_of(call, "-C --force-create"))
         }
-        ["push", ".", ref names @ ..] if has_any(call, "-d --delete") => SharedChange::Branches(names.to_vec()),
+        ["push", ".", ref names @ ..] if call.has_one_of("-d --delete") => SharedChange::Branches(names.to_vec()),
         ["push", ".", ref specs @ ..] | ["fetch" | "pull", _, ref specs @ ..] => {
             SharedChange::Branches(destinations(specs))
         }
         ["worktree", "remove" | "move", place, ..] => SharedChange::Worktree(place),
-        ["config", ..] if !shell::changes_git_config(call) || has_any(call, "--worktree -f --file") => return None,
-        ["config", ..] if has_any(call, "--global --system") => SharedChange::WiderConfig,
+        ["config", ..] if !shell::changes_git_config(call) || call.has_one_of("--worktree -f --file") => return None,
+        ["config", ..] if call.has_one_of("--global --system") => SharedChange::WiderConfig,
         ["config", ref rest @ ..] => SharedChange::Config(rest.iter().copied().find(|word| word.contains('.'))),
         ["remote", "add" | "remove" | "rm" | "rename" | "set-url" | "set-branches", ..] => SharedChange::Config(None),
-        ["tag", _, ..] if has_any(call, "-d --delete -f --force") => SharedChange::Tag,
+        ["tag", _, ..] if call.has_one_of("-d --delete -f --force") => SharedChange::Tag,
         _ => return None,
     })
 }
 
 /// `flags` are separated by spaces.
-fn has_any(call: &Call, flags: &str) -> bool {
-    flags.split(' ').any(|flag| call.has(flag))
-}
-
 fn values_of<'c>(call: &'c Call, flags: &'static str) -> Vec<&'c str> {
     flags.split(' ').flat_map(|flag| call.possible_values(flag)).map(|value| value.text.as_str()).collect()
 }

@@ -1,8 +1,8 @@
 //! What the well-known library calls of each language do.
 
+use super::language::Language;
 use super::lexer::Token;
 use super::reader::{CallArguments, CodeReader, Strings, unknown};
-use crate::shell::programs::Form;
 use crate::shell::word::{DOWNLOADED, is_known};
 use crate::shell::{Access, Action, Word};
 
@@ -61,7 +61,7 @@ impl CodeReader<'_, '_, '_> {
         let values = &arguments.values;
         let first = arguments.nth(0);
         let subject = arguments.subject(&receiver);
-        let python = self.language == Form::Python;
+        let python = self.language == Language::Python;
         match (owner, name) {
             (
                 _,
@@ -122,7 +122,7 @@ impl CodeReader<'_, '_, '_> {
     /// `open(path, mode)`, `path.open(mode)`, and Perl's `open(handle, mode, path)`.
     fn open(&mut self, receiver: &Strings, values: &[Strings]) -> Strings {
         let mut texts: Vec<String> = values.iter().map(|value| value.concat()).collect();
-        if self.language == Form::Perl {
+        if self.language == Language::Perl {
             // With two arguments, the last holds both the mode and the path.
             let last = texts.pop().unwrap_or_default();
             let access = if texts.get(1).unwrap_or(&last).starts_with('>') { Access::Write } else { Access::Read };
@@ -169,7 +169,7 @@ impl CodeReader<'_, '_, '_> {
     fn other_call(&mut self, owner: &str, name: &str, receiver: &Strings, arguments: &CallArguments) -> Strings {
         let first = arguments.nth(0);
         let second = arguments.nth(1);
-        let on_path = self.language == Form::Python && is_known(&receiver.concat());
+        let on_path = self.language == Language::Python && is_known(&receiver.concat());
         let changed = match (owner, name) {
             ("os" | "process" | "Dir" | "", "chdir") => {
                 self.walker.move_to(&Word::literal(first.concat()));

@@ -1,7 +1,7 @@
 //! Enough of Python, JavaScript, Ruby and Perl to tell code from strings and comments.
 
+use super::language::Language;
 use crate::shell::escapes::{closing, unescape};
-use crate::shell::programs::Form;
 use crate::shell::word::UNKNOWN;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -13,7 +13,7 @@ pub(super) enum Token<'a> {
     Mark(char),
 }
 
-pub(super) fn tokens(language: Form, code: &str) -> Vec<Token<'_>> {
+pub(super) fn tokens(language: Language, code: &str) -> Vec<Token<'_>> {
     let mut lexer = Lexer { language, tokens: Vec::new() };
     let mut rest = code;
     while let Some(first) = rest.chars().next() {
@@ -25,7 +25,7 @@ pub(super) fn tokens(language: Form, code: &str) -> Vec<Token<'_>> {
 
 /// Each method reads what its text starts with, and returns the length of that.
 struct Lexer<'a> {
-    language: Form,
+    language: Language,
     tokens: Vec<Token<'a>>,
 }
 
@@ -33,13 +33,13 @@ impl<'a> Lexer<'a> {
     fn read(&mut self, first: char, text: &'a str) -> usize {
         let language = self.language;
         match first {
-            '#' if language != Form::Javascript => position_of("\n", text, 1),
-            '/' if language == Form::Javascript && text.starts_with("//") => position_of("\n", text, 1),
-            '/' if language == Form::Javascript && text.starts_with("/*") => position_of("*/", text, 2) + 2,
-            '/' if language != Form::Python && starts_value(self.tokens.last()) => {
+            '#' if language != Language::Javascript => position_of("\n", text, 1),
+            '/' if language == Language::Javascript && text.starts_with("//") => position_of("\n", text, 1),
+            '/' if language == Language::Javascript && text.starts_with("/*") => position_of("*/", text, 2) + 2,
+            '/' if language != Language::Python && starts_value(self.tokens.last()) => {
                 closing(&text.as_bytes()[1..], b'/') + 2
             }
-            '\'' | '"' if language == Form::Python && (text.starts_with("'''") || text.starts_with("\"\"\"")) => {
+            '\'' | '"' if language == Language::Python && (text.starts_with("'''") || text.starts_with("\"\"\"")) => {
                 let end = position_of(&text[..3], text, 3);
                 self.add(Token::Text(unescape(&text[3..end])), end + 3)
             }
@@ -64,14 +64,14 @@ impl<'a> Lexer<'a> {
         let written = unescape(&text[1..end]);
         let prefix = self.tokens.pop_if(|last| matches!(last, Token::Name("f" | "r" | "b" | "rb" | "fr" | "rf" | "u")));
         let value = match self.language {
-            Form::Python if matches!(prefix, Some(Token::Name(name)) if name.contains('f')) => {
+            Language::Python if matches!(prefix, Some(Token::Name(name)) if name.contains('f')) => {
                 without_interpolation(&written, "{")
             }
-            Form::Javascript if quote == '`' => without_interpolation(&written, "${"),
-            Form::Ruby if quote != '\'' => without_interpolation(&written, "#{"),
+            Language::Javascript if quote == '`' => without_interpolation(&written, "${"),
+            Language::Ruby if quote != '\'' => without_interpolation(&written, "#{"),
             _ => written,
         };
-        let is_command = quote == '`' && matches!(self.language, Form::Ruby | Form::Perl);
+        let is_command = quote == '`' && matches!(self.language, Language::Ruby | Language::Perl);
         self.add(if is_command { Token::Shell(value) } else { Token::Text(value) }, end + 1)
     }
 }

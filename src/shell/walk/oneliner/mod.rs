@@ -4,5 +4,8 @@
 //! build a path; everything else is unknown.
 
 mod calls;
+mod language;
 mod lexer;
 mod reader;
+
+pub(super) use self::language::Language;

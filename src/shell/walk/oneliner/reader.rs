@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
+use super::language::Language;
 use super::lexer::{self, Token};
 use crate::shell::Action;
 use crate::shell::limits::MAX_NESTING;
-use crate::shell::programs::Form;
 use crate::shell::walk::state::Walker;
 use crate::shell::word::{DOWNLOADED, SEPARATOR, UNKNOWN, is_known};
 
@@ -20,7 +20,7 @@ pub(super) fn unknown() -> Strings {
 
 pub(super) struct CodeReader<'r, 'w, 'c> {
     pub walker: &'r mut Walker<'w>,
-    pub language: Form,
+    pub language: Language,
     pub tokens: Vec<Token<'c>>,
     pub at: usize,
     depth: usize,
@@ -49,7 +49,7 @@ impl CallArguments {
 }
 
 impl Walker<'_> {
-    pub(in crate::shell::walk) fn oneliner(&mut self, language: Form, code: &str) {
+    pub(in crate::shell::walk) fn oneliner(&mut self, language: Language, code: &str) {
         if code.trim_start().starts_with(DOWNLOADED) {
             self.emit(Action::RunDownload);
         }
@@ -108,7 +108,7 @@ impl CodeReader<'_, '_, '_> {
     fn expression(&mut self) -> Option<Strings> {
         let mut value = self.chain()?;
         loop {
-            let joint = if self.eat('+') || (self.language == Form::Perl && self.eat('.')) {
+            let joint = if self.eat('+') || (self.language == Language::Perl && self.eat('.')) {
                 ""
             } else if self.eat('/') {
                 "/"
@@ -141,10 +141,10 @@ impl CodeReader<'_, '_, '_> {
                 return None;
             }
         };
-        let bare_calls = matches!(self.language, Form::Ruby | Form::Perl);
+        let bare_calls = matches!(self.language, Language::Ruby | Language::Perl);
         loop {
             match self.tokens[self.at.min(self.tokens.len())..] {
-                [Token::Mark('.'), Token::Name(next), ..] if self.language != Form::Perl || !name.is_empty() => {
+                [Token::Mark('.'), Token::Name(next), ..] if self.language != Language::Perl || !name.is_empty() => {
                     self.at += 2;
                     owner = name;
                     name = next;
@@ -215,7 +215,7 @@ impl CodeReader<'_, '_, '_> {
 
     /// One of the arguments after the code. Python and node count them from 1, Ruby and Perl from 0.
     fn argument(&self, index: &str) -> Strings {
-        let first = usize::from(matches!(self.language, Form::Python | Form::Javascript));
+        let first = usize::from(matches!(self.language, Language::Python | Language::Javascript));
         let all = self.walker.variables.get("@").map_or("", |all| &all[0].text);
         let found = index.parse::<usize>().ok().and_then(|index| all.split(SEPARATOR).nth(index.checked_sub(first)?));
         found.filter(|text| !text.is_empty()).map_or_else(unknown, |text| vec![text.to_owned()])
