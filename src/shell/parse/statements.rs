@@ -20,6 +20,37 @@ struct PartialCommand {
     ends_in_word: bool,
 }
 
+impl PartialCommand {
+    /// Makes it end where `item` does.
+    fn extend_to(&mut self, item: Range<usize>) {
+        let start = self.range.as_ref().map_or(item.start, |range| range.start);
+        self.range = Some(start..item.end);
+    }
+
+    fn add_word(&mut self, text: Text, item: Range<usize>) {
+        match self.command.words.last_mut() {
+            Some(last) if self.ends_in_word => last.extend(text),
+            _ => self.command.words.push(text),
+        }
+        self.ends_in_word = true;
+        self.extend_to(item);
+    }
+
+    /// Moves past an item that is no word.
+    fn pass_over(&mut self, item: Range<usize>) {
+        self.ends_in_word = false;
+        self.extend_to(item);
+    }
+}
+
+/// What lies between two items of a command.
+enum Separator {
+    Nothing,
+    Space,
+    /// A line break or a `;`. Loose words inside a syntax error may span those.
+    EndOfCommand,
+}
+
 impl<'a> Lowering<'a> {
     pub(super) fn statements(&mut self, parent: Cst<'_>) -> Node {
         self.sequence(&children(parent))
@@ -165,48 +196,65 @@ impl<'a> Lowering<'a> {
     fn command(&mut self, items: &[Cst<'_>]) -> Node {
         let mut nodes = Vec::new();
         let mut partial = PartialCommand::default();
+        // A stack, with the next item on top.
         let mut waiting: Vec<_> = items.iter().rev().copied().collect();
         while let Some(item) = waiting.pop() {
-            let start = item.end_byte() - self.trimmed_source(item).len();
-            let gap = self.source(partial.range.as_ref().map_or(start, |range| range.end)..start).replace("\\\n", "");
-            // Loose words inside an error may span lines.
-            if gap.contains(['\n', ';']) {
-                nodes.push(self.finish(std::mem::take(&mut partial)));
+            match self.separator_before(item, &partial) {
+                Separator::Nothing => {}
+                Separator::Space => partial.ends_in_word = false,
+                Separator::EndOfCommand => nodes.push(self.finish(std::mem::take(&mut partial))),
             }
-            let continues_word = std::mem::take(&mut partial.ends_in_word) && gap.is_empty();
-            let mut end = item.end_byte();
-            match item.kind() {
-                "ERROR" | "command_name" if item.child_count() > 0 => {
-                    waiting.extend(children(item).into_iter().rev());
-                    partial.ends_in_word = continues_word;
-                    end = start;
-                }
-                "variable_assignment" if partial.command.words.is_empty() => {
-                    partial.command.assignments.push(self.assignment(item));
-                }
-                "file_redirect" | "herestring_redirect" => {
-                    let arguments = self.add_redirect(item, &mut partial.command);
-                    end = arguments.first().and_then(Cst::prev_sibling).map_or(end, |last| last.end_byte());
-                    waiting.extend(arguments.into_iter().rev());
-                }
-                "comment" => {}
-                kind if item.is_named() && !is_word(item) && kind != "variable_assignment" => {
-                    nodes.push(self.statement(item));
-                }
-                _ => {
-                    let text = self.text(item);
-                    match partial.command.words.last_mut() {
-                        Some(last) if continues_word => last.extend(text),
-                        _ => partial.command.words.push(text),
-                    }
-                    partial.ends_in_word = true;
-                }
-            }
-            partial.range = Some(partial.range.map_or(start, |range| range.start)..end);
+            let unread = self.add_item(item, &mut partial, &mut nodes);
+            waiting.extend(unread.into_iter().rev());
         }
         self.restore_braces(&mut partial);
         nodes.push(self.finish(partial));
         Node::group(nodes, Node::Sequence)
+    }
+
+    fn separator_before(&self, item: Cst<'_>, partial: &PartialCommand) -> Separator {
+        let Some(so_far) = &partial.range else { return Separator::Nothing };
+        let between = self.source(so_far.end..self.trimmed_range(item).start).replace("\\\n", "");
+        if between.is_empty() {
+            Separator::Nothing
+        } else if between.contains(['\n', ';']) {
+            Separator::EndOfCommand
+        } else {
+            Separator::Space
+        }
+    }
+
+    fn trimmed_range(&self, item: Cst<'_>) -> Range<usize> {
+        item.end_byte() - self.trimmed_source(item).len()..item.end_byte()
+    }
+
+    /// Returns the items inside it that are still to be read. A whole statement among the words goes to `nodes`.
+    fn add_item<'t>(&mut self, item: Cst<'t>, partial: &mut PartialCommand, nodes: &mut Vec<Node>) -> Vec<Cst<'t>> {
+        let range = self.trimmed_range(item);
+        match item.kind() {
+            // These only wrap other items, whose first may continue a word.
+            "ERROR" | "command_name" if item.child_count() > 0 => {
+                partial.extend_to(range.start..range.start);
+                return children(item);
+            }
+            "file_redirect" | "herestring_redirect" => {
+                let arguments = self.add_redirect(item, &mut partial.command);
+                let last_of_redirect = arguments.first().and_then(Cst::prev_sibling).unwrap_or(item);
+                partial.pass_over(range.start..last_of_redirect.end_byte());
+                return arguments;
+            }
+            "variable_assignment" if partial.command.words.is_empty() => {
+                partial.command.assignments.push(self.assignment(item));
+                partial.pass_over(range);
+            }
+            "comment" => partial.pass_over(range),
+            kind if item.is_named() && !is_word(item) && kind != "variable_assignment" => {
+                nodes.push(self.statement(item));
+                partial.pass_over(range);
+            }
+            _ => partial.add_word(self.text(item), range),
+        }
+        Vec::new()
     }
 
     fn finish(&self, partial: PartialCommand) -> Node {

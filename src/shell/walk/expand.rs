@@ -16,6 +16,8 @@ use crate::text::wildcard;
 const TILDE: char = '\u{f8f6}';
 /// Arguments past this size are unknown, however they were put together.
 const MAX_WORD_BYTES: usize = 2 * MAX_COMMAND_BYTES;
+/// Copying this much text counts as one step against the limit on work.
+const BYTES_PER_STEP: usize = 256;
 
 /// A word whose substitutions have run.
 pub(super) struct Resolved<'t>(Vec<Piece<'t>>);
@@ -145,35 +147,24 @@ impl Walker<'_> {
 
     /// Joins the pieces for one pick. Unquoted characters that are yet to be expanded are swapped for marks.
     fn assemble(&mut self, resolved: &Resolved<'_>, pick: usize, expansion: Expansion) -> Word {
-        let as_fields = expansion == Expansion::Fields;
-        let has_braces = as_fields && resolved.has_braces();
+        let marks_braces = expansion == Expansion::Fields && resolved.has_braces();
         let mut word = Word::default();
         for piece in &resolved.0 {
             match piece {
                 Piece::Literal { text, quoted: true } => word.text.push_str(text),
-                Piece::Literal { text, quoted: false } => {
-                    word.glob |= as_fields && wildcard::is_pattern(text);
-                    let marked = text.chars().map(|letter| if letter == '~' { TILDE } else { letter });
-                    word.text.extend(marked.map(|letter| if has_braces { braces::mark(letter) } else { letter }));
-                }
+                Piece::Literal { text, quoted: false } => push_unquoted(&mut word, text, expansion, marks_braces),
                 Piece::Value { values, quoted } => {
-                    let value = &values[pick % values.len()];
-                    word.glob |= value.glob || (as_fields && !quoted && wildcard::is_pattern(&value.text));
-                    if *quoted || !as_fields {
-                        word.text.push_str(&value.text);
-                    } else {
-                        let letters = value.text.chars();
-                        word.text
-                            .extend(letters.map(|letter| if value.splits_at(letter) { SEPARATOR } else { letter }));
-                    }
+                    // Quotes keep a value whole, even among arguments.
+                    let expansion = if *quoted { Expansion::Single } else { expansion };
+                    push_value(&mut word, &values[pick % values.len()], expansion);
                 }
             }
             if word.text.len() > MAX_WORD_BYTES {
-                word = word.transformed();
+                word = too_long(&word);
                 break;
             }
         }
-        self.spend(word.text.len() / 256);
+        self.spend(word.text.len() / BYTES_PER_STEP);
         if self.hold(word.text.len()) { word } else { Word::unknown() }
     }
 
@@ -192,6 +183,31 @@ impl Walker<'_> {
         };
         format!("{before}{home}{rest}").replace(TILDE, "~")
     }
+}
+
+fn push_unquoted(word: &mut Word, text: &str, expansion: Expansion, marks_braces: bool) {
+    word.glob |= expansion == Expansion::Fields && wildcard::is_pattern(text);
+    word.text.extend(text.chars().map(|letter| match letter {
+        '~' => TILDE,
+        _ if marks_braces => braces::mark(letter),
+        _ => letter,
+    }));
+}
+
+fn push_value(word: &mut Word, value: &Word, expansion: Expansion) {
+    word.glob |= value.glob;
+    match expansion {
+        Expansion::Single => word.text.push_str(&value.text),
+        Expansion::Fields => {
+            word.glob |= wildcard::is_pattern(&value.text);
+            word.text.extend(value.text.chars().map(|letter| if value.splits_at(letter) { SEPARATOR } else { letter }));
+        }
+    }
+}
+
+/// What stands for a word that is too long to keep. It is unknown, but still from the network if the word was.
+fn too_long(word: &Word) -> Word {
+    word.transformed()
 }
 
 /// A part of a pattern is one only if it holds a wildcard itself.

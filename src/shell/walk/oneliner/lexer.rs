@@ -13,6 +13,12 @@ pub(super) enum Token<'a> {
     Mark(char),
 }
 
+impl Token<'_> {
+    pub(super) fn starts_chain(&self) -> bool {
+        matches!(self, Self::Name(_) | Self::Text(_) | Self::Shell(_) | Self::Mark('[' | '('))
+    }
+}
+
 pub(super) fn tokens(language: Language, code: &str) -> Vec<Token<'_>> {
     let mut lexer = Lexer { language, tokens: Vec::new() };
     let mut rest = code;

@@ -48,6 +48,44 @@ impl CallArguments {
     }
 }
 
+/// A value and the links that have followed it so far, as in `os.path.join(a, b)`.
+struct Chain<'c> {
+    /// The name before the last: `os` in `os.remove`.
+    owner: Option<&'c str>,
+    /// The last name. A literal and the result of a call have none.
+    name: Option<&'c str>,
+    value: Strings,
+}
+
+/// What may follow a value.
+#[derive(Clone, Copy)]
+enum Link<'c> {
+    /// `.name`
+    Attribute(&'c str),
+    /// `["HOME"]` or `{HOME}`
+    HomeKey,
+    /// Any other string as a key.
+    OtherKey,
+    /// `[1]` after `argv`
+    ArgumentIndex(&'c str),
+    /// The `(` of a call.
+    Call,
+    /// Ruby's and Perl's call without brackets, as in `unlink "x"`.
+    BareCall,
+}
+
+impl Link<'_> {
+    /// Without a call's arguments.
+    fn token_count(self) -> usize {
+        match self {
+            Self::BareCall => 0,
+            Self::Call => 1,
+            Self::Attribute(_) => 2,
+            Self::HomeKey | Self::OtherKey | Self::ArgumentIndex(_) => 3,
+        }
+    }
+}
+
 impl Walker<'_> {
     pub(in crate::shell::walk) fn oneliner(&mut self, language: Language, code: &str) {
         if code.trim_start().starts_with(DOWNLOADED) {
@@ -60,7 +98,7 @@ impl Walker<'_> {
     }
 }
 
-impl CodeReader<'_, '_, '_> {
+impl<'c> CodeReader<'_, '_, 'c> {
     fn read(&mut self) {
         while self.at < self.tokens.len() {
             self.statement();
@@ -122,62 +160,70 @@ impl CodeReader<'_, '_, '_> {
 
     /// A value followed by any attributes, subscripts and calls.
     fn chain(&mut self) -> Option<Strings> {
-        let token = self.tokens.get(self.at)?.clone();
-        // The last two names of a dotted path, as in `os.remove`.
-        let mut owner = "";
-        let mut name = "";
+        let mut chain = self.start_chain()?;
+        while let Some(link) = self.next_link(&chain) {
+            self.at += link.token_count();
+            chain = match link {
+                Link::Attribute(name) => self.follow_attribute(chain, name),
+                Link::HomeKey => Chain { value: self.home(), ..chain },
+                Link::OtherKey => Chain { value: unknown(), ..chain },
+                Link::ArgumentIndex(index) => Chain { value: self.argument(index), ..chain },
+                Link::Call => self.follow_call(chain, ')'),
+                // Its arguments take the rest of the statement.
+                Link::BareCall => return Some(self.follow_call(chain, ';').value),
+            };
+        }
+        Some(chain.value)
+    }
+
+    /// `None`, with no token consumed, where no value starts.
+    fn start_chain(&mut self) -> Option<Chain<'c>> {
+        let token = self.tokens.get(self.at).filter(|token| token.starts_chain())?.clone();
         self.at += 1;
-        let mut value = match token {
+        let name = if let Token::Name(name) = token { Some(name) } else { None };
+        let value = match token {
             Token::Text(text) => vec![text],
             Token::Shell(code) => self.shell(&CallArguments { values: vec![vec![code]], ..CallArguments::default() }),
             Token::Mark('[') => self.arguments(']').values.concat(),
-            Token::Mark('(') => self.arguments(')').values.concat(),
-            Token::Name(first) => {
-                name = first;
-                self.variables.get(first).cloned().unwrap_or_else(unknown)
-            }
-            Token::Mark(_) => {
-                self.at -= 1;
-                return None;
-            }
+            Token::Mark(_) => self.arguments(')').values.concat(),
+            Token::Name(name) => self.variables.get(name).cloned().unwrap_or_else(unknown),
         };
-        let bare_calls = matches!(self.language, Language::Ruby | Language::Perl);
-        loop {
-            match self.tokens[self.at.min(self.tokens.len())..] {
-                [Token::Mark('.'), Token::Name(next), ..] if self.language != Language::Perl || !name.is_empty() => {
-                    self.at += 2;
-                    owner = name;
-                    name = next;
-                    value = self.attribute(owner, name, value);
-                }
-                [
-                    Token::Mark('[' | '{'),
-                    ref key @ (Token::Name("HOME") | Token::Text(_)),
-                    Token::Mark(']' | '}'),
-                    ..,
-                ] => {
-                    let is_another = matches!(key, Token::Text(text) if text != "HOME");
-                    value = if is_another { unknown() } else { self.home() };
-                    self.at += 3;
-                }
-                [Token::Mark('['), Token::Name(index), Token::Mark(']'), ..] if name.eq_ignore_ascii_case("argv") => {
-                    self.at += 3;
-                    value = self.argument(index);
-                }
-                [Token::Mark('('), ..] if name != "for" => {
-                    self.at += 1;
-                    let arguments = self.arguments(')');
-                    let is_path_module = name == "require" && arguments.values.concat().concat().ends_with("path");
-                    value = self.call(owner, name, value, &arguments);
-                    name = if is_path_module { "path" } else { "" };
-                }
-                [Token::Text(_) | Token::Name("glob"), ..] if bare_calls && !name.is_empty() => {
-                    let arguments = self.arguments(';');
-                    return Some(self.call(owner, name, value, &arguments));
-                }
-                _ => return Some(value),
+        Some(Chain { owner: None, name, value })
+    }
+
+    fn next_link(&self, chain: &Chain<'c>) -> Option<Link<'c>> {
+        let has_name = chain.name.is_some();
+        let is_argv = chain.name.is_some_and(|name| name.eq_ignore_ascii_case("argv"));
+        let has_bare_calls = matches!(self.language, Language::Ruby | Language::Perl);
+        match *self.tokens.get(self.at..)? {
+            // After anything but a name, Perl's `.` joins strings.
+            [Token::Mark('.'), Token::Name(name), ..] if has_name || self.language != Language::Perl => {
+                Some(Link::Attribute(name))
             }
+            [Token::Mark('[' | '{'), Token::Name("HOME"), Token::Mark(']' | '}'), ..] => Some(Link::HomeKey),
+            [Token::Mark('[' | '{'), Token::Text(ref key), Token::Mark(']' | '}'), ..] => {
+                Some(if key == "HOME" { Link::HomeKey } else { Link::OtherKey })
+            }
+            [Token::Mark('['), Token::Name(index), Token::Mark(']'), ..] if is_argv => Some(Link::ArgumentIndex(index)),
+            [Token::Mark('('), ..] if chain.name != Some("for") => Some(Link::Call),
+            [Token::Text(_) | Token::Name("glob"), ..] if has_bare_calls && has_name => Some(Link::BareCall),
+            _ => None,
         }
+    }
+
+    fn follow_attribute(&self, chain: Chain<'c>, name: &'c str) -> Chain<'c> {
+        let owner = chain.name;
+        let value = self.attribute(owner.unwrap_or_default(), name, chain.value);
+        Chain { owner, name: Some(name), value }
+    }
+
+    /// `close` ends the arguments.
+    fn follow_call(&mut self, Chain { owner, name, value }: Chain<'c>, close: char) -> Chain<'c> {
+        let arguments = self.arguments(close);
+        // `require("path").join` is `path.join`.
+        let is_path_module = name == Some("require") && arguments.values.concat().concat().ends_with("path");
+        let value = self.call(owner.unwrap_or_default(), name.unwrap_or_default(), value, &arguments);
+        Chain { owner, name: is_path_module.then_some("path"), value }
     }
 
     fn arguments(&mut self, close: char) -> CallArguments {
