@@ -84,31 +84,59 @@ impl CheckoutCache {
     /// `None` if git cannot say.
     pub(super) fn look(&mut self, project: &Project, vantage: &Vantage<'_>) -> Option<Observation> {
         let key = (vantage.checkout.to_owned(), vantage.base.cloned());
-        let oldest =
-            self.seen.values().filter(|seen| seen.wanted.elapsed() < STIRRED_FOR).map(|seen| seen.looked).min();
-        let mut known = self.seen.remove(&key);
-        let is_stirred = known.as_ref().is_none_or(|seen| {
-            vantage.activity.is_some_and(|time| seen.looked < time + STIRRED_FOR)
-                || seen.signs != signs(vantage.checkout, &seen.changed)
-        });
-        let is_due = match self.allowance.as_ref().zip(known.as_ref()) {
-            None => true,
-            Some((allowance, _)) if is_stirred => allowance.stirred <= Instant::now(),
-            Some((allowance, seen)) => {
-                allowance.has_time_to_spare() && oldest.is_none_or(|oldest| seen.looked <= oldest)
-            }
+        let oldest_look = self.oldest_look();
+        let current = match self.seen.remove(&key) {
+            Some(known) => self.refresh_if_due(project, vantage, known, oldest_look),
+            // With nothing to show yet, the first look neither waits nor is charged.
+            None => refresh(project, vantage, None),
         };
-        if is_due {
-            let started = Instant::now();
-            let is_first = known.is_none();
-            known = refresh(project, vantage, known).ok();
-            if let Some(allowance) = self.allowance.as_mut().filter(|_| !is_first) {
-                allowance.charge(started.elapsed(), is_stirred);
-            }
+        let mut seen = current.ok()?;
+        seen.wanted = Instant::now();
+        let observation = seen.observation(vantage);
+        self.seen.insert(key, seen);
+        Some(observation)
+    }
+
+    /// Among the checkouts that are in view.
+    fn oldest_look(&self) -> Option<SystemTime> {
+        self.seen.values().filter(|seen| seen.wanted.elapsed() < STIRRED_FOR).map(|seen| seen.looked).min()
+    }
+
+    fn refresh_if_due(
+        &mut self,
+        project: &Project,
+        vantage: &Vantage<'_>,
+        known: Seen,
+        oldest_look: Option<SystemTime>,
+    ) -> Result<Seen> {
+        let Some(allowance) = &mut self.allowance else { return refresh(project, vantage, Some(known)) };
+        let is_stirred = known.is_stirred(vantage);
+        let has_waited_longest = oldest_look.is_none_or(|oldest| known.looked <= oldest);
+        let is_due =
+            if is_stirred { allowance.has_time() } else { has_waited_longest && allowance.has_time_to_spare() };
+        if !is_due {
+            return Ok(known);
         }
-        let seen = self.seen.entry(key).or_insert(Seen { wanted: Instant::now(), ..known? });
-        let changes = changes(&seen.changed, vantage.during.as_ref());
-        Some(Observation { content: seen.content.clone(), changes, is_dirty: !seen.listing.times.is_empty() })
+        let started = Instant::now();
+        let refreshed = refresh(project, vantage, Some(known));
+        allowance.charge(started.elapsed(), is_stirred);
+        refreshed
+    }
+}
+
+impl Seen {
+    /// Whether the checkout shows a sign of change since this look.
+    fn is_stirred(&self, vantage: &Vantage<'_>) -> bool {
+        vantage.activity.is_some_and(|time| self.looked < time + STIRRED_FOR)
+            || self.signs != signs(vantage.checkout, &self.changed)
+    }
+
+    fn observation(&self, vantage: &Vantage<'_>) -> Observation {
+        Observation {
+            content: self.content.clone(),
+            changes: changes(&self.changed, vantage.during.as_ref()),
+            is_dirty: !self.listing.times.is_empty(),
+        }
     }
 }
 
@@ -135,6 +163,10 @@ fn saved_up(time: Duration, share: u32) -> Instant {
 }
 
 impl Allowance {
+    fn has_time(&self) -> bool {
+        self.stirred <= Instant::now()
+    }
+
     /// Half of the savings are kept for checkouts that stir.
     fn has_time_to_spare(&self) -> bool {
         self.quiet <= Instant::now() && self.stirred <= saved_up(MAX_SAVED / 2, SHARE)

@@ -4,14 +4,16 @@ use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use super::checkouts::{CheckoutCache, Observation, Vantage};
-use super::model::{ChangedFiles, Need, NeedKind, Occupant, OccupantRole, Phase, Room, RoomState, command_in};
+use super::model::{
+    ChangedFiles, Need, NeedKind, Occupant, OccupantRole, Phase, Progress, Room, RoomState, command_in,
+};
 use super::progress;
 use super::recent_sessions::{RecentSession, short_name};
 use crate::error::Result;
 use crate::facts::Work;
-use crate::model::{TaskRecord, TaskStatus, Worktree};
+use crate::model::{TaskId, TaskRecord, TaskStatus, Worktree};
 use crate::project::Project;
-use crate::proof::{self, Facts, Gap, Purpose};
+use crate::proof::{self, Assessment, Facts, Gap, Purpose};
 use crate::{advice, task, text, verify, worktree};
 
 /// A hook speaks before its tool writes.
@@ -27,40 +29,84 @@ pub(super) struct Workplace<'a> {
     pub now: i64,
 }
 
+/// What a look at the checkout found.
+enum WorkState {
+    /// There is nowhere to look, or git cannot say.
+    Unseen,
+    NothingToProve(Observation),
+    Changed(Box<AssessedWork>),
+}
+
+struct AssessedWork {
+    seen: Observation,
+    facts: Facts,
+    assessment: Assessment,
+}
+
+impl WorkState {
+    fn assessed(&self) -> Option<&AssessedWork> {
+        if let Self::Changed(work) = self { Some(work) } else { None }
+    }
+
+    fn into_changes(self) -> ChangedFiles {
+        match self {
+            Self::Unseen => ChangedFiles::default(),
+            Self::NothingToProve(seen) => seen.changes,
+            Self::Changed(work) => work.seen.changes,
+        }
+    }
+}
+
+impl AssessedWork {
+    /// `None` for a task that is no part of this work.
+    fn progress_of(&self, id: &TaskId, busy: Option<Phase>) -> Option<Progress> {
+        let task = self.facts.tasks.iter().find(|task| task.id == *id)?;
+        let own_gap = self.assessment.gaps().iter().find(|gap| gap.task() == Some(id));
+        Some(progress::of(task, busy.unwrap_or(progress::phase(own_gap))))
+    }
+}
+
 impl Workplace<'_> {
     /// Adds whoever works here to the room, with their tasks' progress and their needs.
     pub(super) fn add_to(&self, room: &mut Room, checkouts: &mut CheckoutCache) -> Result<()> {
         let vantage = self.vantage();
         let busy = self.busy_phase(vantage.as_ref().map(|vantage| vantage.checkout));
-        let seen = vantage.as_ref().and_then(|vantage| checkouts.look(self.project, vantage));
-        let facts = match vantage.zip(seen.as_ref()) {
-            Some((vantage, seen)) => self.facts(vantage.checkout, seen, checkouts)?,
-            None => None,
-        };
-        let assessment = facts.as_ref().map(|facts| proof::assess(facts, Purpose::Show));
-        let phase = busy.unwrap_or_else(|| match &assessment {
-            Some(assessment) => progress::phase(assessment.gap()),
-            None => self.phase_without_change(seen.is_some()),
-        });
+        let state = self.work_state(vantage.as_ref(), checkouts)?;
+        let phase = busy.unwrap_or_else(|| self.idle_phase(&state));
+        let work = state.assessed();
 
-        let answering = self.answering_tasks(facts.is_some());
+        let answering = self.answering_tasks(work.is_some());
         for shown in room.tasks.iter_mut().filter(|shown| answering.iter().any(|record| record.task.id == shown.id)) {
-            shown.progress.phase = phase;
-            if let Some(task) = facts.iter().flat_map(|facts| &facts.tasks).find(|task| task.id == shown.id) {
-                let own_gap =
-                    assessment.iter().flat_map(proof::Assessment::gaps).find(|gap| gap.task() == Some(&task.id));
-                shown.progress = progress::of(task, busy.unwrap_or(progress::phase(own_gap)));
+            match work.and_then(|work| work.progress_of(&shown.id, busy)) {
+                Some(progress) => shown.progress = progress,
+                None => shown.progress.phase = phase,
             }
         }
-        if busy.is_none() && !self.session.is_working && self.session.question.is_none() {
-            let of_work = assessment.zip(seen.as_ref()).and_then(|(assessment, seen)| match assessment.gap() {
-                Some(gap) if !gap.is_formality() => self.unverified(gap, !answering.is_empty()),
-                _ => self.unlanded(seen, answering.last().copied()),
-            });
+        let is_left_alone = busy.is_none() && !self.session.is_working && self.session.question.is_none();
+        if is_left_alone {
+            let of_work = work.and_then(|work| self.need_of(work, &answering));
             room.needs.extend(self.lost_folder().or(of_work));
         }
-        self.add_occupants(room, &answering, phase, seen.map(|seen| seen.changes).unwrap_or_default());
+        self.add_occupants(room, &answering, phase, state.into_changes());
         Ok(())
+    }
+
+    fn work_state(&self, vantage: Option<&Vantage<'_>>, checkouts: &mut CheckoutCache) -> Result<WorkState> {
+        let Some(vantage) = vantage else { return Ok(WorkState::Unseen) };
+        let Some(seen) = checkouts.look(self.project, vantage) else { return Ok(WorkState::Unseen) };
+        let Some(facts) = self.facts(vantage.checkout, &seen, checkouts)? else {
+            return Ok(WorkState::NothingToProve(seen));
+        };
+        let assessment = proof::assess(&facts, Purpose::Show);
+        Ok(WorkState::Changed(Box::new(AssessedWork { seen, facts, assessment })))
+    }
+
+    /// What work that its session has left alone needs from a person.
+    fn need_of(&self, work: &AssessedWork, answering: &[&TaskRecord]) -> Option<Need> {
+        match work.assessment.gap() {
+            Some(gap) if !gap.is_formality() => self.unverified(gap, !answering.is_empty()),
+            _ => self.unlanded(&work.seen, answering.last().copied()),
+        }
     }
 
     fn tasks_here(&self) -> impl DoubleEndedIterator<Item = &TaskRecord> {
@@ -97,13 +143,14 @@ impl Workplace<'_> {
         checkouts.facts.of(self.project, &work, self.worktree).map(Some)
     }
 
-    fn phase_without_change(&self, was_seen: bool) -> Phase {
-        if was_seen && !self.active_tasks().is_empty() {
-            Phase::Planning
-        } else if self.tasks.last().is_some_and(|last| last.status == TaskStatus::Complete) {
-            Phase::Integrating
-        } else {
-            Phase::Unknown
+    /// The phase while nothing of ours is running for this work.
+    fn idle_phase(&self, state: &WorkState) -> Phase {
+        let is_last_complete = self.tasks.last().is_some_and(|last| last.status == TaskStatus::Complete);
+        match state {
+            WorkState::Changed(work) => progress::phase(work.assessment.gap()),
+            WorkState::NothingToProve(_) if !self.active_tasks().is_empty() => Phase::Planning,
+            _ if is_last_complete => Phase::Integrating,
+            _ => Phase::Unknown,
         }
     }
 
