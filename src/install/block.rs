@@ -99,6 +99,19 @@ pub(super) fn outside(text: &str, comments: Comments) -> String {
     }
 }
 
+/// How the block in a file compares with the one that is wanted.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum BlockState {
+    Absent,
+    Current,
+    /// It says what is wanted, but is exactly as an earlier release laid it out.
+    OldLayout,
+    /// It is not what is wanted, and no record says that someone changed it.
+    Outdated,
+    /// It is neither what is wanted nor what we wrote.
+    Edited,
+}
+
 /// The file with `wanted` as its block; `None` if nothing of the user's is left.
 pub(super) fn reconcile(
     before: Option<&str>,
@@ -108,34 +121,50 @@ pub(super) fn reconcile(
 ) -> Result<Option<String>, BlockFault> {
     let (bom, text) = split_bom(before.unwrap_or_default());
     let found = find(text, comments)?;
-    let existed = before.is_some() && found.is_none();
-    let record = record.get_or_insert_with(|| FileRecord { existed, ..FileRecord::default() });
-    let eol = text::line_ending(found.clone().map_or(text, |range| &text[range]));
+    let present = found.clone().map(|range| &text[range]);
+    let eol = text::line_ending(present.unwrap_or(text));
     let block = wanted.map(|block| comments.enclose(block).replace('\n', eol));
     let wanted_hash = block.as_deref().map(substance_hash);
+    let recorded_hash = record.as_ref().and_then(|record| record.hash.as_deref());
+    let existed = record.as_ref().map_or(before.is_some() && found.is_none(), |record| record.existed);
 
-    let mut is_settled = found.is_none() && block.is_none();
-    if let Some(range) = &found {
-        let present = &text[range.clone()];
-        let is_current = wanted_hash == Some(substance_hash(present));
-        if !is_current && record.hash.as_ref().is_some_and(|hash| !was_written(present, hash)) {
-            return Err(BlockFault::Edited { line: text::line_of(text, range.start) });
+    let after = match classify(present, wanted_hash.as_deref(), recorded_hash) {
+        BlockState::Edited => {
+            let start = found.unwrap_or_default().start;
+            return Err(BlockFault::Edited { line: text::line_of(text, start) });
         }
-        // One that is exactly as an earlier release wrote it is brought into today's layout.
-        is_settled = is_current && record.hash != Some(content_hash(present));
-    }
-    record.hash = wanted_hash;
-    if is_settled {
-        return Ok(before.map(str::to_owned));
-    }
+        BlockState::Current => before.map(str::to_owned),
+        BlockState::Absent if block.is_none() => before.map(str::to_owned),
+        BlockState::Absent | BlockState::OldLayout | BlockState::Outdated => {
+            let whole = format!("{bom}{}", splice(text, found, block.as_deref(), comments, eol));
+            (existed || !whole.is_empty()).then_some(whole)
+        }
+    };
 
-    let after = match (found, block) {
+    let record = record.get_or_insert_with(|| FileRecord { existed, ..FileRecord::default() });
+    record.hash = wanted_hash;
+    Ok(after)
+}
+
+fn classify(present: Option<&str>, wanted_hash: Option<&str>, recorded_hash: Option<&str>) -> BlockState {
+    let Some(present) = present else { return BlockState::Absent };
+    let says_what_is_wanted = wanted_hash.is_some_and(|hash| hash == substance_hash(present));
+    match recorded_hash {
+        Some(hash) if says_what_is_wanted && hash == content_hash(present) => BlockState::OldLayout,
+        _ if says_what_is_wanted => BlockState::Current,
+        Some(hash) if !was_written(present, hash) => BlockState::Edited,
+        _ => BlockState::Outdated,
+    }
+}
+
+/// Puts `block` in place of the one that was `found`. Either may be missing.
+fn splice(text: &str, found: Option<Range<usize>>, block: Option<&str>, comments: Comments, eol: &str) -> String {
+    match (found, block) {
         (Some(range), Some(block)) => format!("{}{block}{}", &text[..range.start], &text[range.end..]),
         (Some(range), None) => join_around_removal(&text[..range.start], &text[range.end..], eol),
-        (None, Some(block)) => insert(text, &block, comments, eol),
+        (None, Some(block)) => insert(text, block, comments, eol),
         (None, None) => text.to_owned(),
-    };
-    Ok((record.existed || !after.is_empty() || !bom.is_empty()).then(|| format!("{bom}{after}")))
+    }
 }
 
 fn insert(text: &str, block: &str, comments: Comments, eol: &str) -> String {
