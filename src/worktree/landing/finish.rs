@@ -9,7 +9,7 @@ use super::catch_up::{self, Method};
 use super::{conflict, fast_forward, interruption, note, soundness};
 use crate::error::{Code, Result};
 use crate::facts::{self, Work};
-use crate::git::Git;
+use crate::git::{Git, Repo};
 use crate::model::{CommitId, TaskId, TaskRecord, TaskStatus, VerifyStatus, Worktree, WorktreeName};
 use crate::project::Project;
 use crate::proof::{self, Purpose};
@@ -25,7 +25,7 @@ use crate::worktree::{base, record, setup};
 use crate::{advice, text};
 
 /// A person may commit on the target while we verify.
-const MAX_ROUNDS: usize = 5;
+const MAX_ATTEMPTS: usize = 5;
 
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -43,7 +43,7 @@ pub(crate) struct Landing {
     pub warnings: Vec<String>,
 }
 
-/// Where the target went.
+/// Where the target went, or is about to go.
 struct Landed {
     commit: CommitId,
     rebased: bool,
@@ -111,7 +111,7 @@ fn tidy_up(
     })
 }
 
-/// The commit that a run which was cut short had landed, if the worktree has not moved on since.
+/// The commit that an interrupted `finish` had landed, if the worktree has not moved on since.
 fn landed_earlier(worktree: &Worktree) -> Option<CommitId> {
     worktree.landed.clone().filter(|commit| {
         !worktree.path.exists()
@@ -131,43 +131,70 @@ fn set_up_target(project: &Project, worktree: &Worktree, progress: &dyn Fn(&str)
 
 /// Moves the target and completes the tasks.
 fn land(project: &Project, worktree: &mut Worktree, progress: &dyn Fn(&str)) -> LandingResult<Landed> {
+    let repo = recover(project, worktree, progress)?;
+    require_clean(project, worktree)?;
+    let landed = land_with_retries(project, worktree, &repo, progress)?;
+    complete_tasks(project, worktree, &landed.commit)?;
+    Ok(landed)
+}
+
+/// Clears up after an earlier command that was killed while it moved the target or the worktree.
+fn recover(project: &Project, worktree: &mut Worktree, progress: &dyn Fn(&str)) -> LandingResult<Repo> {
     fast_forward::resume(project, worktree)?;
     let repo = require_folder(project, worktree)?;
     catch_up::settle(project, worktree, progress)?;
     submodules::follow(project, &worktree.path, None)?;
-    require_clean(project, worktree)?;
+    Ok(repo)
+}
+
+/// Starts again whenever someone else moves the target first.
+fn land_with_retries(
+    project: &Project,
+    worktree: &mut Worktree,
+    repo: &Repo,
+    progress: &dyn Fn(&str),
+) -> LandingResult<Landed> {
     let git = Git::at(&worktree.path);
-    let mut rebased = false;
-    let mut head = git.head()?;
-    for round in 1..=MAX_ROUNDS {
+    let mut candidate = Landed { commit: git.head()?, rebased: false };
+    let mut attempts = 0;
+    loop {
         let tip = base::target_tip(project, worktree)?;
-        // An earlier run may have been killed just after the landing.
-        let landed = git.is_ancestor(&head, &tip)?;
-        if !landed {
-            base::advance(project, worktree)?;
+        // An earlier `finish` may have been killed just after it moved the target.
+        if git.is_ancestor(&candidate.commit, &tip)? {
+            require_fit_to_land(project, worktree, repo, &candidate, progress)?;
+            return Ok(candidate);
         }
-        if head == worktree.base && !rebased {
-            let place = text::quote_path(&worktree.path);
-            let message = format!("The worktree has no commits of its own. Make the change in {place} and commit it.");
-            return Err(LandingError::NeedsWork(Code::WorktreeNothingToMerge.error(message)));
+        base::advance(project, worktree)?;
+        require_fit_to_land(project, worktree, repo, &candidate, progress)?;
+        if tip != worktree.base || !git.is_ancestor(&tip, &candidate.commit)? {
+            candidate = Landed { commit: rebase(project, worktree, &tip, progress)?, rebased: true };
         }
-        soundness::require(worktree, &repo, &head)?;
-        require_proof(project, worktree, &head, progress)?;
-        if landed {
-            break;
-        }
-        if tip != worktree.base || !git.is_ancestor(&tip, &head)? {
-            head = rebase(project, worktree, &tip, progress)?;
-            rebased = true;
-        }
-        match fast_forward::move_target(project, worktree, &tip, &head) {
-            Ok(()) => break,
-            Err(_) if round < MAX_ROUNDS && base::target_tip(project, worktree)? != tip => {}
-            Err(error) => return Err(error),
+        let Err(error) = fast_forward::move_target(project, worktree, &tip, &candidate.commit) else {
+            return Ok(candidate);
+        };
+        attempts += 1;
+        let may_retry = attempts < MAX_ATTEMPTS && base::target_tip(project, worktree)? != tip;
+        if !may_retry {
+            return Err(error);
         }
     }
-    complete_tasks(project, worktree, &head)?;
-    Ok(Landed { commit: head, rebased })
+}
+
+fn require_fit_to_land(
+    project: &Project,
+    worktree: &Worktree,
+    repo: &Repo,
+    candidate: &Landed,
+    progress: &dyn Fn(&str),
+) -> LandingResult<()> {
+    // A rebase leaves no commits if the target already has the same change.
+    if candidate.commit == worktree.base && !candidate.rebased {
+        let place = text::quote_path(&worktree.path);
+        let message = format!("The worktree has no commits of its own. Make the change in {place} and commit it.");
+        return Err(LandingError::NeedsWork(Code::WorktreeNothingToMerge.error(message)));
+    }
+    soundness::require(worktree, repo, &candidate.commit)?;
+    require_proof(project, worktree, &candidate.commit, progress)
 }
 
 fn complete_tasks(project: &Project, worktree: &mut Worktree, head: &CommitId) -> Result<()> {

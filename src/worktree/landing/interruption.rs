@@ -13,7 +13,7 @@ use crate::worktree::error::LandingError;
 use crate::worktree::record;
 use crate::{fs, process, text};
 
-/// In the environment of a git that changes files for us, so that a later run can tell whether it still lives.
+/// In the environment of a git that changes files for us, so that a later command can tell whether it still lives.
 pub(super) const MARK: &str = "AGENT_OPS_MOVE";
 
 /// A git whose caller was killed goes on alone. Returns whether it has ended.

@@ -1,6 +1,6 @@
 //! Keeps files that stop being tracked, as after `git rm --cached`. To git, a checkout that gets that commit deletes them.
 //!
-//! They wait in the checkout's git directory while git works, so that a killed run can put them back.
+//! They wait in the checkout's git directory while git works, so that they can be put back after a kill.
 
 use std::path::{Path, PathBuf};
 
