@@ -4,8 +4,7 @@
 //! Each has `facts::gather` collect the [`Facts`] and calls [`assess`], so they cannot disagree. This module reads nothing
 //! and words nothing: `advice` turns a [`Gap`] and its [`NextStep`] into sentences.
 //!
-//! To add a kind of gap, add its fact to `facts.rs` and a variant to [`Gap`], and find it in `assess.rs`. The compiler
-//! then asks for its rank, its next step and its words. Add a row to the tables in `tests.rs`.
+//! To add a kind of gap, follow "Adding things" in `ARCHITECTURE.md`.
 
 mod assess;
 mod facts;
