@@ -21,7 +21,7 @@ pub(crate) struct Installation {
     pub config: Config,
 }
 
-/// Whether a folder holds a config. One that has lost it must not pass for one that never had any.
+/// Whether a folder holds a config. It is an error if the folder has lost it.
 fn has_config(dir: &Path) -> Result<bool> {
     refuse_lost_config(dir)?;
     Ok(dir.join(config::FILE).exists())
