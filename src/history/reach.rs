@@ -57,27 +57,32 @@ impl History {
         if is_crowded || !attempt.analysis.names_all_it_changes() {
             checkouts = self.working_checkouts(attempt);
         }
-        let mut places = BTreeSet::new();
+        let mut named = Vec::new();
         for Target { place, .. } in targets {
-            let path = self.path(&place.root);
-            // Git knows which of a folder's files need no copy.
-            let is_for_git = is_crowded || (place.extent != Extent::Entry && path.is_dir());
-            match is_for_git.then(|| self.own_checkout_around(&path)).flatten() {
-                Some(checkout) => drop(checkouts.insert(checkout)),
-                None if places.len() < MAX_NAMED_PATHS => {
-                    places.insert(place.clone());
-                    places.extend(self.missing_parents(&place.root));
-                }
-                None => {}
+            let checkout = self.checkout_in_place_of(place, is_crowded);
+            if checkout.is_none() {
+                named.push(place);
             }
+            checkouts.extend(checkout);
         }
-        for file in mentioned_files(attempt.analysis) {
-            if !checkouts.iter().any(|top| file.starts_with(top)) {
-                places.insert(Place { root: self.name(&file), extent: Extent::Entry });
-            }
+
+        let mut places = BTreeSet::new();
+        for place in named.into_iter().take(MAX_NAMED_PATHS) {
+            places.insert(place.clone());
+            places.extend(self.missing_parents(&place.root));
         }
+        let mut mentioned = mentioned_files(attempt.analysis);
+        mentioned.retain(|file| !checkouts.iter().any(|top| file.starts_with(top)));
+        places.extend(mentioned.iter().map(|file| Place { root: self.name(file), extent: Extent::Entry }));
         let checkouts = checkouts.iter().map(|top| Place { root: self.name(top), extent: Extent::Checkout });
         places.into_iter().chain(checkouts).collect()
+    }
+
+    /// A whole folder is looked at by its checkout, since git knows which of its files need no copy. So are many files.
+    fn checkout_in_place_of(&self, place: &Place, is_one_of_many: bool) -> Option<PathBuf> {
+        let path = self.path(&place.root);
+        let is_whole_folder = place.extent != Extent::Entry && path.is_dir();
+        if is_whole_folder || is_one_of_many { self.own_checkout_around(&path) } else { None }
     }
 
     /// The call may make these, and an undo then removes them.

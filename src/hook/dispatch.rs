@@ -17,33 +17,48 @@ use crate::{briefing, session};
 
 pub(super) fn answer(harness: &Harness, event: &HookEvent) -> Result<Reply> {
     debug!("hook: an event of session {} in {}", event.session.as_str(), event.cwd.display());
-    let installation = locate::installation(event)?;
-    let Some(mut installation) = installation else {
+    let Some(mut installation) = locate::installation(event)? else {
         debug!("hook: no installation applies here");
-        let reply = stop_without_gate(event).map_or_else(|| isolation::without_project(event), Ok)?;
-        return Ok(history::add_losses_elsewhere(reply, event, None));
+        return answer_uninstalled(event);
     };
     debug!("hook: the installation in {} applies", installation.dir.display());
     if event.session.as_str() == CANARY_SESSION {
         return answer_canary(&installation);
     }
-    let released = if installation.config.gates() { None } else { stop_without_gate(event) };
-    let is_worker = session::worker().is_some();
-    if is_worker {
+    if session::worker().is_some() {
         installation.config = installation.config.for_workers();
     }
-    let recorder = Recorder::of(&installation, harness, event);
-    let noted = recorder.as_ref().map(Recorder::note_event);
-    let reply = match released {
-        Some(reply) => reply,
-        None if matches!(event.moment, Moment::AfterTool(_)) => Reply::Silent,
-        None if is_worker => answer_worker(&installation, harness, event)?,
-        None => answer_session(&installation, harness, event)?,
+    let Some(recorder) = Recorder::of(&installation, harness, event) else {
+        return answer_installed(&installation, harness, event);
     };
-    Ok(match recorder.zip(noted) {
-        Some((recorder, noted)) => recorder.add_news(reply, noted),
-        None => reply,
-    })
+    let noted = recorder.note_event();
+    let reply = answer_installed(&installation, harness, event)?;
+    Ok(recorder.add_news(reply, noted))
+}
+
+/// The session may have had an installation until this turn deleted it.
+fn answer_uninstalled(event: &HookEvent) -> Result<Reply> {
+    let reply = match stop_without_gate(event) {
+        Some(notice) => notice,
+        None => isolation::without_project(event)?,
+    };
+    Ok(history::add_losses_elsewhere(reply, event, None))
+}
+
+fn answer_installed(installation: &Installation, harness: &Harness, event: &HookEvent) -> Result<Reply> {
+    // Only the history has a use for this event.
+    if matches!(event.moment, Moment::AfterTool(_)) {
+        return Ok(Reply::Silent);
+    }
+    if session::worker().is_some() {
+        return answer_worker(installation, harness, event);
+    }
+    if !installation.config.gates()
+        && let Some(notice) = stop_without_gate(event)
+    {
+        return Ok(notice);
+    }
+    answer_session(installation, harness, event)
 }
 
 fn stop_without_gate(event: &HookEvent) -> Option<Reply> {

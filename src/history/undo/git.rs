@@ -18,6 +18,9 @@ const MOVED_SINCE: &str = "it has moved since";
 const COMMIT_GONE: &str = "git no longer has the commit";
 const REFLOG_MESSAGE: &str = "agent-ops undo";
 
+/// A change to one path's entries in the index.
+type IndexMove = Move<Vec<IndexEntry>>;
+
 /// Git's records as one checkout sees them.
 #[derive(Clone)]
 struct Records {
@@ -189,32 +192,31 @@ impl GitPlanner<'_> {
         Move::between(now.refs.stash.clone(), wanted)
     }
 
-    fn plan_index(&mut self, now: &Records, changes: &[&GitChange]) -> Vec<(Name, Move<Vec<IndexEntry>>)> {
-        let mut chains: BTreeMap<&Name, Vec<&Move<Vec<IndexEntry>>>> = BTreeMap::new();
+    fn plan_index(&mut self, now: &Records, changes: &[&GitChange]) -> Vec<(Name, IndexMove)> {
+        let mut chains: BTreeMap<&Name, Vec<&IndexMove>> = BTreeMap::new();
         for (path, entries) in changes.iter().flat_map(|change| &change.staged) {
             if self.request.includes(path) {
                 chains.entry(path).or_default().push(entries);
             }
         }
-        let missing =
-            self.missing_blobs(chains.values().filter_map(|chain| chain.last()).flat_map(|entries| &entries.before));
+        let missing = missing_blobs(&self.git(), chains.values().filter_map(|chain| oldest_entries(chain)).flatten());
+
         let mut planned = Vec::new();
         for (path, chain) in chains {
-            let mut current = now.index.get(path).cloned().unwrap_or_default();
-            // The step's record knows the copies.
-            if let Some(known) = chain.iter().map(|entries| &entries.after).find(|after| **after == current) {
-                current.clone_from(known);
+            let current = with_recorded_copies(now.index.get(path).cloned().unwrap_or_default(), &chain);
+            let wanted =
+                if self.request.forces() { oldest_entries(&chain) } else { walk_back(&current, chain.into_iter()) };
+            let Some(wanted) = wanted.cloned() else {
+                self.leave_staged(path, LeftAlone::CHANGED_SINCE);
+                continue;
+            };
+            if wanted == current {
+                continue;
             }
-            let oldest = chain.last().map(|entries| &entries.before);
-            match if self.request.forces() { oldest } else { walk_back(&current, chain.into_iter()) } {
-                Some(wanted) if *wanted == current => {}
-                None => self.leave_staged(path, LeftAlone::CHANGED_SINCE),
-                Some(wanted)
-                    if wanted.iter().any(|entry| missing.contains(&entry.blob.id) && !self.has_copy(entry)) =>
-                {
-                    self.leave_staged(path, "git no longer has what it held");
-                }
-                Some(wanted) => planned.push((path.clone(), Move { after: wanted.clone(), before: current })),
+            if wanted.iter().any(|entry| missing.contains(&entry.blob.id) && !self.has_copy(entry)) {
+                self.leave_staged(path, "git no longer has what it held");
+            } else {
+                planned.push((path.clone(), Move { before: current, after: wanted }));
             }
         }
         planned
@@ -227,10 +229,17 @@ impl GitPlanner<'_> {
     fn has_copy(&self, entry: &IndexEntry) -> bool {
         entry.copy.as_ref().is_some_and(|copy| self.history.is_intact(copy))
     }
+}
 
-    fn missing_blobs<'e>(&self, entries: impl Iterator<Item = &'e IndexEntry>) -> BTreeSet<String> {
-        missing_blobs(&self.git(), entries)
-    }
+/// `chain` is newest first.
+fn oldest_entries<'c>(chain: &[&'c IndexMove]) -> Option<&'c Vec<IndexEntry>> {
+    chain.last().map(|entries| &entries.before)
+}
+
+/// Git's own listing names no copies of ours. Entries are equal whatever their copies, so a step's record can stand in.
+fn with_recorded_copies(listed: Vec<IndexEntry>, chain: &[&IndexMove]) -> Vec<IndexEntry> {
+    let recorded = chain.iter().map(|entries| &entries.after).find(|after| **after == listed);
+    recorded.cloned().unwrap_or(listed)
 }
 
 fn missing_blobs<'e>(git: &Git, entries: impl Iterator<Item = &'e IndexEntry>) -> BTreeSet<String> {

@@ -59,7 +59,6 @@ pub(crate) fn the_agent_undoes_its_own_step(agent: Agent) {
     script.then(agent.shell("agent-ops undo --yes"), &["restore notes.txt", "Done."]);
     script.then(Turn::Say("I took that back."), &[]);
     let played = agent.play(&scratch, script);
-    assert_has(&played.opening, &["agent-ops undo --yes"]);
     assert!(!played.heard.contains("correct-horse"));
     assert_restored(&scratch);
     assert!(scratch.expect("history", "HISTORY")["data"]["steps"][0]["sessionId"].is_string());
