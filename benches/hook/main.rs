@@ -61,7 +61,7 @@ impl Bench {
 
     fn install(&self, worktrees: &str) {
         self.sh(&format!(
-            "git init -q -b main && echo x > src/lib.rs && echo test: > Makefile \
+            "git init -q -b main && echo x > src/lib.rs && printf 'test:\\n\\ttrue\\n' > Makefile \
              && agent-ops init --harness claude,codex --profile guardrails --worktree {worktrees} --completion-gate --yes \
              && git add -A && git commit -qm Start"
         ));

@@ -44,7 +44,8 @@ pub(crate) fn starts() -> bool {
         let round = || {
             let bench = Bench::new();
             bench.install("off");
-            bench.sh(&format!("{fill}; sleep 1"));
+            // Whichever read the files first would pay for that alone.
+            bench.sh(&format!("{fill}; sync; {YARDSTICK}; sleep 1"));
             let payload = &bench.payload("start", json!({}));
             let argv = [BINARY, "hook", "claude", "SessionStart"];
             let start = Timed { bench: &bench, argv: &argv, payload, reply: Some("") };

@@ -11,7 +11,11 @@ impl Bench {
     pub(crate) fn stand_in(&self, script: &str) {
         let program = self.home.path().join("bin/codex");
         fs::create_dir(self.home.path().join("bin")).unwrap();
-        fs::write(&program, format!("#!/bin/sh\n{script}\n")).unwrap();
+        let command = "command -v agent-ops >/dev/null || exit 0; exec agent-ops hook codex PreToolUse";
+        let hook = json!({"key": "k", "source": "sessionFlags", "eventName": "preToolUse", "currentHash": "h", "command": command});
+        let hooks = json!({"id": 2, "result": {"data": [{"hooks": [hook]}]}});
+        let lists_hooks = format!("case $* in *app-server) echo '{hooks}'; exit; esac");
+        fs::write(&program, format!("#!/bin/sh\n{lists_hooks}\n{script}\n")).unwrap();
         fs::set_permissions(program, fs::Permissions::from_mode(0o755)).unwrap();
     }
 

@@ -24,9 +24,7 @@ pub(super) struct OpenCall {
     pub origin: Origin,
     /// A hash of the harness's id for it.
     pub key: String,
-    pub is_background: bool,
-    /// In the tail of a background command, whose other changes could as well be a person's.
-    pub records_only_deletions: bool,
+    pub lifetime: Lifetime,
     /// Whether a command has recorded some of its changes already.
     pub is_caught_up: bool,
     /// Whether it runs one of our `worktree` commands, which rescue what they remove.
@@ -34,6 +32,17 @@ pub(super) struct OpenCall {
     pub places: Vec<Place>,
     /// Any step with a higher number ended while this one was open.
     pub last_step: StepId,
+}
+
+/// How long a call may go on changing things.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Lifetime {
+    /// Until its post-tool event.
+    Foreground,
+    Background,
+    /// The tail of a background command. Only deletions count, since other changes could as well be a person's.
+    Lingering,
 }
 
 pub(super) struct OpenStep {

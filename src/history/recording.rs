@@ -13,7 +13,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::endangered::Endangered;
 use super::look::{Area, Extent, Place, Viewer};
 use super::name::Name;
-use super::open_step::{self, OpenCall, OpenStep};
+use super::open_step::{self, Lifetime, OpenCall, OpenStep};
 use super::reach::{Attempt, Target, Technique};
 use super::step::{Author, Changes, Doubt, Origin, Step};
 use super::storage::History;
@@ -80,8 +80,7 @@ impl History {
                     links: links_in(&areas),
                 },
                 key: open_step::key_of(attempt.id),
-                is_background: attempt.is_background,
-                records_only_deletions: false,
+                lifetime: if attempt.is_background { Lifetime::Background } else { Lifetime::Foreground },
                 is_caught_up: false,
                 manages_worktrees: attempt.analysis.own_subcommands().any(|name| name == "worktree"),
                 places: areas.iter().map(|area| area.place.clone()).collect(),
@@ -150,7 +149,9 @@ impl History {
         let _saving = self.lock_for_saving()?;
         let _turn = self.lock_session(session)?;
         for file in candidates {
-            if let Some(step) = OpenStep::read(file)?.filter(|step| step.call.key == key && !step.call.is_background) {
+            if let Some(step) =
+                OpenStep::read(file)?.filter(|step| step.call.key == key && step.call.lifetime == Lifetime::Foreground)
+            {
                 let closed = self.close(&step, file, Ending::Seen)?;
                 return fs::remove(file).and(closed.saving);
             }
@@ -174,7 +175,7 @@ impl History {
             ended = ended.and(self.end_for_good(file, ending));
         }
         for tail in tails.iter().filter(|file| open_step::is_of_session(file, session)) {
-            if ending == Ending::Seen && OpenCall::read(tail).is_some_and(|call| call.is_background) {
+            if ending == Ending::Seen && OpenCall::read(tail).is_some_and(|call| call.lifetime == Lifetime::Lingering) {
                 ended = ended.and(self.end_for_good(tail, Ending::Unseen));
             }
             // An event that came in a later turn would bring a person's edits with it.
@@ -204,15 +205,17 @@ impl History {
     fn end_early(&self, file: &Path) -> Result<()> {
         let Some(step) = OpenStep::read(file)? else { return Ok(()) };
         let ending = Ending::Seen.unless_overdue(&step.call);
-        let mut closed = self.close(&step, file, ending)?;
+        let closed = self.close(&step, file, ending)?;
         if ending == Ending::Seen {
-            closed.rest.call.records_only_deletions = step.call.is_background;
-            self.keep_as_tail(&closed.rest)?;
+            self.keep_as_tail(closed.rest)?;
         }
         fs::remove(file).and(closed.saving)
     }
 
-    fn keep_as_tail(&self, rest: &OpenStep) -> Result<()> {
+    fn keep_as_tail(&self, mut rest: OpenStep) -> Result<()> {
+        if rest.call.lifetime == Lifetime::Background {
+            rest.call.lifetime = Lifetime::Lingering;
+        }
         rest.call.origin.author.as_ref().map_or(Ok(()), |author| rest.write(&self.tail_file(author, &rest.call.key)))
     }
 
@@ -238,9 +241,8 @@ impl History {
     /// After an undo, the person is at work. Their edits must not pile up in a step whose harness has gone.
     pub(super) fn retire_caught_up_steps(&self) -> Result<()> {
         for file in self.open_files() {
-            if let Some(mut step) = OpenStep::read(&file).ok().flatten().filter(|step| step.call.is_caught_up) {
-                step.call.records_only_deletions = step.call.is_background;
-                self.keep_as_tail(&step)?;
+            if let Some(step) = OpenStep::read(&file).ok().flatten().filter(|step| step.call.is_caught_up) {
+                self.keep_as_tail(step)?;
                 fs::remove(&file)?;
             }
         }
@@ -280,7 +282,7 @@ impl History {
         }
         let meanwhile = self.meanwhile(&open.call, file);
         meanwhile.subtract_from(&mut changes, open.call.origin.started_at, viewer);
-        if open.call.records_only_deletions {
+        if open.call.lifetime == Lifetime::Lingering {
             changes.files.retain(|change| change.after.is_absent());
             changes.git.clear();
         }
