@@ -152,7 +152,11 @@ fn a_rebase_that_was_killed_in_the_middle_is_undone() {
     let scratch = isolated();
     let session = proven(&scratch, "a", "a.txt");
     scratch.sh("touch moved.txt && git add . && git commit -qm Moved").ok();
-    scratch.write_script(".git/hooks/post-checkout", "rm \"$0\"; kill -9 $(ps -o ppid= -p $PPID) $PPID");
+    // An older rebase checks out through a second git.
+    let kill_us_and_each_git = r#"rm "$0"; pid=$PPID
+        while [ "$(ps -o comm= -p $pid)" = git ]; do gits="$pid $gits"; pid=$(ps -o ppid= -p $pid | tr -d " "); done
+        kill -9 $pid $gits"#;
+    scratch.write_script(".git/hooks/post-checkout", kill_us_and_each_git);
     assert_ne!(session.ops("worktree finish a").exit, 0);
     assert!(scratch.path(".git/worktrees/a/rebase-merge").exists());
     session.expect("worktree finish a", "WORKTREE_FINISHED");
