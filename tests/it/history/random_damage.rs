@@ -60,9 +60,10 @@ const DAMAGE: &[&str] = &[
 
 fn busy_project() -> Scratch {
     let person = project("");
-    let work = "printf 'data/\\nprivate/\\n' >>.gitignore && git commit -qam Ignore && git checkout -qb side && echo side >src/lib.rs \
+    let work = "echo data/ >>.gitignore && git commit -qam Ignore && git checkout -qb side && echo side >src/lib.rs \
         && git commit -qam Side && git checkout -q main && echo stashed >README.md && git stash -q \
-        && mkdir -p drafts/deep data && echo one >drafts/one.md && echo two >drafts/deep/two.md && mkdir -m 700 private \
+        && mkdir -p drafts/deep data && echo one >drafts/one.md && echo two >drafts/deep/two.md \
+        && echo private/ >>.git/info/exclude && mkdir -m 700 private && echo diary >private/diary \
         && printf 'rows\\0' >data/dev.sqlite3 && chmod 600 data/dev.sqlite3 && ln -s notes.txt link \
         && echo staged >staged.txt && echo staged >src/main.rs && git add staged.txt src/main.rs \
         && echo unstaged >src/main.rs && echo changed >README.md";

@@ -76,7 +76,9 @@ impl Scratch {
         ];
         let env = env.map(|(name, value)| (name.to_owned(), value.to_owned())).into();
         let scratch = Self { _root: root, binary: BINARY.into(), home, dir: repo.clone(), repo, env, user: None };
-        scratch.write("../.gitconfig", "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n");
+        // Maintenance runs in the background, where it would change a repository that a test copies or compares.
+        let settings = "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n[maintenance]\nauto = false\n";
+        scratch.write("../.gitconfig", settings);
         scratch.git("init -q");
         scratch
     }
