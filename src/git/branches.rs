@@ -37,7 +37,7 @@ impl Git {
 
     /// Where git believes that a branch is checked out.
     pub(crate) fn checkout_of(&self, branch: &str) -> Result<Option<PathBuf>> {
-        let listing = self.bytes(&["for-each-ref", "--format=%(worktreepath)", &format!("{HEADS}{branch}")])?;
+        let listing = self.bytes_retried(&["for-each-ref", "--format=%(worktreepath)", &format!("{HEADS}{branch}")])?;
         let path = listing.strip_suffix(b"\n").filter(|path| !path.is_empty());
         Ok(path.map(|path| OsStr::from_bytes(path).into()))
     }

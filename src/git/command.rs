@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use super::records::paths_in;
 use crate::error::{Code, Error, Result};
@@ -11,6 +12,8 @@ use crate::process::{Finished, Process};
 const MAX_OUTPUT_BYTES: usize = 1 << 30;
 /// Few enough for the limit that any system puts on a command line.
 const PATHS_PER_COMMAND: usize = 500;
+/// Long enough for another git to finish a small file, and short enough for a hook that meets a lasting fault.
+const RETRY_PAUSES: [Duration; 2] = [Duration::from_millis(10), Duration::from_millis(100)];
 
 /// Git, as seen from one directory.
 #[derive(Clone, Debug)]
@@ -71,6 +74,31 @@ impl Git {
     /// The records of a command that was given `-z`.
     pub(crate) fn paths<S: AsRef<OsStr>>(&self, args: &[S]) -> Result<Vec<PathBuf>> {
         Ok(paths_in(&self.bytes(args)?))
+    }
+
+    /// As [`Self::bytes`], for a command that may be run twice, and that looks for untracked files or at all worktrees.
+    ///
+    /// Git dies if it meets a worktree that another session is just making or removing. Only its message tells that
+    /// from a lasting fault, so any failure is tried again.
+    pub(crate) fn bytes_retried<S: AsRef<OsStr>>(&self, args: &[S]) -> Result<Vec<u8>> {
+        let mut finished = self.attempt(args)?;
+        for pause in RETRY_PAUSES {
+            // One that a signal ended was meant to stop.
+            if matches!(finished.exit_code(), Some(0) | None) {
+                break;
+            }
+            std::thread::sleep(pause);
+            finished = self.attempt(args)?;
+        }
+        self.output_of(args, finished)
+    }
+
+    pub(crate) fn text_retried<S: AsRef<OsStr>>(&self, args: &[S]) -> Result<String> {
+        Ok(trimmed_text(&self.bytes_retried(args)?))
+    }
+
+    pub(crate) fn paths_retried<S: AsRef<OsStr>>(&self, args: &[S]) -> Result<Vec<PathBuf>> {
+        Ok(paths_in(&self.bytes_retried(args)?))
     }
 
     /// Runs a command with these paths after its options, taken literally, a few hundred at a time.

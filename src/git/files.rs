@@ -60,7 +60,7 @@ impl Git {
         // Git refuses a pathspec that names an ignored path, even to leave it out.
         let unignored = paths.iter().filter(|path| !self.is_ignored(path).unwrap_or(false));
         command.extend(unignored.map(|path| prefixed(":(exclude,literal)", path)));
-        self.bytes(&command)?;
+        self.bytes_retried(&command)?;
         self.write_tree()
     }
 
@@ -71,7 +71,7 @@ impl Git {
 
     /// The untracked nested repositories that have no commit yet.
     pub(crate) fn unborn_repositories(&self) -> Result<Vec<PathBuf>> {
-        let mut untracked = self.paths(&["ls-files", "-z", "--others", "--exclude-standard"])?;
+        let mut untracked = self.paths_retried(&["ls-files", "-z", "--others", "--exclude-standard"])?;
         untracked.retain(|path| is_unborn_repository(&self.dir.join(path)));
         Ok(untracked)
     }

@@ -44,7 +44,7 @@ impl Git {
 
     fn status_with(&self, untracked: &str, submodules: &str) -> Result<GitStatus> {
         let format = ["status", "--porcelain=v2", "--branch", "--no-ahead-behind", "--no-renames", "-z"];
-        self.bytes(&[&format[..], &[untracked, submodules]].concat()).map(GitStatus::parse)
+        self.bytes_retried(&[&format[..], &[untracked, submodules]].concat()).map(GitStatus::parse)
     }
 }
 

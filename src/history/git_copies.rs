@@ -111,7 +111,8 @@ impl History {
         const MAX_FILTERED: usize = 50;
         let git = Git::at(checkout);
         let command = ["rev-list", "--objects", "--no-object-names", "--missing=allow-any", "--indexed-objects"];
-        let listing = git.text(&[&command[..], &["--all", "--reflog", RECENT_COMMITS]].concat()).unwrap_or_default();
+        let listing =
+            git.text_retried(&[&command[..], &["--all", "--reflog", RECENT_COMMITS]].concat()).unwrap_or_default();
         let held: HashSet<&str> = listing.lines().collect();
 
         let kept: Vec<_> = copies.iter().filter(|(_, content)| self.object(content).exists()).collect();

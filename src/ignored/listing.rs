@@ -54,7 +54,7 @@ impl Ignored {
     /// `inner` is `outer`, or a submodule of it.
     fn add_checkout(&mut self, outer: &Repo, inner: &Repo) -> Result<()> {
         let listing = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
-        let mut roots = Git::at(&inner.checkout).paths(&listing)?;
+        let mut roots = Git::at(&inner.checkout).paths_retried(&listing)?;
         // Git lists a folder that holds only ignored files, and then those files too.
         roots.sort();
         roots.dedup_by(|below, above| below.starts_with(above));
@@ -141,14 +141,14 @@ pub(crate) fn included(repo: &Repo) -> Result<Vec<PathBuf>> {
     }
     let git = Git::at(&repo.checkout);
     let options = ["ls-files", "-z", "--others", "--ignored", "--exclude-from"].map(OsStr::new);
-    let mut named = git.paths(&[&options[..], &[list.as_os_str()]].concat())?;
+    let mut named = git.paths_retried(&[&options[..], &[list.as_os_str()]].concat())?;
     named.retain(|name| repo.checkout.join(name).is_file() && !name.starts_with(FOLDER));
     git.ignored_among(&named)
 }
 
 /// The folders that hold nothing, outside those that are remade. Git does not ignore them all, but it carries none.
 pub(crate) fn empty_folders(repo: &Repo) -> Result<Vec<PathBuf>> {
-    let untracked = Git::at(&repo.checkout).paths(&["ls-files", "-z", "--others", "--directory"])?;
+    let untracked = Git::at(&repo.checkout).paths_retried(&["ls-files", "-z", "--others", "--directory"])?;
     let mut empty = Vec::new();
     for root in untracked.iter().filter(|root| root.as_os_str().as_encoded_bytes().ends_with(b"/")) {
         let folders = WalkDir::new(repo.checkout.join(root)).into_iter().filter_entry(is_ordinary_folder).flatten();

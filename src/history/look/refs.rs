@@ -47,7 +47,7 @@ impl Refs {
         let mut refs = Self { stamps: Self::stamps_of(repo), ..Self::default() };
         let git = Git::at(&repo.checkout);
         let format = "--format=%(refname)%00%(objectname)%00%(HEAD)%00%(worktreepath)%00";
-        let listing = git.text(&["for-each-ref", format, "refs/heads", STASH, LANDING_NOTES])?;
+        let listing = git.text_retried(&["for-each-ref", format, "refs/heads", STASH, LANDING_NOTES])?;
         let fields: Vec<&str> = listing.split('\0').collect();
         for &[name, tip, is_here, checkout] in fields.as_chunks().0 {
             let name = name.trim_start_matches('\n');

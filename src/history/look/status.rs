@@ -44,7 +44,7 @@ impl Status {
         for folder in left_out {
             arguments.push([OsStr::new(":(exclude,literal)"), folder.as_os_str()].into_iter().collect());
         }
-        let report = Git::at(checkout).bytes(&arguments)?;
+        let report = Git::at(checkout).bytes_retried(&arguments)?;
         let mut status = Self::default();
         for record in records(&report) {
             status.read(record);

@@ -120,7 +120,7 @@ fn within<'a>(listing: &'a [ListedFile], reach: &FileReach<'_>) -> impl Iterator
 fn list(checkout: &Path, below: &Path) -> Listing {
     const COMMAND: &str = "--literal-pathspecs ls-files -z -t --cached --modified --others --exclude-standard --";
     let arguments: Vec<&OsStr> = COMMAND.split(' ').map(OsStr::new).chain([below.as_os_str()]).collect();
-    let records = Git::at(checkout).paths(&arguments).ok()?;
+    let records = Git::at(checkout).paths_retried(&arguments).ok()?;
     let mut files: Vec<_> = records.iter().filter_map(|record| read_record(record, checkout)).collect();
     files.sort_by(|one, other| one.path.cmp(&other.path));
     Some(files.into())

@@ -45,7 +45,7 @@ pub(super) fn isolate(place: &Place<'_>, environment: &mut Environment) -> Resul
 fn other_checkouts(place: &Place<'_>) -> Result<Vec<PathBuf>> {
     let mut all = vec![place.main().to_owned(), place.owner.to_owned()];
     if place.repo.as_ref().is_some_and(|repo| repo.common_dir.join("worktrees").exists()) {
-        let listing = Git::at(place.owner).text(&["worktree", "list", "--porcelain"])?;
+        let listing = Git::at(place.owner).text_retried(&["worktree", "list", "--porcelain"])?;
         all.extend(listing.lines().filter_map(|line| line.strip_prefix("worktree ")).map(PathBuf::from));
     }
     all.retain(|top| top != place.checkout);

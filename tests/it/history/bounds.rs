@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{NOTES, OPAQUE, project};
+use super::{NOTES, OPAQUE, SECRET, project};
 use crate::support::{Hooked, Scratch, assert_has};
 
 fn bounded(settings: Value) -> Scratch {
@@ -146,4 +146,34 @@ fn damage_to_any_record_blocks_nothing_and_later_steps_still_work() {
     person.refusal("undo 1 --yes", "HISTORY_DAMAGED");
     person.undo("");
     assert_eq!(person.read("notes.txt"), NOTES);
+}
+
+#[test]
+fn a_worktree_that_comes_or_goes_under_git_costs_no_save_and_no_proof() {
+    // The moment is too short to hit on purpose, so each command that it can hit first ends as the real git then does.
+    const DIES_AT_FIRST: &str = r#"
+        case " $* " in *" status "* | *" --others "* | *" worktree list "* | *worktreepath* | *" --all --reflog "*)
+            tried="$HOME/tried-$(echo "$PWD $*" | cksum)"
+            if mkdir "$tried" 2>/dev/null; then
+                echo "$*" >>"$HOME/died"
+                echo "fatal: Invalid path '$PWD/.worktrees/gone': No such file or directory" >&2
+                exit 128
+            fi
+            rmdir "$tried"
+        esac
+        PATH=${PATH#*:} exec git "$@""#;
+    let person = project("--completion-gate");
+    person.git("worktree add --quiet ../other");
+    person.write_script("../bin/git", DIES_AT_FIRST);
+    let agent = person.with("PATH", format!("{}/bin:{}", person.home.display(), person.var("PATH"))).start("agent");
+
+    agent.runs_a_script("rm .env; echo two >src/lib.rs");
+    agent.create_task();
+    agent.expect("verify", "VERIFY_PASSED");
+    agent.expect("task complete", "TASK_COMPLETED");
+    agent.stop().tells(&["HISTORY_LOSS", "deleted .env"]);
+
+    assert_has(&person.read("../died"), &["status", "worktree list"]);
+    person.undo("");
+    assert_eq!(person.read(".env"), SECRET);
 }
