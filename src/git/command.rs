@@ -12,6 +12,7 @@ use crate::process::{Finished, Process};
 const MAX_OUTPUT_BYTES: usize = 1 << 30;
 /// Few enough for the limit that any system puts on a command line.
 const PATHS_PER_COMMAND: usize = 500;
+/// The wait before each further try.
 /// Long enough for another git to finish a small file, and short enough for a hook that meets a lasting fault.
 const RETRY_PAUSES: [Duration; 2] = [Duration::from_millis(10), Duration::from_millis(100)];
 
@@ -76,14 +77,14 @@ impl Git {
         Ok(paths_in(&self.bytes(args)?))
     }
 
-    /// As [`Self::bytes`], for a command that may be run twice, and that looks for untracked files or at all worktrees.
+    /// As [`Self::bytes`], for a command that searches for untracked files or reads the record of each worktree.
     ///
-    /// Git dies if it meets a worktree that another session is just making or removing. Only its message tells that
-    /// from a lasting fault, so any failure is tried again.
+    /// Such a command dies if it meets a worktree that another session is just making or removing. Its exit status is
+    /// then the same as for a lasting fault, so any failure is tried again. The command must be safe to repeat.
     pub(crate) fn bytes_retried<S: AsRef<OsStr>>(&self, args: &[S]) -> Result<Vec<u8>> {
         let mut finished = self.attempt(args)?;
         for pause in RETRY_PAUSES {
-            // One that a signal ended was meant to stop.
+            // With no exit code, a signal ended git: someone wants it to stop.
             if matches!(finished.exit_code(), Some(0) | None) {
                 break;
             }

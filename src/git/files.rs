@@ -69,9 +69,14 @@ impl Git {
         self.text(&["write-tree"]).map(TreeId::from)
     }
 
+    /// The files that are neither tracked nor ignored. A nested repository is one name that ends in a slash.
+    pub(crate) fn untracked(&self) -> Result<Vec<PathBuf>> {
+        self.paths_retried(&["ls-files", "-z", "--others", "--exclude-standard"])
+    }
+
     /// The untracked nested repositories that have no commit yet.
     pub(crate) fn unborn_repositories(&self) -> Result<Vec<PathBuf>> {
-        let mut untracked = self.paths_retried(&["ls-files", "-z", "--others", "--exclude-standard"])?;
+        let mut untracked = self.untracked()?;
         untracked.retain(|path| is_unborn_repository(&self.dir.join(path)));
         Ok(untracked)
     }

@@ -136,7 +136,7 @@ impl<'a> Displaced<'a> {
 pub(super) fn unlisted_in_changes(repo: &Repo) -> Result<Option<String>> {
     let git = Git::at(&repo.checkout);
     // Git lists an untracked repository as one folder.
-    let mut nested = git.paths_retried(&["ls-files", "-z", "--others", "--exclude-standard"])?;
+    let mut nested = git.untracked()?;
     nested.retain(|name| name.as_os_str().as_bytes().ends_with(b"/"));
     nested.extend(git.gitlinks()?.into_iter().filter(|name| repo.checkout.join(name).is_dir()));
     let mut unlisted = unlisted_among(&git, nested, "--file=.gitmodules")?;

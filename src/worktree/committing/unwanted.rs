@@ -20,7 +20,7 @@ const MAX_NAMED: usize = 10;
 /// The refusal for a commit of everything, if it would take something unwanted.
 pub(super) fn in_changes(repo: &Repo) -> Result<Option<String>> {
     let git = Git::at(&repo.checkout);
-    let mut files = git.paths_retried(&["ls-files", "-z", "--others", "--exclude-standard"])?;
+    let mut files = git.untracked()?;
     let mut unstage = "";
     if had_blanket_add(repo)? {
         files.extend(newly_staged(repo, &git)?);
