@@ -11,7 +11,7 @@ use crate::error::{Result, bail};
 use crate::git::Repo;
 use crate::harness::Harness;
 use crate::history::History;
-use crate::install::{self, Choices, FileChange, InstallPlan, Site};
+use crate::install::{self, Choices, FileChange, InstallPlan, LeftOut, Site};
 use crate::outcome::Success;
 use crate::text::{self, secrets};
 use crate::{config, env, upkeep};
@@ -88,11 +88,10 @@ pub(super) struct Uninstall {
 }
 
 /// How a command reports its plan.
+#[derive(Clone, Copy)]
 struct PlanWording {
     planned: Success,
     applied: Success,
-    /// What it says when the plan has changed something.
-    done: String,
 }
 
 impl Install {
@@ -102,23 +101,30 @@ impl Install {
         if self.is_undecided(scope) && !self.consent.yes && !common.json && terminal::can_ask() {
             scope = wizard::ask(self.scope, &mut choices)?;
         }
-        let plan = self.plan(&Site::new(scope)?, &choices)?;
-        let wording =
-            PlanWording { planned: Success::InitPlanned, applied: Success::InitApplied, done: installed_for(&plan) };
-        carry_out(&plan, &self.consent, common, &wording)
+        let wording = PlanWording { planned: Success::InitPlanned, applied: Success::InitApplied };
+        self.install(&Site::new(scope)?, &choices, common, wording)
     }
 
     pub(super) fn update(self, common: &Common) -> Result<Report> {
         let Some(site) = existing(self.scope)?.filter(Site::is_installed) else {
             bail!(NotInstalled, "Nothing is installed here, so there is nothing to update. Run `agent-ops init`.");
         };
-        let plan = self.plan(&site, &Choices { replaces_harnesses: true, ..self.choices()? })?;
-        let wording = PlanWording {
-            planned: Success::UpdatePlanned,
-            applied: Success::UpdateApplied,
-            done: installed_for(&plan),
-        };
-        carry_out(&plan, &self.consent, common, &wording)
+        let wording = PlanWording { planned: Success::UpdatePlanned, applied: Success::UpdateApplied };
+        self.install(&site, &Choices { replaces_harnesses: true, ..self.choices()? }, common, wording)
+    }
+
+    fn install(&self, site: &Site, choices: &Choices, common: &Common, wording: PlanWording) -> Result<Report> {
+        let mut plan = install::plan_install(site, choices)?;
+        plan.notes.extend(self.version_note());
+        if let Some(unconfirmed) = show_and_ask(&plan, &self.consent, common, wording) {
+            return Ok(unconfirmed);
+        }
+        let left_out = install::try_checks(&plan, &terminal::narrate)?;
+        if !left_out.is_empty() {
+            plan = install::plan_without(&left_out, &plan, site, choices)?;
+            plan.notes.extend(self.version_note());
+        }
+        apply(&plan, &left_out, wording, &format!("Installed for {}.", plan.harnesses.join(", ")))
     }
 
     /// Someone who names the harnesses and the profiles knows the flags, and wants the defaults for the rest.
@@ -150,19 +156,10 @@ impl Install {
         harnesses(&names).map(Some)
     }
 
-    fn plan(&self, site: &Site, choices: &Choices) -> Result<InstallPlan> {
-        let mut plan = install::plan_install(site, choices)?;
-        if let Some(other) = self.target_version.as_ref().filter(|version| version.trim_start_matches('v') != VERSION) {
-            plan.notes.push(format!(
-                "--target-version is {other}, but this binary is {VERSION} and installs only its own files."
-            ));
-        }
-        Ok(plan)
+    fn version_note(&self) -> Option<String> {
+        let other = self.target_version.as_ref().filter(|version| version.trim_start_matches('v') != VERSION)?;
+        Some(format!("--target-version is {other}, but this binary is {VERSION} and installs only its own files."))
     }
-}
-
-fn installed_for(plan: &InstallPlan) -> String {
-    format!("Installed for {}.", plan.harnesses.join(", "))
 }
 
 impl Uninstall {
@@ -174,9 +171,11 @@ impl Uninstall {
         };
         let mut plan = install::plan_uninstall(&site, &harnesses(&self.harness)?)?;
         plan.notes.extend(kept_histories(&site));
-        let done = format!("Uninstalled from {}.", site.root.display());
-        let wording = PlanWording { planned: Success::UninstallPlanned, applied: Success::UninstallApplied, done };
-        let report = carry_out(&plan, &self.consent, common, &wording)?;
+        let wording = PlanWording { planned: Success::UninstallPlanned, applied: Success::UninstallApplied };
+        let report = match show_and_ask(&plan, &self.consent, common, wording) {
+            Some(unconfirmed) => unconfirmed,
+            None => apply(&plan, &[], wording, &format!("Uninstalled from {}.", site.root.display()))?,
+        };
         if !self.consent.dry_run && !site.is_installed() {
             remove_caches(site)?;
         }
@@ -230,7 +229,8 @@ fn harnesses(names: &[String]) -> Result<Vec<&'static Harness>> {
     Ok(chosen)
 }
 
-fn carry_out(plan: &InstallPlan, consent: &Consent, common: &Common, wording: &PlanWording) -> Result<Report> {
+/// Returns the report that ends the command, unless the plan is to be applied.
+fn show_and_ask(plan: &InstallPlan, consent: &Consent, common: &Common, wording: PlanWording) -> Option<Report> {
     let asks = !consent.yes && !consent.dry_run && !plan.changes.is_empty();
     if !common.json && common.output.is_none() {
         terminal::show_plan(&describe(plan));
@@ -238,15 +238,30 @@ fn carry_out(plan: &InstallPlan, consent: &Consent, common: &Common, wording: &P
         terminal::narrate(&describe(plan));
     }
     if consent.dry_run {
-        return Ok(Report::new(wording.planned, data(plan), "\nThis was a dry run; nothing was written."));
+        return Some(Report::new(wording.planned, data(plan, &[]), "\nThis was a dry run; nothing was written."));
     }
     if asks && let Err(error) = terminal::confirm("\nApply this plan?") {
-        return Ok(Report::failed(error, data(plan), ""));
+        return Some(Report::failed(error, data(plan, &[]), ""));
     }
+    None
+}
+
+/// `done` is what it says when the plan has changed something.
+fn apply(plan: &InstallPlan, left_out: &[LeftOut], wording: PlanWording, done: &str) -> Result<Report> {
     install::apply(plan)?;
-    let done = if plan.changes.is_empty() { "Nothing to change." } else { &wording.done };
+    let done = if plan.changes.is_empty() { "Nothing to change." } else { done };
+    let unfit = terminal::section(
+        "Left out of the config and of trust. Once one passes, add it under `verification.commands`:",
+        &left_out.iter().map(describe_left_out).collect::<Vec<_>>(),
+    );
     let next_steps = terminal::section("What is left for you to do:", &plan.next_steps);
-    Ok(Report::new(wording.applied, data(plan), format!("\n{done}\n{next_steps}")))
+    Ok(Report::new(wording.applied, data(plan, left_out), format!("\n{done}\n{unfit}{next_steps}")))
+}
+
+fn describe_left_out(LeftOut { id, command, fault, .. }: &LeftOut) -> String {
+    let mut lines = vec![format!("{id} (`{command}`): {}", fault.summary)];
+    lines.extend(text::tail(&fault.output, 8).lines().filter(|line| !line.is_empty()).map(str::to_owned));
+    lines.join("\n    ")
 }
 
 /// The lines around ours are the user's, and may hold secrets.
@@ -264,15 +279,19 @@ fn describe(plan: &InstallPlan) -> String {
     let summaries: Vec<_> = plan.changes.iter().filter_map(summary).collect();
     text += &terminal::section("Also:", &summaries);
     text += &terminal::section("Applying this trusts the repository's commands:", &plan.commands);
+    let checks: Vec<_> = plan.checks_to_try.iter().map(|check| check.id.to_string()).collect();
+    text += &terminal::section("First these run once, in a copy of the checkout. One that fails is left out:", &checks);
     text += &terminal::section("Note:", &plan.notes);
     text
 }
 
-fn data(plan: &InstallPlan) -> Value {
+fn data(plan: &InstallPlan, left_out: &[LeftOut]) -> Value {
     json!({
         "harnesses": plan.harnesses,
         "changes": plan.changes.iter().map(change_data).collect::<Vec<_>>(),
         "commands": plan.commands,
+        "checks": plan.checks_to_try.iter().map(|check| &check.id).collect::<Vec<_>>(),
+        "leftOut": left_out,
         "notes": plan.notes,
         "nextSteps": plan.next_steps,
     })

@@ -60,9 +60,10 @@ fn consequences(harnesses: &[&'static Harness], config: &Config) -> Vec<String> 
 }
 
 fn discovery_notes(site: &Site, config: &Config, discovery: &Discovery) -> Vec<String> {
-    let mut notes = Vec::new();
-    if config.verification.commands.is_empty() {
-        notes.extend_from_slice(&discovery.verifier_doubts);
+    let mut notes = discovery.verifier_doubts.clone();
+    if discovery.tests.is_empty() && !discovery.checks.is_empty() {
+        notes
+            .push("No tests were found, so the checks alone would prove a task. Add a verifier for your tests.".into());
     }
     if config.isolates() {
         notes.extend_from_slice(&discovery.worktree_warnings);

@@ -9,10 +9,11 @@ use super::json_edit::{Edited, JsonDocument};
 use crate::config::{self, Layer, Profile, SCHEMA_FILE, SCHEMA_VERSION, SetupCommand, WorktreeMode};
 use crate::error::Result;
 use crate::harness::Harness;
+use crate::model::VerifierId;
 use crate::text::json;
 
 /// An empty or absent choice keeps what is installed, or else takes the default.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Choices {
     pub harnesses: Vec<&'static Harness>,
     /// Whether `harnesses` replaces those installed, or joins them.
@@ -26,6 +27,8 @@ pub(crate) struct Choices {
     pub personal_hooks: Option<bool>,
     /// Whether to leave the config exactly as it is, and propose nothing.
     pub keeps_config: bool,
+    /// The proposed checks that did not pass their trial.
+    pub unfit_checks: Vec<VerifierId>,
 }
 
 const VERIFIERS: &[&str] = &["verification", "commands"];
@@ -52,6 +55,15 @@ impl Choices {
         profiles.sort();
         profiles.dedup();
         profiles
+    }
+
+    /// Takes out of a discovery the verifiers that the config is not to get.
+    pub(super) fn narrow(&self, discovery: &mut Discovery, config: Option<&str>) {
+        let document = config.and_then(|text| JsonDocument::parse(text).ok());
+        if self.keeps_config || document.is_some_and(|document| !lacks(&document, VERIFIERS)) {
+            discovery.drop_verifiers();
+        }
+        discovery.checks.retain(|check| !self.unfit_checks.contains(&check.id));
     }
 
     /// The file is the user's: only the values that a choice changes, or that are missing, are touched.
@@ -85,8 +97,9 @@ impl Choices {
         if !self.profiles.is_empty() {
             document.set(&["profiles"], &json!(self.profiles()))?;
         }
-        if lacks(document, VERIFIERS) && !discovery.verifiers.is_empty() {
-            document.set(VERIFIERS, &json!(discovery.verifiers))?;
+        let verifiers = discovery.verifiers();
+        if !verifiers.is_empty() {
+            document.set(VERIFIERS, &json!(verifiers))?;
         }
         if let Some(is_on) = self.completion_gate {
             document.set(&["features", "completionGate", "enabled"], &is_on.into())?;

@@ -12,6 +12,8 @@
 //! 5. `advice` adds what the user should know.
 //!
 //! None of these writes anything. Only `transaction` does.
+//!
+//! Between a person's yes and the transaction, `trial` runs the proposed checks in a scratch copy.
 
 mod advice;
 mod block;
@@ -33,6 +35,7 @@ mod settings;
 mod site;
 mod takeover;
 mod transaction;
+mod trial;
 mod wanted;
 mod whole_file;
 mod writable_root;
@@ -44,3 +47,4 @@ pub(crate) use self::planner::{installed_harnesses, plan_install, plan_uninstall
 pub(crate) use self::records::Manifest;
 pub(crate) use self::site::Site;
 pub(crate) use self::transaction::{apply, recover};
+pub(crate) use self::trial::{LeftOut, plan_without, try_checks};

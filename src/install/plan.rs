@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use similar::TextDiff;
 
 use super::formatting::substance;
+use crate::config::Verifier;
 use crate::error::{Code, Error, Result};
 use crate::fs::{self, path};
 use crate::text::{json, secrets};
@@ -24,6 +25,8 @@ pub(crate) struct InstallPlan {
     pub harnesses: Vec<String>,
     /// The repository's commands, which applying the plan trusts.
     pub commands: Vec<String>,
+    /// The proposed checks, which stay in the plan only if they pass a trial.
+    pub checks_to_try: Vec<Verifier>,
     pub notes: Vec<String>,
     /// What only the user can do afterwards.
     pub next_steps: Vec<String>,

@@ -32,10 +32,10 @@ pub(crate) fn plan_install(site: &Site, choices: &Choices) -> Result<InstallPlan
     let manifest = &mut existing.records.manifest;
     let harnesses = choices.harnesses(&manifest.harnesses());
     manifest.personal_hooks = choices.personal_hooks.unwrap_or(manifest.personal_hooks);
-    let discovery = site.checkout().map(discover::discover).unwrap_or_default();
+    let mut discovery = site.checkout().map(discover::discover).unwrap_or_default();
 
     let mut plan = InstallPlan::new(&site.root);
-    let layers = plan_config(&mut plan, site, choices, &discovery, manifest)?;
+    let layers = plan_config(&mut plan, site, choices, &mut discovery, manifest)?;
     let config = layers.own_choices()?;
     require_loop_support(site, &harnesses, &config)?;
     require_hooks_enabled(site, &harnesses, &config)?;
@@ -87,11 +87,13 @@ fn plan_config(
     plan: &mut InstallPlan,
     site: &Site,
     choices: &Choices,
-    discovery: &Discovery,
+    discovery: &mut Discovery,
     manifest: &mut Manifest,
 ) -> Result<Layers> {
     let path = site.dir.join(config::FILE);
     let before = fs::read_text(&path, fs::MIB)?;
+    choices.narrow(discovery, before.as_deref());
+    plan.checks_to_try.clone_from(&discovery.checks);
     let edited = choices.applied_to(&path, before.as_deref(), discovery)?;
     let after = formatting::laid_out_like(before.as_deref(), edited, &[]);
 

@@ -116,7 +116,7 @@ fn holds(change: &FileChange, content: Option<&str>) -> bool {
     fs::read(change.path(), MAX_JOURNAL_BYTES).is_ok_and(|found| found.as_deref() == content.map(str::as_bytes))
 }
 
-fn require_unchanged(change: &FileChange) -> Result<()> {
+pub(super) fn require_unchanged(change: &FileChange) -> Result<()> {
     if !holds(change, change.before.as_deref()) {
         bail!(PlanStale, "{} changed after the plan was made. Run the command again for a new plan.", change.name);
     }

@@ -25,10 +25,6 @@ pub(crate) fn is_test_file(path: &Path) -> bool {
     folders.any(|folder| FOLDERS.iter().any(|known| folder == *known)) || wildcard::any(&NAMES, &name)
 }
 
-pub(crate) fn has_test_target(makefile: &str) -> bool {
-    makefile.lines().any(is_test_rule)
-}
-
 /// The line of the rule for `test`, and its recipe.
 pub(super) fn test_recipe(makefile: &str) -> String {
     let mut lines = makefile.lines().skip_while(|line| !is_test_rule(line));

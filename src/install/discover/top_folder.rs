@@ -1,8 +1,12 @@
-//! The files at the top of a checkout. One that cannot be read counts as absent.
+//! The files of a checkout, named from its top. One that cannot be read counts as absent.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use crate::git::Git;
 use crate::{fs, text};
+
+const WORKFLOWS: &str = ".github/workflows";
+const OTHER_CI_FILES: [&str; 2] = [".gitlab-ci.yml", ".circleci/config.yml"];
 
 #[derive(Clone, Copy)]
 pub(super) struct TopFolder<'a> {
@@ -21,6 +25,32 @@ impl TopFolder<'_> {
     pub(super) fn read(self, name: &str) -> Option<String> {
         let bytes = fs::read(&self.path.join(name), 16 * fs::MIB).ok()??;
         Some(text::without_bom(&String::from_utf8_lossy(&bytes)).to_owned())
+    }
+
+    pub(super) fn read_in(self, folder: &str, name: &str) -> Option<String> {
+        self.read(Path::new(folder).join(name).to_str()?)
+    }
+
+    /// Those at any depth that git does not ignore, in order. The names may be patterns.
+    pub(super) fn files_named(self, names: &[&str]) -> Vec<PathBuf> {
+        let listing = ["ls-files", "-z", "--cached", "--others", "--exclude-standard", "--"].map(String::from);
+        let patterns = names.iter().map(|name| format!(":(glob)**/{name}"));
+        let args: Vec<_> = listing.into_iter().chain(patterns).collect();
+        let mut files = Git::at(self.path).paths_retried(&args).unwrap_or_default();
+        files.retain(|file| self.path.join(file).exists());
+        files.sort();
+        files.dedup();
+        files
+    }
+
+    /// The lines of the project's CI that run a command.
+    pub(super) fn ci_lines_with(self, command: &str) -> Vec<String> {
+        let workflows = self.path.join(WORKFLOWS).read_dir().into_iter().flatten().flatten();
+        let mut texts: Vec<_> =
+            workflows.filter_map(|file| self.read_in(WORKFLOWS, file.file_name().to_str()?)).collect();
+        texts.extend(OTHER_CI_FILES.iter().filter_map(|name| self.read(name)));
+        let lines = texts.iter().flat_map(|text| text.lines()).map(str::trim);
+        lines.filter(|line| line.contains(command) && !line.starts_with('#')).map(str::to_owned).collect()
     }
 
     pub(super) fn mentions(self, files: &[&str], word: &str) -> bool {

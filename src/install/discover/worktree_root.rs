@@ -3,9 +3,9 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use super::go;
 use super::top_folder::TopFolder;
 use crate::config::REPOSITORY_PLACEHOLDER;
-use crate::git::Git;
 use crate::verify::neighbours;
 use crate::{fs, worktree};
 
@@ -49,16 +49,12 @@ pub(super) fn needed(top: TopFolder<'_>, node_reason: Option<OutsideReason>) -> 
     let reason = match (beside.first(), node_reason) {
         (Some(neighbour), _) => OutsideReason::Neighbour(neighbour.clone()),
         (None, Some(runner @ OutsideReason::SearchingRunner(_))) => runner,
-        _ if has_personal_go_workspace(top) => OutsideReason::PersonalGoWorkspace,
+        _ if go::has_personal_workspace(top) => OutsideReason::PersonalGoWorkspace,
         (None, other) => other?,
     };
     let folder = format!("../{REPOSITORY_PLACEHOLDER}{}", neighbours::FOLDER_SUFFIX);
     let root = neighbours::nested_in(Path::new(&folder), &beside).to_string_lossy().into_owned();
     Some(OutsideRoot { root, reason, obstacle: obstacle(top.path) })
-}
-
-fn has_personal_go_workspace(top: TopFolder<'_>) -> bool {
-    top.has("go.work") && Git::at(top.path).is_ignored(Path::new("go.work")).unwrap_or(false)
 }
 
 fn obstacle(top: &Path) -> Option<&'static str> {

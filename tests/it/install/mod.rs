@@ -1,8 +1,10 @@
 mod choices;
+mod discovery;
 mod doctor;
 mod files;
 mod formatters;
 mod identity;
 mod profiles;
 mod takeover;
+mod trial;
 mod user_scope;
