@@ -48,6 +48,7 @@ codes! {
         TaskNotActive = "TASK_NOT_ACTIVE", "The task is already complete or archived.";
         TaskSubtasksActive = "TASK_SUBTASKS_ACTIVE", "A parent waits for its active subtasks.";
         VerifyFailed = "VERIFY_FAILED", "A verifier failed.";
+        VerifyTestsChanged = "VERIFY_TESTS_CHANGED", "The new code fails the base's checks, and that is not declared.";
         ReviewFailed = "REVIEW_FAILED", "A reviewer failed a criterion, or made a blocking finding.";
         BatchFailed = "BATCH_FAILED", "A verification or a review of the batch failed.";
         AssayUnresolved = "ASSAY_UNRESOLVED", "`assay criteria` cannot resolve a request.";

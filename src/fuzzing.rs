@@ -6,12 +6,12 @@ pub use crate::install::fuzzing::{blocks, settings};
 pub use crate::policy::fuzzing::shell;
 pub use crate::review::fuzzing::reviewers;
 pub use crate::shell::fuzzing::patches;
-pub use crate::verify::fuzzing::summaries;
+pub use crate::verify::fuzzing::{checks, summaries};
 
 #[test]
 fn each_check_holds_on_plain_inputs() {
     for text in ["", "{}", "rm -rf src\n", "*** Add File: a\n+one\n", "---\ntype: note\n---\n3 passed in 1s\n"] {
-        for check in [blocks, settings, shell, patches, summaries] {
+        for check in [blocks, settings, shell, patches, summaries, checks] {
             check(text);
         }
         for check in [assays, payloads, reviewers] {

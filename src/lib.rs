@@ -55,6 +55,7 @@ mod ignored;
 mod model;
 mod outcome;
 mod process;
+mod recipes;
 mod schedule;
 mod shell;
 mod templates;

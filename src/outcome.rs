@@ -48,6 +48,7 @@ successes! {
     TaskArchived = "TASK_ARCHIVED", "The task is set aside.";
     TaskExported = "TASK_EXPORTED", "The task as Markdown.";
     TaskPaused = "TASK_PAUSED", "The session may stop once, to ask a question.";
+    TaskDeclared = "TASK_DECLARED", "The task is on record as changing what some tests expect.";
     TaskWaived = "TASK_WAIVED", "A person accepted the current content without proof.";
     StopAllowed = "STOP_ALLOWED", "The session may stop once, without proof.";
     VerifyPassed = "VERIFY_PASSED", "Every verifier that counts passed on this content.";

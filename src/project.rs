@@ -23,6 +23,9 @@ pub(crate) const JOBS_FOLDER: &str = "kb/reports/review-jobs";
 /// The file in a job's folder that its worker writes.
 pub(crate) const JOB_OUTPUT_FILE: &str = "job-output.md";
 
+/// Starts the name of each repository's folder in the temporary folder.
+pub(crate) const CHECK_COPIES_PREFIX: &str = "agent-ops-checks-";
+
 const FINGERPRINTS_AT_ONCE: usize = 4;
 
 pub(crate) struct Project {
@@ -144,10 +147,6 @@ impl Project {
         Ok(contents)
     }
 
-    pub(crate) fn file_in(&self, content: &Fingerprint, path: &Path) -> Result<Option<String>> {
-        self.snapshots()?.file(content, path)
-    }
-
     pub(crate) fn changed_paths(&self, old: &Fingerprint, new: &Fingerprint) -> Result<Vec<PathBuf>> {
         self.snapshots()?.changed(old, new)
     }
@@ -182,6 +181,12 @@ pub(crate) fn beside_bare(repo: &Repo) -> Option<PathBuf> {
 /// For what serves only to make up for a lost state.
 pub(crate) fn backup_dir(repo: &Repo) -> Result<PathBuf> {
     Ok(outside_dir(repo)?.join("backup"))
+}
+
+/// Where the base's checks run. It may not exist yet.
+pub(crate) fn check_copies_dir(repo: &Repo) -> Result<PathBuf> {
+    let user = rustix::process::geteuid().as_raw();
+    Ok(std::env::temp_dir().join(format!("{CHECK_COPIES_PREFIX}{user}-{}", identity(repo)?)))
 }
 
 fn outside_dir(repo: &Repo) -> Result<PathBuf> {

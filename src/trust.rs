@@ -53,14 +53,20 @@ fn commands_hash(config: &Config) -> String {
     } else {
         json::value(&(verifiers, setup, variables))
     };
-    text::sha256(covered.to_string())
+    text::sha256(covered.to_string() + &exempt_from_checks(config).join("\n"))
+}
+
+/// These loosen what proof means, so a person must have seen them.
+fn exempt_from_checks(config: &Config) -> Vec<&str> {
+    config.verification.checks.iter().filter_map(|glob| glob.strip_prefix('!')).collect()
 }
 
 /// The commands that trust covers, as a person should read them before granting it.
 pub(crate) fn commands(config: &Config) -> Vec<String> {
     let verifiers = config.verification.commands.iter().map(describe);
     let setup = config.worktree.setup.iter().map(|step| format!("worktree setup: {}", step.command_line()));
-    verifiers.chain(setup).collect()
+    let exempt = exempt_from_checks(config).into_iter().map(|glob| format!("code, and no check: {glob}"));
+    verifiers.chain(setup).chain(exempt).collect()
 }
 
 fn describe(verifier: &Verifier) -> String {

@@ -46,6 +46,7 @@ pub(crate) fn prune_if_due(project: &Project) -> Result<()> {
 pub(crate) fn remove_caches(repo: &Repo) -> Result<()> {
     let state = project::state_dir(repo);
     Snapshots::remove_all(&state)?;
+    fs::remove_tree(&project::check_copies_dir(repo)?)?;
     let backup = project::backup_dir(repo)?;
     if state.join(store::FILE).exists() {
         fs::remove_tree(&backup)?;
@@ -73,6 +74,7 @@ fn remove_unused_files(project: &Project) -> Result<()> {
     let state = project.state_dir();
     remove_old(&state, |file| has_extension(file, "lock") && !Lock::is_held(file))?;
     remove_old(&state.join("sessions"), |_| true)?;
+    remove_old(&state.join("outputs"), |_| true)?;
     remove_old(&state.join("runs"), |_| true)?;
     if let Ok(backup) = project.backup() {
         // A sandbox cannot write there.
@@ -81,10 +83,16 @@ fn remove_unused_files(project: &Project) -> Result<()> {
     Ok(())
 }
 
-/// Scratch folders that a killed process left.
+/// Scratch folders that a killed process left, and the copies of repositories that nobody verifies any more.
 fn remove_abandoned_folders(state: &Path) {
     remove_abandoned(state, &["index-".into()]);
     remove_abandoned(&std::env::temp_dir(), &fs::SCRATCH_PURPOSES.map(|purpose| format!("agent-ops-{purpose}-")));
+    for folder in items_of(&std::env::temp_dir()) {
+        let name = folder.file_name().unwrap_or_default().as_encoded_bytes();
+        if name.starts_with(project::CHECK_COPIES_PREFIX.as_bytes()) && age_of(&folder) > ABANDONED_AFTER {
+            let _ = std::fs::remove_dir_all(folder);
+        }
+    }
 }
 
 fn remove_abandoned(parent: &Path, prefixes: &[String]) {

@@ -1,7 +1,7 @@
 //! Runs as text.
 
-use super::terminal;
-use crate::model::{ReviewStatus, RunEvent, VerifyStatus};
+use super::{task_view, terminal};
+use crate::model::{ReviewStatus, RunEvent, TestNotes, VerifyStatus};
 use crate::run::{RunState, RunView, TaskView};
 use crate::text::{self, json};
 
@@ -63,6 +63,8 @@ pub(super) fn one(view: &RunView, events: &[RunEvent]) -> String {
     );
     if !view.tasks.is_empty() {
         text += &format!("\n{}", tasks(&view.tasks));
+        let notes = TestNotes::merged(view.tasks.iter().map(|task| &task.test_notes));
+        text += &task_view::test_notes(&notes, view.state == RunState::Completed);
     }
     if view.state != RunState::Completed {
         text += &terminal::section("Last events:", &events.iter().map(headline).collect::<Vec<_>>());

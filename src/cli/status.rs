@@ -11,10 +11,11 @@ use super::output::Report;
 use super::terminal;
 use crate::error::{Result, bail};
 use crate::installation::Installation;
+use crate::model::TestNotes;
 use crate::outcome::Success;
 use crate::status::{CheckoutCache, Room, StatusView};
-use crate::store;
 use crate::text::{self, json};
+use crate::{advice, store};
 
 #[derive(Args, Default)]
 pub(super) struct Status {
@@ -83,9 +84,10 @@ fn render(view: &StatusView) -> String {
         .collect();
     let table = fitted(&rows, board::width().filter(|_| terminal::is_watched()).unwrap_or(usize::MAX));
     format!(
-        "{}\n{}\n\n{}",
+        "{}\n{}\n{}\n{}",
         terminal::section("Waiting for you:", &needs(view)),
         table.trim_end(),
+        view.rooms.iter().map(test_notes).collect::<String>(),
         own.unwrap_or_default()
     )
     .trim()
@@ -109,6 +111,19 @@ fn needs(view: &StatusView) -> Vec<String> {
         }
     }
     lines
+}
+
+/// The tasks of one room may share a change, so each note stands once.
+fn test_notes(room: &Room) -> String {
+    let notes = TestNotes::merged(room.tasks.iter().map(|task| &task.progress.test_notes));
+    let mut concerned = room.tasks.iter().map(|task| &task.progress).filter(|progress| !progress.test_notes.is_empty());
+    let name = terminal::cell(&room.name);
+    let heading = if concerned.all(|progress| progress.is_proven()) {
+        format!("The work of {name} is {}:", advice::proven(&notes))
+    } else {
+        format!("The tests of {name}:")
+    };
+    terminal::section(&heading, &advice::test_notes(&notes))
 }
 
 fn row(room: &Room, now: i64) -> [String; 10] {

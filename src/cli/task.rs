@@ -1,6 +1,6 @@
 //! `task` and its subcommands, and `allow-stop`.
 
-use clap::{Args, Subcommand};
+use clap::{ArgGroup, Args, Subcommand};
 use serde_json::json;
 
 use super::common::Common;
@@ -9,11 +9,11 @@ use super::{task_view, terminal};
 use crate::advice::CREATE_TASK;
 use crate::error::{Result, bail};
 use crate::installation::Installation;
-use crate::model::{Excuse, SessionId, TaskId, TaskRecord, TaskStatus, Worktree};
+use crate::model::{Excuse, SessionId, TaskId, TaskRecord, TaskStatus, TestNotes, VerifierId, Worktree};
 use crate::outcome::Success;
 use crate::project::Project;
 use crate::session::{self, Caller};
-use crate::task::{self, Draft, Overview};
+use crate::task::{self, DeclaredNames, Draft, Overview};
 use crate::{gate, text, worktree};
 
 #[derive(Args)]
@@ -57,6 +57,21 @@ pub(super) enum Command {
         /// A note beside a criterion; it proves nothing
         #[arg(long, value_name = "ID=REFERENCE")]
         evidence: Vec<String>,
+    },
+    /// Say that the task is meant to change what some of the base's tests expect
+    #[command(group(ArgGroup::new("what").args(["test", "verifier"]).required(true).multiple(true)))]
+    Declare {
+        #[command(flatten)]
+        which: Which,
+        /// A test or a file of tests, as `verify` names it; may be repeated
+        #[arg(long, value_name = "NAME_OR_FILE", allow_hyphen_values = true)]
+        test: Vec<String>,
+        /// All of a verifier's checks: for a change of runner, or a verifier that names no tests
+        #[arg(long, value_name = "ID")]
+        verifier: Vec<VerifierId>,
+        /// Why the task calls for it; reviewers and the user read this
+        #[arg(long, allow_hyphen_values = true)]
+        reason: String,
     },
     /// Set a task aside
     Archive(Which),
@@ -124,6 +139,12 @@ impl Command {
             Self::Status { which, .. } => status(project, &which, common),
             Self::Attach(which) => attach(project, which.require(project, common)?, &session(project, common)?),
             Self::Complete { which, evidence } => complete(project, which.require(project, common)?, &evidence),
+            Self::Declare { which, test, verifier, reason } => declare(
+                project,
+                which.require(project, common)?,
+                &DeclaredNames { tests: test, verifiers: verifier },
+                &reason,
+            ),
             Self::Waive { which, reason } => {
                 session::require_person()?;
                 Ok(changed(Success::TaskWaived, &task::waive(project, which.require(project, common)?, &reason)?))
@@ -165,18 +186,33 @@ fn attach(project: &Project, mut record: TaskRecord, session: &SessionId) -> Res
 }
 
 fn complete(project: &Project, record: TaskRecord, notes: &[String]) -> Result<Report> {
-    let completion = task::complete(project, record, notes)?;
-    let Overview { record, review, abandoned, .. } = Overview::of(project, completion.record)?;
+    let overview = Overview::of(project, task::complete(project, record, notes)?)?;
+    let Overview { record, review, test_notes, abandoned, .. } = &overview;
     let text = format!(
         "Task {} is {}.\n{}{}{}",
         record.task.id,
-        task_view::state(&record),
+        task_view::state(record),
         review.as_ref().and_then(task_view::review_caveat).unwrap_or_default(),
-        task_view::weakened(&completion.weakened),
-        task_view::abandoned(&abandoned)
+        task_view::test_notes(test_notes, task_view::is_proven(&overview)),
+        task_view::abandoned(abandoned)
     );
-    let data = json!({"record": record, "weakened": completion.weakened, "abandoned": abandoned});
+    let TestNotes { changed_tests, weakened, flaky } = test_notes;
+    let data = json!({
+        "record": record, "changedTests": changed_tests, "weakened": weakened, "flaky": flaky, "abandoned": abandoned,
+    });
     Ok(Report::new(Success::TaskCompleted, data, text))
+}
+
+fn declare(project: &Project, record: TaskRecord, names: &DeclaredNames, reason: &str) -> Result<Report> {
+    let declared = task::declare(project, &record, names, reason)?;
+    let overview = Overview::of(project, record)?;
+    let names: Vec<_> = declared.iter().map(|declaration| declaration.tests.to_string()).collect();
+    let text = format!(
+        "Declared: {}. Reviewers and the user will see that, with the diff.\n{}",
+        names.join(", "),
+        task_view::next(&overview)
+    );
+    Ok(Report::new(Success::TaskDeclared, json!({"record": overview.record, "declared": declared}), text))
 }
 
 fn pause(project: &Project, session: &SessionId, reason: &str) -> Result<Report> {
@@ -235,7 +271,7 @@ fn status(project: &Project, which: &Which, common: &Common) -> Result<Report> {
     let text = format!(
         "{}{}{}{}",
         task_view::tree(&overview, ""),
-        task_view::weakened(&overview.weakened),
+        task_view::test_notes(&overview.test_notes, task_view::is_proven(&overview)),
         task_view::abandoned(&overview.abandoned),
         task_view::next(&overview)
     );

@@ -6,10 +6,9 @@ use serde_json::{Value, json};
 
 use super::terminal;
 use crate::advice;
-use crate::model::{Criterion, TaskId, TaskRecord};
+use crate::model::{Criterion, TaskId, TaskRecord, TestNotes};
 use crate::proof::{CriterionState, Remark, ReviewShortfall, ReviewState, Shortfall};
 use crate::task::Overview;
-use crate::verify::Weakening;
 
 /// A waiver shows wherever the task does.
 pub(super) fn state(record: &TaskRecord) -> String {
@@ -45,7 +44,9 @@ pub(super) fn data(overview: &Overview) -> Value {
         "record": overview.record,
         "criteria": overview.criteria.as_ref().map(|states| states.iter().map(criterion_data).collect::<Vec<_>>()),
         "review": overview.review.as_ref().map(review_data),
-        "weakened": overview.weakened,
+        "changedTests": overview.test_notes.changed_tests,
+        "weakened": overview.test_notes.weakened,
+        "flaky": overview.test_notes.flaky,
         "abandoned": overview.abandoned,
         "next": overview.next.as_ref().map(advice::instruction),
         "subtasks": overview.subtasks.iter().map(data).collect::<Vec<_>>(),
@@ -57,7 +58,11 @@ fn criterion_data(state: &CriterionState) -> Value {
         CriterionState::Verified => json!({"state": "proven"}),
         CriterionState::Waived(reason) => json!({"state": "waived", "reason": reason}),
         CriterionState::Short(shortfall) => {
-            let state = if matches!(shortfall, Shortfall::Failed { .. }) { "failed" } else { "unverified" };
+            let state = if matches!(shortfall, Shortfall::Failed { .. } | Shortfall::TestsChanged { .. }) {
+                "failed"
+            } else {
+                "unverified"
+            };
             json!({"state": state, "reason": advice::unverified(shortfall)})
         }
     }
@@ -81,8 +86,18 @@ pub(super) fn abandoned(records: &[TaskRecord]) -> String {
     terminal::section("Archived after a failed review:", &lines)
 }
 
-pub(super) fn weakened(found: &[Weakening]) -> String {
-    terminal::section("Weakened checks:", &found.iter().map(ToString::to_string).collect::<Vec<_>>())
+pub(super) fn test_notes(notes: &TestNotes, is_proven: bool) -> String {
+    let has_changed_tests = is_proven && !notes.changed_tests.is_empty();
+    let heading =
+        if has_changed_tests { format!("The work is {}:", advice::proven(notes)) } else { "Its tests:".into() };
+    terminal::section(&heading, &advice::test_notes(notes))
+}
+
+/// Whether all that it needs has passed, with no waiver.
+pub(super) fn is_proven(overview: &Overview) -> bool {
+    let is_verified =
+        overview.criteria.as_ref().is_some_and(|all| all.iter().all(|it| *it == CriterionState::Verified));
+    is_verified && matches!(overview.review, None | Some(ReviewState::NotRequired | ReviewState::Attested { .. }))
 }
 
 /// Passing verifiers show that a criterion holds only if it names them. Plain words can only be reviewed.
@@ -158,7 +173,7 @@ fn escaped(text: &str) -> String {
 }
 
 pub(super) fn markdown(overview: &Overview, level: usize) -> String {
-    let Overview { record, weakened, subtasks, .. } = overview;
+    let Overview { record, subtasks, .. } = overview;
     let mut page = format!(
         "{} {}\n\n`{}`: {}\n\n",
         "#".repeat(level.min(6)),
@@ -173,11 +188,23 @@ pub(super) fn markdown(overview: &Overview, level: usize) -> String {
     for TaskRecord { task, .. } in &overview.abandoned {
         page += &format!("\n`{}` was archived after a failed review: {}\n", task.id, escaped(&task.title));
     }
-    if !weakened.is_empty() {
-        page += "\nWeakened checks:\n\n";
-    }
-    for found in weakened {
-        page += &format!("- {}\n", escaped(&found.to_string()));
-    }
+    page += &test_notes_in_markdown(overview);
     subtasks.iter().fold(page, |page, subtask| page + "\n" + &markdown(subtask, level + 1))
+}
+
+fn test_notes_in_markdown(overview: &Overview) -> String {
+    let notes = &overview.test_notes;
+    let mut page = String::new();
+    if is_proven(overview) && !notes.changed_tests.is_empty() {
+        page += &format!("\nThe work is {}.\n", advice::proven(notes));
+    }
+    for changed in &notes.changed_tests {
+        page += &format!("\nChanged test {}: {}\n\n", escaped(&changed.tests.to_string()), escaped(&changed.reason));
+        // Unlike a fence, nothing in an indented block can end it.
+        page.extend(changed.diff.lines().map(|line| format!("    {line}\n")));
+    }
+    for line in advice::other_test_notes(notes) {
+        page += &format!("\n{}\n", escaped(&line));
+    }
+    page
 }

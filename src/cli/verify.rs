@@ -10,7 +10,7 @@ use crate::error::{Code, Result};
 use crate::facts::{self, Work};
 use crate::git::Git;
 use crate::installation::Installation;
-use crate::model::{CommitId, TaskRecord, TaskStatus, VerifyStatus};
+use crate::model::{Breach, CommitId, Evidence, TaskRecord, TaskStatus, VerifyStatus};
 use crate::outcome::Success;
 use crate::project::Project;
 use crate::proof::{self, NextStep, Purpose};
@@ -18,6 +18,8 @@ use crate::task::Overview;
 use crate::text::json;
 use crate::verify::{Reuse, Subject, VerifierResult};
 use crate::{advice, worktree};
+
+const MAX_NAMED_TESTS: usize = 30;
 
 #[derive(Args)]
 pub(super) struct Verify {
@@ -41,12 +43,17 @@ impl Verify {
         let reuse = if self.force { Reuse::Nothing } else { Reuse::Passes };
         let subject = Subject::measure(project, checkout, base.as_ref())?;
         let report = subject.verify(record.as_ref().as_slice(), reuse, &terminal::narrate)?;
-        let weakened = subject.weakened(record.as_ref().map_or(i64::MAX, |record| record.created_at))?;
+        let test_notes = subject.test_notes()?;
 
         let mut data = json::value(&report);
         data["taskId"] = json::value(&record.as_ref().map(|record| &record.task.id));
-        data["weakened"] = json::value(&weakened);
-        let text = report.results.iter().map(describe).collect::<String>() + &task_view::weakened(&weakened);
+        data["changedTests"] = json::value(&test_notes.changed_tests);
+        data["weakened"] = json::value(&test_notes.weakened);
+        data["flaky"] = json::value(&test_notes.flaky);
+        let is_proven = report.status == VerifyStatus::Pass && project.config.reviewers().is_empty();
+        let text =
+            report.results.iter().map(describe).collect::<String>() + &task_view::test_notes(&test_notes, is_proven);
+        let undeclared = report.undeclared();
         Ok(match report.status {
             VerifyStatus::Pass => {
                 let next = record.map(|record| next_step(project, record)).transpose()?.flatten();
@@ -54,6 +61,9 @@ impl Verify {
                 let passed =
                     if report.results.is_empty() { "PASS: the changed paths need no verifier." } else { "PASS." };
                 Report::new(Success::VerifyPassed, data, format!("{text}{passed} {next}").trim_end())
+            }
+            VerifyStatus::Fail if !undeclared.is_empty() => {
+                Report::failed(Code::VerifyTestsChanged.error(tests_changed(record.as_ref(), &undeclared)), data, text)
             }
             VerifyStatus::Fail => {
                 let message = "A verifier failed. Mend the cause, then run `agent-ops verify` again.";
@@ -112,14 +122,22 @@ fn next_step(project: &Project, record: TaskRecord) -> Result<Option<NextStep>> 
     Ok(Overview::of(project, record)?.next)
 }
 
+fn tests_changed(record: Option<&TaskRecord>, undeclared: &[Breach]) -> String {
+    let needs_task = if record.is_none() { " That needs a task, from `agent-ops task create`." } else { "" };
+    let advice = advice::mend_or_declare(record.map(|record| &record.task.id), undeclared);
+    format!("With the base's checks on the new code, {}.\n{advice}{needs_task}", advice::breaches(undeclared))
+}
+
 fn without_result(results: &[VerifierResult]) -> String {
     let unknown =
         results.iter().map(|result| &result.evidence).filter(|evidence| evidence.status == VerifyStatus::Unknown);
-    let lines = unknown.map(|evidence| format!("`{}` proved nothing: {}", evidence.verifier_id, evidence.summary));
+    let lines = unknown.map(|evidence| {
+        format!("`{}`{} proved nothing: {}", evidence.verifier_id, variant(evidence), evidence.summary)
+    });
     lines.collect::<Vec<_>>().join("\n")
 }
 
-fn describe(VerifierResult { evidence, reused }: &VerifierResult) -> String {
+fn describe(VerifierResult { evidence, reused, .. }: &VerifierResult) -> String {
     let when = if *reused {
         "earlier, on the same content".into()
     } else {
@@ -129,8 +147,26 @@ fn describe(VerifierResult { evidence, reused }: &VerifierResult) -> String {
         "{} {}{}: {} ({when})\n",
         evidence.status.as_str(),
         evidence.verifier_id,
-        if evidence.on_base { " on the base" } else { "" },
+        variant(evidence),
         evidence.summary
     );
-    evidence.output.lines().fold(head, |text, line| text + "    " + line + "\n")
+    let mut text = evidence.output.lines().fold(head, |text, line| text + "    " + line + "\n");
+    if evidence.status != VerifyStatus::Pass {
+        text.extend(evidence.failing_tests.iter().take(MAX_NAMED_TESTS).map(|name| format!("  Failed: {name}\n")));
+        let unnamed = evidence.failing_tests.len().saturating_sub(MAX_NAMED_TESTS);
+        text.extend((unnamed > 0).then(|| format!("  {unnamed} more tests failed.\n")));
+        text.extend(evidence.log.iter().map(|file| format!("  The whole output is in {}\n", crate::text::quote(file))));
+    }
+    text
+}
+
+/// What a run had in place of the content as it is.
+fn variant(evidence: &Evidence) -> &'static str {
+    if evidence.on_base {
+        " on the base"
+    } else if evidence.with_base_checks {
+        " with the base's checks"
+    } else {
+        ""
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{review_view, terminal};
+use super::{review_view, task_view, terminal};
 use crate::model::Worktree;
 use crate::text;
 use crate::worktree::{self, Landing, Overlap, Pruned, Surveyed, WorkSummary};
@@ -14,9 +14,10 @@ pub(super) fn ready(Worktree { name, path, branch, base, slot, .. }: &Worktree) 
 pub(super) fn landing(landing: &Landing) -> String {
     let waived: Vec<_> = landing.waived.iter().map(ToString::to_string).collect();
     format!(
-        "Landed {:.12} on {}.\n{}{}{}",
+        "Landed {:.12} on {}.\n{}{}{}{}",
         landing.commit,
         landing.target,
+        task_view::test_notes(&landing.test_notes, landing.waived.is_empty()),
         terminal::section("Ignored files did not land. They are saved in:", landing.saved.as_slice()),
         terminal::section("Waived, not proven:", &waived),
         terminal::section("The work has landed, but:", &landing.warnings)

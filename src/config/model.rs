@@ -90,6 +90,9 @@ pub(crate) enum Profile {
 pub(crate) struct Verification {
     /// Run `agent-ops trust grant` after a change.
     pub commands: Vec<Verifier>,
+    /// More files that decide whether tests pass, written as in `.gitignore`. After `!`, files that are code.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub checks: Vec<String>,
 }
 
 /// A command whose success is evidence.

@@ -41,6 +41,9 @@ fn check_config(config: &Config) -> Validity {
         ids.push(&verifier.id);
         check_verifier(verifier)
     })?;
+    let names_files = |glob: &String| !glob.trim_matches(['!', '/', '.', ' ']).is_empty() && !glob.contains("..");
+    let rule = "name files or folders in the checkout, such as `qa/` or `*.out`";
+    require(config.verification.checks.iter().all(names_files), "verification.checks", rule)?;
     check_each("pathMappings", &config.path_mappings, |mapping| require_inside(&mapping.path, "path"))?;
     check_each("worktree.setup", &config.worktree.setup, check_setup)?;
     let has_own_folder = config.worktree.root.as_deref().is_none_or(is_folder_of_its_own);

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use crate::config::Verifier;
 use crate::error::Result;
 use crate::git::{Git, worktree_record};
-use crate::model::{Criterion, Evidence, Fingerprint, TaskRecord, TaskStatus, Worktree};
+use crate::model::{Criterion, Evidence, Fingerprint, TaskRecord, TaskStatus, TestNotes, VerifyStatus, Worktree};
 use crate::project::Project;
 use crate::proof::{Check, Facts, OpenSubtask, Readiness, TaskFacts, Tested, WorktreeFacts};
 use crate::trust::{self, Trust};
@@ -46,13 +46,15 @@ impl Work {
 }
 
 pub(crate) fn gather(project: &Project, work: &Work) -> Result<Facts> {
-    let tasks = work.tasks.iter().map(|record| task_facts(project, record, &work.subject(project, record)?));
-    Ok(Facts {
-        worktree: worktree_facts(project, work)?,
-        readiness: readiness(project)?,
-        tasks: tasks.collect::<Result<_>>()?,
-        running: None,
-    })
+    let mut tasks = Vec::new();
+    // A subject reads the change once, for all the tasks that share its base.
+    for same_base in work.tasks.chunk_by(|one, other| one.base == other.base) {
+        let subject = work.subject(project, &same_base[0])?;
+        for record in same_base {
+            tasks.push(task_facts(project, record, &subject)?);
+        }
+    }
+    Ok(Facts { worktree: worktree_facts(project, work)?, readiness: readiness(project)?, tasks, running: None })
 }
 
 fn readiness(project: &Project) -> Result<Readiness> {
@@ -83,14 +85,19 @@ fn task_facts(project: &Project, record: &TaskRecord, subject: &Subject<'_>) -> 
     let criteria = record.task.criteria.iter().map(|criterion| checks(project, subject, criterion));
     let waiver = record.waiver.as_ref().filter(|waiver| waiver.fingerprint == subject.content);
     let subtasks = project.store()?.subtasks(&record.task.id)?;
-    Ok(TaskFacts {
+    let mut facts = TaskFacts {
         id: record.task.id.clone(),
         is_complete: record.status == TaskStatus::Complete,
         waiver: waiver.map(|waiver| waiver.reason.clone()),
         criteria: criteria.collect::<Result<_>>()?,
         reviews: reviews::facts(project, record, subject)?,
         open_subtasks: subtasks.into_iter().filter_map(|subtask| open_subtask(record, subtask)).collect(),
-    })
+        test_notes: TestNotes::default(),
+    };
+    if facts.shortfall().is_none() || facts.waiver.is_some() {
+        facts.test_notes = subject.test_notes()?;
+    }
+    Ok(facts)
 }
 
 fn open_subtask(parent: &TaskRecord, subtask: TaskRecord) -> Option<OpenSubtask> {
@@ -114,7 +121,11 @@ fn checks(project: &Project, subject: &Subject<'_>, criterion: &Criterion) -> Re
     }
     // Naming a cheap verifier for a criterion never excuses those that the change selects.
     for verifier in subject.selected.iter().chain(&own) {
-        checks.push(check(verifier, Tested::Content, subject.evidence(verifier)?));
+        let evidence = subject.evidence(verifier)?;
+        if let Some(pass) = evidence.as_ref().filter(|evidence| evidence.status == VerifyStatus::Pass) {
+            checks.extend(base_checks(subject, verifier, pass)?);
+        }
+        checks.push(check(verifier, Tested::Content, evidence));
     }
     if criterion.must_fail_on_base {
         for verifier in own {
@@ -122,6 +133,19 @@ fn checks(project: &Project, subject: &Subject<'_>, criterion: &Criterion) -> Re
         }
     }
     Ok(checks)
+}
+
+/// `None` where the base's checks ask nothing more of a verifier that has passed.
+fn base_checks(subject: &Subject<'_>, verifier: &Verifier, pass: &Evidence) -> Result<Option<Check>> {
+    let Some(evidence) = subject.evidence_with_base_checks(verifier)? else {
+        return Ok(subject.owes_base_checks(verifier, pass)?.then(|| check(verifier, Tested::BaseChecks, None)));
+    };
+    let undeclared = subject.undeclared(verifier, &evidence)?;
+    Ok(match evidence.status {
+        _ if undeclared.is_empty() && !evidence.breaches.is_empty() => None,
+        VerifyStatus::Fail => Some(Check::TestsChanged(verifier.id.clone(), undeclared)),
+        VerifyStatus::Pass | VerifyStatus::Unknown => Some(check(verifier, Tested::BaseChecks, Some(evidence))),
+    })
 }
 
 fn check(verifier: &Verifier, tested: Tested, evidence: Option<Evidence>) -> Check {

@@ -144,6 +144,11 @@ pub(crate) fn remove(path: &Path) -> Result<()> {
     }
 }
 
+/// Removes a file, a link or a whole folder.
+pub(crate) fn remove_any(path: &Path) -> Result<()> {
+    if path.symlink_metadata().is_ok_and(|found| found.is_dir()) { remove_tree(path) } else { remove(path) }
+}
+
 /// Adds to the end of a file in one write, so that the lines of concurrent processes do not mix.
 pub(crate) fn append(path: &Path, text: &str) -> Result<()> {
     append_bytes(path, text.as_bytes())

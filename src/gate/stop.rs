@@ -21,8 +21,6 @@ const STATE_LOST: &str = "The record of how this session began is gone, so the g
 const CHANGED_IN_BACKGROUND: &str = "Files changed before this turn, while a command of the agent's ran in the \
                                      background. If you did not change them, that change is unverified.";
 
-const MAX_WEAKENINGS_TOLD: usize = 10;
-
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) enum Decision {
     Pass,
@@ -116,7 +114,7 @@ fn running(project: &Project, work: &Work, session: &SessionId) -> Option<Activi
     }
 }
 
-/// What casts doubt on accepted work: tasks that were given up, and weakened checks.
+/// What casts doubt on accepted work: tasks that were given up.
 fn doubts(project: &Project, work: &Work) -> Result<Vec<String>> {
     let mut lines = Vec::new();
     if let Some(latest) = work.tasks.last() {
@@ -126,10 +124,6 @@ fn doubts(project: &Project, work: &Work) -> Result<Vec<String>> {
                 abandoned.task.id, abandoned.task.title
             ));
         }
-    }
-    if let Some(first) = work.tasks.first() {
-        let weakened = work.subject(project, first)?.weakened(first.created_at)?;
-        lines.extend(weakened.iter().take(MAX_WEAKENINGS_TOLD).map(|found| format!("Weakened check in {found}.")));
     }
     Ok(lines)
 }

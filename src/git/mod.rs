@@ -20,7 +20,7 @@ pub(crate) mod worktree_record;
 
 pub(crate) use self::command::Git;
 pub(crate) use self::diff::{EntryChange, FilePatch};
-pub(crate) use self::records::{gitlinks_in, join_record, path_list, records, split_record};
+pub(crate) use self::records::{gitlinks_in, join_record, path_list, paths_in, records, split_record};
 pub(crate) use self::repo::Repo;
 pub(crate) use self::status::GitStatus;
 pub(crate) use self::tree_entry::TreeEntry;

@@ -8,7 +8,7 @@ pub(crate) fn records(list: &[u8]) -> impl Iterator<Item = &[u8]> {
     list.split(|&byte| byte == 0).filter(|record| !record.is_empty())
 }
 
-pub(super) fn paths_in(list: &[u8]) -> Vec<PathBuf> {
+pub(crate) fn paths_in(list: &[u8]) -> Vec<PathBuf> {
     records(list).map(|record| OsStr::from_bytes(record).into()).collect()
 }
 

@@ -67,17 +67,8 @@ impl Git {
 
     /// The bytes that a checkout of `commit` has at `path`.
     pub(crate) fn checked_out_bytes(&self, commit: &str, path: &Path) -> Result<Option<Vec<u8>>> {
-        self.file_bytes("--filters", commit, path)
-    }
-
-    /// The bytes that a commit or a tree stores at `path`, before any filter.
-    pub(crate) fn stored_bytes(&self, tree: &str, path: &Path) -> Result<Option<Vec<u8>>> {
-        self.file_bytes("blob", tree, path)
-    }
-
-    fn file_bytes(&self, form: &str, tree: &str, path: &Path) -> Result<Option<Vec<u8>>> {
-        let object = [OsStr::new(tree), path.as_os_str()].join(OsStr::new(":"));
-        let shown = self.attempt(&["cat-file".as_ref(), form.as_ref(), object.as_os_str()])?;
+        let object = [OsStr::new(commit), path.as_os_str()].join(OsStr::new(":"));
+        let shown = self.attempt(&["cat-file".as_ref(), "--filters".as_ref(), object.as_os_str()])?;
         Ok(shown.success().then_some(shown.stdout))
     }
 }

@@ -97,7 +97,7 @@ fn answer_session(installation: &Installation, harness: &Harness, event: &HookEv
     presence::arrive(project, installation.scope, harness, event);
     let reply = route(installation, Some(project), harness, event)?;
     presence::depart(project, installation.scope, event, &reply);
-    Ok(reply)
+    Ok(turn::add_test_notes(reply, project, event))
 }
 
 fn log_advisory_event(installation: &Installation, harness: &Harness, event: &HookEvent) {

@@ -1,6 +1,6 @@
 //! The events that begin and end a session's turns.
 
-use super::event::HookEvent;
+use super::event::{HookEvent, Moment};
 use super::reply::Reply;
 use crate::config::{self, Scope};
 use crate::error::{Code, Result};
@@ -8,8 +8,9 @@ use crate::gate::{self, Decision, Prompter};
 use crate::git::Repo;
 use crate::harness::Harness;
 use crate::installation::Installation;
+use crate::model::TestNotes;
 use crate::project::Project;
-use crate::{briefing, env, fs, session, worktree};
+use crate::{advice, briefing, env, fs, session, worktree};
 
 /// Records a session once. Any event may be the first that we hear of it.
 pub(super) fn begin_session(project: &Project, harness: &Harness, event: &HookEvent) -> Result<()> {
@@ -64,6 +65,18 @@ pub(super) fn stop(project: &Project, harness: &Harness, event: &HookEvent, leav
         messages.extend(gate::verify_at_stop(project, &event.session).unwrap_or_else(|error| Some(error.to_string())));
     }
     Ok(if messages.is_empty() { Reply::Silent } else { Reply::Tell(messages.join("\n")) })
+}
+
+/// At a stop, adds what the person has not yet heard about the tests of work that was completed or landed.
+pub(super) fn add_test_notes(reply: Reply, project: &Project, event: &HookEvent) -> Reply {
+    if !matches!(event.moment, Moment::Stop { .. }) || !reply.has_room_to_tell() || !project.has_store() {
+        return reply;
+    }
+    // A store that cannot be used is the gate's to report, and the notes wait in it.
+    let untold = project.store().and_then(|store| store.take_untold_notes(&event.session)).unwrap_or_default();
+    let notes = advice::tests_of_proven_work(&TestNotes::merged(&untold));
+    let is_said = matches!(&reply, Reply::Tell(message) if message.contains(&notes));
+    if notes.is_empty() || is_said { reply } else { reply.telling(format!("agent-ops: {notes}")) }
 }
 
 pub(super) fn start(

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{VerifierId, word_type};
+use super::{Breach, VerifierId, word_type};
 
 word_type! {
     /// Ordered so that the maximum of several is the status of them all.
@@ -25,6 +25,23 @@ pub(crate) struct Evidence {
     /// From a run on the base, which had to fail.
     #[serde(default)]
     pub on_base: bool,
+    /// From the new code with the base's checks.
+    #[serde(default)]
+    pub with_base_checks: bool,
+    /// The ways in which the code does not satisfy those checks.
+    #[serde(default)]
+    pub breaches: Vec<Breach>,
+    /// The tests that passed or failed, whatever the evidence rule asks for.
+    #[serde(default)]
+    pub tests_run: Option<u64>,
+    #[serde(default)]
+    pub failing_tests: Vec<String>,
+    /// It failed on this content before it passed.
+    #[serde(default)]
+    pub flaky: bool,
+    /// The file with the whole output, for as long as that is kept.
+    #[serde(default)]
+    pub log: Option<String>,
 }
 
 impl Evidence {
@@ -38,6 +55,12 @@ impl Evidence {
             duration_ms: 0,
             output: String::new(),
             on_base: false,
+            with_base_checks: false,
+            breaches: Vec::new(),
+            tests_run: None,
+            failing_tests: Vec::new(),
+            flaky: false,
+            log: None,
         }
     }
 }

@@ -20,6 +20,11 @@ impl Fingerprint {
         self.0.contains('+')
     }
 
+    /// Other files, beside the same nested checkouts.
+    pub(crate) fn with_tree(&self, tree: &TreeId) -> Self {
+        Self(self.0.replacen(self.tree().as_str(), tree, 1))
+    }
+
     pub(crate) fn tree(&self) -> TreeId {
         self.0.split_once('+').map_or(self.as_str(), |(tree, _)| tree).into()
     }

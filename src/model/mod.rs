@@ -11,6 +11,7 @@ mod review;
 mod run;
 mod session;
 mod task;
+mod test_notes;
 mod words;
 mod worktree;
 
@@ -26,5 +27,8 @@ pub(crate) use self::review::{Outage, OutageReason, Review, ReviewSession, Revie
 pub(crate) use self::run::{RunEvent, RunRow};
 pub(crate) use self::session::{Background, Baseline, Excuse, GateMemory, Session, Watched};
 pub(crate) use self::task::{Criterion, Task, TaskRecord, TaskStatus, Waiver};
+pub(crate) use self::test_notes::{
+    Breach, BreachCause, Declaration, TestGroup, TestNotes, Weakening, WeakeningKind, is_same_test,
+};
 pub(crate) use self::words::word_type;
 pub(crate) use self::worktree::{Conflict, Worktree};

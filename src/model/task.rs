@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{CommitId, Fingerprint, TaskId, VerifierId, WorktreeName, word_type};
+use super::{CommitId, Fingerprint, TaskId, TestNotes, VerifierId, WorktreeName, word_type};
 
 /// What was promised. It never changes.
 #[derive(Clone, Debug, Serialize)]
@@ -64,6 +64,8 @@ pub(crate) struct TaskRecord {
     pub failed_review: bool,
     /// What the agent cited for each criterion. It proves nothing.
     pub notes: BTreeMap<String, String>,
+    /// As they stood when it was completed.
+    pub test_notes: TestNotes,
     #[serde(skip)]
     pub created_at: i64,
 }

@@ -5,7 +5,7 @@
 use super::facts::{Facts, OpenSubtask, TaskFacts};
 use super::gap::{Gap, NextStep};
 use super::standing::ReviewState;
-use crate::model::TaskId;
+use crate::model::{TaskId, TestNotes};
 
 /// Why the question is asked. What counts as proof never depends on it, only which steps are due yet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,6 +36,8 @@ pub(crate) enum Remark {
     Waived(TaskId),
     /// The changed paths that no reviewer could read.
     NotInspected(Vec<String>),
+    /// Never empty.
+    Tests(TestNotes),
 }
 
 impl Assessment {
@@ -166,5 +168,7 @@ fn remarks(facts: &Facts) -> Vec<Remark> {
     {
         remarks.push(Remark::NotInspected(not_inspected));
     }
+    let test_notes = TestNotes::merged(facts.tasks.iter().map(|task| &task.test_notes));
+    remarks.extend((!test_notes.is_empty()).then_some(Remark::Tests(test_notes)));
     remarks
 }

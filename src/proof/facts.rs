@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::model::{Outage, TaskId, VerifierId, VerifyStatus, WorktreeName};
+use crate::model::{Breach, Outage, TaskId, TestNotes, VerifierId, VerifyStatus, WorktreeName};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Facts {
@@ -53,6 +53,8 @@ pub(crate) struct TaskFacts {
     /// Absent where no reviewer is configured.
     pub reviews: Option<ReviewFacts>,
     pub open_subtasks: Vec<OpenSubtask>,
+    /// Gathered only once its verifiers have passed, or it is waived.
+    pub test_notes: TestNotes,
 }
 
 /// One thing that a criterion needs, with what is on record of it.
@@ -69,12 +71,16 @@ pub(crate) enum Check {
         status: VerifyStatus,
         summary: String,
     },
+    /// The code does not satisfy the base's checks in these ways, which no declaration accounts for.
+    TestsChanged(VerifierId, Vec<Breach>),
 }
 
 /// What a verifier runs on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Tested {
     Content,
+    /// The new code with the base's checks.
+    BaseChecks,
     /// The base with the change's tests, where the verifier must fail.
     Base,
 }

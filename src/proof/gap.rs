@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::facts::{Activity, Readiness};
 use super::standing::{ReviewShortfall, Shortfall};
-use crate::model::{CommitId, TaskId, WorktreeName};
+use crate::model::{Breach, CommitId, TaskId, WorktreeName};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Gap {
@@ -63,6 +63,7 @@ pub(crate) enum NextStep {
     GrantTrust(TaskId),
     Verify(TaskId),
     MendAndVerify(TaskId),
+    MendOrDeclare(TaskId, Vec<Breach>),
     Review(TaskId),
     ReviewFromBase(TaskId),
     MendFindings(TaskId),
@@ -93,6 +94,7 @@ impl Gap {
                 (Readiness::NoVerifier, _) => NextStep::AddVerifier,
                 (Readiness::Untrusted, _) => NextStep::GrantTrust(task),
                 (Readiness::Ready, Shortfall::NotRun(..)) => NextStep::Verify(task),
+                (Readiness::Ready, Shortfall::TestsChanged { breaches, .. }) => NextStep::MendOrDeclare(task, breaches),
                 (Readiness::Ready, _) => NextStep::MendAndVerify(task),
             },
             Self::Unreviewed { task, shortfall } => match shortfall {

@@ -1,7 +1,7 @@
 //! How one task stands: each of its criteria, and its review.
 
 use super::facts::{Check, TaskFacts, Tested};
-use crate::model::{Outage, VerifierId, VerifyStatus};
+use crate::model::{Breach, Outage, VerifierId, VerifyStatus};
 
 /// After this many failed reviews of one task, a person decides.
 pub(crate) const MAX_FAILED_REVIEWS: usize = 3;
@@ -13,6 +13,7 @@ pub(crate) enum Shortfall {
     NoResult { verifier: VerifierId, summary: String },
     Unconfigured(VerifierId),
     NoVerifier,
+    TestsChanged { verifier: VerifierId, breaches: Vec<Breach> },
     Failed { verifier: VerifierId, tested: Tested, summary: String },
 }
 
@@ -53,6 +54,7 @@ impl Check {
         match self {
             Self::NoVerifier | Self::Unconfigured(_) => Tested::Content,
             Self::NotRun(_, tested) | Self::Ran { tested, .. } => *tested,
+            Self::TestsChanged(..) => Tested::BaseChecks,
         }
     }
 
@@ -61,6 +63,7 @@ impl Check {
             Self::NoVerifier => Some(Shortfall::NoVerifier),
             Self::Unconfigured(verifier) => Some(Shortfall::Unconfigured(verifier)),
             Self::NotRun(verifier, tested) => Some(Shortfall::NotRun(verifier, tested)),
+            Self::TestsChanged(verifier, breaches) => Some(Shortfall::TestsChanged { verifier, breaches }),
             Self::Ran { verifier, tested, status, summary } => match status {
                 VerifyStatus::Pass => None,
                 VerifyStatus::Unknown => Some(Shortfall::NoResult { verifier, summary }),
@@ -70,9 +73,9 @@ impl Check {
     }
 }
 
-/// A run on the base means something only once the content passes.
+/// The other runs mean something only once the content passes.
 fn criterion_shortfall(checks: &[Check]) -> Option<Shortfall> {
-    worst(checks, Tested::Content).or_else(|| worst(checks, Tested::Base))
+    [Tested::Content, Tested::BaseChecks, Tested::Base].into_iter().find_map(|tested| worst(checks, tested))
 }
 
 fn worst(checks: &[Check], tested: Tested) -> Option<Shortfall> {

@@ -7,12 +7,12 @@ use super::report::ReviewReport;
 use super::saved_reports;
 use crate::error::Result;
 use crate::git::Git;
-use crate::model::TaskRecord;
+use crate::model::{Declaration, TaskRecord};
 use crate::project::Project;
 use crate::snapshot::{Change, ChangeKind};
-use crate::templates;
 use crate::text::{self, json, secrets};
 use crate::verify::Subject;
+use crate::{advice, templates};
 
 /// For each part that is not the diff or the list of files.
 const MAX_NOTE_BYTES: usize = 6000;
@@ -171,13 +171,25 @@ fn fitting(changes: &[&Change], mut room: usize) -> Vec<Option<String>> {
     kept
 }
 
+/// Every name and reason comes before the diffs, which may not all fit.
+fn changed_tests(declarations: &[Declaration]) -> Option<Section> {
+    let lead = "The author says that the change is meant to alter what these tests expect, and gives a reason. They are \
+                excused from passing as the base has them. Judge for each whether the task's criteria call for that. One that they \
+                do not call for is a blocking finding.";
+    let reasons = declarations.iter().map(|each| format!("- {}: {}", each.tests, text::clip(&each.reason, 1000)));
+    let diffs: Vec<_> = declarations.iter().map(|each| each.diff.as_str()).collect();
+    let data =
+        format!("{}\n\n{}", reasons.collect::<Vec<_>>().join("\n"), text::clip(&diffs.join("\n"), 2 * MAX_NOTE_BYTES));
+    (!declarations.is_empty()).then(|| Section::new("Changed tests", lead, &data))
+}
+
 fn context(project: &Project, record: &TaskRecord, subject: &Subject<'_>) -> Result<Vec<Section>> {
     let task = &record.task;
     let criteria = task.criteria.iter().map(|criterion| format!("\n- {}: {}", criterion.id, criterion.description));
     let promise = format!("{} ({}){}", task.title, task.id, criteria.collect::<String>());
-    let weakened: Vec<_> = subject.weakened(record.created_at)?.iter().map(ToString::to_string).collect();
     // Evidence belongs to the whole task, whichever base this review starts from.
     let whole = Subject::of(project, &record.checkout, subject.content.clone(), record.base.as_ref())?;
+    let test_notes = whole.test_notes()?;
     let mut abandoned = Vec::new();
     for other in project.store()?.abandoned_tasks(record)? {
         abandoned.push(format!("{} ({})", other.task.title, other.task.id));
@@ -192,10 +204,11 @@ fn context(project: &Project, record: &TaskRecord, subject: &Subject<'_>) -> Res
     let sections = [
         Some(Section::new("The task", "Its title, then each criterion after its id.", &promise)),
         Section::note("Evidence", "agent-ops ran these itself, on exactly this content.", &evidence(project, &whole)?),
+        changed_tests(&test_notes.changed_tests),
         Section::note(
             "Weakened checks",
-            "The change makes its own checks easier in these ways. Judge whether each is justified.",
-            &weakened,
+            "Later changes will be checked less in these ways. Judge whether each is justified.",
+            &advice::other_test_notes(&test_notes),
         ),
         Section::note(
             "Earlier findings",

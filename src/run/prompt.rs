@@ -5,12 +5,14 @@ use serde_json::{Value, json};
 use super::context::{RunContext, checks};
 use super::machine::{FailingBase, Machine, WHOLE};
 use super::plan::RunPlan;
+use crate::config::Config;
 use crate::error::Result;
-use crate::model::{TaskId, TaskRecord, VerifyStatus};
+use crate::model::{TaskId, TaskRecord, TestGroup, VerifyStatus};
 use crate::project::Project;
 use crate::review::{self, ReviewVerdict};
+use crate::task::{self, DeclaredNames};
 use crate::text::{self, secrets};
-use crate::{task, templates, verify};
+use crate::{templates, verify};
 
 const MAX_FEEDBACK_BYTES: usize = 20_000;
 
@@ -40,6 +42,27 @@ pub(super) fn question_in(last_message: &str) -> Option<String> {
 pub(super) fn subject_in(last_message: &str) -> Option<String> {
     let subject = after("COMMIT:", last_message).map(first_line).filter(|subject| !subject.is_empty());
     subject.map(|subject| secrets::excerpt(&text::printable(subject), 200))
+}
+
+/// A worker's word that its task changes what a test expects.
+pub(super) struct WorkersDeclaration {
+    pub names: DeclaredNames,
+    pub reason: String,
+}
+
+/// Each line `DECLARE: NAME => REASON`. A name that is a verifier's id means that verifier.
+pub(super) fn declarations_in(last_message: &str, config: &Config) -> Vec<WorkersDeclaration> {
+    let lines = last_message.lines().filter_map(|line| after("DECLARE:", line)?.rsplit_once(" => "));
+    let declarations = lines.map(|(name, reason)| {
+        let name = first_line(name);
+        let mut names = DeclaredNames::default();
+        match config.verifier(&name.into()) {
+            Some(verifier) => names.verifiers.push(verifier.id.clone()),
+            None => names.tests.push(name.to_owned()),
+        }
+        WorkersDeclaration { names, reason: first_line(reason).to_owned() }
+    });
+    declarations.collect()
 }
 
 fn first_line(text: &str) -> &str {
@@ -96,9 +119,15 @@ pub(super) fn for_worker(
 pub(super) fn of_verification(gap: &str, report: &verify::Verification) -> String {
     let failed =
         report.results.iter().map(|result| &result.evidence).filter(|evidence| evidence.status != VerifyStatus::Pass);
-    failed.fold(format!("Verification failed: {gap}."), |all, evidence| {
-        format!("{all}\n\nThe output of `{}`:\n{}", evidence.verifier_id, evidence.output)
-    })
+    let mut start = format!("Verification failed: {gap}.");
+    for breach in report.undeclared() {
+        start += &match breach.tests {
+            TestGroup::Verifier { name } => format!("\nA name for a `DECLARE:` line is: {name}"),
+            tests => format!("\nA name for a `DECLARE:` line is: {tests}"),
+        };
+    }
+    failed
+        .fold(start, |all, evidence| format!("{all}\n\nThe output of `{}`:\n{}", evidence.verifier_id, evidence.output))
 }
 
 /// The objections of a task's last failed review, in full.

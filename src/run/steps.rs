@@ -245,6 +245,12 @@ impl<'a> UnitStep<'a> {
             }
             Ok(reply)
         })?;
+        for declared in prompt::declarations_in(&answer.text, &self.project.config) {
+            // If it was needed, the verification says so again.
+            if let Err(error) = task::declare(self.project, task, &declared.names, &declared.reason) {
+                self.say(&error.message);
+            }
+        }
         Ok(match prompt::question_in(&answer.text) {
             Some(question) => RunNews::Asked(self.n, question),
             None => RunNews::Wrote(self.n, prompt::subject_in(&answer.text)),

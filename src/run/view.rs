@@ -8,7 +8,7 @@ use super::results::TaskResults;
 use super::start::last_words;
 use super::stored::{Run, is_supervised, load, worktree_name};
 use crate::error::{Code, Result};
-use crate::model::{CommitId, RunId, SessionId, TaskId, TaskStatus, Usage, WorktreeName};
+use crate::model::{CommitId, RunId, SessionId, TaskId, TaskStatus, TestNotes, Usage, WorktreeName};
 use crate::outcome::{Outcome, ResultCode, Success};
 use crate::project::Project;
 use crate::{fs, task, text};
@@ -51,6 +51,9 @@ pub(crate) struct TaskView {
     #[serde(flatten)]
     pub outcomes: TaskResults,
     pub total: usize,
+    /// As they stood when it landed.
+    #[serde(flatten)]
+    pub test_notes: TestNotes,
     /// While it has one.
     pub worktree: Option<WorktreeName>,
     pub branch: Option<String>,
@@ -129,6 +132,7 @@ impl TaskView {
             failed_rounds: unit.failures,
             outcomes: TaskResults::of(project, id),
             total: record.task.criteria.len(),
+            test_notes: record.test_notes,
             worktree: place.as_ref().map(|place| place.name.clone()),
             branch: place.map(|place| place.branch),
         })

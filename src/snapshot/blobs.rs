@@ -49,7 +49,16 @@ impl Snapshots<'_> {
         new: &Fingerprint,
         wanted: &dyn Fn(&Path) -> bool,
     ) -> Result<Readable> {
-        let mut changes = self.git()?.entry_changes(&old.tree(), &new.tree())?;
+        let left_out = self.make_readable(self.git()?.entry_changes(&old.tree(), &new.tree())?, wanted)?;
+        Ok(Readable { old: self.without(old, &left_out)?, new: self.without(new, &left_out)?, left_out })
+    }
+
+    /// Returns the paths that stay unreadable.
+    pub(super) fn make_readable(
+        &self,
+        mut changes: EntryChanges,
+        wanted: &dyn Fn(&Path) -> bool,
+    ) -> Result<Vec<PathBuf>> {
         let mut sizes = self.sizes(&changes)?;
         let mut to_copy = changes.clone();
         to_copy.retain(|path, change| sizes.lacks_new_side(change) && wanted(path) && self.can_copy(path));
@@ -59,8 +68,7 @@ impl Snapshots<'_> {
         }
 
         changes.retain(|_, change| !sizes.can_show(change));
-        let left_out: Vec<_> = changes.into_keys().collect();
-        Ok(Readable { old: self.without(old, &left_out)?, new: self.without(new, &left_out)?, left_out })
+        Ok(changes.into_keys().collect())
     }
 
     fn sizes(&self, changes: &EntryChanges) -> Result<BlobSizes> {

@@ -1,4 +1,4 @@
-//! Compares two snapshots, at three depths: the paths that differ, their changed lines, and whole patches.
+//! Compares two snapshots, at two depths: the paths that differ, and whole patches.
 
 use std::path::{Path, PathBuf};
 
@@ -29,15 +29,6 @@ pub(crate) enum ChangeKind {
     Gitlink,
 }
 
-/// What one file gained and lost. A file that was only renamed has no such lines.
-#[derive(Debug)]
-pub(crate) struct ChangedLines {
-    pub path: PathBuf,
-    pub is_deleted: bool,
-    pub added: Vec<String>,
-    pub removed: Vec<String>,
-}
-
 /// The commit from which the work inside a nested checkout is measured.
 struct NestedStart {
     commit: Option<CommitId>,
@@ -49,25 +40,6 @@ impl Snapshots<'_> {
     /// The paths whose content differs between two fingerprints.
     pub(crate) fn changed(&self, old: &Fingerprint, new: &Fingerprint) -> Result<Vec<PathBuf>> {
         Ok(self.git()?.entry_changes(&old.tree(), &new.tree())?.into_keys().collect())
-    }
-
-    /// The changed lines from a commit's tree to a snapshot.
-    /// Large files are left out, and so are uncommitted ones that are not `wanted`.
-    pub(crate) fn changed_lines(
-        &self,
-        old: &Fingerprint,
-        new: &Fingerprint,
-        wanted: &dyn Fn(&Path) -> bool,
-    ) -> Result<Vec<ChangedLines>> {
-        let readable = self.readable(old, new, wanted)?;
-        let patches = self.git()?.patches(&readable.old, &readable.new, Path::new(""))?;
-        Ok(patches.iter().map(ChangedLines::of).collect())
-    }
-
-    /// A file that [`Self::changed_lines`] has shown, as it is in one of the two snapshots.
-    pub(crate) fn file(&self, content: &Fingerprint, path: &Path) -> Result<Option<String>> {
-        let bytes = self.git()?.stored_bytes(&content.tree(), path)?;
-        Ok(bytes.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
     }
 
     /// Each changed path with its patch, also inside submodules.
@@ -150,21 +122,4 @@ fn is_binary(patch: &FilePatch) -> bool {
 
 fn is_odd_in_text(letter: char) -> bool {
     letter == char::REPLACEMENT_CHARACTER || (letter.is_control() && !letter.is_whitespace())
-}
-
-impl ChangedLines {
-    fn of(patch: &FilePatch) -> Self {
-        let lines = patch.hunk_lines();
-        Self {
-            path: patch.path.clone(),
-            is_deleted: patch.entries.new.is_none(),
-            added: marked_with(b'+', &lines),
-            removed: marked_with(b'-', &lines),
-        }
-    }
-}
-
-fn marked_with(mark: u8, lines: &[&[u8]]) -> Vec<String> {
-    let marked = lines.iter().filter_map(|line| line.strip_prefix(&[mark]));
-    marked.map(|line| String::from_utf8_lossy(line.trim_ascii_end()).into_owned()).collect()
 }

@@ -13,7 +13,9 @@ mod index;
 mod nested;
 mod objects;
 mod take;
+mod versions;
 mod write_out;
 
-pub(crate) use self::compare::{Change, ChangeKind, ChangedLines};
+pub(crate) use self::compare::{Change, ChangeKind};
 pub(crate) use self::objects::Snapshots;
+pub(crate) use self::versions::{FileVersion, FileVersions, Replacement};

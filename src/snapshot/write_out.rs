@@ -36,6 +36,40 @@ impl Snapshots<'_> {
         self.write_out(content, head, folder, Audience::Tests)
     }
 
+    /// As [`Self::check_out`], for a folder that may hold an earlier copy. Only the files that differ are written, and
+    /// ignored ones stay. `base` is a commit's tree, and `content` may hold files of that which the checkout does not.
+    pub(crate) fn update_copy(&self, content: &Fingerprint, base: &Fingerprint, folder: &Path) -> Result<()> {
+        let readable = self.readable(base, content, &|_| true)?;
+        let git = Git::at(&self.repo.checkout);
+        let clone =
+            if folder.join(".git").exists() { self.borrow_again(folder) } else { self.borrowing_clone(folder)? };
+        set_head(&clone, git.commit("HEAD")?.as_ref(), git.branch()?.as_deref())?;
+        let writer = self.git_writing_to(folder)?;
+        forget_compiled_python(&writer, &readable.new, folder)?;
+        check_out_tree(&writer, &readable.new)?;
+        writer.bytes(&["clean", "-ffdq"])?;
+        self.copy_left_out(&readable, folder)?;
+
+        for NestedCheckout { path, repo, content: own } in self.nested(content)? {
+            let inner = Git::at(&repo.checkout);
+            let head = inner.commit("HEAD")?;
+            let recorded =
+                self.git()?.entry(&content.tree(), &path)?.and_then(|it| inner.commit(&it.id).ok().flatten());
+            let commit = recorded.or(head.clone());
+            let tree = inner.tree_of(commit.as_ref())?;
+            let wanted = if commit == head && content != base { &own } else { &tree };
+            Snapshots::new(&repo, self.state).update_copy(wanted, &tree, &folder.join(path))?;
+        }
+        Ok(())
+    }
+
+    /// The repository may have moved since the clone was made.
+    fn borrow_again(&self, folder: &Path) -> Git {
+        fs::write_cache(&folder.join(".git/objects/info/alternates"), self.alternates().as_bytes());
+        // Git must not look for a repository above a damaged one.
+        Git::at(folder).configured(&["core.hooksPath=/dev/null"]).with("GIT_DIR", folder.join(".git"))
+    }
+
     fn write_out(
         &self,
         content: &Fingerprint,
@@ -71,6 +105,11 @@ impl Snapshots<'_> {
         set_head(&clone, head, Git::at(checkout).branch()?.as_deref())?;
         // The repository itself writes the files: it has the filters, their keys, and the remote of a partial clone.
         check_out_tree(&self.git_writing_to(folder)?, &readable.new)?;
+        self.copy_left_out(readable, folder)
+    }
+
+    fn copy_left_out(&self, readable: &Readable, folder: &Path) -> Result<()> {
+        let checkout = &self.repo.checkout;
         for path in &readable.left_out {
             if fs::is_readable(&checkout.join(path)) {
                 fs::copy_tree(&checkout.join(path), &folder.join(path))?;
@@ -122,6 +161,18 @@ impl Snapshots<'_> {
         }
         Ok(())
     }
+}
+
+/// Python takes a file for unchanged while its size and the second of its last write are the same.
+fn forget_compiled_python(git: &Git, next: &TreeId, folder: &Path) -> Result<()> {
+    for file in git.paths(&["diff-index", "--cached", "-z", "--name-only", next, "--", "*.py"])? {
+        let cache = folder.join(&file).with_file_name("__pycache__");
+        let compiled = cache.read_dir().into_iter().flatten().flatten().map(|item| item.path());
+        for stale in compiled.filter(|each| each.file_prefix() == file.file_prefix()) {
+            fs::remove(&stale)?;
+        }
+    }
+    Ok(())
 }
 
 /// Without a branch, HEAD is detached.

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use crate::model::{ReviewStatus, TaskId, TaskStatus, VerifyStatus, WorktreeName};
+use crate::model::{ReviewStatus, TaskId, TaskStatus, TestNotes, VerifyStatus, WorktreeName};
 use crate::run::UnitStage;
 use crate::text;
 
@@ -60,12 +60,14 @@ pub(crate) enum RoomKind {
     Run,
 }
 
-#[derive(Clone, Copy, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub(crate) struct Progress {
     pub phase: Phase,
     pub criteria: CriteriaCount,
     pub verify: Option<ResultMark>,
     pub review: Option<ResultMark>,
+    #[serde(flatten)]
+    pub test_notes: TestNotes,
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize)]
@@ -180,6 +182,14 @@ pub(crate) struct RoomTask {
     #[serde(flatten)]
     pub progress: Progress,
     pub commands: Vec<String>,
+}
+
+impl Progress {
+    pub(crate) fn is_proven(&self) -> bool {
+        self.verify == Some(ResultMark::Pass)
+            && self.phase == Phase::Integrating
+            && self.review != Some(ResultMark::Waived)
+    }
 }
 
 impl Repository {

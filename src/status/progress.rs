@@ -77,7 +77,7 @@ pub(super) fn of(task: &TaskFacts, phase: Phase) -> Progress {
     let verify = match task.shortfall() {
         None => Some(ResultMark::Pass),
         Some(_) if task.waiver.is_some() => Some(ResultMark::Waived),
-        Some(Shortfall::Failed { .. }) => Some(ResultMark::Fail),
+        Some(Shortfall::Failed { .. } | Shortfall::TestsChanged { .. }) => Some(ResultMark::Fail),
         Some(Shortfall::NoResult { .. }) => Some(ResultMark::Unknown),
         Some(Shortfall::NotRun(..) | Shortfall::Unconfigured(_) | Shortfall::NoVerifier) => None,
     };
@@ -89,7 +89,7 @@ pub(super) fn of(task: &TaskFacts, phase: Phase) -> Progress {
         ReviewState::Short(ReviewShortfall::Missing | ReviewShortfall::Partial) | ReviewState::NotRequired => None,
     };
     let criteria = CriteriaCount { passed: task.verified_count(), total: task.criteria.len() };
-    Progress { phase, criteria, verify, review }
+    Progress { phase, criteria, verify, review, test_notes: task.test_notes.clone() }
 }
 
 /// For a task that is complete, as it stood then. For any other, all that is known without its checkout.
@@ -104,5 +104,6 @@ pub(super) fn on_record(project: &Project, record: &TaskRecord) -> Result<Progre
         criteria: CriteriaCount { passed: if is_waived { 0 } else { total }, total },
         verify: Some(if is_waived { ResultMark::Waived } else { ResultMark::Pass }),
         review: reviews::pass_at_completion(project, record)?.map(|_| ResultMark::Pass),
+        test_notes: record.test_notes.clone(),
     })
 }

@@ -34,6 +34,7 @@ fn progress(task: &TaskView) -> Progress {
         criteria: CriteriaCount { passed: task.outcomes.passed, total: task.total },
         verify: task.outcomes.verify.map(Into::into),
         review: task.outcomes.review.map(Into::into),
+        test_notes: task.test_notes.clone(),
     }
 }
 

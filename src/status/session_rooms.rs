@@ -93,7 +93,7 @@ fn headline(room: &mut Room) {
     if let Some(attached) = room.tasks.iter().max_by_key(|task| task.status == TaskStatus::Active) {
         room.title = Some(attached.title.clone());
         room.task_id = Some(attached.id.clone());
-        room.progress = attached.progress;
+        room.progress = attached.progress.clone();
     }
     let writers = room.agents.iter().filter(|occupant| occupant.role == OccupantRole::Agent);
     if let Some(lead) = writers.max_by_key(|occupant| occupant.task_id == room.task_id) {

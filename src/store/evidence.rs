@@ -27,23 +27,12 @@ impl Store {
         self.one(sql, params![content.as_str(), definition], |row| json_column(row, "result"))
     }
 
-    /// Changes whenever the evidence for a content, or a task's reviews, do.
+    /// Changes whenever the evidence for a content, a task's reviews or any declarations do.
     pub(crate) fn proof_stamp(&self, task: &TaskId, content: &Fingerprint) -> Result<String> {
         let sql = "SELECT coalesce(group_concat(part), '') FROM (
             SELECT rowid || json_extract(result, '$.status') AS part FROM evidence WHERE fingerprint = ?2
+            UNION ALL SELECT max(rowid) FROM declarations
             UNION ALL SELECT rowid || status || voided FROM reviews WHERE task_id = ?1 OR fingerprint = ?2)";
         Ok(self.one(sql, params![task, content.as_str()], |row| row.get(0))?.unwrap_or_default())
-    }
-
-    /// A verifier's results on the base, and in one checkout since a time.
-    pub(crate) fn earlier_evidence(
-        &self,
-        definition: &str,
-        base: &Fingerprint,
-        checkout: &Path,
-        since: i64,
-    ) -> Result<Vec<Evidence>> {
-        let sql = "SELECT result FROM evidence WHERE definition = ? AND (fingerprint = ? OR (checkout = ? AND recorded_at >= ?))";
-        self.all(sql, params![definition, base.as_str(), path_bytes(checkout), since], |row| json_column(row, "result"))
     }
 }

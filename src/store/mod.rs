@@ -3,6 +3,7 @@
 pub(crate) mod assay;
 mod columns;
 mod copies;
+mod declarations;
 mod evidence;
 mod references;
 mod reviews;
@@ -34,6 +35,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("migrations/003.sql"),
     include_str!("migrations/004.sql"),
     include_str!("migrations/005.sql"),
+    include_str!("migrations/006.sql"),
 ];
 
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);

@@ -19,6 +19,7 @@ fn read(row: &Row<'_>) -> rusqlite::Result<TaskRecord> {
         waiver: json_column(row, "waiver")?,
         failed_review: row.get("failed_review")?,
         notes: json_column(row, "notes")?,
+        test_notes: json_column(row, "test_notes")?,
         created_at: row.get("created_at")?,
     })
 }
@@ -86,17 +87,20 @@ impl Store {
 
     /// Saves what can change about a task. `completed_on` is the content that was proven, if any.
     pub(crate) fn update_task(&self, record: &TaskRecord, completed_on: Option<&Fingerprint>) -> Result<()> {
-        let TaskRecord { task, status, waiver, notes, failed_review, .. } = record;
+        let TaskRecord { task, status, waiver, notes, failed_review, test_notes, .. } = record;
         let values = params![
             status.as_str(),
             json_text(waiver),
             json_text(notes),
             completed_on.map(Fingerprint::as_str),
             failed_review,
+            json_text(test_notes),
+            completed_on.is_some() && !test_notes.is_empty(),
             task.id
         ];
         self.execute(
-            "UPDATE tasks SET status = ?, waiver = ?, notes = ?, completed_on = ?, failed_review = ? WHERE id = ?",
+            "UPDATE tasks SET status = ?, waiver = ?, notes = ?, completed_on = ?, failed_review = ?,
+                test_notes = ?, has_untold_notes = ? OR has_untold_notes WHERE id = ?",
             values,
         )
         .map(drop)

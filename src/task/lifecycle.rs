@@ -8,11 +8,10 @@ use super::lookup::{get, require_active, require_live};
 use crate::error::{Code, Error, Result, bail};
 use crate::facts::{self, Work, reviews};
 use crate::git::Git;
-use crate::model::{CommitId, SessionId, Task, TaskId, TaskRecord, TaskStatus, Waiver, Worktree};
+use crate::model::{CommitId, SessionId, Task, TaskId, TaskRecord, TaskStatus, TestNotes, Waiver, Worktree};
 use crate::project::Project;
 use crate::proof::{self, Gap, Purpose, TaskFacts};
 use crate::session::{Caller, Presence};
-use crate::verify::Weakening;
 use crate::{advice, store};
 
 /// Records a task and attaches it to the caller's session. `worktree` is where its work will be.
@@ -44,6 +43,7 @@ pub(crate) fn create(
             waiver: None,
             failed_review: false,
             notes: BTreeMap::new(),
+            test_notes: TestNotes::default(),
             created_at: store::now(),
         };
         store.insert_task(&record)?;
@@ -100,13 +100,8 @@ pub(crate) fn revive(project: &Project, record: TaskRecord, worktree: Option<&Wo
     get(project, &id)
 }
 
-pub(crate) struct Completion {
-    pub record: TaskRecord,
-    pub weakened: Vec<Weakening>,
-}
-
 /// Marks a task complete if it is proven or waived on the content as it is now. `notes` are `ID=REFERENCE`.
-pub(crate) fn complete(project: &Project, mut record: TaskRecord, notes: &[String]) -> Result<Completion> {
+pub(crate) fn complete(project: &Project, mut record: TaskRecord, notes: &[String]) -> Result<TaskRecord> {
     require_live(&record)?;
     for note in notes {
         add_note(&mut record, note)?;
@@ -122,9 +117,9 @@ pub(crate) fn complete(project: &Project, mut record: TaskRecord, notes: &[Strin
     if !facts.tasks.iter().any(TaskFacts::rests_on_waiver) {
         record.waiver = None;
     }
+    record.test_notes = TestNotes::merged(facts.tasks.iter().map(|task| &task.test_notes));
     project.store()?.update_task(&record, Some(&work.content))?;
-    let weakened = work.subject(project, &record)?.weakened(record.created_at)?;
-    Ok(Completion { record, weakened })
+    Ok(record)
 }
 
 fn refusal(gap: &Gap) -> Error {

@@ -1,10 +1,12 @@
 //! Tasks: what was promised, who works on it, and how it ends.
 
+mod declare;
 mod draft;
 mod lifecycle;
 mod lookup;
 mod overview;
 
+pub(crate) use self::declare::{DeclaredNames, declare};
 pub(crate) use self::draft::{CRITERIA, Draft, MAX_TEXT_BYTES, prose};
 pub(crate) use self::lifecycle::{archive, attach, complete, create, revive, take, waive};
 pub(crate) use self::lookup::{attached, get, is_under_review, require_live, review_lock};

@@ -6,10 +6,9 @@ use std::path::{Path, PathBuf};
 use crate::error::Result;
 use crate::facts::{self, Work, reviews};
 use crate::git::worktree_record;
-use crate::model::{Fingerprint, TaskId, TaskRecord, TaskStatus};
+use crate::model::{Fingerprint, TaskId, TaskRecord, TaskStatus, TestNotes};
 use crate::project::Project;
 use crate::proof::{self, CriterionState, Facts, Gap, NextStep, Purpose, ReviewState};
-use crate::verify::Weakening;
 
 pub(crate) struct Overview {
     pub record: TaskRecord,
@@ -17,7 +16,8 @@ pub(crate) struct Overview {
     pub criteria: Option<Vec<CriterionState>>,
     /// For a complete task, its last passed review.
     pub review: Option<ReviewState>,
-    pub weakened: Vec<Weakening>,
+    /// For a complete task, as they stood when it was completed.
+    pub test_notes: TestNotes,
     /// Tasks beside this one that were archived after a failed review.
     pub abandoned: Vec<TaskRecord>,
     pub next: Option<NextStep>,
@@ -31,7 +31,7 @@ impl Overview {
         let record = &overview.record;
         if record.status == TaskStatus::Active && record.checkout.exists() {
             let work = Work::on(record, reader.content(&record.checkout)?);
-            overview.weakened = work.subject(project, record)?.weakened(record.created_at)?;
+            overview.test_notes = work.subject(project, record)?.test_notes()?;
         }
         overview.abandoned = project.store()?.abandoned_tasks(record)?;
         Ok(overview)
@@ -48,7 +48,7 @@ impl Overview {
             criteria: (record.status == TaskStatus::Complete).then(|| vec![at_completion; record.task.criteria.len()]),
             review: pass.map(|review| ReviewState::Attested { not_inspected: review.not_inspected }),
             next: (record.status == TaskStatus::Discarded).then(|| NextStep::Revive(record.task.id.clone())),
-            weakened: Vec::new(),
+            test_notes: record.test_notes.clone(),
             abandoned: Vec::new(),
             subtasks: Vec::new(),
             record,
@@ -72,6 +72,7 @@ impl OverviewReader<'_> {
             if let Some(task) = facts.tasks.iter().find(|task| task.id == id && !task.is_complete) {
                 overview.criteria = Some(task.criterion_states());
                 overview.review = Some(task.review_state());
+                overview.test_notes = task.test_notes.clone();
             }
             overview.next = next_step(&facts, &id);
         }

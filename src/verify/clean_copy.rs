@@ -7,10 +7,11 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use super::isolation::Place;
+use super::lending::{link, link_installed};
 use super::uncarried::{Cause, Suspect, Uncarried, Work};
 use super::{run, setup};
 use crate::config::Verifier;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::fs::{self, Mode, Stamp, path};
 use crate::git::{Git, Repo};
 use crate::model::{Evidence, VerifyStatus};
@@ -126,7 +127,7 @@ impl Confirmation<'_> {
             copy.bring(name)?;
         }
         for name in &self.uncarried.installed {
-            link_installed(&self.work.place_of(name), &copy.top.join(name))?;
+            link_installed(&self.work.place_of(name), &copy.top.join(name), copy.original, &copy.top)?;
         }
         for name in self.uncarried.built.iter().filter(|name| !left_out.contains(name)) {
             fs::copy_tree(&self.work.place_of(name), &copy.top.join(name))?;
@@ -213,26 +214,4 @@ impl<'a> CleanCopy<'a> {
             _ => self.bring(name),
         }
     }
-}
-
-/// Links a folder of dependencies. In `node_modules` each package is linked by itself, so that a workspace's own packages,
-/// which are relative links, lead into the copy.
-fn link_installed(source: &Path, place: &Path) -> Result<()> {
-    if source.is_symlink() {
-        return fs::copy_tree(source, place);
-    }
-    let name = source.file_name().unwrap_or_default().as_encoded_bytes();
-    let holds_packages = source.is_dir() && (name == b"node_modules" || name.starts_with(b"@"));
-    if !holds_packages {
-        return link(source, place);
-    }
-    for item in source.read_dir().map_err(Error::io("read", source))?.flatten() {
-        link_installed(&item.path(), &place.join(item.file_name()))?;
-    }
-    Ok(())
-}
-
-fn link(source: &Path, place: &Path) -> Result<()> {
-    fs::create_dirs(place.parent().unwrap_or(place), Mode::Shared)?;
-    symlink(source, place).map_err(Error::io("link", place))
 }

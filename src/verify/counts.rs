@@ -10,7 +10,7 @@ use super::junit;
 use super::summary::{TestFailure, TestSummary, is_node_script};
 
 /// For each runner, a line whose group counts passed tests.
-const TOTALS: [&str; 5] = [
+const TOTALS: [&str; 6] = [
     // cargo test
     r"^test result: \w+\. (\d+) passed;",
     // nextest
@@ -21,18 +21,53 @@ const TOTALS: [&str; 5] = [
     r"^Tests: +(?:\d+ \w+, )*(\d+) passed",
     // Vitest
     r"^ +Tests +(?:\d+ \w+ \| )*(\d+) passed",
+    // Mocha
+    r"^  (\d+) passing \(",
+];
+
+/// For each runner, a line whose groups count failed tests.
+const FAILED_TOTALS: [&str; 10] = [
+    // cargo test and nextest
+    r"^test result: \w+\. \d+ passed; (\d+) failed;",
+    r"^ *Summary \[.* (\d+) failed",
+    // pytest
+    r"^(?:=+ )?(\d+) failed.* in [\d.]+s",
+    // Jest and Vitest
+    r"^ *Tests:? +(\d+) failed",
+    // node --test
+    r"^(?:#|ℹ) fail (\d+)$",
+    // Mocha
+    r"^  (\d+) failing$",
+    // unittest
+    r"^FAILED \((?:failures=(\d+))?(?:, )?(?:errors=(\d+))?",
+    // RSpec
+    r"^\d+ examples?, (\d+) failures?",
+    // Maven
+    r"^(?:\[\w+\] )?Tests run: \d+, Failures: (\d+), Errors: (\d+), Skipped: \d+(?:, Flakes: \d+)?$",
+    // Gradle
+    r"^\d+ tests? completed, (\d+) failed",
+];
+
+/// For runners that count all tests: a line whose first group does that, and whose others count those that did not pass.
+const GROSS_TOTALS: [&str; 2] = [
+    // RSpec
+    r"^(\d+) examples?, (\d+) failures?(?:, (\d+) pending)?",
+    // Maven. The line for each class goes on with its time.
+    r"^(?:\[\w+\] )?Tests run: (\d+), Failures: (\d+), Errors: (\d+), Skipped: (\d+)(?:, Flakes: \d+)?$",
 ];
 
 /// What runners print in place of a count when no test passed.
-const NONE_PASSED: [&str; 3] = [
+const NONE_PASSED: [&str; 4] = [
     r"no tests ran in|No tests found|No test files found|\[no test files\]|\[no tests to run\]",
+    // node and unittest, when the folder of tests is missing
+    r"^Could not find '|^ImportError: Start directory is not importable",
     // pytest
     r"^(?:=+ )?(?:\d+ (?:skipped|deselected|xfailed|xpassed|warnings?),? )+in [\d.]+s",
     // Jest and Vitest
     r"^ *Tests:? +(?:\d+ (?:skipped|todo)|0 total|no tests)",
 ];
 
-const FAILED_TESTS: [&str; 7] = [
+const FAILED_TESTS: [&str; 9] = [
     // cargo test and nextest
     r"^test result: FAILED|^ *Summary \[.* [1-9]\d* (?:failed|timed out)",
     // pytest
@@ -46,9 +81,13 @@ const FAILED_TESTS: [&str; 7] = [
     r#"^\{.*"Action":"fail".*"Test":"#,
     // unittest
     r"^FAILED \((?:failures=|.*unexpected successes=)",
+    // Mocha and RSpec
+    r"^  [1-9]\d* failing$|^\d+ examples?, [1-9]\d* failures?",
+    // Maven
+    r"^(?:\[\w+\] )?Tests run: \d+, Failures: (?:[1-9]|0, Errors: [1-9])\d*, [\w:, ]+$",
 ];
 
-const OTHER_FAILURES: [&str; 6] = [
+const OTHER_FAILURES: [&str; 7] = [
     // cargo test, when a test program crashes or does not build
     r"^error: (?:test failed, to rerun|could not compile `)",
     // pytest
@@ -61,9 +100,11 @@ const OTHER_FAILURES: [&str; 6] = [
     r#"^FAIL\t|^\{.*"Action":"(?:build-)?fail""#,
     // unittest, for which a module that does not load is an error too
     r"^FAILED \(errors=",
+    // RSpec
+    r"^\d+ examples?, .* occurred outside of examples",
 ];
 
-fn compile(pattern: &str) -> Regex {
+pub(super) fn compile(pattern: &str) -> Regex {
     Regex::new(&format!("(?mR){pattern}")).expect("built-in patterns compile")
 }
 
@@ -72,6 +113,7 @@ pub(super) fn read(output: &str, dir: &Path) -> TestSummary {
     let printed_reports = junit::read_embedded(output, dir);
     TestSummary {
         passed: passed(output, dir).max(printed_reports.passed),
+        failed: failed(output).max(printed_reports.failed),
         failure: failure(output).max(printed_reports.failure),
     }
 }
@@ -80,9 +122,21 @@ pub(super) fn read(output: &str, dir: &Path) -> TestSummary {
 fn passed(output: &str, dir: &Path) -> Option<u64> {
     static RUNNERS: Lazy<[Regex; TOTALS.len()]> = Lazy::new(|| TOTALS.map(compile));
     static NONE: Lazy<Regex> = Lazy::new(|| compile(&NONE_PASSED.join("|")));
+    static GROSS: Lazy<[Regex; GROSS_TOTALS.len()]> = Lazy::new(|| GROSS_TOTALS.map(compile));
     let totals = RUNNERS.iter().map(|runner| total(runner, output));
+    let totals = totals.chain(GROSS.iter().map(|runner| net_total(runner, output)));
     let counted = totals.chain([node(output, dir), go(output), unittest(output)]).flatten().max();
     counted.or_else(|| NONE.is_match(output).then_some(0))
+}
+
+fn failed(output: &str) -> u64 {
+    static RUNNERS: Lazy<[Regex; FAILED_TOTALS.len()]> = Lazy::new(|| FAILED_TOTALS.map(compile));
+    static GO: Lazy<Regex> = Lazy::new(|| compile(r#"^--- FAIL: |^\{.*"Action":"fail".*"Test":"[^"/]+""#));
+    if failure(output).is_none() {
+        return 0;
+    }
+    let totals = RUNNERS.iter().filter_map(|runner| total(runner, output));
+    totals.fold(GO.find_iter(output).count() as u64, u64::max)
 }
 
 fn failure(output: &str) -> Option<TestFailure> {
@@ -95,7 +149,16 @@ fn failure(output: &str) -> Option<TestFailure> {
 }
 
 fn total(line: &Regex, output: &str) -> Option<u64> {
-    line.captures_iter(output).map(|found| number(&found, 1)).reduce(u64::saturating_add)
+    line.captures_iter(output).map(|found| sum_from(&found, 1)).reduce(u64::saturating_add)
+}
+
+fn net_total(line: &Regex, output: &str) -> Option<u64> {
+    let counts = line.captures_iter(output).map(|found| number(&found, 1).saturating_sub(sum_from(&found, 2)));
+    counts.reduce(u64::saturating_add)
+}
+
+fn sum_from(found: &Captures<'_>, first_group: usize) -> u64 {
+    (first_group..found.len()).map(|group| number(found, group)).fold(0, u64::saturating_add)
 }
 
 fn number(found: &Captures<'_>, group: usize) -> u64 {
@@ -162,7 +225,7 @@ fn unittest(output: &str) -> Option<u64> {
     let mut start = 0;
     for run in SUMMARY.captures_iter(output) {
         let ran = number(&run, 1);
-        let not_passed = (2..=5).map(|group| number(&run, group)).fold(0, u64::saturating_add);
+        let not_passed = sum_from(&run, 2);
         let marked = unittest_marks(&output[start..run.get_match().start()]);
         counts.push(ran.saturating_sub(not_passed).max(marked.min(ran)));
         start = run.get_match().end();

@@ -12,6 +12,23 @@ pub(super) fn read(xml: &str, dir: &Path) -> Result<TestSummary, String> {
     read_document(&mut Reader::from_str(xml), dir)
 }
 
+/// The names of the cases that have a failure or an error, as far as the report can be read.
+pub(super) fn failed_cases(xml: &str) -> Vec<String> {
+    let mut reader = Reader::from_str(xml);
+    let mut names = Vec::new();
+    let mut case = None;
+    while let Some(event) = reader.read_event().ok().filter(|event| *event != Event::Eof) {
+        let (Event::Start(tag) | Event::Empty(tag)) = event else { continue };
+        match tag.local_name().as_ref() {
+            "testcase" => case = Some(attribute(&tag, "name")),
+            "failure" | "error" => names.extend(case.take()),
+            "testsuite" => case = None,
+            _ => {}
+        }
+    }
+    names
+}
+
 /// The reports that a runner printed among other output. Each begins a line.
 pub(super) fn read_embedded(output: &str, dir: &Path) -> TestSummary {
     let mut summary = TestSummary::default();
@@ -69,6 +86,7 @@ enum Element {
 struct Tally {
     has_suite: bool,
     passed: u64,
+    failed: u64,
     failure: Option<TestFailure>,
     /// A suite may count an error that belongs to none of its cases.
     totals_show_failure: bool,
@@ -88,11 +106,11 @@ impl Tally {
             ("testcase", Some(Element::Suite)) => return Element::Case { passes: self.case_passes(tag, dir) },
             ("skipped", Some(Element::Case { passes })) => *passes = false,
             ("failure", Some(Element::Case { passes })) => {
-                *passes = false;
+                self.failed += u64::from(std::mem::take(passes));
                 self.failure = Some(TestFailure::InATest);
             }
             ("error", Some(Element::Case { passes })) => {
-                *passes = false;
+                self.failed += u64::from(std::mem::take(passes));
                 self.failure.get_or_insert(TestFailure::AroundTests);
             }
             ("failure" | "error", Some(Element::Suite)) => _ = self.failure.get_or_insert(TestFailure::AroundTests),
@@ -110,6 +128,7 @@ impl Tally {
                     return false;
                 }
                 "fail" | "failed" | "failure" | "error" => {
+                    self.failed += 1;
                     self.failure = Some(TestFailure::InATest);
                     return false;
                 }
@@ -122,7 +141,11 @@ impl Tally {
 
     fn summary(&self) -> TestSummary {
         let by_totals = (self.totals_show_failure && !self.has_reruns).then_some(TestFailure::AroundTests);
-        TestSummary { passed: self.has_suite.then_some(self.passed), failure: self.failure.or(by_totals) }
+        TestSummary {
+            passed: self.has_suite.then_some(self.passed),
+            failed: self.failed,
+            failure: self.failure.or(by_totals),
+        }
     }
 }
 

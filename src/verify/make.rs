@@ -12,11 +12,11 @@ use crate::config::Verifier;
 use crate::error::Result;
 use crate::git::Git;
 use crate::ignored::Remade;
+use crate::recipes::MAKEFILES;
 
 /// Targets that stand for an action. Any other may be a product that is rightly up to date.
 const CHECKS: [&str; 10] = ["test", "tests", "check", "checks", "spec", "specs", "e2e", "unit", "integration", "lint"];
 
-const MAKEFILES: [&str; 3] = ["GNUmakefile", "makefile", "Makefile"];
 /// How far below a Makefile a folder may lie that is taken for a target, such as `tests/unit`.
 const MAX_DEPTH: usize = 2;
 /// They must all fit into one variable.

@@ -1,15 +1,22 @@
 //! Runs verifiers, and records what they show about one content.
 //!
 //! A pass is recorded only if the verifier ran on that checkout's own code, met its evidence rule, needed nothing that
-//! git will not carry, and the content did not change meanwhile. [`Subject`] is the way in.
+//! git will not carry, and the content did not change meanwhile. The base's checks then get their turn on the same code.
+//! [`Subject`] is the way in.
 
+mod base_checks;
+mod checks;
 mod clean_copy;
 mod counts;
+mod declarations;
 mod environment;
+mod failures;
 #[cfg(any(test, fuzzing))]
 pub(crate) mod fuzzing;
 mod isolation;
 mod junit;
+mod lending;
+mod logs;
 mod make;
 pub(crate) mod neighbours;
 mod on_base;
@@ -19,6 +26,7 @@ mod setup;
 mod subject;
 mod summary;
 mod test_files;
+mod test_groups;
 mod trial;
 mod uncarried;
 mod verification;
@@ -31,4 +39,3 @@ pub(crate) use self::subject::Subject;
 pub(crate) use self::test_files::is_test_file;
 pub(crate) use self::trial::{Trial, TrialFault};
 pub(crate) use self::verification::{Failures, Reuse, Verification, VerifierResult, in_flight};
-pub(crate) use self::weakened::Weakening;

@@ -39,6 +39,12 @@ impl<'a> Reports<'a> {
         files.iter().try_fold(TestSummary::default(), |sum, file| Ok(sum.plus(self.read(file)?)))
     }
 
+    pub(super) fn failed_cases(&self) -> Vec<String> {
+        let reports = self.written().into_iter().filter(|file| is_xml(file));
+        let texts = reports.filter_map(|file| fs::read_text(&file, 256 * fs::MIB).ok()?);
+        texts.flat_map(|report| junit::failed_cases(&report)).collect()
+    }
+
     fn read(&self, file: &Path) -> Result<TestSummary, String> {
         let bytes = fs::read(file, 256 * fs::MIB).map_err(|error| error.message)?.unwrap_or_default();
         let whole = String::from_utf8_lossy(&bytes);

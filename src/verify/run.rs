@@ -3,10 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use super::environment::Environment;
+use super::failures::RunFailures;
 use super::isolation::{self, Place};
 use super::reports::Reports;
 use super::summary::TestSummary;
-use super::{counts, make};
+use super::{counts, junit, logs, make};
 use crate::config::{EvidenceKind, Verifier};
 use crate::error::Result;
 use crate::model::{Evidence, VerifyStatus};
@@ -20,7 +21,9 @@ pub(super) struct VerifierRun {
     pub evidence: Evidence,
     /// Read only for `test-count` evidence.
     pub summary: Option<TestSummary>,
-    output: String,
+    /// Empty for a run that passed.
+    pub failures: RunFailures,
+    pub output: String,
     dir: PathBuf,
 }
 
@@ -32,9 +35,14 @@ impl VerifierRun {
             || counts::read(&self.output, &self.dir).reached_tests()
     }
 
+    /// Whether it ended well, however few tests it ran.
+    pub(super) fn has_no_failure(&self) -> bool {
+        self.evidence.exit_code == Some(0) && self.summary.is_none_or(|summary| summary.failure.is_none())
+    }
+
     fn not_started(verifier: &Verifier, reason: &str, dir: PathBuf) -> Self {
         let evidence = Evidence::without_run(&verifier.id, VerifyStatus::Unknown, reason);
-        Self { evidence, summary: None, output: String::new(), dir }
+        Self { evidence, summary: None, failures: RunFailures::default(), output: String::new(), dir }
     }
 }
 
@@ -67,10 +75,27 @@ pub(super) fn run(verifier: &Verifier, top: &Place<'_>) -> Result<VerifierRun> {
     evidence.exit_code = finished.exit_code();
     evidence.duration_ms = finished.duration.as_millis().try_into().unwrap_or(u64::MAX);
     evidence.test_count = summary.and_then(|summary| summary.passed);
+    evidence.tests_run = summary.unwrap_or_else(|| counts::read(&output, &place.dir)).tests_run();
+    let log = place.state_dir().and_then(|state| logs::keep(&state, &verifier.id, &output));
+    evidence.log = log.map(|file| file.display().to_string());
+    let mut failures = RunFailures::default();
     if evidence.status != VerifyStatus::Pass {
         evidence.output = excerpt(finished);
+        failures = failures_of(&output, reports.as_ref(), &place);
+        evidence.failing_tests = failures.tests.iter().map(|test| secrets::excerpt(&test.name, 300)).collect();
     }
-    Ok(VerifierRun { evidence, summary, output, dir: place.dir })
+    Ok(VerifierRun { evidence, summary, failures, output, dir: place.dir })
+}
+
+fn failures_of(output: &str, reports: Option<&Reports<'_>>, place: &Place<'_>) -> RunFailures {
+    let relative = secrets::redact(output).replace(&format!("{}/", place.checkout.display()), "");
+    let mut failures = RunFailures::read(&relative, &place.dir);
+    if failures.tests.is_empty() {
+        for name in reports.map_or_else(|| junit::failed_cases(&relative), Reports::failed_cases) {
+            failures.add_test(&name, None, &place.dir);
+        }
+    }
+    failures
 }
 
 /// What a run says about its number of tests.

@@ -1,15 +1,19 @@
 //! What is to be verified: a checkout's content, the verifiers that its change calls for, and their evidence so far.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use once_cell::unsync::OnceCell;
 
+use super::checks::{self, ChangedChecks, ChangedFiles};
 use crate::config::{Config, Verifier};
 use crate::error::Result;
 use crate::git::Git;
-use crate::model::{CommitId, Criterion, Evidence, Fingerprint, TaskRecord};
+use crate::model::{CommitId, Criterion, Evidence, Fingerprint, TaskRecord, VerifierId};
 use crate::project::Project;
-use crate::text::wildcard;
+use crate::text::{self, wildcard};
 
 /// A checkout's content now, and the verifiers that its change calls for.
 pub(crate) struct Subject<'a> {
@@ -21,6 +25,8 @@ pub(crate) struct Subject<'a> {
     pub content: Fingerprint,
     /// What the changed paths select, in the config's order.
     pub selected: Vec<&'a Verifier>,
+    changed_files: OnceCell<ChangedFiles>,
+    changed_checks: RefCell<HashMap<VerifierId, Rc<ChangedChecks>>>,
 }
 
 impl<'a> Subject<'a> {
@@ -54,6 +60,8 @@ impl<'a> Subject<'a> {
             base_tree: OnceCell::new(),
             content,
             selected: select(config, &changed),
+            changed_files: OnceCell::new(),
+            changed_checks: RefCell::default(),
         })
     }
 
@@ -76,6 +84,40 @@ impl<'a> Subject<'a> {
 
     pub(super) fn definition_on_base(&self, verifier: &Verifier) -> String {
         format!("{} on {}", verifier.definition(), self.base.as_deref().unwrap_or_default())
+    }
+
+    /// How this content's code did under the base's checks.
+    pub(crate) fn evidence_with_base_checks(&self, verifier: &Verifier) -> Result<Option<Evidence>> {
+        self.project.store()?.evidence(&self.content, &self.definition_with_base_checks(verifier)?)
+    }
+
+    pub(super) fn definition_with_base_checks(&self, verifier: &Verifier) -> Result<String> {
+        let globs = text::short_hash(self.project.config.verification.checks.join("\n"), 12);
+        Ok(format!("{} with the checks {globs} of {}", verifier.definition(), self.base_tree()?))
+    }
+
+    pub(super) fn changed_files(&self) -> Result<&ChangedFiles> {
+        self.changed_files.get_or_try_init(|| {
+            let base = self.base_tree()?;
+            let is_wanted = |path: &Path| checks::may_hold_checks(path, &self.project.config.verification.checks);
+            let all = self.project.snapshots_of(&self.checkout, |it| it.versions(&base, &self.content, &is_wanted))?;
+            Ok(ChangedFiles { checkout: self.checkout.clone(), all })
+        })
+    }
+
+    pub(super) fn changed_checks(&self, verifier: &Verifier) -> Result<Rc<ChangedChecks>> {
+        let files = self.changed_files()?;
+        let globs = &self.project.config.verification.checks;
+        let mut known = self.changed_checks.borrow_mut();
+        let checks = known.entry(verifier.id.clone());
+        Ok(Rc::clone(checks.or_insert_with(|| Rc::new(ChangedChecks::of(verifier, files, globs)))))
+    }
+
+    /// Whether any file of the base is named like a test, or holds tests that the change edits.
+    pub(super) fn base_has_tests(&self, checks: &ChangedChecks) -> Result<bool> {
+        let files =
+            Git::at(&self.checkout).paths(&["ls-tree", "-r", "-z", "--name-only", &self.base_tree()?.tree()])?;
+        Ok(checks.files.iter().any(|check| !check.is_added) || files.iter().any(|file| checks::is_test_path(file)))
     }
 
     /// The verifiers that speak for a criterion: those that it names, or else the selected ones.

@@ -8,6 +8,8 @@ use super::test_files::is_test_file;
 pub(super) struct TestSummary {
     /// `None` if no count was recognised.
     pub passed: Option<u64>,
+    /// How many tests it counts as failed.
+    pub failed: u64,
     /// A pipe into `tee` or `tail` hides the runner's exit status, so this may be all that shows a failure.
     pub failure: Option<TestFailure>,
 }
@@ -24,8 +26,15 @@ impl TestSummary {
     pub(super) fn plus(self, other: Self) -> Self {
         Self {
             passed: self.passed.into_iter().chain(other.passed).reduce(u64::saturating_add),
+            failed: self.failed.saturating_add(other.failed),
             failure: self.failure.max(other.failure),
         }
+    }
+
+    /// The tests that passed or failed. `None` if no count was recognised.
+    pub(super) fn tests_run(self) -> Option<u64> {
+        let has_count = self.passed.is_some() || self.failed > 0;
+        has_count.then(|| self.passed.unwrap_or(0).saturating_add(self.failed))
     }
 
     /// Whether the runner ran a test, or looked and found none to run.

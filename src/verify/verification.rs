@@ -15,7 +15,7 @@ use crate::config::Verifier;
 use crate::debug_log::debug;
 use crate::error::{Code, Result};
 use crate::fs::Lock;
-use crate::model::{Criterion, Evidence, Fingerprint, TaskRecord, VerifierId, VerifyStatus};
+use crate::model::{Breach, Criterion, Evidence, Fingerprint, TaskRecord, VerifierId, VerifyStatus};
 use crate::project::{self, Project};
 use crate::{text, trust, upkeep};
 
@@ -35,6 +35,17 @@ pub(crate) struct VerifierResult {
     pub evidence: Evidence,
     /// Taken from an earlier run on the same content.
     pub reused: bool,
+    /// The breaches of the base's checks that no declaration accounts for.
+    pub undeclared: Vec<Breach>,
+}
+
+impl Verification {
+    /// What is left to declare, if nothing else has failed.
+    pub(crate) fn undeclared(&self) -> Vec<Breach> {
+        let failed = self.results.iter().filter(|result| result.evidence.status == self.status);
+        let lists: Option<Vec<_>> = failed.map(|result| Some(&result.undeclared).filter(|it| !it.is_empty())).collect();
+        lists.into_iter().flatten().flatten().cloned().collect()
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -148,7 +159,10 @@ impl Verifying<'_> {
                 self.record(&verifier.definition(), self.with_inherited_failure(verifier, evidence)?)?
             };
             let has_passed = result.evidence.status == VerifyStatus::Pass;
+            let with_base_checks =
+                if has_passed { self.result_with_base_checks(verifier, &result.evidence)? } else { None };
             results.push(result);
+            results.extend(with_base_checks);
             if has_passed && self.criteria_of(verifier).any(|criterion| criterion.must_fail_on_base) {
                 results.push(self.result_on_base(verifier)?);
             }
@@ -170,7 +184,38 @@ impl Verifying<'_> {
         let evidence = earlier.filter(|_| self.reuse == Reuse::Passes)?;
         let stands =
             evidence.status == VerifyStatus::Pass || self.failures.has(&self.subject.content, &evidence.verifier_id);
-        stands.then_some(VerifierResult { evidence, reused: true })
+        stands.then_some(VerifierResult { evidence, reused: true, undeclared: Vec::new() })
+    }
+
+    /// `None` where there is nothing to say: the checks are the base's, and as many tests ran.
+    fn result_with_base_checks(&self, verifier: &Verifier, own: &Evidence) -> Result<Option<VerifierResult>> {
+        let subject = self.subject;
+        if !subject.owes_base_checks(verifier, own)? {
+            return Ok(None);
+        }
+        let earlier = subject.evidence_with_base_checks(verifier)?.filter(|_| self.reuse == Reuse::Passes);
+        let earlier = earlier.map(|evidence| self.as_declared(verifier, evidence, true)).transpose()?;
+        let result = match earlier.filter(|earlier| self.reusable(Some(earlier.evidence.clone())).is_some()) {
+            Some(reused) => reused,
+            None => {
+                let evidence = subject.run_base_checks(verifier, own, self.reuse, self.progress)?;
+                let recorded = self.record(&subject.definition_with_base_checks(verifier)?, evidence)?;
+                self.as_declared(verifier, recorded.evidence, false)?
+            }
+        };
+        let is_plain_pass = result.evidence.status == VerifyStatus::Pass && result.evidence.breaches.is_empty();
+        Ok((!is_plain_pass || !subject.changed_checks(verifier)?.files.is_empty()).then_some(result))
+    }
+
+    /// A result whose breaches are all declared is shown as a pass. The record keeps the failure, for when they lapse.
+    fn as_declared(&self, verifier: &Verifier, mut evidence: Evidence, reused: bool) -> Result<VerifierResult> {
+        let undeclared = self.subject.undeclared(verifier, &evidence)?;
+        if undeclared.is_empty() && !evidence.breaches.is_empty() {
+            evidence.status = VerifyStatus::Pass;
+            evidence.summary = "all that fails is declared".into();
+            evidence.output.clear();
+        }
+        Ok(VerifierResult { evidence, reused, undeclared })
     }
 
     fn result_on_base(&self, verifier: &Verifier) -> Result<VerifierResult> {
@@ -237,13 +282,19 @@ impl Verifying<'_> {
         self.record(&definition, evidence)
     }
 
-    fn record(&self, definition: &str, evidence: Evidence) -> Result<VerifierResult> {
+    fn record(&self, definition: &str, mut evidence: Evidence) -> Result<VerifierResult> {
         let Subject { project, checkout, content, .. } = self.subject;
+        if let Some(earlier) = project.store()?.evidence(content, definition)?.filter(|_| !evidence.on_base) {
+            // A run that exited with 0 failed for a reason of ours, such as an ignored file that has since gone.
+            let has_failed = earlier.status == VerifyStatus::Fail
+                && (earlier.exit_code != Some(0) || !earlier.failing_tests.is_empty());
+            evidence.flaky = earlier.flaky || (has_failed && evidence.status == VerifyStatus::Pass);
+        }
         debug!(
             "proof: {} is {:?} on content {content:.12}: {}",
             evidence.verifier_id, evidence.status, evidence.summary
         );
         project.store()?.record_evidence(content, definition, checkout, &evidence)?;
-        Ok(VerifierResult { evidence, reused: false })
+        Ok(VerifierResult { evidence, reused: false, undeclared: Vec::new() })
     }
 }

@@ -1,195 +1,216 @@
-//! Finds the ways in which a change makes its own checks easier. They are listed, and never judged.
+//! Finds what a change takes from the checks that later changes will face: tests that are gone or skipped.
+//!
+//! The base's checks show whether that hides a failure today. What is found here blocks nothing, and a person is told.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use once_cell::sync::Lazy;
 use regex::Regex;
-use serde::Serialize;
+use serde_json::Value;
 
+use super::checks::outline::{self, OutlinedTest};
+use super::checks::{ChangedCheck, ChangedChecks, CheckRole};
 use super::subject::Subject;
-use super::test_files::{is_test_file, test_recipe};
 use crate::config::Verifier;
 use crate::error::Result;
-use crate::fs::path;
-use crate::model::VerifyStatus;
-use crate::snapshot::ChangedLines;
+use crate::model::{Declaration, TestGroup, TestNotes, VerifyStatus, Weakening, WeakeningKind, is_same_test};
 use crate::text::json;
 
-/// A line that skips a test, or makes it the only one to run.
+/// A test that is gone was rewritten, if the change's new test code has this much of its words.
+const MIN_SHARED_PERCENT: usize = 75;
+/// Words that any test may have.
+const COMMON_WORDS: &str = "a an async await be const def end eq err error errorf fatal fatalf fn for func function got if \
+    is it let nil not result return self super t test testing the to true v var want d q s";
+const MAX_NAMED: usize = 5;
+
 static SKIP: Lazy<Regex> = Lazy::new(|| {
-    let pattern = concat!(
-        r"#\[ignore\b|\b(?:it|test|describe|suite)\.(?:skip|only|todo)\b|\b[xf](?:it|describe)\(|\bxtest\(|\b(?:skip|only): *true",
-        r"|\bpytest\.(?:mark\.)?(?:skip|xfail)|@(?:unittest\.)?(?:skip|expectedFailure)|\.skipTest\(|\b[tb]\.[sS]kip(?:f|Now)?\(|@(?:Disabled|Ignore)\b"
-    );
-    Regex::new(pattern).expect("built-in patterns compile")
+    compile(concat!(
+        r"#\[(?:cfg_attr\(.*)?ignore\b|\b(?:it|test|describe|suite|context|t|this)\.(?:skip|skipIf|todo)\b|\bx(?:it|test|describe)\b",
+        r"|\b(?:skip|todo): *[^f\s]|\bpytest\.(?:mark\.)?(?:skip|xfail)|@(?:unittest\.)?(?:skip|expectedFailure)|\.skipTest\(",
+        r"|\b[tb]\.Skip(?:f|Now)?\(|@(?:Disabled|Ignore)\b|(?m:^\s*(?:skip|pending)\b[ (]|^//go:build ignore)"
+    ))
 });
+static ONLY: Lazy<Regex> =
+    Lazy::new(|| compile(r"\b(?:it|test|describe|suite)\.only\b|(?m:^\s*f(?:it|describe)[( ]['\x22`])"));
+static SWALLOWED_FAILURE: Lazy<Regex> =
+    Lazy::new(|| compile(r"(?m)\|\| *(?:true|:|exit 0|echo)|[;\n] *exit 0|^\t@?-|^\.IGNORE"));
 
-/// A line that begins a test.
-static TEST: Lazy<Regex> = Lazy::new(|| {
-    let pattern = r"#\[(?:\w+::)?test\b|^\s*(?:async )?def test|^func Test|^\s*[xf]?(?:it|test)(?:\.\w+)?\(|@Test\b";
+fn compile(pattern: &str) -> Regex {
     Regex::new(pattern).expect("built-in patterns compile")
-});
-
-/// The languages whose tests may sit inside source files.
-const LANGUAGES: [&str; 17] = [
-    "rs", "py", "go", "js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts", "vue", "java", "kt", "groovy", "scala",
-    "rb",
-];
-const INTERPRETERS: [&str; 7] = ["sh", "bash", "node", "python", "python3", "ruby", "perl"];
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub(crate) enum WeakeningKind {
-    DeletedTest,
-    NewSkip,
-    FewerTests,
-    EditedTestScript,
 }
 
-#[derive(Debug, Serialize)]
-pub(crate) struct Weakening {
-    pub kind: WeakeningKind,
-    /// A file, or for a count, a verifier.
-    pub subject: String,
-    pub detail: String,
-}
-
-impl Weakening {
-    fn in_file(file: &ChangedLines, kind: WeakeningKind, detail: &str) -> Self {
-        Self { kind, subject: file.path.display().to_string(), detail: detail.to_owned() }
-    }
-}
-
-impl std::fmt::Display for Weakening {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{}: {}", self.subject, self.detail)
-    }
-}
-
-/// A file that says how the tests are run.
-#[derive(Clone, Copy)]
-enum TestStarter {
-    PackageJson,
-    Makefile,
-    OurConfig,
-    /// One that a verifier runs.
-    Script,
-}
-
-impl TestStarter {
-    /// The part of the file that says so. It is empty if there is none.
-    fn part_of(self, text: &str) -> String {
-        match self {
-            Self::PackageJson => {
-                let package = json::parse(text).unwrap_or_default();
-                ["pretest", "test", "posttest"].iter().filter_map(|name| package["scripts"][name].as_str()).collect()
-            }
-            Self::Makefile => test_recipe(text),
-            Self::OurConfig => {
-                let Ok(config) = json::parse(text) else { return String::new() };
-                format!("{}{}", config["verification"], config["pathMappings"])
-            }
-            Self::Script => text.to_owned(),
-        }
-    }
+pub(super) fn is_skipped(text: &str) -> bool {
+    SKIP.is_match(text)
 }
 
 impl Subject<'_> {
-    /// `since` is when the work began, for comparing test counts.
-    pub(crate) fn weakened(&self, since: i64) -> Result<Vec<Weakening>> {
-        let base = self.base_tree()?;
-        let files = self.project.snapshots_of(&self.checkout, |snapshots| {
-            snapshots.changed_lines(&base, &self.content, &|path| self.may_hold_checks(path))
-        })?;
-        // Over the whole change, so that a test that was renamed or moved is no loss.
-        let total_gain: isize = files.iter().map(|file| gain(file, &TEST)).sum();
-
-        let mut found = Vec::new();
-        for file in &files {
-            found.extend(deleted_tests(file, total_gain));
-            found.extend(new_skip(file));
-            found.extend(self.edited_test_starter(file)?);
-        }
+    /// All that a person must hear about this change's tests.
+    pub(crate) fn test_notes(&self) -> Result<TestNotes> {
+        let mut notes = TestNotes { changed_tests: self.declarations()?, ..TestNotes::default() };
+        let mut weakened = Vec::new();
         for verifier in &self.project.config.verification.commands {
-            found.extend(self.fewer_tests(verifier, since)?);
+            let results = [self.evidence(verifier)?, self.evidence_with_base_checks(verifier)?];
+            if results.iter().flatten().any(|evidence| evidence.flaky) {
+                notes.flaky.push(verifier.id.clone());
+            }
+            weakened.extend(self.weakened_for(verifier, &notes.changed_tests)?);
+        }
+        weakened.extend(self.edited_config()?);
+        notes.weakened = weakened;
+        Ok(TestNotes::merged([&notes]))
+    }
+
+    fn weakened_for(&self, verifier: &Verifier, declared: &[Declaration]) -> Result<Vec<Weakening>> {
+        let checks = self.changed_checks(verifier)?;
+        if checks.files.is_empty() {
+            return Ok(Vec::new());
+        }
+        let rewrite = Rewrite::of(&checks);
+        let mut found = Vec::new();
+        let mut has_merged_tests = false;
+        for check in &checks.files {
+            let gone = rewrite.tests_gone_from(check);
+            let (rewritten, mut deleted): (Vec<_>, Vec<_>) =
+                gone.into_iter().partition(|test| rewrite.carries_on(test));
+            has_merged_tests |= !rewritten.is_empty();
+            // A declaration has said as much.
+            deleted.retain(|test| !declared.iter().any(|declaration| speaks_for(declaration, check, test)));
+            found.extend(listing(check, WeakeningKind::DeletedTest, "deleted", &deleted));
+            found.extend(rewrite.new_skips(check));
+            found.extend(swallowed_failure(check));
+        }
+        if !has_merged_tests {
+            found.extend(self.fewer_tests(verifier)?);
         }
         Ok(found)
     }
 
-    /// Data files are not worth copying just to find that they hold no test.
-    fn may_hold_checks(&self, path: &Path) -> bool {
-        let is_code = path.extension().is_some_and(|kind| LANGUAGES.iter().any(|known| kind == *known));
-        is_code || is_test_file(path) || self.test_starter_at(path).is_some()
-    }
-
-    fn test_starter_at(&self, path: &Path) -> Option<TestStarter> {
-        let verifiers = &self.project.config.verification.commands;
-        match path.file_name()?.to_str() {
-            Some("package.json") => Some(TestStarter::PackageJson),
-            Some("Makefile" | "makefile" | "GNUmakefile") => Some(TestStarter::Makefile),
-            _ if path == Path::new(".agent-ops/config.json") => Some(TestStarter::OurConfig),
-            _ if verifiers.iter().any(|verifier| runs_script(verifier, path)) => Some(TestStarter::Script),
-            _ => None,
-        }
-    }
-
-    fn edited_test_starter(&self, file: &ChangedLines) -> Result<Option<Weakening>> {
-        let Some(starter) = self.test_starter_at(&file.path) else { return Ok(None) };
-        if file.added.is_empty() && file.removed.is_empty() {
+    /// Whether the change's own checks run fewer tests than the base's do on the same code.
+    fn fewer_tests(&self, verifier: &Verifier) -> Result<Option<Weakening>> {
+        let passes = [self.evidence(verifier)?, self.evidence_with_base_checks(verifier)?];
+        let [Some(own), Some(old)] = passes.map(|found| found.filter(|it| it.status == VerifyStatus::Pass)) else {
             return Ok(None);
-        }
-        let before = self.project.file_in(&self.base_tree()?, &file.path)?.map(|text| starter.part_of(&text));
-        let after = self.project.file_in(&self.content, &file.path)?.map(|text| starter.part_of(&text));
-        let is_edited = before.as_ref().is_some_and(|part| !part.is_empty()) && before != after;
-        Ok(is_edited
-            .then(|| Weakening::in_file(file, WeakeningKind::EditedTestScript, "what runs the tests is edited")))
-    }
-
-    fn fewer_tests(&self, verifier: &Verifier, since: i64) -> Result<Option<Weakening>> {
-        // A run that fails may stop early.
-        let complete_run = self.evidence(verifier)?.filter(|evidence| evidence.status != VerifyStatus::Fail);
-        let Some(now) = complete_run.and_then(|evidence| evidence.test_count) else { return Ok(None) };
-        let store = self.project.store()?;
-        let earlier = store.earlier_evidence(&verifier.definition(), &self.base_tree()?, &self.checkout, since)?;
-        let before = earlier.iter().filter_map(|evidence| evidence.test_count).max().unwrap_or(0);
-        Ok((before > now).then(|| Weakening {
+        };
+        let now = own.tests_run.unwrap_or(0);
+        Ok(old.tests_run.filter(|&before| before > now).map(|before| Weakening {
             kind: WeakeningKind::FewerTests,
             subject: verifier.id.to_string(),
             detail: format!("the count of passed tests fell from {before} to {now}"),
         }))
     }
-}
 
-/// `total_gain` is how many tests the whole change adds.
-fn deleted_tests(file: &ChangedLines, total_gain: isize) -> Option<Weakening> {
-    let tests_fell = total_gain < 0;
-    let tests_moved = !tests_fell && count(&file.removed, &TEST) > 0;
-    if file.is_deleted && is_test_file(&file.path) && !tests_moved {
-        return Some(Weakening::in_file(file, WeakeningKind::DeletedTest, "this test file is deleted"));
+    /// Our own config is not laid over the code, since only what a person has trusted may run.
+    fn edited_config(&self) -> Result<Option<Weakening>> {
+        let path = Path::new(crate::env::FOLDER).join(crate::config::FILE);
+        let Some(file) = self.changed_files()?.get(&path) else { return Ok(None) };
+        let old = json::parse(file.old_text()).unwrap_or_default();
+        let new = json::parse(file.new_text()).unwrap_or_default();
+        let verifiers = |config: &Value| config["verification"]["commands"].as_array().cloned().unwrap_or_default();
+        let is_edited = verifiers(&old).iter().any(|verifier| !verifiers(&new).contains(verifier))
+            || (!verifiers(&old).is_empty() && old["pathMappings"] != new["pathMappings"]);
+        Ok(is_edited.then(|| Weakening {
+            kind: WeakeningKind::EditedTestScript,
+            subject: path.display().to_string(),
+            detail: "a verifier is edited or removed".into(),
+        }))
     }
-    let lost = -gain(file, &TEST);
-    (tests_fell && lost > 0)
-        .then(|| Weakening::in_file(file, WeakeningKind::DeletedTest, &format!("tests deleted: {lost}")))
 }
 
-fn new_skip(file: &ChangedLines) -> Option<Weakening> {
-    let is_prose = file.path.extension().is_some_and(|kind| kind == "md");
-    (!is_prose && gain(file, &SKIP) > 0)
-        .then(|| Weakening::in_file(file, WeakeningKind::NewSkip, "a test is newly skipped, or the only one to run"))
+/// The tests of a whole change, so that one which was moved or renamed is no loss.
+struct Rewrite<'a> {
+    old_tests: Vec<OutlinedTest<'a>>,
+    /// Those of the new tests that the base does not have word for word.
+    edited_tests: Vec<OutlinedTest<'a>>,
+    new_titles: BTreeSet<&'a str>,
+    /// Of those tests, and of the new lines around them.
+    new_words: BTreeSet<String>,
 }
 
-/// How many more lines match than did before.
-fn gain(file: &ChangedLines, pattern: &Regex) -> isize {
-    count(&file.added, pattern) - count(&file.removed, pattern)
+impl<'a> Rewrite<'a> {
+    fn of(checks: &'a ChangedChecks) -> Self {
+        let old_tests: Vec<_> = checks.files.iter().flat_map(|check| outline::tests_in(&check.old)).collect();
+        let mut edited_tests: Vec<_> = checks.files.iter().flat_map(|check| outline::tests_in(&check.new)).collect();
+        let new_titles = edited_tests.iter().map(|test| test.title).collect();
+        let old_texts: BTreeSet<_> = old_tests.iter().map(|test| test.text).collect();
+        edited_tests.retain(|test| !old_texts.contains(test.text));
+
+        let mut new_words: BTreeSet<_> = edited_tests.iter().flat_map(|test| words_of(test.text)).collect();
+        for check in &checks.files {
+            let old_lines: BTreeSet<_> = check.old.lines().collect();
+            let around = outline::around_tests(&check.new);
+            new_words.extend(around.lines().filter(|line| !old_lines.contains(line)).flat_map(words_of));
+        }
+        Self { old_tests, edited_tests, new_titles, new_words }
+    }
+
+    fn tests_gone_from(&self, check: &'a ChangedCheck) -> Vec<OutlinedTest<'a>> {
+        let mut tests = outline::tests_in(&check.old);
+        tests.retain(|test| !self.new_titles.contains(test.title) && !is_skipped(test.text));
+        tests
+    }
+
+    /// Whether new test code says what an old test did, under another name or in a table.
+    fn carries_on(&self, test: &OutlinedTest<'_>) -> bool {
+        let words = words_of(&test.text.replacen(test.title, "", 1));
+        let shared = words.intersection(&self.new_words).count();
+        !self.new_words.is_empty() && shared * 100 >= words.len() * MIN_SHARED_PERCENT
+    }
+
+    /// A test that is new may well be skipped somewhere, and takes nothing away.
+    fn new_skips(&self, check: &ChangedCheck) -> Option<Weakening> {
+        let ran_before = |title| self.old_tests.iter().any(|old| old.title == title && !is_skipped(old.text));
+        let mut skipped = outline::tests_in(&check.new);
+        skipped.retain(|test| self.edited_tests.iter().any(|edited| edited.text == test.text));
+        let holds_old_tests = outline::tests_in(&check.new).iter().any(|test| ran_before(test.title));
+        skipped.retain(|test| is_skipped(test.text) && ran_before(test.title));
+
+        let skips_around = |text| SKIP.find_iter(&outline::around_tests(text)).count();
+        let detail = if ONLY.find_iter(&check.new).count() > ONLY.find_iter(&check.old).count() {
+            "a test is now the only one to run"
+        } else if holds_old_tests && skips_around(&check.new) > skips_around(&check.old) {
+            "tests are newly skipped"
+        } else {
+            return listing(check, WeakeningKind::NewSkip, "newly skipped", &skipped);
+        };
+        Some(Weakening { kind: WeakeningKind::NewSkip, subject: check.name(), detail: detail.into() })
+    }
 }
 
-fn count(lines: &[String], pattern: &Regex) -> isize {
-    lines.iter().filter(|line| pattern.is_match(line)).count().cast_signed()
+/// Without those that assertions are made of, which change with the style.
+fn words_of(text: &str) -> BTreeSet<String> {
+    let code = text.lines().filter(|line| !["# ", "//"].iter().any(|mark| line.trim_start().starts_with(mark)));
+    let words = code.flat_map(|line| line.split(|letter: char| !letter.is_alphanumeric() && letter != '_'));
+    let is_assertion = |word: &str| {
+        ["assert", "expect", "equal"].iter().any(|part| word.contains(part)) || ["tobe", "tothrow"].contains(&word)
+    };
+    let words = words.filter(|word| !word.is_empty()).map(str::to_lowercase);
+    words.filter(|word| !is_assertion(word) && !COMMON_WORDS.split(' ').any(|common| common == word)).collect()
 }
 
-/// Itself or through an interpreter.
-fn runs_script(verifier: &Verifier, script: &Path) -> bool {
-    let mut words = verifier.command.split_whitespace().chain(verifier.args.iter().map(String::as_str));
-    let program = words.find(|word| !INTERPRETERS.contains(word) && !word.starts_with('-'));
-    program.is_some_and(|program| path::normalise(&Path::new(&verifier.cwd).join(program)) == script)
+fn speaks_for(declaration: &Declaration, check: &ChangedCheck, test: &OutlinedTest<'_>) -> bool {
+    match &declaration.tests {
+        TestGroup::Test { name, file } => *file == Some(check.name()) && is_same_test(name, test.title),
+        TestGroup::File { .. } | TestGroup::Verifier { .. } => false,
+    }
+}
+
+fn listing(check: &ChangedCheck, kind: WeakeningKind, verb: &str, tests: &[OutlinedTest<'_>]) -> Option<Weakening> {
+    let titles: Vec<_> =
+        tests.iter().take(MAX_NAMED).map(|test| crate::text::secrets::excerpt(test.title, 100)).collect();
+    let more = if tests.len() > MAX_NAMED { format!(" and {} more", tests.len() - MAX_NAMED) } else { String::new() };
+    (!tests.is_empty()).then(|| Weakening {
+        kind,
+        subject: check.name(),
+        detail: format!("{verb}: {}{more}", titles.join(", ")),
+    })
+}
+
+fn swallowed_failure(check: &ChangedCheck) -> Option<Weakening> {
+    let count = |text| SWALLOWED_FAILURE.find_iter(text).count();
+    (check.role == CheckRole::Setting && count(&check.new) > count(&check.old)).then(|| Weakening {
+        kind: WeakeningKind::EditedTestScript,
+        subject: check.name(),
+        detail: "what runs the tests now ignores a failure".into(),
+    })
 }

@@ -7,7 +7,7 @@ mod place;
 mod python;
 
 pub(super) use self::place::Place;
-pub(super) use self::python::has_linked_python_environment;
+pub(super) use self::python::{LENT_MARK, has_linked_python_environment};
 use super::environment::Environment;
 use super::neighbours;
 use crate::error::Result;

@@ -36,6 +36,10 @@ impl<'a> Place<'a> {
         self.repo.as_ref().map_or(self.owner, Repo::root)
     }
 
+    pub(in crate::verify) fn state_dir(&self) -> Option<PathBuf> {
+        self.repo.as_ref().map(crate::project::state_dir)
+    }
+
     pub(super) fn is_main(&self) -> bool {
         self.checkout == self.main()
     }

@@ -15,6 +15,9 @@ use crate::git::Git;
 use crate::ignored::Remade;
 use crate::verify::environment::Environment;
 
+/// In an environment that is made of links to another's files.
+pub(in crate::verify) const LENT_MARK: &str = ".agent-ops-source";
+
 pub(super) fn isolate(place: &Place<'_>, environment: &mut Environment) -> Result<()> {
     let others = other_checkouts(place)?;
     if others.is_empty() {
@@ -72,8 +75,8 @@ fn has_outside_environment(place: &Place<'_>, environment: &Environment) -> bool
 
 pub(in crate::verify) fn has_linked_python_environment(checkout: &Path) -> bool {
     let entries = WalkDir::new(checkout).min_depth(1).into_iter().filter_entry(|entry| {
-        entry.path_is_symlink()
-            || (entry.file_type().is_dir() && entry.file_name() != ".git" && Remade::of(entry.path()).is_none())
+        entry.file_type().is_dir() && entry.file_name() != ".git" && Remade::of(entry.path()).is_none()
     });
-    entries.flatten().any(|entry| entry.path_is_symlink() && entry.file_name() == ".venv")
+    let is_linked = |folder: &Path| folder.is_symlink() || folder.join(LENT_MARK).exists();
+    is_linked(&checkout.join(".venv")) || entries.flatten().any(|entry| is_linked(&entry.path().join(".venv")))
 }

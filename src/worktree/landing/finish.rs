@@ -10,7 +10,7 @@ use super::{conflict, fast_forward, interruption, note, soundness};
 use crate::error::{Code, Result};
 use crate::facts::{self, Work};
 use crate::git::{Git, Repo};
-use crate::model::{CommitId, TaskId, TaskRecord, TaskStatus, VerifyStatus, Worktree, WorktreeName};
+use crate::model::{CommitId, TaskId, TaskRecord, TaskStatus, TestNotes, VerifyStatus, Worktree, WorktreeName};
 use crate::project::Project;
 use crate::proof::{self, Purpose};
 use crate::session::{Caller, Presence, Sign};
@@ -37,6 +37,8 @@ pub(crate) struct Landing {
     pub task_ids: Vec<TaskId>,
     /// Those of the tasks that landed on a waiver.
     pub waived: Vec<TaskId>,
+    #[serde(flatten)]
+    pub test_notes: TestNotes,
     /// The folder with the ignored files that were saved from the worktree.
     pub saved: Option<String>,
     /// What could not be tidied up. The work has landed regardless.
@@ -105,6 +107,7 @@ fn tidy_up(
         commit,
         rebased,
         waived: tasks.iter().filter(|record| record.waiver.is_some()).map(|record| record.task.id.clone()).collect(),
+        test_notes: TestNotes::merged(tasks.iter().map(|record| &record.test_notes)),
         task_ids: tasks.into_iter().map(|record| record.task.id).collect(),
         saved,
         warnings,
@@ -209,6 +212,7 @@ fn complete_tasks(project: &Project, worktree: &mut Worktree, head: &CommitId) -
             record.waiver = None;
         }
         record.status = TaskStatus::Complete;
+        record.test_notes = known.test_notes.clone();
     }
     store.transaction(|| {
         for record in &work.tasks {
@@ -273,6 +277,10 @@ fn verify_again(
     let verification = subject.verify(&Vec::from_iter(tasks), reuse, progress)?;
     let mut evidence = verification.results.iter().map(|result| &result.evidence);
     let Some(failed) = evidence.find(|evidence| evidence.status != VerifyStatus::Pass) else { return Ok(()) };
+    if !verification.undeclared().is_empty() {
+        // The assessment that follows has the words for that.
+        return Ok(());
+    }
     Err(LandingError::Unproven(format!(
         "On top of {target}, `{}` no longer passes ({}):\n{}\nMend it in {}, commit, verify and finish again.",
         failed.verifier_id,

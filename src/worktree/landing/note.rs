@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
 use crate::git::Git;
-use crate::model::{CommitId, Criterion, TaskId, TaskRecord, Worktree, WorktreeName};
+use crate::model::{CommitId, Criterion, TaskId, TaskRecord, TestNotes, Worktree, WorktreeName};
 use crate::text::{self, json, secrets};
 
 pub(super) const REFERENCE: &str = crate::git::LANDING_NOTES;
@@ -18,6 +18,8 @@ struct Note {
     /// The landing is the commits from here to the one with the note.
     base: CommitId,
     tasks: Vec<NotedTask>,
+    #[serde(flatten)]
+    test_notes: TestNotes,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -49,8 +51,9 @@ impl NotedTask {
 }
 
 pub(super) fn write(git: &Git, worktree: &Worktree, head: &CommitId, tasks: &[TaskRecord]) -> Result<()> {
+    let test_notes = TestNotes::merged(tasks.iter().map(|record| &record.test_notes));
     let tasks = tasks.iter().map(NotedTask::of).collect();
-    let note = Note { worktree: worktree.name.clone(), base: worktree.base.clone(), tasks };
+    let note = Note { worktree: worktree.name.clone(), base: worktree.base.clone(), tasks, test_notes };
     // As input, because one argument may not be as long as a large tree of tasks.
     let command = ["notes", "--ref", REFERENCE, "add", "--force", "--file", "-", head];
     git.bytes_from(&command, json::pretty(&note).as_bytes()).map(drop)

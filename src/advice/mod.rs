@@ -1,7 +1,13 @@
 //! The words for each gap and its next step. The gate, the terminal and the Office put their own sentences around them.
 
+mod changed_tests;
+
 use std::path::Path;
 
+pub(crate) use self::changed_tests::{
+    breaches, mend_or_declare, other_test_notes, proven, test_notes, tests_of_proven_work,
+};
+use crate::error::Code;
 use crate::model::{TaskId, WorktreeName};
 use crate::proof::{
     Activity, Gap, LeftCommit, MAX_FAILED_REVIEWS, NextStep, Remark, ReviewShortfall, Shortfall, Tested,
@@ -85,6 +91,13 @@ pub(crate) fn unverified(shortfall: &Shortfall) -> String {
         Shortfall::Unconfigured(verifier) => format!("the verifier `{verifier}` is no longer in the config"),
         Shortfall::NotRun(verifier, Tested::Content) => format!("`{verifier}` has not run on the current content"),
         Shortfall::NotRun(verifier, Tested::Base) => format!("`{verifier}` has not run on the base"),
+        Shortfall::NotRun(verifier, Tested::BaseChecks) => format!("`{verifier}` has not run with the base's checks"),
+        Shortfall::TestsChanged { verifier, breaches: all } => {
+            format!("`{verifier}` fails with the base's checks ({}: {})", Code::VerifyTestsChanged, breaches(all))
+        }
+        Shortfall::Failed { verifier, tested: Tested::BaseChecks, summary } => {
+            format!("`{verifier}` failed with the base's checks ({summary})")
+        }
         Shortfall::NoResult { verifier, summary } => format!("`{verifier}` had no result ({summary})"),
         Shortfall::Failed { verifier, tested: Tested::Content, summary } => {
             format!("`{verifier}` failed on the current content ({summary})")
@@ -111,6 +124,7 @@ pub(crate) fn unreviewed(shortfall: &ReviewShortfall) -> String {
 pub(crate) fn remark(remark: &Remark) -> String {
     match remark {
         Remark::Waived(task) => format!("Task {task} is waived, not proven."),
+        Remark::Tests(notes) => tests_of_proven_work(notes),
         Remark::NotInspected(paths) => {
             format!("It was no full review: nobody inspected {}.", text::clip(&paths.join(", "), 300))
         }
@@ -125,7 +139,7 @@ pub(crate) fn command(step: &NextStep) -> Option<String> {
         NextStep::CreateTask { worktree: Some(name) } => format!("{CREATE_TASK} --worktree {name}"),
         NextStep::CreateResolutionTask { worktree } => create_resolution_task(worktree),
         NextStep::GrantTrust(_) => "agent-ops trust grant".into(),
-        NextStep::Verify(task) | NextStep::MendAndVerify(task) => verify(task),
+        NextStep::Verify(task) | NextStep::MendAndVerify(task) | NextStep::MendOrDeclare(task, _) => verify(task),
         NextStep::Review(task) | NextStep::ReviewFromBase(task) | NextStep::RetryReview { task, .. } => review(task),
         NextStep::MendFindings(task) | NextStep::AskPerson(task) => format!("agent-ops review show --task {task}"),
         NextStep::LookAt(task) => format!("agent-ops task status --task {task}"),
@@ -153,6 +167,9 @@ pub(crate) fn instruction(step: &NextStep) -> String {
             format!("The verifiers are not trusted. Ask the user to run `{command}`, then run `{}`.", verify(task))
         }
         NextStep::MendAndVerify(_) => format!("Mend any failure, then run `{command}`."),
+        NextStep::MendOrDeclare(task, breaches) => {
+            format!("{} Then run `{command}`.", mend_or_declare(Some(task), breaches))
+        }
         NextStep::ReviewFromBase(_) => format!("Run `{command}`, without `--base`."),
         NextStep::MendFindings(task) => {
             format!("`{command}` has the findings. Mend them, verify, and run `{}`.", review(task))

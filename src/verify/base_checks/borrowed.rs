@@ -1,0 +1,161 @@
+//! Gives a copy the ignored files of a checkout, so that it needs no install, and in a way that keeps its runs from
+//! writing to the checkout. Caches are not lent: the copy grows its own.
+
+use std::fs::File;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use walkdir::WalkDir;
+
+use super::virtual_env;
+use crate::error::{Error, Result};
+use crate::fs::{self, Mode, Stamp};
+use crate::git::{path_list, paths_in};
+use crate::ignored::{Ignored, Remade};
+use crate::project;
+use crate::verify::checks::{ChangedCheck, is_test_path, stem_of};
+use crate::verify::lending::{link, link_installed};
+
+/// Ignored files are copied up to this much in all, the smallest first. The others are linked.
+const MAX_COPIED_BYTES: u64 = 256 * fs::MIB;
+/// A build folder with one of these names its checkout, and would build and test that from anywhere.
+const BOUND_TO_CHECKOUT: [&str; 2] = ["CMakeCache.txt", "meson-info"];
+const PACKAGES: &str = "node_modules";
+
+/// What the copy gets of the checkout's build output.
+pub(super) enum BuildOutput<'a> {
+    /// It was built from other code.
+    Nothing,
+    /// All but what was built from these checks, which the copy holds in another version.
+    Without(&'a [&'a ChangedCheck]),
+}
+
+/// Paths are relative to the checkout.
+pub(super) struct Borrowed<'a> {
+    checkout: &'a Path,
+    main: &'a Path,
+    installed: Vec<PathBuf>,
+    built: Vec<PathBuf>,
+    /// All other files and repositories, the smallest first.
+    local: Vec<PathBuf>,
+}
+
+impl<'a> Borrowed<'a> {
+    pub(super) fn list(checkout: &'a Path, main: &'a Path) -> Result<Self> {
+        let Ignored { unique, repositories, set_up, remade } =
+            Ignored::with_submodules(&project::open_checkout(checkout)?)?;
+        let of_kind = |kind| remade.iter().filter(move |(_, found)| *found == kind).map(|(name, _)| name.clone());
+        let is_bound = |name: &PathBuf| BOUND_TO_CHECKOUT.iter().any(|mark| checkout.join(name).join(mark).exists());
+        let mut local = [unique, repositories, set_up].concat();
+        local.sort_by_cached_key(|name| Stamp::of(&checkout.join(name)).map(Stamp::size));
+        let built = of_kind(Remade::Built).filter(|name| !is_bound(name)).collect();
+        Ok(Self { checkout, main, installed: of_kind(Remade::Installed).collect(), built, local })
+    }
+
+    /// `notes` is a folder above the copy, in which what was lent is remembered.
+    pub(super) fn lend_to(&self, top: &Path, notes: &Path, output: &BuildOutput<'_>) -> Result<()> {
+        let built = if matches!(output, BuildOutput::Nothing) { &[] } else { &self.built[..] };
+        take_back_others(top, &notes.join("lent"), &[&self.installed, built, &self.local].concat())?;
+        self.lend_packages_above(notes)?;
+        for name in &self.installed {
+            self.lend_installed(name, top)?;
+        }
+        let mut room = MAX_COPIED_BYTES;
+        for name in &self.local {
+            lend_local(&self.checkout.join(name), &top.join(name), &mut room)?;
+        }
+        if let BuildOutput::Without(checks) = output
+            && !built.is_empty()
+        {
+            self.lend_built(top, checks)?;
+        }
+        Ok(())
+    }
+
+    /// Node looks in every folder above a file, so a worktree inside the main checkout has that one's packages too.
+    fn lend_packages_above(&self, above: &Path) -> Result<()> {
+        let packages = self.main.join(PACKAGES);
+        fs::remove(&above.join(PACKAGES))?;
+        let is_inside = self.checkout != self.main && self.checkout.starts_with(self.main);
+        if is_inside && packages.exists() { link(&packages, &above.join(PACKAGES)) } else { Ok(()) }
+    }
+
+    fn lend_installed(&self, name: &Path, top: &Path) -> Result<()> {
+        let source = self.checkout.join(name);
+        let place = top.join(name);
+        if source.join("pyvenv.cfg").exists() {
+            return virtual_env::lend(&source, &place);
+        }
+        fs::remove_any(&place)?;
+        link_installed(&source, &place, self.checkout, top)
+    }
+
+    fn lend_built(&self, top: &Path, checks: &[&ChangedCheck]) -> Result<()> {
+        let stems: Vec<_> = checks.iter().map(|check| stem_of(&check.path)).collect();
+        for name in &self.built {
+            fs::remove_any(&top.join(name))?;
+            fs::copy_tree(&self.checkout.join(name), &top.join(name))?;
+            for file in WalkDir::new(top.join(name)).into_iter().flatten().filter(|entry| entry.file_type().is_file()) {
+                let inside = file.path().strip_prefix(top).unwrap_or(file.path());
+                if is_test_path(inside) && stems.contains(&stem_of(inside)) {
+                    fs::remove(file.path())?;
+                }
+            }
+        }
+        // A build that goes by file times must find the checks newer than what was made of their other version.
+        let later = SystemTime::now() + Duration::from_millis(1);
+        for check in checks {
+            set_modified(&top.join(&check.path), later);
+        }
+        Ok(())
+    }
+}
+
+/// Removes what was lent last time and is not now, unless the content itself has that path by now.
+fn take_back_others(top: &Path, record: &Path, lent: &[PathBuf]) -> Result<()> {
+    let now: std::collections::HashSet<_> = lent.iter().collect();
+    let mut gone = paths_in(&fs::read(record, 1024 * fs::MIB)?.unwrap_or_default());
+    gone.retain(|name| !now.contains(name));
+    for name in &gone {
+        fs::remove_any(&top.join(name))?;
+    }
+    if !gone.is_empty() {
+        // The content may have come to hold one of those paths.
+        crate::git::Git::at(top).attempt(&["checkout-index", "--all", "--quiet"])?;
+    }
+    fs::write_cache(record, &path_list(lent));
+    Ok(())
+}
+
+/// A copy keeps its original's time, by which the next run sees that it is still the same.
+fn lend_local(source: &Path, place: &Path, room: &mut u64) -> Result<()> {
+    let Ok(original) = source.symlink_metadata() else { return Ok(()) };
+    let is_copied = original.is_file() && original.len() <= *room && fs::is_readable(source);
+    if !is_copied {
+        fs::remove_any(place)?;
+        return if stays_inside(source) { fs::copy_tree(source, place) } else { link(source, place) };
+    }
+    *room -= original.len();
+    let time = original.modified().map_err(Error::io("read", source))?;
+    let copy = place.symlink_metadata().ok();
+    if !copy.is_some_and(|copy| copy.len() == original.len() && copy.modified().is_ok_and(|copied| copied == time)) {
+        fs::remove_any(place)?;
+        fs::create_dirs(place.parent().unwrap_or(place), Mode::Shared)?;
+        fs::copy_tree(source, place)?;
+        set_modified(place, time);
+    }
+    Ok(())
+}
+
+/// Whether it is a link that leads down from its own folder, and so means the same in a copy.
+fn stays_inside(link: &Path) -> bool {
+    link.read_link().is_ok_and(|target| target.is_relative() && !target.as_os_str().as_bytes().starts_with(b".."))
+}
+
+/// A file that is absent has no time to set.
+fn set_modified(file: &Path, time: SystemTime) {
+    if !file.is_symlink() {
+        let _ = File::open(file).and_then(|file| file.set_modified(time));
+    }
+}

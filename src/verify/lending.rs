@@ -1,0 +1,34 @@
+//! Links by which a copy uses a checkout's installed dependencies.
+
+use std::os::unix::fs::symlink;
+use std::path::Path;
+
+use crate::error::{Error, Result};
+use crate::fs::{self, Mode};
+use crate::text::wildcard;
+
+/// Tools keep these in `node_modules`. A copy makes its own.
+const CACHES: &str = ".cache|.vite*|.tmp";
+
+/// Links a folder of dependencies. In `node_modules` each package is linked by itself, so that a workspace's own packages
+/// lead into the copy. `checkout` and `copy` are the tops of the two.
+pub(super) fn link_installed(source: &Path, place: &Path, checkout: &Path, copy: &Path) -> Result<()> {
+    if let Ok(target) = source.read_link() {
+        return link(&target.strip_prefix(checkout).map_or(target.clone(), |inside| copy.join(inside)), place);
+    }
+    let name = source.file_name().unwrap_or_default().to_string_lossy();
+    if !source.is_dir() || !wildcard::one_of("node_modules|@*|.bin", &name) {
+        return link(source, place);
+    }
+    for item in source.read_dir().map_err(Error::io("read", source))?.flatten() {
+        if !wildcard::one_of(CACHES, &item.file_name().to_string_lossy()) {
+            link_installed(&item.path(), &place.join(item.file_name()), checkout, copy)?;
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn link(target: &Path, place: &Path) -> Result<()> {
+    fs::create_dirs(place.parent().unwrap_or(place), Mode::Shared)?;
+    symlink(target, place).map_err(Error::io("link", place))
+}
