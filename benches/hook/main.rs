@@ -5,6 +5,7 @@
 
 mod assay;
 mod calls;
+mod checks;
 mod crowds;
 mod office;
 mod peer;
@@ -182,7 +183,7 @@ fn main() -> ExitCode {
         report_peak();
         return ExitCode::SUCCESS;
     }
-    let groups: [(_, _, fn() -> bool); 13] = [
+    let groups: [(_, _, fn() -> bool); 14] = [
         ("quick", "Against `cat` reading the same payload:", calls::judging),
         ("saving", "The history in 10,000 files:", || saving::calls(10_000, 300) & saving::growth()),
         ("saving-large", "The history in 100,000 files:", || saving::calls(100_000, 60)),
@@ -191,6 +192,7 @@ fn main() -> ExitCode {
         ("histories", "With 10,000 tasks stored, against ten:", scale::histories),
         ("adding", "In 10,000 files, against `git worktree add`:", crowds::adding),
         ("neighbours", "With 100 worktrees, against one:", crowds::neighbours),
+        ("checks", "`verify`, against the verifier alone:", checks::verifying),
         ("batch", "A batch of reviews, against the ideal schedule:", crowds::batch),
         ("run", "A run, against the ideal schedule:", runs::schedule),
         ("office", "The Office's server:", office::serving),

@@ -31,7 +31,7 @@ fn breach(Breach { tests, cause }: &Breach) -> String {
 }
 
 /// The command that declares these, and nothing that it need not. Without a task, it means the caller's.
-pub(crate) fn declare(task: Option<&TaskId>, breaches: &[Breach]) -> String {
+pub(super) fn declare(task: Option<&TaskId>, breaches: &[Breach]) -> String {
     let groups: BTreeSet<_> = breaches.iter().map(|breach| widened(&breach.tests, breaches)).collect();
     let mut command = "agent-ops task declare".to_owned();
     command.extend(task.map(|task| format!(" --task {task}")));

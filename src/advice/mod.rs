@@ -139,7 +139,8 @@ pub(crate) fn command(step: &NextStep) -> Option<String> {
         NextStep::CreateTask { worktree: Some(name) } => format!("{CREATE_TASK} --worktree {name}"),
         NextStep::CreateResolutionTask { worktree } => create_resolution_task(worktree),
         NextStep::GrantTrust(_) => "agent-ops trust grant".into(),
-        NextStep::Verify(task) | NextStep::MendAndVerify(task) | NextStep::MendOrDeclare(task, _) => verify(task),
+        NextStep::Verify(task) | NextStep::MendAndVerify(task) => verify(task),
+        NextStep::MendOrDeclare(task, breaches) => changed_tests::declare(Some(task), breaches),
         NextStep::Review(task) | NextStep::ReviewFromBase(task) | NextStep::RetryReview { task, .. } => review(task),
         NextStep::MendFindings(task) | NextStep::AskPerson(task) => format!("agent-ops review show --task {task}"),
         NextStep::LookAt(task) => format!("agent-ops task status --task {task}"),
@@ -168,7 +169,7 @@ pub(crate) fn instruction(step: &NextStep) -> String {
         }
         NextStep::MendAndVerify(_) => format!("Mend any failure, then run `{command}`."),
         NextStep::MendOrDeclare(task, breaches) => {
-            format!("{} Then run `{command}`.", mend_or_declare(Some(task), breaches))
+            format!("{} After any edit, run `{}`.", mend_or_declare(Some(task), breaches), verify(task))
         }
         NextStep::ReviewFromBase(_) => format!("Run `{command}`, without `--base`."),
         NextStep::MendFindings(task) => {

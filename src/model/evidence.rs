@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Breach, VerifierId, word_type};
+use super::{Breach, VerifierId, Weakening, word_type};
 
 word_type! {
     /// Ordered so that the maximum of several is the status of them all.
@@ -31,6 +31,9 @@ pub(crate) struct Evidence {
     /// The ways in which the code does not satisfy those checks.
     #[serde(default)]
     pub breaches: Vec<Breach>,
+    /// What the change takes from those checks, whether or not that hides a failure.
+    #[serde(default)]
+    pub weakened: Vec<Weakening>,
     /// The tests that passed or failed, whatever the evidence rule asks for.
     #[serde(default)]
     pub tests_run: Option<u64>,
@@ -57,6 +60,7 @@ impl Evidence {
             on_base: false,
             with_base_checks: false,
             breaches: Vec::new(),
+            weakened: Vec::new(),
             tests_run: None,
             failing_tests: Vec::new(),
             flaky: false,

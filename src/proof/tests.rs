@@ -1,7 +1,7 @@
 //! Each row is some facts, and the next step that each purpose finds in them.
 
 use super::*;
-use crate::model::{Outage, OutageReason, VerifyStatus};
+use crate::model::{Breach, BreachCause, Outage, OutageReason, TestGroup, VerifyStatus};
 
 const PURPOSES: [Purpose; 5] = [Purpose::Review, Purpose::Complete, Purpose::Land, Purpose::Stop, Purpose::Show];
 
@@ -52,7 +52,16 @@ fn step(facts: &Facts, purpose: Purpose) -> Option<NextStep> {
 #[test]
 fn missing_evidence_stops_every_purpose() {
     let both_runs = vec![ran(Tested::Content, VerifyStatus::Pass), Check::NotRun("unit".into(), Tested::Base)];
+    let breaches = vec![Breach { tests: TestGroup::File { name: "a.rs".into() }, cause: BreachCause::DoesNotRun }];
+    let changed_tests =
+        vec![ran(Tested::Content, VerifyStatus::Pass), Check::TestsChanged("unit".into(), breaches.clone())];
     let rows = [
+        (
+            plain(vec![TaskFacts { criteria: vec![changed_tests], ..verified("a") }]),
+            NextStep::MendOrDeclare("a".into(), breaches),
+        ),
+        (plain(vec![task("a", Check::NotRun("unit".into(), Tested::BaseChecks))]), NextStep::Verify("a".into())),
+        (plain(vec![task("a", ran(Tested::BaseChecks, VerifyStatus::Unknown))]), NextStep::MendAndVerify("a".into())),
         (plain(vec![]), NextStep::CreateTask { worktree: None }),
         (in_worktree(vec![]), NextStep::CreateTask { worktree: Some("w".into()) }),
         (plain(vec![unverified("a")]), NextStep::Verify("a".into())),

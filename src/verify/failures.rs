@@ -5,7 +5,7 @@ use std::path::Path;
 use once_cell::sync::Lazy;
 use regex::Regex;
 
-use super::counts::compile;
+use super::counts::{self, compile};
 use super::summary::is_node_script;
 
 /// A line that names a failed test, and perhaps its file.
@@ -170,6 +170,18 @@ impl RunFailures {
     }
 }
 
+/// Whether each failure is of a test that was marked as one that fails, and now passes.
+pub(super) fn only_passes_unexpectedly(output: &str) -> bool {
+    // pytest, Vitest and Jest
+    static MARK: Lazy<Regex> =
+        Lazy::new(|| compile(r"^\[XPASS\(strict\)\]|^Error: Expect test to fail$|^ +Failing test passed even though"));
+    static UNITTEST: Lazy<Regex> =
+        Lazy::new(|| compile(r"^FAILED \((?:skipped=\d+, )?(?:expected failures=\d+, )?unexpected successes="));
+    let failed = counts::read(output, Path::new("/")).failed;
+    let has_errors = output.lines().any(|line| line.starts_with("ERROR"));
+    !has_errors && if failed == 0 { UNITTEST.is_match(output) } else { MARK.find_iter(output).count() as u64 == failed }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -185,7 +197,7 @@ mod tests {
             let (expected, output) = text.split_once('\n').unwrap();
             let failures = RunFailures::read(output, Path::new("/"));
             let names: Vec<_> = failures.tests.iter().map(|test| test.name.as_str()).collect();
-            let failed = super::super::counts::read(output, Path::new("/")).failed;
+            let failed = counts::read(output, Path::new("/")).failed;
             let found = format!("{failed} failed: {}; broken: {}", names.join(", "), failures.broken_files.join(", "));
             assert_eq!(found.trim_end(), expected, "{}", file.display());
         }

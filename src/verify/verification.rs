@@ -190,7 +190,7 @@ impl Verifying<'_> {
     /// `None` where there is nothing to say: the checks are the base's, and as many tests ran.
     fn result_with_base_checks(&self, verifier: &Verifier, own: &Evidence) -> Result<Option<VerifierResult>> {
         let subject = self.subject;
-        if !subject.owes_base_checks(verifier, own)? {
+        if subject.content == subject.base_tree()? {
             return Ok(None);
         }
         let earlier = subject.evidence_with_base_checks(verifier)?.filter(|_| self.reuse == Reuse::Passes);

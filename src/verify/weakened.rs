@@ -14,7 +14,7 @@ use super::checks::{ChangedCheck, ChangedChecks, CheckRole};
 use super::subject::Subject;
 use crate::config::Verifier;
 use crate::error::Result;
-use crate::model::{Declaration, TestGroup, TestNotes, VerifyStatus, Weakening, WeakeningKind, is_same_test};
+use crate::model::{Evidence, TestNotes, Weakening, WeakeningKind};
 use crate::text::json;
 
 /// A test that is gone was rewritten, if the change's new test code has this much of its words.
@@ -48,56 +48,47 @@ impl Subject<'_> {
     /// All that a person must hear about this change's tests.
     pub(crate) fn test_notes(&self) -> Result<TestNotes> {
         let mut notes = TestNotes { changed_tests: self.declarations()?, ..TestNotes::default() };
-        let mut weakened = Vec::new();
         for verifier in &self.project.config.verification.commands {
-            let results = [self.evidence(verifier)?, self.evidence_with_base_checks(verifier)?];
-            if results.iter().flatten().any(|evidence| evidence.flaky) {
+            let own = self.evidence(verifier)?;
+            let with_base_checks = self.evidence_with_base_checks(verifier)?;
+            if own.iter().chain(&with_base_checks).any(|evidence| evidence.flaky) {
                 notes.flaky.push(verifier.id.clone());
             }
-            weakened.extend(self.weakened_for(verifier, &notes.changed_tests)?);
+            match with_base_checks {
+                // So that a stop need not read the change again.
+                Some(result) => notes.weakened.extend(result.weakened),
+                None if self.selected.contains(&verifier) => notes.weakened.extend(self.weakened(verifier, None)?),
+                None => {}
+            }
         }
-        weakened.extend(self.edited_config()?);
-        notes.weakened = weakened;
         Ok(TestNotes::merged([&notes]))
     }
 
-    fn weakened_for(&self, verifier: &Verifier, declared: &[Declaration]) -> Result<Vec<Weakening>> {
+    /// `fall` compares the counts of tests under the change's checks and under the base's, once both are known.
+    pub(super) fn weakened(&self, verifier: &Verifier, fall: Option<Weakening>) -> Result<Vec<Weakening>> {
+        let mut found = Vec::from_iter(self.edited_config()?);
         let checks = self.changed_checks(verifier)?;
         if checks.files.is_empty() {
-            return Ok(Vec::new());
+            return Ok(found);
         }
         let rewrite = Rewrite::of(&checks);
-        let mut found = Vec::new();
         let mut has_merged_tests = false;
         for check in &checks.files {
             let gone = rewrite.tests_gone_from(check);
-            let (rewritten, mut deleted): (Vec<_>, Vec<_>) =
-                gone.into_iter().partition(|test| rewrite.carries_on(test));
+            let (rewritten, deleted): (Vec<_>, Vec<_>) = gone.into_iter().partition(|test| rewrite.carries_on(test));
             has_merged_tests |= !rewritten.is_empty();
-            // A declaration has said as much.
-            deleted.retain(|test| !declared.iter().any(|declaration| speaks_for(declaration, check, test)));
             found.extend(listing(check, WeakeningKind::DeletedTest, "deleted", &deleted));
+            found.extend(listing(
+                check,
+                WeakeningKind::DeletedTest,
+                "cases or assertions deleted",
+                &rewrite.thinned_in(check),
+            ));
             found.extend(rewrite.new_skips(check));
             found.extend(swallowed_failure(check));
         }
-        if !has_merged_tests {
-            found.extend(self.fewer_tests(verifier)?);
-        }
+        found.extend(fall.filter(|_| !has_merged_tests));
         Ok(found)
-    }
-
-    /// Whether the change's own checks run fewer tests than the base's do on the same code.
-    fn fewer_tests(&self, verifier: &Verifier) -> Result<Option<Weakening>> {
-        let passes = [self.evidence(verifier)?, self.evidence_with_base_checks(verifier)?];
-        let [Some(own), Some(old)] = passes.map(|found| found.filter(|it| it.status == VerifyStatus::Pass)) else {
-            return Ok(None);
-        };
-        let now = own.tests_run.unwrap_or(0);
-        Ok(old.tests_run.filter(|&before| before > now).map(|before| Weakening {
-            kind: WeakeningKind::FewerTests,
-            subject: verifier.id.to_string(),
-            detail: format!("the count of passed tests fell from {before} to {now}"),
-        }))
     }
 
     /// Our own config is not laid over the code, since only what a person has trusted may run.
@@ -125,6 +116,8 @@ struct Rewrite<'a> {
     new_titles: BTreeSet<&'a str>,
     /// Of those tests, and of the new lines around them.
     new_words: BTreeSet<String>,
+    /// Those of helpers and fixtures that are gone, which a rewritten test can no longer have.
+    lost_words: BTreeSet<String>,
 }
 
 impl<'a> Rewrite<'a> {
@@ -141,7 +134,11 @@ impl<'a> Rewrite<'a> {
             let around = outline::around_tests(&check.new);
             new_words.extend(around.lines().filter(|line| !old_lines.contains(line)).flat_map(words_of));
         }
-        Self { old_tests, edited_tests, new_titles, new_words }
+        let old_frames = checks.files.iter().flat_map(|check| words_of(&outline::around_tests(&check.old)));
+        let kept_words: BTreeSet<_> = checks.files.iter().flat_map(|check| words_of(&check.new)).collect();
+        let imported: BTreeSet<_> = checks.files.iter().flat_map(|check| imported_words(&check.old)).collect();
+        let lost_words = old_frames.filter(|word| !kept_words.contains(word) && !imported.contains(word)).collect();
+        Self { old_tests, edited_tests, new_titles, new_words, lost_words }
     }
 
     fn tests_gone_from(&self, check: &'a ChangedCheck) -> Vec<OutlinedTest<'a>> {
@@ -152,9 +149,24 @@ impl<'a> Rewrite<'a> {
 
     /// Whether new test code says what an old test did, under another name or in a table.
     fn carries_on(&self, test: &OutlinedTest<'_>) -> bool {
-        let words = words_of(&test.text.replacen(test.title, "", 1));
+        self.is_said_anew(&test.text.replacen(test.title, "", 1))
+    }
+
+    fn is_said_anew(&self, text: &str) -> bool {
+        let words = &words_of(text) - &self.lost_words;
         let shared = words.intersection(&self.new_words).count();
         !self.new_words.is_empty() && shared * 100 >= words.len() * MIN_SHARED_PERCENT
+    }
+
+    /// The tests that gained no line, and lost a case that no other test took over.
+    fn thinned_in(&self, check: &'a ChangedCheck) -> Vec<OutlinedTest<'a>> {
+        let mut tests = outline::tests_in(&check.old);
+        tests.retain(|old| {
+            let Some(new) = self.edited_tests.iter().find(|new| new.title == old.title) else { return false };
+            let mut lost = old.text.lines().map(str::trim).filter(|line| is_case(line) && !new.text.contains(line));
+            new.text.lines().all(|line| old.text.contains(line)) && lost.any(|line| !self.is_said_anew(line))
+        });
+        tests
     }
 
     /// A test that is new may well be skipped somewhere, and takes nothing away.
@@ -177,6 +189,12 @@ impl<'a> Rewrite<'a> {
     }
 }
 
+/// They name the code under test, which a deleted test may have been the last to use.
+fn imported_words(text: &str) -> BTreeSet<String> {
+    let imports = text.lines().filter(|line| ["import", "require", "use "].iter().any(|word| line.contains(word)));
+    imports.flat_map(words_of).collect()
+}
+
 /// Without those that assertions are made of, which change with the style.
 fn words_of(text: &str) -> BTreeSet<String> {
     let code = text.lines().filter(|line| !["# ", "//"].iter().any(|mark| line.trim_start().starts_with(mark)));
@@ -188,11 +206,21 @@ fn words_of(text: &str) -> BTreeSet<String> {
     words.filter(|word| !is_assertion(word) && !COMMON_WORDS.split(' ').any(|common| common == word)).collect()
 }
 
-fn speaks_for(declaration: &Declaration, check: &ChangedCheck, test: &OutlinedTest<'_>) -> bool {
-    match &declaration.tests {
-        TestGroup::Test { name, file } => *file == Some(check.name()) && is_same_test(name, test.title),
-        TestGroup::File { .. } | TestGroup::Verifier { .. } => false,
-    }
+/// Whether the change's own checks run fewer tests than the base's do on the same code.
+pub(super) fn fall_in_count(own: &Evidence, with_base_checks: &Evidence) -> Option<Weakening> {
+    let now = own.tests_run.unwrap_or(0);
+    let before = with_base_checks.tests_run.filter(|&before| before > now)?;
+    Some(Weakening {
+        kind: WeakeningKind::FewerTests,
+        subject: own.verifier_id.to_string(),
+        detail: format!("the count of tests fell from {before} to {now}"),
+    })
+}
+
+/// An assertion, or a row of a table.
+fn is_case(line: &str) -> bool {
+    let is_row = line.starts_with(['{', '(', '[']) && line.ends_with(',');
+    is_row || ["assert", "expect(", "self.assert"].iter().any(|start| line.starts_with(start))
 }
 
 fn listing(check: &ChangedCheck, kind: WeakeningKind, verb: &str, tests: &[OutlinedTest<'_>]) -> Option<Weakening> {

@@ -6,6 +6,7 @@ use crate::status::rooms;
 use crate::support::{Hooked, Scratch, assert_has};
 
 const VERIFY: &str = "agent-ops verify --task task-1";
+const DECLARE: &str = "agent-ops task declare --task task-1 --verifier make-test --reason \"WHY\"";
 const REVIEW: &str = "agent-ops review --task task-1 --yes";
 const FINDINGS: &str = "agent-ops review show --task task-1";
 
@@ -53,7 +54,8 @@ impl Play {
 
         // A person is asked only once the turn has ended.
         self.person.ops("allow-stop --session s1").ok();
-        let state = if command == VERIFY { "The work is unverified." } else { "The work is not proven." };
+        let state =
+            if [VERIFY, DECLARE].contains(&command) { "The work is unverified." } else { "The work is not proven." };
         self.session.stop().tells(&[state]);
         let offered = rooms(&self.person)[0]["needs"][0]["command"].as_str().unwrap().to_owned();
         assert!(offered.ends_with(&format!("&& {command}")), "status offers `{offered}`");
@@ -67,7 +69,10 @@ impl Play {
         self.session.sh(named(&self.session.stop().blocks(&["has no task"]))).ok();
         self.all_name(VERIFY, 1);
         self.session.stop();
-        self.change("rm broken && echo two >src/lib.rs");
+        self.change("echo 'test: ; @true' >Makefile");
+        self.all_name(VERIFY, 1);
+        self.all_name(DECLARE, 0);
+        self.change("git checkout HEAD^ Makefile && rm broken && echo two >src/lib.rs");
         self.all_name(VERIFY, 0);
         self.person.fake("review", "answer fail");
         self.all_name(REVIEW, 1);

@@ -244,29 +244,27 @@ fn red_then_green_needs_a_new_test_that_fails_on_the_base() {
 }
 
 #[test]
-fn weakened_checks_are_listed_and_a_rename_is_not_one() {
+fn deleted_and_skipped_tests_are_listed_and_a_rewrite_is_not() {
     for (change, expected) in [
         ("git mv tests/a.py tests/renamed.py", ""),
         ("sed -i s/test_one/test_first/ tests/a.py", ""),
-        ("sed -i s/1.0.0/2.0.0/ package.json", ""),
+        ("echo '# Counts.' >> count.sh", ""),
+        ("printf '@pytest.mark.skip\\ndef test_new(): assert three()\\n' >> tests/a.py", ""),
         ("rm tests/a.py", "deleted-test fewer-tests"),
         ("sed -i /test_two/d tests/a.py", "deleted-test fewer-tests"),
         ("sed -i '1i @pytest.mark.skip' tests/a.py", "new-skip"),
         ("sed -i 's/it(/it.only(/' tests/b.js", "new-skip"),
-        ("sed -i s/jest/true/ package.json", "edited-test-script"),
         ("echo 'exit 0' >> count.sh", "edited-test-script"),
     ] {
         let scratch = Scratch::installed("--completion-gate");
-        scratch.write("tests/a.py", "def test_one(): pass\ndef test_two(): pass\n");
+        scratch.write("tests/a.py", "def test_one(): assert one()\ndef test_two(): assert two()\n");
         scratch.write("tests/b.js", "it('works', () => {})\n");
-        scratch.write("package.json", "{\"version\": \"1.0.0\", \"scripts\": {\"test\": \"jest\"}}");
         scratch.write("count.sh", "echo \"# pass $(cat tests/* | grep -c -e 'def test' -e works)\"\n");
         scratch.configure(|config| {
             config["verification"]["commands"] =
                 json!([{"id": "n", "command": "sh", "args": ["count.sh"], "evidence": {"kind": "test-count"}}])
         });
         scratch.commit_all();
-        scratch.ops("verify").ok();
         let scratch = scratch.start("s1");
         scratch.create_task();
         scratch.sh(change).ok();

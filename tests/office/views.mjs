@@ -5,7 +5,8 @@ import { PHASES, assertFits, contains, enlarge, readView, until } from "./probes
 const AREAS = ["Planning", "Development", "Verification", "Review", "Integration"];
 
 function workOf(room) {
-  return room.tasks.length ? room.tasks.map(({ title }) => title) : [room.name];
+  const changedTests = room.tasks.flatMap((task) => task.changedTests.flatMap(({ reason }) => [reason, "1 changed test"]));
+  return room.tasks.length ? [...room.tasks.map(({ title }) => title), ...changedTests] : [room.name];
 }
 
 async function assertView(page, title, expected) {

@@ -1,6 +1,6 @@
 // The entries of the paged views.
 import { el } from "./dom.js";
-import { agoText, commandRow, narrationText, proofFacts, roomName } from "./facts.js";
+import { agoText, commandRow, narrationText, proofFacts, roomName, testNotes } from "./facts.js";
 import { say, term } from "./language.js";
 import { lookOf, personArt } from "./people.js";
 
@@ -35,12 +35,14 @@ export function roomCard(room) {
     [say("harness"), room.harness],
     [say("worktree"), room.worktree],
     [say(room.closedAt === null ? "activity" : "closedAt"), agoText(room.closedAt ?? room.lastActivity)],
-  ], room.commands);
+  ], room.commands, ...testNotes(room));
 }
 
 /** @param {Room} room @param {Task} task */
 export function taskCard(room, task) {
-  return card(room, task.title, [[say("task"), task.id], ...progressFacts(task), ...proofFacts(task)], task.commands);
+  /** @type {Fact[]} */
+  const facts = [[say("task"), task.id], ...progressFacts(task), ...proofFacts(task)];
+  return card(room, task.title, facts, task.commands, ...testNotes(task));
 }
 
 /** @param {Room} room @param {Need} need */

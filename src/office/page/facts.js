@@ -31,11 +31,29 @@ export function agoText(time) {
   return minutes < 120 ? format.format(-minutes, "minute") : format.format(-Math.floor(minutes / 60), "hour");
 }
 
+/** A pass never stands alone if tests were changed for it. @param {Proof} proof */
+function verifyText({ verify, changedTests }) {
+  const count = changedTests.length;
+  if (!count) return resultText(verify);
+  return count === 1 ? say("withChangedTest", resultText(verify)) : say("withChangedTests", resultText(verify), count);
+}
+
+/** What a person must hear about a change's tests. @param {TestNotes} notes @returns {Node[]} */
+export function testNotes({ changedTests, weakened, flaky }) {
+  return [
+    ...changedTests.map(({ name, reason, diff }) =>
+      el("div", { class: "need test-note" }, say("changedTest", name, reason), el("pre", {}, diff))),
+    ...weakened.map(({ kind, subject, detail }) =>
+      el("div", { class: "need test-note" }, term("weakened", kind, subject), el("pre", {}, detail))),
+    ...flaky.map((verifier) => el("div", { class: "need test-note" }, say("flaky", verifier))),
+  ];
+}
+
 /** Names and values for what is proven. @param {Proof} proof @returns {[string, string][]} */
 export function proofFacts(proof) {
   return [
     [say("criteria"), criteriaText(proof.criteria)],
-    [say("verify"), resultText(proof.verify)],
+    [say("verify"), verifyText(proof)],
     [say("review"), resultText(proof.review)],
   ];
 }

@@ -38,11 +38,13 @@ function whiteboard(room) {
   const bar = el("span", { class: "bar" });
   bar.style.setProperty("--passed", `${total ? Math.round((100 * passed) / total) : 0}%`);
   const label = `${say("view.work")}: ${proofFacts(room).map((fact) => fact.join(" ")).join(", ")}`;
+  /** The label says what the star means. @param {string} check */
+  const mark = (check) => (check === "verify" && room.changedTests.length ? "*" : "");
   return el("button", { class: "board", "aria-label": label, title: label, ...opens("work", room) },
     el("span", { class: "score" }, el("b", {}, criteriaText(room.criteria)), bar),
     .../** @type {const} */ (["verify", "review"]).map((check) =>
       el("span", { class: "result", "data-result": room[check] ?? "" },
-        el("span", {}, say(check)), el("b", {}, resultText(room[check])))));
+        el("span", {}, say(check)), el("b", {}, resultText(room[check]) + mark(check)))));
 }
 
 /** How much of a label fits between a character and its neighbours. @param {Spot} spot @param {number} scale */

@@ -1,6 +1,6 @@
 // The whole office as plain tables, for screen readers and for anyone who prefers them.
 import { byId, el, patch } from "./dom.js";
-import { agoText, commandRow, narrationText, proofFacts, roomName } from "./facts.js";
+import { agoText, commandRow, narrationText, proofFacts, roomName, testNotes } from "./facts.js";
 import { say, term } from "./language.js";
 import { closedRooms, openRooms, state } from "./state.js";
 
@@ -40,6 +40,15 @@ function needRows(room) {
 }
 
 /** @param {Room} room @returns {Row[]} */
+function testRows(room) {
+  return room.tasks.flatMap((task) => testNotes(task).map((note) => /** @type {Row} */ ([
+    [say("room"), roomName(room)],
+    [say("task"), task.title],
+    [say("tests"), note],
+  ])));
+}
+
+/** @param {Room} room @returns {Row[]} */
 function agentRows(room) {
   const opener = { "data-view": "agent", "data-room": room.id };
   return room.agents.map((agent) => [
@@ -62,6 +71,7 @@ export function renderTable() {
     !rooms.length && state.connection === "live" && el("p", {}, say("empty")),
     tableOf("needs", say("view.questions"), rooms.flatMap(needRows)),
     tableOf("rooms", say("rooms"), rooms.map(roomRow)),
+    tableOf("tests", say("tests"), [...rooms, ...closedRooms()].flatMap(testRows)),
     tableOf("agents", say("agents"), rooms.flatMap(agentRows)),
     tableOf("closed", say("view.closed"), closedRooms().map(roomRow)));
 }

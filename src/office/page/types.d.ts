@@ -2,7 +2,10 @@
 // States are plain strings, because a newer server may send one that this page does not know.
 
 type Criteria = { passed: number; total: number };
-type Proof = { criteria: Criteria; verify: string | null; review: string | null };
+type ChangedTest = { kind: string; name: string; reason: string; diff: string };
+type Weakening = { kind: string; subject: string; detail: string };
+type TestNotes = { changedTests: ChangedTest[]; weakened: Weakening[]; flaky: string[] };
+type Proof = TestNotes & { criteria: Criteria; verify: string | null; review: string | null };
 type Need = { kind: string; text: string; command: string | null };
 type Task = Proof & { id: string; title: string; status: string; phase: string; commands: string[] };
 type Repository = { id: string; name: string; path: string; problem: string | null };

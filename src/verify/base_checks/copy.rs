@@ -78,7 +78,8 @@ impl<'a> WarmCopy<'a> {
 
     /// With the paths that a run here printed made relative, since nobody should edit these files.
     pub(super) fn without_own_path(&self, output: &str) -> String {
-        output.replace(&format!("{}/", self.top.display()), "")
+        let top = self.top.display().to_string();
+        output.replace(&format!("{top}/"), "").replace(&top, ".")
     }
 }
 

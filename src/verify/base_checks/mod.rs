@@ -16,6 +16,7 @@ use self::runner::CopyRunner;
 use self::search::BreachSearch;
 use super::subject::Subject;
 use super::verification::Reuse;
+use super::weakened;
 use crate::config::Verifier;
 use crate::error::{Code, Result};
 use crate::model::{Evidence, VerifyStatus};
@@ -40,6 +41,10 @@ impl Subject<'_> {
         reuse: Reuse,
         progress: &dyn Fn(&str),
     ) -> Result<Evidence> {
+        if !self.owes_base_checks(verifier, own)? {
+            let nothing = Evidence::without_run(&verifier.id, VerifyStatus::Pass, "they are unchanged");
+            return Ok(Evidence { with_base_checks: true, weakened: self.weakened(verifier, None)?, ..nothing });
+        }
         let checks = self.changed_checks(verifier)?;
         let runner = CopyRunner::new(self, verifier, &checks, reuse, progress);
         let evidence = match BreachSearch::new(&runner, own).run() {
@@ -49,6 +54,7 @@ impl Subject<'_> {
             }
             other => other?,
         };
-        Ok(Evidence { with_base_checks: true, ..evidence })
+        let fall = weakened::fall_in_count(own, &evidence).filter(|_| evidence.status == VerifyStatus::Pass);
+        Ok(Evidence { with_base_checks: true, weakened: self.weakened(verifier, fall)?, ..evidence })
     }
 }

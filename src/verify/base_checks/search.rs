@@ -14,7 +14,7 @@ use super::runner::{CopyRun, CopyRunner};
 use crate::error::Result;
 use crate::model::{Breach, BreachCause, Evidence, TestGroup, VerifyStatus};
 use crate::verify::checks::{ChangedCheck, CheckRole, is_test_path, outline};
-use crate::verify::failures::FailedTest;
+use crate::verify::failures::{FailedTest, only_passes_unexpectedly};
 
 /// After this many runs, what is left counts against the whole verifier.
 const MAX_RUNS: usize = 6;
@@ -90,10 +90,13 @@ impl<'a> BreachSearch<'a> {
         self.runner.run_with_restored(&self.restored)
     }
 
-    /// Whether a failure only shows that the change has more tests or more code than the base.
+    /// Whether a failure only shows that the change has more tests or more code than the base, or mends a known fault.
     fn is_harmless(&self, run: &CopyRun) -> bool {
-        if !run.failures.tests.is_empty() || !run.failures.broken_files.is_empty() {
+        if !run.failures.broken_files.is_empty() {
             return false;
+        }
+        if !run.failures.tests.is_empty() {
+            return only_passes_unexpectedly(&run.output);
         }
         let finds_no_tests = run.evidence.tests_run == Some(0) && self.tests_on_base.unwrap_or(0) == 0;
         let has_old_settings = self.restored.iter().all(|check| check.role != CheckRole::Setting);

@@ -1,5 +1,6 @@
 //! What `tools.toml` says, and the patterns in it.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use once_cell::sync::Lazy;
@@ -47,6 +48,8 @@ pub(super) struct Section {
     pub files: Patterns,
     /// Dotted keys of a JSON or TOML file.
     pub keys: Vec<String>,
+    /// For some TOML tables: a regular expression for the keys in them that count.
+    pub keys_with: BTreeMap<String, String>,
     /// TOML tables that get back the entries which they lost, and keep their new ones.
     pub additive_keys: Vec<String>,
     /// A regular expression for the whole part.
@@ -55,7 +58,8 @@ pub(super) struct Section {
     pub before: Option<String>,
     /// A regular expression for the first line of an indented block.
     pub block: Option<String>,
-    /// A regular expression. If either version matches it, the whole file is the part.
+    /// For blocks that belong inside something: a regular expression for what else has a say. If either version matches it,
+    /// or a block is gone, the whole file is the part.
     pub whole_if: Option<String>,
 }
 

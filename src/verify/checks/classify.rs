@@ -10,7 +10,7 @@ use super::files::ChangedFiles;
 use super::launch::{Launch, reached_scripts};
 use super::loaded::RunnerSettings;
 use super::sections::{self, Splice};
-use super::{ChangedCheck, CheckRole, doctests, outline, rust_files, targets};
+use super::{ChangedCheck, CheckRole, doctests, helpers, outline, rust_files, targets};
 use crate::config::Verifier;
 use crate::env::FOLDER;
 use crate::fs::path;
@@ -18,8 +18,10 @@ use crate::recipes::{Dialect, JUSTFILES, MAKEFILES};
 use crate::snapshot::{FileVersion, FileVersions, Replacement};
 use crate::text::{json, wildcard};
 
-/// The endings of the files that may be tests or start them, whatever they are called.
-const READ_EXTENSIONS: &str = "rs|py|js|jsx|[cm]js|ts|tsx|[cm]ts|rb|sh|bash|mk|just";
+/// The endings of the files that may be tests or hold some, whatever they are called.
+const SOURCE_EXTENSIONS: &str = "rs|py|go|rb|js|jsx|[cm]js|ts|tsx|[cm]ts";
+/// Those of scripts that may start tests, and of pages that may have examples.
+const OTHER_EXTENSIONS: &str = "sh|bash|mk|just|md|rst";
 
 /// Whether a changed file is worth reading. Data is not copied just to find that it holds no check.
 pub(in crate::verify) fn may_hold_checks(path: &Path, globs: &[String]) -> bool {
@@ -27,7 +29,8 @@ pub(in crate::verify) fn may_hold_checks(path: &Path, globs: &[String]) -> bool 
         let lists = [&tool.tests, &tool.tests_if_they_assert, &tool.settings, &tool.settings_if_added];
         lists.into_iter().chain(tool.sections.iter().map(|section| &section.files)).any(|list| list.cover(path))
     };
-    path.extension().is_none_or(|kind| wildcard::one_of(READ_EXTENSIONS, &kind.to_string_lossy()))
+    path.extension().is_none_or(|kind| wildcard::one_of(OTHER_EXTENSIONS, &kind.to_string_lossy()))
+        || is_source(path)
         || path.starts_with(FOLDER)
         || CATALOGUE.runners.iter().chain(&CATALOGUE.linters).any(is_named_by)
         || choice_of_user(globs, path) == Some(true)
@@ -46,6 +49,7 @@ pub(super) struct Classifier<'a> {
     settings: RunnerSettings,
     may_run_tests: bool,
     new_packages: Vec<&'a Path>,
+    unchanged_examples: doctests::Unchanged,
 }
 
 impl<'a> Classifier<'a> {
@@ -53,7 +57,18 @@ impl<'a> Classifier<'a> {
         let tools = launch.tools();
         let settings = RunnerSettings::of(launch, &tools, files, &path::normalise(verifier.cwd.as_ref()));
         let new_packages = files.all.iter().filter_map(|file| new_package(file, files)).collect();
-        Self { launch, files, globs, tools, settings, may_run_tests: launch.may_run_tests(), new_packages }
+        let python = files.all.iter().filter(|file| has_extension(&file.path, "py") && settings.runs_doctests());
+        let unchanged_examples = doctests::Unchanged::in_python(python);
+        Self {
+            launch,
+            files,
+            globs,
+            tools,
+            settings,
+            may_run_tests: launch.may_run_tests(),
+            new_packages,
+            unchanged_examples,
+        }
     }
 
     pub(super) fn changed_checks(&self) -> Vec<ChangedCheck> {
@@ -68,6 +83,12 @@ impl<'a> Classifier<'a> {
                 checks.extend(ChangedCheck::part(file, self.splice(file)));
             }
         }
+        let all = checks.iter().filter(|check| check.is_added && check.role == CheckRole::Support);
+        let code: Vec<_> = all
+            .map(|check| check.path.clone())
+            .filter(|it| helpers::is_imported_by_code(it, &checks, self.files))
+            .collect();
+        checks.retain(|check| !code.contains(&check.path));
         if self.may_run_tests {
             checks.extend(rust_files::changed_checks(&rust_sources, self.files));
         }
@@ -87,9 +108,29 @@ impl<'a> Classifier<'a> {
         if self.is_setting(file) {
             return Some(CheckRole::Setting);
         }
-        let is_check =
-            choice_of_user(self.globs, &file.path) == Some(true) || is_test_path(&file.path) || is_test(file);
-        (is_check && self.may_run_tests).then(|| CheckRole::of(file.old_text(), file.new_text(), CheckRole::Support))
+        let is_check = self.may_run_tests && self.is_for_tests(file);
+        is_check.then(|| CheckRole::of(file.old_text(), file.new_text(), CheckRole::Support))
+    }
+
+    fn is_for_tests(&self, file: &FileVersions) -> bool {
+        if choice_of_user(self.globs, &file.path) == Some(true) || is_test_path(&file.path) {
+            return true;
+        }
+        if is_source(&file.path) {
+            return is_test(file) || helpers::is_helper(file, self.files);
+        }
+        is_test(file) || self.has_changed_examples(file) || helpers::is_included_by_tests(file, self.files)
+    }
+
+    /// Of a page whose examples are run as tests.
+    fn has_changed_examples(&self, page: &FileVersions) -> bool {
+        let name = page.path.file_name().unwrap_or_default().to_string_lossy();
+        let is_in_rustdoc = || {
+            let root = self.files.base_text(&page.path.with_file_name("src/lib.rs")).unwrap_or_default();
+            root.lines().any(|line| line.contains("doc = include_str!") && line.contains(&*name))
+        };
+        doctests::differ_in_page(page.old_text(), page.new_text())
+            && (self.settings.runs_page(&name) || is_in_rustdoc())
     }
 
     fn is_setting(&self, file: &FileVersions) -> bool {
@@ -116,11 +157,13 @@ impl<'a> Classifier<'a> {
         let old = file.old_text();
         let mut splice = Splice::of_nothing(file.new_text());
         let sections = self.tools.iter().flat_map(|tool| &tool.sections);
-        for section in sections.filter(|section| section.files.cover(&file.path)) {
+        // A package that is gone takes its settings with it.
+        let is_gone_package = file.new.is_none() && file.path.ends_with("Cargo.toml");
+        for section in sections.filter(|section| section.files.cover(&file.path) && !is_gone_package) {
             splice.and(sections::splice(section, &file.path.to_string_lossy(), old, &splice.restored));
         }
         if has_extension(&file.path, "py") && self.settings.runs_doctests() && file.new.is_some() {
-            splice.and(Some(doctests::splice_python(old, &splice.restored)));
+            splice.and(Some(doctests::splice_python(old, &splice.restored, &self.unchanged_examples)));
         }
         if !self.launch.is_new() && file.old.is_some() && file.new.is_some() {
             splice.and(self.splice_starters(&file.path, old, &splice.restored));
@@ -178,8 +221,14 @@ fn is_test(file: &FileVersions) -> bool {
     if CATALOGUE.runners.iter().any(|tool| tool.tests_if_they_assert.cover(&file.path)) {
         return ASSERTION.is_match(text);
     }
-    let may_be = ["assert", "expect"].iter().any(|word| text.contains(word)) && !text.contains("import.meta.vitest");
+    let may_be = is_source(&file.path)
+        && ["assert", "expect"].iter().any(|word| text.contains(word))
+        && !text.contains("import.meta.vitest");
     may_be && FRAMEWORK.is_match(text) && outline::tests_in(text).iter().any(|test| ASSERTION.is_match(test.text))
+}
+
+fn is_source(path: &Path) -> bool {
+    path.extension().is_some_and(|kind| wildcard::one_of(SOURCE_EXTENSIONS, &kind.to_string_lossy()))
 }
 
 fn has_extension(path: &Path, extension: &str) -> bool {
@@ -211,10 +260,7 @@ impl ChangedCheck {
         if !splice.differs() {
             return None;
         }
-        let is_source =
-            file.path.extension().is_some_and(|kind| wildcard::one_of("rs|py|*js*|*ts*", &kind.to_string_lossy()));
-        let is_config = has_extension(&file.path, "json") || file.path.to_string_lossy().contains(".config.");
-        let holds_tests = is_source && !is_config && !has_extension(&file.path, "kts");
+        let holds_tests = is_source(&file.path) && !file.path.to_string_lossy().contains(".config.");
         let restored = match (&file.new, &file.old) {
             (None, _) if holds_tests => None,
             (_, None) if splice.restored.is_empty() && !holds_tests => Some(Replacement::Absent),

@@ -3,12 +3,14 @@
 //! An example runs apart from the item that it documents. So the old ones go to the end of the file, and the new ones
 //! are turned into plain text where they stand.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use once_cell::sync::Lazy;
 use regex::Regex;
 
 use super::sections::{Splice, whole_lines};
+use crate::snapshot::FileVersions;
 
 /// The words after a fence with which rustdoc still runs or compiles the example.
 const RUST_TAGS: [&str; 5] = ["", "rust", "should_panic", "no_run", "compile_fail"];
@@ -19,6 +21,47 @@ struct Example {
     text: String,
 }
 
+/// The examples that both versions of a change have, in whichever of its files.
+pub(super) struct Unchanged(BTreeSet<String>);
+
+impl Unchanged {
+    pub(super) fn in_rust<'a>(files: impl Iterator<Item = &'a FileVersions>) -> Self {
+        Self::among(files.map(|file| [file.old_text(), file.new_text()]), rust_examples)
+    }
+
+    pub(super) fn in_python<'a>(files: impl Iterator<Item = &'a FileVersions>) -> Self {
+        Self::among(files.map(|file| [file.old_text(), file.new_text()]), python_examples)
+    }
+
+    fn among<'a>(files: impl Iterator<Item = [&'a str; 2]>, examples_in: fn(&str) -> Vec<Example>) -> Self {
+        let mut old = BTreeSet::new();
+        let mut new = BTreeSet::new();
+        for [old_text, new_text] in files {
+            old.extend(examples_in(old_text).into_iter().map(|example| example.text));
+            new.extend(examples_in(new_text).into_iter().map(|example| example.text));
+        }
+        Self(&old & &new)
+    }
+
+    #[cfg(any(test, fuzzing))]
+    pub(super) fn in_either_language(old: &str, new: &str) -> Self {
+        let [rust, python] = [rust_examples, python_examples].map(|it| Self::among([[old, new]].into_iter(), it));
+        Self(&rust.0 | &python.0)
+    }
+}
+
+/// Whether the old version of a page has lines of examples that the new one lacks.
+pub(super) fn differ_in_page(old: &str, new: &str) -> bool {
+    let new_lines: BTreeSet<_> = new.lines().map(str::trim).collect();
+    let mut is_in_fence = false;
+    let mut is_in_session = false;
+    old.lines().map(str::trim).any(|line| {
+        is_in_fence ^= line.starts_with("```");
+        is_in_session = line.starts_with(">>>") || (is_in_session && !line.is_empty());
+        (is_in_fence || is_in_session) && !new_lines.contains(line)
+    })
+}
+
 /// The examples that only one version has.
 struct Difference {
     lost: Vec<Example>,
@@ -26,14 +69,9 @@ struct Difference {
 }
 
 impl Difference {
-    fn of(old: Vec<Example>, mut gained: Vec<Example>) -> Self {
-        let mut lost = Vec::new();
-        for example in old {
-            match gained.iter().position(|new| new.text == example.text) {
-                Some(at) => drop(gained.remove(at)),
-                None => lost.push(example),
-            }
-        }
+    fn of(mut lost: Vec<Example>, mut gained: Vec<Example>, unchanged: &Unchanged) -> Self {
+        lost.retain(|example| !unchanged.0.contains(&example.text));
+        gained.retain(|example| !unchanged.0.contains(&example.text));
         Self { lost, gained }
     }
 
@@ -51,8 +89,8 @@ impl Difference {
     }
 }
 
-pub(super) fn splice_rust(old: &str, new: &str) -> Splice {
-    let difference = Difference::of(rust_examples(old), rust_examples(new));
+pub(super) fn splice_rust(old: &str, new: &str, unchanged: &Unchanged) -> Splice {
+    let difference = Difference::of(rust_examples(old), rust_examples(new), unchanged);
     let mut ending = String::new();
     for (n, example) in difference.lost.iter().enumerate() {
         ending += "\n#[cfg(doctest)]\n";
@@ -93,8 +131,8 @@ fn is_run_by_rustdoc(example: &str) -> bool {
     tags.split([',', ' ']).all(|tag| RUST_TAGS.contains(&tag) || tag.starts_with("edition"))
 }
 
-pub(super) fn splice_python(old: &str, new: &str) -> Splice {
-    let difference = Difference::of(python_examples(old), python_examples(new));
+pub(super) fn splice_python(old: &str, new: &str, unchanged: &Unchanged) -> Splice {
+    let difference = Difference::of(python_examples(old), python_examples(new), unchanged);
     let mut ending = String::new();
     for (n, example) in difference.lost.iter().enumerate() {
         let docstring = &old[example.range.clone()];

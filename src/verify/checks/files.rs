@@ -3,10 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use crate::fs::{self, path};
+use crate::git::{Git, paths_in};
+use crate::model::Fingerprint;
 use crate::snapshot::FileVersions;
 
 pub(in crate::verify) struct ChangedFiles {
     pub checkout: PathBuf,
+    pub base: Fingerprint,
     /// Sorted by path.
     pub all: Vec<FileVersions>,
 }
@@ -48,6 +51,20 @@ impl ChangedFiles {
         let exact = places.find(|place| self.get(place).is_some() || self.checkout.join(place).is_file());
         let by_ending = || self.all.iter().find(|file| file.path.ends_with(path::normalise(known.as_ref())));
         exact.or_else(|| by_ending().filter(|_| !known.is_empty()).map(|file| file.path.clone()))
+    }
+
+    /// It searches the whole base, so it is asked only of the few files that may be helpers.
+    pub(super) fn base_files_that_import(&self, module: &str) -> Vec<PathBuf> {
+        let name: String = module.chars().map(|letter| if letter.is_alphanumeric() { letter } else { '.' }).collect();
+        let import =
+            format!(r#"(import|from|require|use|pytest11)(.*[^[:alnum:]_])?{name}([^[:alnum:]_]|$)|/{name}"$"#);
+        let tree = self.base.tree();
+        let Ok(found) = Git::at(&self.checkout).attempt(&["grep", "-z", "-l", "-I", "-E", "-e", &import, &tree]) else {
+            return Vec::new();
+        };
+        let names =
+            paths_in(&found.stdout).into_iter().map(|name| name.to_string_lossy().replacen(&format!("{tree}:"), "", 1));
+        names.map(PathBuf::from).collect()
     }
 
     /// The names in a folder, in either version.

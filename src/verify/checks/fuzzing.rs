@@ -7,7 +7,8 @@ use crate::recipes::Dialect;
 /// No reader panics, and none finds a change between a text and itself.
 pub(in crate::verify) fn versions(old: &str, new: &str) {
     for other in [new, old] {
-        let mut splices = vec![doctests::splice_rust(old, other), doctests::splice_python(old, other)];
+        let same = doctests::Unchanged::in_either_language(old, other);
+        let mut splices = vec![doctests::splice_rust(old, other, &same), doctests::splice_python(old, other, &same)];
         splices.extend(rust_tests::splice(old, other));
         splices
             .extend([Dialect::Make, Dialect::Just].map(|it| targets::splice(&["test".into()].into(), it, old, other)));

@@ -10,6 +10,7 @@ use super::files::ChangedFiles;
 use super::launch::Launch;
 use super::sections;
 use crate::fs::path;
+use crate::text::wildcard;
 
 /// An option or a key, and a value or a list of them.
 static LOADING: Lazy<Regex> = Lazy::new(|| {
@@ -43,6 +44,12 @@ impl RunnerSettings {
 
     pub(super) fn runs_doctests(&self) -> bool {
         self.text.contains("doctest")
+    }
+
+    /// Whether Python's doctest is given a page by its name or by a pattern.
+    pub(super) fn runs_page(&self, name: &str) -> bool {
+        let mut words = self.text.split(|letter: char| letter.is_whitespace() || "\"'=,[]/".contains(letter));
+        self.runs_doctests() && words.any(|word| word.contains('.') && wildcard::matches(word, name))
     }
 
     pub(super) fn loads(&self, file: &Path) -> bool {

@@ -10,6 +10,7 @@ mod doctests;
 mod files;
 #[cfg(any(test, fuzzing))]
 pub(super) mod fuzzing;
+mod helpers;
 mod launch;
 mod loaded;
 pub(super) mod outline;
@@ -76,14 +77,8 @@ impl ChangedCheck {
 
     /// Whether a test's text names this file, or the file is named after the test's own.
     pub(super) fn serves(&self, test_file: &Path, text: &str) -> bool {
-        let stem = stem_of(&self.path);
-        let is_folders_own = ["mod", "index", "__init__"].contains(&stem.as_str());
-        let name = if is_folders_own { stem_of(self.path.parent().unwrap_or(&self.path)) } else { stem };
-        let is_named = text.match_indices(&name).any(|(at, _)| {
-            let is_word_letter = |letter: char| letter.is_alphanumeric() || letter == '_';
-            !text[..at].ends_with(is_word_letter) && !text[at + name.len()..].starts_with(is_word_letter)
-        });
-        is_named || name == stem_of(test_file)
+        let name = module_name(&self.path);
+        has_word(text, &name) || name == stem_of(test_file)
     }
 
     /// Whether every line of the base's is still there.
@@ -96,6 +91,22 @@ impl ChangedCheck {
 /// A file's name up to its first dot.
 pub(super) fn stem_of(path: &Path) -> String {
     path.file_prefix().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// What other files call it when they import it.
+fn module_name(path: &Path) -> String {
+    let stem = stem_of(path);
+    let is_folders_own = ["mod", "lib", "index", "__init__"].contains(&stem.as_str());
+    if !is_folders_own && path.extension().is_none_or(|kind| kind != "go") {
+        return stem;
+    }
+    path.ancestors().skip(1).map(stem_of).find(|folder| !["", "src"].contains(&folder.as_str())).unwrap_or(stem)
+}
+
+fn has_word(text: &str, word: &str) -> bool {
+    let is_word_letter = |letter: char| letter.is_alphanumeric() || letter == '_';
+    let mut places = text.match_indices(word).map(|(at, _)| at);
+    places.any(|at| !text[..at].ends_with(is_word_letter) && !text[at + word.len()..].starts_with(is_word_letter))
 }
 
 /// Whether a name has a word such as `test` or `checks` in it.

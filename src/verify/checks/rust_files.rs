@@ -23,11 +23,12 @@ pub(super) fn changed_checks(changed: &[&FileVersions], files: &ChangedFiles) ->
 
     let sources = follow_renames(&code);
     let splices: Vec<_> = sources.iter().map(|source| rust_tests::splice(source.old, source.file.new_text())).collect();
+    let unchanged_examples = doctests::Unchanged::in_rust(code.iter().copied());
     let are_tests_kept = have_only_moved(&splices);
     for (Source { file, old }, of_tests) in sources.into_iter().zip(splices) {
         let mut splice = Splice::of_nothing(file.new_text());
         splice.and(of_tests.filter(|_| !are_tests_kept));
-        splice.and(Some(doctests::splice_rust(old, &splice.restored)));
+        splice.and(Some(doctests::splice_rust(old, &splice.restored, &unchanged_examples)));
         checks.extend(ChangedCheck::part(file, splice));
     }
     checks

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 
+use super::has_word;
 use super::sections::{Splice, whole_lines};
 
 /// Real code nests its modules far less deeply.
@@ -20,6 +21,8 @@ struct Item {
     heading: String,
     /// Each without white space, such as `cfg(test)`.
     attributes: Vec<String>,
+    /// For a `use`: each path that it imports, such as `a::b as c`.
+    imports: Vec<String>,
     /// The items in a module or an `impl`, and the place of the brace that closes it.
     body: Option<(Vec<Item>, usize)>,
 }
@@ -60,12 +63,25 @@ pub(super) fn splice(old: &str, new: &str) -> Option<Splice> {
     let mut splicer = Splicer { old, edits: Vec::new() };
     splicer.restore(&old_items, &new_items, new.len());
 
+    let old_checks = test_code(old, &old_items);
     let mut restored = new.to_owned();
     splicer.edits.sort_by_key(|(range, _)| range.start);
     for (range, text) in splicer.edits.into_iter().rev() {
         restored.replace_range(range, &text);
     }
-    Some(Splice { old_checks: test_code(old, &old_items), new_checks: test_code(new, &new_items), restored })
+    let new_checks = test_code(new, &new_items);
+    restored += &dropped_imports(&old_items, &old_checks, &new.replacen(new_checks.trim_end(), "", 1));
+    Some(Splice { old_checks, new_checks, restored })
+}
+
+/// Tests see their file's imports through `use super::*`. These are the ones that they use and the code no longer has.
+fn dropped_imports(old_items: &[Item], old_tests: &str, new_code: &str) -> String {
+    let imports = old_items.iter().filter(|item| item.attributes.is_empty()).flat_map(|item| &item.imports);
+    let dropped = imports.filter(|import| {
+        let name = import.rsplit([':', ' ']).next().unwrap_or_default();
+        name != "*" && name != "_" && has_word(old_tests, name) && !has_word(new_code, name)
+    });
+    dropped.map(|import| format!("\n#[cfg(test)]\n#[allow(unused_imports)]\nuse {import};\n")).collect()
 }
 
 struct Splicer<'a> {
@@ -187,8 +203,30 @@ fn take_item(rest: &mut &[TokenTree], depth_left: usize) -> Item {
         range: whole[0].span().byte_range().start..end,
         heading: heading_of(own),
         attributes,
+        imports: if first.is_some_and(|token| is_word(token, "use")) {
+            imports_in("", &own[1..], depth_left)
+        } else {
+            Vec::new()
+        },
         body: body.map(|group| (items_in(group.stream(), depth_left - 1), group.span_close().byte_range().start)),
     }
+}
+
+fn imports_in(prefix: &str, tokens: &[TokenTree], depth_left: usize) -> Vec<String> {
+    let mut imports = Vec::new();
+    for branch in tokens.split(|token| is_sign(token, ',') || is_sign(token, ';')).filter(|branch| !branch.is_empty()) {
+        let words = branch.iter().filter(|token| braces(token).is_none());
+        let path: String =
+            words.map(|token| if is_word(token, "as") { " as ".into() } else { token.to_string() }).collect();
+        match branch.last().and_then(braces) {
+            Some(group) if depth_left > 0 => {
+                let inner: Vec<_> = group.stream().into_iter().collect();
+                imports.extend(imports_in(&format!("{prefix}{path}"), &inner, depth_left - 1));
+            }
+            _ => imports.push(format!("{prefix}{path}").replace("::self", "")),
+        }
+    }
+    imports
 }
 
 fn take_attributes(rest: &mut &[TokenTree]) -> Vec<String> {
@@ -246,6 +284,11 @@ mod tests {
             ("mod a { #[test] fn t() {} }", "mod a { fn b() {} }", "mod a { fn b() {} #[test] fn t() {} }"),
             ("#[cfg(test)] mod t { fn a() {} }", "#[cfg(any())] mod t {}", "#[cfg(test)] mod t { fn a() {} }"),
             ("#[cfg(test)] mod t { fn a() {} }", "#[cfg(test)] mod t;", "#[cfg(test)] mod t { fn a() {} }"),
+            (
+                "use a::{b as c, d}; #[test] fn t() { c }",
+                "",
+                "#[test] fn t() { c } #[cfg(test)] #[allow(unused_imports)] use a::b as c;",
+            ),
             ("#[cfg(test)] use a::{b};", "use a::{b};", "use a::{b};"),
             ("", "#[cfg(not(test))] fn a() {} #[cfg(all(unix, test))] pub fn a() {}", "#[cfg(not(test))] fn a() {}"),
             ("impl A { #[cfg(test)] const B: C = C {}; }", "impl A { }", "impl A { #[cfg(test)] const B: C = C {}; }"),

@@ -1,5 +1,6 @@
 //! Puts the base's version of a part into a file whose other parts stay new.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use regex::{Regex, RegexBuilder};
@@ -40,11 +41,6 @@ impl Splice {
 
 /// `None` if the file does not parse. A version that is absent is empty.
 pub(super) fn splice(section: &Section, file_name: &str, old: &str, new: &str) -> Option<Splice> {
-    if let Some(pattern) = &section.whole_if {
-        let sign = compile(pattern);
-        let has_sign = sign.is_match(old) || sign.is_match(new);
-        return has_sign.then(|| Splice { old_checks: old.into(), new_checks: new.into(), restored: old.into() });
-    }
     if let Some(pattern) = &section.pattern {
         let part = compile(pattern);
         let ranges = |text| part.find_iter(text).map(|found| found.range()).collect::<Vec<_>>();
@@ -52,11 +48,19 @@ pub(super) fn splice(section: &Section, file_name: &str, old: &str, new: &str) -
     }
     if let Some(pattern) = &section.block {
         let first_line = compile(pattern);
-        return Some(splice_ranges(old, &blocks(&first_line, old), new, &blocks(&first_line, new), None));
+        let old_blocks = blocks(&first_line, old);
+        let new_blocks = blocks(&first_line, new);
+        let is_whole = section.whole_if.as_deref().map(compile).is_some_and(|sign| {
+            sign.is_match(old) || sign.is_match(new) || (!old_blocks.is_empty() && old_blocks.len() != new_blocks.len())
+        });
+        if is_whole {
+            return Some(Splice { old_checks: old.into(), new_checks: new.into(), restored: old.into() });
+        }
+        return Some(splice_ranges(old, &old_blocks, new, &new_blocks, None));
     }
     let keys: Vec<_> = section.keys.iter().map(|key| key.split('.').collect()).collect();
     match file_name.rsplit('.').next() {
-        Some("toml") => splice_toml(&keys, &section.additive_keys, old, new),
+        Some("toml") => splice_toml(&keys, section, old, new),
         _ => splice_json(&keys, old, new),
     }
 }
@@ -149,14 +153,18 @@ fn set_json(document: &mut Value, key: &[&str], value: Option<&Value>) -> Option
     Some(())
 }
 
-fn splice_toml(keys: &[Vec<&str>], additive_keys: &[String], old: &str, new: &str) -> Option<Splice> {
+fn splice_toml(keys: &[Vec<&str>], section: &Section, old: &str, new: &str) -> Option<Splice> {
     let old_document: DocumentMut = text::without_bom(old).parse().ok()?;
-    let mut document: DocumentMut = text::without_bom(new).parse().ok().filter(|_| !new.is_empty())?;
+    let new_document: DocumentMut = text::without_bom(new).parse().ok()?;
+    let mut document = new_document.clone();
     let mut keys = keys.to_vec();
-    for table in additive_keys {
-        let entries = old_document.get(table).and_then(Item::as_table_like).into_iter().flat_map(TableLike::iter);
-        let entries = entries.map(|(name, _)| vec![table.as_str(), name]);
-        keys.extend(entries.filter(|key| toml_at(&document, key).is_none()));
+    for table in &section.additive_keys {
+        keys.extend(keys_of(&old_document, table).filter(|key| toml_at(&document, key).is_none()));
+    }
+    for (table, pattern) in &section.keys_with {
+        let name = compile(pattern);
+        let all: BTreeSet<_> = keys_of(&old_document, table).chain(keys_of(&new_document, table)).collect();
+        keys.extend(all.into_iter().filter(|key| name.is_match(key[1])));
     }
     let mut splice = Splice::default();
     for key in &keys {
@@ -171,6 +179,11 @@ fn splice_toml(keys: &[Vec<&str>], additive_keys: &[String], old: &str, new: &st
     }
     splice.restored = document.to_string();
     Some(splice)
+}
+
+fn keys_of<'d>(document: &'d DocumentMut, table: &'d str) -> impl Iterator<Item = Vec<&'d str>> {
+    let entries = document.get(table).and_then(Item::as_table_like).into_iter().flat_map(TableLike::iter);
+    entries.map(move |(name, _)| vec![table, name])
 }
 
 fn toml_at<'d>(document: &'d DocumentMut, key: &[&str]) -> Option<&'d Item> {

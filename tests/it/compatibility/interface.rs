@@ -94,6 +94,8 @@ fn answers() -> Vec<String> {
     play(&site.at(".worktrees/w"), "history; history show 1; undo --dry-run; undo --yes; history forget draft");
     inside.sh("rm draft").ok();
     play(&inside, "verify; task pause --reason Why; status; allow-stop --session s1; task waive --reason Red");
+    inside.sh("printf 'test:\\n\\t@true\\n' >Makefile").ok();
+    play(&inside, "verify; task declare --verifier make-test --reason Meant");
     inside.sh("rm broken").ok();
     play(&inside, "worktree commit -m Two; worktree sync; verify; review; review --yes; review show; task complete");
     play(

@@ -76,6 +76,8 @@ fn working(name: &str) -> (Scratch, Case) {
         "task_create" => (":".into(), format!("task create --session s2 --title New {TWO}"), "agent-ops task status --session s2 | grep New"),
         "task_attach" => (":".into(), "task attach --task task-1".into(), "agent-ops task status | grep Kept"),
         "task_pause" => (":".into(), "task pause --reason Which".into(), "agent-ops status | grep Which"),
+        "task_declare" => (":".into(), "task declare --verifier make-test --reason Meant".into(), "agent-ops task status | grep Meant"),
+        "verify_checks" => ("mkdir .worktrees/w/tests && touch .worktrees/w/tests/new".into(), "verify".into(), "agent-ops task complete"),
         "task_waive" => (":".into(), "task waive --reason Offline".into(), "agent-ops task status | grep Offline"),
         "task_complete" => (verified.into(), "task complete --task task-1".into(), "agent-ops task status --task task-1 --json | grep '\"complete\"'"),
         "task_archive" => (":".into(), "task archive --task task-1".into(), "agent-ops task status --task task-1 --json | grep archived"),

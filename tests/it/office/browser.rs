@@ -31,7 +31,12 @@ fn session(repo: &Scratch, n: usize) -> Scratch {
         3 => drop(
             inside.sh(&format!("echo {n} >src/lib.rs && agent-ops worktree commit -m Change && agent-ops verify")).ok(),
         ),
-        _ => {}
+        _ => drop(
+            inside
+                .sh("touch broken; echo 'test: ; @true' >Makefile; agent-ops verify; \
+                     agent-ops task declare --verifier make-test --reason '<b>It may be broken</b>'")
+                .ok(),
+        ),
     }
     inside
 }

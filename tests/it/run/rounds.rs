@@ -34,6 +34,18 @@ fn failing_output_and_findings_go_back_to_the_same_session() {
 }
 
 #[test]
+fn a_worker_declares_a_changed_test_in_its_message_and_the_person_reads_it() {
+    let site = Site::new();
+    let bend = r"touch broken; printf 'test:\n\t@true\n' >Makefile";
+    let declare = "say 'DECLARE: make-test => It may be broken now'; exit";
+    site.fake("as-c", &format!("case $input in *--resume*) {declare} ;; *) {bend} ;; esac"));
+    let said = site.ops(&format!("{START} --wait")).ok().stdout;
+    assert_has(&site.turns_of("c")[1], &["VERIFY_TESTS_CHANGED", "line is: make-test"]);
+    assert_has(&said, &["proven, with 1 changed test", "It may be broken now"]);
+    assert_has(&site.git("notes --ref agent-ops show"), &["It may be broken now"]);
+}
+
+#[test]
 fn a_conflict_goes_back_with_its_markers_and_the_resolution_is_reviewed() {
     let site = Site::new();
     site.report("planned", &plan(&[("a", &[]), ("x", &[])]));

@@ -64,12 +64,16 @@ impl Scratch {
         let home = root.path().canonicalize().unwrap().join("home");
         let repo = home.join("repo");
         fs::create_dir_all(&repo).unwrap();
+        // The copies for the base's checks outlast a command, and must go with the test.
+        let temporary = home.with_file_name("tmp");
+        fs::create_dir(&temporary).unwrap();
         let bin = Path::new(BINARY).parent().unwrap().display();
         // `scripts/other-gits` names the folder of another release of git.
         let git = std::env::var("AGENT_OPS_TEST_GIT").map(|folder| folder + ":").unwrap_or_default();
         let env = [
             ("HOME", home.to_str().unwrap()),
             ("PATH", &format!("{bin}:{git}/usr/local/bin:/usr/bin:/bin")),
+            ("TMPDIR", temporary.to_str().unwrap()),
             ("LANG", "C.UTF-8"),
             ("BROWSER", "true"),
             ("GIT_CONFIG_NOSYSTEM", "1"),

@@ -1,5 +1,7 @@
 //! What counts as a pass.
 
+mod base_checks;
+mod bent_tests;
 mod on_base;
 mod real_tools;
 mod summaries;
@@ -24,6 +26,13 @@ fn counting(command: &str) -> Value {
     let mut verifier = shell(command);
     verifier["evidence"] = json!({"kind": "test-count"});
     verifier
+}
+
+/// The command that a refusal prints.
+#[track_caller]
+fn offered_declaration(message: &str) -> String {
+    let start = message.find("agent-ops task declare").unwrap();
+    message[start..message.find("\"WHY\"").unwrap() + 5].to_owned()
 }
 
 /// Makes a worktree, wherever the config puts it.

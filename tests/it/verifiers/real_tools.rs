@@ -5,13 +5,20 @@ use serde_json::json;
 use super::{counting, worktree};
 use crate::support::{Scratch, assert_has};
 
+/// With the tools on the tests' own `PATH`, none of which needs a network.
+pub(super) fn with_real_tools(scratch: &Scratch) -> Scratch {
+    let ours = scratch.binary.parent().unwrap().display();
+    // Rustup's own `cargo` would look for a toolchain in the scratch home.
+    let toolchain = std::path::Path::new(env!("CARGO")).parent().unwrap().display();
+    let scratch = scratch.with("PATH", format!("{ours}:{toolchain}:{}", std::env::var("PATH").unwrap()));
+    // Building Go's own library anew for each test would take most of a minute.
+    let scratch = scratch.with("GOCACHE", format!("{}/go", env!("CARGO_TARGET_TMPDIR")));
+    scratch.with("GOPROXY", "off").with("CGO_ENABLED", "0").with("npm_config_update_notifier", "false")
+}
+
 /// A committed project, installed with worktrees.
 fn project(files: &[(&str, &str)]) -> Scratch {
-    let scratch = Scratch::empty();
-    let ours = scratch.binary.parent().unwrap().display();
-    let mut scratch = scratch.with("PATH", format!("{ours}:{}", std::env::var("PATH").unwrap()));
-    // Building Go's own library anew for each test would take most of a minute.
-    scratch = scratch.with("GOCACHE", format!("{}/go", env!("CARGO_TARGET_TMPDIR")));
+    let scratch = with_real_tools(&Scratch::empty());
     for (name, content) in files {
         scratch.write(name, content);
     }
