@@ -76,7 +76,7 @@ fn command_line(arguments: &[String]) -> String {
 }
 
 fn check(policy: &Policy, scene: &Scene, command: &str) -> Report {
-    let analysis = policy.analyse(command, scene);
+    let analysis = policy.analyse_written(command, scene);
     let judgement = policy.judge(&analysis, scene);
     judgement.write_to_debug_log(&analysis, Some(command));
     let verdict = judgement.verdict();
@@ -85,8 +85,12 @@ fn check(policy: &Policy, scene: &Scene, command: &str) -> Report {
     let masked = secrets::mask(command);
 
     let mut text = format!("Verdict: {verdict}\n{}", terminal::section("Effects:", &effects));
-    text.extend(judgement.findings.iter().map(|finding| finding_text(finding, &masked)));
-    let matches: Vec<_> = judgement.findings.iter().map(|finding| finding_json(finding, &masked)).collect();
+    let mut matches = Vec::new();
+    for finding in &judgement.findings {
+        let way_on = policy.way_on(finding, &analysis, scene);
+        text += &finding_text(finding, &masked, &way_on);
+        matches.push(finding_json(finding, &masked, &way_on));
+    }
     let data = json!({"verdict": verdict, "effects": effects, "matches": matches});
     let error = match (judgement.limit, verdict) {
         (Some(limit), _) => Code::LimitExceeded
@@ -114,20 +118,20 @@ fn describe(effect: &Effect) -> String {
     text::clip(&secrets::redact(&effect.to_string()), 300).replace('\n', "\\n")
 }
 
-fn finding_text(finding: &Finding<'_>, command: &str) -> String {
+fn finding_text(finding: &Finding<'_>, command: &str, way_on: &str) -> String {
     let rule = finding.entry.rule();
     let underlined = underline(command, &finding.span);
-    format!("\n{}\n{underlined}  {}\n  {}\n", finding.heading(), rule.reason, rule.alternative)
+    format!("\n{}\n{underlined}  {}\n  {way_on}\n", finding.heading(), rule.reason)
 }
 
-fn finding_json(finding: &Finding<'_>, command: &str) -> Value {
+fn finding_json(finding: &Finding<'_>, command: &str, way_on: &str) -> Value {
     let rule = finding.entry.rule();
     json!({
         "ruleId": rule.id,
         "verdict": finding.verdict(),
         "waived": finding.exception.is_some(),
         "reason": rule.reason,
-        "alternative": rule.alternative,
+        "alternative": way_on,
         "span": finding.span,
         "text": command.get(finding.span.clone()),
     })

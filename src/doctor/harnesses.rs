@@ -33,6 +33,7 @@ pub(super) fn examine(
     examination.trust()?;
     examination.linked_worktree();
     examination.ends_of_steps(&hooks)?;
+    examination.mcp_tools(&hooks)?;
     examination.doubled()?;
     examination.test_calls(&hooks)?;
     examination.real_calls(installation);
@@ -114,6 +115,18 @@ impl HarnessChecks<'_> {
             );
             let scope = if self.site.scope() == Scope::User { " --scope user" } else { "" };
             self.checks.warn(&self.id("history"), fault, format!("Run `agent-ops update{scope}`."));
+        }
+        Ok(())
+    }
+
+    /// An installation from before MCP tools were judged has no entry for them.
+    fn mcp_tools(&mut self, hooks: &[Hook]) -> Result<()> {
+        let Some(installed) = fs::read(&self.site.files(self.harness)?[0].path, 16 * fs::MIB)? else { return Ok(()) };
+        let installed = String::from_utf8_lossy(&installed);
+        if hooks.iter().any(|hook| hook.is_in(&installed) && !hook.sees_mcp_in(&installed)) {
+            let fault = format!("{} has no entry for MCP tools, so their calls are not judged.", self.harness.name);
+            let scope = if self.site.scope() == Scope::User { " --scope user" } else { "" };
+            self.checks.warn(&self.id("mcp"), fault, format!("Run `agent-ops update{scope}`."));
         }
         Ok(())
     }

@@ -21,10 +21,17 @@ pub(crate) struct Hook {
     pub event: &'static str,
     pub kind: EventKind,
     pub tools: Vec<&'static str>,
+    /// Patterns for the tools of MCP servers. They get an entry of their own, so that the other keeps its approval.
+    pub mcp_tools: Vec<String>,
     pub command: String,
 }
 
 impl Hook {
+    /// Whether the text of an installed file has what it needs for MCP tools.
+    pub(crate) fn sees_mcp_in(&self, installed: &str) -> bool {
+        self.mcp_tools.iter().all(|pattern| installed.contains(pattern))
+    }
+
     /// Whether the text of an installed file has it: as a command or, in a plugin, in the list of events.
     pub(crate) fn is_in(&self, installed: &str) -> bool {
         let call = self.command.split_once(CALL).map_or("", |(_, arguments)| arguments);
@@ -40,7 +47,8 @@ pub(crate) fn hooks(harness: &'static Harness, config: &Config) -> Vec<Hook> {
         if is_needed(kind, harness, config) {
             let seen = harness.tools.iter().filter(|(_, tool)| must_see(kind, tool.kind, config));
             let tools = seen.map(|(name, _)| name.as_str()).collect();
-            hooks.push(Hook { event, kind, tools, command: command(harness, event, kind) });
+            let mcp_tools = if must_see_mcp(kind, config) { harness.mcp.patterns() } else { Vec::new() };
+            hooks.push(Hook { event, kind, tools, mcp_tools, command: command(harness, event, kind) });
         }
     }
     hooks
@@ -71,6 +79,10 @@ fn must_see(event: EventKind, tool: ToolKind, config: &Config) -> bool {
         (EventKind::BeforeTool | EventKind::Permission, ToolKind::Enter) => config.isolates(),
         _ => false,
     }
+}
+
+fn must_see_mcp(event: EventKind, config: &Config) -> bool {
+    event == EventKind::AfterTool || (event == EventKind::BeforeTool && config.judges())
 }
 
 /// Exits with 0 where the binary is absent, so that a teammate without it is told once and never blocked.

@@ -56,6 +56,7 @@ pub(crate) struct Harness {
     pub trust: Option<TrustRecord>,
     pub events: BTreeMap<String, EventKind>,
     pub tools: BTreeMap<String, Tool>,
+    pub mcp: McpNaming,
     pub instructions: Instructions,
     pub install: Vec<InstalledFile>,
     /// How well each feature works, for the table in `docs/harnesses.md`. Every key is required:
@@ -200,6 +201,38 @@ pub(crate) struct Tool {
     pub guesses_path_with: Option<String>,
     /// For a tool that searches the files below its path.
     pub search: Option<SearchFields>,
+}
+
+/// How it names the tool of an MCP server: the prefix, the server, the separator and the tool.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct McpNaming {
+    pub prefix: String,
+    pub separator: String,
+    /// JSON pointers to both names as the user configured them, where the payload has those.
+    pub server: Option<String>,
+    pub tool: Option<String>,
+    pub gateway: Option<McpGateway>,
+}
+
+impl McpNaming {
+    /// Regular expressions for the names of all such tools.
+    pub(crate) fn patterns(&self) -> Vec<String> {
+        // Without a prefix, only the separator tells them from the harness's own.
+        let direct =
+            if self.prefix.is_empty() { format!(".+{}.+", self.separator) } else { format!("{}.*", self.prefix) };
+        [direct].into_iter().chain(self.gateway.iter().map(|gateway| gateway.name.clone())).collect()
+    }
+}
+
+/// A tool of the harness's own that calls any MCP tool, and the input fields that say which and with what.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct McpGateway {
+    pub name: String,
+    pub server: String,
+    pub tool: String,
+    pub arguments: String,
 }
 
 /// The input fields of a search tool. Each runs ripgrep, which also opens hidden files.

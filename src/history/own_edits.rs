@@ -42,6 +42,11 @@ impl History {
         false
     }
 
+    /// Whether a session made the file at a real path, and wrote all that it holds.
+    pub(crate) fn is_made_by(&self, file: &Path, session: &SessionId) -> bool {
+        self.own_versions(file, session).last().is_some_and(Version::is_absent)
+    }
+
     /// What the file held before each of the session's steps, newest first, as long as nobody else came in between.
     fn own_versions(&self, file: &Path, session: &SessionId) -> Vec<Version> {
         let name = self.name(file);

@@ -8,11 +8,13 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::event::{FileCall, HookEvent, Moment, ToolCall, ToolUse};
+use super::mcp;
 use crate::error::{Code, Error, Result, bail};
 use crate::fs::MIB;
 use crate::harness::{EventKind, Harness, SearchFields, Tool, ToolKind};
 use crate::model::SessionId;
 use crate::session;
+use crate::shell::mcp::McpCall;
 use crate::shell::{Access, Search, Word, patch, powershell};
 
 pub(super) const MAX_PAYLOAD_BYTES: u64 = 32 * MIB;
@@ -37,6 +39,12 @@ pub(super) fn event(harness: &Harness, kind: EventKind, bytes: &[u8], started_in
         EventKind::SessionEnd => Moment::SessionEnd,
         EventKind::WorktreeCreate => Moment::WorktreeCreate(payload.text("/name").unwrap_or(session.as_str()).into()),
         EventKind::WorktreeRemove => Moment::WorktreeRemove(cwd.join(payload.text("/worktree_path").unwrap_or(""))),
+        EventKind::BeforeTool | EventKind::AfterTool if payload.names_no_own_tool() => {
+            let Some(call) = payload.mcp_call() else { return Ok(None) };
+            tool = payload.mcp_tool_use(&call);
+            let call = ToolCall::Mcp(call.into());
+            if kind == EventKind::BeforeTool { Moment::BeforeTool(call) } else { Moment::AfterTool(Some(call)) }
+        }
         EventKind::AfterTool => {
             let input = payload.tool_input().ok().flatten();
             tool = payload.tool_use(input.as_ref());
@@ -117,6 +125,23 @@ impl<'a> PayloadReader<'a> {
         let is_sent_off =
             input.is_some_and(|input| input.tool.detaches || input.is_on(input.tool.detaches_with.as_deref()));
         ToolUse { id, overwrites: input.is_some_and(ToolInput::overwrites), is_detached: has_moved_on || is_sent_off }
+    }
+
+    /// Whether it names a tool, and that is none that the harness's description lists.
+    fn names_no_own_tool(&self) -> bool {
+        self.text(&self.harness.payload.tool).is_some_and(|name| !self.harness.tools.contains_key(name))
+    }
+
+    fn mcp_call(&self) -> Option<McpCall> {
+        mcp::call(self.harness, self.text(&self.harness.payload.tool)?, &self.json)
+    }
+
+    fn mcp_tool_use(&self, call: &McpCall) -> ToolUse {
+        let id = match self.optional(self.harness.payload.call.as_deref()) {
+            Value::Null => call.to_string(),
+            id => id.to_string(),
+        };
+        ToolUse { id, overwrites: call.overwrites(), is_detached: false }
     }
 
     /// `None` for a tool that we do not guard.
@@ -235,7 +260,8 @@ impl ToolInput<'_> {
         let text = self.tool.text.as_ref().map(|field| texts(self.json, field).join("\n")).unwrap_or_default();
         let guesses = self.tool.guesses_path_with.as_ref().is_some_and(|field| self.json[field] != "");
         let is_guessed = guesses && Path::new(written).is_relative() && !paths.iter().any(|path| path.exists());
-        paths.into_iter().map(|path| FileCall { access, path, text: text.clone(), is_guessed }).collect()
+        let overwrites = self.tool.overwrites;
+        paths.into_iter().map(|path| FileCall { access, path, text: text.clone(), overwrites, is_guessed }).collect()
     }
 
     fn search(&self, fields: &SearchFields, root: &Path) -> Search {
@@ -278,7 +304,13 @@ impl ToolInput<'_> {
 fn patched_files(patch: &str, cwd: &Path) -> Vec<FileCall> {
     patch::changes(patch)
         .into_iter()
-        .map(|file| FileCall { access: file.access, path: cwd.join(file.path), text: file.added, is_guessed: false })
+        .map(|file| FileCall {
+            access: file.access,
+            path: cwd.join(file.path),
+            text: file.added,
+            overwrites: file.overwrites,
+            is_guessed: false,
+        })
         .collect()
 }
 

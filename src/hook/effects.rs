@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::event::{FileCall, ToolCall};
 use crate::env;
-use crate::shell::{self, Access, Action, Analysis, Catalogue, Effect, FileTarget, Search, Setting};
+use crate::shell::{self, Access, Action, Analysis, Catalogue, Effect, FileTarget, Search, Setting, overwriting};
 
 /// A command is read with the built-in descriptions of programs alone. The policy also knows the user's own.
 pub(super) fn of_call(call: &ToolCall, cwd: &Path) -> Analysis {
@@ -12,6 +12,10 @@ pub(super) fn of_call(call: &ToolCall, cwd: &Path) -> Analysis {
         ToolCall::Shell(command) => {
             let home = env::home().unwrap_or_default();
             return shell::analyse(command, Setting { dir: cwd, home: &home, programs: &Catalogue::default() });
+        }
+        ToolCall::Mcp(call) => {
+            let home = env::home().unwrap_or_default();
+            return shell::analyse_mcp(call, Setting { dir: cwd, home: &home, programs: &Catalogue::default() });
         }
         ToolCall::Files(files) => files.iter().flat_map(file_actions).collect(),
         ToolCall::Search(search) => search_actions(search),
@@ -24,11 +28,16 @@ pub(super) fn of_call(call: &ToolCall, cwd: &Path) -> Analysis {
 fn file_actions(file: &FileCall) -> Vec<Action> {
     // Given a folder, a tool may read all that it holds.
     let target = FileTarget { recursive: file.access == Access::Read, ..FileTarget::file(&file.path) };
+    let access = if file.overwrites {
+        overwriting::access(&file.path, &file.text, &env::home().unwrap_or_default())
+    } else {
+        file.access
+    };
     if file.text.is_empty() {
-        return vec![Action::File(file.access, target)];
+        return vec![Action::File(access, target)];
     }
     let content = Action::Content { text: file.text.as_str().into(), file: Some(target.clone()) };
-    vec![Action::File(file.access, target), content]
+    vec![Action::File(access, target), content]
 }
 
 fn search_actions(search: &Search) -> Vec<Action> {

@@ -1,10 +1,12 @@
 //! What a harness tells the hook, in terms that are the same for every harness.
 
 use std::path::PathBuf;
+use std::rc::Rc;
 
 use serde_json::Value;
 
 use crate::model::SessionId;
+use crate::shell::mcp::McpCall;
 use crate::shell::{Access, Search};
 
 pub(super) struct HookEvent {
@@ -54,6 +56,7 @@ pub(super) enum ToolCall {
     Shell(String),
     Search(Search),
     Files(Vec<FileCall>),
+    Mcp(Rc<McpCall>),
     /// Into the worktree at this path, or into a new one.
     Enter(Option<PathBuf>),
 }
@@ -63,6 +66,8 @@ pub(super) struct FileCall {
     pub path: PathBuf,
     /// What is written.
     pub text: String,
+    /// Whether that takes the place of all that the file held.
+    pub overwrites: bool,
     /// Nothing is at `path`, and the tool would look for a file of that name elsewhere.
     pub is_guessed: bool,
 }

@@ -51,7 +51,7 @@ impl<'a> Recorder<'a> {
             self.history.begin(&Attempt {
                 author: self.author(),
                 id: &tool.id,
-                text: &in_words(call, &self.event.cwd, tool.overwrites),
+                text: &in_words(call, analysis, &self.event.cwd, tool.overwrites),
                 cwd: &self.event.cwd,
                 analysis,
                 technique: technique_of(call, tool.overwrites),
@@ -122,6 +122,13 @@ impl<'a> Recorder<'a> {
         !marks.iter().any(|mark| mark.exists()) && marks.iter().any(|mark| File::create_new(mark).is_ok())
     }
 
+    /// Says whether this session made a file, and nobody else has changed it.
+    pub(super) fn own_file_test(&self) -> OwnEditsTest {
+        let history = Rc::clone(&self.history);
+        let author = self.author();
+        Box::new(move |file| history.pass(&author).is_ok() && history.is_made_by(file, &author.session))
+    }
+
     /// Says whether a file is clean, or holds only what this session wrote.
     pub(super) fn own_edits_test(&self) -> OwnEditsTest {
         let history = Rc::clone(&self.history);
@@ -148,7 +155,8 @@ pub(super) fn add_losses_elsewhere(reply: Reply, event: &HookEvent, here: Option
 
 /// `undo` lets a person do more than an agent, and tells the two apart by the environment.
 pub(super) fn check_disguise(call: &ToolCall, analysis: &Analysis) -> Option<Error> {
-    let command = call.command().filter(|_| analysis.own_subcommands().any(|name| name == "undo"))?;
+    let command = call.command().or_else(|| Some(&analysis.mcp_call()?.arguments));
+    let command = command.filter(|_| analysis.own_subcommands().any(|name| name == "undo"))?;
     let mut variables = Harness::all_session_variables().chain([crate::env::SESSION_VARIABLE]);
     let clears_all = ["env -i", "env - ", "--ignore-environment", "exec -c", "sudo ", "doas ", "su "]
         .iter()
@@ -172,12 +180,18 @@ fn contain<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
 fn technique_of(call: &ToolCall, overwrites: bool) -> Technique {
     match call {
         ToolCall::Shell(_) => Technique::Command,
+        ToolCall::Mcp(call) if !call.only_writes() => Technique::Command,
         _ if overwrites => Technique::Overwrite,
         _ => Technique::Edit,
     }
 }
 
-fn in_words(call: &ToolCall, cwd: &Path, overwrites: bool) -> String {
+fn in_words(call: &ToolCall, analysis: &Analysis, cwd: &Path, overwrites: bool) -> String {
+    // Its arguments may hold all the text of a secret file.
+    if let ToolCall::Mcp(call) = call {
+        let places = analysis.places().into_iter().filter(|place| *place != cwd);
+        return places.fold(call.name.to_string(), |words, place| words + " " + &crate::fs::path::shown(place, cwd));
+    }
     let ToolCall::Files(files) = call else { return call.command().unwrap_or_default().to_owned() };
     let deeds = files.iter().map(|file| {
         let verb = match file.access {

@@ -13,6 +13,7 @@ use crate::model::Worktree;
 use crate::project::Project;
 use crate::session::Caller;
 use crate::shell::Analysis;
+use crate::shell::mcp::McpCall;
 use crate::worktree::guard::{self, Guard};
 use crate::worktree::{self, Writer};
 
@@ -35,11 +36,22 @@ pub(super) fn check(
             Some(limit) => Ok(Some(limit.refusal())),
             None => guard.check_command(command, &analysis.effects),
         },
+        ToolCall::Mcp(call) => check_mcp(&guard, call, analysis),
         ToolCall::Search(_) => Ok(None),
         // Without that hook, the harness would make a worktree of its own, which nothing gates or lands.
         ToolCall::Enter(None) if harness.has_our_hook(EventKind::WorktreeCreate, project.repo.root()) => Ok(None),
         ToolCall::Enter(path) => guard::check_entry(project, &event.session, path.as_deref()),
     }
+}
+
+fn check_mcp(guard: &Guard<'_>, call: &McpCall, analysis: &Analysis) -> Result<Option<Error>> {
+    if let Some(limit) = analysis.limit {
+        return Ok(Some(limit.refusal()));
+    }
+    if call.only_writes() {
+        return guard.check_files(&analysis.places().into_iter().collect::<Vec<_>>());
+    }
+    guard.check_command(&call.to_string(), &analysis.effects)
 }
 
 /// Spares the user the prompt for a worktree that the session may enter. Any other is left for them to decide.

@@ -34,7 +34,7 @@ fn reached_paths(event: &HookEvent) -> Vec<PathBuf> {
     let (Moment::BeforeTool(call) | Moment::AfterTool(Some(call))) = &event.moment else { return Vec::new() };
     let mut paths: Vec<PathBuf> = match call {
         ToolCall::Files(files) => files.iter().map(|file| file.path.clone()).collect(),
-        ToolCall::Shell(_) => {
+        ToolCall::Shell(_) | ToolCall::Mcp(_) => {
             let effects = effects::of_call(call, &event.cwd).effects;
             effects.into_iter().filter(|effect| !effect.remote).map(path_of).collect()
         }

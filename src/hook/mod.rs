@@ -13,6 +13,7 @@ pub(crate) mod fuzzing;
 mod history;
 mod isolation;
 mod locate;
+mod mcp;
 mod objection;
 mod presence;
 mod reply;

@@ -73,8 +73,10 @@ pub(super) fn judge(
     let policy = Policy::load(installation.project_dir(), &config.security_exceptions)?;
     let mut scene = Scene::new(&event.cwd, &env::home()?, installation.repo.clone());
     scene.holds_only_own_edits = recorder.map(Recorder::own_edits_test);
+    scene.is_made_by_session = recorder.map(Recorder::own_file_test);
     let mut analysis = match call {
         ToolCall::Shell(command) => policy.analyse(command, &scene),
+        ToolCall::Mcp(call) => policy.analyse_mcp(call, &scene),
         ToolCall::Search(_) => policy::with_secret_reads(effects::of_call(call, &event.cwd), &scene),
         ToolCall::Files(_) | ToolCall::Enter(_) => effects::of_call(call, &event.cwd),
     };
@@ -92,7 +94,7 @@ pub(super) fn judge(
     let objection = (!judgement.is_clear()).then(|| Objection {
         verdict: judgement.verdict(),
         rule_ids: judgement.findings_by_rule().iter().map(|finding| finding.entry.id().to_owned()).collect(),
-        explanation: explain(&judgement, call.command()),
+        explanation: explain(&judgement, call.command(), |finding| policy.way_on(finding, &analysis, &scene)),
         digest: permit::digest(&exact_text(call), &event.cwd),
         permit_helps: analysis.limit.is_none() || !config.isolates(),
     });
@@ -121,26 +123,27 @@ pub(super) fn exact_text(call: &ToolCall) -> Cow<'_, str> {
             exact.into()
         }
         ToolCall::Search(search) => format!("{}\0{search:?}", Action::Search(search.clone().into())).into(),
+        ToolCall::Mcp(call) => format!("{}\0{}", call.name, call.arguments).into(),
         ToolCall::Enter(None) => "enter a new worktree".into(),
         ToolCall::Enter(Some(path)) => format!("enter {}", path.display()).into(),
     }
 }
 
-fn explain(judgement: &Judgement<'_>, command: Option<&str>) -> String {
+fn explain(judgement: &Judgement<'_>, command: Option<&str>, way_on: impl Fn(&Finding<'_>) -> String) -> String {
     let mut text = String::new();
     if let Some(limit) = judgement.limit {
         text += &format!("{}\n", limit.refusal());
     }
     let stopping = judgement.findings_by_rule().into_iter().filter(|finding| finding.verdict() > Verdict::Pass);
     for finding in stopping.take(MAX_RULES_EXPLAINED) {
-        text += &explain_finding(finding, command);
+        text += &explain_finding(finding, command, &way_on(finding));
     }
     text
 }
 
-fn explain_finding(finding: &Finding<'_>, command: Option<&str>) -> String {
+fn explain_finding(finding: &Finding<'_>, command: Option<&str>, way_on: &str) -> String {
     let rule = finding.entry.rule();
     let code = if finding.verdict() == Verdict::Deny { Code::PolicyDenied } else { Code::PolicyAsk };
     let part = secrets::excerpt(finding.part_of(command), 200);
-    format!("{code}: Rule {} stops `{part}`. {} {}\n", rule.id, rule.reason, rule.alternative)
+    format!("{code}: Rule {} stops `{part}`. {} {way_on}\n", rule.id, rule.reason)
 }

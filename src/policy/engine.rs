@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::path::Path;
+use std::rc::Rc;
 
 use jiff::Timestamp;
 
@@ -15,6 +16,7 @@ use super::searches::with_secret_reads;
 use crate::config::{Origin, SecurityException};
 use crate::env;
 use crate::error::Result;
+use crate::shell::mcp::McpCall;
 use crate::shell::{self, Access, Action, Analysis, Effect, FileTarget, Setting};
 use crate::text::{self, wildcard};
 
@@ -46,9 +48,22 @@ impl Policy {
 
     /// A command's effects, by each catalogue of programs.
     pub(crate) fn analyse(&self, command: &str, scene: &Scene) -> Analysis {
+        self.analyse_with(scene, |setting| shell::analyse(command, setting))
+    }
+
+    pub(crate) fn analyse_mcp(&self, call: &Rc<McpCall>, scene: &Scene) -> Analysis {
+        self.analyse_with(scene, |setting| shell::analyse_mcp(call, setting))
+    }
+
+    /// For a call that a person wrote down: a command, or an MCP tool's name and its arguments as JSON.
+    pub(crate) fn analyse_written(&self, text: &str, scene: &Scene) -> Analysis {
+        McpCall::parse(text).map_or_else(|| self.analyse(text, scene), |call| self.analyse_mcp(&call.into(), scene))
+    }
+
+    fn analyse_with(&self, scene: &Scene, read: impl Fn(Setting<'_>) -> Analysis) -> Analysis {
         let mut all = Analysis::default();
         for programs in &self.rules.catalogues {
-            let reading = shell::analyse(command, Setting { dir: &scene.dir, home: &scene.home, programs });
+            let reading = read(Setting { dir: &scene.dir, home: &scene.home, programs });
             all.effects.extend(reading.effects);
             all.leaves_a_job |= reading.leaves_a_job;
             all.limit = reading.limit;
@@ -71,6 +86,7 @@ impl Policy {
     fn judge_by(&self, counts: &dyn Fn(&LoadedRule) -> bool, analysis: &Analysis, scene: &Scene) -> Judgement<'_> {
         let texts: Vec<&str> = analysis.effects.iter().filter_map(|effect| effect.action.content()).collect();
         let mut rules_by_key: HashMap<&str, Vec<&LoadedRule>> = HashMap::new();
+        let mcp_call = analysis.mcp_call();
         let mut findings = Vec::new();
         for effect in &analysis.effects {
             let key = rules::key(&effect.action);
@@ -82,7 +98,7 @@ impl Policy {
                 continue;
             }
             let path = path_of(effect, scene);
-            let context = MatchContext { scene, path: path.as_ref(), texts: &texts };
+            let context = MatchContext { scene, path: path.as_ref(), texts: &texts, mcp_call };
             for entry in candidates.filter(|entry| entry.rule().matches(effect, &context)) {
                 let exception = self.exception_for(entry, effect, &context);
                 add_finding(&mut findings, entry, effect, exception);
@@ -126,7 +142,7 @@ impl Policy {
     }
 
     fn rule_matches(&self, rule: &LoadedRule, command: &str, scene: &Scene) -> bool {
-        let analysis = self.analyse(command, scene);
+        let analysis = self.analyse_written(command, scene);
         let judgement = self.judge_by(&|other| std::ptr::eq(other, rule), &analysis, scene);
         !judgement.findings.is_empty()
     }
@@ -152,7 +168,7 @@ impl Policy {
     }
 }
 
-fn path_of<'s>(effect: &Effect, scene: &'s Scene) -> Option<ResolvedPath<'s>> {
+pub(super) fn path_of<'s>(effect: &Effect, scene: &'s Scene) -> Option<ResolvedPath<'s>> {
     match &effect.action {
         Action::File(access, target) => Some(scene.resolve(*access, target, effect)),
         Action::Query { file: Some(file), .. } | Action::Content { file: Some(file), .. } => {
@@ -174,7 +190,13 @@ fn add_finding<'p>(
         .filter(|found| std::ptr::eq(found.entry, entry) && found.exception.is_some() == exception.is_some());
     let is_listed = alike.clone().any(|found| found.span == effect.span);
     if !is_listed && alike.count() < MAX_FINDINGS_PER_RULE {
-        findings.push(Finding { entry, span: effect.span.clone(), effect: effect.action.to_string(), exception });
+        findings.push(Finding {
+            entry,
+            span: effect.span.clone(),
+            effect: effect.action.to_string(),
+            cause: effect.clone(),
+            exception,
+        });
     }
 }
 

@@ -6,7 +6,7 @@ use super::rule::Verdict;
 use super::rules::LoadedRule;
 use crate::config::SecurityException;
 use crate::debug_log::{self, debug};
-use crate::shell::{Analysis, Limit};
+use crate::shell::{Analysis, Effect, Limit};
 
 /// One rule that matched.
 pub(crate) struct Finding<'p> {
@@ -15,6 +15,7 @@ pub(crate) struct Finding<'p> {
     pub span: Range<usize>,
     /// The effect that matched, in words.
     pub effect: String,
+    pub(super) cause: Effect,
     pub exception: Option<&'p SecurityException>,
 }
 

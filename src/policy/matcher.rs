@@ -5,6 +5,7 @@ use std::path::Path;
 use super::paths::{ResolvedPath, Scene};
 use super::rule::{Behaviour, Class, Matcher, Rule};
 use crate::git::Git;
+use crate::shell::mcp::McpCall;
 use crate::shell::{self, Access, Action, Call, Effect, Operand};
 use crate::text::{secrets, wildcard};
 
@@ -15,6 +16,8 @@ pub(super) struct MatchContext<'a> {
     pub path: Option<&'a ResolvedPath<'a>>,
     /// The command line, or what a file tool writes.
     pub texts: &'a [&'a str],
+    /// The MCP tool that has the effect, if one does.
+    pub mcp_call: Option<&'a McpCall>,
 }
 
 impl Rule {
@@ -24,8 +27,14 @@ impl Rule {
 }
 
 impl Matcher {
-    fn matches(&self, effect: &Effect, context: &MatchContext<'_>) -> bool {
+    pub(super) fn matches(&self, effect: &Effect, context: &MatchContext<'_>) -> bool {
+        if self.names_a_tool() && !context.mcp_call.is_some_and(|call| call.name.matches(&self.server, &self.tool)) {
+            return false;
+        }
         match &effect.action {
+            Action::Mcp(call) => {
+                self.is_about_tools() && self.regex.as_ref().is_none_or(|regex| regex.is_match(&call.arguments))
+            }
             Action::Run(call) => self.is_about_commands() && self.matches_call(call) && self.git_setting_is_on(effect),
             // What it would print is judged as a read.
             Action::Search(_) => false,
@@ -50,6 +59,7 @@ impl Matcher {
             && self.flags.iter().all(|flag| has_flag(call, flag))
             && !self.without.iter().any(|flag| has_flag(call, flag))
             && (self.env.is_empty() || call.environment.iter().any(|entry| any_matches(&self.env, entry)))
+            && !call.environment.iter().any(|entry| any_matches(&self.without_env, entry))
             && (call.shown || !self.shown)
             && !call.is_inert()
             && !call.throwaway
@@ -59,6 +69,11 @@ impl Matcher {
     fn names_command(&self, call: &Call) -> bool {
         let mut own_operands = self.command.iter().filter_map(|command| operands_after(command, call));
         self.command.is_empty() || own_operands.any(|operands| self.accepts_operands(operands))
+    }
+
+    /// The operands that follow the subcommands which it names.
+    pub(super) fn operands_of<'c>(&self, call: &'c Call) -> Option<&'c [Operand]> {
+        self.command.iter().find_map(|command| operands_after(command, call))
     }
 
     fn accepts_operands(&self, operands: &[Operand]) -> bool {

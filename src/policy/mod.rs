@@ -15,9 +15,11 @@ mod matcher;
 mod paths;
 mod pattern;
 pub(crate) mod permit;
+mod placeholders;
 pub(crate) mod rule;
 mod rules;
 mod searches;
+mod way_on;
 
 pub(crate) use self::engine::{IdleException, Policy};
 pub(crate) use self::judgement::{Finding, Judgement};

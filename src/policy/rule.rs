@@ -57,7 +57,7 @@ pub(crate) struct Rule {
     pub verdict: Verdict,
     /// Why the call is stopped.
     pub reason: String,
-    /// What to do instead.
+    /// What to do instead, where no entry of `match` has an `instead` that fits.
     pub alternative: String,
     /// The rule applies if any of these matches.
     #[serde(rename = "match", deserialize_with = "matchers")]
@@ -90,6 +90,9 @@ pub(crate) struct Matcher {
     pub operands: List<String>,
     /// `NAME=PATTERN`, of which one must match a variable that the command line exports.
     pub env: List<String>,
+    /// `NAME=PATTERN`, of which none may match such a variable.
+    #[serde(rename = "without-env")]
+    pub without_env: List<String>,
     /// Only when the output is shown, rather than piped, saved or substituted.
     pub shown: bool,
     /// Only where this setting of git's is true, such as `"commit.gpgsign"`.
@@ -116,6 +119,14 @@ pub(crate) struct Matcher {
     pub except: List<String>,
     pub credential: Option<Credential>,
     pub behaviour: Option<Behaviour>,
+
+    /// Patterns for the name of an MCP server. Beside another subject, only what such a server's tool does counts.
+    pub server: List<String>,
+    /// Patterns for the name of an MCP tool, in the same way.
+    pub tool: List<String>,
+
+    /// What to do instead, with placeholders such as `{path}`. The first that can be filled in, and is allowed, is shown.
+    pub instead: List<String>,
 }
 
 /// One item or several.
@@ -199,6 +210,8 @@ pub(crate) enum Class {
     Unknown,
     /// A file of keys or passwords.
     Secret,
+    /// A secret file whose values neither git nor the calling session could bring back.
+    UnsavedSecret,
     /// Anything but one named file that is clean, or holds only the calling session's edits.
     OthersChanges,
     /// The copies that `undo` brings back, or a folder of ours that is read with them.
@@ -236,14 +249,23 @@ impl Matcher {
     }
 
     pub(super) fn is_about_commands(&self) -> bool {
-        !self.command.is_empty() || (self.regex.is_some() && !self.is_about_paths())
+        !self.command.is_empty() || (self.regex.is_some() && !self.is_about_paths() && !self.names_a_tool())
+    }
+
+    pub(super) fn names_a_tool(&self) -> bool {
+        !(self.server.is_empty() && self.tool.is_empty())
+    }
+
+    /// Whether it describes an MCP call as a whole, and not one of the things that the call does.
+    pub(super) fn is_about_tools(&self) -> bool {
+        self.names_a_tool() && self.count_subjects() == 0
     }
 
     /// A matcher that mixes subjects, or has none, could never match; that must not pass in silence.
     fn fault(&self) -> Option<&'static str> {
-        if self.count_subjects() != 1 {
+        if self.count_subjects() != 1 && !self.is_about_tools() {
             Some(
-                "a match needs exactly one subject: `command` or `regex`; `paths`, `class` or `access`; `statement`; `credential`; or `behaviour`",
+                "a match needs exactly one subject: `command` or `regex`; `paths`, `class` or `access`; `statement`; `credential`; `behaviour`; or `server` or `tool`",
             )
         } else if self.qualifies_command() && !self.is_about_commands() {
             Some("`flags`, `without`, `operands`, `env`, `shown` and `git-setting` go with `command`")
@@ -274,7 +296,9 @@ impl Matcher {
     fn qualifies_command(&self) -> bool {
         self.shown
             || self.git_setting.is_some()
-            || [&self.flags, &self.without, &self.operands, &self.env].iter().any(|list| !list.is_empty())
+            || [&self.flags, &self.without, &self.operands, &self.env, &self.without_env]
+                .iter()
+                .any(|list| !list.is_empty())
     }
 
     fn options(&self) -> impl Iterator<Item = &str> {

@@ -135,6 +135,7 @@ pub(super) fn key(action: &Action) -> &str {
         Action::Run(call) => &call.program,
         Action::Query { .. } => "@statement",
         Action::Search(_) => "@search",
+        Action::Mcp(_) => "@mcp",
         Action::RunDownload => "@run-download",
         Action::ForkBomb => "@fork-bomb",
         Action::Content { text, .. } if secrets::find(text).next().is_some() => "@credential",

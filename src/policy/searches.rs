@@ -25,6 +25,21 @@ pub(crate) fn with_secret_reads(mut analysis: Analysis, scene: &Scene) -> Analys
     analysis
 }
 
+/// A secret file of each name that a search would print a line of.
+pub(super) fn secrets_printed_by(search: &Search, home: &Path) -> Vec<PathBuf> {
+    let mut narrowed = search.clone();
+    let mut secrets = Vec::new();
+    while let Some(secret) = SecretFinder::new(home).first_printed(&narrowed) {
+        let name = secret.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        if narrowed.excludes.contains(&name) || secrets.len() == MAX_FILES_OPENED {
+            break;
+        }
+        narrowed.excludes.push(name);
+        secrets.push(secret);
+    }
+    secrets
+}
+
 /// A glob that names secrets is judged by that name, as it is for `cat`.
 fn aimed_at(search: &Search, home: &Path) -> Option<FileTarget> {
     let mut secrets = search.includes.iter().filter(|glob| is_secret(Path::new(glob), home, false));
@@ -79,12 +94,14 @@ impl<'a> SecretFinder<'a> {
         let secret = match aimed_at(search, self.home) {
             Some(secret) => secret,
             None if effect.remote || search.lines.is_empty() => return None,
-            None => {
-                let mut roots = search.roots.iter().filter(|root| shell::is_known(&root.text));
-                FileTarget::file(&roots.find_map(|root| self.printed_secret(search, &SearchRoot::new(root)))?)
-            }
+            None => FileTarget::file(&self.first_printed(search)?),
         };
         Some(Effect { action: Action::File(Access::Read, secret), ..effect.clone() })
+    }
+
+    fn first_printed(&mut self, search: &Search) -> Option<PathBuf> {
+        let mut roots = search.roots.iter().filter(|root| shell::is_known(&root.text));
+        roots.find_map(|root| self.printed_secret(search, &SearchRoot::new(root)))
     }
 
     fn printed_secret(&mut self, search: &Search, root: &SearchRoot) -> Option<PathBuf> {

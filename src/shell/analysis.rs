@@ -5,6 +5,7 @@ use std::path::Path;
 
 use super::effect::{Action, Effect};
 use super::limits::Limit;
+use super::mcp::McpCall;
 use super::word::is_known;
 
 #[derive(Debug, Default)]
@@ -21,6 +22,14 @@ impl Analysis {
     pub(crate) fn own_subcommands(&self) -> impl Iterator<Item = &str> {
         self.effects.iter().filter_map(|effect| match &effect.action {
             Action::Run(call) if call.program == "agent-ops" => Some(call.first_operand_text().unwrap_or("status")),
+            _ => None,
+        })
+    }
+
+    /// The MCP tool that was called, if it was one.
+    pub(crate) fn mcp_call(&self) -> Option<&McpCall> {
+        self.effects.iter().find_map(|effect| match &effect.action {
+            Action::Mcp(call) => Some(&**call),
             _ => None,
         })
     }

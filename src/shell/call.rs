@@ -59,6 +59,7 @@ struct Flag {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Arity {
     Value,
+    Pair,
     Attached,
     Switch,
 }
@@ -91,6 +92,7 @@ fn arity_in(program: &Program, fits: &impl Fn(&str) -> bool) -> Option<Arity> {
     let lists = [
         (&program.switches, Arity::Switch),
         (&program.values, Arity::Value),
+        (&program.pairs, Arity::Pair),
         (&program.chdir, Arity::Value),
         (&program.place, Arity::Value),
         (&program.attached, Arity::Attached),
@@ -134,6 +136,11 @@ impl<'a> ArgumentReader<'a> {
         Some(word)
     }
 
+    fn second_argument(&mut self) -> Option<&'a Word> {
+        self.next_argument()?;
+        self.next_argument()
+    }
+
     fn form(&self) -> Option<Form> {
         self.call.description().runs.as_ref().map(|runs| runs.form)
     }
@@ -158,6 +165,11 @@ impl<'a> ArgumentReader<'a> {
         if names_code && self.form() == Some(Form::Python) {
             self.call.wrapped = self.at;
         }
+        let runs = self.call.description().runs.as_ref().filter(|runs| runs.form == Form::Rest);
+        if runs.is_some_and(|runs| runs.code.iter().any(|option| option == word.text)) {
+            // The program was just read as the option's value.
+            self.call.wrapped = self.at - 1;
+        }
     }
 
     fn has_single_dashes(&self) -> bool {
@@ -172,6 +184,7 @@ impl<'a> ArgumentReader<'a> {
         self.doubtful = attached.is_none() && arity.is_none();
         let value = match attached {
             None if arity == Some(Arity::Value) => self.next_argument().cloned(),
+            None if arity == Some(Arity::Pair) => self.second_argument().cloned(),
             attached => attached,
         };
         let position = self.call.operands.len();
@@ -189,6 +202,7 @@ impl<'a> ArgumentReader<'a> {
                 Some(Arity::Value | Arity::Attached) => {
                     Some(word.with_text(rest.strip_prefix('=').filter(|value| !value.is_empty()).unwrap_or(rest)))
                 }
+                Some(Arity::Pair) => self.second_argument().cloned(),
                 Some(Arity::Switch) | None => None,
             };
             let is_last = value.is_some();
@@ -230,7 +244,7 @@ impl<'a> ArgumentReader<'a> {
 
     fn is_at_wrapped_command(&self) -> bool {
         let Some(runs) = &self.call.description().runs else { return false };
-        runs.form != Form::Options && self.call.own_operands().len() == runs.skip
+        !matches!(runs.form, Form::Options | Form::Each | Form::Rest) && self.call.own_operands().len() == runs.skip
     }
 }
 
@@ -305,6 +319,10 @@ impl Call {
         })
     }
 
+    pub(crate) fn changes_folder(&self) -> bool {
+        self.directories().next().is_some()
+    }
+
     /// The value of a variable that the command line put in its environment.
     pub(super) fn variable(&self, name: &str) -> Option<&str> {
         self.environment.iter().find_map(|entry| entry.strip_prefix(name)?.strip_prefix('='))
@@ -373,7 +391,13 @@ impl Call {
     /// Whether it only prints help or a plan.
     pub(crate) fn is_inert(&self) -> bool {
         let is_dry_run = self.levels.iter().any(|level| self.has_any(&level.description.inert));
-        self.has_spelled("--help") || (is_dry_run && !self.has_spelled("--no-dry-run"))
+        self.asks_for_help() || (is_dry_run && !self.has_spelled("--no-dry-run"))
+    }
+
+    fn asks_for_help(&self) -> bool {
+        let CommandLevel { description, start } = self.innermost();
+        let mut requests = self.flags.iter().filter(|flag| flag.name == "--help" && !flag.is_set_to_off());
+        requests.any(|flag| !description.options_first || flag.position <= *start)
     }
 
     /// The program and its arguments, joined by single spaces.

@@ -7,6 +7,7 @@ use std::rc::Rc;
 
 use super::access::Access;
 use super::call::Call;
+use super::mcp::McpCall;
 use super::search::Search;
 use super::word::{Word, shown};
 
@@ -26,6 +27,8 @@ pub(crate) enum Action {
     Run(Rc<Call>),
     File(Access, FileTarget),
     Search(Rc<Search>),
+    /// The call of an MCP tool as a whole. What it is understood to do has effects of its own.
+    Mcp(Rc<McpCall>),
     /// One statement for a database: lower case, single-spaced, with its strings emptied.
     Query {
         statement: String,
@@ -90,7 +93,7 @@ impl Action {
             }
             Self::Query { statement, file } => statement.len() + file.as_ref().map_or(0, |file| file.path.weight()),
             Self::Content { text, .. } => text.len(),
-            Self::RunDownload | Self::ForkBomb => 0,
+            Self::Mcp(_) | Self::RunDownload | Self::ForkBomb => 0,
         }
     }
 }
@@ -105,6 +108,7 @@ impl fmt::Display for Action {
             }
             Self::Search(search) => write!(f, "search {}", Word::join(&search.roots, " ")),
             Self::Query { statement, .. } => write!(f, "query {}", shown(statement)),
+            Self::Mcp(call) => write!(f, "call {}", call.name),
             Self::RunDownload => f.write_str("run downloaded code"),
             Self::ForkBomb => f.write_str("fork without end"),
             Self::Content { file: Some(file), .. } => write!(f, "put text in {}", file.path),

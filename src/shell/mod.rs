@@ -14,6 +14,9 @@ mod escapes;
 #[cfg(any(test, fuzzing))]
 pub(crate) mod fuzzing;
 mod limits;
+pub(crate) mod mcp;
+mod mcp_effects;
+pub(crate) mod overwriting;
 mod parse;
 pub(crate) mod patch;
 pub(crate) mod powershell;
@@ -30,6 +33,7 @@ pub(crate) use self::analysis::Analysis;
 pub(crate) use self::call::{Call, Operand};
 pub(crate) use self::effect::{Action, Effect, FileTarget};
 pub(crate) use self::limits::Limit;
+pub(crate) use self::mcp_effects::analyse_mcp;
 pub(crate) use self::programs::{Catalogue, Program, program_name};
 pub(crate) use self::search::Search;
 pub(crate) use self::spelling::Spellings;

@@ -57,6 +57,8 @@ pub(crate) struct Program {
     pub names: Vec<String>,
     /// Options that take a value.
     pub values: Options,
+    /// Options that take two values. The second counts as the option's.
+    pub pairs: Options,
     /// Options whose value is optional, and so must be attached: `-i.bak`.
     pub attached: Options,
     /// Options without a value that must not be taken for an abbreviation or for having one.
@@ -69,12 +71,16 @@ pub(crate) struct Program {
     pub place: Options,
     /// Long options have one dash, and short ones do not cluster.
     pub single_dash: bool,
+    /// After its first operand, `--help` is one more operand, as it is for the programs of macOS.
+    pub options_first: bool,
     /// The first operand is a pattern or a script, unless one of these options gives it.
     pub script: Option<Options>,
     /// What it runs on its caller's behalf.
     pub runs: Option<Runs>,
     /// A first operand that is not among these words is run as a program, as in `pnpm prisma`.
     pub delegates: Option<Options>,
+    /// A first operand that is among these words is run as a program, as in `minikube kubectl`.
+    pub bundles: Options,
     pub files: Vec<FileUse>,
     pub updates: Vec<Update>,
     pub query: Option<QueryUse>,
@@ -101,6 +107,10 @@ pub(crate) enum Form {
     Command,
     /// The remaining arguments are joined and given to a shell.
     Joined,
+    /// Each operand is a command line of its own, and so is each value of the `code` options.
+    Each,
+    /// All that follows one of the `code` options is a program and its arguments.
+    Rest,
     /// Only the `code` options run anything.
     Options,
     /// It is a shell.
@@ -137,6 +147,12 @@ pub(crate) struct FileUse {
     /// Options that make it recursive; `always` needs none.
     #[serde(default)]
     pub recursive: Options,
+    /// Whether a write replaces all that the file held.
+    #[serde(default)]
+    pub overwrites: bool,
+    /// Options with which it leaves an existing file, or keeps a copy of it.
+    #[serde(default)]
+    pub spares: Options,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]

@@ -164,7 +164,11 @@ impl Effect {
             Action::Run(call) => is_reader(call),
             Action::File(access, target) => !access.changes_path() || target.path.text == "/dev/null",
             Action::Search(_) | Action::Content { .. } => true,
-            Action::Query { .. } | Action::RunDownload | Action::ForkBomb => false,
+            Action::Mcp(call) => !call.is_opaque,
+            Action::Query { statement, .. } => {
+                ["select ", "show ", "describe "].iter().any(|start| statement.starts_with(start))
+            }
+            Action::RunDownload | Action::ForkBomb => false,
         }
     }
 }

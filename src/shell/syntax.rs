@@ -32,6 +32,8 @@ pub(super) enum Node {
     },
     /// A test or arithmetic, where only the substitutions run.
     Test(Text),
+    /// A test that also asks whether these files are there.
+    FileTest(Text, Vec<Text>),
 }
 
 #[derive(Debug, Default)]

@@ -11,6 +11,17 @@ const EVENTS = {
 {% endfor %}
 };
 
+// opencode does not mark the tools of MCP servers, so they are known by the shape of their names.
+// prettier-ignore
+const MCP_TOOLS = {
+{% for hook in hooks if hook.mcp_tools %}
+  {{ hook.event | tojson }}: /^({{ hook.mcp_tools | join("|") }})$/,
+{% endfor %}
+};
+
+// prettier-ignore
+const guards = (event, tool) => EVENTS[event]?.includes(tool) || MCP_TOOLS[event]?.test(tool);
+
 // opencode skips a plugin that exports anything but functions.
 // prettier-ignore
 export const AgentOps = async ({ client, directory }) => {
@@ -73,12 +84,12 @@ export const AgentOps = async ({ client, directory }) => {
       if (input.sessionID) output.env.AGENT_OPS_SESSION_ID = owner(input.sessionID);
     },
     "tool.execute.before": async (input, output) => {
-      if (!EVENTS["tool.execute.before"]?.includes(input.tool)) return;
+      if (!guards("tool.execute.before", input.tool)) return;
       const reply = call("tool.execute.before", input, { output });
       if (reply.failure || reply.decision === "deny") throw new Error(reply.failure ?? reply.reason);
     },
     "tool.execute.after": async ({ args, ...input }) => {
-      if (EVENTS["tool.execute.after"]?.includes(input.tool)) call("tool.execute.after", input, { output: { args } });
+      if (guards("tool.execute.after", input.tool)) call("tool.execute.after", input, { output: { args } });
     },
   };
 };

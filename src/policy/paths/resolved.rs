@@ -113,6 +113,7 @@ impl ResolvedPath<'_> {
                     !self.remote && self.pattern.is_empty() && self.base.is_absolute() && !self.written.is_symlink();
                 !(is_one_file && self.scene.holds_only_own_edits.as_ref().is_some_and(|test| test(&self.base)))
             }
+            Class::UnsavedSecret => self.is(Class::Secret) && self.is_only_copy(),
             Class::History => self.reaches_history(),
             Class::OwnConfig if self.is_our_binary() => true,
             Class::OwnState if self.is_state_of_a_bare_repository() => true,
@@ -186,6 +187,16 @@ impl ResolvedPath<'_> {
         let written = (self.written != self.base).then_some(&self.written);
         let bases = std::iter::once(&self.base).chain(written);
         bases.map(|base| if self.pattern.is_empty() { base.clone() } else { base.join(&self.pattern) })
+    }
+
+    /// Whether it is a file with content that is neither in git, nor scratch work, nor the calling session's own.
+    fn is_only_copy(&self) -> bool {
+        let has_content = self.base.metadata().is_ok_and(|found| found.is_file() && found.len() > 0);
+        if self.remote || !has_content || self.is(Class::Temporary) {
+            return false;
+        }
+        let is_in_git = self.is(Class::Tracked) && !self.is(Class::Modified);
+        !is_in_git && !self.scene.is_made_by_session.as_ref().is_some_and(|test| test(&self.base))
     }
 
     /// Without the binary, every hook does nothing.

@@ -13,15 +13,17 @@ use crate::shell::{Access, Spellings};
 const TEMPORARY_DIRS: [&str; 7] =
     ["/tmp", "/var/tmp", "/dev/shm", "/private/tmp", "/private/var/tmp", "/var/folders", "/private/var/folders"];
 
-/// Says of a real path whether it is one file that is clean, or holds only the calling session's edits.
+/// Asks the history what the calling session has done to the file at a real path.
 pub(crate) type OwnEditsTest = Box<dyn Fn(&Path) -> bool>;
 
 pub(crate) struct Scene {
     pub home: PathBuf,
     /// Where the call starts.
     pub dir: PathBuf,
-    /// Without one, any file may hold others' changes.
+    /// Whether it is one file that is clean, or holds only that session's edits. Without one, any file may hold others' changes.
     pub holds_only_own_edits: Option<OwnEditsTest>,
+    /// Without one, any file may be older than the session.
+    pub is_made_by_session: Option<OwnEditsTest>,
     pub(super) repo: Option<Repo>,
     pub(super) temporary_dirs: Vec<PathBuf>,
     pub(super) git_files: GitFiles,
@@ -39,6 +41,7 @@ impl Scene {
             home: home.to_owned(),
             dir: dir.to_owned(),
             holds_only_own_edits: None,
+            is_made_by_session: None,
             repo,
             temporary_dirs,
             git_files: GitFiles::default(),

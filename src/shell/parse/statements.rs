@@ -88,7 +88,7 @@ impl<'a> Lowering<'a> {
             }
             "variable_assignment" => self.command(&[node]),
             "list" | "pipeline" | "redirected_statement" | "negated_command" => self.list(node),
-            "test_command" => Node::Test(self.substitutions(node)),
+            "test_command" => self.test(node),
             "comment" => Node::nothing(),
             _ => self.nested(|lowering| lowering.compound(node)).unwrap_or_else(Node::nothing),
         }
@@ -140,6 +140,25 @@ impl<'a> Lowering<'a> {
             nodes.push(Node::maybe(self.statements(clause)));
         }
         Node::Sequence(nodes)
+    }
+
+    fn test(&mut self, node: Cst<'_>) -> Node {
+        let mut files = Vec::new();
+        let mut expressions = vec![node];
+        while let Some(expression) = expressions.pop() {
+            let parts = children(expression);
+            for pair in parts.windows(2).filter(|pair| pair[0].kind() == "test_operator") {
+                // A substitution must be followed only once.
+                if matches!(self.source(pair[0].byte_range()), "-e" | "-f" | "-s" | "-r")
+                    && !self.source(pair[1].byte_range()).contains(['(', '`'])
+                {
+                    files.push(self.text(pair[1]));
+                }
+            }
+            expressions.extend(parts.into_iter().filter(|part| part.kind().ends_with("_expression")));
+        }
+        let text = self.substitutions(node);
+        if files.is_empty() { Node::Test(text) } else { Node::FileTest(text, files) }
     }
 
     fn case_statement(&mut self, node: Cst<'_>, items: &[Cst<'_>]) -> Node {

@@ -44,7 +44,8 @@ impl Walker<'_> {
             "set" => self.set(&call.arguments),
             "shift" => self.shift(first),
             "trap" => self.traps.extend(first.map(|code| Trap { code: code.clone(), span: self.frame.span.clone() })),
-            ":" | "true" | "false" | "test" | "exit" | "return" => {}
+            "test" => self.note_file_test(call),
+            ":" | "true" | "false" | "exit" | "return" => {}
             _ => return false,
         }
         true

@@ -29,6 +29,9 @@ impl Walker<'_> {
     pub(super) fn access_to_depth(&mut self, access: Access, path: &Word, recursive: bool) -> Word {
         if !is_stream(&path.text) {
             let access = if access == Access::Read && self.read_reveals_nothing(path) { Access::Load } else { access };
+            if matches!(access, Access::Copy | Access::Move) {
+                self.note_care_for(path);
+            }
             // Reading a copy is reading the original.
             let original = if access.changes_path() { None } else { self.copies.get(&self.key(path)).cloned() };
             for path in original.iter().chain([path]) {
@@ -45,6 +48,7 @@ impl Walker<'_> {
 
     pub(super) fn overwrite(&mut self, path: &Word, content: Word) {
         let access = match content.text.trim() {
+            text if self.spares_secret(path, text) => Access::Write,
             "" => Access::Erase,
             // `git show HEAD:a > a` loses whatever `rm a` would.
             STORED_VERSION => Access::Delete,
@@ -76,7 +80,7 @@ impl Walker<'_> {
         if self.files.is_empty() { None } else { self.files.get(&self.key(path)).cloned() }
     }
 
-    fn key(&self, path: &Word) -> String {
+    pub(super) fn key(&self, path: &Word) -> String {
         path.resolved(&self.dir()).tidied().text
     }
 
@@ -87,6 +91,7 @@ impl Walker<'_> {
             let access = access_of(usage, call);
             let recursive = usage.recursive.iter().any(|name| name == "always" || call.has(name));
             for path in self.select(call, usage) {
+                let access = if overwrites(usage, call) { self.access_to_overwrite(&path, "") } else { access };
                 read.extend(self.use_file(call, access, &FileTarget { path, recursive }, printed));
             }
         }
@@ -199,12 +204,22 @@ fn applies(usage: &FileUse, call: &Call) -> bool {
     (usage.when.is_empty() || call.has_any(&usage.when)) && !call.has_any(&usage.unless)
 }
 
+fn overwrites(usage: &FileUse, call: &Call) -> bool {
+    usage.overwrites && !usage.spares.iter().any(|option| call.has_spelled(option))
+}
+
 /// A copy to another machine sends its sources.
 fn access_of(usage: &FileUse, call: &Call) -> Access {
     match usage.access {
+        // Without `of=`, `dd` prints what it reads.
+        Access::Copy if call.program == "dd" && !call.operand_texts().any(is_output_file_of_dd) => Access::Read,
         Access::Copy if Transfer::of(call).destination.is_some_and(is_remote) => Access::Send,
         access => access,
     }
+}
+
+fn is_output_file_of_dd(operand: &str) -> bool {
+    operand.strip_prefix("of=").is_some_and(|path| path == "/dev/null" || !is_stream(path))
 }
 
 /// The operands after the pattern or the script, for a program that takes one.
@@ -222,7 +237,10 @@ fn file_operands(call: &Call) -> &[Operand] {
 /// The `name` in `curl -F file=@name;type=text/plain`, where the marker is `@`.
 fn path_after(marker: &str, word: &Word) -> Option<Word> {
     let (before, rest) = word.text.split_once(marker)?;
-    (before.is_empty() || before.ends_with('=')).then(|| word.with_text(rest.split(';').next().unwrap_or(rest)))
+    // As in `curl --data-urlencode field@name`. In `to=me@host`, the `@` is a part of the value.
+    let follows_a_name = marker == "@" && !before.contains(['=', ':', '/', ' ', '"']);
+    (before.is_empty() || before.ends_with('=') || follows_a_name)
+        .then(|| word.with_text(rest.split(';').next().unwrap_or(rest)))
 }
 
 fn in_folder(folder: &Word, file: &Word) -> Word {

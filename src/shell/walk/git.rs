@@ -11,6 +11,7 @@ impl Walker<'_> {
         if let Some(path) = updated_path(call) {
             self.update(&path);
         }
+        self.git_expiry(call);
         match call.first_operand_text() {
             Some("apply") if !call.has("--check") => self.apply_diff(call, input),
             Some("grep") => self.search(call),
@@ -71,6 +72,16 @@ impl Walker<'_> {
             self.script(&Word::literal(format!("{start} \"$@\"")), input);
         }
     }
+}
+
+/// Git installs each subcommand as a program too: `git-reset --hard` is `git reset --hard`.
+pub(super) fn undashed_git(program: String, mut words: Vec<Word>) -> (String, Vec<Word>) {
+    const SUBCOMMANDS: &str = "add branch checkout checkout-index clean commit config filter-branch gc merge mv prune push \
+        read-tree rebase reflog repack reset restore rm stash switch update-ref worktree";
+    let subcommand = program.strip_prefix("git-").filter(|name| SUBCOMMANDS.split(' ').any(|known| known == *name));
+    let Some(subcommand) = subcommand else { return (program, words) };
+    words.insert(0, Word::literal(subcommand));
+    ("git".into(), words)
 }
 
 /// The checkout that a git command changes, or the file or checkout that it makes.

@@ -38,7 +38,7 @@ impl Walker<'_> {
 /// Whether it opens files that the line does not name. `git grep` otherwise keeps to those that git tracks.
 fn descends(call: &Call) -> bool {
     match call.program.as_str() {
-        "rg" | "ag" => true,
+        "rg" | "ag" | "rgrep" => true,
         "git" => call.spells_one_of("--no-index --no-exclude-standard") && !call.has_spelled("--exclude-standard"),
         _ => {
             // As in what `find` hands on.
@@ -70,13 +70,19 @@ fn ripgrep_filters(call: &Call) -> Search {
     for glob in call.values(["-g", "--glob", "--iglob"]) {
         search.add_glob(&glob.text);
     }
+    // To ripgrep, `--ignore` is a switch.
+    if call.program == "ag" {
+        search.excludes.extend(call.values(["--ignore", "--ignore-dir"]).map(|glob| glob.text.clone()));
+    }
     search
 }
 
 fn as_regex(call: &Call, pattern: &str) -> String {
     let regex = if call.program == "fgrep" || call.spells_one_of("-F --fixed-strings") {
         regex::escape(pattern)
-    } else if matches!(&*call.program, "grep" | "git") && !call.spells_one_of("-E --extended-regexp -P --perl-regexp") {
+    } else if matches!(&*call.program, "grep" | "rgrep" | "git")
+        && !call.spells_one_of("-E --extended-regexp -P --perl-regexp")
+    {
         from_basic_regex(pattern)
     } else {
         pattern.to_owned()

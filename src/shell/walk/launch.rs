@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::git::undashed_git;
 use super::oneliner::Language;
 use super::state::{Stdout, Walker};
 use super::{container, updates};
@@ -40,6 +41,7 @@ impl Walker<'_> {
 
     fn read_call(&mut self, program: String, words: Vec<Word>) -> Call {
         let words = if matches!(&*program, "tar" | "bsdtar") { dashed_tar_arguments(words) } else { words };
+        let (program, words) = undashed_git(program, words);
         let family = self.setting.programs.family(&program);
         let mut call = Call::parse(program, words, &family);
         call.environment = Rc::clone(&self.exported);
@@ -63,10 +65,12 @@ impl Walker<'_> {
         match call.program.as_str() {
             "find" => return self.find(&call.arguments),
             "fd" | "fdfind" => return self.fd(call),
-            "xargs" | "parallel" => return self.xargs(call, input),
+            "xargs" => return self.xargs(call, input),
+            "parallel" => return self.parallel(call, input),
             _ => self.special_effects(call, input),
         }
         self.delegate(call, input);
+        self.run_bundled(call, input);
         if let Some(runs) = &call.description().runs {
             return self.nested(|walker| walker.run_for(call, runs, input));
         }
@@ -95,7 +99,8 @@ impl Walker<'_> {
     fn special_effects(&mut self, call: &Call, input: &Word) {
         match call.program.as_str() {
             "apply_patch" | "applypatch" => self.apply_patch(call.arguments.first().unwrap_or(input)),
-            "grep" | "egrep" | "fgrep" | "rg" | "ag" => self.search(call),
+            "grep" | "egrep" | "fgrep" | "rgrep" | "rg" | "ag" => self.search(call),
+            "rsync" | "rclone" => self.mirror(call),
             "sed" => self.sed_files(call),
             "patch" => self.apply_diff(call, input),
             "git" => self.git(call, input),
@@ -134,6 +139,8 @@ impl Walker<'_> {
                 Word::concatenate(lines.map(|line| self.script(&line, input)))
             }
             Form::Options => input.transformed(),
+            Form::Each => self.run_each(call, &code),
+            Form::Rest => self.launch(call.wrapped().to_vec(), input),
             // With no command, `ssh host` and `sudo -s` start a shell on their input.
             Form::Command | Form::Joined if call.wrapped().is_empty() => self.script(input, &Word::unknown()),
             Form::Joined => self.script(&Word::join(call.wrapped(), " "), input),
@@ -244,11 +251,9 @@ impl Walker<'_> {
     }
 
     fn xargs(&mut self, call: &Call, input: &Word) -> Word {
-        let mut parts = call.wrapped().splitn(2, |word| word.text == ":::");
-        let command = parts.next().unwrap_or_default();
-        let listed = parts.next();
+        let command = call.wrapped();
         let from_file = call.values(["-a", "--arg-file"]).next().map(|file| self.access(Access::Read, file));
-        let items = listed.map_or_else(|| from_file.as_ref().unwrap_or(input).items(), <[Word]>::to_vec);
+        let items = from_file.as_ref().unwrap_or(input).items();
         let named =
             call.values(["-I", "-i", "-J", "--replace"]).map(|word| word.text.as_str()).find(|text| !text.is_empty());
         let marker = named.unwrap_or("{}");
@@ -274,7 +279,9 @@ impl Walker<'_> {
 
     fn apply_patch(&mut self, text: &Word) {
         for change in patch::changes(&text.text) {
-            self.access(change.access, &Word::literal(change.path));
+            let path = Word::literal(change.path);
+            let access = if change.overwrites { self.access_to_overwrite(&path, &change.added) } else { change.access };
+            self.access(access, &path);
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use super::state::Walker;
 use crate::shell::programs::QueryUse;
-use crate::shell::{Access, Action, Call, Word};
+use crate::shell::{Access, Action, Call, FileTarget, Word};
 
 impl Walker<'_> {
     pub(super) fn query(&mut self, call: &Call, usage: &QueryUse, input: &Word) {
@@ -17,20 +17,27 @@ impl Walker<'_> {
         let mut texts: Vec<Word> = call.values(usage.options.iter()).chain([input]).cloned().collect();
         texts.extend(call.values(usage.scripts.iter()).filter_map(|script| self.written(script)));
         texts.extend(usage.operands.then(|| Word::join(&operands, if usage.file { ";" } else { " " })));
-        let mut own_tables = OwnTables::default();
-        for statement in texts.iter().filter(|text| **text != Word::unknown()).flat_map(|text| statements(&text.text)) {
-            own_tables.note(&statement);
-            if own_tables.is_emptied_by(&statement) {
-                continue;
-            }
-            if let Some(file) = &file
-                && !only_reads(&statement)
-            {
-                self.emit(Action::File(Access::Write, file.clone()));
-            }
-            self.emit(Action::Query { statement, file: file.clone() });
+        let known = texts.iter().filter(|text| **text != Word::unknown()).map(|text| text.text.as_str());
+        for action in query_actions(known, file.as_ref()) {
+            self.emit(action);
         }
     }
+}
+
+/// What it does to give these texts to one database. `file` holds that database, if a file does.
+pub(in crate::shell) fn query_actions<'t>(
+    texts: impl IntoIterator<Item = &'t str>,
+    file: Option<&FileTarget>,
+) -> impl Iterator<Item = Action> {
+    let mut own_tables = OwnTables::default();
+    let losing = texts.into_iter().flat_map(statements).filter(move |statement| {
+        own_tables.note(statement);
+        !own_tables.is_emptied_by(statement)
+    });
+    losing.flat_map(move |statement| {
+        let written = file.filter(|_| !only_reads(&statement)).map(|file| Action::File(Access::Write, file.clone()));
+        written.into_iter().chain([Action::Query { statement, file: file.cloned() }])
+    })
 }
 
 /// The tables that one call made. Dropping one of those loses nothing.

@@ -39,6 +39,8 @@ pub(super) struct Walker<'a> {
     pub files: HashMap<String, Word>,
     /// Where each file that this line copied came from.
     pub copies: HashMap<String, Word>,
+    /// The secret files that this line copied, moved or tested for.
+    pub secrets_cared_for: HashSet<String>,
     /// Names that earlier commands mentioned, and so may have created.
     pub mentioned: HashSet<String>,
     /// The repositories that this line made.
@@ -102,6 +104,7 @@ impl<'a> Walker<'a> {
             traps: Vec::new(),
             files: HashMap::new(),
             copies: HashMap::new(),
+            secrets_cared_for: HashSet::new(),
             mentioned: HashSet::new(),
             own_repositories: Vec::new(),
             sourced: Vec::new(),

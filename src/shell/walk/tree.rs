@@ -110,6 +110,7 @@ impl Walker<'_> {
                 let redirects = walker.resolve_redirects(redirects);
                 walker.redirected(&redirects, 0, input, |walker, input| walker.node(body, input))
             }),
+            Node::FileTest(text, files) => self.file_test(text, files),
             Node::Test(text) => {
                 self.resolve(text);
                 Word::default()
@@ -348,7 +349,7 @@ impl Walker<'_> {
 }
 
 fn is_test(node: &Node) -> bool {
-    matches!(node, Node::Test(_)) || matches!(node.program(), Some("test" | "false"))
+    matches!(node, Node::Test(_) | Node::FileTest(..)) || matches!(node.program(), Some("test" | "false"))
 }
 
 fn calls_itself_twice(node: &Node, name: &str) -> bool {

@@ -15,7 +15,7 @@ fn no_rule_advises_what_another_refuses() {
     let judge = Judge::new();
     let alternatives = judge.rules.alternatives().into_iter();
     let advised: Vec<_> = alternatives.flat_map(|text| text.split('`').skip(1).step_by(2)).collect();
-    assert!(advised.len() > 25);
+    assert!(advised.len() > 10);
     judge.assert_all(agent_ops::testing::Verdict::Pass, &advised);
 }
 

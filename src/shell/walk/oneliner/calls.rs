@@ -87,19 +87,18 @@ impl CodeReader<'_, '_, '_> {
                 | "file_get_contents" | "readfile",
             )
             | ("File" | "IO", "read" | "readlines" | "binread" | "foreach") => self.touch(Access::Read, &first),
-            (_, "write_text" | "write_bytes" | "touch") if python => self.touch(Access::Write, &receiver),
-            (
-                _,
-                "writeFile" | "writeFileSync" | "appendFile" | "appendFileSync" | "writeTextFile" | "createWriteStream"
-                | "mkdirSync" | "file_put_contents",
-            )
-            | ("File" | "IO" | "Bun", "write")
+            (_, "write_text" | "write_bytes") if python => self.overwrite(&receiver),
+            (_, "touch") if python => self.touch(Access::Write, &receiver),
+            (_, "writeFile" | "writeFileSync" | "writeTextFile") | ("File" | "IO" | "Bun", "write") => {
+                self.overwrite(&first)
+            }
+            (_, "appendFile" | "appendFileSync" | "createWriteStream" | "mkdirSync" | "file_put_contents")
             | ("os", "makedirs" | "mkdir") => self.touch(Access::Write, &first),
             ("shutil", "copy" | "copy2" | "copyfile" | "copytree" | "move")
             | ("os", "rename" | "replace")
             | (_, "copyFileSync" | "renameSync") => {
                 self.touch(if name.contains("copy") { Access::Copy } else { Access::Move }, &first);
-                self.touch(Access::Write, values.get(1).unwrap_or(&first))
+                self.overwrite(values.get(1).unwrap_or(&first))
             }
             (_, "open" | "openSync") => self.open(&receiver, values),
             (
@@ -132,8 +131,20 @@ impl CodeReader<'_, '_, '_> {
             texts.insert(0, receiver.concat());
         }
         let writes = texts.get(1).is_some_and(|mode| mode.contains(['w', 'a', 'x', '+']));
+        let truncates = texts.get(1).is_some_and(|mode| mode.starts_with('w'));
         let path = texts.into_iter().next().unwrap_or_default();
+        if truncates {
+            return self.overwrite(&[path]);
+        }
         self.touch(if writes { Access::Write } else { Access::Read }, &[path])
+    }
+
+    fn overwrite(&mut self, paths: &[String]) -> Strings {
+        for path in paths {
+            let access = self.walker.access_to_overwrite(&Word::literal(path), "");
+            self.touch(access, std::slice::from_ref(path));
+        }
+        unknown()
     }
 
     fn touch(&mut self, access: Access, paths: &[String]) -> Strings {

@@ -1,0 +1,240 @@
+//! Fills the placeholders of a matcher's `instead`, such as `{path}`, from the effect that it matched.
+
+use std::path::{Path, PathBuf};
+
+use super::paths::Scene;
+use super::rule::Matcher;
+use super::searches::secrets_printed_by;
+use crate::fs::path;
+use crate::git::Git;
+use crate::shell::{self, Access, Action, Analysis, Call, Effect, Search};
+use crate::text::{self, quote};
+
+/// A longer value would bury the advice.
+const MAX_VALUE_BYTES: usize = 400;
+
+pub(super) struct Case<'a> {
+    pub effect: &'a Effect,
+    pub matcher: &'a Matcher,
+    pub analysis: &'a Analysis,
+    pub scene: &'a Scene,
+}
+
+impl Case<'_> {
+    /// `None` if a placeholder has no value in this case.
+    pub(super) fn fill(&self, template: &str) -> Option<String> {
+        let mut filled = String::new();
+        let mut rest = template;
+        while let Some((before, after)) = rest.split_once('{') {
+            let (name, after) = after.split_once('}')?;
+            filled += before;
+            filled += &self.value(name).filter(|value| can_be_shown(value))?;
+            rest = after;
+        }
+        Some(filled + rest)
+    }
+
+    fn value(&self, name: &str) -> Option<String> {
+        // Typed here, the advice would act on this machine.
+        if self.effect.remote {
+            return None;
+        }
+        if let Some(options) = name.strip_prefix("command without ") {
+            return self.command_without(&options.split(' ').collect::<Vec<_>>());
+        }
+        match name {
+            "command" => self.command_without(&[]),
+            "program" => Some(self.call()?.program.clone()),
+            "url" => self.url(),
+            "operands" => self.operands(),
+            "git" => Some(self.git()),
+            "branch" => Git::at(Path::new(&self.effect.dir.text)).branch().ok()?.map(|name| quote(&name).into_owned()),
+            "path" if self.search().is_none() => Some(self.shown(self.path()?)),
+            "settings-path" => self.path().filter(|file| holds_settings(file)).map(|file| self.shown(file)),
+            "spare-path" => self.spare_path(),
+            "sample" => self.sample(),
+            "table" => self.table(),
+            "exclusion" => self.exclusion(),
+            "secrets" => Some(self.secret_names()?.join(", ")),
+            "negated-glob" => self.negated_glob(),
+            _ => None,
+        }
+    }
+
+    /// The program that matched, or the one on the same part of the line that touches the path.
+    fn call(&self) -> Option<&Call> {
+        let earlier = self.analysis.effects.iter().rev().filter(|other| other.span == self.effect.span);
+        [self.effect].into_iter().chain(earlier).find_map(|effect| match &effect.action {
+            Action::Run(call) => Some(&**call),
+            _ => None,
+        })
+    }
+
+    fn command_without(&self, options: &[&str]) -> Option<String> {
+        let call = self.call()?;
+        // With an option such as `-C`, the command goes to its folder by itself.
+        let start = if call.changes_folder() { String::new() } else { self.in_its_folder() };
+        Some(start + &line_without(call, options))
+    }
+
+    /// A `+` forces a refspec, and is no part of its name.
+    fn operands(&self) -> Option<String> {
+        let operands = self.matcher.operands_of(self.call()?)?;
+        let words: Vec<_> = operands.iter().map(|operand| quote(operand.word.text.trim_start_matches('+'))).collect();
+        Some(words.join(" "))
+    }
+
+    /// The first address that a program on the line is given.
+    fn url(&self) -> Option<String> {
+        let calls = self.analysis.effects.iter().filter_map(|effect| match &effect.action {
+            Action::Run(call) => Some(call),
+            _ => None,
+        });
+        let mut operands = calls.flat_map(|call| call.operand_texts());
+        operands.find(|text| text.starts_with("http") && text.contains("://")).map(|url| quote(url).into_owned())
+    }
+
+    /// Git, aimed at the folder in which the call ran it.
+    fn git(&self) -> String {
+        let dir = path::normalise(Path::new(&self.effect.dir.text));
+        if dir == path::normalise(&self.scene.dir) { "git".into() } else { format!("git -C {}", self.shown(&dir)) }
+    }
+
+    fn path(&self) -> Option<&Path> {
+        let Action::File(_, target) = &self.effect.action else { return None };
+        shell::is_known(&target.path.text).then(|| Path::new(&target.path.text))
+    }
+
+    /// As one word of a command that starts where the call does.
+    fn shown(&self, file: &Path) -> String {
+        let shown = path::shown(&path::normalise(file), &self.scene.dir);
+        match shown.chars().next() {
+            None => ".".into(),
+            Some('-') => quote(&format!("./{shown}")).into_owned(),
+            Some(_) => quote(&shown).into_owned(),
+        }
+    }
+
+    /// A name for a copy that nothing has yet.
+    fn spare_path(&self) -> Option<String> {
+        let file = self.path().filter(|file| file.exists())?;
+        let numbered = (2..10).map(|number| format!(".{number}.bak"));
+        let mut names = [".bak".to_owned()].into_iter().chain(numbered).map(|ending| with_ending(file, &ending));
+        names.find(|name| !name.exists()).map(|name| self.shown(&name))
+    }
+
+    /// A file beside a secret one that has its names without their values.
+    fn sample(&self) -> Option<String> {
+        let file = self.path()?;
+        let mut names = [".example", ".sample", ".template", ".dist"].into_iter().map(|end| with_ending(file, end));
+        names.find(|name| name.is_file()).map(|name| self.shown(&name))
+    }
+
+    fn table(&self) -> Option<String> {
+        const KEYWORDS: &str = "drop alter truncate delete update from table database schema if exists only public";
+        let Action::Query { statement, .. } = &self.effect.action else { return None };
+        let mut words = statement.split(' ').skip_while(|word| KEYWORDS.split(' ').any(|keyword| keyword == *word));
+        words.next().filter(|name| name.starts_with(char::is_alphabetic)).map(str::to_owned)
+    }
+
+    /// The search that reads the path, where it is one that the search came upon.
+    fn search(&self) -> Option<&Search> {
+        let Action::File(Access::Read, target) = &self.effect.action else { return None };
+        let mut alongside = self.analysis.effects.iter().filter(|other| other.span == self.effect.span);
+        alongside.find_map(|other| match &other.action {
+            Action::Search(search) if !search.roots.contains(&target.path) && !target.path.glob => Some(&**search),
+            _ => None,
+        })
+    }
+
+    fn secret_names(&self) -> Option<Vec<String>> {
+        let files = secrets_printed_by(self.search()?, &self.scene.home);
+        let mut names: Vec<_> = files.iter().filter_map(|file| Some(file.file_name()?.to_str()?.to_owned())).collect();
+        names.sort();
+        names.dedup();
+        Some(names)
+    }
+
+    /// For a harness's own search tool, which takes ripgrep's globs.
+    fn negated_glob(&self) -> Option<String> {
+        match &self.secret_names()?[..] {
+            [name] => Some(format!("!{name}")),
+            names => Some(format!("!{{{}}}", names.join(","))),
+        }
+    }
+
+    /// The search as it was written, with the options that leave out each secret file that it would print.
+    fn exclusion(&self) -> Option<String> {
+        let call = self.call()?;
+        let names = self.secret_names()?;
+        let options: Vec<String> = match call.program.as_str() {
+            "grep" | "egrep" | "fgrep" | "rgrep" => {
+                names.iter().map(|name| format!("--exclude={}", quote(name))).collect()
+            }
+            "rg" => names.iter().map(|name| format!("-g {}", quote(&format!("!{name}")))).collect(),
+            "ag" => names.iter().map(|name| format!("--ignore {}", quote(name))).collect(),
+            "git" => vec!["--exclude-standard".into()],
+            _ => return None,
+        };
+        Some(with_options(call, &options.join(" "), &self.in_its_folder()))
+    }
+
+    /// What must come before a command for it to run where the call ran it.
+    fn in_its_folder(&self) -> String {
+        let dir = path::normalise(Path::new(&self.effect.dir.text));
+        if dir == path::normalise(&self.scene.dir) { String::new() } else { format!("cd {} && ", self.shown(&dir)) }
+    }
+}
+
+fn can_be_shown(value: &str) -> bool {
+    !value.is_empty()
+        && value.len() <= MAX_VALUE_BYTES
+        && shell::is_known(value)
+        && !value.contains(|letter| letter == '`' || letter == '\n' || text::is_unprintable(letter))
+}
+
+/// Whether its lines are `NAME=value`. Of a key, `cut` would print every line.
+fn holds_settings(file: &Path) -> bool {
+    let name = file.file_name().unwrap_or_default().to_string_lossy();
+    name.split('.').any(|word| word == "env") && file.is_file()
+}
+
+fn with_ending(file: &Path, ending: &str) -> PathBuf {
+    let mut name = file.as_os_str().to_owned();
+    name.push(ending);
+    name.into()
+}
+
+/// The options come after the call's own, since of two filters the later one counts. Git wants them before its pattern.
+fn with_options(call: &Call, options: &str, prefix: &str) -> String {
+    let mut words: Vec<String> = call.arguments.iter().map(written).collect();
+    let at = match call.program.as_str() {
+        "git" => words.iter().position(|word| word == "grep").map(|at| at + 1),
+        _ => words.iter().position(|word| word == "--"),
+    };
+    words.insert(at.unwrap_or(words.len()), options.to_owned());
+    format!("{prefix}{} {}", call.program, words.join(" "))
+}
+
+fn line_without(call: &Call, options: &[&str]) -> String {
+    let mut words = vec![call.program.clone()];
+    for argument in &call.arguments {
+        let text = argument.text.as_str();
+        let is_cluster = text.strip_prefix('-').is_some_and(|rest| rest.bytes().all(|byte| byte.is_ascii_alphabetic()));
+        if options.contains(&text) {
+            continue;
+        }
+        if is_cluster {
+            words.push(text.chars().filter(|letter| !options.contains(&&*format!("-{letter}"))).collect());
+        } else {
+            words.push(written(argument));
+        }
+    }
+    words.join(" ")
+}
+
+/// A pattern stays one, and an option needs no quotes for its `=`.
+fn written(word: &shell::Word) -> String {
+    let is_plain = word.text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_=./:,".contains(&byte));
+    if word.glob || (is_plain && !word.text.is_empty()) { word.text.clone() } else { quote(&word.text).into_owned() }
+}

@@ -1,0 +1,49 @@
+//! Tells a line that replaces a secret file from one that makes it, adds to it, or keeps a copy first.
+
+use std::path::Path;
+
+use super::state::Walker;
+use crate::shell::syntax::Text;
+use crate::shell::{Access, Call, Word, overwriting};
+use crate::text::secret_files::is_secret;
+
+impl Walker<'_> {
+    /// Notes that the line has copied or moved a file, or has asked whether it is there.
+    pub(super) fn note_care_for(&mut self, path: &Word) {
+        let key = self.key(path);
+        if is_secret(Path::new(&key), self.setting.home, false) && self.hold(key.len()) {
+            self.secrets_cared_for.insert(key);
+        }
+    }
+
+    /// `[ -f FILE ]`
+    pub(super) fn file_test(&mut self, test: &Text, files: &[Text]) -> Word {
+        self.resolve(test);
+        for file in files {
+            self.every_field(file).iter().for_each(|path| self.note_care_for(path));
+        }
+        Word::default()
+    }
+
+    /// `test -f FILE`
+    pub(super) fn note_file_test(&mut self, call: &Call) {
+        if call.has_one_of("-e -f -s -r") {
+            call.operand_words().for_each(|path| self.note_care_for(path));
+        }
+    }
+
+    /// What it means for a program to put `content` in the place of a file.
+    pub(super) fn access_to_overwrite(&self, path: &Word, content: &str) -> Access {
+        let key = self.key(path);
+        if self.secrets_cared_for.contains(&key) {
+            return Access::Write;
+        }
+        overwriting::access(Path::new(&key), content, self.setting.home)
+    }
+
+    /// Whether the file is a secret one that loses nothing to `content`.
+    pub(super) fn spares_secret(&self, path: &Word, content: &str) -> bool {
+        is_secret(Path::new(&self.key(path)), self.setting.home, false)
+            && self.access_to_overwrite(path, content) == Access::Write
+    }
+}
