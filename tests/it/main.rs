@@ -18,6 +18,7 @@ mod install;
 mod layers;
 mod limits;
 mod manual;
+mod mcp;
 mod odd_names;
 mod office;
 mod policy;

@@ -1,6 +1,7 @@
 //! The real harness programs against a scripted model. `scripts/e2e` installs them and runs these.
 
 mod agents;
+mod mcp;
 mod parallel;
 mod reach;
 mod review;
@@ -43,6 +44,9 @@ under!(claude_reviews = Claude, codex_reviews = Codex, gemini_reviews = Gemini, 
 under!(claude_undoes = Claude, codex_undoes = Codex, gemini_undoes = Gemini, opencode_undoes = Opencode; [
     undo::a_person_brings_back_what_a_script_deleted,
     undo::the_agent_undoes_its_own_step,
+]);
+under!(claude_mcp = Claude, codex_mcp = Codex, gemini_mcp = Gemini, opencode_mcp = Opencode; [
+    mcp::a_servers_tools_are_judged_and_undone,
 ]);
 under!(claude_assays = Claude, codex_assays = Codex; [review::an_assay_worker]);
 under!(claude_runs = Claude, codex_runs = Codex; [run::a_goal_lands, run::an_agent_starts_a_run]);

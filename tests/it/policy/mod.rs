@@ -1,12 +1,15 @@
 //! The policy engine. The commands here are text for the judge, and are never run.
 
 mod built_in;
+mod indirect;
 mod own_rules;
 mod people;
 mod properties;
 mod reading;
 mod searches;
+mod secret_files;
 mod spellings;
+mod ways_on;
 
 use agent_ops::testing::{BuiltInRules, Ruling, Verdict};
 

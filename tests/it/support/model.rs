@@ -186,7 +186,14 @@ fn responses(turn: &Output<'_>, id: &str) -> Vec<Value> {
             json!({"type": "custom_tool_call", "call_id": id, "name": name, "input": input})
         }
         Output::Call(name, input) => {
-            json!({"type": "function_call", "call_id": id, "name": name, "arguments": input.to_string()})
+            let mut item =
+                json!({"type": "function_call", "call_id": id, "name": name, "arguments": input.to_string()});
+            // Each MCP server's tools have a namespace of their own.
+            if let Some((namespace, tool)) = name.rsplit_once("__") {
+                item["namespace"] = namespace.into();
+                item["name"] = tool.into();
+            }
+            item
         }
     };
     vec![
