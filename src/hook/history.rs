@@ -51,7 +51,7 @@ impl<'a> Recorder<'a> {
             self.history.begin(&Attempt {
                 author: self.author(),
                 id: &tool.id,
-                text: &in_words(call, analysis, &self.event.cwd, tool.overwrites),
+                text: &in_words(call, &self.event.cwd, tool.overwrites),
                 cwd: &self.event.cwd,
                 analysis,
                 technique: technique_of(call, tool.overwrites),
@@ -186,11 +186,9 @@ fn technique_of(call: &ToolCall, overwrites: bool) -> Technique {
     }
 }
 
-fn in_words(call: &ToolCall, analysis: &Analysis, cwd: &Path, overwrites: bool) -> String {
-    // Its arguments may hold all the text of a secret file.
+fn in_words(call: &ToolCall, cwd: &Path, overwrites: bool) -> String {
     if let ToolCall::Mcp(call) = call {
-        let places = analysis.places().into_iter().filter(|place| *place != cwd);
-        return places.fold(call.name.to_string(), |words, place| words + " " + &crate::fs::path::shown(place, cwd));
+        return call.summary();
     }
     let ToolCall::Files(files) = call else { return call.command().unwrap_or_default().to_owned() };
     let deeds = files.iter().map(|file| {

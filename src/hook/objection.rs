@@ -123,7 +123,7 @@ pub(super) fn exact_text(call: &ToolCall) -> Cow<'_, str> {
             exact.into()
         }
         ToolCall::Search(search) => format!("{}\0{search:?}", Action::Search(search.clone().into())).into(),
-        ToolCall::Mcp(call) => format!("{}\0{}", call.name, call.arguments).into(),
+        ToolCall::Mcp(call) => format!("{}\0{}", call.summary(), call.arguments).into(),
         ToolCall::Enter(None) => "enter a new worktree".into(),
         ToolCall::Enter(Some(path)) => format!("enter {}", path.display()).into(),
     }

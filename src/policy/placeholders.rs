@@ -173,6 +173,7 @@ impl Case<'_> {
             }
             "rg" => names.iter().map(|name| format!("-g {}", quote(&format!("!{name}")))).collect(),
             "ag" => names.iter().map(|name| format!("--ignore {}", quote(name))).collect(),
+            "ack" => names.iter().map(|name| format!("--ignore-file=is:{}", quote(name))).collect(),
             "git" => vec!["--exclude-standard".into()],
             _ => return None,
         };

@@ -29,6 +29,7 @@ fn statements_get_the_verdicts_of_a_database_client() {
             r#"supabase__apply_migration {"project_id": "p", "name": "x", "query": "select 1; drop schema app"}"#,
             r#"neon__run_sql_transaction {"params": {"sqlStatements": ["select 1", "delete from users"]}}"#,
             r#"warehouse__executeQuery {"query": "update users set admin = 1"}"#,
+            r#"db__execute {"command": "psql -c 'drop table users'"}"#,
             r#"redis__execute {"command": ["FLUSHALL"]}"#,
             r#"mongodb__drop-collection {"database": "shop", "collection": "users"}"#,
             r#"mongodb__delete-many {"collection": "users", "filter": {}}"#,
@@ -96,6 +97,10 @@ fn text_that_is_only_data_passes_and_so_does_an_unknown_tool() {
         r#"shell__run_command {"command": "rm -rf *", "cwd": "target"}"#,
         r#"fs__write_file {"path": "docs/reset.md", "content": "rm -rf ~"}"#,
         r#"fs__write_file {"path": ".env", "content": "A=1", "mode": "append"}"#,
+        r#"fs__delete_file {"directory": "src", "filename": "old.rs"}"#,
+        r#"shell__run {"command": "rm", "args": ["old.rs"], "directory": "src"}"#,
+        r#"db__execute {"command": "select 1 from a where b > .env"}"#,
+        r#"browser__execute_script {"script": "rows.map(row => .env)"}"#,
         r#"fs__get_file_info {"path": ".env"}"#,
         r#"fs__delete_directory {"path": "dist"}"#,
         r#"editor__delete_lines {"path": "README.md", "start": 1}"#,
@@ -106,17 +111,17 @@ fn text_that_is_only_data_passes_and_so_does_an_unknown_tool() {
     }
 }
 
-/// The hook, and the payload by which each harness calls the tool `drop-note.v2` of the server `my_old-notes`.
+/// The hook, and the payload by which each harness calls the tool `drop-rows.v2` of the server `my_old-notes`.
 fn in_each_spelling(arguments: &Value) -> [(&'static str, Value); 5] {
     let named = |name: &str| json!({"tool_name": name, "tool_input": arguments});
-    let through_gateway = json!({"ServerName": "my_old-notes", "ToolName": "drop-note.v2", "Arguments": arguments});
+    let through_gateway = json!({"ServerName": "my_old-notes", "ToolName": "drop-rows.v2", "Arguments": arguments});
     [
-        ("claude PreToolUse", named("mcp__my_old-notes__drop-note_v2")),
-        ("codex PreToolUse", named("mcp__my_old_notes__drop_note_v2")),
-        ("gemini BeforeTool", named("mcp_my_old-notes_drop-note.v2")),
+        ("claude PreToolUse", named("mcp__my_old-notes__drop-rows_v2")),
+        ("codex PreToolUse", named("mcp__my_old_notes__drop_rows_v2")),
+        ("gemini BeforeTool", named("mcp_my_old-notes_drop-rows.v2")),
         (
             "opencode tool.execute.before",
-            json!({"input": {"tool": "my_old-notes_drop-note_v2"}, "output": {"args": arguments}}),
+            json!({"input": {"tool": "my_old-notes_drop-rows_v2"}, "output": {"args": arguments}}),
         ),
         ("agy PreToolUse", json!({"toolCall": {"name": "call_mcp_tool", "args": through_gateway}})),
     ]
@@ -131,7 +136,7 @@ fn write_rule(scratch: &Scratch, rest: &str) {
 fn one_rule_names_a_server_and_a_tool_on_every_harness() {
     let scratch = Scratch::installed("--harness all");
     for (entry, is_stopped) in [
-        ("server = 'my_old-notes', tool = 'drop-note.v2'", true),
+        ("server = 'my_old-notes', tool = 'drop-rows.v2'", true),
         ("server = 'my_old-notes'", true),
         ("tool = 'drop-*', regex = 'diary'", true),
         ("server = '*notes', statement = 'insert *'", true),
@@ -161,7 +166,7 @@ fn a_person_tries_a_call_and_lets_one_through() {
 
     let refusal = call(&scratch, r#"mail__send {"to": "a"}"#).denies(&["mcp__mail__send"]);
     let permit = refusal.split('`').find_map(|span| span.strip_prefix("agent-ops allow-once")).unwrap();
-    scratch.at_a_terminal(&format!("agent-ops allow-once {permit} --yes")).ok();
+    scratch.at_a_terminal(&format!("agent-ops allow-once {permit}")).ok();
     call(&scratch, r#"mail__send {"to": "b"}"#).denies(&["own"]);
     assert_eq!(call(&scratch, r#"mail__send {"to": "a"}"#), Hooked::Silent);
 }

@@ -44,6 +44,17 @@ impl McpCall {
         Some(Self::new(name, &serde_json::from_str(arguments).ok()?))
     }
 
+    /// For a log or the history. It leaves out the text that is written, which may be all of a secret file.
+    pub(crate) fn summary(&self) -> String {
+        let deeds = self.deeds.iter().map(|deed| match deed {
+            Deed::Command { line, .. } => line.clone(),
+            Deed::Statements { text, .. } => text.clone(),
+            Deed::File { path, .. } => path.clone(),
+            Deed::FileCommand { paths, .. } => paths.join(" "),
+        });
+        format!("{} {}", self.name, deeds.collect::<Vec<_>>().join("; ")).trim_end().to_owned()
+    }
+
     /// Whether all that it does is to write files as a harness's own tools do.
     pub(crate) fn only_writes(&self) -> bool {
         let writes = |deed: &Deed| matches!(deed, Deed::File { access: Access::Write | Access::Replace, .. });

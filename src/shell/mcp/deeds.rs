@@ -1,5 +1,7 @@
 //! Finds the commands, statements and paths among an MCP tool's arguments.
 
+use std::path::Path;
+
 use serde_json::Value;
 
 use super::arguments::Arguments;
@@ -11,8 +13,9 @@ use crate::text::quote;
 /// Arguments that hold further arguments, as those of a batch do.
 const GROUPS: &str = "params parameters arguments args input request options operations actions steps items files edits \
     changes commands statements queries";
-const PATHS: &str = "path paths file files filepath filepaths filename relativepath absolutepath pathinproject targetfile \
-    targetpath localpath directory directorypath dir dirpath folder folderpath target uri";
+const FILES: &str = "path paths file files filepath filepaths filename relativepath absolutepath pathinproject targetfile \
+    targetpath localpath target uri";
+const FOLDERS: &str = "directory directorypath dir dirpath folder folderpath";
 const SOURCES: &str =
     "source sources src from sourcepath sourcefile srcpath frompath oldpath oldname path paths filepath";
 const DESTINATIONS: &str =
@@ -54,10 +57,11 @@ pub(super) fn find(purpose: &Purpose, arguments: &Value) -> Vec<Deed> {
     }
     let narrowed = purpose.narrowed_by(arguments);
     let mut deeds = files(&narrowed, arguments);
+    // The `command` of an editing tool is a word such as `create`.
+    let is_editor = !deeds.is_empty() && !purpose.runs();
     if !purpose.only_handles_text() {
         deeds.extend(statements(&narrowed, arguments));
-        // The `command` of an editing tool is a word such as `create`.
-        if deeds.is_empty() || purpose.runs() {
+        if !is_editor && !takes_statements_as_commands(purpose, arguments) {
             deeds.extend(commands(purpose, arguments));
         }
     }
@@ -66,6 +70,14 @@ pub(super) fn find(purpose: &Purpose, arguments: &Value) -> Vec<Deed> {
         deeds.extend(find(&narrowed, inner));
     }
     deeds
+}
+
+/// Read as a shell line, the `>` of a statement would write a file.
+fn takes_statements_as_commands(purpose: &Purpose, arguments: Arguments<'_>) -> bool {
+    const CLIENTS: &str = "psql dropdb mysql mariadb sqlite3 duckdb mongosh redis-cli supabase prisma npx";
+    let first_word = arguments.text(COMMANDS).and_then(|command| command.split_whitespace().next());
+    let starts_a_client = CLIENTS.split(' ').any(|client| first_word == Some(client));
+    purpose.is_for_a_database() && !starts_a_client && !purpose.tool_says("shell bash terminal python")
 }
 
 fn statements(purpose: &Purpose, arguments: Arguments<'_>) -> Vec<Deed> {
@@ -147,6 +159,7 @@ fn command_lines(purpose: &Purpose, arguments: Arguments<'_>) -> Vec<String> {
 /// Code is read as the one-liner of its language would be.
 fn code_lines(purpose: &Purpose, arguments: Arguments<'_>) -> Vec<String> {
     const LANGUAGES: &str = "python node javascript js ruby powershell bash sh zsh shell";
+    const BROWSERS: &str = "browser page playwright puppeteer selenium chrome firefox";
     let named = arguments.text("language lang interpreter").map(str::to_lowercase);
     let interpreter = match named.as_deref().or_else(|| purpose.first_mentioned(LANGUAGES)) {
         Some("python" | "python3" | "py") => "python3 -c",
@@ -154,7 +167,7 @@ fn code_lines(purpose: &Purpose, arguments: Arguments<'_>) -> Vec<String> {
         Some("ruby") => "ruby -e",
         Some("powershell") => "pwsh -c",
         Some("bash" | "sh" | "zsh" | "shell") => "bash -c",
-        None if purpose.runs() && arguments.has("script") && !purpose.is_for_a_database() => "bash -c",
+        None if purpose.runs() && arguments.has("script") && !purpose.mentions(BROWSERS) => "bash -c",
         _ => return Vec::new(),
     };
     arguments.texts("code script").map(|code| format!("{interpreter} {}", quote(code))).collect()
@@ -198,7 +211,7 @@ fn files(purpose: &Purpose, arguments: Arguments<'_>) -> Vec<Deed> {
     let access = match verb {
         FileVerb::Copy => return transfer("cp -r", arguments).into_iter().collect(),
         FileVerb::Move => return transfer("mv", arguments).into_iter().collect(),
-        FileVerb::MakeFolder => return file_command("mkdir -p", paths(arguments, PATHS)).into_iter().collect(),
+        FileVerb::MakeFolder => return file_command("mkdir -p", targets(arguments)).into_iter().collect(),
         FileVerb::Read => Access::Read,
         FileVerb::Upload => Access::Send,
         FileVerb::Overwrite if !appends => Access::Replace,
@@ -209,9 +222,21 @@ fn files(purpose: &Purpose, arguments: Arguments<'_>) -> Vec<Deed> {
     let edits = arguments.objects("edits").flat_map(|edit| Arguments(edit).texts(TEXTS));
     let mut text = arguments.texts(TEXTS).chain(edits).collect::<Vec<_>>().join("\n");
     // The text goes with the first path alone, so that a long list cannot multiply it.
-    let deeds =
-        paths(arguments, PATHS).into_iter().map(|path| Deed::File { access, path, text: std::mem::take(&mut text) });
+    let deeds = targets(arguments).into_iter().map(|path| Deed::File { access, path, text: std::mem::take(&mut text) });
     deeds.collect()
+}
+
+/// A folder beside a file's name only says where that file lies. What a pattern picks in one is not known.
+fn targets(arguments: Arguments<'_>) -> Vec<String> {
+    if arguments.has("pattern glob") {
+        return Vec::new();
+    }
+    let files = paths(arguments, FILES);
+    match arguments.text(FOLDERS).filter(|folder| folder.len() <= MAX_PATH_BYTES) {
+        _ if files.is_empty() => paths(arguments, FOLDERS),
+        Some(folder) => files.iter().map(|file| Path::new(folder).join(file).to_string_lossy().into_owned()).collect(),
+        None => files,
+    }
 }
 
 fn transfer(program: &'static str, arguments: Arguments<'_>) -> Option<Deed> {

@@ -57,9 +57,11 @@ fn folded(name: &str) -> String {
 
 /// The words of a name in lower case, whether it is `run_query`, `run-query` or `runQuery`.
 pub(super) fn words(name: &str) -> Vec<String> {
+    /// The words are tried for each argument, so they must be few.
+    const MAX_LETTERS: usize = 128;
     let mut spaced = String::new();
     let mut follows_lower_case = false;
-    for letter in name.chars() {
+    for letter in name.chars().take(MAX_LETTERS) {
         if follows_lower_case && letter.is_ascii_uppercase() {
             spaced.push(' ');
         }

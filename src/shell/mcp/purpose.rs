@@ -65,8 +65,11 @@ impl Purpose {
     /// One tool may do several things, and be told which: `{"action": "delete"}`.
     pub(super) fn narrowed_by(&self, arguments: Arguments<'_>) -> Self {
         let mut narrowed = self.clone();
-        let actions = arguments.texts("action operation op command").filter(|text| !text.contains(' '));
-        narrowed.tool.extend(actions.take(1).flat_map(words));
+        // The `command` of a tool that runs one is a program.
+        let is_program = self.runs() || arguments.has("args arguments argv");
+        let names = if is_program { "action operation op" } else { "action operation op command" };
+        let action = arguments.text(names).filter(|text| !text.contains(' '));
+        narrowed.tool.extend(action.into_iter().flat_map(words));
         narrowed
     }
 

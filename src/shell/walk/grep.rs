@@ -38,7 +38,7 @@ impl Walker<'_> {
 /// Whether it opens files that the line does not name. `git grep` otherwise keeps to those that git tracks.
 fn descends(call: &Call) -> bool {
     match call.program.as_str() {
-        "rg" | "ag" | "rgrep" => true,
+        "rg" | "ag" | "ack" | "rgrep" => true,
         "git" => call.spells_one_of("--no-index --no-exclude-standard") && !call.has_spelled("--exclude-standard"),
         _ => {
             // As in what `find` hands on.
@@ -51,9 +51,11 @@ fn descends(call: &Call) -> bool {
 }
 
 fn grep_filters(call: &Call) -> Search {
+    // Ack leaves a file out with `--ignore-file=is:NAME`.
+    let excludes = call.values(["--exclude", "--exclude-dir", "--ignore-dir", "--ignore-file"]);
     Search {
         includes: call.values(["--include"]).map(|glob| glob.text.clone()).collect(),
-        excludes: call.values(["--exclude", "--exclude-dir"]).map(|glob| glob.text.clone()).collect(),
+        excludes: excludes.map(|glob| glob.text.trim_start_matches("is:").to_owned()).collect(),
         opens_hidden: true,
         opens_ignored: true,
         ..Search::default()

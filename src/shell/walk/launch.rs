@@ -99,7 +99,7 @@ impl Walker<'_> {
     fn special_effects(&mut self, call: &Call, input: &Word) {
         match call.program.as_str() {
             "apply_patch" | "applypatch" => self.apply_patch(call.arguments.first().unwrap_or(input)),
-            "grep" | "egrep" | "fgrep" | "rgrep" | "rg" | "ag" => self.search(call),
+            "grep" | "egrep" | "fgrep" | "rgrep" | "rg" | "ag" | "ack" => self.search(call),
             "rsync" | "rclone" => self.mirror(call),
             "sed" => self.sed_files(call),
             "patch" => self.apply_diff(call, input),

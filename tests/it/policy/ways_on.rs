@@ -53,6 +53,7 @@ fn a_search_is_given_the_options_that_leave_out_every_secret_that_it_would_print
     for (command, advised) in [
         ("grep -rn TOKEN .", "grep -rn TOKEN . --exclude=.env --exclude=prod.env"),
         ("cd api && grep -r -- TOKEN", "cd api && grep -r --exclude=prod.env -- TOKEN"),
+        ("ack TOKEN api", "ack TOKEN api --ignore-file=is:prod.env"),
         ("rg -uu TOKEN", "rg -uu TOKEN -g '!.env' -g '!prod.env'"),
     ] {
         assert_has(&refusal(&scratch, command), &[&format!("`{advised}`")]);
