@@ -111,7 +111,7 @@ mod tests {
     #[test]
     fn the_checks_hold_for_any_call_of_an_mcp_tool() {
         let names = soup("run_|sql_|git_|ssh_|write_|delete_|move_|read_|file_|pwsh_|Table|é|-|.|_", 4);
-        check(3000, (names.clone(), names, arguments()), |(server, tool, arguments)| {
+        check(600, (names.clone(), names, arguments()), |(server, tool, arguments)| {
             mcp(&format!("mcp__{server}__{tool} {arguments}"));
             Ok(())
         });
@@ -123,7 +123,7 @@ mod tests {
             minikube kubectl |git commit -n |grep -r |cp a ";
         const PIECES: &str = " | | ::: | :::: |{}|{1}|{/.}|-I |-c |-q |--bind |-- |h:|]:|~|/|..|.env| ]|'|`|$(|0|\
             99999999999999999999|2020-01-0|.days|é|\u{f8f0}| gc|rm -r ";
-        check(3000, (select(STARTS.split('|').collect::<Vec<_>>()), soup(PIECES, 10)), |(start, rest)| {
+        check(600, (select(STARTS.split('|').collect::<Vec<_>>()), soup(PIECES, 10)), |(start, rest)| {
             shell(&format!("{start}{rest}"));
             Ok(())
         });

@@ -35,15 +35,13 @@ impl Case<'_> {
     }
 
     fn value(&self, name: &str) -> Option<String> {
-        // Typed here, the advice would act on this machine.
-        if self.effect.remote {
-            return None;
-        }
         if let Some(options) = name.strip_prefix("command without ") {
             return self.command_without(&options.split(' ').collect::<Vec<_>>());
         }
         match name {
             "command" => self.command_without(&[]),
+            // Typed here, the advice would act on this machine.
+            _ if self.effect.remote => None,
             "program" => Some(self.call()?.program.clone()),
             "url" => self.url(),
             "operands" => self.operands(),
@@ -61,13 +59,22 @@ impl Case<'_> {
         }
     }
 
-    /// The program that matched, or the one on the same part of the line that touches the path.
+    /// The program that matched, or the one that touches the path. Typed here, another machine's would act on this one.
     fn call(&self) -> Option<&Call> {
-        let earlier = self.analysis.effects.iter().rev().filter(|other| other.span == self.effect.span);
-        [self.effect].into_iter().chain(earlier).find_map(|effect| match &effect.action {
-            Action::Run(call) => Some(&**call),
+        let mut latest = None;
+        for other in self.analysis.effects.iter().filter(|other| other.span == self.effect.span) {
+            match (&other.action, &self.effect.action) {
+                (_, Action::Run(_)) => latest = Some(self.effect),
+                (Action::Run(_), _) => latest = Some(other),
+                (Action::File(_, one), Action::File(_, matched)) if one == matched => break,
+                (Action::Search(_), Action::File(Access::Read, _)) => break,
+                _ => {}
+            }
+        }
+        match &latest.filter(|effect| !effect.remote)?.action {
+            Action::Run(call) => Some(call),
             _ => None,
-        })
+        }
     }
 
     fn command_without(&self, options: &[&str]) -> Option<String> {

@@ -4,6 +4,7 @@ use crate::support::{Scratch, assert_has};
 
 /// As Codex 0.177.3 reports them for our entries.
 const SESSION_START_HASH: &str = "sha256:da8923aa6e25a148d869e37f2c63d98ff5108b035b27986d3a6fc21ff06c2f13";
+const BEFORE_MCP_HASH: &str = "sha256:bd8426241df8d08b60ba162b664dbac99b30ff89fe424bba197a55333e1297e7";
 const BEFORE_TOOL_HASH: &str = "sha256:b9507ea337eefcfccbd046723f8dbd5ec79372b431fad2aae26e2b0c9b12399f";
 
 /// Every warning and failure with its fix, one to a line.
@@ -98,6 +99,7 @@ fn a_hook_that_changed_since_codex_approved_it_is_named() {
         let record = format!(
             "projects.'{repo}'.trust_level = 'trusted'\n[hooks.state]\n\
              '{repo}/.codex/hooks.json:session_start:0:0'.trusted_hash = '{SESSION_START_HASH}'\n\
+             '{repo}/.codex/hooks.json:pre_tool_use:1:0'.trusted_hash = '{BEFORE_MCP_HASH}'\n\
              '{repo}/.codex/hooks.json:pre_tool_use:0:0'.trusted_hash = '{before_tool}'\n"
         );
         scratch.write("../.codex/config.toml", record);

@@ -152,7 +152,7 @@ fn our_hooks_are_known_by_their_command_after_a_harness_rewrites_the_file() {
         settings["permissions"] = json!({"allow": ["Bash(ls)"]});
     });
     scratch.ops("init --yes").ok();
-    assert_eq!(scratch.read(SETTINGS).matches("exec agent-ops hook").count(), 5);
+    assert_eq!(scratch.read(SETTINGS).matches("exec agent-ops hook").count(), 8);
     scratch.ops("uninstall --yes").ok();
     assert_eq!(
         scratch.json(SETTINGS),

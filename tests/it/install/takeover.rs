@@ -66,7 +66,7 @@ fn update_takes_it_over_in_one_plan() {
     assert_eq!(scratch.read(".agent-ops/config.json"), CONFIG);
     for file in [".claude/settings.json", ".codex/hooks.json"] {
         assert!(!scratch.read(file).contains("managed-by"));
-        assert_eq!(scratch.json(file)["hooks"]["PreToolUse"].as_array().unwrap().len(), 2);
+        assert_eq!(scratch.json(file)["hooks"]["PreToolUse"].as_array().unwrap().len(), 3);
     }
     let instructions = scratch.read("AGENTS.md");
     assert!(
