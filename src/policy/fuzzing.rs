@@ -37,7 +37,7 @@ fn verdict_with_advice(policy: &Policy, analysis: &Analysis, scene: &Scene) -> V
     let judgement = policy.judge(analysis, scene);
     for finding in judgement.findings_by_rule() {
         let advice = policy.way_on(finding, analysis, scene);
-        assert!(!advice.is_empty() && advice.matches('`').count() % 2 == 0, "{advice}");
+        assert!(!advice.is_empty() && advice.matches('`').count().is_multiple_of(2), "{advice}");
     }
     judgement.verdict()
 }
