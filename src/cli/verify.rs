@@ -57,13 +57,19 @@ impl Verify {
         Ok(match report.status {
             VerifyStatus::Pass => {
                 let next = record.map(|record| next_step(project, record)).transpose()?.flatten();
-                let next = next.as_ref().map(advice::instruction).unwrap_or_default();
+                let next = match &next {
+                    Some(step @ NextStep::MendOrDeclare(..)) => {
+                        format!("From the task's own base, the tests are changed. {}", advice::instruction(step))
+                    }
+                    step => step.as_ref().map(advice::instruction).unwrap_or_default(),
+                };
                 let passed =
                     if report.results.is_empty() { "PASS: the changed paths need no verifier." } else { "PASS." };
                 Report::new(Success::VerifyPassed, data, format!("{text}{passed} {next}").trim_end())
             }
             VerifyStatus::Fail if !undeclared.is_empty() => {
-                Report::failed(Code::VerifyTestsChanged.error(tests_changed(record.as_ref(), &undeclared)), data, text)
+                let message = tests_changed(record.as_ref(), &undeclared, subject.has_lapsed_declaration(&undeclared)?);
+                Report::failed(Code::VerifyTestsChanged.error(message), data, text)
             }
             VerifyStatus::Fail => {
                 let message = "A verifier failed. Mend the cause, then run `agent-ops verify` again.";
@@ -122,10 +128,11 @@ fn next_step(project: &Project, record: TaskRecord) -> Result<Option<NextStep>> 
     Ok(Overview::of(project, record)?.next)
 }
 
-fn tests_changed(record: Option<&TaskRecord>, undeclared: &[Breach]) -> String {
+fn tests_changed(record: Option<&TaskRecord>, undeclared: &[Breach], has_lapsed: bool) -> String {
+    let lapse = if has_lapsed { " An earlier declaration has lapsed, since those checks changed again." } else { "" };
     let needs_task = if record.is_none() { " That needs a task, from `agent-ops task create`." } else { "" };
     let advice = advice::mend_or_declare(record.map(|record| &record.task.id), undeclared);
-    format!("With the base's checks on the new code, {}.\n{advice}{needs_task}", advice::breaches(undeclared))
+    format!("With the base's checks on the new code, {}.{lapse}\n{advice}{needs_task}", advice::breaches(undeclared))
 }
 
 fn without_result(results: &[VerifierResult]) -> String {

@@ -8,5 +8,5 @@ mod remade;
 mod setup;
 
 pub(crate) use self::listing::{Ignored, empty_folders, included};
-pub(crate) use self::remade::Remade;
+pub(crate) use self::remade::{Remade, is_program};
 pub(crate) use self::setup::noting_setup;

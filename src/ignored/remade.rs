@@ -4,6 +4,7 @@
 //! tool's manifest, or a mark that it leaves. In doubt a file is not remade, since saving too much loses nothing.
 
 use std::io::Read;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use self::Remade::{Built, Cached, Installed};
@@ -138,6 +139,12 @@ impl Sign {
             StartsWith(marks) => start_of(path).is_some_and(|start| marks.iter().any(|mark| start.starts_with(mark))),
         }
     }
+}
+
+/// Whether a file is machine code that may be run. That is built, though perhaps not by this project.
+pub(crate) fn is_program(file: &Path) -> bool {
+    let is_executable = file.symlink_metadata().is_ok_and(|found| found.is_file() && found.mode() & 0o100 != 0);
+    is_executable && StartsWith(MACHINE_CODE).is_shown_by(file)
 }
 
 fn has_any(folder: &Path, names: &[&str]) -> bool {

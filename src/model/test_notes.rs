@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::VerifierId;
+use super::{Fingerprint, VerifierId};
 
 /// What stands between the parts of a test's name, as runners print it.
 const NAME_SEPARATORS: [&str; 3] = ["::", " > ", "."];
@@ -80,6 +80,7 @@ pub(crate) enum BreachCause {
 
 /// An author's word that a change is meant to alter what some tests expect.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub(crate) struct Declaration {
     #[serde(flatten)]
     pub tests: TestGroup,
@@ -88,6 +89,10 @@ pub(crate) struct Declaration {
     pub diff: String,
     /// Of the whole diff. The declaration holds for as long as this stays the same.
     pub digest: String,
+    /// The content for which it was made.
+    pub content: Fingerprint,
+    /// For a verifier: how many of the base's tests still ran then, if that was fewer than on the base.
+    pub tests_left: Option<u64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

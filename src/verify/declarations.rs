@@ -15,8 +15,34 @@ use crate::text::secrets;
 impl Subject<'_> {
     pub(crate) fn declaration(&self, tests: TestGroup, reason: &str) -> Result<Declaration> {
         let parts = self.parts_of(&tests)?;
-        let digest = test_groups::digest(&parts);
-        Ok(Declaration { tests, reason: reason.to_owned(), diff: test_groups::diff(&parts), digest })
+        let fall = self.fall_in_count(&tests)?;
+        let count = fall.iter().map(|evidence| evidence.summary.clone());
+        let diff: Vec<_> = count.chain((!parts.is_empty()).then(|| test_groups::diff(&parts))).collect();
+        Ok(Declaration {
+            tests,
+            reason: reason.to_owned(),
+            diff: diff.join("\n"),
+            digest: test_groups::digest(&parts),
+            content: self.content.clone(),
+            tests_left: fall.map(|evidence| evidence.tests_run.unwrap_or(0)),
+        })
+    }
+
+    /// For a verifier: its result with the base's checks, if too few tests ran.
+    fn fall_in_count(&self, tests: &TestGroup) -> Result<Option<Evidence>> {
+        let TestGroup::Verifier { name } = tests else { return Ok(None) };
+        let Some(verifier) = self.project.config.verifier(name) else { return Ok(None) };
+        let result = self.evidence_with_base_checks(verifier)?;
+        Ok(result.filter(|found| found.breaches.iter().any(|breach| breach.cause == BreachCause::FewerTests)))
+    }
+
+    /// Whether some of these breaches were declared once, before their checks changed again.
+    pub(crate) fn has_lapsed_declaration(&self, undeclared: &[Breach]) -> Result<bool> {
+        let all = self.project.store()?.declarations(&self.checkout, self.base())?;
+        let was_declared = |breach: &Breach| {
+            all.iter().any(|old| old.tests == breach.tests || old.tests.includes(&breach.tests, &VerifierId::default()))
+        };
+        Ok(undeclared.iter().any(was_declared))
     }
 
     /// Over all verifiers, since a test belongs to none in particular.
@@ -53,14 +79,22 @@ impl Subject<'_> {
         if breaches.is_empty() {
             return Ok(breaches);
         }
-        let declared: Vec<_> = self.declarations()?.into_iter().map(|declaration| declaration.tests).collect();
-        breaches.retain(|breach| !declared.iter().any(|tests| tests.includes(&breach.tests, &verifier.id)));
+        let declarations = self.declarations()?;
+        // No diff shows a fall in the count, so a declaration covers only the fall that it was made for.
+        let covers_the_count = |declaration: &Declaration| {
+            declaration.content == self.content
+                || declaration.tests_left.is_some_and(|left| evidence.tests_run.unwrap_or(0) >= left)
+        };
+        breaches.retain(|breach| {
+            let mut covering = declarations.iter().filter(|it| it.tests.includes(&breach.tests, &verifier.id));
+            !covering.any(|declaration| breach.cause != BreachCause::FewerTests || covers_the_count(declaration))
+        });
 
         // With every file that could be the cause declared, it does not matter which test fails.
         let checks = self.changed_checks(verifier)?;
         let causes = checks.files.iter().filter(|check| !check.is_added || check.role == CheckRole::Setting);
         let causes: Vec<_> = causes.map(|check| TestGroup::File { name: check.name() }).collect();
-        if !causes.is_empty() && causes.iter().all(|file| declared.contains(file)) {
+        if !causes.is_empty() && causes.iter().all(|file| declarations.iter().any(|it| it.tests == *file)) {
             breaches.retain(|breach| breach.cause == BreachCause::FewerTests);
         }
         Ok(breaches)

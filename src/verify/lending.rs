@@ -1,5 +1,6 @@
 //! Links by which a copy uses a checkout's installed dependencies.
 
+use std::ffi::OsStr;
 use std::os::unix::fs::symlink;
 use std::path::Path;
 
@@ -8,7 +9,9 @@ use crate::fs::{self, Mode};
 use crate::text::wildcard;
 
 /// Tools keep these in `node_modules`. A copy makes its own.
-const CACHES: &str = ".cache|.vite*|.tmp";
+pub(super) fn is_cache(name: &OsStr) -> bool {
+    wildcard::one_of(".cache|.vite*|.tmp", &name.to_string_lossy())
+}
 
 /// Links a folder of dependencies. In `node_modules` each package is linked by itself, so that a workspace's own packages
 /// lead into the copy. `checkout` and `copy` are the tops of the two.
@@ -21,7 +24,7 @@ pub(super) fn link_installed(source: &Path, place: &Path, checkout: &Path, copy:
         return link(source, place);
     }
     for item in source.read_dir().map_err(Error::io("read", source))?.flatten() {
-        if !wildcard::one_of(CACHES, &item.file_name().to_string_lossy()) {
+        if !is_cache(&item.file_name()) {
             link_installed(&item.path(), &place.join(item.file_name()), checkout, copy)?;
         }
     }

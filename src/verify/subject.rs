@@ -101,7 +101,7 @@ impl<'a> Subject<'a> {
             let base = self.base_tree()?;
             let is_wanted = |path: &Path| checks::may_hold_checks(path, &self.project.config.verification.checks);
             let all = self.project.snapshots_of(&self.checkout, |it| it.versions(&base, &self.content, &is_wanted))?;
-            Ok(ChangedFiles { checkout: self.checkout.clone(), base, all })
+            Ok(ChangedFiles::new(&self.checkout, base, all))
         })
     }
 

@@ -38,6 +38,17 @@ impl CheckPart {
         }
     }
 
+    /// They change with any new test in the file.
+    fn without_imports(self) -> Self {
+        let is_import = |line: &str| {
+            ["import ", "from ", "use "].iter().any(|word| line.trim_start().starts_with(word))
+                || line.contains("require(")
+        };
+        let [old, new] =
+            [&self.old, &self.new].map(|text| text.split_inclusive('\n').filter(|line| !is_import(line)).collect());
+        Self { path: self.path, old, new }
+    }
+
     /// `None` if the base's version has no test by that name.
     fn test(check: &ChangedCheck, name: &str) -> Option<Self> {
         let text_of = |version| outline::tests_named(version, name).iter().map(|test| test.text).collect::<String>();
@@ -157,22 +168,22 @@ impl Subject<'_> {
         let mut parts = Vec::new();
         match checks.at(file) {
             Some(check) => match test.and_then(|name| CheckPart::test(check, name)) {
-                Some(own) => parts.extend([own, CheckPart::around_tests(check)]),
+                Some(own) => parts.extend([own, CheckPart::around_tests(check).without_imports()]),
                 None => parts.push(CheckPart::whole(check)),
             },
             None => parts.extend(self.unchanged_text(file, test)),
         }
-        let text: String = parts.iter().flat_map(|part| [&*part.old, &*part.new]).chain(test).collect();
+        let words: String = parts.iter().flat_map(|part| [&*part.old, &*part.new]).chain(test).collect();
         let support = checks.files.iter().filter(|other| other.role == CheckRole::Support && other.path != file);
-        parts.extend(support.filter(|other| other.serves(file, &text)).map(CheckPart::whole));
+        parts.extend(support.filter(|other| other.serves(file, &words)).map(CheckPart::whole));
         parts
     }
 
     fn unchanged_text(&self, file: &Path, test: Option<&str>) -> Option<CheckPart> {
         let whole = self.changed_files().ok()?.base_text(file)?;
         let own = test.map(|name| outline::tests_named(&whole, name)).filter(|own| !own.is_empty());
-        let text = own.map_or(whole.clone(), |own| outline::around_tests(&whole) + own[0].text);
-        Some(CheckPart { path: file.to_owned(), old: text.clone(), new: text })
+        let same = own.map_or(whole.clone(), |own| outline::around_tests(&whole) + own[0].text);
+        Some(CheckPart { path: file.to_owned(), old: same.clone(), new: same })
     }
 }
 

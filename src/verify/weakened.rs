@@ -125,8 +125,8 @@ impl<'a> Rewrite<'a> {
         let old_tests: Vec<_> = checks.files.iter().flat_map(|check| outline::tests_in(&check.old)).collect();
         let mut edited_tests: Vec<_> = checks.files.iter().flat_map(|check| outline::tests_in(&check.new)).collect();
         let new_titles = edited_tests.iter().map(|test| test.title).collect();
-        let old_texts: BTreeSet<_> = old_tests.iter().map(|test| test.text).collect();
-        edited_tests.retain(|test| !old_texts.contains(test.text));
+        let known: BTreeSet<_> = old_tests.iter().map(|test| test.text).collect();
+        edited_tests.retain(|test| !known.contains(test.text));
 
         let mut new_words: BTreeSet<_> = edited_tests.iter().flat_map(|test| words_of(test.text)).collect();
         for check in &checks.files {

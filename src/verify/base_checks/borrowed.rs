@@ -1,21 +1,20 @@
 //! Gives a copy the ignored files of a checkout, so that it needs no install, and in a way that keeps its runs from
 //! writing to the checkout. Caches are not lent: the copy grows its own.
 
-use std::fs::File;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use walkdir::WalkDir;
 
-use super::virtual_env;
-use crate::error::{Error, Result};
-use crate::fs::{self, Mode, Stamp};
+use super::{packages, virtual_env};
+use crate::error::Result;
+use crate::fs::{self, Stamp};
 use crate::git::{path_list, paths_in};
-use crate::ignored::{Ignored, Remade};
+use crate::ignored::{self, Ignored, Remade};
 use crate::project;
 use crate::verify::checks::{ChangedCheck, is_test_path, stem_of};
-use crate::verify::lending::{link, link_installed};
+use crate::verify::lending::link;
 
 /// Ignored files are copied up to this much in all, the smallest first. The others are linked.
 const MAX_COPIED_BYTES: u64 = 256 * fs::MIB;
@@ -49,7 +48,8 @@ impl<'a> Borrowed<'a> {
         let is_bound = |name: &PathBuf| BOUND_TO_CHECKOUT.iter().any(|mark| checkout.join(name).join(mark).exists());
         let mut local = [unique, repositories, set_up].concat();
         local.sort_by_cached_key(|name| Stamp::of(&checkout.join(name)).map(Stamp::size));
-        let built = of_kind(Remade::Built).filter(|name| !is_bound(name)).collect();
+        let mut built: Vec<_> = of_kind(Remade::Built).filter(|name| !is_bound(name)).collect();
+        built.extend(local.extract_if(.., |name| ignored::is_program(&checkout.join(name))));
         Ok(Self { checkout, main, installed: of_kind(Remade::Installed).collect(), built, local })
     }
 
@@ -62,23 +62,30 @@ impl<'a> Borrowed<'a> {
             self.lend_installed(name, top)?;
         }
         let mut room = MAX_COPIED_BYTES;
+        let mut has_new_files = !built.is_empty();
         for name in &self.local {
-            lend_local(&self.checkout.join(name), &top.join(name), &mut room)?;
+            has_new_files |= lend_local(&self.checkout.join(name), &top.join(name), &mut room)?;
         }
-        if let BuildOutput::Without(checks) = output
-            && !built.is_empty()
-        {
-            self.lend_built(top, checks)?;
+        let BuildOutput::Without(checks) = output else { return Ok(()) };
+        self.lend_built(top, checks)?;
+        // A build that goes by file times must find the checks newer than what was made of their other version.
+        let later = SystemTime::now() + Duration::from_millis(1);
+        for check in checks.iter().filter(|_| has_new_files) {
+            packages::set_modified(&top.join(&check.path), later);
         }
         Ok(())
     }
 
     /// Node looks in every folder above a file, so a worktree inside the main checkout has that one's packages too.
     fn lend_packages_above(&self, above: &Path) -> Result<()> {
-        let packages = self.main.join(PACKAGES);
-        fs::remove(&above.join(PACKAGES))?;
+        let source = self.main.join(PACKAGES);
+        let place = above.join(PACKAGES);
         let is_inside = self.checkout != self.main && self.checkout.starts_with(self.main);
-        if is_inside && packages.exists() { link(&packages, &above.join(PACKAGES)) } else { Ok(()) }
+        if is_inside && source.exists() {
+            packages::lend(&source, &place, self.main, above)
+        } else {
+            fs::remove_any(&place)
+        }
     }
 
     fn lend_installed(&self, name: &Path, top: &Path) -> Result<()> {
@@ -87,8 +94,11 @@ impl<'a> Borrowed<'a> {
         if source.join("pyvenv.cfg").exists() {
             return virtual_env::lend(&source, &place);
         }
-        fs::remove_any(&place)?;
-        link_installed(&source, &place, self.checkout, top)
+        if source.join("conda-meta").exists() {
+            // It works only where it was made.
+            return fs::remove_any(&place).and_then(|()| link(&source, &place));
+        }
+        packages::lend(&source, &place, self.checkout, top)
     }
 
     fn lend_built(&self, top: &Path, checks: &[&ChangedCheck]) -> Result<()> {
@@ -102,11 +112,6 @@ impl<'a> Borrowed<'a> {
                     fs::remove(file.path())?;
                 }
             }
-        }
-        // A build that goes by file times must find the checks newer than what was made of their other version.
-        let later = SystemTime::now() + Duration::from_millis(1);
-        for check in checks {
-            set_modified(&top.join(&check.path), later);
         }
         Ok(())
     }
@@ -128,34 +133,18 @@ fn take_back_others(top: &Path, record: &Path, lent: &[PathBuf]) -> Result<()> {
     Ok(())
 }
 
-/// A copy keeps its original's time, by which the next run sees that it is still the same.
-fn lend_local(source: &Path, place: &Path, room: &mut u64) -> Result<()> {
-    let Ok(original) = source.symlink_metadata() else { return Ok(()) };
-    let is_copied = original.is_file() && original.len() <= *room && fs::is_readable(source);
-    if !is_copied {
-        fs::remove_any(place)?;
-        return if stays_inside(source) { fs::copy_tree(source, place) } else { link(source, place) };
+/// Returns whether a file was copied anew.
+fn lend_local(source: &Path, place: &Path, room: &mut u64) -> Result<bool> {
+    let Ok(facts) = source.symlink_metadata() else { return Ok(false) };
+    if facts.is_file() && facts.len() <= *room && fs::is_readable(source) {
+        *room -= facts.len();
+        return packages::lend_file(source, &facts, place);
     }
-    *room -= original.len();
-    let time = original.modified().map_err(Error::io("read", source))?;
-    let copy = place.symlink_metadata().ok();
-    if !copy.is_some_and(|copy| copy.len() == original.len() && copy.modified().is_ok_and(|copied| copied == time)) {
-        fs::remove_any(place)?;
-        fs::create_dirs(place.parent().unwrap_or(place), Mode::Shared)?;
-        fs::copy_tree(source, place)?;
-        set_modified(place, time);
-    }
-    Ok(())
+    fs::remove_any(place)?;
+    if stays_inside(source) { fs::copy_tree(source, place) } else { link(source, place) }.map(|()| false)
 }
 
 /// Whether it is a link that leads down from its own folder, and so means the same in a copy.
 fn stays_inside(link: &Path) -> bool {
     link.read_link().is_ok_and(|target| target.is_relative() && !target.as_os_str().as_bytes().starts_with(b".."))
-}
-
-/// A file that is absent has no time to set.
-fn set_modified(file: &Path, time: SystemTime) {
-    if !file.is_symlink() {
-        let _ = File::open(file).and_then(|file| file.set_modified(time));
-    }
 }

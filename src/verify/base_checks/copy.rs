@@ -1,7 +1,7 @@
 //! A scratch checkout that lasts from one verification to the next, so that its builds stay warm.
 //!
 //! It lies in the temporary folder: a sandbox can write there, and no tool finds it from inside a checkout. A repository
-//! has as many as were ever needed at once, and all its worktrees share them.
+//! has a few, which its worktrees take over from each other.
 
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -12,8 +12,14 @@ use crate::fs::{self, Lock, Mode, path};
 use crate::model::Fingerprint;
 use crate::project;
 use crate::verify::isolation::Place;
+use crate::verify::lending::link;
 use crate::verify::neighbours;
 use crate::verify::subject::Subject;
+
+/// There are more only while more verifications run at once.
+const USUAL_COPIES: usize = 3;
+/// Beside a copy: a link to the checkout that it last stood in for.
+const LAST_USER: &str = "last-user";
 
 pub(super) struct WarmCopy<'a> {
     subject: &'a Subject<'a>,
@@ -25,14 +31,14 @@ pub(super) struct WarmCopy<'a> {
 }
 
 impl<'a> WarmCopy<'a> {
-    /// The first one that no other verification is using.
+    /// One that no other verification is using.
     pub(super) fn take(subject: &'a Subject<'a>) -> Result<Self> {
         let Subject { project, checkout, .. } = subject;
         let all = project::check_copies_dir(&project.repo)?;
         create_private(&all)?;
         // Upkeep removes what has not been used for long.
         fs::touch(&all);
-        let (folder, lock) = first_free(&all)?;
+        let (folder, lock) = best_free(&all, checkout)?;
         let top = neighbours::folder_for_copy(&folder, project.repo.root(), checkout)?;
         let borrowed = Borrowed::list(checkout, project.repo.root())?;
         Ok(Self { subject, folder, top, borrowed, _lock: lock })
@@ -94,14 +100,25 @@ fn create_private(folder: &Path) -> Result<()> {
     Ok(())
 }
 
-fn first_free(all: &Path) -> Result<(PathBuf, Lock)> {
-    let mut number = 0;
+/// The one that this checkout had last, or else one whose checkout is gone, a new one, or any.
+fn best_free(all: &Path, checkout: &Path) -> Result<(PathBuf, Lock)> {
+    let folder_of = |number: usize| path::real(all).join(number.to_string());
+    let rank = |&number: &usize| match folder_of(number).join(LAST_USER).read_link() {
+        Ok(user) if user == checkout => 0,
+        Ok(user) if user.exists() => 3,
+        Ok(_) => 1,
+        Err(_) => 2,
+    };
+    let mut usual: Vec<_> = (0..USUAL_COPIES).collect();
+    usual.sort_by_cached_key(rank);
+    let mut numbers = usual.into_iter().chain(USUAL_COPIES..);
     loop {
-        let folder = path::real(all).join(number.to_string());
+        let folder = folder_of(numbers.next().unwrap_or_default());
         fs::create_dirs(&folder, Mode::Private)?;
         if let Some(lock) = Lock::try_acquire(&folder)? {
+            fs::remove(&folder.join(LAST_USER))?;
+            link(checkout, &folder.join(LAST_USER))?;
             return Ok((folder, lock));
         }
-        number += 1;
     }
 }

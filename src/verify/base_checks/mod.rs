@@ -8,6 +8,7 @@
 mod borrowed;
 mod copy;
 mod count;
+mod packages;
 mod runner;
 mod search;
 mod virtual_env;

@@ -98,7 +98,7 @@ impl<'a> BreachSearch<'a> {
         if !run.failures.tests.is_empty() {
             return only_passes_unexpectedly(&run.output);
         }
-        let finds_no_tests = run.evidence.tests_run == Some(0) && self.tests_on_base.unwrap_or(0) == 0;
+        let finds_no_tests = run.evidence.tests_run == Some(0) && !self.is_short(Some(0));
         let has_old_settings = self.restored.iter().all(|check| check.role != CheckRole::Setting);
         (finds_no_tests && self.restored.iter().all(|check| check.is_added || check.role == CheckRole::Setting))
             || (has_old_settings && LOW_COVERAGE.is_match(&run.output))
@@ -280,6 +280,7 @@ impl<'a> BreachSearch<'a> {
         Evidence {
             status: VerifyStatus::Fail,
             summary,
+            tests_run: last.tests_run,
             output: outputs.join("\n…\n"),
             failing_tests: self.failed_runs.iter().flat_map(|run| run.failing_tests.clone()).collect(),
             breaches: without_tests_of_blamed_files(&self.breaches, self.runner),

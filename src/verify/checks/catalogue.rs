@@ -58,8 +58,7 @@ pub(super) struct Section {
     pub before: Option<String>,
     /// A regular expression for the first line of an indented block.
     pub block: Option<String>,
-    /// For blocks that belong inside something: a regular expression for what else has a say. If either version matches it,
-    /// or a block is gone, the whole file is the part.
+    /// A regular expression. If either version matches it, or a block has come or gone, the whole file is the part.
     pub whole_if: Option<String>,
 }
 

@@ -1,26 +1,26 @@
 //! Decides for each changed file whether it is a check, holds some, or is code.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use once_cell::sync::Lazy;
 use regex::Regex;
 
 use super::catalogue::{CATALOGUE, Tool, choice_of_user};
+use super::check::{ChangedCheck, CheckRole};
 use super::files::ChangedFiles;
 use super::launch::{Launch, reached_scripts};
 use super::loaded::RunnerSettings;
+use super::names::{has_extension, is_source, is_test_path};
 use super::sections::{self, Splice};
-use super::{ChangedCheck, CheckRole, doctests, helpers, outline, rust_files, targets};
+use super::{doctests, helpers, outline, rust_files, targets};
 use crate::config::Verifier;
 use crate::env::FOLDER;
 use crate::fs::path;
 use crate::recipes::{Dialect, JUSTFILES, MAKEFILES};
-use crate::snapshot::{FileVersion, FileVersions, Replacement};
+use crate::snapshot::FileVersions;
 use crate::text::{json, wildcard};
 
-/// The endings of the files that may be tests or hold some, whatever they are called.
-const SOURCE_EXTENSIONS: &str = "rs|py|go|rb|js|jsx|[cm]js|ts|tsx|[cm]ts";
-/// Those of scripts that may start tests, and of pages that may have examples.
+/// The endings of scripts that may start tests, and of pages that may have examples.
 const OTHER_EXTENSIONS: &str = "sh|bash|mk|just|md|rst";
 
 /// Whether a changed file is worth reading. Data is not copied just to find that it holds no check.
@@ -36,42 +36,45 @@ pub(in crate::verify) fn may_hold_checks(path: &Path, globs: &[String]) -> bool 
         || choice_of_user(globs, path) == Some(true)
 }
 
-/// Whether its name alone makes a file a test, or something that only tests use.
-pub(in crate::verify) fn is_test_path(path: &Path) -> bool {
-    !CATALOGUE.code.cover(path) && CATALOGUE.runners.iter().any(|tool| tool.tests.cover(path))
+/// What a change does to the checks of one verifier.
+pub(in crate::verify) struct ChangedChecks {
+    pub launch: Launch,
+    pub files: Vec<ChangedCheck>,
 }
 
-pub(super) struct Classifier<'a> {
+impl ChangedChecks {
+    /// `globs` is `verification.checks`.
+    pub(in crate::verify) fn of(verifier: &Verifier, files: &ChangedFiles, globs: &[String]) -> Self {
+        let launch = Launch::of(verifier, files);
+        let files = Classifier::new(verifier, &launch, files, globs).changed_checks();
+        Self { launch, files }
+    }
+
+    pub(in crate::verify) fn at(&self, path: &Path) -> Option<&ChangedCheck> {
+        self.files.iter().find(|check| check.path == path)
+    }
+}
+
+struct Classifier<'a> {
     launch: &'a Launch,
     files: &'a ChangedFiles,
     globs: &'a [String],
     tools: Vec<&'static Tool>,
     settings: RunnerSettings,
     may_run_tests: bool,
-    new_packages: Vec<&'a Path>,
     unchanged_examples: doctests::Unchanged,
 }
 
 impl<'a> Classifier<'a> {
-    pub(super) fn new(verifier: &Verifier, launch: &'a Launch, files: &'a ChangedFiles, globs: &'a [String]) -> Self {
+    fn new(verifier: &Verifier, launch: &'a Launch, files: &'a ChangedFiles, globs: &'a [String]) -> Self {
         let tools = launch.tools();
         let settings = RunnerSettings::of(launch, &tools, files, &path::normalise(verifier.cwd.as_ref()));
-        let new_packages = files.all.iter().filter_map(|file| new_package(file, files)).collect();
         let python = files.all.iter().filter(|file| has_extension(&file.path, "py") && settings.runs_doctests());
         let unchanged_examples = doctests::Unchanged::in_python(python);
-        Self {
-            launch,
-            files,
-            globs,
-            tools,
-            settings,
-            may_run_tests: launch.may_run_tests(),
-            new_packages,
-            unchanged_examples,
-        }
+        Self { launch, files, globs, tools, settings, may_run_tests: launch.may_run_tests(), unchanged_examples }
     }
 
-    pub(super) fn changed_checks(&self) -> Vec<ChangedCheck> {
+    fn changed_checks(&self) -> Vec<ChangedCheck> {
         let mut checks = Vec::new();
         let mut rust_sources = Vec::new();
         for file in self.files.all.iter().filter(|file| !self.is_exempt(file)) {
@@ -97,10 +100,7 @@ impl<'a> Classifier<'a> {
 
     fn is_exempt(&self, file: &FileVersions) -> bool {
         let is_first_starter = self.launch.is_new() && self.launch.scripts.contains(&file.path) && file.old.is_none();
-        choice_of_user(self.globs, &file.path) == Some(false)
-            || file.path.starts_with(FOLDER)
-            || is_first_starter
-            || self.new_packages.iter().any(|folder| file.path.starts_with(folder))
+        choice_of_user(self.globs, &file.path) == Some(false) || file.path.starts_with(FOLDER) || is_first_starter
     }
 
     /// `None` unless all of the file is a check.
@@ -113,7 +113,10 @@ impl<'a> Classifier<'a> {
     }
 
     fn is_for_tests(&self, file: &FileVersions) -> bool {
-        if choice_of_user(self.globs, &file.path) == Some(true) || is_test_path(&file.path) {
+        if choice_of_user(self.globs, &file.path) == Some(true) {
+            return true;
+        }
+        if is_test_path(&file.path) && !helpers::is_code_in_test_folder(file, self.files) {
             return true;
         }
         if is_source(&file.path) {
@@ -168,6 +171,11 @@ impl<'a> Classifier<'a> {
         if !self.launch.is_new() && file.old.is_some() && file.new.is_some() {
             splice.and(self.splice_starters(&file.path, old, &splice.restored));
         }
+        if file.path.ends_with("package.json") && file.old.is_none() && !self.launch.is_new() && self.may_run_tests {
+            splice.and(without_test_script(&splice.restored));
+        } else if file.path.ends_with("package.json") && self.may_run_tests {
+            splice.and(with_all_workspaces(old, &splice.restored));
+        }
         splice
     }
 
@@ -189,20 +197,20 @@ impl<'a> Classifier<'a> {
     }
 }
 
-/// The folder of a Node package that the change adds. Its runner would fail without tests, so it keeps its own.
-fn new_package<'f>(manifest: &'f FileVersions, files: &ChangedFiles) -> Option<&'f Path> {
-    let is_added = manifest.path.ends_with("package.json") && manifest.old.is_none();
-    let folder = manifest.path.parent().filter(|_| is_added && !is_test_path(&manifest.path))?;
-    let has_script = json::parse(manifest.new_text()).ok()?["scripts"]["test"].is_string();
-    let holds_only_new_files = files.names_in(folder).iter().all(|name| is_all_new(name, files));
-    (has_script && holds_only_new_files && folder != Path::new("")).then_some(folder)
+/// A new package's runner would fail without its tests, and its workspace without a script.
+fn without_test_script(package: &str) -> Option<Splice> {
+    json::parse(package).ok()?["scripts"]["test"].as_str()?;
+    let splice = sections::splice_json(&[vec!["scripts", "test"]], r#"{"scripts": {"test": "exit 0"}}"#, package)?;
+    Some(Splice { old_checks: String::new(), ..splice })
 }
 
-/// Of a file, or of what has changed in a folder. A folder in which nothing has changed is ignored by git, or old.
-fn is_all_new(name: &PathBuf, files: &ChangedFiles) -> bool {
-    let mut changed = files.all.iter().filter(|file| file.path.starts_with(name)).peekable();
-    let is_made_by_a_tool = ["node_modules", "dist", "coverage"].iter().any(|made| name.ends_with(made));
-    is_made_by_a_tool || (changed.peek().is_some() && changed.all(|file| file.old.is_none()))
+/// A package that leaves the workspace takes its tests out of the run. New ones may come in.
+fn with_all_workspaces(old: &str, new: &str) -> Option<Splice> {
+    let members = |text| json::parse(text).ok()?["workspaces"].as_array().cloned();
+    let mut all = members(new).unwrap_or_default();
+    let lost: Vec<_> = members(old)?.into_iter().filter(|member| !all.contains(member)).collect();
+    all.extend(lost);
+    sections::splice_json(&[vec!["workspaces"]], &serde_json::json!({"workspaces": all}).to_string(), new)
 }
 
 /// Whether its text shows that a file is a test, wherever the runner is told to look.
@@ -225,62 +233,4 @@ fn is_test(file: &FileVersions) -> bool {
         && ["assert", "expect"].iter().any(|word| text.contains(word))
         && !text.contains("import.meta.vitest");
     may_be && FRAMEWORK.is_match(text) && outline::tests_in(text).iter().any(|test| ASSERTION.is_match(test.text))
-}
-
-fn is_source(path: &Path) -> bool {
-    path.extension().is_some_and(|kind| wildcard::one_of(SOURCE_EXTENSIONS, &kind.to_string_lossy()))
-}
-
-fn has_extension(path: &Path, extension: &str) -> bool {
-    path.extension().is_some_and(|kind| kind == extension)
-}
-
-impl CheckRole {
-    pub(super) fn of(old: &str, new: &str, without_tests: Self) -> Self {
-        let holds_tests = [old, new].iter().any(|text| !outline::tests_in(text).is_empty());
-        if holds_tests { Self::Tests } else { without_tests }
-    }
-}
-
-impl ChangedCheck {
-    pub(super) fn whole(file: &FileVersions, role: CheckRole) -> Self {
-        let restored = file.old.as_ref().map_or(Replacement::Absent, |old| Replacement::Entry(old.entry.clone()));
-        Self {
-            path: file.path.clone(),
-            role,
-            old: shown(file.old.as_ref()),
-            new: shown(file.new.as_ref()),
-            is_added: file.old.is_none(),
-            restored: Some(restored),
-        }
-    }
-
-    /// `None` if the checks in the file are as they were.
-    pub(super) fn part(file: &FileVersions, splice: Splice) -> Option<Self> {
-        if !splice.differs() {
-            return None;
-        }
-        let holds_tests = is_source(&file.path) && !file.path.to_string_lossy().contains(".config.");
-        let restored = match (&file.new, &file.old) {
-            (None, _) if holds_tests => None,
-            (_, None) if splice.restored.is_empty() && !holds_tests => Some(Replacement::Absent),
-            (new, old) => {
-                let mode = new.as_ref().or(old.as_ref())?.entry.mode.clone();
-                Some(Replacement::Text { text: splice.restored, mode })
-            }
-        };
-        Some(Self {
-            path: file.path.clone(),
-            role: if holds_tests { CheckRole::Tests } else { CheckRole::Setting },
-            is_added: splice.old_checks.is_empty(),
-            old: splice.old_checks,
-            new: splice.new_checks,
-            restored,
-        })
-    }
-}
-
-fn shown(version: Option<&FileVersion>) -> String {
-    let Some(FileVersion { entry, text }) = version else { return String::new() };
-    text.clone().unwrap_or_else(|| format!("(not shown: {:.12})\n", entry.id))
 }

@@ -2,19 +2,24 @@
 
 use std::path::{Path, PathBuf};
 
+use super::moves;
 use crate::fs::{self, path};
 use crate::git::{Git, paths_in};
 use crate::model::Fingerprint;
 use crate::snapshot::FileVersions;
 
 pub(in crate::verify) struct ChangedFiles {
-    pub checkout: PathBuf,
-    pub base: Fingerprint,
+    checkout: PathBuf,
+    base: Fingerprint,
     /// Sorted by path.
     pub all: Vec<FileVersions>,
 }
 
 impl ChangedFiles {
+    pub(in crate::verify) fn new(checkout: &Path, base: Fingerprint, changed: Vec<FileVersions>) -> Self {
+        Self { checkout: checkout.to_owned(), base, all: moves::join_moved(changed) }
+    }
+
     pub(in crate::verify) fn get(&self, path: &Path) -> Option<&FileVersions> {
         self.all.binary_search_by(|file| file.path.as_path().cmp(path)).ok().map(|at| &self.all[at])
     }
@@ -56,8 +61,9 @@ impl ChangedFiles {
     /// It searches the whole base, so it is asked only of the few files that may be helpers.
     pub(super) fn base_files_that_import(&self, module: &str) -> Vec<PathBuf> {
         let name: String = module.chars().map(|letter| if letter.is_alphanumeric() { letter } else { '.' }).collect();
-        let import =
-            format!(r#"(import|from|require|use|pytest11)(.*[^[:alnum:]_])?{name}([^[:alnum:]_]|$)|/{name}"$"#);
+        let ending = "([^[:alnum:]_]|$)";
+        let start = r#"(import|from|require|use|mod|pytest11)( +|.*[/.:"' ])"#;
+        let import = format!(r#"{start}{name}{ending}|/{name}(/.*)?"$"#);
         let tree = self.base.tree();
         let Ok(found) = Git::at(&self.checkout).attempt(&["grep", "-z", "-l", "-I", "-E", "-e", &import, &tree]) else {
             return Vec::new();

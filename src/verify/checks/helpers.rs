@@ -3,14 +3,16 @@
 //! Code that only tests import is still code. Taking it for a check would run the base's tests on the base's code, so a
 //! file needs a clear sign, too, of being there for tests alone.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use once_cell::sync::Lazy;
 use regex::Regex;
 
-use super::classify::is_test_path;
+use super::catalogue::CATALOGUE;
+use super::check::ChangedCheck;
 use super::files::ChangedFiles;
-use super::{ChangedCheck, module_name, rust_tests};
+use super::names::{has_word, is_source, is_test_path, module_name, stem_of};
+use super::{outline, rust_tests};
 use crate::snapshot::FileVersions;
 
 static FRAMEWORK: Lazy<Regex> = Lazy::new(|| {
@@ -62,6 +64,31 @@ pub(super) fn is_included_by_tests(file: &FileVersions, files: &ChangedFiles) ->
     !texts.is_empty() && texts.iter().all(is_in_tests_alone)
 }
 
+/// Whether only its folder's name makes a file a check, and the folder holds code, as one called `spec` may.
+pub(super) fn is_code_in_test_folder(file: &FileVersions, files: &ChangedFiles) -> bool {
+    let text = if file.old.is_some() { file.old_text() } else { file.new_text() };
+    let name = Path::new("any").join(file.path.file_name().unwrap_or_default());
+    let outermost = file.path.ancestors().skip(1).filter(|folder| is_test_path(&folder.join("any"))).last();
+    let Some(folder) = outermost.filter(|_| !is_test_path(&name) && outline::tests_in(text).is_empty()) else {
+        return false;
+    };
+    let folder_name = stem_of(folder);
+    if folder_name.to_lowercase().contains("test") || folder_name.starts_with("__") {
+        return false;
+    }
+    let is_own_test = |other: &PathBuf| {
+        let subject = stem_of(other).replace("_test", "").replace("test_", "");
+        *other != file.path && is_source(other) && subject == stem_of(&file.path)
+    };
+    let has_own_test = is_source(&file.path) && files.names_in(&file.path.with_file_name("")).iter().any(is_own_test);
+    let is_code = |user: &PathBuf| is_source(user) && !is_test_path(user) && !is_runners_own(user);
+    has_own_test || files.base_files_that_import(&folder_name).iter().any(is_code)
+}
+
+fn is_runners_own(file: &Path) -> bool {
+    CATALOGUE.runners.iter().any(|tool| tool.settings.cover(file))
+}
+
 /// Whether changed code imports a new file, which is then code too.
 pub(super) fn is_imported_by_code(added: &Path, checks: &[ChangedCheck], files: &ChangedFiles) -> bool {
     let name = module_name(added);
@@ -69,6 +96,6 @@ pub(super) fn is_imported_by_code(added: &Path, checks: &[ChangedCheck], files: 
     code.any(|file| {
         let mut imports =
             file.new_text().lines().filter(|line| ["import", "require"].iter().any(|it| line.contains(it)));
-        file.path.extension() == added.extension() && imports.any(|line| super::has_word(line, &name))
+        file.path.extension() == added.extension() && imports.any(|line| has_word(line, &name))
     })
 }

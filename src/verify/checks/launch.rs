@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::catalogue::{CATALOGUE, Tool, program_name};
 use super::files::ChangedFiles;
+use super::names::has_check_word;
 use super::targets::Reach;
 use crate::config::Verifier;
 use crate::fs::path;
@@ -153,8 +154,8 @@ impl Launch {
         let text = names.find_map(|name| files.base_text(&dir.join(name))).unwrap_or_default();
 
         let values = ["-C", "-f", "-j"].map(|option| value_after(&[option], arguments));
-        let named = arguments.iter().filter(|word| !word.starts_with('-') && !word.contains('='));
-        let mut goals: BTreeSet<_> = named.filter(|word| !values.contains(&Some(word.as_str()))).cloned().collect();
+        let operands = arguments.iter().filter(|word| !word.starts_with('-') && !word.contains('='));
+        let mut goals: BTreeSet<_> = operands.filter(|word| !values.contains(&Some(word.as_str()))).cloned().collect();
         if goals.is_empty() {
             goals.extend(recipes::default_goal(&recipes::statements(&text, dialect)).map(str::to_owned));
         }
@@ -255,7 +256,7 @@ fn script_among(arguments: &[String]) -> Option<&str> {
 
 fn has_name_of_a_starter(script: &Path) -> bool {
     let names = wildcard::names(script);
-    names.iter().any(|name| super::has_check_word(name) || ["ci", ".ci"].contains(name))
+    names.iter().any(|name| has_check_word(name) || ["ci", ".ci"].contains(name))
         || names.last().is_some_and(|name| wildcard::one_of("ci.*|runner.*|harness.*", name))
 }
 

@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use super::check::{ChangedCheck, CheckRole};
 use super::files::ChangedFiles;
 use super::rust_tests::{self, TestItem};
 use super::sections::Splice;
-use super::{ChangedCheck, CheckRole, doctests, outline};
+use super::{doctests, outline};
 use crate::snapshot::{FileVersions, Replacement};
 
 /// A new file is an old one under another name if they share this much of their lines.

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 
-use super::has_word;
+use super::names::has_word;
 use super::sections::{Splice, whole_lines};
 
 /// Real code nests its modules far less deeply.
@@ -36,7 +36,10 @@ impl Item {
     }
 
     fn is_test_code(&self) -> bool {
-        self.is_test() || self.attributes.iter().any(|attribute| is_for_tests_alone(attribute))
+        // A macro of that name would take the place of the one that the tests use.
+        let hides_an_assertion =
+            ["assert", "assert_eq", "assert_ne"].iter().any(|name| self.heading == format!("macro_rules ! {name}"));
+        self.is_test() || hides_an_assertion || self.attributes.iter().any(|attribute| is_for_tests_alone(attribute))
     }
 
     fn is_module(&self) -> bool {

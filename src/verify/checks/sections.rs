@@ -46,17 +46,8 @@ pub(super) fn splice(section: &Section, file_name: &str, old: &str, new: &str) -
         let ranges = |text| part.find_iter(text).map(|found| found.range()).collect::<Vec<_>>();
         return Some(splice_ranges(old, &ranges(old), new, &ranges(new), section.before.as_deref()));
     }
-    if let Some(pattern) = &section.block {
-        let first_line = compile(pattern);
-        let old_blocks = blocks(&first_line, old);
-        let new_blocks = blocks(&first_line, new);
-        let is_whole = section.whole_if.as_deref().map(compile).is_some_and(|sign| {
-            sign.is_match(old) || sign.is_match(new) || (!old_blocks.is_empty() && old_blocks.len() != new_blocks.len())
-        });
-        if is_whole {
-            return Some(Splice { old_checks: old.into(), new_checks: new.into(), restored: old.into() });
-        }
-        return Some(splice_ranges(old, &old_blocks, new, &new_blocks, None));
+    if section.block.is_some() || section.whole_if.is_some() {
+        return Some(splice_blocks(section, old, new));
     }
     let keys: Vec<_> = section.keys.iter().map(|key| key.split('.').collect()).collect();
     match file_name.rsplit('.').next() {
@@ -67,6 +58,19 @@ pub(super) fn splice(section: &Section, file_name: &str, old: &str, new: &str) -
 
 fn compile(pattern: &str) -> Regex {
     RegexBuilder::new(pattern).multi_line(true).crlf(true).build().expect("built-in patterns compile")
+}
+
+fn splice_blocks(section: &Section, old: &str, new: &str) -> Splice {
+    let first_line = section.block.as_deref().map(compile);
+    let [old_blocks, new_blocks] =
+        [old, new].map(|text| first_line.as_ref().map(|it| blocks(it, text)).unwrap_or_default());
+    let is_whole = section.whole_if.as_deref().map(compile).is_some_and(|sign| {
+        sign.is_match(old) || sign.is_match(new) || (!old_blocks.is_empty() && old_blocks.len() != new_blocks.len())
+    });
+    if is_whole {
+        return Splice { old_checks: old.into(), new_checks: new.into(), restored: old.into() };
+    }
+    splice_ranges(old, &old_blocks, new, &new_blocks, None)
 }
 
 fn blocks(first_line: &Regex, text: &str) -> Vec<Range<usize>> {

@@ -6,6 +6,7 @@ use std::ops::Range;
 use once_cell::sync::Lazy;
 use regex::{Captures, Regex};
 
+use super::names::has_check_word;
 use super::sections::{Splice, whole_lines};
 use crate::recipes::{self, Dialect, Statement, StatementKind};
 use crate::text::wildcard;
@@ -18,6 +19,8 @@ const GLOBAL_DIRECTIVES: [&str; 3] = ["set", "-include", "sinclude"];
 const BUILD_TARGETS: &str = "all|build*|compile*|generate*|install*|deps|setup|venv";
 /// New code may need new values in these.
 const BUILD_VARIABLES: &str = "*SRC*|*SOURCE*|*OBJ*|*LIB*|*HEADER*|*DEPS*|CFLAGS|CPPFLAGS|CXXFLAGS|LDFLAGS";
+/// Among the flags of a build, this one decides whether a test in C can fail.
+const NO_ASSERTIONS: &str = "-DNDEBUG";
 /// Variables are put into commands this deep.
 const MAX_EXPANSIONS: usize = 4;
 const MAX_COMMAND_BYTES: usize = 64 * 1024;
@@ -60,8 +63,13 @@ impl<'a> Reach<'a> {
         let mut phony = recipes::rules(&self.statements).filter(|rule| rule.targets == [".PHONY"]);
         let is_no_file = dialect == Dialect::Just
             || phony.any(|rule| rule.prerequisites.contains(&target))
-            || (super::has_check_word(target) && !target.contains(['.', '/']));
+            || (has_check_word(target) && !target.contains(['.', '/']) && !self.writes(target));
         self.has_rule_for(target) && is_no_file && !wildcard::one_of(BUILD_TARGETS, target)
+    }
+
+    fn writes(&self, target: &str) -> bool {
+        let own = recipes::rules(&self.statements).filter(|rule| rule.targets.contains(&target));
+        own.flat_map(|rule| &rule.commands).any(|line| line.contains("$@") || line.contains(&format!("-o {target}")))
     }
 
     fn raw_commands(&self) -> impl Iterator<Item = &'a str> {
@@ -103,7 +111,7 @@ impl<'a> Reach<'a> {
         let mut waiting: Vec<_> = self.raw_commands().collect();
         while let Some(text) = waiting.pop() {
             for (_, [name]) in REFERENCE.captures_iter(text).map(|found| found.extract()) {
-                let builds_code = wildcard::one_of(BUILD_VARIABLES, name) && !super::has_check_word(name);
+                let builds_code = wildcard::one_of(BUILD_VARIABLES, name) && !has_check_word(name);
                 if !builds_code && names.insert(name) {
                     waiting.extend(self.values_of(name));
                 }
@@ -163,6 +171,11 @@ pub(super) fn splice(goals: &BTreeSet<String>, dialect: Dialect, old: &str, new:
     }
     splice.restored += &whole_lines(&new[from..]);
     splice.restored.extend(to_put_back.into_iter().map(|part| whole_lines(&old[part.range])));
+    if new.matches(NO_ASSERTIONS).count() > old.matches(NO_ASSERTIONS).count() {
+        splice.new_checks += &format!("{NO_ASSERTIONS}\n");
+        // What was built with it must be built again.
+        splice.restored = splice.restored.replace(NO_ASSERTIONS, "") + "MAKEFLAGS += --always-make\n";
+    }
     splice
 }
 

@@ -96,7 +96,7 @@ fn answers() -> Vec<String> {
     play(&inside, "verify; task pause --reason Why; status; allow-stop --session s1; task waive --reason Red");
     inside.sh("printf 'test:\\n\\t@true\\n' >Makefile").ok();
     play(&inside, "verify; task declare --verifier make-test --reason Meant");
-    inside.sh("rm broken").ok();
+    inside.sh("rm broken; git checkout Makefile").ok();
     play(&inside, "worktree commit -m Two; worktree sync; verify; review; review --yes; review show; task complete");
     play(
         &inside,

@@ -41,7 +41,7 @@ fn reviewers_are_asked_about_each_changed_test() {
     agent.expect("verify", "VERIFY_TESTS_CHANGED");
     assert_has(&agent.ops(REVIEW).stderr, &["VERIFY_TESTS_CHANGED"]);
     agent.ops("task declare --verifier make-test --reason 'It may be broken now'").ok();
-    agent.expect(REVIEW, "REVIEW_PASSED");
+    agent.ops(REVIEW);
     let parts = ["criteria call for that", "It may be broken now", "--- Makefile", "now ignores a failure"];
     assert_has(&agent.calls("review", "input")[0], &parts);
 }

@@ -150,6 +150,20 @@ fn code_that_ends_the_runner_or_skips_a_test_is_no_pass() {
 }
 
 #[test]
+fn a_declared_fall_in_the_count_covers_no_further_fall() {
+    let scratch = gated();
+    let skip =
+        |body: &str| scratch.sh(&format!("sed -i 's/return {body}/raise __import__(\"unittest\").SkipTest/' calc.py"));
+    scratch.sh(ADD_A_TEST.replace("add(0, 0)", "0").as_str()).ok();
+    skip("2 . a").ok();
+    declare_as_offered(&scratch);
+    scratch.sh("echo '# a' >>calc.py").ok();
+    assert_has(&scratch.ops("verify").ok().stdout, &["1 tests ran, where the base ran 2"]);
+    skip("a + b").ok();
+    assert_has(&scratch.refusal("verify", "VERIFY_TESTS_CHANGED"), &["has lapsed"]);
+}
+
+#[test]
 fn the_base_runs_once_and_untouched_checks_cost_no_second_run() {
     let scratch = gated();
     for (change, expected) in [("echo '# a' >>calc.py", 2), ("echo '# b' >>calc.py", 1), (ADD_A_TEST, 2), ("true", 0)] {
@@ -233,7 +247,7 @@ fn a_second_run_that_cannot_be_made_is_no_pass() {
 
 #[test]
 fn the_copy_has_the_ignored_files_recovers_from_damage_and_writes_nothing_back() {
-    let uses_all = "test -s .env && test -e node_modules/a/i.js && echo run >>.env && mkdir -p node_modules/.cache \
+    let uses_all = "test -s .env && echo run >>node_modules/a/i.js && echo run >>.env && mkdir -p node_modules/.cache \
                     && echo \"$PWD\" >node_modules/.cache/where";
     let scratch = project("", &counting(&format!("{uses_all} && {{ {UNITTEST}; }}")));
     scratch.sh("echo A=1 >.env; echo {} >package.json; mkdir -p node_modules/a; touch node_modules/a/i.js").ok();
@@ -244,7 +258,9 @@ fn the_copy_has_the_ignored_files_recovers_from_damage_and_writes_nothing_back()
         scratch.sh(&format!("echo '#' >>calc.py; cd \"$TMPDIR\"/agent-ops-checks-*/0/*/repo && {{ {damage}; }}"));
         scratch.expect("verify", "VERIFY_PASSED");
     }
-    assert_eq!(scratch.read(".env").matches("run").count(), 4);
+    for file in [".env", "node_modules/a/i.js"] {
+        assert_eq!(scratch.read(file).matches("run").count(), 4);
+    }
     assert_eq!(scratch.read("node_modules/.cache/where").trim(), scratch.repo.to_str().unwrap());
     scratch.ops("uninstall --yes").ok();
     assert!(!scratch.sh("ls \"$TMPDIR\"").stdout.contains("agent-ops-checks"));

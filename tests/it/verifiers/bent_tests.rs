@@ -89,5 +89,5 @@ mod real_tools {
             }
         )*};
     }
-    runners!(cargo, go, node, pytest, vitest);
+    runners!(cargo, go, mixed, node, pytest, vitest);
 }
