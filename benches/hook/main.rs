@@ -13,6 +13,7 @@ mod resident;
 mod runs;
 mod saving;
 mod scale;
+mod scripts;
 mod stand_in;
 
 use std::fs::{self, File};
@@ -185,6 +186,7 @@ fn main() -> ExitCode {
     }
     let groups: [(_, _, fn() -> bool); 14] = [
         ("quick", "Against `cat` reading the same payload:", calls::judging),
+        ("scripts", "What reading a script adds to a call, against `cat`:", scripts::reading),
         ("saving", "The history in 10,000 files:", || saving::calls(10_000, 300) & saving::growth()),
         ("saving-large", "The history in 100,000 files:", || saving::calls(100_000, 60)),
         ("stops", "A stop in 50,000 files, against `git status`:", || scale::stops("off") & scale::stops("auto")),

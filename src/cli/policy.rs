@@ -1,6 +1,7 @@
 //! `policy check|list|test`
 
 use std::ops::Range;
+use std::path::Path;
 
 use clap::Subcommand;
 use serde_json::{Value, json};
@@ -17,7 +18,7 @@ use crate::history::History;
 use crate::installation::Installation;
 use crate::model::SessionId;
 use crate::outcome::Success;
-use crate::policy::{Finding, LoadedRule, Policy, Scene, Verdict};
+use crate::policy::{Finding, LoadedRule, Policy, Scene, TrustedVerifiers, Verdict};
 use crate::shell::{Analysis, Effect};
 use crate::text::{self, secrets};
 
@@ -42,11 +43,13 @@ impl Command {
         let repo = installation.as_ref().and_then(|found| found.repo.clone()).or_else(|| Repo::discover(&here));
         let policy = load_policy(installation.as_ref(), repo.as_ref())?;
         let mut scene = Scene::new(&here, &env::home()?, repo);
+        let session = common.session.clone().map(SessionId::from);
+        let project = installation.as_ref().and_then(Installation::project);
+        scene.verifiers = project.map(|project| TrustedVerifiers::new(project, session.clone()));
         if let (Self::Check { .. }, Some(found)) =
             (&self, Installation::find(&here)?.filter(|found| found.config.keeps_history()))
         {
             let history = History::of(found.repo.as_ref(), &found.config)?;
-            let session = common.session.clone().map(SessionId::from);
             scene.holds_only_own_edits =
                 Some(Box::new(move |file| history.holds_only_edits_of(file, session.as_ref())));
         }
@@ -85,8 +88,8 @@ fn check(policy: &Policy, scene: &Scene, command: &str) -> Report {
     let masked = secrets::mask(command);
 
     let mut text = format!("Verdict: {verdict}\n{}", terminal::section("Effects:", &effects));
-    text.extend(judgement.findings.iter().map(|finding| finding_text(finding, &masked)));
-    let matches: Vec<_> = judgement.findings.iter().map(|finding| finding_json(finding, &masked)).collect();
+    text.extend(judgement.findings.iter().map(|finding| finding_text(finding, &masked, &scene.dir)));
+    let matches: Vec<_> = judgement.findings.iter().map(|finding| finding_json(finding, &masked, &scene.dir)).collect();
     let data = json!({"verdict": verdict, "effects": effects, "matches": matches});
     let error = match (judgement.limit, verdict) {
         (Some(limit), _) => Code::LimitExceeded
@@ -114,13 +117,16 @@ fn describe(effect: &Effect) -> String {
     text::clip(&secrets::redact(&effect.to_string()), 300).replace('\n', "\\n")
 }
 
-fn finding_text(finding: &Finding<'_>, command: &str) -> String {
+fn finding_text(finding: &Finding<'_>, command: &str, dir: &Path) -> String {
     let rule = finding.entry.rule();
-    let underlined = underline(command, &finding.span);
+    let mut underlined = underline(command, &finding.span);
+    for stop in finding.way(Some(command), dir) {
+        underlined += &format!("  → {}\n", measurable(&stop));
+    }
     format!("\n{}\n{underlined}  {}\n  {}\n", finding.heading(), rule.reason, rule.alternative)
 }
 
-fn finding_json(finding: &Finding<'_>, command: &str) -> Value {
+fn finding_json(finding: &Finding<'_>, command: &str, dir: &Path) -> Value {
     let rule = finding.entry.rule();
     json!({
         "ruleId": rule.id,
@@ -130,6 +136,7 @@ fn finding_json(finding: &Finding<'_>, command: &str) -> Value {
         "alternative": rule.alternative,
         "span": finding.span,
         "text": command.get(finding.span.clone()),
+        "way": finding.way(Some(command), dir),
     })
 }
 

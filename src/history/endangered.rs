@@ -80,6 +80,7 @@ fn destroys(target: &Target<'_>, attempt: &Attempt<'_>) -> bool {
         Access::Write if attempt.technique == Technique::Overwrite => true,
         Access::Write => attempt.analysis.effects.iter().any(|effect| {
             effect.span == target.effect.span
+                && effect.place == target.effect.place
                 && matches!(&effect.action, Action::Run(call) if replaces_its_target(call))
         }),
         _ => false,

@@ -1,11 +1,11 @@
-//! Whether putting a file back as git has it would lose only what one session wrote.
+//! What one session wrote to a file, and whether putting the file back as git has it would lose only that.
 
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
 use jiff::Timestamp;
 
-use super::step::{FileChange, Step};
+use super::step::{Author, FileChange, Step};
 use super::storage::History;
 use super::version::Version;
 use crate::git::Git;
@@ -40,6 +40,21 @@ impl History {
             }
         }
         false
+    }
+
+    /// Whether a step of the author's session made or changed the file. An older file costs two `stat`s.
+    pub(crate) fn was_written_by(&self, file: &Path, author: &Author) -> bool {
+        let Some(start) = self.session_start(&author.session) else { return false };
+        let changed_at = file.metadata().and_then(|found| found.modified()).ok();
+        if changed_at.and_then(|time| Timestamp::try_from(time).ok()).is_none_or(|time| time < start) {
+            return false;
+        }
+        // The step that wrote it may still be open. If it cannot be ended, the earlier ones still count.
+        let _ = self.pass(author);
+        let name = self.name(&fs::path::real(file));
+        let recent = self.steps().take_while(|step| step.ended_at >= start);
+        let mut own = recent.filter(|step| step.origin.session() == Some(&author.session));
+        own.any(|step| step.changes.files.iter().any(|change| change.path == name))
     }
 
     /// What the file held before each of the session's steps, newest first, as long as nobody else came in between.

@@ -18,7 +18,7 @@ pub(super) fn of_call(call: &ToolCall, cwd: &Path) -> Analysis {
         ToolCall::Enter(_) => Vec::new(),
     };
     let effects = actions.into_iter().map(|action| Effect::of_tool(action, cwd)).collect();
-    Analysis { effects, limit: None, leaves_a_job: false }
+    Analysis { effects, ..Analysis::default() }
 }
 
 fn file_actions(file: &FileCall) -> Vec<Action> {

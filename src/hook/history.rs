@@ -122,6 +122,13 @@ impl<'a> Recorder<'a> {
         !marks.iter().any(|mark| mark.exists()) && marks.iter().any(|mark| File::create_new(mark).is_ok())
     }
 
+    /// Says whether this session wrote a file.
+    pub(super) fn authorship_test(&self) -> Box<dyn Fn(&Path) -> bool> {
+        let history = Rc::clone(&self.history);
+        let author = self.author();
+        Box::new(move |file| contain(|| Ok(history.was_written_by(file, &author))).unwrap_or(false))
+    }
+
     /// Says whether a file is clean, or holds only what this session wrote.
     pub(super) fn own_edits_test(&self) -> OwnEditsTest {
         let history = Rc::clone(&self.history);

@@ -13,7 +13,7 @@ use crate::fs::path;
 use crate::harness::Harness;
 use crate::history::Endangered;
 use crate::installation::Installation;
-use crate::policy::{self, Finding, Judgement, Policy, Scene, Verdict, permit};
+use crate::policy::{self, Finding, Judgement, Policy, Scene, TrustedVerifiers, Verdict, permit};
 use crate::shell::{Access, Action, Analysis, Effect, FileTarget};
 use crate::text::secrets;
 
@@ -73,6 +73,9 @@ pub(super) fn judge(
     let policy = Policy::load(installation.project_dir(), &config.security_exceptions)?;
     let mut scene = Scene::new(&event.cwd, &env::home()?, installation.repo.clone());
     scene.holds_only_own_edits = recorder.map(Recorder::own_edits_test);
+    if let Some(recorder) = recorder {
+        scene.is_sessions_own = recorder.authorship_test();
+    }
     let mut analysis = match call {
         ToolCall::Shell(command) => policy.analyse(command, &scene),
         ToolCall::Search(_) => policy::with_secret_reads(effects::of_call(call, &event.cwd), &scene),
@@ -80,6 +83,10 @@ pub(super) fn judge(
     };
     if let Some(goal_file) = goal_file {
         analysis.effects.retain(|effect| !writes_file(effect, goal_file));
+    }
+    if !analysis.files_read.is_empty() {
+        scene.verifiers =
+            installation.project().map(|project| TrustedVerifiers::new(project, Some(event.session.clone())));
     }
 
     let judgement = if config.guards() {
@@ -92,7 +99,7 @@ pub(super) fn judge(
     let objection = (!judgement.is_clear()).then(|| Objection {
         verdict: judgement.verdict(),
         rule_ids: judgement.findings_by_rule().iter().map(|finding| finding.entry.id().to_owned()).collect(),
-        explanation: explain(&judgement, call.command()),
+        explanation: explain(&judgement, call.command(), &event.cwd),
         digest: permit::digest(&exact_text(call), &event.cwd),
         permit_helps: analysis.limit.is_none() || !config.isolates(),
     });
@@ -126,21 +133,22 @@ pub(super) fn exact_text(call: &ToolCall) -> Cow<'_, str> {
     }
 }
 
-fn explain(judgement: &Judgement<'_>, command: Option<&str>) -> String {
+fn explain(judgement: &Judgement<'_>, command: Option<&str>, dir: &Path) -> String {
     let mut text = String::new();
     if let Some(limit) = judgement.limit {
         text += &format!("{}\n", limit.refusal());
     }
     let stopping = judgement.findings_by_rule().into_iter().filter(|finding| finding.verdict() > Verdict::Pass);
     for finding in stopping.take(MAX_RULES_EXPLAINED) {
-        text += &explain_finding(finding, command);
+        text += &explain_finding(finding, command, dir);
     }
     text
 }
 
-fn explain_finding(finding: &Finding<'_>, command: Option<&str>) -> String {
+fn explain_finding(finding: &Finding<'_>, command: Option<&str>, dir: &Path) -> String {
     let rule = finding.entry.rule();
     let code = if finding.verdict() == Verdict::Deny { Code::PolicyDenied } else { Code::PolicyAsk };
-    let part = secrets::excerpt(finding.part_of(command), 200);
+    let typed = secrets::excerpt(finding.part_of(command), 200);
+    let part = [vec![typed], finding.way(command, dir)].concat().join("` → `");
     format!("{code}: Rule {} stops `{part}`. {} {}\n", rule.id, rule.reason, rule.alternative)
 }

@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use super::judgement::{Finding, Judgement};
 use super::matcher::MatchContext;
 use super::paths::{ResolvedPath, Scene};
+use super::recoverable;
 use super::rule::Verdict;
 use super::rules::{self, LoadedRule, Rules};
 use super::searches::with_secret_reads;
@@ -46,9 +47,15 @@ impl Policy {
 
     /// A command's effects, by each catalogue of programs.
     pub(crate) fn analyse(&self, command: &str, scene: &Scene) -> Analysis {
+        with_secret_reads(self.analyse_from(&scene.dir, command, scene), scene)
+    }
+
+    fn analyse_from(&self, dir: &Path, command: &str, scene: &Scene) -> Analysis {
         let mut all = Analysis::default();
         for programs in &self.rules.catalogues {
-            let reading = shell::analyse(command, Setting { dir: &scene.dir, home: &scene.home, programs });
+            let setting = Setting { dir, home: &scene.home, programs };
+            let reading = shell::analyse_for_session(command, setting, &scene.is_sessions_own);
+            all.files_read.extend(reading.files_read);
             all.effects.extend(reading.effects);
             all.leaves_a_job |= reading.leaves_a_job;
             all.limit = reading.limit;
@@ -56,7 +63,7 @@ impl Policy {
                 break;
             }
         }
-        with_secret_reads(all, scene)
+        all
     }
 
     pub(crate) fn judge(&self, analysis: &Analysis, scene: &Scene) -> Judgement<'_> {
@@ -84,12 +91,22 @@ impl Policy {
             let path = path_of(effect, scene);
             let context = MatchContext { scene, path: path.as_ref(), texts: &texts };
             for entry in candidates.filter(|entry| entry.rule().matches(effect, &context)) {
+                if recoverable::is_excused(entry, effect, context.path, scene)
+                    || self.is_a_trusted_verifiers(effect, scene)
+                {
+                    continue;
+                }
                 let exception = self.exception_for(entry, effect, &context);
                 add_finding(&mut findings, entry, effect, exception);
             }
         }
         findings.sort_by_key(|finding| Reverse(finding.verdict()));
         Judgement { findings, limit: analysis.limit }
+    }
+
+    fn is_a_trusted_verifiers(&self, effect: &Effect, scene: &Scene) -> bool {
+        let Some(verifiers) = scene.verifiers.as_ref().filter(|_| effect.place.is_some()) else { return false };
+        verifiers.have(effect, &|command, dir| with_secret_reads(self.analyse_from(dir, command, scene), scene))
     }
 
     /// The exception whose scope holds the effect's path or, without one, its directory.
@@ -172,9 +189,15 @@ fn add_finding<'p>(
     let alike = findings
         .iter()
         .filter(|found| std::ptr::eq(found.entry, entry) && found.exception.is_some() == exception.is_some());
-    let is_listed = alike.clone().any(|found| found.span == effect.span);
+    let is_listed = alike.clone().any(|found| found.span == effect.span && found.place == effect.place);
     if !is_listed && alike.count() < MAX_FINDINGS_PER_RULE {
-        findings.push(Finding { entry, span: effect.span.clone(), effect: effect.action.to_string(), exception });
+        findings.push(Finding {
+            entry,
+            span: effect.span.clone(),
+            place: effect.place.clone(),
+            effect: effect.action.to_string(),
+            exception,
+        });
     }
 }
 

@@ -1,18 +1,22 @@
 //! What the rules found in one call.
 
 use std::ops::Range;
+use std::path::Path;
 
 use super::rule::Verdict;
 use super::rules::LoadedRule;
 use crate::config::SecurityException;
 use crate::debug_log::{self, debug};
-use crate::shell::{Analysis, Limit};
+use crate::shell::{Analysis, Limit, ScriptPlace};
+use crate::text::secrets;
 
 /// One rule that matched.
 pub(crate) struct Finding<'p> {
     pub entry: &'p LoadedRule,
     /// The offending part of the command line.
     pub span: Range<usize>,
+    /// The offending command, if that part only starts a script.
+    pub place: Option<ScriptPlace>,
     /// The effect that matched, in words.
     pub effect: String,
     pub exception: Option<&'p SecurityException>,
@@ -26,6 +30,14 @@ impl Finding<'_> {
     /// The offending part of a command. For a tool that has no command line, the effect.
     pub(crate) fn part_of<'a>(&'a self, command: Option<&'a str>) -> &'a str {
         command.and_then(|command| command.get(self.span.clone())).unwrap_or(&self.effect)
+    }
+
+    /// What lies between that part and the harm: each stop in a script, and then the command. Files are named from `dir`.
+    pub(crate) fn way(&self, command: Option<&str>, dir: &Path) -> Vec<String> {
+        let Some(place) = &self.place else { return Vec::new() };
+        let mut way = place.way(self.part_of(command), dir);
+        way.push(place.command().unwrap_or(&self.effect).to_owned());
+        way.iter().map(|stop| secrets::excerpt(stop, 200)).collect()
     }
 
     /// The rule with its own verdict, and until when an exception lifts that.

@@ -15,9 +15,11 @@ mod matcher;
 mod paths;
 mod pattern;
 pub(crate) mod permit;
+mod recoverable;
 pub(crate) mod rule;
 mod rules;
 mod searches;
+mod verifiers;
 
 pub(crate) use self::engine::{IdleException, Policy};
 pub(crate) use self::judgement::{Finding, Judgement};
@@ -25,3 +27,4 @@ pub(crate) use self::paths::{OwnEditsTest, Scene, is_own_file};
 pub(crate) use self::rule::Verdict;
 pub(crate) use self::rules::{LoadedRule, Rules};
 pub(crate) use self::searches::with_secret_reads;
+pub(crate) use self::verifiers::TrustedVerifiers;

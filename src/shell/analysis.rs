@@ -1,7 +1,7 @@
 //! All that one tool call would do.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::effect::{Action, Effect};
 use super::limits::Limit;
@@ -14,6 +14,8 @@ pub(crate) struct Analysis {
     pub limit: Option<Limit>,
     /// Whether an `&` lets a command run on after the line has ended.
     pub leaves_a_job: bool,
+    /// The scripts, manifests and Makefiles that were read to find the effects.
+    pub files_read: BTreeSet<PathBuf>,
 }
 
 impl Analysis {

@@ -7,6 +7,7 @@ use std::rc::Rc;
 
 use super::access::Access;
 use super::call::Call;
+use super::script::ScriptPlace;
 use super::search::Search;
 use super::word::{Word, shown};
 
@@ -15,6 +16,8 @@ pub(crate) struct Effect {
     pub action: Action,
     /// The part of the command line that causes it.
     pub span: Range<usize>,
+    /// The command that causes it, if that part only starts a script.
+    pub place: Option<ScriptPlace>,
     /// The directory in which it happens.
     pub dir: Word,
     /// Whether it happens on another machine or in a container.
@@ -59,7 +62,7 @@ impl FileTarget {
 impl Effect {
     /// An effect of a file tool, which has no command line.
     pub(crate) fn of_tool(action: Action, dir: &Path) -> Self {
-        Self { action, span: 0..0, dir: Word::of_path(dir), remote: false }
+        Self { action, span: 0..0, place: None, dir: Word::of_path(dir), remote: false }
     }
 }
 

@@ -9,6 +9,14 @@ pub(super) const MAX_STEPS: usize = 600_000;
 /// For what the effects of one line hold. A hook that runs out of memory lets the call through.
 pub(super) const MAX_HELD_BYTES: usize = 64 * 1024 * 1024;
 
+/// A longer script, Makefile or `package.json` is not read.
+pub(super) const MAX_SCRIPT_BYTES: u64 = 256 * 1024;
+/// How many scripts and targets may lead to one another.
+pub(super) const MAX_SCRIPT_DEPTH: usize = 16;
+/// For all the scripts of one line together, beside what the line itself takes.
+pub(super) const MAX_SCRIPT_STEPS: usize = 200_000;
+pub(super) const MAX_SCRIPT_HELD_BYTES: usize = 32 * 1024 * 1024;
+
 /// A bound that a command line passed, which leaves part of it unread.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub(crate) enum Limit {

@@ -10,12 +10,23 @@ pub(super) enum Node {
     Sequence(Vec<Node>),
     /// Each runs only if the one before it succeeded.
     Chain(Vec<Node>),
+    /// Each runs only if the one before it failed.
+    Alternatives(Vec<Node>),
+    /// `! command`
+    Not(Box<Node>),
     Pipeline(Vec<Node>),
     Subshell(Box<Node>),
     /// What `&` sends to the background.
     Job(Box<Node>),
-    /// A branch or a loop body, which may not run.
-    Maybe(Box<Node>),
+    If(Vec<Branch>),
+    Case {
+        value: Text,
+        arms: Vec<Arm>,
+    },
+    While {
+        condition: Box<Node>,
+        body: Box<Node>,
+    },
     For {
         name: String,
         items: Vec<Text>,
@@ -30,8 +41,25 @@ pub(super) enum Node {
         redirects: Vec<Redirect>,
         span: Range<usize>,
     },
-    /// A test or arithmetic, where only the substitutions run.
-    Test(Text),
+    /// The operands and operators between a test's brackets.
+    Test(Vec<Text>),
+    /// Only its substitutions run.
+    Arithmetic(Text),
+}
+
+#[derive(Debug)]
+pub(super) struct Branch {
+    /// An `else` has none.
+    pub condition: Option<Node>,
+    pub body: Node,
+}
+
+#[derive(Debug)]
+pub(super) struct Arm {
+    pub patterns: Vec<Text>,
+    pub body: Node,
+    /// Whether it ends in `;&` or `;;&`, so that a later arm may run too.
+    pub falls_through: bool,
 }
 
 #[derive(Debug, Default)]
@@ -100,6 +128,8 @@ pub(super) enum Modifier {
     None,
     /// `${NAME:-TEXT}`
     Default(Text),
+    /// `${NAME:?}`
+    Required,
     /// `${NAME#PATTERN}` and `${NAME%PATTERN}`, with the operator as written.
     Trim {
         operator: &'static str,
@@ -114,10 +144,6 @@ impl Node {
         Self::Sequence(Vec::new())
     }
 
-    pub(super) fn maybe(body: Self) -> Self {
-        Self::Maybe(Box::new(body))
-    }
-
     /// A list of one is that one.
     pub(super) fn group(mut nodes: Vec<Self>, many: fn(Vec<Self>) -> Self) -> Self {
         nodes.shrink_to_fit();
@@ -126,9 +152,7 @@ impl Node {
 
     /// `a || b || c`: all but the first may not run.
     pub(super) fn alternatives(chains: Vec<Self>) -> Self {
-        let mut chains = chains.into_iter();
-        let first = chains.next();
-        Self::group(first.into_iter().chain(chains.map(Self::maybe)).collect(), Self::Chain)
+        Self::group(chains, Self::Alternatives)
     }
 
     /// The program of a simple command, where it is written plainly.

@@ -13,7 +13,6 @@ mod node;
 mod package_json;
 mod proposals;
 mod python;
-mod recipes;
 mod ruby;
 mod script;
 mod selection;

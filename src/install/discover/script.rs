@@ -6,10 +6,10 @@ use std::path::Path;
 use super::command::{ScriptCommand, SideEffect};
 use super::package_json::PackageJson;
 use super::proposals::TOP;
-use super::recipes::{Recipes, TaskRunner};
 use super::top_folder::TopFolder;
 use crate::config::Verifier;
 use crate::fs::path;
+use crate::recipes::{Book, Dialect, Invocation};
 use crate::text::wildcard;
 
 /// Programs whose arguments name scripts of a `package.json`.
@@ -60,6 +60,12 @@ struct ScriptReader<'a> {
 }
 
 impl ScriptReader<'_> {
+    fn read_lines(&mut self, folder: &str, text: &str) {
+        for line in text.replace("\\\n", " ").lines() {
+            self.read_line(folder, line);
+        }
+    }
+
     fn read_line(&mut self, folder: &str, line: &str) {
         let mut folder = folder.to_owned();
         for command in ScriptCommand::all_in(line) {
@@ -78,7 +84,7 @@ impl ScriptReader<'_> {
     fn follow(&mut self, folder: &str, command: &ScriptCommand) -> bool {
         let named_folder = command.value_of("-C --prefix --cwd --dir").map(|other| joined(folder, other));
         let start = named_folder.as_deref().unwrap_or(folder);
-        if let Some(runner) = TaskRunner::named(command.program()) {
+        if let Some(runner) = Dialect::of_program(command.program()) {
             self.follow_targets(start, runner, command)
         } else if SCRIPT_RUNNERS.contains(&command.program()) {
             self.follow_packages(start, command)
@@ -87,20 +93,21 @@ impl ScriptReader<'_> {
         }
     }
 
-    fn follow_targets(&mut self, folder: &str, runner: TaskRunner, command: &ScriptCommand) -> bool {
-        let recipes = runner.recipes(self.top, folder);
-        let targets: Vec<_> = command.args().iter().filter(|word| recipes.contains_key(*word)).collect();
+    fn follow_targets(&mut self, folder: &str, runner: Dialect, command: &ScriptCommand) -> bool {
+        let recipes = self.top.recipes(runner, folder);
+        let targets: Vec<_> = command.args().iter().filter(|word| recipes.has(word)).collect();
         for target in &targets {
-            self.read_target(folder, runner, &recipes, target);
+            self.read_target(folder, runner, &recipes, &Invocation::of(target));
         }
         !targets.is_empty()
     }
 
-    fn read_target(&mut self, folder: &str, runner: TaskRunner, recipes: &Recipes, target: &str) {
+    fn read_target(&mut self, folder: &str, runner: Dialect, recipes: &Book, invocation: &Invocation) {
+        let target = &invocation.target;
         if !self.is_first_visit(folder, runner.program(), target) {
             return;
         }
-        let Some(recipe) = recipes.get(target) else {
+        let Some(job) = recipes.job(invocation) else {
             // Unless it is a source file, a pattern or a built-in rule makes it.
             if !self.top.has(&joined(folder, target)) {
                 let words = vec![runner.program().to_owned(), target.to_owned()];
@@ -108,11 +115,11 @@ impl ScriptReader<'_> {
             }
             return;
         };
-        for needed in &recipe.needs {
+        for needed in &job.needs {
             self.read_target(folder, runner, recipes, needed);
         }
-        for line in &recipe.lines {
-            self.read_line(folder, line);
+        for line in &job.lines {
+            self.read_lines(folder, &line.text);
         }
     }
 
@@ -150,9 +157,7 @@ impl ScriptReader<'_> {
             return false;
         }
         if self.is_first_visit(folder, "sh", file) {
-            for line in text.replace("\\\n", " ").lines() {
-                self.read_line(folder, line);
-            }
+            self.read_lines(folder, &text);
         }
         true
     }

@@ -1,8 +1,10 @@
 //! The files of a checkout, named from its top. One that cannot be read counts as absent.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use crate::git::Git;
+use crate::recipes::{Book, Dialect, Surroundings};
 use crate::{fs, text};
 
 const WORKFLOWS: &str = ".github/workflows";
@@ -29,6 +31,18 @@ impl TopFolder<'_> {
 
     pub(super) fn read_in(self, folder: &str, name: &str) -> Option<String> {
         self.read(Path::new(folder).join(name).to_str()?)
+    }
+
+    /// The targets of a folder's Makefile or justfile. Without one, the book is empty.
+    pub(super) fn recipes(self, dialect: Dialect, folder: &str) -> Book {
+        let file = dialect.file_names().into_iter().find(|name| self.path.join(folder).join(name).is_file());
+        let surroundings = Surroundings {
+            folder: ".",
+            read: &|name| self.read_in(folder, name),
+            environment: BTreeMap::new(),
+            overrides: BTreeMap::new(),
+        };
+        Book::read(dialect, file.as_slice(), &surroundings)
     }
 
     /// Those at any depth that git does not ignore, in order. The names may be patterns.

@@ -221,7 +221,7 @@ impl ResolvedPath<'_> {
     }
 
     /// Whether it stands for all that `base` holds.
-    fn is_whole(&self) -> bool {
+    pub(in crate::policy) fn is_whole(&self) -> bool {
         self.pattern.split('/').all(|name| matches!(name, "" | "*" | "**" | "*.*"))
     }
 
@@ -279,7 +279,7 @@ impl ResolvedPath<'_> {
         }
     }
 
-    fn is_in_throwaway_folder(&self) -> bool {
+    pub(in crate::policy) fn is_in_throwaway_folder(&self) -> bool {
         self.base.strip_prefix(self.checkout()).is_ok_and(|inside| inside.iter().any(names::is_throwaway))
     }
 

@@ -8,6 +8,7 @@ use super::git_files::GitFiles;
 use crate::env;
 use crate::fs::path;
 use crate::git::Repo;
+use crate::policy::verifiers::TrustedVerifiers;
 use crate::shell::{Access, Spellings};
 
 const TEMPORARY_DIRS: [&str; 7] =
@@ -22,6 +23,10 @@ pub(crate) struct Scene {
     pub dir: PathBuf,
     /// Without one, any file may hold others' changes.
     pub holds_only_own_edits: Option<OwnEditsTest>,
+    /// Says of a file whether the calling session wrote it.
+    pub is_sessions_own: Box<dyn Fn(&Path) -> bool>,
+    /// Without these, a verifier's scripts are judged like any others.
+    pub verifiers: Option<TrustedVerifiers>,
     pub(super) repo: Option<Repo>,
     pub(super) temporary_dirs: Vec<PathBuf>,
     pub(super) git_files: GitFiles,
@@ -39,6 +44,8 @@ impl Scene {
             home: home.to_owned(),
             dir: dir.to_owned(),
             holds_only_own_edits: None,
+            is_sessions_own: Box::new(|_| false),
+            verifiers: None,
             repo,
             temporary_dirs,
             git_files: GitFiles::default(),

@@ -8,7 +8,7 @@ use std::rc::Rc;
 
 use super::cst::{Cst, children, is_redirect, is_word};
 use super::parser::Lowering;
-use crate::shell::syntax::{Flow, Node, Part, Redirect, SimpleCommand, Text, VariableAssignment};
+use crate::shell::syntax::{Arm, Branch, Flow, Node, Part, Redirect, SimpleCommand, Text, VariableAssignment};
 
 /// A simple command while its items are read.
 #[derive(Default)]
@@ -71,7 +71,7 @@ impl<'a> Lowering<'a> {
             if item.kind() == "&" {
                 let background = nodes.pop();
                 nodes.extend(background.map(|last| Node::Job(Box::new(last))));
-            } else if item.is_named() {
+            } else if item.is_named() && item.kind() != "comment" {
                 nodes.push(self.statement(item));
             }
         }
@@ -88,7 +88,7 @@ impl<'a> Lowering<'a> {
             }
             "variable_assignment" => self.command(&[node]),
             "list" | "pipeline" | "redirected_statement" | "negated_command" => self.list(node),
-            "test_command" => Node::Test(self.substitutions(node)),
+            "test_command" => Node::Test(self.test_words(node)),
             "comment" => Node::nothing(),
             _ => self.nested(|lowering| lowering.compound(node)).unwrap_or_else(Node::nothing),
         }
@@ -111,9 +111,9 @@ impl<'a> Lowering<'a> {
             ("if_statement", _) => self.if_statement(&items),
             ("case_statement", _) => self.case_statement(node, &items),
             ("compound_statement", _) if items.first().is_some_and(|open| open.kind() == "((") => {
-                Node::Test(self.substitutions(node))
+                Node::Arithmetic(self.substitutions(node))
             }
-            (kind, _) if kind.ends_with("_expression") => Node::Test(self.substitutions(node)),
+            (kind, _) if kind.ends_with("_expression") => Node::Arithmetic(self.substitutions(node)),
             _ => self.sequence(&items),
         }
     }
@@ -128,31 +128,44 @@ impl<'a> Lowering<'a> {
         Node::For { name, items, body: Box::new(self.compound(body)) }
     }
 
-    fn conditional_loop(&mut self, condition: &[Cst<'_>], body: Cst<'_>) -> Node {
-        Node::Sequence(vec![self.sequence(condition), Node::maybe(self.compound(body))])
+    /// `head` starts with `while` or `until`.
+    fn conditional_loop(&mut self, head: &[Cst<'_>], body: Cst<'_>) -> Node {
+        let mut condition = Box::new(self.sequence(head));
+        if head.first().is_some_and(|keyword| keyword.kind() == "until") {
+            condition = Box::new(Node::Not(condition));
+        }
+        Node::While { condition, body: Box::new(self.compound(body)) }
     }
 
     fn if_statement(&mut self, items: &[Cst<'_>]) -> Node {
-        let then = items.iter().position(|item| item.kind() == "then").unwrap_or(0);
-        let clauses = items.iter().position(|item| item.kind().ends_with("_clause")).unwrap_or(items.len()).max(then);
-        let mut nodes = vec![self.sequence(&items[..then]), Node::maybe(self.sequence(&items[then..clauses]))];
-        for &clause in &items[clauses..] {
-            nodes.push(Node::maybe(self.statements(clause)));
+        let clauses = items.iter().position(|item| item.kind().ends_with("_clause")).unwrap_or(items.len());
+        let mut branches = vec![self.branch(&items[..clauses])];
+        for &clause in items[clauses..].iter().filter(|item| item.is_named() && item.kind() != "comment") {
+            branches.push(self.branch(&children(clause)));
         }
-        Node::Sequence(nodes)
+        Node::If(branches)
+    }
+
+    fn branch(&mut self, items: &[Cst<'_>]) -> Branch {
+        let then = items.iter().position(|item| item.kind() == "then").unwrap_or(0);
+        let is_else = items.first().is_some_and(|keyword| keyword.kind() == "else");
+        let condition = (!is_else).then(|| self.sequence(&items[..then]));
+        Branch { condition, body: self.sequence(&items[then..]) }
     }
 
     fn case_statement(&mut self, node: Cst<'_>, items: &[Cst<'_>]) -> Node {
-        let mut nodes = Vec::new();
-        if let Some(value) = node.child_by_field_name("value") {
-            nodes.push(Node::Test(self.text(value)));
+        let value = node.child_by_field_name("value").map(|value| self.text(value)).unwrap_or_default();
+        let arms = items.iter().filter(|item| matches!(item.kind(), "case_item" | "ERROR"));
+        Node::Case { value, arms: arms.map(|&arm| self.arm(&children(arm))).collect() }
+    }
+
+    fn arm(&mut self, items: &[Cst<'_>]) -> Arm {
+        let (head, body) = items.split_at(items.iter().position(|item| item.kind() == ")").unwrap_or(0));
+        Arm {
+            patterns: head.iter().filter(|&&item| is_word(item)).map(|&item| self.text(item)).collect(),
+            body: self.sequence(body),
+            falls_through: body.iter().any(|item| matches!(item.kind(), ";&" | ";;&")),
         }
-        for &arm in items.iter().filter(|item| matches!(item.kind(), "case_item" | "ERROR")) {
-            let arm = children(arm);
-            let body = arm.iter().position(|item| item.kind() == ")").unwrap_or(0);
-            nodes.push(Node::maybe(self.sequence(&arm[body..])));
-        }
-        Node::Sequence(nodes)
     }
 
     /// Lists, pipelines and their redirects.
@@ -168,8 +181,11 @@ impl<'a> Lowering<'a> {
     }
 
     fn pipeline(&mut self, items: &[Cst<'_>]) -> Node {
+        let is_negated = items.first().is_some_and(|first| first.kind() == "!");
+        let items: Vec<_> = items.iter().copied().filter(|item| item.kind() != "!").collect();
         let stages = items.split(|item| matches!(item.kind(), "|" | "|&"));
-        Node::group(stages.map(|stage| self.stage(stage)).collect(), Node::Pipeline)
+        let pipeline = Node::group(stages.map(|stage| self.stage(stage)).collect(), Node::Pipeline);
+        if is_negated { Node::Not(Box::new(pipeline)) } else { pipeline }
     }
 
     /// One statement and the redirects that follow it.
@@ -329,7 +345,7 @@ fn flatten_list(root: Cst<'_>) -> Vec<Cst<'_>> {
             "list" | "pipeline" | "redirected_statement" | "negated_command" => {
                 waiting.extend(children(node).into_iter().rev());
             }
-            "!" | "comment" => {}
+            "comment" => {}
             _ => flat.push(node),
         }
     }

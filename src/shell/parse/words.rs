@@ -83,6 +83,7 @@ impl Lowering<'_> {
         let (subscript, rest) = split_subscript(rest);
         let trim = ["##", "#", "%%", "%"].into_iter().find(|operator| rest.starts_with(operator));
         let modifier = match (rest.trim_start_matches(':').chars().next(), trim) {
+            (Some('?'), _) if matches!(subscript, Modifier::None) => Modifier::Required,
             (None | Some('?'), _) => subscript,
             (Some('-' | '='), _) => Modifier::Default(self.default_value(node)),
             (_, Some(operator)) if !rest.contains(['$', '`', '"', '\'']) => {
@@ -128,6 +129,23 @@ impl Lowering<'_> {
             }
         }
         text
+    }
+
+    /// The operands and operators of a test, in order and without its brackets.
+    pub(super) fn test_words(&mut self, node: Cst<'_>) -> Vec<Text> {
+        let mut words = Vec::new();
+        let mut stack = vec![node];
+        while let Some(item) = stack.pop() {
+            if matches!(item.kind(), "[" | "]" | "[[" | "]]") {
+                continue;
+            }
+            if is_word(item) || item.child_count() == 0 {
+                words.push(self.text(item));
+            } else {
+                stack.extend(children(item).into_iter().rev());
+            }
+        }
+        words
     }
 
     /// The body of a heredoc whose delimiter is unquoted.

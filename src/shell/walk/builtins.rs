@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::state::{Trap, Walker};
+use super::state::{Jump, Trap, Walker};
 use crate::shell::escapes::unescape;
 use crate::shell::limits::MAX_COMMAND_BYTES;
 use crate::shell::word::{SEPARATOR, is_known};
@@ -11,6 +11,7 @@ use crate::shell::{Access, Call, Word};
 /// Kept as variables, so that subshells and branches treat them like any other.
 const DIRECTORY_STACK: &str = " dirs";
 const EXIT_ON_ERROR: &str = " errexit";
+pub(super) const EXIT_ON_UNSET: &str = " nounset";
 
 impl Walker<'_> {
     /// Runs `call` if it is a builtin, and returns what it prints.
@@ -24,7 +25,7 @@ impl Walker<'_> {
                 self.use_updates(call);
                 self.nested(|walker| walker.launch(call.wrapped().to_vec(), input))
             }
-            "source" | "." => self.source(call.operand(0), input),
+            "source" | "." => self.source(call, input),
             "set" | "env" | "printenv" if call.arguments.is_empty() => self.print_all_variables(),
             _ => return self.silent_builtin(call, input).then(Word::default),
         };
@@ -43,17 +44,31 @@ impl Walker<'_> {
             "read" | "mapfile" | "readarray" => self.read(call, input),
             "set" => self.set(&call.arguments),
             "shift" => self.shift(first),
-            "trap" => self.traps.extend(first.map(|code| Trap { code: code.clone(), span: self.frame.span.clone() })),
-            ":" | "true" | "false" | "test" | "exit" | "return" => {}
+            "getopts" => self.read_options(call),
+            "trap" => self.set_trap(first),
+            "exit" => self.leave(Jump::Exit),
+            "return" => self.leave(Jump::Return),
+            "break" => self.leave(Jump::Break),
+            "continue" => self.leave(Jump::Continue),
+            ":" | "true" | "false" | "test" => {}
             _ => return false,
         }
         true
     }
 
-    fn source(&mut self, file: Option<&Word>, input: &Word) -> Word {
+    fn set_trap(&mut self, code: Option<&Word>) {
+        let Some(code) = code else { return };
+        self.traps.push(Trap { code: code.clone(), span: self.frame.span.clone(), place: self.frame.place.clone() });
+    }
+
+    fn source(&mut self, call: &Call, input: &Word) -> Word {
+        let file = call.operand(0);
         if let Some(file) = file {
             self.access(Access::Load, file);
             self.note_sourced(file);
+            if self.is_file_on_disk(file) {
+                return self.source_file(file, &call.arguments[1..]);
+            }
         }
         self.script(&self.script_source(file, input), &Word::unknown())
     }
@@ -86,7 +101,14 @@ impl Walker<'_> {
             if is_named || letters.contains('e') {
                 self.exit_on_error(sign == "-");
             }
+            if letters.contains('u') || words.get(n + 1).is_some_and(|name| name.text == "nounset") {
+                self.variables.set(EXIT_ON_UNSET, Word::literal(if sign == "-" { "on" } else { "" }));
+            }
         }
+    }
+
+    pub(super) fn exits_on_unset(&self) -> bool {
+        self.variables.get(EXIT_ON_UNSET).is_some_and(|ways| ways.iter().any(|way| way.text == "on"))
     }
 
     pub(super) fn exit_on_error(&mut self, is_on: bool) {
@@ -139,7 +161,11 @@ impl Walker<'_> {
     /// Whether a folder is known not to be there. One with `XXX` in its name stands for what `mktemp` made.
     fn is_missing(&self, dir: &Word) -> bool {
         let can_be_looked_up = !self.frame.remote && !dir.glob && is_known(&dir.text) && !dir.text.contains("XXX");
-        can_be_looked_up && !self.mentioned.contains(dir.file_name()) && !Path::new(&dir.text).is_dir()
+        // A recipe leaves what it does not know as `${NAME}`, even between single quotes.
+        can_be_looked_up
+            && !dir.text.contains("${")
+            && !self.mentioned.contains(dir.file_name())
+            && !Path::new(&dir.text).is_dir()
     }
 
     fn declare(&mut self, call: &Call) {
@@ -147,6 +173,9 @@ impl Walker<'_> {
         for word in call.operand_words() {
             let (name, value) = word.name_and_value();
             let value = value.unwrap_or_else(|| self.variables.first(name));
+            if call.program == "local" && self.is_in_script() {
+                self.hidden.push((name.to_owned(), self.variables.get(name).cloned()));
+            }
             if exports {
                 self.export(name, value);
             } else {

@@ -102,6 +102,9 @@ impl Walker<'_> {
             Ok(position @ 1..) => {
                 self.variables.get("@").map(|all| all.iter().map(|list| item(list, position - 1)).collect())
             }
+            _ if name == "#" && self.is_in_script() => {
+                self.variables.get("@").map(|all| all.iter().map(count).collect())
+            }
             _ => self.variables.get(if name == "*" { "@" } else { name }).cloned(),
         };
         match (modifier, values) {
@@ -114,8 +117,17 @@ impl Walker<'_> {
                 values.iter().map(|value| trim(value, operator, pattern)).collect()
             }
             (Modifier::Item(index), Some(values)) => values.iter().map(|list| item(list, *index)).collect(),
-            (Modifier::None | Modifier::Default(_), Some(values)) => values,
+            // The script would stop here, and not go on with an empty value.
+            (modifier, Some(values)) if values[0].text.is_empty() && self.insists_on(name, modifier) => {
+                [Word::unknown()].into()
+            }
+            (Modifier::None | Modifier::Required | Modifier::Default(_), Some(values)) => values,
         }
+    }
+
+    fn insists_on(&self, name: &str, modifier: &Modifier) -> bool {
+        let is_argument = name.parse::<usize>().is_ok();
+        self.is_in_script() && (matches!(modifier, Modifier::Required) || (is_argument && self.exits_on_unset()))
     }
 
     /// Every field that a word may give, as a loop's items.
@@ -213,6 +225,13 @@ fn too_long(word: &Word) -> Word {
 /// A part of a pattern is one only if it holds a wildcard itself.
 fn part_of(whole: &Word, text: String) -> Word {
     Word { glob: whole.glob && wildcard::is_pattern(&text), text }
+}
+
+fn count(list: &Word) -> Word {
+    if list.glob || !is_known(&list.text) {
+        return Word::unknown();
+    }
+    Word::literal(list.text.split(SEPARATOR).filter(|item| !item.is_empty()).count().to_string())
 }
 
 fn item(list: &Word, index: usize) -> Word {

@@ -25,6 +25,12 @@ impl Walker<'_> {
             return false;
         }
         let here = call.directories().fold(self.dir(), |dir, next| next.resolved(&dir));
+        if self.is_in_script() {
+            self.note_clone(call, &here);
+            if self.may_spare_users_repository(call, &here) {
+                return true;
+            }
+        }
         let made = match call.operand_texts().collect::<Vec<_>>()[..] {
             ["init"] => here.tidied(),
             ["init", path] | ["clone", _, path] | ["worktree", "add", path, ..] => {

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use super::oneliner::Language;
 use super::state::{Stdout, Walker};
 use super::{container, updates};
+use crate::recipes::Dialect;
 use crate::shell::programs::{Form, Prints, Runs};
 use crate::shell::word::{DOWNLOADED, UNKNOWN, is_known};
 use crate::shell::{Access, Action, Call, Word, patch, powershell, program_name};
@@ -29,13 +30,27 @@ impl Walker<'_> {
         let mut call = self.read_call(program_name(&first.text), words);
         call.is_local = first.text.contains('/') && !SYSTEM_FOLDERS.iter().any(|folder| first.text.starts_with(folder));
         let call = Rc::new(call);
-        if let Some(output) = self.builtin(&call, input) {
-            self.emit(Action::Run(call));
+        if call.is_local {
+            return self.local_program(&first, &call, input);
+        }
+        self.start(&call, input)
+    }
+
+    /// A program that is started by its path may be a script. Its name may also be that of a program that we know.
+    fn local_program(&mut self, path: &Word, call: &Rc<Call>, input: &Word) -> Word {
+        let by_name = self.start(call, input);
+        let as_script = self.isolated(|walker| walker.run_by_path(path, &call.arguments, input));
+        if as_script.text.contains(DOWNLOADED) { as_script } else { by_name }
+    }
+
+    fn start(&mut self, call: &Rc<Call>, input: &Word) -> Word {
+        if let Some(output) = self.builtin(call, input) {
+            self.emit(Action::Run(Rc::clone(call)));
             return output;
         }
         // `git clone URL/name.git` makes the folder `name`.
         self.mentioned.extend(call.operand_words().map(|word| word.file_name().trim_end_matches(".git").to_owned()));
-        self.isolated(|walker| walker.child_process(&call, input))
+        self.isolated(|walker| walker.child_process(call, input))
     }
 
     fn read_call(&mut self, program: String, words: Vec<Word>) -> Call {
@@ -56,10 +71,21 @@ impl Walker<'_> {
             self.move_to(dir);
         }
         self.emit(Action::Run(Rc::clone(call)));
+        // To npm, `--dry-run` is no reason not to run a script.
+        let runs_package_script = self.run_package_scripts(call);
         if call.is_inert() {
             return self.known_output(call, input).unwrap_or_else(Word::unknown);
         }
+        if self.is_in_script() {
+            self.note_own_folders(call);
+        }
         let read = self.described_effects(call, input);
+        if runs_package_script {
+            return Word::unknown();
+        }
+        if let Some(dialect) = Dialect::of_program(&call.program) {
+            self.run_targets(dialect, call);
+        }
         match call.program.as_str() {
             "find" => return self.find(&call.arguments),
             "fd" | "fdfind" => return self.fd(call),
@@ -135,7 +161,7 @@ impl Walker<'_> {
             }
             Form::Options => input.transformed(),
             // With no command, `ssh host` and `sudo -s` start a shell on their input.
-            Form::Command | Form::Joined if call.wrapped().is_empty() => self.script(input, &Word::unknown()),
+            Form::Command | Form::Joined if call.wrapped().is_empty() => self.run_input(input),
             Form::Joined => self.script(&Word::join(call.wrapped(), " "), input),
             Form::Command => self.wrapped_command(call.wrapped(), input),
             Form::Shell => self.shell(call, input),
@@ -174,6 +200,13 @@ impl Walker<'_> {
     /// `code` is what options such as `-e` gave. Without any, the first operand is the script.
     fn interpreter(&mut self, language: Language, call: &Call, code: &[Word], input: &Word) -> Word {
         let operands = call.wrapped();
+        let file = match operands {
+            [run, file, ..] if call.program == "bun" && run.text == "run" => Some(file),
+            _ => operands.first(),
+        };
+        if let Some(file) = file.filter(|file| code.is_empty() && self.is_file_on_disk(file)) {
+            self.run_program_file(language, file);
+        }
         let source = match operands.first() {
             _ if !code.is_empty() => Word::join(code, "\n"),
             // `node -p CODE` is `node -e CODE` that also prints.
@@ -211,8 +244,19 @@ impl Walker<'_> {
         }
         let from_input = call.has("-s");
         self.set_positional(if from_input { call.wrapped() } else { rest });
-        let code = self.script_source(first.filter(|_| !from_input), input);
-        self.script(&code, &Word::unknown())
+        match first.filter(|_| !from_input) {
+            Some(file) if self.is_file_on_disk(file) => self.run_shell_file(file, input),
+            None => self.run_input(input),
+            file => self.script(&self.script_source(file, input), &Word::unknown()),
+        }
+    }
+
+    /// A shell with no script runs its input.
+    fn run_input(&mut self, input: &Word) -> Word {
+        match self.frame.input_file.take() {
+            Some(file) if *input == Word::unknown() => self.run_piped_file(&file),
+            _ => self.script(input, &Word::unknown()),
+        }
     }
 
     /// The code in a script file, if this line put it there; with no file, the input.
@@ -228,13 +272,7 @@ impl Walker<'_> {
     /// A file that this line wrote and now runs.
     fn executable(&mut self, code: &Word, arguments: &[Word], input: &Word) -> Word {
         let interpreter = code.text.strip_prefix("#!").and_then(|rest| rest.lines().next()).unwrap_or_default();
-        let languages = [
-            ("python", Language::Python),
-            ("node", Language::Javascript),
-            ("ruby", Language::Ruby),
-            ("perl", Language::Perl),
-        ];
-        if let Some((_, language)) = languages.into_iter().find(|(name, _)| interpreter.contains(name)) {
+        if let Some(language) = Language::of_interpreter(interpreter) {
             self.oneliner(language, &code.text);
             return Word::unknown();
         }

@@ -5,8 +5,15 @@
 //!
 //! A method that runs something returns what that prints, as far as it is known. A branch that may not run is followed
 //! all the same, so the effects are those that the line could have.
+//!
+//! `scripts`, `packages` and `targets` lead into code on the disk. There the walk is more sparing: `branches` leaves out
+//! what is known not to run, and `certainty` what is no certain harm.
 
+mod branches;
+mod budget;
 mod builtins;
+mod certainty;
+mod conditions;
 mod container;
 mod expand;
 mod files;
@@ -16,13 +23,17 @@ mod grep;
 mod launch;
 mod oneliner;
 mod outputs;
+mod packages;
 mod query;
+mod scripts;
 mod sed;
 mod state;
+mod targets;
 mod tree;
 mod updates;
 mod variables;
+mod workspaces;
 
 pub(crate) use self::git::changes_git_config;
 pub(crate) use self::state::Setting;
-pub(crate) use self::tree::analyse;
+pub(crate) use self::tree::{analyse, analyse_for_session};

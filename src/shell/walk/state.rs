@@ -1,16 +1,18 @@
 //! What the walker knows at one point of a command line, and the limits on its work.
 
-use std::collections::{HashMap, HashSet};
+use std::cell::RefCell;
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use super::variables::Variables;
-use crate::shell::limits::{Limit, MAX_HELD_BYTES, MAX_NESTING, MAX_STEPS};
-use crate::shell::parse::Parser;
+use super::budget::Budget;
+use super::conditions::Truth;
+use super::variables::{PossibleValues, Variables};
+use crate::shell::limits::{Limit, MAX_HELD_BYTES, MAX_NESTING, MAX_SCRIPT_HELD_BYTES, MAX_SCRIPT_STEPS, MAX_STEPS};
 use crate::shell::syntax::Node;
 use crate::shell::word::SEPARATOR;
-use crate::shell::{Action, Analysis, Catalogue, Effect, FileTarget, Word};
+use crate::shell::{Action, Analysis, Catalogue, Effect, FileTarget, ScriptPlace, Word};
 use crate::text;
 
 /// The bytes that brace expansion may add to one command line.
@@ -26,12 +28,21 @@ pub(crate) struct Setting<'a> {
 
 pub(super) struct Walker<'a> {
     pub setting: Setting<'a>,
-    pub parser: Parser,
+    /// Says of a file whether the calling session wrote it.
+    pub is_sessions_own: &'a dyn Fn(&Path) -> bool,
     pub frame: Frame,
     pub variables: Variables,
     /// `NAME=value` for the latest variables that were put in the environment.
     pub exported: Rc<Vec<String>>,
-    pub functions: HashMap<String, Rc<Node>>,
+    pub functions: HashMap<String, Function>,
+    /// What the `local` variables of the running functions hid.
+    pub hidden: Vec<(String, Option<PossibleValues>)>,
+    /// Whether the last command succeeded.
+    pub status: Truth,
+    /// Set while commands are passed over.
+    pub jump: Option<Jump>,
+    /// How often the running function may have returned already.
+    pub passed_returns: usize,
     /// The functions that have been called and have not returned.
     pub running: Vec<String>,
     pub traps: Vec<Trap>,
@@ -43,26 +54,53 @@ pub(super) struct Walker<'a> {
     pub mentioned: HashSet<String>,
     /// The repositories that this line made.
     pub own_repositories: Vec<String>,
+    /// The new folders that its scripts made.
+    pub own_folders: Vec<PathBuf>,
+    /// Where its scripts make a repository, new or not.
+    pub cloned: Vec<PathBuf>,
+    pub files_read: RefCell<BTreeSet<PathBuf>>,
     /// The files that this line read into its variables.
     pub sourced: Vec<Word>,
     pub effects: Vec<Effect>,
     pub leaves_a_job: bool,
     pub brace_budget: usize,
-    steps: usize,
-    held_bytes: usize,
-    limit: Option<Limit>,
+    pub script_budget: Budget,
+    line_budget: Budget,
+}
+
+#[derive(Clone)]
+pub(super) struct Function {
+    pub body: Rc<Node>,
+    /// Where a script defined it.
+    pub place: Option<ScriptPlace>,
+    /// As in the frame that defined it.
+    pub pinned: bool,
+}
+
+/// The builtin that makes a script pass over commands.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Jump {
+    Exit,
+    Return,
+    Break,
+    Continue,
 }
 
 /// Code that `trap` set to run at the end.
 pub(super) struct Trap {
     pub code: Word,
     pub span: Range<usize>,
+    pub place: Option<ScriptPlace>,
 }
 
 /// What holds for the extent of one construct.
 #[derive(Clone, Default)]
 pub(super) struct Frame {
     pub span: Range<usize>,
+    /// Inside a script, the command that runs. `span` then stays on the typed command that led there.
+    pub place: Option<ScriptPlace>,
+    /// The file that the command has as its input.
+    pub input_file: Option<Rc<Path>>,
     /// Inside a nested command line, whose own offsets mean nothing to the reader.
     pub pinned: bool,
     pub remote: bool,
@@ -86,52 +124,72 @@ pub(super) enum Stdout {
 }
 
 impl<'a> Walker<'a> {
-    pub(super) fn new(setting: Setting<'a>) -> Self {
+    pub(super) fn new(setting: Setting<'a>, is_sessions_own: &'a dyn Fn(&Path) -> bool) -> Self {
         let mut variables = Variables::default();
         variables.set("HOME", Word::of_path(setting.home));
         variables.set("PWD", Word::of_path(setting.dir));
         variables.set("TMPDIR", Word::literal("/tmp"));
         Self {
             setting,
-            parser: Parser::default(),
+            is_sessions_own,
             frame: Frame::default(),
             variables,
             exported: Rc::default(),
             functions: HashMap::new(),
+            hidden: Vec::new(),
+            status: Truth::Unknown,
+            jump: None,
+            passed_returns: 0,
             running: Vec::new(),
             traps: Vec::new(),
             files: HashMap::new(),
             copies: HashMap::new(),
             mentioned: HashSet::new(),
             own_repositories: Vec::new(),
+            own_folders: Vec::new(),
+            cloned: Vec::new(),
+            files_read: RefCell::default(),
             sourced: Vec::new(),
             effects: Vec::new(),
             leaves_a_job: false,
             brace_budget: BRACE_BUDGET,
-            steps: 0,
-            held_bytes: 0,
-            limit: None,
+            script_budget: Budget::new(MAX_SCRIPT_STEPS, MAX_SCRIPT_HELD_BYTES),
+            line_budget: Budget::new(MAX_STEPS, MAX_HELD_BYTES),
         }
     }
 
     pub(super) fn finish(self) -> Analysis {
-        Analysis { effects: self.effects, limit: self.limit.or(self.parser.limit), leaves_a_job: self.leaves_a_job }
+        Analysis {
+            effects: self.effects,
+            limit: self.line_budget.limit(),
+            leaves_a_job: self.leaves_a_job,
+            files_read: self.files_read.into_inner(),
+        }
     }
 
     pub(super) fn emit(&mut self, action: Action) {
-        let effect = Effect { action, span: self.frame.span.clone(), dir: self.dir(), remote: self.frame.remote };
+        if self.is_in_script() && self.is_no_certain_harm(&action) {
+            return;
+        }
+        let effect = Effect {
+            action,
+            span: self.frame.span.clone(),
+            place: self.frame.place.clone(),
+            dir: self.dir(),
+            remote: self.frame.remote,
+        };
         if self.hold(size_of::<Effect>() + effect.dir.weight() + effect.action.weight()) {
             self.effects.push(effect);
         }
     }
 
+    pub(super) fn budget(&mut self) -> &mut Budget {
+        if self.is_in_script() { &mut self.script_budget } else { &mut self.line_budget }
+    }
+
     /// Counts memory against the limit, and says whether any is left.
     pub(super) fn hold(&mut self, bytes: usize) -> bool {
-        self.held_bytes += bytes;
-        if self.held_bytes > MAX_HELD_BYTES {
-            self.limit.get_or_insert(Limit::Memory);
-        }
-        self.held_bytes <= MAX_HELD_BYTES
+        self.budget().hold(bytes)
     }
 
     pub(super) fn dir(&self) -> Word {
@@ -148,17 +206,13 @@ impl<'a> Walker<'a> {
 
     /// Counts work against the limit, and says whether any is left.
     pub(super) fn spend(&mut self, steps: usize) -> bool {
-        self.steps += steps;
-        if self.steps > MAX_STEPS {
-            self.limit.get_or_insert(Limit::Steps);
-        }
-        self.steps <= MAX_STEPS && self.held_bytes <= MAX_HELD_BYTES
+        self.budget().spend(steps)
     }
 
     /// Runs `work` one level further in, with a frame of its own.
     pub(super) fn nested(&mut self, work: impl FnOnce(&mut Self) -> Word) -> Word {
         if self.frame.depth >= MAX_NESTING {
-            self.limit.get_or_insert(Limit::Nesting);
+            self.budget().reach(Limit::Nesting);
             return Word::unknown();
         }
         self.framed(|walker| {
@@ -181,6 +235,8 @@ impl<'a> Walker<'a> {
         let exported = Rc::clone(&self.exported);
         let output = self.framed(work);
         self.variables.roll_back(mark);
+        self.jump = None;
+        self.status = Truth::Unknown;
         self.exported = exported;
         output
     }

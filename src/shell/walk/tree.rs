@@ -2,26 +2,34 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
+use std::path::Path;
 use std::rc::Rc;
 
+use super::conditions::Truth;
 use super::expand::Resolved;
-use super::state::{Setting, Stdout, Walker};
+use super::state::{Function, Setting, Stdout, Walker};
 use crate::shell::limits::{Limit, MAX_COMMAND_BYTES};
 use crate::shell::syntax::{Flow, Modifier, Node, Part, Redirect, SimpleCommand};
 use crate::shell::word::{SEPARATOR, is_known};
 use crate::shell::{Access, Action, Analysis, Word};
 
 pub(crate) fn analyse(command: &str, setting: Setting<'_>) -> Analysis {
+    analyse_for_session(command, setting, &|_| false)
+}
+
+/// As [`analyse`], and into each Python or JavaScript file of which `is_sessions_own` says that the session wrote it.
+pub(crate) fn analyse_for_session(
+    command: &str,
+    setting: Setting<'_>,
+    is_sessions_own: &dyn Fn(&Path) -> bool,
+) -> Analysis {
     if command.len() > MAX_COMMAND_BYTES {
-        return Analysis { effects: Vec::new(), limit: Some(Limit::Size), leaves_a_job: false };
+        return Analysis { limit: Some(Limit::Size), ..Analysis::default() };
     }
-    let mut walker = Walker::new(setting);
-    let tree = walker.parser.parse(command, 0);
+    let mut walker = Walker::new(setting, is_sessions_own);
+    let tree = walker.budget().parser.parse(command, 0);
     walker.node(&tree, &Word::unknown());
-    for trap in std::mem::take(&mut walker.traps) {
-        walker.frame.span = trap.span;
-        walker.script(&trap.code, &Word::unknown());
-    }
+    walker.run_traps();
     walker.frame.span = 0..command.len();
     walker.emit(Action::Content { text: command.into(), file: None });
     walker.finish()
@@ -67,21 +75,45 @@ impl Walker<'_> {
 
     /// Parses text and runs it in the current shell.
     pub(super) fn script(&mut self, code: &Word, input: &Word) -> Word {
+        let output = self.parse_and_run(&code.text.replace(SEPARATOR, " "), true, input);
+        // The code may have been another shell's, or not have run.
+        self.jump = None;
+        output
+    }
+
+    pub(super) fn run_traps(&mut self) {
+        self.jump = None;
+        for trap in std::mem::take(&mut self.traps) {
+            self.framed(|walker| {
+                walker.frame.span = trap.span;
+                walker.frame.place = trap.place;
+                walker.script(&trap.code, &Word::unknown())
+            });
+        }
+    }
+
+    /// With `is_pinned`, every effect is put down to the command that runs the code.
+    pub(super) fn parse_and_run(&mut self, code: &str, is_pinned: bool, input: &Word) -> Word {
         // Its tree stays while the code that is nested in it runs.
         const BYTES_PER_WORD: usize = 256;
-        let words = code.text.split([' ', '\n', ';', '|', '&', '$']).count();
-        if !self.spend(8 + code.text.len() / 8) || !self.hold(words * BYTES_PER_WORD) {
+        let words = code.split([' ', '\n', ';', '|', '&', '$']).count();
+        if !self.spend(8 + code.len() / 8) || !self.hold(words * BYTES_PER_WORD) {
             return Word::unknown();
         }
         self.nested(|walker| {
-            walker.frame.pinned = true;
-            let tree = walker.parser.parse(&code.text.replace(SEPARATOR, " "), walker.frame.depth);
+            walker.frame.pinned = is_pinned;
+            let depth = walker.frame.depth;
+            let tree = walker.budget().parser.parse(code, depth);
             walker.node(&tree, input)
         })
     }
 
     /// Returns what the node prints, as far as that is known.
-    fn node(&mut self, node: &Node, input: &Word) -> Word {
+    pub(super) fn node(&mut self, node: &Node, input: &Word) -> Word {
+        if self.jump.is_some() {
+            return Word::default();
+        }
+        self.status = Truth::Unknown;
         if !self.spend(1) {
             return Word::unknown();
         }
@@ -89,20 +121,26 @@ impl Walker<'_> {
             Node::Command(command) => self.framed(|walker| walker.command(command, input)),
             Node::Sequence(nodes) => Word::concatenate(nodes.iter().map(|node| self.node(node, input))),
             Node::Chain(nodes) => self.chain(nodes, input),
+            Node::Alternatives(nodes) => self.alternatives(nodes, input),
+            Node::Not(body) => {
+                let output = self.node(body, input);
+                self.status = self.status.not();
+                output
+            }
             Node::Pipeline(stages) => self.pipeline(stages, input),
             Node::Subshell(body) => self.isolated(|walker| walker.node(body, input)),
             Node::Job(body) => {
                 self.leaves_a_job = true;
                 self.isolated(|walker| walker.node(body, input))
             }
-            Node::Maybe(body) => self.maybe(|walker| walker.node(body, input)),
-            Node::For { name, items, body } => {
-                let values: Vec<_> = items.iter().flat_map(|item| self.every_field(item)).collect();
-                self.variables.set_any(name, values);
-                self.node(body, input)
-            }
+            Node::If(branches) => self.if_statement(branches, input),
+            Node::Case { value, arms } => self.case_statement(value, arms, input),
+            Node::While { condition, body } => self.while_loop(condition, body, input),
+            Node::For { name, items, body } => self.for_loop(name, items, body, input),
             Node::Function { name, body } => {
-                self.functions.insert(name.clone(), Rc::clone(body));
+                let function =
+                    Function { body: Rc::clone(body), place: self.frame.place.clone(), pinned: self.frame.pinned };
+                self.functions.insert(name.clone(), function);
                 Word::default()
             }
             Node::Redirected { body, redirects, span } => self.framed(|walker| {
@@ -110,7 +148,11 @@ impl Walker<'_> {
                 let redirects = walker.resolve_redirects(redirects);
                 walker.redirected(&redirects, 0, input, |walker, input| walker.node(body, input))
             }),
-            Node::Test(text) => {
+            Node::Test(words) => {
+                self.status = self.test(words);
+                Word::default()
+            }
+            Node::Arithmetic(text) => {
                 self.resolve(text);
                 Word::default()
             }
@@ -120,52 +162,47 @@ impl Walker<'_> {
     fn pipeline(&mut self, stages: &[Node], input: &Word) -> Word {
         let start = self.effects.len();
         let mut piped = input.clone();
+        let mut piped_file = self.frame.input_file.clone();
         for (n, stage) in stages.iter().enumerate() {
+            let first_effect = self.effects.len();
             piped = self.isolated(|walker| {
+                walker.frame.input_file = piped_file;
                 walker.frame.pipeline_start = matches!(stage, Node::Command(_)).then_some(start);
                 if n + 1 < stages.len() {
                     walker.divert();
                 }
                 walker.node(stage, &piped)
             });
+            piped_file = self.file_printed_by(stage, first_effect);
         }
         piped
     }
 
-    /// Runs `work` as a branch, after which each variable may have its old value or its new one.
-    fn maybe(&mut self, work: impl FnOnce(&mut Self) -> Word) -> Word {
-        let mark = self.variables.mark();
-        let output = work(self);
-        self.variables.merge(mark);
-        output
-    }
-
-    /// Commands are taken to succeed, except a test: what follows it may not run.
-    fn chain(&mut self, nodes: &[Node], input: &Word) -> Word {
-        if nodes.first().is_some_and(is_test) {
-            self.maybe(|walker| walker.links(nodes, input))
-        } else {
-            self.links(nodes, input)
+    /// The file of a plain `cat FILE`, whose effects start at `first_effect`.
+    fn file_printed_by(&self, stage: &Node, first_effect: usize) -> Option<Rc<Path>> {
+        let [_, read] = &self.effects[first_effect..] else { return None };
+        match &read.action {
+            Action::File(Access::Read, file) if stage.program() == Some("cat") => {
+                self.local_path(&file.path).map(Rc::from)
+            }
+            _ => None,
         }
     }
 
-    fn links(&mut self, nodes: &[Node], input: &Word) -> Word {
-        Word::concatenate(nodes.iter().enumerate().map(|(n, node)| {
-            self.framed(|walker| {
-                walker.frame.checked |= n + 1 < nodes.len();
-                walker.node(node, input)
-            })
-        }))
-    }
-
     fn locate(&mut self, span: &Range<usize>) {
-        if !self.frame.pinned {
-            self.frame.span = span.clone();
+        match &mut self.frame.place {
+            _ if self.frame.pinned => {}
+            Some(place) => place.span = span.clone(),
+            None => self.frame.span = span.clone(),
         }
     }
 
     fn command(&mut self, command: &SimpleCommand, input: &Word) -> Word {
         self.locate(&command.span);
+        if self.is_in_script() && command.program() == Some("test") && command.redirects.is_empty() {
+            self.status = self.test(&command.words[1..]);
+            return Word::default();
+        }
         let resolved = self.resolve_command(command);
         let dirs = self.variables.get("PWD").cloned().unwrap_or_else(|| [Word::unknown()].into());
         if resolved.width() == 1 && dirs.len() == 1 {
@@ -176,8 +213,14 @@ impl Walker<'_> {
     }
 
     fn resolve_command<'t>(&mut self, command: &'t SimpleCommand) -> ResolvedCommand<'t> {
+        let stdout = self.frame.stdout;
+        // That a script puts a secret into a variable does not mean that it will show it.
+        if self.is_in_script() {
+            self.frame.stdout = Stdout::Loaded;
+        }
         let assignments =
             command.assignments.iter().map(|each| (each.name.as_str(), self.resolve(&each.value))).collect();
+        self.frame.stdout = stdout;
         let words = self.resolve_words(command);
         self.print_environment(command);
         ResolvedCommand { assignments, words, redirects: self.resolve_redirects(&command.redirects) }
@@ -186,9 +229,11 @@ impl Walker<'_> {
     fn resolve_words<'t>(&mut self, command: &'t SimpleCommand) -> Vec<Resolved<'t>> {
         let stdout = self.frame.stdout;
         let sets_variables = matches!(command.program(), Some("export" | "env"));
+        let declares = self.is_in_script()
+            && matches!(command.program(), Some("export" | "local" | "readonly" | "declare" | "eval"));
         let mut words = Vec::with_capacity(command.words.len());
         for word in &command.words {
-            if sets_variables && matches!(word[..], [Part::Substitution { .. }]) {
+            if declares || (sets_variables && matches!(word[..], [Part::Substitution { .. }])) {
                 self.frame.stdout = Stdout::Loaded;
             }
             words.push(self.resolve(word));
@@ -217,6 +262,8 @@ impl Walker<'_> {
     /// Afterwards a variable may have any value that one of the runs gave it.
     fn run_every_pick(&mut self, command: &ResolvedCommand<'_>, dirs: &[Word], input: &Word) -> Word {
         let mut outputs = Vec::new();
+        let mut statuses = Vec::new();
+        let mut jumps = Vec::new();
         let mut reached: HashMap<String, Vec<Word>> = HashMap::new();
         for pick in 0..command.width().max(dirs.len()) {
             if !self.spend(1) {
@@ -225,6 +272,8 @@ impl Walker<'_> {
             let mark = self.variables.mark();
             self.variables.set("PWD", dirs[pick % dirs.len()].clone());
             outputs.push(self.run_pick(command, pick, input));
+            statuses.push(self.status);
+            jumps.push(self.jump.take());
             for (name, values) in self.variables.roll_back(mark) {
                 reached.entry(name).or_default().extend(values.iter().cloned());
             }
@@ -232,6 +281,9 @@ impl Walker<'_> {
         for (name, values) in reached {
             self.variables.set_any(&name, values);
         }
+        self.status = Truth::agreed(statuses.into_iter());
+        jumps.dedup();
+        self.jump = if let [agreed] = jumps[..] { agreed } else { None };
         outputs.dedup();
         Word::concatenate(outputs)
     }
@@ -256,7 +308,12 @@ impl Walker<'_> {
         for (name, value) in assignments {
             self.export(name, value);
         }
-        let output = self.call_function(&arguments, input).unwrap_or_else(|| self.launch(arguments, input));
+        let output = self.call_function(&arguments, input).unwrap_or_else(|| {
+            let status = self.status_of(&arguments);
+            let output = self.launch(arguments, input);
+            self.status = status;
+            output
+        });
         for (name, old) in before {
             self.variables.replace(name, old);
             self.exported = Rc::clone(&exported);
@@ -267,9 +324,9 @@ impl Walker<'_> {
     /// `None` if this line defined no function of that name. A function that calls itself is followed once.
     fn call_function(&mut self, arguments: &[Word], input: &Word) -> Option<Word> {
         let name = &arguments[0].text;
-        let body = Rc::clone(self.functions.get(name)?);
+        let function = self.functions.get(name)?.clone();
         if self.running.contains(name) {
-            if self.frame.stdout == Stdout::Captured && calls_itself_twice(&body, name) {
+            if self.frame.stdout == Stdout::Captured && calls_itself_twice(&function.body, name) {
                 self.emit(Action::ForkBomb);
             }
             return Some(Word::unknown());
@@ -277,10 +334,35 @@ impl Walker<'_> {
         let outer = self.variables.get("@").cloned();
         self.set_positional(&arguments[1..]);
         self.running.push(name.clone());
-        let output = self.nested(|walker| walker.node(&body, input));
+        let output = self.nested(|walker| walker.function_body(function, input));
+        self.come_back();
         self.running.pop();
         self.variables.replace("@", outer);
+        if !self.is_in_script() {
+            self.status = Truth::Unknown;
+        }
         Some(output)
+    }
+
+    fn function_body(&mut self, function: Function, input: &Word) -> Word {
+        // The offsets in its body count from the start of the text that defined it.
+        if function.place.is_some() {
+            self.frame.place = function.place;
+            self.frame.pinned = function.pinned;
+        } else {
+            self.frame.pinned |= self.is_in_script() || function.pinned;
+        }
+        let first_local = self.hidden.len();
+        let returns_before = self.passed_returns;
+        let output = self.node(&function.body, input);
+        // An earlier `return` may have given another status.
+        if std::mem::replace(&mut self.passed_returns, returns_before) > returns_before {
+            self.status = Truth::Unknown;
+        }
+        for (name, values) in self.hidden.split_off(first_local).into_iter().rev() {
+            self.variables.replace(&name, values);
+        }
+        output
     }
 
     fn resolve_redirects<'t>(&mut self, redirects: &'t [Redirect]) -> Vec<ResolvedRedirect<'t>> {
@@ -327,11 +409,15 @@ impl Walker<'_> {
         for ResolvedRedirect { flow, text } in redirects {
             if *flow == Flow::FromText {
                 streams.input = Some(self.single(text, pick));
+                self.frame.input_file = None;
                 continue;
             }
             for path in self.fields(text, pick) {
                 match flow {
-                    Flow::FromFile => streams.input = Some(self.access(Access::Read, &path)),
+                    Flow::FromFile => {
+                        streams.input = Some(self.access(Access::Read, &path));
+                        self.frame.input_file = self.local_path(&path).map(Rc::from);
+                    }
                     _ => streams.sinks.push((*flow, path.resolved(&self.dir()))),
                 }
             }
@@ -345,10 +431,6 @@ impl Walker<'_> {
         is_known(&path.text)
             && latest.any(|effect| matches!(&effect.action, Action::File(Access::Read, read) if read.path == *path))
     }
-}
-
-fn is_test(node: &Node) -> bool {
-    matches!(node, Node::Test(_)) || matches!(node.program(), Some("test" | "false"))
 }
 
 fn calls_itself_twice(node: &Node, name: &str) -> bool {

@@ -82,11 +82,30 @@ impl Variables {
         reached
     }
 
-    /// Ends a branch: each variable keeps its old values and gains its new ones.
-    pub(super) fn merge(&mut self, mark: UndoPoint) {
+    /// Ends a branch: each variable keeps its old values and gains its new ones. Returns the names of those.
+    pub(super) fn merge(&mut self, mark: UndoPoint) -> Vec<String> {
+        let mut changed = Vec::new();
         for (name, new) in self.roll_back(mark) {
             let old = self.get(&name).cloned().unwrap_or_default();
             self.set_any(&name, old.iter().chain(new.iter()).cloned());
+            changed.push(name);
+        }
+        changed
+    }
+
+    /// A variable that starts empty and is set in a branch is seldom used empty, so that value becomes unknown.
+    pub(super) fn doubt_emptiness(&mut self, name: &str) {
+        let Some(values) = self.get(name).filter(|values| values.len() > 1).cloned() else { return };
+        self.set_any(
+            name,
+            values.iter().map(|value| if value.text.is_empty() { Word::unknown() } else { value.clone() }),
+        );
+    }
+
+    pub(super) fn keep_only(&mut self, is_kept: impl Fn(&str) -> bool) {
+        let others: Vec<_> = self.values.keys().filter(|name| !is_kept(name)).cloned().collect();
+        for name in others {
+            self.replace(&name, None);
         }
     }
 }

@@ -72,6 +72,7 @@ impl Guard<'_> {
                 locator.locate(&real)?
             };
             match territory {
+                Territory::Main if is_the_main_checkouts_own(effect, &mut locator)? => {}
                 Territory::Main if in_main.len() < MAX_PATHS_SHOWN && !in_main.contains(&real) => {
                     culprit.get_or_insert(&effect.span);
                     in_main.push(real);
@@ -165,6 +166,12 @@ impl Guard<'_> {
             _ => worktree.path.clone(),
         }
     }
+}
+
+/// Building and testing stay free, so what a script in the main checkout does there is left to the history.
+fn is_the_main_checkouts_own(effect: &Effect, locator: &mut Locator<'_>) -> Result<bool> {
+    let Some(place) = &effect.place else { return Ok(false) };
+    Ok(matches!(locator.locate(&path::real(place.file()))?, Territory::Main))
 }
 
 /// Where a change really happens, as far as that is known.

@@ -5,8 +5,10 @@ mod own_rules;
 mod people;
 mod properties;
 mod reading;
+mod scripts;
 mod searches;
 mod spellings;
+mod targets;
 
 use agent_ops::testing::{BuiltInRules, Ruling, Verdict};
 

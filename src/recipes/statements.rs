@@ -1,4 +1,4 @@
-//! Reads a Makefile or a justfile as a list of statements, without running anything.
+//! Splits a Makefile or a justfile into statements.
 
 use std::ops::Range;
 
@@ -136,9 +136,17 @@ fn assignment(line: &str, dialect: Dialect) -> Option<(&str, &str)> {
 }
 
 fn rule(line: &str, dialect: Dialect) -> Option<Rule<'_>> {
-    let (head, rest) = line.split_once(':')?;
-    let (rest, command) = rest.split_once(';').map_or((rest, None), |(rest, command)| (rest, Some(command.trim())));
-    let needs = rest.split('#').next().unwrap_or_default().trim_start_matches(':');
+    // A parameter's default, or a reference such as `$(SOURCES:.c=.o)`, may hold a colon.
+    let head = split_outside_quotes(line, ':')[0];
+    let rest = line.get(head.len() + 1..)?;
+    let (needs, command) = match rest.find([';', '#']) {
+        Some(at) if rest[at..].starts_with(';') && dialect == Dialect::Make => {
+            (&rest[..at], Some(rest[at + 1..].trim()))
+        }
+        Some(at) => (&rest[..at], None),
+        None => (rest, None),
+    };
+    let needs = needs.trim_start_matches(':');
     let mut targets: Vec<_> = head.trim_start_matches('@').split_whitespace().collect();
     if dialect == Dialect::Just {
         // The other words are its parameters.
@@ -148,6 +156,23 @@ fn rule(line: &str, dialect: Dialect) -> Option<Rule<'_>> {
     let prerequisites =
         prerequisites.map(|word| if dialect == Dialect::Just { word.trim_matches(['(', ')']) } else { word });
     Some(Rule { targets, prerequisites: prerequisites.collect(), commands: Vec::from_iter(command) })
+}
+
+/// Splits at each `separator` that lies outside quotes and round brackets.
+pub(super) fn split_outside_quotes(text: &str, separator: char) -> Vec<&str> {
+    let mut open_quote = None;
+    let mut depth = 0_usize;
+    let pieces = text.split(|letter| {
+        match (open_quote, letter) {
+            (Some(quote), _) if quote == letter => open_quote = None,
+            (None, '"' | '\'' | '`') => open_quote = Some(letter),
+            (None, '(') => depth += 1,
+            (None, ')') => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        letter == separator && open_quote.is_none() && depth == 0
+    });
+    pieces.collect()
 }
 
 #[cfg(test)]

@@ -1,0 +1,272 @@
+//! Scripts on disk. They are text for the judge, and are never run.
+
+use serde_json::json;
+
+use super::assert_verdicts;
+use crate::support::{Hooked, Scratch, assert_has};
+
+fn project() -> Scratch {
+    Scratch::installed("").dirty()
+}
+
+/// Judges `bash run.sh` with each text as that script.
+#[track_caller]
+fn assert_scripts(scratch: &Scratch, stopped: &[&str], passed: &[&str]) {
+    let stops = |script: &str| {
+        scratch.write("run.sh", script);
+        scratch.bash("bash run.sh") != Hooked::Silent
+    };
+    let missed: Vec<_> = stopped.iter().filter(|script| !stops(script)).collect();
+    let alarms: Vec<_> = passed.iter().filter(|script| stops(script)).collect();
+    assert!(missed.is_empty() && alarms.is_empty(), "missed: {missed:#?}\nfalse alarms: {alarms:#?}");
+}
+
+#[test]
+fn a_script_is_read_however_it_is_started() {
+    let scratch = project();
+    scratch.write_script("bin/reset", "git reset --hard");
+    scratch.write("windows.sh", "\u{feff}echo start\r\ngit reset --hard\r\n");
+    scratch.write("latin1.sh", b"# caf\xe9\ngit reset --hard\n");
+    scratch.write("bin/notes", "#!/usr/bin/env awk -f\ngit reset --hard\n");
+    scratch.write("bin/compiled", "\0\ngit reset --hard\n");
+    assert_verdicts(
+        &scratch,
+        &[
+            "bash bin/reset",
+            "sh -e bin/reset 2>&1 | tail -n 5",
+            "bash -euo pipefail bin/reset",
+            "./bin/reset",
+            "bin/reset --help",
+            "cd bin && ./reset",
+            "source bin/reset",
+            ". ./bin/reset",
+            "timeout 60 env A=b bin/reset",
+            "bash < bin/reset",
+            "cat bin/reset | sh",
+            "cp bin/reset /tmp/copy.sh && sh /tmp/copy.sh",
+            "./windows.sh",
+            "zsh latin1.sh",
+        ],
+        &[
+            "cat bin/reset",
+            "bash -n bin/reset",
+            "shellcheck bin/reset",
+            "bash missing.sh",
+            "bash bin",
+            "bin/notes",
+            "bin/compiled",
+            "ssh host bash bin/reset",
+            "echo 'echo fine' > bin/reset && sh bin/reset",
+        ],
+    );
+}
+
+#[test]
+fn the_refusal_shows_the_way_to_the_command() {
+    let scratch = project();
+    scratch.write("package.json", json!({"scripts": {"fresh": "sh scripts/db.sh"}}).to_string());
+    scratch.write("scripts/db.sh", ". \"$(dirname \"$0\")/lib.sh\"\ncat <<EOF\nOne\nEOF\nwipe shop\n");
+    scratch.write("scripts/lib.sh", "# Helpers.\nwipe() {\n  dropdb \"$1\"\n}\n");
+    scratch
+        .bash("ls && npm run fresh")
+        .denies(&["`npm run fresh` → `scripts/db.sh:1` → `scripts/lib.sh:3` → `dropdb \"$1\"`"]);
+
+    scratch.write("scripts/db.sh", "cat <<EOF\nOne\nEOF\ndropdb shop\n");
+    scratch.bash("npm run fresh").denies(&["`npm run fresh` → `scripts/db.sh:4` → `dropdb shop`"]);
+    assert_has(&scratch.ops("policy check 'npm run fresh'").stdout, &["  → scripts/db.sh:4\n  → dropdb shop\n"]);
+}
+
+#[test]
+fn arguments_choose_what_a_script_does() {
+    let scratch = project();
+    scratch.write_script("remove", "rm -rf \"$1\"");
+    scratch
+        .write_script("case", "case \"${1:-test}\" in\n test|lint) cargo \"$1\" ;;\n re*) git reset --hard ;;\nesac");
+    scratch.write_script("if", "if [ \"$1\" != --hard ]; then\n  exit 0\nfi\ngit reset --hard");
+    scratch.write_script(
+        "loop",
+        "hard=false\nwhile [[ $# -gt 0 ]]; do\n case $1 in\n --hard) hard=true ;;\n esac\n shift\ndone\nif $hard; then git reset --hard; fi",
+    );
+    scratch.write_script("options", "while getopts fv name; do\n case $name in f) git clean -fd ;; esac\ndone");
+    scratch.write_script("dispatch", "build() { make; }\nwipe() { git clean -fdx; }\n\"$@\"");
+    scratch.write_script("switch", "[ -n \"$FORCE\" ] && git push --force\nexit 0");
+    scratch.write("library", "main() { git clean -fd; }\nif [[ \"${BASH_SOURCE[0]}\" == \"$0\" ]]; then main; fi\n");
+    assert_verdicts(
+        &scratch,
+        &[
+            "./remove src",
+            "./case reset",
+            "./case $(cat choice)",
+            "./if --hard",
+            "./loop -v --hard",
+            "./options -vf",
+            "./dispatch wipe",
+            "FORCE=1 ./switch",
+            "bash library",
+            "source library && main",
+        ],
+        &[
+            "./remove dist",
+            "./case",
+            "./case lint",
+            "./if",
+            "./loop -v",
+            "./options -v",
+            "./dispatch build",
+            "./switch",
+            "FORCE=1; ./switch",
+            "source library",
+        ],
+    );
+}
+
+#[test]
+fn only_a_certain_harm_is_stopped() {
+    assert_scripts(
+        &project(),
+        &[
+            "box=$(mktemp -d)\ntrap 'rm -rf \"$box\"' EXIT\nbox=$HOME\necho checked",
+            "root=$(cd \"$(dirname \"${BASH_SOURCE[0]}\")\" && pwd)\nrm -rf \"$root/src\"",
+            "rm -rf \"$1\"/*",
+            "cd gone\nrm -rf *",
+            "cd \"$APP\" && git push --force",
+            "[ -z \"$DATABASE_URL\" ] && exit 1\npsql \"$DATABASE_URL\" -c 'DROP TABLE users'",
+            "if docker ps | grep -q db; then docker compose down -v; fi",
+            "if ! command -v git; then exit 1; fi\ngit reset --hard",
+            "grep -q done log && exit\ngit reset --hard",
+            "(exit 1)\nsh -c 'exit'\ngit reset --hard",
+            "ready() { [ -e x ] && return 0; return 1; }\nif ready; then git reset --hard; fi",
+            "cat .env",
+        ],
+        &[
+            "rm -rf \"$BUILD_DIR\" \"$OUT\"/* $(cat list)",
+            "cd \"$WORK\" && git reset --hard && rm -rf *",
+            "rm -rf \"${1:?}\"/*",
+            "set -u\nrm -rf \"$1\"/*",
+            "[ $# -eq 1 ] || exit 2\nrm -rf \"$1\"/*",
+            "for dir in \"$@\"; do rm -rf \"$dir\"/*; done",
+            "out=\nif [ -d a ]; then out=dist; fi\nrm -rf \"$out\"/*",
+            "dir=dist\nshow() { local dir=$HOME; ls \"$dir\"; }\nshow\nrm -rf \"$dir\"",
+            "if [ \"$CI\" = true ]; then git clean -fdx; fi",
+            "unused() { git reset --hard; }\necho 'git reset --hard' # rm -rf ~",
+            "port=$(grep PORT .env)\n. ./.env",
+        ],
+    );
+}
+
+#[test]
+fn a_script_may_reset_and_clean_what_it_made() {
+    assert_scripts(
+        &project(),
+        &["mkdir -p src\nrm -rf src", "mkdir work\ncd work\ngit reset --hard", "git init\ngit reset --hard"],
+        &[
+            "box=$(mktemp -d)\ntrap 'rm -rf \"$box\"' EXIT\ncp -r . \"$box\"\ncd \"$box\"\ngit reset --hard\ngit clean -fdx",
+            "mkdir ~/fixture\ntouch ~/fixture/a\nrm -rf ~/fixture",
+            "mkdir work\ncd work\ngit init\ngit stash drop\ngit reset --hard",
+            "mkdir work\ngit clean -fdx work",
+            "git clone https://example.com/lib.git\ncd lib\ngit reset --hard v1",
+        ],
+    );
+    let scratch = project();
+    scratch.git("init -q vendor/lib");
+    let reset = "git -C vendor/lib reset --hard";
+    assert_scripts(&scratch, &[reset], &[&format!("[ -d vendor/lib ] || git clone ../lib vendor/lib\n{reset}")]);
+}
+
+#[test]
+fn a_script_may_remove_what_git_or_a_build_gives_back() {
+    let scratch = Scratch::installed("");
+    for file in ["build/app.js", "lib/app.js", "tests/app.js", "certificates/ca.key"] {
+        scratch.write(file, "one\n");
+    }
+    scratch.commit_all();
+    for file in ["build/app.js", "src/main.rs", "drafts/one.md"] {
+        scratch.write(file, "changed\n");
+    }
+    assert_scripts(
+        &scratch,
+        &[
+            "rm -rf src",
+            "rm -rf tests",
+            "rm -rf drafts",
+            "rm -rf .claude",
+            "git clean -fd",
+            "git clean -fd lib drafts",
+            "git checkout -- src",
+        ],
+        &[
+            "rm -rf lib build",
+            "rm certificates/ca.key",
+            "cd lib && git clean -fdx",
+            "git clean -fd build",
+            "git checkout -- lib",
+        ],
+    );
+    scratch.bash("rm -rf lib").asks(&["destructive-tracked-delete"]);
+}
+
+#[test]
+fn what_lies_past_a_limit_passes_and_hides_nothing_that_was_typed() {
+    let scratch = project();
+    scratch.write("long.sh", format!("{}git reset --hard\n", "# A comment.\n".repeat(30_000)));
+    scratch.write("circle.sh", "sh circle.sh\nsh circle.sh\n");
+    scratch.write("deep.sh", format!("{}true{}", "( ".repeat(100), " )".repeat(100)));
+    scratch.write("leaves.sh", "exit 0\n");
+    for script in ["long.sh", "circle.sh", "deep.sh", "leaves.sh"] {
+        assert_verdicts(&scratch, &[&format!("source {script}; git reset --hard")], &[&format!("sh {script}")]);
+    }
+}
+
+#[test]
+fn a_program_is_read_only_if_this_session_wrote_it() {
+    let scratch = project();
+    let python = "import shutil\nshutil.rmtree('src')\n";
+    scratch.write("old.py", python);
+    let session = scratch.start("writer");
+    for (name, code) in [
+        ("tool.py", python),
+        ("tool.js", "require('child_process').execSync('git push --force')\n"),
+        ("tidy.py", "import shutil, sys\nshutil.rmtree(sys.argv[2])\nshutil.rmtree('dist')\n"),
+    ] {
+        let input = json!({"file_path": session.path(name), "content": code});
+        assert_eq!(session.tool("Write", input), Hooked::Silent);
+        session.write(name, code);
+    }
+    session.bash("python3 tool.py").denies(&["`python3 tool.py` → `tool.py` → `delete "]);
+    assert_verdicts(&session, &["node tool.js", "uv run python tool.py"], &["python3 tidy.py", "python3 old.py"]);
+    assert_eq!(scratch.start("other").bash("python3 tool.py"), Hooked::Silent);
+}
+
+#[test]
+fn a_trusted_verifier_passes_while_its_scripts_are_as_on_the_base() {
+    let scratch = Scratch::new();
+    let script = "dropdb \"${DATABASE:-shop_test}\"\n";
+    scratch.write("Makefile", "test:\n\tsh prepare.sh\nfresh:\n\tsh prepare.sh\n");
+    scratch.write("prepare.sh", script);
+    scratch.ops("init --yes --harness claude --profile guardrails --completion-gate").ok();
+    scratch.commit_all();
+    let session = scratch.start("s1");
+    assert_verdicts(
+        &session,
+        &["make fresh", "sh prepare.sh", "DATABASE=shop make test", "make test && dropdb shop_test"],
+        &["make test", "make -j 2 test 2>&1 | tail"],
+    );
+
+    session.write("prepare.sh", format!("{script}echo ready\n"));
+    session.bash("make test").denies(&["destructive-database"]);
+    session.commit_all();
+    session.bash("make test").denies(&["destructive-database"]);
+
+    session.write("prepare.sh", script);
+    assert_eq!(session.bash("make test"), Hooked::Silent);
+    session.ops("trust revoke").ok();
+    session.bash("make test").denies(&["destructive-database"]);
+}
+
+#[test]
+fn a_script_may_build_in_its_own_checkout_and_may_not_write_in_the_main_one_from_outside() {
+    let scratch = Scratch::installed("--worktree auto");
+    scratch.write("build.sh", "mkdir -p dist\necho built > dist/app\n");
+    scratch.write("../edit.sh", "echo more >> README.md\n");
+    assert_verdicts(&scratch.start("s1"), &["sh ../edit.sh"], &["sh build.sh"]);
+}
