@@ -3,8 +3,8 @@
 //! One script often serves several purposes, and its arguments choose among them. So in a script, a branch that is known
 //! not to run is left out, and so is what follows an `exit`. Any other branch is followed.
 
-use super::conditions::Truth;
 use super::state::{Jump, Walker};
+use super::truth::Truth;
 use crate::shell::Word;
 use crate::shell::syntax::{Arm, Branch, Node, Text};
 

@@ -71,10 +71,14 @@ impl Walker<'_> {
         let Some(repo) = Repo::discover(folder) else { return true };
         if self.is_in_own_folder(&dir) {
             // From a plain new folder, any other command reaches the repository around it.
-            return operands.first() == Some(&"clean");
+            return operands.first() == Some(&"clean") || self.cloned.iter().any(|top| self.is_own_clone(top, folder));
         }
         let was_cloned_before = self.cloned.contains(&repo.checkout) && !self.setting.dir.starts_with(&repo.checkout);
         was_cloned_before || !folder.exists()
+    }
+
+    fn is_own_clone(&self, top: &Path, folder: &Path) -> bool {
+        folder.starts_with(top) && self.is_in_own_folder(&Word::of_path(top))
     }
 
     fn cleans_nothing_certain(&self, paths: &[&Word], dir: &Word) -> bool {

@@ -1,60 +1,11 @@
 //! Works out a script's tests and `case` patterns, where its arguments and variables decide them.
 
 use super::state::Walker;
+use super::truth::Truth;
 use crate::shell::syntax::{Modifier, Part, Text};
 use crate::shell::word::{SEPARATOR, is_known};
 use crate::shell::{Call, Word};
 use crate::text::wildcard;
-
-/// Whether a command succeeds. On a typed line that is never worked out, so every branch is followed there.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Truth {
-    False,
-    /// Unless the environment has a variable that nothing here sets.
-    LikelyFalse,
-    Unknown,
-    LikelyTrue,
-    True,
-}
-
-impl Truth {
-    pub(super) fn of(holds: bool) -> Self {
-        if holds { Self::True } else { Self::False }
-    }
-
-    pub(super) fn not(self) -> Self {
-        match self {
-            Self::False => Self::True,
-            Self::LikelyFalse => Self::LikelyTrue,
-            Self::Unknown => Self::Unknown,
-            Self::LikelyTrue => Self::LikelyFalse,
-            Self::True => Self::False,
-        }
-    }
-
-    pub(super) fn and(self, other: Self) -> Self {
-        self.min(other)
-    }
-
-    pub(super) fn or(self, other: Self) -> Self {
-        self.max(other)
-    }
-
-    /// Whether what depends on it is followed.
-    pub(super) fn may_hold(self) -> bool {
-        self >= Self::Unknown
-    }
-
-    fn softened(self) -> Self {
-        self.clamp(Self::LikelyFalse, Self::LikelyTrue)
-    }
-
-    /// For a word that may have several values.
-    pub(super) fn agreed(mut truths: impl Iterator<Item = Self>) -> Self {
-        let first = truths.next().unwrap_or(Self::Unknown);
-        if truths.all(|truth| truth == first) { first } else { Self::Unknown }
-    }
-}
 
 /// The values that a word of a test may have.
 pub(super) struct TestWord {
@@ -98,7 +49,7 @@ impl Walker<'_> {
         let width = words.iter().map(|word| word.values.len()).max().unwrap_or(1);
         let truth = Truth::agreed((0..width).map(|pick| {
             let texts: Vec<_> = words.iter().map(|word| word.text(pick)).collect();
-            expression(&texts)
+            self.expression(&texts)
         }));
         if words.iter().any(|word| word.is_from_outside) { truth.softened() } else { truth }
     }
@@ -139,23 +90,35 @@ impl Walker<'_> {
         let clusters = all.split(SEPARATOR).filter_map(|argument| argument.strip_prefix('-'));
         is_known(&all).then(|| clusters.flat_map(str::chars).map(Word::literal).collect())
     }
-}
 
-fn expression(words: &[&str]) -> Truth {
-    if words.contains(&"(") {
-        return Truth::Unknown;
+    fn expression(&self, words: &[&str]) -> Truth {
+        if words.contains(&"(") {
+            return Truth::Unknown;
+        }
+        // In a test of up to three words, `-a` and `-o` are operands.
+        if words.len() <= 3 && words.iter().any(|word| matches!(*word, "-a" | "-o")) {
+            return comparison(words);
+        }
+        let alternatives = words.split(|word| matches!(*word, "||" | "-o"));
+        alternatives.map(|all| self.conjunction(all)).max().unwrap_or(Truth::Unknown)
     }
-    // In a test of up to three words, `-a` and `-o` are operands.
-    let joins = |word: &str, signs: [&str; 2]| word == signs[0] || (word == signs[1] && words.len() > 3);
-    let alternatives = words.split(|word| joins(word, ["||", "-o"]));
-    let truths = alternatives.filter_map(|all| all.split(|word| joins(word, ["&&", "-a"])).map(negatable).min());
-    truths.max().unwrap_or(Truth::Unknown)
-}
 
-fn negatable(words: &[&str]) -> Truth {
-    match words {
-        ["!", rest @ ..] => comparison(rest).not(),
-        _ => comparison(words),
+    fn conjunction(&self, words: &[&str]) -> Truth {
+        let truths = words.split(|word| matches!(*word, "&&" | "-a")).map(|one| match one {
+            ["!", rest @ ..] => self.primary(rest).not(),
+            _ => self.primary(one),
+        });
+        truths.min().unwrap_or(Truth::Unknown)
+    }
+
+    /// A missing file decides nothing, since any earlier command may make it.
+    fn primary(&self, words: &[&str]) -> Truth {
+        match words {
+            ["-e" | "-f", name] if self.local_path(&Word::literal(*name)).is_some_and(|file| file.is_file()) => {
+                Truth::LikelyTrue
+            }
+            _ => comparison(words),
+        }
     }
 }
 

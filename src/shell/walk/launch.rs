@@ -71,7 +71,10 @@ impl Walker<'_> {
             self.move_to(dir);
         }
         self.emit(Action::Run(Rc::clone(call)));
-        // To npm, `--dry-run` is no reason not to run a script.
+        // These come first, because a `--dry-run` may be the script's own argument.
+        if let Some(dialect) = Dialect::of_program(&call.program) {
+            self.run_targets(dialect, call);
+        }
         let runs_package_script = self.run_package_scripts(call);
         if call.is_inert() {
             return self.known_output(call, input).unwrap_or_else(Word::unknown);
@@ -82,9 +85,6 @@ impl Walker<'_> {
         let read = self.described_effects(call, input);
         if runs_package_script {
             return Word::unknown();
-        }
-        if let Some(dialect) = Dialect::of_program(&call.program) {
-            self.run_targets(dialect, call);
         }
         match call.program.as_str() {
             "find" => return self.find(&call.arguments),

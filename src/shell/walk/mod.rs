@@ -30,6 +30,7 @@ mod sed;
 mod state;
 mod targets;
 mod tree;
+mod truth;
 mod updates;
 mod variables;
 mod workspaces;

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::budget::Budget;
-use super::conditions::Truth;
+use super::truth::Truth;
 use super::variables::{PossibleValues, Variables};
 use crate::shell::limits::{Limit, MAX_HELD_BYTES, MAX_NESTING, MAX_SCRIPT_HELD_BYTES, MAX_SCRIPT_STEPS, MAX_STEPS};
 use crate::shell::syntax::Node;

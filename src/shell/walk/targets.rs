@@ -36,15 +36,25 @@ struct TargetRun {
 
 impl Walker<'_> {
     pub(super) fn run_targets(&mut self, dialect: Dialect, call: &Call) {
+        let (assignments, goals) = assignments_and_goals(dialect, call);
+        let call = &self.without_recipe_arguments(dialect, call, &goals);
         let only_asks = ONLY_ASKING.iter().any(|(of, options)| *of == dialect && call.spells_one_of(options));
-        if only_asks || !self.may_open_a_file() {
+        if only_asks || call.is_inert() || !self.may_open_a_file() {
             return;
         }
-        let (assignments, goals) = assignments_and_goals(dialect, call);
         let Some(mut run) = self.open_book(dialect, call, &assignments) else { return };
         for invocation in run.book.invocations(&goals) {
             self.run_target(&mut run, &invocation, 0);
         }
+    }
+
+    /// In `just push -f origin`, the option is the recipe's.
+    fn without_recipe_arguments(&self, dialect: Dialect, call: &Call, goals: &[&str]) -> Call {
+        let own = call.arguments.len() - if dialect == Dialect::Just { goals.len() } else { 0 };
+        let family = self.setting.programs.family(&call.program);
+        let mut shorter = Call::parse(call.program.clone(), call.arguments[..own].to_vec(), &family);
+        shorter.environment.clone_from(&call.environment);
+        shorter
     }
 
     fn open_book(&mut self, dialect: Dialect, call: &Call, assignments: &[&str]) -> Option<TargetRun> {
@@ -56,7 +66,7 @@ impl Walker<'_> {
             files.push(self.nearest_book(dialect, &here)?);
         }
         let files_folder = if dialect == Dialect::Just { files[0].parent()?.to_owned() } else { here.clone() };
-        let folder = if call.has_one_of("-d --working-directory") { here } else { files_folder.clone() };
+        let folder = if call.has_one_of("--working-directory") { here } else { files_folder.clone() };
 
         let surroundings = Surroundings {
             folder: folder.to_str()?,

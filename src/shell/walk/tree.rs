@@ -5,9 +5,9 @@ use std::ops::Range;
 use std::path::Path;
 use std::rc::Rc;
 
-use super::conditions::Truth;
 use super::expand::Resolved;
 use super::state::{Function, Setting, Stdout, Walker};
+use super::truth::Truth;
 use crate::shell::limits::{Limit, MAX_COMMAND_BYTES};
 use crate::shell::syntax::{Flow, Modifier, Node, Part, Redirect, SimpleCommand};
 use crate::shell::word::{SEPARATOR, is_known};
@@ -146,7 +146,7 @@ impl Walker<'_> {
             Node::Redirected { body, redirects, span } => self.framed(|walker| {
                 walker.locate(span);
                 let redirects = walker.resolve_redirects(redirects);
-                walker.redirected(&redirects, 0, input, |walker, input| walker.node(body, input))
+                walker.redirected_block(body, &redirects, input)
             }),
             Node::Test(words) => {
                 self.status = self.test(words);
@@ -367,6 +367,22 @@ impl Walker<'_> {
 
     fn resolve_redirects<'t>(&mut self, redirects: &'t [Redirect]) -> Vec<ResolvedRedirect<'t>> {
         redirects.iter().map(|each| ResolvedRedirect { flow: each.kind, text: self.resolve(&each.text) }).collect()
+    }
+
+    fn redirected_block(&mut self, body: &Node, redirects: &[ResolvedRedirect<'_>], input: &Word) -> Word {
+        let stdout = self.frame.stdout;
+        // `while read …; done < .env` is how a script loads its settings.
+        let only_reads = redirects.iter().all(|redirect| redirect.flow == Flow::FromFile);
+        let loads = self.is_in_script() && only_reads && matches!(body, Node::While { .. });
+        if loads {
+            self.frame.stdout = Stdout::Loaded;
+        }
+        self.redirected(redirects, 0, input, |walker, input| {
+            if loads {
+                walker.frame.stdout = stdout;
+            }
+            walker.node(body, input)
+        })
     }
 
     /// Returns what is left of the output once the redirects have taken theirs.

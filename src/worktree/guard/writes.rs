@@ -74,15 +74,17 @@ impl Guard<'_> {
             match territory {
                 Territory::Main if is_the_main_checkouts_own(effect, &mut locator)? => {}
                 Territory::Main if in_main.len() < MAX_PATHS_SHOWN && !in_main.contains(&real) => {
-                    culprit.get_or_insert(&effect.span);
+                    culprit.get_or_insert(effect);
                     in_main.push(real);
                 }
                 Territory::Main | Territory::Own(_) | Territory::Elsewhere => {}
                 foreign => return self.refuse_foreign(&real, &foreign).map(Some),
             }
         }
-        if let Some(span) = culprit {
-            let part = secrets::excerpt(command.get(span.clone()).unwrap_or(command), 200);
+        if let Some(effect) = culprit {
+            let typed = secrets::excerpt(command.get(effect.span.clone()).unwrap_or(command), 200);
+            let way = effect.place.as_ref().map(|place| place.way(&typed, self.cwd)).unwrap_or_default();
+            let part = [vec![typed], way].concat().join("` → `");
             let cause = format!("`{part}` would change the main checkout, which is not edited directly");
             return self.send_to_worktree(&in_main, &cause).map(Some);
         }
@@ -96,6 +98,7 @@ impl Guard<'_> {
     fn check_program(&self, effect: &Effect) -> Result<Option<Error>> {
         let Action::Run(call) = &effect.action else { return Ok(None) };
         match call.program.as_str() {
+            "git" if call.throwaway && effect.place.is_some() => Ok(None),
             "git" => shared_state::check(self.project, self.writer, call, Path::new(&effect.dir.text)),
             "agent-ops" => own_commands::check(self.project, self.writer, call),
             _ => Ok(None),

@@ -149,6 +149,8 @@ fn only_a_certain_harm_is_stopped() {
             "dir=dist\nshow() { local dir=$HOME; ls \"$dir\"; }\nshow\nrm -rf \"$dir\"",
             "if [ \"$CI\" = true ]; then git clean -fdx; fi",
             "unused() { git reset --hard; }\necho 'git reset --hard' # rm -rf ~",
+            "while read -r line; do export \"$line\"; done < .env",
+            "if [ ! -f .env ]; then : > .env; fi",
             "port=$(grep PORT .env)\n. ./.env",
         ],
     );
@@ -268,5 +270,7 @@ fn a_script_may_build_in_its_own_checkout_and_may_not_write_in_the_main_one_from
     let scratch = Scratch::installed("--worktree auto");
     scratch.write("build.sh", "mkdir -p dist\necho built > dist/app\n");
     scratch.write("../edit.sh", "echo more >> README.md\n");
-    assert_verdicts(&scratch.start("s1"), &["sh ../edit.sh"], &["sh build.sh"]);
+    let session = scratch.start("s1");
+    assert_eq!(session.bash("sh build.sh"), Hooked::Silent);
+    session.bash("sh ../edit.sh").denies(&["edit.sh:1` would change the main checkout"]);
 }

@@ -121,7 +121,8 @@ fn make_runs_a_target_with_its_prerequisites_and_variables() {
         &scratch,
         &[
             "make",
-            "make -j clean restart",
+            "make -j restart",
+            "make -j 4 clean restart",
             "make clean OUT=src",
             "OUT=src make clean",
             "make nested",
@@ -173,7 +174,7 @@ fn just_runs_a_recipe_with_its_arguments_and_dependencies() {
     let scratch = with_file("justfile", JUSTFILE);
     assert_verdicts(
         &scratch,
-        &["just clean src", "just out=src clean", "just f", "cd docs && just script", "just push origin --force"],
+        &["just clean src", "just out=src clean", "just f", "cd docs && just script", "just push -f origin"],
         &["just", "just clean", "just clean fresh", "just --show fresh", "just python", "just push origin"],
     );
     scratch.bash("just script").denies(&["`just script` → `justfile:21` → `rm -rf \"$dir\"`"]);
