@@ -184,7 +184,7 @@ fn main() -> ExitCode {
         report_peak();
         return ExitCode::SUCCESS;
     }
-    let groups: [(_, _, fn() -> bool); 14] = [
+    let groups: [(_, _, fn() -> bool); 15] = [
         ("quick", "Against `cat` reading the same payload:", calls::judging),
         ("scripts", "What reading a script adds to a call, against `cat`:", scripts::reading),
         ("saving", "The history in 10,000 files:", || saving::calls(10_000, 300) & saving::growth()),

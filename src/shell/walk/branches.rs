@@ -18,7 +18,9 @@ impl Walker<'_> {
         let output = work(self);
         let changed = self.variables.merge(mark);
         if self.is_in_script() {
-            changed.iter().for_each(|name| self.variables.doubt_emptiness(name));
+            for name in &changed {
+                self.variables.doubt_emptiness(name);
+            }
         }
         self.carry_on();
         output

@@ -59,9 +59,9 @@ impl Walker<'_> {
 
     fn open_book(&mut self, dialect: Dialect, call: &Call, assignments: &[&str]) -> Option<TargetRun> {
         let here = self.local_path(&Word::here())?;
-        let named: Option<Vec<_>> =
+        let given: Option<Vec<_>> =
             call.values(["-f", "--file", "--makefile", "--justfile"]).map(|name| self.local_path(name)).collect();
-        let mut files = named?;
+        let mut files = given?;
         if files.is_empty() {
             files.push(self.nearest_book(dialect, &here)?);
         }
