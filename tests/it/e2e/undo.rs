@@ -9,7 +9,9 @@ const SECRET: &str = "PASSWORD=correct-horse\n";
 
 fn project_with_a_careless_script() -> Scratch {
     let scratch = Scratch::installed("--harness all --profile guardrails");
-    scratch.write_script("tidy.sh", "rm notes.txt .env && echo Tidied");
+    // The guard would stop a script that named the files itself.
+    scratch.write("clutter.list", "notes.txt .env\n");
+    scratch.write_script("tidy.sh", "xargs rm <clutter.list && echo Tidied");
     scratch.commit_all();
     scratch.write("notes.txt", NOTES);
     scratch.write(".env", SECRET);
