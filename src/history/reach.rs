@@ -140,10 +140,20 @@ impl History {
                 Action::Query { file: Some(file), .. } => (Access::Update, file),
                 _ => continue,
             };
+            if effect.place.is_some() && self.is_new_in_checkout(&file.path) {
+                continue;
+            }
             let places = self.places_of(access, file).into_iter();
             targets.extend(places.map(|place| Target { place, access, effect }));
         }
         targets
+    }
+
+    /// A script's checkout is looked at whole, so a file that it is yet to make there needs no look of its own.
+    fn is_new_in_checkout(&self, word: &Word) -> bool {
+        let path = path::normalise(Path::new(&word.text));
+        let is_inside = self.repo.as_ref().is_some_and(|repo| path.starts_with(&repo.checkout));
+        is_inside && !word.glob && Path::new(&word.text).symlink_metadata().is_err()
     }
 
     fn places_of(&self, access: Access, FileTarget { path: word, recursive }: &FileTarget) -> Vec<Place> {
