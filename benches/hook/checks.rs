@@ -50,7 +50,7 @@ pub(crate) fn verifying() -> bool {
             test_file: "tests/test_api.py",
         },
     ];
-    packages.iter().fold(true, |met, package| measure(package, &fetched) && met)
+    !packages.map(|package| measure(&package, &fetched)).contains(&false)
 }
 
 fn measure(package: &Package, fetched: &Path) -> bool {
@@ -73,7 +73,9 @@ fn measure(package: &Package, fetched: &Path) -> bool {
     ] {
         // Each run follows an edit, so that both sides build the same.
         let after_edit = |argv: &[&str]| {
-            files.iter().for_each(|file| bench.sh(&format!("echo '{} An edit.' >>{file}", package.comment)));
+            for file in &files {
+                bench.sh(&format!("echo '{} An edit.' >>{file}", package.comment));
+            }
             let (time, output) = bench.run(argv, Path::new("/dev/null"));
             assert!(output.status.success(), "{output:?}");
             time

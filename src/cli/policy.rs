@@ -1,6 +1,7 @@
 //! `policy check|list|test`
 
 use std::ops::Range;
+use std::path::Path;
 
 use clap::Subcommand;
 use serde_json::{Value, json};
@@ -17,7 +18,7 @@ use crate::history::History;
 use crate::installation::Installation;
 use crate::model::SessionId;
 use crate::outcome::Success;
-use crate::policy::{Finding, LoadedRule, Policy, Scene, Verdict};
+use crate::policy::{Finding, LoadedRule, Policy, Scene, TrustedVerifiers, Verdict};
 use crate::shell::{Analysis, Effect};
 use crate::text::{self, secrets};
 
@@ -42,11 +43,13 @@ impl Command {
         let repo = installation.as_ref().and_then(|found| found.repo.clone()).or_else(|| Repo::discover(&here));
         let policy = load_policy(installation.as_ref(), repo.as_ref())?;
         let mut scene = Scene::new(&here, &env::home()?, repo);
+        let session = common.session.clone().map(SessionId::from);
+        let project = installation.as_ref().and_then(Installation::project);
+        scene.verifiers = project.map(|project| TrustedVerifiers::new(project, session.clone()));
         if let (Self::Check { .. }, Some(found)) =
             (&self, Installation::find(&here)?.filter(|found| found.config.keeps_history()))
         {
             let history = History::of(found.repo.as_ref(), &found.config)?;
-            let session = common.session.clone().map(SessionId::from);
             scene.holds_only_own_edits =
                 Some(Box::new(move |file| history.holds_only_edits_of(file, session.as_ref())));
         }
@@ -88,8 +91,8 @@ fn check(policy: &Policy, scene: &Scene, command: &str) -> Report {
     let mut matches = Vec::new();
     for finding in &judgement.findings {
         let way_on = policy.way_on(finding, &analysis, scene);
-        text += &finding_text(finding, &masked, &way_on);
-        matches.push(finding_json(finding, &masked, &way_on));
+        text += &finding_text(finding, &masked, &scene.dir, &way_on);
+        matches.push(finding_json(finding, &masked, &scene.dir, &way_on));
     }
     let data = json!({"verdict": verdict, "effects": effects, "matches": matches});
     let error = match (judgement.limit, verdict) {
@@ -118,13 +121,16 @@ fn describe(effect: &Effect) -> String {
     text::clip(&secrets::redact(&effect.to_string()), 300).replace('\n', "\\n")
 }
 
-fn finding_text(finding: &Finding<'_>, command: &str, way_on: &str) -> String {
+fn finding_text(finding: &Finding<'_>, command: &str, dir: &Path, way_on: &str) -> String {
     let rule = finding.entry.rule();
-    let underlined = underline(command, &finding.span);
+    let mut underlined = underline(command, &finding.span);
+    for stop in finding.way(Some(command), dir) {
+        underlined += &format!("  → {}\n", measurable(&stop));
+    }
     format!("\n{}\n{underlined}  {}\n  {way_on}\n", finding.heading(), rule.reason)
 }
 
-fn finding_json(finding: &Finding<'_>, command: &str, way_on: &str) -> Value {
+fn finding_json(finding: &Finding<'_>, command: &str, dir: &Path, way_on: &str) -> Value {
     let rule = finding.entry.rule();
     json!({
         "ruleId": rule.id,
@@ -134,6 +140,7 @@ fn finding_json(finding: &Finding<'_>, command: &str, way_on: &str) -> Value {
         "alternative": way_on,
         "span": finding.span,
         "text": command.get(finding.span.clone()),
+        "way": finding.way(Some(command), dir),
     })
 }
 

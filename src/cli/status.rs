@@ -13,7 +13,7 @@ use crate::error::{Result, bail};
 use crate::installation::Installation;
 use crate::model::TestNotes;
 use crate::outcome::Success;
-use crate::status::{CheckoutCache, Room, StatusView};
+use crate::status::{CheckoutCache, Progress, Room, StatusView};
 use crate::text::{self, json};
 use crate::{advice, store};
 
@@ -118,7 +118,7 @@ fn test_notes(room: &Room) -> String {
     let notes = TestNotes::merged(room.tasks.iter().map(|task| &task.progress.test_notes));
     let mut concerned = room.tasks.iter().map(|task| &task.progress).filter(|progress| !progress.test_notes.is_empty());
     let name = terminal::cell(&room.name);
-    let heading = if concerned.all(|progress| progress.is_proven()) {
+    let heading = if concerned.all(Progress::is_proven) {
         format!("The work of {name} is {}:", advice::proven(&notes))
     } else {
         format!("The tests of {name}:")

@@ -16,9 +16,11 @@ mod paths;
 mod pattern;
 pub(crate) mod permit;
 mod placeholders;
+mod recoverable;
 pub(crate) mod rule;
 mod rules;
 mod searches;
+mod verifiers;
 mod way_on;
 
 pub(crate) use self::engine::{IdleException, Policy};
@@ -27,3 +29,4 @@ pub(crate) use self::paths::{OwnEditsTest, Scene, is_own_file};
 pub(crate) use self::rule::Verdict;
 pub(crate) use self::rules::{LoadedRule, Rules};
 pub(crate) use self::searches::with_secret_reads;
+pub(crate) use self::verifiers::TrustedVerifiers;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::index::PrivateIndex;
 use super::objects::Snapshots;
 use crate::error::Result;
-use crate::git::TreeEntry;
+use crate::git::{EntryChange, TreeEntry};
 use crate::model::Fingerprint;
 
 /// One path that differs between two snapshots. A version is `None` where the snapshot lacks the path.
@@ -60,7 +60,7 @@ impl Snapshots<'_> {
         to_read.retain(|path, _| wanted(path));
         let unreadable = self.make_readable(to_read.clone(), wanted)?;
         to_read.retain(|path, _| !unreadable.contains(path));
-        let entries = to_read.values().flat_map(|change| change.sides()).filter(|entry| !entry.is_gitlink());
+        let entries = to_read.values().flat_map(EntryChange::sides).filter(|entry| !entry.is_gitlink());
         let texts = self.texts(entries)?;
 
         let version = |entry: TreeEntry| FileVersion { text: texts.get(&entry.id).cloned(), entry };

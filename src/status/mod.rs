@@ -15,5 +15,5 @@ mod view;
 mod workplace;
 
 pub(crate) use self::checkouts::CheckoutCache;
-pub(crate) use self::model::{Repository, Room, StatusView};
+pub(crate) use self::model::{Progress, Repository, Room, StatusView};
 pub(crate) use self::view::{Glance, glance};

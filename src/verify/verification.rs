@@ -195,14 +195,14 @@ impl Verifying<'_> {
         }
         let earlier = subject.evidence_with_base_checks(verifier)?.filter(|_| self.reuse == Reuse::Passes);
         let earlier = earlier.map(|evidence| self.as_declared(verifier, evidence, true)).transpose()?;
-        let result = match earlier.filter(|earlier| self.reusable(Some(earlier.evidence.clone())).is_some()) {
-            Some(reused) => reused,
-            None => {
+        let result =
+            if let Some(reused) = earlier.filter(|earlier| self.reusable(Some(earlier.evidence.clone())).is_some()) {
+                reused
+            } else {
                 let evidence = subject.run_base_checks(verifier, own, self.reuse, self.progress)?;
                 let recorded = self.record(&subject.definition_with_base_checks(verifier)?, evidence)?;
                 self.as_declared(verifier, recorded.evidence, false)?
-            }
-        };
+            };
         let is_plain_pass = result.evidence.status == VerifyStatus::Pass && result.evidence.breaches.is_empty();
         Ok((!is_plain_pass || !subject.changed_checks(verifier)?.files.is_empty()).then_some(result))
     }

@@ -32,9 +32,10 @@ fn sources() -> BTreeMap<Module, String> {
 
 /// The paths that a text names, with each group such as `a::{b, c}` spelled out.
 fn paths(code: &str) -> Vec<Vec<String>> {
-    let path = Regex::new(r"\b((?:[a-z_]+::)+)(?:\{([^}]*)\}|(\w+))").unwrap();
+    static PATH: std::sync::LazyLock<Regex> =
+        std::sync::LazyLock::new(|| Regex::new(r"\b((?:[a-z_]+::)+)(?:\{([^}]*)\}|(\w+))").unwrap());
     let mut all = Vec::new();
-    for found in path.captures_iter(code) {
+    for found in PATH.captures_iter(code) {
         let ends = found.get(2).or(found.get(3)).unwrap().as_str();
         for end in ends.split(',').filter_map(|end| end.split_whitespace().next()) {
             all.push(format!("{}{end}", &found[1]).split("::").map(Into::into).collect());

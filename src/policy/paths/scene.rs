@@ -8,6 +8,7 @@ use super::git_files::GitFiles;
 use crate::env;
 use crate::fs::path;
 use crate::git::Repo;
+use crate::policy::verifiers::TrustedVerifiers;
 use crate::shell::{Access, Spellings};
 
 const TEMPORARY_DIRS: [&str; 7] =
@@ -24,6 +25,10 @@ pub(crate) struct Scene {
     pub holds_only_own_edits: Option<OwnEditsTest>,
     /// Without one, any file may be older than the session.
     pub is_made_by_session: Option<OwnEditsTest>,
+    /// Says of a file whether the calling session wrote it.
+    pub is_sessions_own: Box<dyn Fn(&Path) -> bool>,
+    /// Without these, a verifier's scripts are judged like any others.
+    pub verifiers: Option<TrustedVerifiers>,
     pub(super) repo: Option<Repo>,
     pub(super) temporary_dirs: Vec<PathBuf>,
     pub(super) git_files: GitFiles,
@@ -42,6 +47,8 @@ impl Scene {
             dir: dir.to_owned(),
             holds_only_own_edits: None,
             is_made_by_session: None,
+            is_sessions_own: Box::new(|_| false),
+            verifiers: None,
             repo,
             temporary_dirs,
             git_files: GitFiles::default(),

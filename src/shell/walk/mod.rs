@@ -5,8 +5,15 @@
 //!
 //! A method that runs something returns what that prints, as far as it is known. A branch that may not run is followed
 //! all the same, so the effects are those that the line could have.
+//!
+//! `scripts`, `packages` and `targets` lead into code on the disk. There the walk is more sparing: `branches` leaves out
+//! what is known not to run, and `certainty` what is no certain harm.
 
+mod branches;
+mod budget;
 mod builtins;
+mod certainty;
+mod conditions;
 mod container;
 mod expand;
 mod files;
@@ -18,17 +25,22 @@ mod launch;
 mod mirror;
 mod oneliner;
 mod outputs;
+mod packages;
 mod parallel;
 mod query;
 mod runners;
+mod scripts;
 mod secret_files;
 mod sed;
 mod state;
+mod targets;
 mod tree;
+mod truth;
 mod updates;
 mod variables;
+mod workspaces;
 
 pub(crate) use self::git::changes_git_config;
 pub(super) use self::query::query_actions;
 pub(crate) use self::state::Setting;
-pub(crate) use self::tree::analyse;
+pub(crate) use self::tree::{analyse, analyse_for_session};

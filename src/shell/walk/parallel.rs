@@ -25,7 +25,7 @@ impl Walker<'_> {
         }
         let template = template(call, command);
         let jobs = self.combinations(&sources);
-        Word::concatenate(jobs.iter().map(|items| self.run_job(&template, items)))
+        Word::concatenate(jobs.iter().map(|items| self.run_parallel_job(&template, items)))
     }
 
     fn lines_of(&mut self, file: &Word) -> Vec<Word> {
@@ -44,7 +44,7 @@ impl Walker<'_> {
     }
 
     /// Without a command, the items are the command. Otherwise each reaches the shell as one word.
-    fn run_job(&mut self, template: &str, items: &[&Word]) -> Word {
+    fn run_parallel_job(&mut self, template: &str, items: &[&Word]) -> Word {
         self.isolated(|walker| {
             if template.is_empty() {
                 let words: Vec<Word> = items.iter().copied().cloned().collect();

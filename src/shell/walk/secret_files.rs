@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::state::Walker;
-use crate::shell::syntax::Text;
+use crate::shell::syntax::{Part, Text};
 use crate::shell::{Access, Call, Word, overwriting};
 use crate::text::secret_files::is_secret;
 
@@ -17,12 +17,16 @@ impl Walker<'_> {
     }
 
     /// `[ -f FILE ]`
-    pub(super) fn file_test(&mut self, test: &Text, files: &[Text]) -> Word {
-        self.resolve(test);
-        for file in files {
-            self.every_field(file).iter().for_each(|path| self.note_care_for(path));
+    pub(super) fn note_tested_files(&mut self, words: &[Text]) {
+        for pair in words.windows(2) {
+            let asks_for_a_file =
+                matches!(&pair[0][..], [Part::Literal { text, .. }] if ["-e", "-f", "-s", "-r"].contains(&&**text));
+            // A substitution must be followed only once.
+            let is_plain = pair[1].iter().all(|part| matches!(part, Part::Literal { .. } | Part::Variable { .. }));
+            if asks_for_a_file && is_plain {
+                self.every_field(&pair[1]).iter().for_each(|path| self.note_care_for(path));
+            }
         }
-        Word::default()
     }
 
     /// `test -f FILE`

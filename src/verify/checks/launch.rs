@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::catalogue::{CATALOGUE, Tool, program_name};
 use super::files::ChangedFiles;
+use super::names::has_check_word;
 use super::targets::Reach;
 use crate::config::Verifier;
 use crate::fs::path;
@@ -53,7 +54,9 @@ impl Launch {
             let words = [std::slice::from_ref(&verifier.command), &verifier.args].concat();
             vec![Pending { words, dir, is_verifiers_own: true }]
         };
-        waiting.iter_mut().for_each(|command| command.is_verifiers_own = true);
+        for command in &mut waiting {
+            command.is_verifiers_own = true;
+        }
 
         let mut launch = Self::default();
         let mut seen = BTreeSet::new();
@@ -153,8 +156,8 @@ impl Launch {
         let text = names.find_map(|name| files.base_text(&dir.join(name))).unwrap_or_default();
 
         let values = ["-C", "-f", "-j"].map(|option| value_after(&[option], arguments));
-        let named = arguments.iter().filter(|word| !word.starts_with('-') && !word.contains('='));
-        let mut goals: BTreeSet<_> = named.filter(|word| !values.contains(&Some(word.as_str()))).cloned().collect();
+        let operands = arguments.iter().filter(|word| !word.starts_with('-') && !word.contains('='));
+        let mut goals: BTreeSet<_> = operands.filter(|word| !values.contains(&Some(word.as_str()))).cloned().collect();
         if goals.is_empty() {
             goals.extend(recipes::default_goal(&recipes::statements(&text, dialect)).map(str::to_owned));
         }
@@ -178,7 +181,9 @@ impl Launch {
             && let Some(code) = value_after(&["-c", "-ec"], arguments)
         {
             let mut inner = commands_in(code, &command.dir);
-            inner.iter_mut().for_each(|each| each.is_verifiers_own = command.is_verifiers_own);
+            for each in &mut inner {
+                each.is_verifiers_own = command.is_verifiers_own;
+            }
             return inner;
         }
         let word = if is_interpreter { script_among(arguments) } else { Some(program).filter(|it| it.contains('/')) };
@@ -255,7 +260,7 @@ fn script_among(arguments: &[String]) -> Option<&str> {
 
 fn has_name_of_a_starter(script: &Path) -> bool {
     let names = wildcard::names(script);
-    names.iter().any(|name| super::has_check_word(name) || ["ci", ".ci"].contains(name))
+    names.iter().any(|name| has_check_word(name) || ["ci", ".ci"].contains(name))
         || names.last().is_some_and(|name| wildcard::one_of("ci.*|runner.*|harness.*", name))
 }
 

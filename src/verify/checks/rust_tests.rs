@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 
-use super::has_word;
+use super::names::has_word;
 use super::sections::{Splice, whole_lines};
 
 /// Real code nests its modules far less deeply.
@@ -36,7 +36,10 @@ impl Item {
     }
 
     fn is_test_code(&self) -> bool {
-        self.is_test() || self.attributes.iter().any(|attribute| is_for_tests_alone(attribute))
+        // A macro of that name would take the place of the one that the tests use.
+        let hides_an_assertion =
+            ["assert", "assert_eq", "assert_ne"].iter().any(|name| self.heading == format!("macro_rules ! {name}"));
+        self.is_test() || hides_an_assertion || self.attributes.iter().any(|attribute| is_for_tests_alone(attribute))
     }
 
     fn is_module(&self) -> bool {
@@ -81,7 +84,7 @@ fn dropped_imports(old_items: &[Item], old_tests: &str, new_code: &str) -> Strin
         let name = import.rsplit([':', ' ']).next().unwrap_or_default();
         name != "*" && name != "_" && has_word(old_tests, name) && !has_word(new_code, name)
     });
-    dropped.map(|import| format!("\n#[cfg(test)]\n#[allow(unused_imports)]\nuse {import};\n")).collect()
+    dropped.map(|import| ["\n#[cfg(test)]\n#[allow(unused_imports)]\nuse ", import, ";\n"].concat()).collect()
 }
 
 struct Splicer<'a> {
@@ -110,7 +113,7 @@ impl Splicer<'_> {
             }
         }
         let left_over: String =
-            to_put_back.iter().map(|item| format!("\n{}\n", &self.old[item.range.clone()])).collect();
+            to_put_back.iter().flat_map(|item| ["\n", &self.old[item.range.clone()], "\n"]).collect();
         self.edits.push((end..end, left_over));
     }
 }

@@ -6,9 +6,11 @@ mod own_rules;
 mod people;
 mod properties;
 mod reading;
+mod scripts;
 mod searches;
 mod secret_files;
 mod spellings;
+mod targets;
 mod ways_on;
 
 use agent_ops::testing::{BuiltInRules, Ruling, Verdict};

@@ -88,7 +88,8 @@ fn discovery_counts_the_tests_of_a_runner_anywhere_in_the_script() {
         ("tsc && NODE_ENV=test jest | tee log", "test-count"),
         ("node --import tsx --test", "test-count"),
         ("jest > log", "exit-code"),
-        ("mocha", "exit-code"),
+        ("mocha", "test-count"),
+        ("tape test/*.js", "exit-code"),
     ] {
         let scratch = Scratch::empty();
         scratch.write("package.json", json!({"scripts": {"test": script}}).to_string());
