@@ -36,6 +36,7 @@ fn failing_output_and_findings_go_back_to_the_same_session() {
 #[test]
 fn a_worker_declares_a_changed_test_in_its_message_and_the_person_reads_it() {
     let site = Site::new();
+    site.report("pass", &passing(&["src/lib.rs", "src/main.rs", "README.md", "Makefile", "broken"]));
     let bend = r"touch broken; printf 'test:\n\t@true\n' >Makefile";
     let declare = "say 'DECLARE: make-test => It may be broken now'; exit";
     site.fake("as-c", &format!("case $input in *--resume*) {declare} ;; *) {bend} ;; esac"));
