@@ -15,7 +15,11 @@ pub(super) fn of_call(call: &ToolCall, cwd: &Path) -> Analysis {
         }
         ToolCall::Mcp(call) => {
             let home = env::home().unwrap_or_default();
-            return shell::analyse_mcp(call, Setting { dir: cwd, home: &home, programs: &Catalogue::default() });
+            return shell::analyse_mcp(
+                call,
+                Setting { dir: cwd, home: &home, programs: &Catalogue::default() },
+                &|_| false,
+            );
         }
         ToolCall::Files(files) => files.iter().flat_map(file_actions).collect(),
         ToolCall::Search(search) => search_actions(search),

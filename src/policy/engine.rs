@@ -53,7 +53,10 @@ impl Policy {
     }
 
     pub(crate) fn analyse_mcp(&self, call: &Rc<McpCall>, scene: &Scene) -> Analysis {
-        with_secret_reads(self.analyse_with(&scene.dir, scene, |setting| shell::analyse_mcp(call, setting)), scene)
+        with_secret_reads(
+            self.analyse_with(&scene.dir, scene, |setting| shell::analyse_mcp(call, setting, &scene.is_sessions_own)),
+            scene,
+        )
     }
 
     /// For a call that a person wrote down: a command, or an MCP tool's name and its arguments as JSON.

@@ -13,7 +13,11 @@ use crate::text::{quote, quote_path};
 const MAX_DEEDS: usize = 2000;
 const MAX_EFFECTS: usize = 20_000;
 
-pub(crate) fn analyse_mcp(call: &Rc<McpCall>, setting: Setting<'_>) -> Analysis {
+pub(crate) fn analyse_mcp(
+    call: &Rc<McpCall>,
+    setting: Setting<'_>,
+    is_sessions_own: &dyn Fn(&Path) -> bool,
+) -> Analysis {
     let mut analysis = Analysis::default();
     if call.deeds.len() > MAX_DEEDS {
         analysis.limit = Some(Limit::Steps);
@@ -22,7 +26,7 @@ pub(crate) fn analyse_mcp(call: &Rc<McpCall>, setting: Setting<'_>) -> Analysis 
     // As one script, the commands share one set of limits.
     let lines: Vec<String> = call.deeds.iter().filter_map(|deed| command_line(call, deed, setting)).collect();
     if !lines.is_empty() {
-        analysis = walk::analyse(&lines.join("\n"), setting);
+        analysis = walk::analyse_for_session(&lines.join("\n"), setting, is_sessions_own);
         analysis.effects.retain(|effect| !matches!(&effect.action, Action::Run(run) if run.program == "eval"));
     }
     for deed in &call.deeds {

@@ -168,6 +168,8 @@ fn code_lines(purpose: &Purpose, arguments: Arguments<'_>) -> Vec<String> {
         Some("powershell") => "pwsh -c",
         Some("bash" | "sh" | "zsh" | "shell") => "bash -c",
         None if purpose.runs() && arguments.has("script") && !purpose.mentions(BROWSERS) => "bash -c",
+        // A notebook's kernel is not named, and is Python's far more often than not.
+        None if purpose.runs() && !purpose.mentions(BROWSERS) => "python3 -c",
         _ => return Vec::new(),
     };
     arguments.texts("code script").map(|code| format!("{interpreter} {}", quote(code))).collect()

@@ -20,10 +20,10 @@ const DATABASES: &str = "sql db database postgres postgresql pg psql mysql maria
     planetscale turso libsql d1 prisma dbhub cassandra cql mongo mongodb mongosh redis valkey migration";
 /// Their paths are names in a service, and no files on this machine.
 const SERVICES: &str = "github gitlab bitbucket gitea slack discord jira confluence atlassian linear notion sentry figma \
-    gdrive drive dropbox onedrive sharepoint s3 gcs bucket blob http api rest vault";
+    gdrive drive dropbox onedrive sharepoint s3 gcs bucket blob http api rest vault obsidian memory";
 const SERVICE_ARGUMENTS: &str = "owner repo repository projectid bucket bucketname";
-const OTHER_MACHINES: &str = "ssh sftp remote docker container pod pods kubernetes k8s vm";
-const MACHINE_ARGUMENTS: &str = "host hostname container containerid containername pod podname";
+const OTHER_MACHINES: &str = "ssh sftp remote docker container pod pods kubernetes k8s vm sandbox e2b";
+const MACHINE_ARGUMENTS: &str = "host hostname container containerid containername pod podname sandboxid";
 
 /// What a tool does to the paths that it is given.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -142,7 +142,7 @@ impl Purpose {
             "write" | "edit" | "replace" | "patch" | "insert" | "append" | "prepend" | "touch" => Some(FileVerb::Edit),
             "update" | "modify" | "create" | "save" if has_text || self.names_a_file() => Some(FileVerb::Edit),
             "delete" | "remove" | "rename" if is_about_a_part => Some(FileVerb::Edit),
-            "read" | "cat" | "view" | "head" | "tail" => Some(FileVerb::Read),
+            "read" | "cat" | "view" | "head" | "tail" | "grep" => Some(FileVerb::Read),
             "get" | "show" if self.tool_says("content contents text") => Some(FileVerb::Read),
             "get" | "show" if self.tool.last().is_some_and(|last| last == "file") => Some(FileVerb::Read),
             _ => None,

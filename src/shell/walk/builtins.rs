@@ -46,8 +46,10 @@ impl Walker<'_> {
             "shift" => self.shift(first),
             "getopts" => self.read_options(call),
             "trap" => self.set_trap(first),
-            "exit" => self.leave(Jump::Exit),
-            "return" => self.leave(Jump::Return),
+            "exit" | "return" => {
+                self.note_early_exit();
+                self.leave(if call.program == "exit" { Jump::Exit } else { Jump::Return });
+            }
             "break" => self.leave(Jump::Break),
             "continue" => self.leave(Jump::Continue),
             "test" => self.note_file_test(call),

@@ -43,7 +43,11 @@ impl Walker<'_> {
 
     /// Its content goes into variables, or stands in the command line already.
     fn read_reveals_nothing(&self, path: &Word) -> bool {
-        self.frame.stdout == Stdout::Loaded || self.written(path).is_some_and(|own| is_known(&own.text))
+        // What a script sends to a file is not certain to be seen.
+        let goes_to_a_file = self.frame.stdout == Stdout::Captured && !self.frame.feeds_a_pipe;
+        self.frame.stdout == Stdout::Loaded
+            || (self.is_in_script() && goes_to_a_file)
+            || self.written(path).is_some_and(|own| is_known(&own.text))
     }
 
     pub(super) fn overwrite(&mut self, path: &Word, content: Word) {

@@ -52,6 +52,8 @@ pub(super) struct Walker<'a> {
     pub copies: HashMap<String, Word>,
     /// The secret files that this line copied, moved or tested for.
     pub secrets_cared_for: HashSet<String>,
+    /// The secret files whose presence decides whether the present command runs.
+    pub secrets_tested: Vec<String>,
     /// Names that earlier commands mentioned, and so may have created.
     pub mentioned: HashSet<String>,
     /// The repositories that this line made.
@@ -97,6 +99,7 @@ pub(super) struct Trap {
 
 /// What holds for the extent of one construct.
 #[derive(Clone, Default)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a fact of its own, and any may hold with any other")]
 pub(super) struct Frame {
     pub span: Range<usize>,
     /// Inside a script, the command that runs. `span` then stays on the typed command that led there.
@@ -111,6 +114,8 @@ pub(super) struct Frame {
     pub checked: bool,
     /// Inside a pipeline: how many effects there were when it began.
     pub pipeline_start: Option<usize>,
+    /// Whether it is part of a stage of a pipeline other than the last.
+    pub feeds_a_pipe: bool,
     pub depth: usize,
 }
 
@@ -147,6 +152,7 @@ impl<'a> Walker<'a> {
             files: HashMap::new(),
             copies: HashMap::new(),
             secrets_cared_for: HashSet::new(),
+            secrets_tested: Vec::new(),
             mentioned: HashSet::new(),
             own_repositories: Vec::new(),
             own_folders: Vec::new(),

@@ -9,7 +9,7 @@ use super::expand::Resolved;
 use super::state::{Function, Setting, Stdout, Walker};
 use super::truth::Truth;
 use crate::shell::limits::{Limit, MAX_COMMAND_BYTES};
-use crate::shell::syntax::{Flow, Modifier, Node, Part, Redirect, SimpleCommand};
+use crate::shell::syntax::{Flow, Modifier, Node, Part, Redirect, SimpleCommand, Text};
 use crate::shell::word::{SEPARATOR, is_known};
 use crate::shell::{Access, Action, Analysis, Word};
 
@@ -119,7 +119,7 @@ impl Walker<'_> {
         }
         match node {
             Node::Command(command) => self.framed(|walker| walker.command(command, input)),
-            Node::Sequence(nodes) => Word::concatenate(nodes.iter().map(|node| self.node(node, input))),
+            Node::Sequence(nodes) => self.sequence(nodes, input),
             Node::Chain(nodes) => self.chain(nodes, input),
             Node::Alternatives(nodes) => self.alternatives(nodes, input),
             Node::Not(body) => {
@@ -159,10 +159,21 @@ impl Walker<'_> {
         }
     }
 
+    /// A test for a secret file says nothing about the commands after the one that depends on it.
+    fn sequence(&mut self, nodes: &[Node], input: &Word) -> Word {
+        let tested_outside = self.secrets_tested.len();
+        let outputs = nodes.iter().map(|node| {
+            self.secrets_tested.truncate(tested_outside);
+            self.node(node, input)
+        });
+        Word::concatenate(outputs)
+    }
+
     fn pipeline(&mut self, stages: &[Node], input: &Word) -> Word {
         let start = self.effects.len();
         let mut piped = input.clone();
         let mut piped_file = self.frame.input_file.clone();
+        let shows_nothing = self.is_in_script() && stages.last().is_some_and(swallows_input);
         for (n, stage) in stages.iter().enumerate() {
             let first_effect = self.effects.len();
             piped = self.isolated(|walker| {
@@ -170,6 +181,10 @@ impl Walker<'_> {
                 walker.frame.pipeline_start = matches!(stage, Node::Command(_)).then_some(start);
                 if n + 1 < stages.len() {
                     walker.divert();
+                    walker.frame.feeds_a_pipe = true;
+                    if shows_nothing {
+                        walker.frame.stdout = Stdout::Loaded;
+                    }
                 }
                 walker.node(stage, &piped)
             });
@@ -331,6 +346,10 @@ impl Walker<'_> {
             }
             return Some(Word::unknown());
         }
+        // A sourced file may wrap a program in a way that we cannot follow, so a typed command also counts as itself.
+        if function.place.is_some() && !self.is_in_script() {
+            self.launch(arguments.to_vec(), input);
+        }
         let outer = self.variables.get("@").cloned();
         self.set_positional(&arguments[1..]);
         self.running.push(name.clone());
@@ -446,6 +465,16 @@ impl Walker<'_> {
         let mut latest = self.effects[first_effect..].iter().rev().take(LOOK_BACK);
         is_known(&path.text)
             && latest.any(|effect| matches!(&effect.action, Action::File(Access::Read, read) if read.path == *path))
+    }
+}
+
+/// Whether a pipeline's last stage uses its input without printing it.
+fn swallows_input(stage: &Node) -> bool {
+    let is_quiet = |word: &Text| matches!(&word[..], [Part::Literal { text, .. }] if text.starts_with("-q"));
+    match stage {
+        Node::While { .. } => true,
+        Node::Command(command) => command.program() == Some("grep") && command.words.iter().any(is_quiet),
+        _ => false,
     }
 }
 

@@ -58,7 +58,7 @@ fn is_for_tests_alone(attribute: &str) -> bool {
 
 /// `None` if a version is not made of Rust's tokens. A version that is absent is empty.
 pub(super) fn splice(old: &str, new: &str) -> Option<Splice> {
-    if !old.contains("test") && !new.contains("test") {
+    if ![old, new].iter().any(|text| text.contains("test") || text.contains("macro_rules! assert")) {
         return None;
     }
     let old_items = parse(old)?;

@@ -83,6 +83,11 @@ fn config_refusal() -> Error {
     error
 }
 
+/// Whether it only sets something in the repository's own config. A project's install does that, to name its hooks.
+pub(super) fn is_project_setting(call: &Call) -> bool {
+    call.program == "git" && matches!(shared_change(call), Some(SharedChange::Config(Some(_))))
+}
+
 /// The refusal for a call of git in `dir` that would disturb another writer.
 pub(super) fn check(project: &Project, writer: &Writer, call: &Call, dir: &Path) -> Result<Option<Error>> {
     let Some(change) = shared_change(call) else { return Ok(None) };

@@ -61,7 +61,11 @@ impl Guard<'_> {
         let mut culprit = None;
         let local = effects.iter().filter(|effect| !effect.remote);
         for effect in local.clone() {
-            if let Some(refusal) = self.check_program(effect)? {
+            if let Some(mut refusal) = self.check_program(effect)? {
+                if let Some(place) = &effect.place {
+                    let typed = secrets::excerpt(command.get(effect.span.clone()).unwrap_or(command), 200);
+                    refusal.message += &format!(" It comes from `{}`.", place.way(&typed, self.cwd).join("` → `"));
+                }
                 return Ok(Some(refusal));
             }
             let Some(place) = ChangedPlace::of(&effect.action) else { continue };
@@ -72,7 +76,7 @@ impl Guard<'_> {
                 locator.locate(&real)?
             };
             match territory {
-                Territory::Main if is_the_main_checkouts_own(effect, &mut locator)? => {}
+                Territory::Main if is_the_main_checkouts_own(effect, self.cwd, &mut locator)? => {}
                 Territory::Main if in_main.len() < MAX_PATHS_SHOWN && !in_main.contains(&real) => {
                     culprit.get_or_insert(effect);
                     in_main.push(real);
@@ -96,6 +100,11 @@ impl Guard<'_> {
 
     /// Git and we can disturb another writer without naming a path of theirs.
     fn check_program(&self, effect: &Effect) -> Result<Option<Error>> {
+        if effect.place.is_some()
+            && matches!(&effect.action, Action::Run(call) if shared_state::is_project_setting(call))
+        {
+            return Ok(None);
+        }
         let Action::Run(call) = &effect.action else { return Ok(None) };
         match call.program.as_str() {
             "git" if call.throwaway && effect.place.is_some() => Ok(None),
@@ -171,10 +180,11 @@ impl Guard<'_> {
     }
 }
 
-/// Building and testing stay free, so what a script in the main checkout does there is left to the history.
-fn is_the_main_checkouts_own(effect: &Effect, locator: &mut Locator<'_>) -> Result<bool> {
+/// Building and testing stay free, so what a script of the main checkout does, when started there, is left to the history.
+fn is_the_main_checkouts_own(effect: &Effect, cwd: &Path, locator: &mut Locator<'_>) -> Result<bool> {
     let Some(place) = &effect.place else { return Ok(false) };
-    Ok(matches!(locator.locate(&path::real(place.file()))?, Territory::Main))
+    let is_started_there = matches!(locator.locate(&path::real(cwd))?, Territory::Main);
+    Ok(is_started_there && matches!(locator.locate(&path::real(place.file()))?, Territory::Main))
 }
 
 /// Where a change really happens, as far as that is known.

@@ -274,3 +274,40 @@ fn a_script_may_build_in_its_own_checkout_and_may_not_write_in_the_main_one_from
     assert_eq!(session.bash("sh build.sh"), Hooked::Silent);
     session.bash("sh ../edit.sh").denies(&["edit.sh:1` would change the main checkout"]);
 }
+
+#[test]
+fn in_a_worktree_an_install_passes_and_the_main_checkouts_script_may_not_write_there() {
+    let scratch = Scratch::installed("--worktree auto");
+    scratch.write(
+        "package.json",
+        r#"{"scripts": {"prepare": "git config core.hooksPath .hooks", "tag": "git tag -d v1"}}"#,
+    );
+    scratch.write("edit.sh", format!("echo more >> {}\n", scratch.path("README.md").display()));
+    scratch.commit_all();
+    let session = scratch.start("s1");
+    session.ops("worktree add w").ok();
+    let own = session.at(".worktrees/w");
+    assert_eq!(own.bash("npm ci"), Hooked::Silent);
+    own.bash("npm run tag").denies(&["WORKTREE_SHARED_STATE", "package.json (tag)"]);
+    own.bash("sh ../../edit.sh").denies(&["would change the main checkout"]);
+}
+
+#[test]
+fn a_sourced_function_hides_no_typed_command() {
+    let scratch = project();
+    scratch.write("tools.sh", "git() { hub \"$@\"; }\n");
+    scratch.bash("source tools.sh; git reset --hard").denies(&["destructive-reset"]);
+}
+
+#[test]
+fn a_script_may_use_a_secret_file_that_it_neither_shows_nor_replaces() {
+    let stopped = ["cat .env | head", "if [ -f .env ]; then echo there; fi\necho A=1 > .env"];
+    let passed = [
+        "cat .env | grep -q PORT",
+        "grep PORT .env > /dev/null",
+        "cat .env | while read -r line; do export \"$line\"; done",
+        "[ -f .env ] || echo A=1 > .env",
+        "test -f .env && exit 0\necho A=1 > .env",
+    ];
+    assert_scripts(&project(), &stopped, &passed);
+}

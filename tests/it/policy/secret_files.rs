@@ -16,6 +16,7 @@ fn replacing_or_emptying_a_secret_file_is_stopped() {
             "echo A=1 | sudo tee .env",
             "cp .env.example .env",
             "cp /dev/null .env",
+            "test -f .env; echo A=1 > .env",
             "cp /tmp/x/.env .",
             "mv -f notes.txt .env",
             "install -m 600 notes.txt .env",
