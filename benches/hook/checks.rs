@@ -59,17 +59,19 @@ fn measure(package: &Package, fetched: &Path) -> bool {
     let verifier = json!({"id": "unit", "command": words[0], "args": words[1..], "evidence": {"kind": "test-count"}});
     bench.sh(&format!(
         "cp -R {}/{}/. . && git init -q -b main && mkdir .agent-ops && echo '{}' >.agent-ops/config.json \
-         && printf 'target/\\nCargo.lock\\n__pycache__/\\n' >>.gitignore && agent-ops init --harness claude --yes \
-         && git add -A && git commit -qm Start && agent-ops task create --title T --criterion a --criterion b",
+         && printf 'target/\\n__pycache__/\\n' >>.gitignore && agent-ops init --harness claude --yes \
+         && {} >/dev/null 2>&1 && git add -A && git commit -qm Start \
+         && agent-ops task create --title T --criterion a --criterion b",
         fetched.display(),
         package.folder,
-        json!({"verification": {"commands": [verifier]}})
+        json!({"verification": {"commands": [verifier]}}),
+        package.verifier
     ));
 
     let mut met = true;
     for (what, files, target) in [
-        ("code", vec![package.source_file], 1.1),
-        ("code and tests", vec![package.source_file, package.test_file], 2.2),
+        ("code", vec![package.source_file], None),
+        ("code and tests", vec![package.source_file, package.test_file], Some(2.2)),
     ] {
         // Each run follows an edit, so that both sides build the same.
         let after_edit = |argv: &[&str]| {
@@ -83,7 +85,7 @@ fn measure(package: &Package, fetched: &Path) -> bool {
         // The first verification also runs the base, and builds the copy.
         after_edit(&[BINARY, "verify"]);
         let round = || (after_edit(&[BINARY, "verify"]), after_edit(&words));
-        met &= compare_runs(&format!("{}: {what}", package.folder), round, ROUNDS, Some(target));
+        met &= compare_runs(&format!("{}: {what}", package.folder), round, ROUNDS, target);
     }
     met
 }

@@ -154,6 +154,10 @@ impl Work<'_> {
     }
 
     fn owns_file(&self, name: &Path, settings: &SettingsSeen) -> bool {
+        // Cargo writes it in any clone, and it says only which dependencies are installed.
+        if name.ends_with("Cargo.lock") {
+            return false;
+        }
         if is_local_setting(name) {
             return self.time.is_all_time() || settings.is_new_since(&self.place_of(name), self.time.began);
         }
