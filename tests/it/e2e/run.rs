@@ -127,6 +127,7 @@ pub(crate) fn an_agent_starts_a_run(agent: Agent) {
 pub(crate) fn only_approved_hooks_run_beside_ours(agent: Agent) {
     let scratch = Scratch::installed("");
     let hooks_file = scratch.path(".codex/hooks.json");
+    let after_ours = scratch.json(".codex/hooks.json")["hooks"]["PreToolUse"].as_array().unwrap().len();
     scratch.edit_json(".codex/hooks.json", |file| {
         for name in ["approved", "unapproved"] {
             let group = json!({"hooks": [{"type": "command", "command": format!("touch ~/{name}")}]});
@@ -140,7 +141,7 @@ pub(crate) fn only_approved_hooks_run_beside_ours(agent: Agent) {
         if history.contains("You are the planner") { report(agent, plan(&[("a", &[])])) } else { turns.next().unwrap() }
     });
     let site = Site(agent.aimed_at(&scratch, &model.url()));
-    let approvals = [(0, BEFORE_TOOL_HASH), (1, APPROVED_HASH)].map(|(group, hash)| {
+    let approvals = [(0, BEFORE_TOOL_HASH), (after_ours, APPROVED_HASH)].map(|(group, hash)| {
         format!("\nhooks.state.'{}:pre_tool_use:{group}:0'.trusted_hash = '{hash}'", hooks_file.display())
     });
     site.write("../.codex/config.toml", site.read("../.codex/config.toml") + &approvals.concat());
