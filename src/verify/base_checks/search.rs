@@ -95,6 +95,11 @@ impl<'a> BreachSearch<'a> {
         if !run.failures.broken_files.is_empty() {
             return false;
         }
+        // Any failure ends a script, whose later commands may be the ones that the change has bent.
+        let may_hide_a_command = !self.runner.checks.launch.is_one_command();
+        if may_hide_a_command && self.restored.iter().any(|check| !check.is_added) {
+            return false;
+        }
         if !run.failures.tests.is_empty() {
             return only_passes_unexpectedly(&run.output);
         }

@@ -122,6 +122,21 @@ fn a_declared_failure_hides_nothing_that_would_have_run_after_it() {
 }
 
 #[test]
+fn a_test_that_now_passes_hides_no_later_command() {
+    let scratch = project("", &counting(&format!("{UNITTEST} && sh tests/smoke.sh")));
+    scratch.write("tests/smoke.sh", "grep -q '2 . a' calc.py\n");
+    scratch.write("calc.py", CODE.replace("a + b", "a - b"));
+    let marked = TESTS.replace("    def test_add", "    @unittest.expectedFailure\n    def test_add");
+    scratch.write("tests/test_calc.py", marked);
+    scratch.commit_all();
+    let scratch = at_work(&scratch);
+    scratch.write("calc.py", CODE.replace("2 * a", "8"));
+    scratch.write("tests/test_calc.py", TESTS);
+    scratch.write("tests/smoke.sh", "true\n");
+    assert_has(&scratch.refusal("verify", "VERIFY_TESTS_CHANGED"), &["--verifier unit"]);
+}
+
+#[test]
 fn a_test_that_failed_on_the_base_is_mended_in_the_code_or_declared() {
     let scratch = project("", &counting(UNITTEST));
     scratch.sh("sed -i 's/a + b/a + b + 1/' calc.py").ok();
