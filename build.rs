@@ -45,14 +45,21 @@ fn write_table(name: &str, rows: &[String]) -> Fallible<()> {
 fn write_harnesses(files: Vec<DataFile>) -> Fallible<()> {
     let mut harnesses = Vec::new();
     let mut headless = Vec::new();
+    let mut borrowers = Vec::new();
     for DataFile { stem: id, mut value } in files {
         if !value["headless"].is_object() {
             return Err(format!("harnesses/{id}.toml needs a [headless] table: see src/agent/headless.rs").into());
         }
         // The hook never starts a harness, so it need not decode how.
         headless.push(json_row(&id, &take_field(&mut value, "headless")));
+        // Every call through the lender's entries is tested against this, so it stands apart.
+        if let Some(lender) = value["borrows"]["from"].as_str() {
+            borrowers.push(format!("({id:?}, {lender:?}, {:?})", value["borrows"]["signature"].to_string()));
+        }
+        take_field(&mut value["borrows"], "signature");
         harnesses.push(json_row(&id, &value));
     }
+    write_table("borrowers.rs", &borrowers)?;
     write_table("headless.rs", &headless)?;
     write_table("harnesses.rs", &harnesses)
 }

@@ -17,6 +17,7 @@ pub(super) enum OutputFormat {
     Gemini,
     Opencode,
     Agy,
+    Copilot,
 }
 
 type Decoded = Result<Answer, Complaint>;
@@ -33,6 +34,7 @@ pub(super) fn read(format: OutputFormat, finished: &Finished, saved: &str) -> De
         OutputFormat::Gemini => gemini(last, &stderr, finished),
         OutputFormat::Opencode => opencode(&events, &stderr),
         OutputFormat::Agy => agy(last, &stderr),
+        OutputFormat::Copilot => copilot(&events),
     }?;
     if events.is_empty() && answer.text.is_empty() {
         answer.text.clone_from(&stdout);
@@ -58,8 +60,15 @@ fn most_telling_line(output: &str) -> Option<&str> {
 }
 
 /// The error with which a stream of events ends, as when a harness was ended in the middle of its retries.
-pub(super) fn last_error(finished: &Finished) -> Option<Complaint> {
-    let last = objects(&plain_text(&finished.stdout)).pop().filter(|event| event["type"] == "error")?;
+pub(super) fn last_error(format: OutputFormat, finished: &Finished) -> Option<Complaint> {
+    let mut events = objects(&plain_text(&finished.stdout));
+    if format == OutputFormat::Copilot {
+        let outcome = events
+            .iter()
+            .rfind(|event| event["type"] == "model.call_failure" || event["type"] == "assistant.message")?;
+        return (outcome["type"] == "model.call_failure").then(|| copilot_complaint(&outcome["data"]));
+    }
+    let last = events.pop().filter(|event| event["type"] == "error")?;
     text(&last["message"]).map(Complaint::of)
 }
 
@@ -275,4 +284,27 @@ fn agy(result: &Value, stderr: &str) -> Decoded {
         usage: usage([&result["usage"]], &["/input_tokens"], &["/output_tokens"]),
         ..Answer::default()
     })
+}
+
+/// It counts no tokens.
+fn copilot(events: &[Value]) -> Decoded {
+    if let Some(error) = of_type(events, "session.error").next() {
+        return Err(copilot_complaint(&error["data"]));
+    }
+    let message = of_type(events, "assistant.message").next_back().map_or(&Value::Null, |event| &event["data"]);
+    Ok(Answer {
+        text: text(&message["content"]).unwrap_or_default(),
+        session_id: of_type(events, "result").find_map(|event| text(&event["sessionId"])),
+        models: Vec::from_iter(text(&message["model"])),
+        ..Answer::default()
+    })
+}
+
+/// From the error that ended a session, or from one failed request.
+fn copilot_complaint(error: &Value) -> Complaint {
+    Complaint {
+        text: text(&error["message"]).or_else(|| text(&error["errorMessage"])).unwrap_or_else(|| error.to_string()),
+        status: error["statusCode"].as_u64(),
+        context: format!("{}_error", error["errorType"].as_str().unwrap_or_default()),
+    }
 }

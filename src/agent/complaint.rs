@@ -21,6 +21,7 @@ const NETWORK: &[&str] = &[
     "connection reset",
     "connection error",
     "cannot connect",
+    "could not connect",
     "unable to connect",
     "could not resolve",
     "failed to lookup",
@@ -65,6 +66,7 @@ const SERVICE: &[&str] = &[
 /// "Authentication failed" alone is not here: some say it when the network is down.
 const LOGIN: &[&str] = &[
     "no_credential",
+    "no authentication information",
     "authentication_error",
     "unauthenticated",
     "providerautherror",

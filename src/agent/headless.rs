@@ -11,6 +11,7 @@ use serde_json::Value;
 
 use super::codec::OutputFormat;
 use super::kept_settings::{KeptSettings, SettingsToKeep};
+use super::own_home::OwnHome;
 use crate::env;
 use crate::harness::Harness;
 use crate::model::OutageReason;
@@ -35,6 +36,9 @@ pub(super) struct Headless {
     with_effort: Vec<String>,
     last: Vec<String>,
     env: BTreeMap<String, String>,
+    /// The caller's variables that would loosen the session.
+    pub unset: Vec<String>,
+    pub own_home: Option<OwnHome>,
     /// Written to `{folder}`.
     pub files: BTreeMap<String, String>,
     mentions: Option<Mentions>,
@@ -74,13 +78,15 @@ enum Mentions {
     WordStart,
 }
 
-/// How a harness that would retry for minutes shows a retry on stderr.
+/// How a harness that would retry for minutes shows a retry, usually on stderr.
 #[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
 pub(super) struct Retries {
     pub line: String,
     /// Marks the first of a series.
     pub first: Option<String>,
+    /// For one that shows them among its events on stdout: the line that says that it got somewhere.
+    pub on_stdout_until: Option<String>,
     /// What a retry means when its words do not say.
     pub otherwise: Option<OutageReason>,
 }
@@ -180,6 +186,13 @@ impl Headless {
         }
         let variable = self.base_url.variable.as_ref()?;
         self.environment(kept).remove(variable).or_else(|| env::var(variable))
+    }
+}
+
+impl Harness {
+    /// Whether we know how to start it so that it can only read.
+    pub(crate) fn can_review(&self) -> bool {
+        !Headless::of(self).argv.is_empty()
     }
 }
 

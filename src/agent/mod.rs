@@ -14,6 +14,7 @@ mod host;
 mod kept_settings;
 mod lines;
 mod outage;
+mod own_home;
 mod probe;
 mod redacted_copy;
 mod redaction;

@@ -15,7 +15,7 @@ use crate::model::{Outage, OutageReason};
 use crate::schedule::Halt;
 use crate::{env, fs};
 
-const QUESTION: &str = "OrOutage with the single word OK.";
+const QUESTION: &str = "Reply with the single word OK.";
 const TIMEOUT: Duration = Duration::from_secs(90);
 const PROXY_VARIABLES: [&str; 6] = ["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy"];
 const CONNECT_WITHIN: Duration = Duration::from_secs(2);

@@ -91,7 +91,7 @@ impl Agent {
 
     /// The harness's own last error says more than what we saw of it.
     fn explain_cut_off(&self, finished: &Finished, watchdog: &Watchdog) -> Outage {
-        if let Some(complaint) = codec::last_error(finished)
+        if let Some(complaint) = codec::last_error(self.headless().output, finished)
             && let Some(reason) = complaint.reason()
         {
             return self.outage(reason, &complaint.text);
@@ -118,6 +118,11 @@ impl Agent {
             fs::write(&folder.join(name), text.as_bytes(), Mode::Private)?;
         }
 
+        let mut process = self.launcher(question.dir).without_env(headless.unset.iter().map(String::as_str));
+        if let Some(home) = &headless.own_home {
+            process = process.env(&home.variable, home.create(self.harness, folder)?);
+        }
+
         let prompt = headless.escape_mentions(question.prompt);
         let folder = folder.to_string_lossy();
         let dir = question.dir.to_string_lossy();
@@ -136,7 +141,7 @@ impl Agent {
             SessionKind::Probe => headless.probe_arguments(&kept, &values),
             SessionKind::Real => headless.reader_arguments(&kept, &values),
         };
-        let mut process = self.launcher(question.dir).args(arguments);
+        process = process.args(arguments);
         for (name, value) in headless.environment(&kept) {
             process = process.env(&name, value);
         }

@@ -84,5 +84,9 @@ fn harness_for<'a>(
     if let Some(word) = names.into_iter().find(|word| !is_name(word)) {
         return Err(format!("`{word}` cannot name a model or an effort"));
     }
-    Harness::find(target).ok_or_else(|| format!("The target `{target}` is no harness"))
+    match Harness::find(target) {
+        Some(harness) if harness.can_review() => Ok(harness),
+        Some(harness) => Err(format!("{} cannot be a target, because we cannot start it read-only", harness.name)),
+        None => Err(format!("The target `{target}` is no harness")),
+    }
 }

@@ -22,7 +22,8 @@ pub(super) struct Watchdog {
     stall: Duration,
     max_retries: usize,
     last_heard: Option<Instant>,
-    stderr: LineBuffer,
+    /// Of the stream on which it shows its retries.
+    lines: LineBuffer,
     /// The complaint of each retry since it last got anywhere.
     retries: Vec<String>,
 }
@@ -31,16 +32,19 @@ impl Watchdog {
     pub(super) fn new(headless: &'static Headless, stall: Duration, kind: SessionKind) -> Self {
         // A session that has already cost something is worth a longer wait.
         let max_retries = if kind == SessionKind::Probe { 2 } else { 4 };
-        let stderr = LineBuffer::new(MAX_LINE_BYTES);
-        Self { headless, stall, max_retries, last_heard: None, stderr, retries: Vec::new() }
+        let lines = LineBuffer::new(MAX_LINE_BYTES);
+        Self { headless, stall, max_retries, last_heard: None, lines, retries: Vec::new() }
     }
 
     pub(super) fn hear(&mut self, stdout: &[u8], stderr: &[u8]) -> ControlFlow<()> {
+        let retries_on_stdout = self.headless.retries.as_ref().is_some_and(|retries| retries.on_stdout_until.is_some());
         if !stdout.is_empty() {
             self.last_heard = Some(Instant::now());
-            self.retries.clear();
+            if !retries_on_stdout {
+                self.retries.clear();
+            }
         }
-        for line in self.stderr.push(stderr) {
+        for line in self.lines.push(if retries_on_stdout { stdout } else { stderr }) {
             self.hear_line(&String::from_utf8_lossy(&line));
         }
         if self.retries.len() >= self.max_retries || self.is_stalled() {
@@ -51,11 +55,14 @@ impl Watchdog {
     }
 
     fn hear_line(&mut self, line: &str) {
-        let Some(retries) = self.headless.retries.as_ref().filter(|retries| line.contains(&retries.line)) else {
-            return;
-        };
-        if retries.first.as_ref().is_some_and(|first| line.contains(first)) {
+        let Some(retries) = &self.headless.retries else { return };
+        let is_retry = line.contains(&retries.line);
+        let new_start = if is_retry { &retries.first } else { &retries.on_stdout_until };
+        if new_start.as_ref().is_some_and(|sign| line.contains(sign)) {
             self.retries.clear();
+        }
+        if !is_retry {
+            return;
         }
         // In a log line, the complaint is the last field.
         self.retries.push(line.rsplit_once("error.error=").map_or(line, |(_, complaint)| complaint).to_owned());

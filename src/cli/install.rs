@@ -47,7 +47,7 @@ pub(super) struct Install {
     /// [default: project; for `update`, what is installed]
     #[arg(long, ignore_case = true)]
     scope: Option<Scope>,
-    /// `all`, or a list of claude, codex, gemini, agy and opencode [default: those on PATH]
+    /// `all`, or a list of claude, codex, copilot, cursor, gemini, agy and opencode [default: those on PATH]
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     harness: Vec<String>,
     /// May be repeated [default: guardrails]
@@ -153,7 +153,14 @@ impl Install {
         }
         let mut names = self.review_target.clone();
         names.retain(|name| !name.eq_ignore_ascii_case("none"));
-        harnesses(&names).map(Some)
+        let mut reviewers = harnesses(&names)?;
+        if names.iter().any(|name| name.trim().eq_ignore_ascii_case("all")) {
+            reviewers.retain(|harness| harness.can_review());
+        }
+        if let Some(unable) = reviewers.iter().find(|harness| !harness.can_review()) {
+            bail!(Usage, "{} cannot review, because we cannot start it read-only. Name another target.", unable.name);
+        }
+        Ok(Some(reviewers))
     }
 
     fn version_note(&self) -> Option<String> {

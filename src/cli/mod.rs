@@ -104,7 +104,7 @@ enum Command {
     Man,
     /// Answer a harness's event, with its payload on stdin (for harnesses)
     Hook {
-        /// claude, codex, gemini, agy or opencode
+        /// claude, codex, copilot, cursor, gemini, agy or opencode
         harness: String,
         /// The harness's own name for the event
         event: String,

@@ -1,5 +1,7 @@
 //! `task` and its subcommands, and `allow-stop`.
 
+use std::path::Path;
+
 use clap::{ArgGroup, Args, Subcommand};
 use serde_json::json;
 
@@ -253,13 +255,21 @@ fn create(project: &Project, caller: &Caller, draft: Draft, named: Option<Worktr
     let record = task::create(project, caller, draft, worktree.as_ref())?;
     let next = match &worktree {
         Some(Worktree { name, path, base, .. }) => format!(
-            "Worktree `{name}`: {} (base {base:.12})\nMake the change there. Then run `agent-ops worktree commit -m \"MESSAGE\"` and `agent-ops verify`.",
-            text::quote_path(path)
+            "Worktree `{name}`: {} (base {base:.12})\nMake the change there.{} Then run `agent-ops worktree commit -m \"MESSAGE\"` and `agent-ops verify`.",
+            text::quote_path(path),
+            enter_hint(project, caller, path)
         ),
         None => "Make the change, then run `agent-ops verify`.".into(),
     };
     let text = format!("Created {}: {}\n{next}", record.task.id, record.task.title);
     Ok(Report::new(Success::TaskCreated, json!({"record": record, "worktree": worktree}), text))
+}
+
+/// It stands here and not in the rule text, because some harnesses read the rule text of another.
+fn enter_hint(project: &Project, caller: &Caller, worktree: &Path) -> String {
+    let session = caller.session().filter(|_| project.repo.checkout != worktree);
+    let harness = session.and_then(|session| session::harness_of(project, session));
+    harness.map(|harness| format!(" {}", harness.enter_hint)).unwrap_or_default()
 }
 
 /// With no task in particular to show, it lists them all.

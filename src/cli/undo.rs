@@ -52,8 +52,8 @@ impl Undo {
         }
         let at = HistorySite::current(self.id.as_deref())?;
         let history = &at.history;
-        let caller = Caller::declared(common.session.as_deref())?;
         let project = at.installation.as_ref().and_then(Installation::project);
+        let caller = Caller::declared(project.as_ref(), common.session.as_deref())?;
         let objection = |path: &Path| objection_to(project.as_ref(), &caller, path);
         let request = UndoRequest {
             selection: self.selection(),

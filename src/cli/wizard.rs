@@ -29,8 +29,9 @@ fn ask_essentials(scope: Option<Scope>, choices: &mut Choices) -> io::Result<Sco
     let scope = scope.map_or_else(ask_scope, Ok)?;
     if choices.harnesses.is_empty() {
         let present = Harness::present().iter().map(|harness| harness.id).collect();
-        choices.harnesses =
-            harnesses(harness_menu("Which harnesses?").initial_values(present).required(true).interact()?);
+        choices.harnesses = harnesses(
+            harness_menu("Which harnesses?", Harness::all()).initial_values(present).required(true).interact()?,
+        );
     }
     if choices.profiles.is_empty() {
         choices.profiles = ask_profiles(scope)?;
@@ -62,10 +63,10 @@ fn ask_scope() -> io::Result<Scope> {
 }
 
 /// Its answer is a list of ids.
-fn harness_menu(question: &str) -> MultiSelect<&'static str> {
+fn harness_menu(question: &str, offered: Vec<&'static Harness>) -> MultiSelect<&'static str> {
     let present = Harness::present();
     let mut menu = multiselect(question);
-    for harness in Harness::all() {
+    for harness in offered {
         menu = menu.item(harness.id, &harness.name, if present.contains(&harness) { "found" } else { "" });
     }
     menu
@@ -90,7 +91,8 @@ fn ask_profiles(scope: Scope) -> io::Result<Vec<Profile>> {
 /// The chosen reviewers that answer, and those that the user keeps although they do not.
 fn ask_reviewers() -> Result<Vec<&'static Harness>> {
     let question = "Which reviewers, if any? Each is asked one trivial question now.";
-    let chosen = harness_menu(question).required(false).interact().map_err(cancelled)?;
+    let able = Harness::all().into_iter().filter(|harness| harness.can_review()).collect();
+    let chosen = harness_menu(question, able).required(false).interact().map_err(cancelled)?;
     let mut kept = Vec::new();
     for harness in harnesses(chosen) {
         let progress = spinner();

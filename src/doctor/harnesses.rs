@@ -34,10 +34,33 @@ pub(super) fn examine(
     examination.linked_worktree();
     examination.ends_of_steps(&hooks)?;
     examination.mcp_tools(&hooks)?;
-    examination.doubled()?;
     examination.test_calls(&hooks)?;
     examination.real_calls(installation);
     Ok(())
+}
+
+/// For a harness that is not installed here, and may call all the same: by the user's entries, or by another's.
+pub(super) fn examine_guest(checks: &mut Checks, installation: &Installation, harness: &'static Harness) -> Result<()> {
+    let Some(time) = last_call(installation, harness) else { return Ok(()) };
+    let Harness { id, name, .. } = harness;
+    let check = format!("{id}-calls");
+    let is_users = install::installed_harnesses(&Site::new(Scope::User)?).unwrap_or_default().contains(&harness);
+    match harness.borrows.as_ref().zip(harness.lender()).filter(|_| !is_users) {
+        Some((borrowing, lender)) => {
+            let scope = if installation.scope == Scope::User { " --scope user" } else { "" };
+            let finding = format!(
+                "{name} last called at {time:.0}. It is judged through the hooks of {}. An installation of its own would add {}.",
+                lender.name, borrowing.native_adds
+            );
+            checks.warn(&check, finding, format!("Run `agent-ops init{scope} --harness {id}`."));
+        }
+        None => checks.pass(&check, format!("{name} last called at {time:.0}.")),
+    }
+    Ok(())
+}
+
+fn last_call(installation: &Installation, harness: &Harness) -> Option<jiff::Timestamp> {
+    installation.last_call(harness)?.try_into().ok()
 }
 
 struct HarnessChecks<'a> {
@@ -131,21 +154,6 @@ impl HarnessChecks<'_> {
         Ok(())
     }
 
-    fn doubled(&mut self) -> Result<()> {
-        if self.site.scope() == Scope::User {
-            return Ok(());
-        }
-        let in_user_scope = install::installed_harnesses(&Site::new(Scope::User)?).unwrap_or_default();
-        if in_user_scope.contains(&self.harness) {
-            let Harness { id, name, .. } = self.harness;
-            let fault = format!("{name} has our hooks in both project and user scope, and may run them twice.");
-            let fix =
-                format!("Run `agent-ops uninstall --scope user --harness {id}`, or uninstall it from the project.");
-            self.checks.warn(&self.id("doubled"), fault, fix);
-        }
-        Ok(())
-    }
-
     fn test_calls(&mut self, hooks: &[Hook]) -> Result<()> {
         for hook in hooks {
             if let Some(fault) = canary(self.site, self.harness, hook)? {
@@ -164,7 +172,7 @@ impl HarnessChecks<'_> {
     fn real_calls(&mut self, installation: &Installation) {
         let id = self.id("calls");
         let name = &self.harness.name;
-        match installation.last_call(self.harness).and_then(|time| jiff::Timestamp::try_from(time).ok()) {
+        match last_call(installation, self.harness) {
             Some(time) => self.checks.pass(&id, format!("{name} last called at {time:.0}.")),
             None => {
                 self.checks.warn(&id, format!("The hooks for {name} were never seen running."), self.how_to_trust())
@@ -197,10 +205,13 @@ fn canary(site: &Site, harness: &Harness, hook: &Hook) -> Result<Option<String>>
 
 fn test_payload(site: &Site, harness: &Harness, hook: &Hook) -> Value {
     let mut payload = json!({"cwd": site.root.to_string_lossy(), "prompt": "A test."});
-    put(&mut payload, &harness.payload.session[0], CANARY_SESSION.into());
-    if let Some(&name) = hook.tools.first() {
-        put(&mut payload, &harness.payload.tool, name.into());
-        put(&mut payload, &harness.payload.input, json!({&harness.tools[name].subject: "true"}));
+    let fields = &harness.payload;
+    put(&mut payload, fields.session.first(), CANARY_SESSION.into());
+    // An event for MCP tools alone names none, and takes any.
+    let any_tool = harness.tools.keys().next().filter(|_| hook.kind == EventKind::BeforeTool).map(String::as_str);
+    if let Some(name) = hook.tools.first().copied().or(any_tool) {
+        put(&mut payload, fields.tool.first(), name.into());
+        put(&mut payload, fields.input.first(), json!({harness.tools[name].subject.first(): "true"}));
     }
     payload
 }

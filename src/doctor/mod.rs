@@ -13,6 +13,7 @@ pub(crate) use self::checks::{Check, Health};
 pub(crate) use self::reviewers::ReviewerTest;
 use crate::error::Result;
 use crate::fs::path;
+use crate::harness::Harness;
 use crate::install::{self, Site};
 use crate::installation::Installation;
 use crate::policy::{IdleException, Policy};
@@ -34,8 +35,13 @@ fn examine_installation(checks: &mut Checks, installation: &Installation, review
     binary(checks);
     files::examine(checks, &site);
     // A manifest that does not load is among the findings about files.
-    for harness in install::installed_harnesses(&site).unwrap_or_default() {
-        harnesses::examine(checks, installation, &site, harness)?;
+    let installed = install::installed_harnesses(&site).unwrap_or_default();
+    for harness in Harness::all() {
+        if installed.contains(&harness) {
+            harnesses::examine(checks, installation, &site, harness)?;
+        } else {
+            harnesses::examine_guest(checks, installation, harness)?;
+        }
     }
     if let Some(project) = installation.project() {
         repository::examine(checks, &project)?;

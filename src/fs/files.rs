@@ -144,6 +144,21 @@ pub(crate) fn remove(path: &Path) -> Result<()> {
     }
 }
 
+/// Removes the files in a folder that were last written longer ago than `age`. Failing to is no error.
+pub(crate) fn remove_older(dir: &Path, age: std::time::Duration) {
+    for item in dir.read_dir().into_iter().flatten().flatten() {
+        let written = item.metadata().and_then(|found| found.modified());
+        if written.is_ok_and(|time| time.elapsed().unwrap_or_default() > age) {
+            let _ = remove(&item.path());
+        }
+    }
+}
+
+/// Empties a file in place, so that a lock on it still holds.
+pub(crate) fn empty(path: &Path) -> Result<()> {
+    std::fs::File::create(path).map(drop).map_err(Error::io("write", path))
+}
+
 /// Removes a file, a link or a whole folder.
 pub(crate) fn remove_any(path: &Path) -> Result<()> {
     if path.symlink_metadata().is_ok_and(|found| found.is_dir()) { remove_tree(path) } else { remove(path) }

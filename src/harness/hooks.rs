@@ -3,7 +3,8 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use super::model::{Dialect, EventKind, Harness, ToolKind};
+use super::model::{Dialect, EventKind, Harness};
+use super::tools::ToolKind;
 use crate::config::Config;
 
 /// It stands inside single quotes in a shell command, and inside a JSON string.
@@ -42,16 +43,22 @@ impl Hook {
 }
 
 pub(crate) fn hooks(harness: &'static Harness, config: &Config) -> Vec<Hook> {
-    let mut hooks = Vec::new();
-    for (event, &kind) in &harness.events {
-        if is_needed(kind, harness, config) {
-            let seen = harness.tools.iter().filter(|(_, tool)| must_see(kind, tool.kind, config));
-            let tools = seen.map(|(name, _)| name.as_str()).collect();
-            let mcp_tools = if must_see_mcp(kind, config) { harness.mcp.patterns() } else { Vec::new() };
-            hooks.push(Hook { event, kind, tools, mcp_tools, command: command(harness, event, kind) });
-        }
+    let needed = harness.events.iter().filter(|(_, kind)| is_needed(**kind, harness, config));
+    needed.map(|(event, &kind)| hook(harness, event, kind, config)).collect()
+}
+
+fn hook(harness: &'static Harness, event: &'static str, kind: EventKind, config: &Config) -> Hook {
+    let mut hook =
+        Hook { event, kind, tools: Vec::new(), mcp_tools: Vec::new(), command: command(harness, event, kind) };
+    if harness.mcp.event.as_deref() == Some(event) {
+        return hook;
     }
-    hooks
+    let seen = harness.tools.iter().filter(|(_, tool)| must_see(kind, tool.kind, harness, config));
+    hook.tools = seen.map(|(name, _)| name.as_str()).collect();
+    if must_see_mcp(kind, harness, config) {
+        hook.mcp_tools = harness.mcp.patterns();
+    }
+    hook
 }
 
 fn is_needed(event: EventKind, harness: &Harness, config: &Config) -> bool {
@@ -60,40 +67,52 @@ fn is_needed(event: EventKind, harness: &Harness, config: &Config) -> bool {
     match event {
         EventKind::SessionStart => has_office || config.judges() || config.advises(),
         EventKind::SubagentStart => loops,
+        // A subagent's first prompt may be all that links its own subagents to the session.
+        EventKind::Prompt if harness.payload.subagents_nest && config.judges() => true,
         EventKind::Prompt => has_office || loops || config.watches_stops(),
         EventKind::BeforeTool => has_office || config.judges(),
         EventKind::AfterTool => config.keeps_history(),
+        EventKind::Permission if harness.approves_by_hook => config.teaches() || config.keeps_history(),
         EventKind::Permission | EventKind::WorktreeCreate | EventKind::WorktreeRemove => config.isolates(),
         EventKind::Stop => config.hears_stops() || config.keeps_history(),
         EventKind::SessionEnd => has_office || config.isolates(),
     }
 }
 
-fn must_see(event: EventKind, tool: ToolKind, config: &Config) -> bool {
+fn must_see(event: EventKind, tool: ToolKind, harness: &Harness, config: &Config) -> bool {
     match (event, tool) {
         (
             EventKind::BeforeTool | EventKind::AfterTool,
-            ToolKind::Shell | ToolKind::Powershell | ToolKind::Write | ToolKind::Patch,
+            ToolKind::Shell | ToolKind::Powershell | ToolKind::Write | ToolKind::Delete | ToolKind::Patch,
         ) => true,
         (EventKind::BeforeTool, ToolKind::Read) => config.guards(),
         (EventKind::BeforeTool | EventKind::Permission, ToolKind::Enter) => config.isolates(),
+        (EventKind::Permission, ToolKind::Shell) => harness.approves_by_hook,
         _ => false,
     }
 }
 
-fn must_see_mcp(event: EventKind, config: &Config) -> bool {
-    event == EventKind::AfterTool || (event == EventKind::BeforeTool && config.judges())
+fn must_see_mcp(event: EventKind, harness: &Harness, config: &Config) -> bool {
+    event == EventKind::AfterTool || (event == EventKind::BeforeTool && config.judges() && harness.mcp.event.is_none())
 }
 
 /// Exits with 0 where the binary is absent, so that a teammate without it is told once and never blocked.
 fn command(harness: &Harness, event: &str, kind: EventKind) -> String {
-    let can_tell = kind == EventKind::SessionStart && harness.dialect != Dialect::Agy;
-    let absent = if can_tell {
-        format!(r#"{{ echo '{{"systemMessage":"{ABSENT_HINT}"}}'; exit 0; }}"#)
-    } else {
-        "exit 0".into()
+    let absent = match hint_field(harness.dialect).filter(|_| kind == EventKind::SessionStart) {
+        Some(field) => format!(r#"{{ echo '{{"{field}":"{ABSENT_HINT}"}}'; exit 0; }}"#),
+        None => "exit 0".into(),
     };
     format!("{IF_ABSENT}{absent}{CALL}{} {event}", harness.id)
+}
+
+/// Where the user cannot be told, the model is.
+fn hint_field(dialect: Dialect) -> Option<&'static str> {
+    match dialect {
+        Dialect::Claude | Dialect::Gemini => Some("systemMessage"),
+        Dialect::Copilot => Some("additionalContext"),
+        Dialect::Cursor => Some("additional_context"),
+        Dialect::Agy => None,
+    }
 }
 
 /// Harnesses drop keys that they do not know, so a hook entry is ours by its command alone.

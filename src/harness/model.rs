@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::payload::{Borrowing, PayloadFields};
+use super::tools::{McpNaming, Tool};
 use crate::config::Scope;
 
 #[derive(Debug, Deserialize)]
@@ -15,6 +17,9 @@ pub(crate) struct Harness {
     #[serde(skip)]
     pub id: &'static str,
     pub name: String,
+    /// Further programs whose presence shows that it is in use.
+    #[serde(default)]
+    pub other_programs: Vec<String>,
     /// Whether all of this comes from documents, and was never seen working.
     #[serde(default)]
     #[cfg_attr(not(test), expect(dead_code, reason = "it is for the generated support table"))]
@@ -26,20 +31,28 @@ pub(crate) struct Harness {
     pub session_variables: Vec<String>,
     /// Names a file, at session start, whose `export` lines reach the agent's commands.
     pub env_file_variable: Option<String>,
-    /// Whether its commands learn their session only if the hook rewrites them.
-    #[serde(default)]
-    pub exports_by_rewrite: bool,
+    /// When its commands learn their session only if the hook rewrites them.
+    pub exports_by_rewrite: Option<Rewriting>,
     /// Whether a background command outlives the turn, and wakes the agent when it ends.
     #[serde(default)]
     pub wakes_agent: bool,
     /// Starts the prompt by which it wakes the agent, which no person has written.
     pub notice_prefix: Option<String>,
-    pub payload: Payload,
+    pub borrows: Option<Borrowing>,
+    pub payload: PayloadFields,
     pub dialect: Dialect,
     /// Whether a hook can hand a decision to the user.
     pub can_ask: bool,
+    /// Whether a tool runs when its hook is out of time.
+    #[serde(default)]
+    pub passes_on_timeout: bool,
+    /// Whether our commands are pre-authorised by answering its permission event.
+    #[serde(default)]
+    pub approves_by_hook: bool,
     /// The files that can switch our hooks off, relative to a checkout or the home folder.
     pub hook_files: Vec<String>,
+    /// A folder on the way to those that projects have for other reasons too.
+    pub shared_folder: Option<String>,
     /// Where the `loop` profile finds the goal. A harness without one has no such profile.
     pub goal_file: Option<String>,
     /// What a linked worktree must hold for the project's hooks to run there. A folder ends with `/`.
@@ -75,31 +88,18 @@ impl Harness {
     pub(crate) fn is_notice(&self, prompt: &str) -> bool {
         self.notice_prefix.as_ref().is_some_and(|prefix| prompt.trim_start().starts_with(prefix))
     }
+
+    /// By its own name, or by the one that it has in a borrowed entry.
+    pub(crate) fn tool(&self, name: &str) -> Option<&Tool> {
+        self.tools.get(name).or_else(|| self.tools.values().find(|tool| tool.borrowed_as.as_deref() == Some(name)))
+    }
 }
 
-/// JSON pointers into a hook's payload.
-#[derive(Debug, Deserialize)]
-#[serde(rename_all = "kebab-case", deny_unknown_fields)]
-pub(crate) struct Payload {
-    /// The first that is present counts.
-    pub session: Vec<String>,
-    /// The subagent that makes a call.
-    pub agent: Option<String>,
-    pub tool: String,
-    pub input: String,
-    /// What the events before and after one tool call have in common. Without it, that is the tool's input.
-    pub call: Option<String>,
-    /// After a tool call, any of these says that its command has moved to the background.
-    #[serde(default)]
-    pub still_running: Vec<String>,
-    pub session_dir: Option<String>,
-    /// At a stop, the list of commands that are still running.
-    pub background: Option<String>,
-    /// Above 0 when the start event is only a repeat.
-    pub repeat_count: Option<String>,
-    /// Whether its tools drop a leading `@` and decode `%41` after the hook has seen the path.
-    #[serde(default)]
-    pub corrects_paths: bool,
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Rewriting {
+    Always,
+    InSubagents,
 }
 
 /// The shape of a hook's replies, by the harness that defined it.
@@ -109,6 +109,8 @@ pub(crate) enum Dialect {
     Claude,
     Gemini,
     Agy,
+    Copilot,
+    Cursor,
 }
 
 /// The harness's own folder.
@@ -128,7 +130,7 @@ pub(crate) struct Home {
 pub(crate) struct HookSwitch {
     /// The project's files, strongest first. Any of them overrides the user's.
     pub project: Vec<String>,
-    pub user: String,
+    pub user: Option<String>,
     pub at: String,
     /// The value, or the list item, that does it.
     pub off: Value,
@@ -144,6 +146,9 @@ pub(crate) struct TrustRecord {
     pub form: TrustForm,
     /// Relative to the harness's own folder.
     pub file: String,
+    /// The key of the list, in a record of that form.
+    #[serde(default)]
+    pub list: String,
     pub fix: String,
 }
 
@@ -154,7 +159,7 @@ pub(crate) enum TrustForm {
     ApprovedHooks,
     /// Each folder with its level.
     FolderMap,
-    WorkspaceList,
+    FolderList,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -178,95 +183,6 @@ pub(crate) enum EventKind {
 
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
-pub(crate) struct Tool {
-    pub kind: ToolKind,
-    /// The input field with the command, the path or the patch.
-    pub subject: String,
-    /// Whether the tool also has a form without that field.
-    #[serde(default)]
-    pub optional: bool,
-    /// The input field, at any depth, with text that it writes.
-    pub text: Option<String>,
-    /// Whether it replaces all of a file, where other tools change a part.
-    #[serde(default)]
-    pub overwrites: bool,
-    /// Whether it answers at once, and leaves its command running.
-    #[serde(default)]
-    pub detaches: bool,
-    /// The input field that makes it do so.
-    pub detaches_with: Option<String>,
-    /// The input field with the directory to run in.
-    pub dir: Option<String>,
-    /// With text in this input field, it takes a missing relative path for any file whose path ends the same.
-    pub guesses_path_with: Option<String>,
-    /// For a tool that searches the files below its path.
-    pub search: Option<SearchFields>,
-}
-
-/// How it names the tool of an MCP server: the prefix, the server, the separator and the tool.
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct McpNaming {
-    pub prefix: String,
-    pub separator: String,
-    /// JSON pointers to both names as the user configured them, where the payload has those.
-    pub server: Option<String>,
-    pub tool: Option<String>,
-    pub gateway: Option<McpGateway>,
-}
-
-impl McpNaming {
-    /// Regular expressions for the names of all such tools.
-    pub(crate) fn patterns(&self) -> Vec<String> {
-        // Without a prefix, only the separator tells them from the harness's own.
-        let direct =
-            if self.prefix.is_empty() { format!(".+{}.+", self.separator) } else { format!("{}.*", self.prefix) };
-        [direct].into_iter().chain(self.gateway.iter().map(|gateway| gateway.name.clone())).collect()
-    }
-}
-
-/// A tool of the harness's own that calls any MCP tool, and the input fields that say which and with what.
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct McpGateway {
-    pub name: String,
-    pub server: String,
-    pub tool: String,
-    pub arguments: String,
-}
-
-/// The input fields of a search tool. Each runs ripgrep, which also opens hidden files.
-#[derive(Debug, Deserialize)]
-#[serde(rename_all = "kebab-case", deny_unknown_fields)]
-pub(crate) struct SearchFields {
-    pub pattern: String,
-    /// The files to open.
-    pub globs: String,
-    /// A field, and the value without which it prints only names.
-    pub lines_if: Option<(String, String)>,
-    pub names_only: Option<String>,
-    pub ignores_case: Option<String>,
-    /// For a tool that ignores case unless this is true.
-    pub heeds_case: Option<String>,
-    /// Makes the pattern plain text.
-    pub literal: Option<String>,
-    pub opens_ignored: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub(crate) enum ToolKind {
-    Shell,
-    Powershell,
-    Read,
-    Write,
-    Patch,
-    /// Moves the session into a worktree.
-    Enter,
-}
-
-#[derive(Debug, Deserialize)]
-#[serde(rename_all = "kebab-case", deny_unknown_fields)]
 pub(crate) struct Instructions {
     /// The files that it loads. The first that exists hides the others, unless it `loads_all`.
     pub project: Vec<String>,
@@ -274,7 +190,7 @@ pub(crate) struct Instructions {
     pub user: Vec<String>,
     #[serde(default)]
     pub loads_all: bool,
-    /// The file to make where there is none.
+    /// The file to make where there is none, if it loads one of that name in the scope. Otherwise its first is made.
     pub create: String,
     /// The name of its rule text in `.agent-ops/`.
     pub text: String,
@@ -292,6 +208,8 @@ pub(crate) struct InstalledFile {
     pub path: String,
     /// Names in `templates/`. JSON ones are merged into the file; any other is the whole file.
     pub templates: Vec<String>,
+    /// What the harness requires under the key `version`.
+    pub version: Option<u8>,
     /// One person's: kept out of git, and described rather than printed.
     #[serde(default)]
     pub personal: bool,

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::approvals;
-use super::model::{EventKind, Harness, HookSwitch, InstalledFile, TrustForm};
+use super::model::{EventKind, Harness, HookSwitch, InstalledFile, TrustForm, TrustRecord};
 use crate::config::Scope;
 use crate::error::Result;
 use crate::fs;
@@ -32,7 +32,7 @@ impl HookSwitch {
     /// The strongest file that has the setting decides.
     fn find_off(&self, checkout: Option<&Path>, home: &Path) -> Option<SwitchedOff> {
         let in_project = checkout.iter().flat_map(|top| self.project.iter().map(|file| top.join(file)));
-        for file in in_project.chain([home.join(&self.user)]) {
+        for file in in_project.chain(self.user.as_ref().map(|file| home.join(file))) {
             if let Some(value) = read(&file).pointer(&self.at) {
                 let is_off = *value == self.off || value.as_array().is_some_and(|items| items.contains(&self.off));
                 let setting = self.at[1..].replace('/', ".");
@@ -43,14 +43,12 @@ impl HookSwitch {
     }
 }
 
-impl TrustForm {
-    fn trusts_folder(self, record: &Value, folder: &str) -> bool {
-        match self {
-            Self::FolderMap => record[folder].as_str().is_some_and(|level| level.starts_with("TRUST")),
-            Self::WorkspaceList => {
-                record["trustedWorkspaces"].as_array().is_some_and(|list| list.contains(&folder.into()))
-            }
-            Self::ApprovedHooks => record["projects"][folder]["trust_level"] == "trusted",
+impl TrustRecord {
+    fn trusts_folder(&self, record: &Value, folder: &str) -> bool {
+        match self.form {
+            TrustForm::FolderMap => record[folder].as_str().is_some_and(|level| level.starts_with("TRUST")),
+            TrustForm::FolderList => record[&self.list].as_array().is_some_and(|list| list.contains(&folder.into())),
+            TrustForm::ApprovedHooks => record["projects"][folder]["trust_level"] == "trusted",
         }
     }
 }
@@ -86,7 +84,7 @@ impl Harness {
         let Some(trust) = &self.trust else { return Ok(true) };
         let record = read(&self.home_dir()?.join(&trust.file));
         let trusts_checkout = checkout.is_none_or(|top| {
-            top.ancestors().filter_map(Path::to_str).any(|folder| trust.form.trusts_folder(&record, folder))
+            top.ancestors().filter_map(Path::to_str).any(|folder| trust.trusts_folder(&record, folder))
         });
         Ok(trusts_checkout && self.unapproved_events(hook_file)?.is_empty())
     }

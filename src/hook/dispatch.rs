@@ -4,7 +4,7 @@ use super::event::{HookEvent, Moment, ToolCall};
 use super::history::{self, Recorder};
 use super::reply::Reply;
 use super::tool_call::PendingCall;
-use super::{isolation, locate, presence, turn};
+use super::{delivery, isolation, locate, presence, turn};
 use crate::debug_log::debug;
 use crate::error::{Code, Result};
 use crate::harness::{CANARY_SESSION, EventKind, Harness};
@@ -13,7 +13,7 @@ use crate::outcome::Success;
 use crate::policy::Policy;
 use crate::project::Project;
 use crate::text::secrets;
-use crate::{briefing, session};
+use crate::{briefing, install, session};
 
 pub(super) fn answer(harness: &Harness, event: &HookEvent) -> Result<Reply> {
     debug!("hook: an event of session {} in {}", event.session.as_str(), event.cwd.display());
@@ -28,11 +28,15 @@ pub(super) fn answer(harness: &Harness, event: &HookEvent) -> Result<Reply> {
     if session::worker().is_some() {
         installation.config = installation.config.for_workers();
     }
-    let Some(recorder) = Recorder::of(&installation, harness, event) else {
-        return answer_installed(&installation, harness, event);
+    delivery::once(&installation, harness, event, || answer_and_record(&installation, harness, event))
+}
+
+fn answer_and_record(installation: &Installation, harness: &Harness, event: &HookEvent) -> Result<Reply> {
+    let Some(recorder) = Recorder::of(installation, harness, event) else {
+        return answer_installed(installation, harness, event);
     };
     let noted = recorder.note_event();
-    let reply = answer_installed(&installation, harness, event)?;
+    let reply = answer_installed(installation, harness, event)?;
     Ok(recorder.add_news(reply, noted))
 }
 
@@ -119,6 +123,9 @@ fn route(
     let config = &installation.config;
     match (&event.moment, project) {
         (Moment::BeforeTool(call), _) => PendingCall { installation, project, harness, event, call }.answer(),
+        (Moment::Permission(ToolCall::Shell(line)), _) if harness.approves_by_hook => {
+            Ok(if install::is_pre_authorised(installation, line) { Reply::Approve } else { Reply::Silent })
+        }
         (Moment::Prompt(prompt), _) if config.loops() && harness.goal_file.is_some() && holds_credential(prompt) => {
             Ok(Reply::Block(format!(
                 "{}: This prompt holds a literal credential, so it was not sent. Put it in an environment variable and name that instead.",
@@ -150,7 +157,8 @@ fn route_in_project(
         Moment::Permission(ToolCall::Enter(path)) if config.isolates() => {
             isolation::approve_entry(project, event, path.as_deref())
         }
-        Moment::Stop { leaves_commands } if config.watches_stops() => {
+        // Whoever broke a turn off does not want it to go on. Its work stays unverified, and `status` shows that.
+        Moment::Stop { leaves_commands, is_broken_off: false } if config.watches_stops() => {
             turn::stop(project, harness, event, *leaves_commands)
         }
         Moment::SessionEnd => {

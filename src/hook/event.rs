@@ -21,6 +21,9 @@ pub(super) struct HookEvent {
     pub tool: ToolUse,
     /// The tool's input with the session's id exported, where a command of ours has no other way to learn it.
     pub rewritable: Option<Value>,
+    /// The same through every entry that delivers this event, and another for the next one of its kind.
+    /// Absent where the payload has nothing to tell them apart by.
+    pub occasion: Option<String>,
 }
 
 /// What the history needs to know of a tool call beside its effects. Empty for other events.
@@ -44,6 +47,8 @@ pub(super) enum Moment {
     Stop {
         /// Whether commands that the agent started are still running.
         leaves_commands: bool,
+        /// Whether the user or an error ended the turn.
+        is_broken_off: bool,
     },
     SessionEnd,
     /// With the name that the harness wants.

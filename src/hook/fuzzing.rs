@@ -4,14 +4,16 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::decode;
+use super::decode::Decoder;
 use super::event::{Moment, ToolCall};
+use super::payload;
 use crate::error::{Code, Result};
 use crate::harness::{EventKind, Harness, ToolKind};
 
 /// The shell command in a payload, and the tool's input if it is to be rewritten.
 fn command(harness: &Harness, kind: EventKind, payload: &[u8]) -> Result<Option<(String, Option<serde_json::Value>)>> {
-    Ok(decode::event(harness, kind, payload, Path::new("/repo"))?.and_then(|event| match event.moment {
+    let decoder = Decoder { harness, json: &payload::parse(payload)? };
+    Ok(decoder.event(kind, decoder.writer(), Path::new("/repo"))?.and_then(|event| match event.moment {
         Moment::BeforeTool(ToolCall::Shell(command)) | Moment::Permission(ToolCall::Shell(command)) => {
             Some((command, event.rewritable))
         }
@@ -41,15 +43,14 @@ pub fn payloads(payload: &[u8]) {
             assert_eq!(error.code, Code::PayloadInvalid);
         }
 
-        let tool = json.pointer(&harness.payload.tool).and_then(|name| harness.tools.get(name.as_str()?));
-        let Some(tool) = tool.filter(|tool| tool.kind == ToolKind::Shell) else { continue };
-        let Some(sent) = json.pointer(&harness.payload.input).and_then(|input| input[&tool.subject].as_str()) else {
-            continue;
-        };
+        let tool = harness.payload.tool.pointed_at(&json).as_str().and_then(|name| harness.tool(name));
+        let is_own = super::mcp::configured_name(harness, &json).is_none();
+        let Some(tool) = tool.filter(|tool| tool.kind == ToolKind::Shell && is_own) else { continue };
+        let Some(sent) = tool.subject.field_of(harness.payload.input.pointed_at(&json)).as_str() else { continue };
         let (read, rewritten) = call.unwrap().expect("a shell call reaches the judge");
-        assert_eq!(read, sent);
+        assert!(read == sent || (sent.starts_with("export AGENT_OPS_SESSION_ID=") && sent.ends_with(&read)));
         if let Some(input) = rewritten {
-            assert!(input[&tool.subject].as_str().unwrap().ends_with(sent), "a rewrite keeps the command");
+            assert!(tool.subject.field_of(&input).as_str().unwrap().ends_with(sent), "a rewrite keeps the command");
         }
     }
 }

@@ -4,7 +4,9 @@
 //! harness's own shape, and turns its own failures into refusals of guarded tool calls. Only the
 //! events that make or remove a worktree fail by their exit status.
 
+mod deadline;
 mod decode;
+mod delivery;
 mod dispatch;
 mod effects;
 mod event;
@@ -15,9 +17,12 @@ mod isolation;
 mod locate;
 mod mcp;
 mod objection;
+mod payload;
 mod presence;
 mod reply;
+mod subagents;
 mod tool_call;
+mod tool_input;
 mod turn;
 
 use std::any::Any;
@@ -26,7 +31,10 @@ use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
 use std::process::ExitCode;
 
-use self::decode::MAX_PAYLOAD_BYTES;
+use serde_json::Value;
+
+use self::decode::Decoder;
+use self::payload::MAX_PAYLOAD_BYTES;
 use self::reply::Reply;
 use crate::debug_log::debug;
 use crate::env;
@@ -35,14 +43,16 @@ use crate::harness::{EventKind, Harness};
 use crate::installation::Installation;
 
 /// Answers one event. One that this release does not know passes in silence.
+///
+/// `harness_id` says whose entry was run. The payload says who ran it, and that harness is the one that is answered.
 pub fn answer_hook(harness_id: &str, event_name: &str) -> ExitCode {
     // Read first, so that no early return leaves the harness with a broken pipe.
     let payload = read_payload();
-    let Some(harness) = Harness::find(harness_id) else {
+    let Some(owner) = Harness::find(harness_id) else {
         warn_of_unknown_harness(harness_id);
         return ExitCode::SUCCESS;
     };
-    let Some(&kind) = harness.events.get(event_name) else {
+    let Some(&kind) = owner.events.get(event_name) else {
         debug!("hook: {harness_id} {event_name} is no event that this release knows");
         return ExitCode::SUCCESS;
     };
@@ -51,7 +61,17 @@ pub fn answer_hook(harness_id: &str, event_name: &str) -> ExitCode {
         return ExitCode::SUCCESS;
     }
     panic::set_hook(Box::new(|_| {}));
-    let reply = contain(kind, || answer(harness, kind, &payload?));
+    let payload = payload.and_then(|bytes| payload::parse(&bytes));
+    let harness = payload.as_ref().map_or(owner, |payload| owner.sender_of(payload));
+    if harness != owner {
+        debug!("hook: {} called through the entry of {}", harness.name, owner.name);
+    }
+    let work = move || contain(kind, || answer(harness, kind, payload));
+    let reply = if kind == EventKind::BeforeTool && harness.passes_on_timeout {
+        deadline::within(deadline::FOR_A_TOOL_CALL, work).unwrap_or_else(|error| reply_to_failure(kind, &error))
+    } else {
+        work()
+    };
     debug!("hook: reply to {harness_id} {event_name}: {reply}");
     send(&reply, harness, event_name)
 }
@@ -79,10 +99,14 @@ fn is_switched_off(kind: EventKind) -> bool {
     kind != EventKind::WorktreeCreate && env::var(env::DISABLE_VARIABLE).as_deref() == Some("1")
 }
 
-fn answer(harness: &Harness, kind: EventKind, payload: &[u8]) -> Result<Reply> {
+fn answer(harness: &Harness, kind: EventKind, payload: Result<Value>) -> Result<Reply> {
     let announced_dir = harness.session_dir_variable.as_deref().and_then(env::path);
     let session_dir = announced_dir.or_else(|| env::current_dir().ok()).unwrap_or_default();
-    match decode::event(harness, kind, payload, &session_dir) {
+    let decoded = payload.and_then(|json| {
+        let decoder = Decoder { harness, json: &json };
+        decoder.event(kind, subagents::traced_to_session(harness, decoder.writer()), &session_dir)
+    });
+    match decoded {
         Ok(Some(event)) => dispatch::answer(harness, &event),
         Ok(None) => {
             debug!("hook: the event needs no answer, as for a tool that is not guarded");

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::path::PathBuf;
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::harness::{Dialect, EventKind, Harness};
@@ -11,7 +12,7 @@ use crate::text::{self, secrets};
 /// Longer text is moved to a file that the model does not read.
 const MAX_TEXT_BYTES: usize = 6000;
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(super) enum Reply {
     /// No objection. An explicit allow would skip the user's own permission prompt.
     Silent,
@@ -48,38 +49,81 @@ impl Reply {
         matches!(self, Self::Silent | Self::Tell(_))
     }
 
+    /// What further deliveries of the same event get. A decision stands, and nothing is said twice.
+    pub(super) fn for_repeats(&self) -> Self {
+        match self {
+            Self::Deny(reason) => Self::Deny(clean(reason)),
+            Self::Ask(reason) => Self::Ask(clean(reason)),
+            Self::Block(reason) => Self::Block(clean(reason)),
+            Self::Failure(message) => Self::Failure(clean(message)),
+            Self::Path(path) => Self::Path(path.clone()),
+            Self::Approve => Self::Approve,
+            Self::Silent | Self::Rewrite(_) | Self::Context(_) | Self::Tell(_) => Self::Silent,
+        }
+    }
+
     /// `None` where the harness is to get no output at all.
     pub(super) fn encode(&self, harness: &Harness, event: &str) -> Option<String> {
-        let reply = match (self, harness.dialect) {
-            (Self::Silent | Self::Tell(_), Dialect::Agy)
-                if harness.events.get(event) == Some(&EventKind::AfterTool) =>
-            {
-                json!({})
-            }
-            (Self::Silent, _) | (Self::Tell(_), Dialect::Agy) => return None,
-            (Self::Path(path), _) => return Some(format!("{}\n", path.display())),
-            (Self::Failure(message), _) => return Some(clean(message) + "\n"),
-            (Self::Ask(reason), dialect) if harness.can_ask => permission(dialect, event, "ask", reason),
-            (Self::Deny(reason) | Self::Ask(reason), dialect) => permission(dialect, event, "deny", reason),
-            (Self::Rewrite(input), _) => specific_to(event, json!({"tool_input": input})),
-            (Self::Approve, _) => specific_to(event, json!({"decision": {"behavior": "allow"}})),
-            (Self::Block(reason), Dialect::Claude) => decision("block", reason),
-            (Self::Block(reason), Dialect::Gemini) => decision("deny", reason),
-            (Self::Block(reason), Dialect::Agy) => decision("continue", reason),
-            (Self::Context(text), Dialect::Agy) => json!({"injectSteps": [{"ephemeralMessage": clean(text)}]}),
-            (Self::Context(text), _) => specific_to(event, json!({"additionalContext": clean(text)})),
-            (Self::Tell(message), _) => json!({"systemMessage": clean(message)}),
+        let dialect = harness.dialect;
+        let reply = match self {
+            Self::Silent | Self::Tell(_) if wants_an_object(harness, event) => json!({}),
+            Self::Silent => return None,
+            Self::Path(path) => return Some(format!("{}\n", path.display())),
+            Self::Failure(message) => return Some(clean(message) + "\n"),
+            Self::Ask(reason) if harness.can_ask => permission(dialect, event, "ask", reason),
+            Self::Deny(reason) | Self::Ask(reason) => permission(dialect, event, "deny", reason),
+            Self::Rewrite(input) if dialect == Dialect::Copilot => json!({"modifiedArgs": input}),
+            Self::Rewrite(input) => specific_to(event, json!({"tool_input": input})),
+            Self::Approve if dialect == Dialect::Copilot => json!({"behavior": "allow"}),
+            Self::Approve => specific_to(event, json!({"decision": {"behavior": "allow"}})),
+            Self::Block(reason) => block(dialect, reason),
+            Self::Context(text) => context(dialect, event, text),
+            Self::Tell(message) => for_the_user(dialect, message)?,
         };
         Some(format!("{reply}\n"))
     }
 }
 
+fn wants_an_object(harness: &Harness, event: &str) -> bool {
+    harness.dialect == Dialect::Agy && harness.events.get(event) == Some(&EventKind::AfterTool)
+}
+
 fn permission(dialect: Dialect, event: &str, verdict: &str, reason: &str) -> Value {
+    let flat = json!({"permissionDecision": verdict, "permissionDecisionReason": clean(reason)});
     match dialect {
-        Dialect::Claude => {
-            specific_to(event, json!({"permissionDecision": verdict, "permissionDecisionReason": clean(reason)}))
-        }
+        Dialect::Claude => specific_to(event, flat),
+        Dialect::Copilot => flat,
         Dialect::Gemini | Dialect::Agy => decision(verdict, reason),
+        // Some versions give the model only the user's message.
+        Dialect::Cursor => {
+            json!({"permission": verdict, "user_message": clean(reason), "agent_message": clean(reason)})
+        }
+    }
+}
+
+fn block(dialect: Dialect, reason: &str) -> Value {
+    match dialect {
+        Dialect::Claude | Dialect::Copilot => decision("block", reason),
+        Dialect::Gemini => decision("deny", reason),
+        Dialect::Agy => decision("continue", reason),
+        Dialect::Cursor => json!({"followup_message": clean(reason)}),
+    }
+}
+
+fn context(dialect: Dialect, event: &str, text: &str) -> Value {
+    let text = clean(text);
+    match dialect {
+        Dialect::Claude | Dialect::Gemini => specific_to(event, json!({"additionalContext": text})),
+        Dialect::Agy => json!({"injectSteps": [{"ephemeralMessage": text}]}),
+        Dialect::Copilot => json!({"additionalContext": text}),
+        Dialect::Cursor => json!({"additional_context": text}),
+    }
+}
+
+fn for_the_user(dialect: Dialect, message: &str) -> Option<Value> {
+    match dialect {
+        Dialect::Claude | Dialect::Gemini => Some(json!({"systemMessage": clean(message)})),
+        Dialect::Agy | Dialect::Copilot | Dialect::Cursor => None,
     }
 }
 

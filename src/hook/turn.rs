@@ -92,7 +92,7 @@ pub(super) fn start(
     if let Some(file) = harness.env_file_variable.as_deref().and_then(env::path) {
         fs::append(&file, &format!("{}\n", session::export_line(&event.session)))?;
     }
-    let mut parts = Vec::new();
+    let mut parts = Vec::from_iter(unlinked_rule_text(installation, harness));
     if config.loops() && harness.goal_file.is_some() {
         parts.push(briefing::bearings(project, harness, &event.session)?);
     }
@@ -100,4 +100,12 @@ pub(super) fn start(
         parts.push(briefing::summary(project)?);
     }
     Ok(if parts.is_empty() { Reply::Silent } else { Reply::Context(parts.join("\n\n")) })
+}
+
+/// Where a harness has no instruction file of the user's, this is the only way to lead its agent to the rule text.
+fn unlinked_rule_text(installation: &Installation, harness: &Harness) -> Option<String> {
+    let file = installation.dir.join(&harness.instructions.text);
+    let is_unlinked = installation.scope == Scope::User && harness.instructions.user.is_empty() && file.exists();
+    is_unlinked
+        .then(|| format!("Before you change anything here, read and follow your agent-ops rules: `{}`", file.display()))
 }

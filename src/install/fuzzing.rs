@@ -26,7 +26,8 @@ impl UsersFile {
 
     fn want_settings(&mut self, wanted: &serde_json::Value) -> Result<(), String> {
         let wanted = settings::entries(wanted);
-        self.text = settings::reconcile(self.text.as_deref(), &wanted, Ownership::HooksAndStrings, &mut self.record)?;
+        self.text =
+            settings::reconcile(self.text.as_deref(), &wanted, None, Ownership::HooksAndStrings, &mut self.record)?;
         Ok(())
     }
 }

@@ -29,7 +29,8 @@ impl Lookup {
         let base = if site.repo.is_some() { site.root.clone() } else { harness.home_dir()? };
         let names = if site.repo.is_some() { &own.project } else { &own.user };
         let files = names.iter().map(|name| place(&base, name)).collect::<Result<_>>()?;
-        Ok(Self { harness, files, create: base.join(&own.create) })
+        let create = names.iter().find(|name| **name == own.create).or(names.first()).unwrap_or(&own.create);
+        Ok(Self { harness, files, create: place(&base, create)? })
     }
 
     /// Whether it has a file to load. One that is about to be made for another harness serves only if this one prefers it.

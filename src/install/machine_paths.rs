@@ -43,7 +43,7 @@ pub(super) fn move_to_home(plan: &mut InstallPlan, site: &Site, files: &mut [Man
 }
 
 fn take_paths_if_tracked(file: &mut ManagedFile) -> Result<Vec<SettingsEntry>> {
-    if let Content::Entries(entries) = &mut file.content
+    if let Content::Entries(entries, _) = &mut file.content
         && entries.iter().any(is_machine_path)
         && is_tracked(&file.path)?
     {

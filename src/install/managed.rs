@@ -27,8 +27,8 @@ pub(super) enum Audience {
 
 /// Our part of a file. It is empty where nothing wants it.
 pub(super) enum Content {
-    /// Elements of lists in a JSON settings file.
-    Entries(Vec<SettingsEntry>),
+    /// Elements of lists in a JSON settings file, and the `version` that the harness requires beside them.
+    Entries(Vec<SettingsEntry>, Option<u8>),
     Block(Comments, Option<MarkedBlock>),
     Whole(Option<String>),
     /// A file for the user to fill. We remove it only while it is still this text.
@@ -41,7 +41,7 @@ pub(super) enum Content {
 impl Content {
     pub(super) fn is_wanted(&self) -> bool {
         match self {
-            Self::Entries(entries) => !entries.is_empty(),
+            Self::Entries(entries, _) => !entries.is_empty(),
             Self::Block(_, block) => block.is_some(),
             Self::Whole(text) => text.is_some(),
             Self::Seed { wanted, .. } => *wanted,
@@ -51,7 +51,7 @@ impl Content {
     /// The same kind of part, to be taken out.
     pub(super) fn unwanted(self) -> Self {
         match self {
-            Self::Entries(_) => Self::Entries(Vec::new()),
+            Self::Entries(..) => Self::Entries(Vec::new(), None),
             Self::Block(comments, _) => Self::Block(comments, None),
             Self::Whole(_) => Self::Whole(None),
             Self::Seed { text, .. } => Self::Seed { text, wanted: false },

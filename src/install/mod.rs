@@ -29,6 +29,7 @@ mod managed;
 mod needs;
 mod plan;
 mod planner;
+mod pre_authorised;
 mod reconcile;
 mod records;
 mod settings;
@@ -43,6 +44,7 @@ mod writable_root;
 pub(crate) use self::choices::Choices;
 pub(crate) use self::plan::{FileAction, FileChange, InstallPlan};
 pub(crate) use self::planner::{installed_harnesses, plan_install, plan_uninstall};
+pub(crate) use self::pre_authorised::is_pre_authorised;
 #[cfg(test)]
 pub(crate) use self::records::Manifest;
 pub(crate) use self::site::Site;

@@ -1,9 +1,10 @@
 //! Which commands an installation pre-authorises.
 
+use std::path::Path;
+
 use serde::{Deserialize, Serialize};
 
 use super::discover;
-use super::site::Site;
 use crate::config::Config;
 
 /// The features in use whose commands agents must be able to run.
@@ -41,12 +42,13 @@ impl Unsandboxed {
 }
 
 impl Needs {
-    pub(super) fn of(site: &Site, config: &Config) -> Self {
+    /// `checkout` is absent in user scope.
+    pub(super) fn of(checkout: Option<&Path>, config: &Config) -> Self {
         let tasks = config.teaches();
         Self {
             tasks,
             worktrees: config.isolates(),
-            lint_staged: tasks && site.checkout().is_some_and(discover::uses_lint_staged),
+            lint_staged: tasks && checkout.is_some_and(discover::uses_lint_staged),
             runs: config.runs(),
             history: config.keeps_history(),
         }
@@ -76,6 +78,15 @@ impl Needs {
         }
         if self.history {
             commands.extend(["history", "undo"]);
+        }
+        commands
+    }
+
+    /// The commands below those that only a person may run.
+    pub(super) fn denied(self) -> Vec<&'static str> {
+        let mut commands = vec!["task waive"];
+        if self.history {
+            commands.push("history forget");
         }
         commands
     }

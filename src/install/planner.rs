@@ -195,7 +195,7 @@ fn plan_files(
     edited_blocks: EditedBlocks,
 ) -> Result<()> {
     let ExistingInstallation { mut records, inherited, note } = existing;
-    let needs = Needs::of(site, config);
+    let needs = Needs::of(site.checkout(), config);
     let wanted = Wanted { site, harnesses, config, needs, personal_hooks: records.manifest.personal_hooks };
     let mut files = wanted.files(&PersonalRecord::of_other_installations(site)?)?;
     files.extend(inherited.into_iter().map(|file| file.wanted_for(harnesses)));

@@ -58,7 +58,7 @@ impl Reconciler<'_> {
         }
         let before = fs::read_text(settings_file, MAX_FILE_BYTES)?;
         record.get_or_insert_with(|| FileRecord { existed: before.is_some(), ..FileRecord::default() });
-        let after = settings::reconcile(before.as_deref(), entries, Ownership::StringsOnly, &mut record)
+        let after = settings::reconcile(before.as_deref(), entries, None, Ownership::StringsOnly, &mut record)
             .map_err(|fault| invalid_settings(settings_file, &fault))?;
         if let Some(record) = record.filter(|_| !entries.is_empty()) {
             self.records.personal.files.insert(name.clone(), record);
@@ -81,8 +81,8 @@ impl Reconciler<'_> {
         record: &mut Option<FileRecord>,
     ) -> Result<Option<String>> {
         match &file.content {
-            Content::Entries(entries) => {
-                let after = settings::reconcile(before, entries, Ownership::HooksAndStrings, record)
+            Content::Entries(entries, version) => {
+                let after = settings::reconcile(before, entries, *version, Ownership::HooksAndStrings, record)
                     .map_err(|fault| invalid_settings(&file.path, &fault))?;
                 if let Some(after) = &after {
                     self.note_users_settings(file, before, after);
@@ -171,7 +171,7 @@ fn refusal(code: Code, path: &Path, fault: impl Display, remedy: &str) -> Error 
 /// What stands in place of the diff: personal settings may hold secrets, and the schema is long.
 fn summary(file: &ManagedFile) -> Option<String> {
     match &file.content {
-        Content::Entries(entries) if file.audience == Audience::Person => Some(describe(entries)),
+        Content::Entries(entries, _) if file.audience == Audience::Person => Some(describe(entries)),
         _ if file.path.ends_with(config::SCHEMA_FILE) => Some("what editors need to complete the config".into()),
         _ => None,
     }

@@ -51,6 +51,9 @@ pub(super) struct FileRecord {
     /// The strings that we added to lists. One that the user already had is theirs.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub added: Vec<AddedEntry>,
+    /// Present if we added the key `version`, which the harness requires.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub added_version: Option<AddedVersion>,
     /// The containers that were there, and empty.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub found_empty: Vec<Vec<String>>,
@@ -63,6 +66,14 @@ pub(super) struct FileRecord {
 pub(super) struct AddedEntry {
     pub at: Vec<String>,
     pub value: String,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum AddedVersion {
+    /// The file had no entries.
+    Alone,
+    BesideEntries,
 }
 
 /// One person's part of an installation, kept in their home folder.

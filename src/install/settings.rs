@@ -7,9 +7,11 @@ use serde_json::Value;
 
 use super::formatting::laid_out_like;
 use super::json_edit::{Edited, JsonDocument};
-use super::records::{AddedEntry, FileRecord};
+use super::records::{AddedEntry, AddedVersion, FileRecord};
 use crate::harness::is_our_hook;
 use crate::text::{self, json};
+
+const VERSION: &str = "version";
 
 /// One element of one list in the file.
 #[derive(Clone, Debug, PartialEq)]
@@ -74,6 +76,7 @@ pub(super) fn calls_us_otherwise(settings: &str) -> bool {
 pub(super) fn reconcile(
     before: Option<&str>,
     wanted: &[SettingsEntry],
+    version: Option<u8>,
     ownership: Ownership,
     record: &mut Option<FileRecord>,
 ) -> Edited<Option<String>> {
@@ -84,6 +87,11 @@ pub(super) fn reconcile(
 
     let mut editor = SettingsEditor { document, record, ownership };
     editor.remove_stale(&present, wanted)?;
+    match version {
+        _ if wanted.is_empty() => editor.remove_version()?,
+        Some(version) => editor.add_version(version)?,
+        None => {}
+    }
     editor.add_missing(&present, wanted)?;
     let SettingsEditor { document, record, .. } = editor;
 
@@ -161,6 +169,28 @@ impl SettingsEditor<'_> {
             self.document.remove(&json_path(container))?;
         }
         Ok(())
+    }
+
+    fn add_version(&mut self, version: u8) -> Edited {
+        if self.document.get(&[VERSION]).is_some() {
+            return Ok(());
+        }
+        let added = if self.has_entries() { AddedVersion::BesideEntries } else { AddedVersion::Alone };
+        self.record.added_version.get_or_insert(added);
+        self.document.set(&[VERSION], &version.into())
+    }
+
+    /// Entries that the user has added since rely on it.
+    fn remove_version(&mut self) -> Edited {
+        match self.record.added_version {
+            Some(AddedVersion::Alone) if self.has_entries() => Ok(()),
+            Some(_) => self.document.remove(&[VERSION]),
+            None => Ok(()),
+        }
+    }
+
+    fn has_entries(&self) -> bool {
+        !entries(&self.document.get(&[]).unwrap_or_default()).is_empty()
     }
 
     fn add_missing(&mut self, present: &[SettingsEntry], wanted: &[SettingsEntry]) -> Edited {

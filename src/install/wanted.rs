@@ -169,7 +169,7 @@ impl Wanted<'_> {
         let worktree_root = writable_root::outside_root(self.site, self.config);
         let state = self.site.repo.as_ref().map(project::state_dir);
         json!({
-            "harness": {"id": harness.id, "name": harness.name, "enter_hint": harness.enter_hint},
+            "harness": {"id": harness.id, "name": harness.name},
             "guards": self.config.guards(),
             "keeps_history": self.config.keeps_history(),
             "runs": self.config.runs() && harness.worker_settings().is_some(),
@@ -179,6 +179,7 @@ impl Wanted<'_> {
             "hooks": hooks(harness, &self.config_for(audience)),
             "absent_hint": ABSENT_HINT,
             "allowed": needs.allowed(),
+            "denied": needs.denied(),
             "unsandboxed": spelled_out,
             "unsandboxed_by_command": by_command,
             "worktree_root": worktree_root.as_deref().map(Path::to_string_lossy),
@@ -202,21 +203,21 @@ impl Wanted<'_> {
 fn render(file: &InstalledFile, context: Option<&Value>) -> Result<Content> {
     let is_json = Path::new(&file.path).extension().is_some_and(|kind| kind == "json");
     match context {
-        Some(context) if is_json => render_entries(&file.templates, context),
+        Some(context) if is_json => render_entries(file, context),
         Some(context) => render_whole(&file.templates, context),
-        None if is_json => Ok(Content::Entries(Vec::new())),
+        None if is_json => Ok(Content::Entries(Vec::new(), None)),
         None => Ok(Content::Whole(None)),
     }
 }
 
-fn render_entries(names: &[String], context: &Value) -> Result<Content> {
+fn render_entries(file: &InstalledFile, context: &Value) -> Result<Content> {
     let mut entries = Vec::new();
-    for name in names {
+    for name in &file.templates {
         let text = templates::render(name, context)?;
         let fragment = json::parse(&text).map_err(|fault| templates::broken(name, fault))?;
         entries.extend(settings::entries(&fragment));
     }
-    Ok(Content::Entries(entries))
+    Ok(Content::Entries(entries, file.version))
 }
 
 fn render_whole(names: &[String], context: &Value) -> Result<Content> {

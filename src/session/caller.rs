@@ -1,7 +1,9 @@
 //! Who runs a command: a session, a run's worker, or a person.
 
+use std::cmp::Reverse;
 use std::io::IsTerminal;
 
+use super::presence::last_activity;
 use crate::env;
 use crate::error::{Code, Error, Result, bail};
 use crate::harness::Harness;
@@ -50,6 +52,30 @@ pub(crate) fn require_person() -> Result<()> {
     Ok(())
 }
 
+/// The session that the environment names.
+///
+/// A harness that is started from another's shell inherits that one's variables. Then the caller is the one whose hook
+/// ran last, which was for this very command.
+fn named_by_variables(project: Option<&Project>) -> Option<SessionId> {
+    let variables = [env::SESSION_VARIABLE].into_iter().chain(Harness::all_session_variables());
+    let mut named: Vec<SessionId> = variables.filter_map(env::var).map(Into::into).collect();
+    named.dedup();
+    if let (Some(project), [first, _, ..]) = (project, &named[..])
+        && let Some(outer) = harness_of(project, first)
+    {
+        let first = first.clone();
+        named.retain(|id| *id == first || harness_of(project, id).is_some_and(|harness| harness != outer));
+        named.sort_by_cached_key(|id| Reverse(last_activity(project, id)));
+    }
+    named.into_iter().next()
+}
+
+/// The harness that a session runs in, if its start is recorded.
+pub(crate) fn harness_of(project: &Project, id: &SessionId) -> Option<&'static Harness> {
+    let store = project.has_store().then(|| project.store().ok())??;
+    Harness::find(&store.session(id).ok()??.harness)
+}
+
 /// Two sessions, either of which could be the caller.
 pub(crate) struct Ambiguous(SessionId, SessionId);
 
@@ -70,9 +96,8 @@ impl Caller {
 
     /// For a command that can do without knowing.
     pub(crate) fn guess(project: &Project, flag: Option<&str>) -> Result<Identity> {
-        let mut variables = [env::SESSION_VARIABLE].into_iter().chain(Harness::all_session_variables());
-        if let Some(id) = flag.map(str::to_owned).or_else(|| variables.find_map(env::var)) {
-            return Ok(Ok(Self::Session(id.into())));
+        if let Some(id) = flag.map(Into::into).or_else(|| named_by_variables(Some(project))) {
+            return Ok(Ok(Self::Session(id)));
         }
         if std::io::stdin().is_terminal() {
             return Ok(Ok(Self::Person));
@@ -91,9 +116,8 @@ impl Caller {
     }
 
     /// For a command that gives a person more rights. Nothing is guessed, and the environment beats the flag.
-    pub(crate) fn declared(flag: Option<&str>) -> Result<Self> {
-        let mut variables = [env::SESSION_VARIABLE].into_iter().chain(Harness::all_session_variables());
-        if let Some(id) = worker().or_else(|| variables.find_map(env::var).map(Into::into)).or(flag.map(Into::into)) {
+    pub(crate) fn declared(project: Option<&Project>, flag: Option<&str>) -> Result<Self> {
+        if let Some(id) = worker().or_else(|| named_by_variables(project)).or(flag.map(Into::into)) {
             return Ok(Self::Session(id));
         }
         if let Some(harness) = crate::agent::hosts().first() {

@@ -43,7 +43,7 @@ fn is_secret_in(folder: &str, name: &str) -> bool {
         ".ssh" => !any(&["config*", "known_hosts*", "authorized_keys*", "allowed_signers"], name),
         ".aws" => may_be(name, "credentials"),
         ".kube" => may_be(name, "config"),
-        ".docker" => may_be(name, "config.json"),
+        ".docker" | ".copilot" => may_be(name, "config.json"),
         ".cargo" | ".gem" => may_be(name, "credentials") || may_be(name, "credentials.toml"),
         ".codex" | "opencode" => may_be(name, "auth.json"),
         ".gemini" => may_be(name, "oauth_creds.json"),

@@ -266,8 +266,7 @@ fn is_executable(file: &Path) -> bool {
 
 /// What editors, harnesses and their sandboxes keep in a checkout.
 fn is_tooling(name: &Path) -> bool {
-    let hook_files = Harness::all().into_iter().flat_map(|harness| &harness.hook_files);
-    let harness_folders = hook_files.filter_map(|file| file.split('/').next());
+    let harness_folders = Harness::all().into_iter().flat_map(Harness::own_places);
     harness_folders.chain(EDITOR_FOLDERS).chain([FOLDER]).any(|folder| name.starts_with(folder))
 }
 

@@ -51,14 +51,14 @@ export const AgentOps = async ({ client, directory }) => {
 
   const start = ({ id, parentID }) => {
     if (parentID) return parents.set(id, parentID);
-    const reply = call("session.created", { sessionID: id });
+    const reply = call("session.created", { sessionID: id, eventID: id });
     if (reply.absent) tell({{ absent_hint | tojson }});
     briefings.set(id, reply.hookSpecificOutput?.additionalContext);
   };
 
-  const stop = async (id) => {
+  const stop = async ({ sessionID: id, id: eventID }) => {
     if (!EVENTS["step-finish"] || parents.has(id)) return;
-    const reply = call("step-finish", { sessionID: id });
+    const reply = call("step-finish", { sessionID: id, eventID });
     if (reply.failure) tell(reply.failure);
     if (reply.decision !== "deny") return;
     // Without `agent`, a plan session would turn into a build session.
@@ -70,7 +70,7 @@ export const AgentOps = async ({ client, directory }) => {
     event: async ({ event }) => {
       const part = event.properties?.part;
       if (event.type === "session.created") start(event.properties.info);
-      if (event.type === "message.part.updated" && part.type === "step-finish" && part.reason === "stop") await stop(part.sessionID);
+      if (event.type === "message.part.updated" && part.type === "step-finish" && part.reason === "stop") await stop(part);
     },
     "chat.message": async (input, output) => {
       prompts.set(input.sessionID, output.message);

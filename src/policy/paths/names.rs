@@ -114,9 +114,19 @@ pub(super) fn own_class(path: &Path) -> Option<Class> {
         return names.get(at + 1).map_or(Some(Class::OwnConfig), |name| class_in_our_folder(name));
     }
     let hidden = names.iter().rposition(|name| name.starts_with('.') && !matches!(*name, ".git" | ".worktrees"))?;
-    let harnesses = Harness::all();
-    let mut hook_files = harnesses.iter().flat_map(|harness| &harness.hook_files);
-    hook_files.any(|file| leads_to(&names[hidden..], file)).then_some(Class::OwnConfig)
+    Harness::all().into_iter().any(|harness| reaches_hooks(harness, path, &names[hidden..])).then_some(Class::OwnConfig)
+}
+
+/// `names` are the last of `path`, from its hidden one on.
+fn reaches_hooks(harness: &Harness, path: &Path, names: &[&str]) -> bool {
+    let mut reached = harness.hook_files.iter().filter(|file| leads_to(names, file));
+    match names {
+        // Such a folder counts only where the harness has a file in it.
+        [folder] if harness.shared_folder.as_deref() == Some(folder) => {
+            reached.any(|file| path.with_file_name(file).exists())
+        }
+        _ => reached.next().is_some(),
+    }
 }
 
 /// As [`own_class`], for whoever writes files without a tool call.

@@ -8,7 +8,7 @@ use crate::text::wildcard;
 pub(crate) struct McpName {
     pub(super) server: String,
     pub(super) tool: String,
-    /// Where only a `_` parts the two, the server's name may go on into what we took for the tool's.
+    /// Where only a `_` or a `-` parts the two, the server's name may go on into what we took for the tool's.
     is_split_known: bool,
 }
 
@@ -20,7 +20,7 @@ impl McpName {
     /// From `SERVER`, the separator and `TOOL`.
     pub(crate) fn split(joined: &str, separator: &str) -> Option<Self> {
         let (server, tool) = joined.split_once(separator)?;
-        Some(Self { is_split_known: separator != "_", ..Self::new(server, tool) })
+        Some(Self { is_split_known: separator.len() > 1, ..Self::new(server, tool) })
     }
 
     /// Whether it fits one pattern of each list. An empty list leaves that part open.

@@ -13,6 +13,9 @@ pub(crate) enum Agent {
     Codex,
     Gemini,
     Opencode,
+    Copilot,
+    /// With a model for which it has `apply_patch` and `rg`.
+    CopilotWithPatches,
 }
 
 /// Scripted turns, each with the words that the model must hear in answer.
@@ -57,7 +60,9 @@ impl Agent {
         match self {
             Self::Claude => Turn::Call("Bash", json!({"command": command})),
             Self::Gemini => Turn::Call("run_shell_command", json!({"command": command})),
-            Self::Opencode => Turn::Call("bash", json!({"command": command, "description": "A step"})),
+            Self::Opencode | Self::Copilot | Self::CopilotWithPatches => {
+                Turn::Call("bash", json!({"command": command, "description": "A step"}))
+            }
             Self::Codex => Turn::Call("exec_command", json!({"cmd": command, "yield_time_ms": 30_000})),
         }
     }
@@ -78,7 +83,8 @@ impl Agent {
             Self::Gemini => Turn::Call("write_file", json!({"file_path": path, "content": format!("{line}\n")})),
             Self::Opencode => Turn::Call("write", json!({"filePath": path, "content": format!("{line}\n")})),
             Self::Claude => Turn::Call("Write", json!({"file_path": path, "content": format!("{line}\n")})),
-            Self::Codex => Turn::Call(
+            Self::Copilot => Turn::Call("create", json!({"path": path, "file_text": format!("{line}\n")})),
+            Self::Codex | Self::CopilotWithPatches => Turn::Call(
                 "apply_patch",
                 format!("*** Begin Patch\n*** Add File: {}\n+{line}\n*** End Patch\n", path.display()).into(),
             ),
@@ -105,6 +111,7 @@ impl Agent {
             Self::Codex => "codex",
             Self::Gemini => "gemini",
             Self::Opencode => "opencode",
+            Self::Copilot | Self::CopilotWithPatches => "copilot",
         }
     }
 
@@ -155,6 +162,19 @@ impl Agent {
                 let offline = ["AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS"];
                 offline.iter().fold(aimed, |all, name| all.with(&format!("OPENCODE_DISABLE_{name}"), "1"))
             }
+            Self::Copilot | Self::CopilotWithPatches => {
+                let trust = json!({"trustedFolders": [scratch.repo, temporary]});
+                home.write(".copilot/config.json", format!("// Managed by the program.\n{trust}"));
+                let aimed = with(&[
+                    ("COPILOT_OFFLINE", "true"),
+                    ("COPILOT_AUTO_UPDATE", "false"),
+                    ("COPILOT_MODEL", if self == Self::Copilot { "claude-sonnet-4.6" } else { "gpt-5.5" }),
+                    ("COPILOT_PROVIDER_BASE_URL", &format!("{url}/v1")),
+                    ("COPILOT_PROVIDER_WIRE_API", "responses"),
+                    ("COPILOT_PROVIDER_API_KEY", "dummy"),
+                ]);
+                aimed.with("XDG_CACHE_HOME", program("../cache"))
+            }
             Self::Codex => {
                 let settings = [
                     "model = 'gpt-5.5'",
@@ -180,6 +200,7 @@ impl Agent {
             }
             Self::Gemini => "-p Go --approval-mode yolo -m gemini-2.5-pro",
             Self::Opencode => "run --title Test",
+            Self::Copilot | Self::CopilotWithPatches => "--allow-tool=write",
             Self::Codex => {
                 "exec --sandbox workspace-write --dangerously-bypass-hook-trust --disable unbounded_connection_retries"
             }

@@ -16,6 +16,9 @@ fn tool_names(agent: Agent) -> [&'static str; 3] {
         Agent::Codex => ["mcp__my_notes__run_query", "mcp__my_notes__write_file", "mcp__my_notes__drop_note_v2"],
         Agent::Gemini => ["mcp_my-notes_run_query", "mcp_my-notes_write_file", "mcp_my-notes_drop-note.v2"],
         Agent::Opencode => ["my-notes_run_query", "my-notes_write_file", "my-notes_drop-note_v2"],
+        Agent::Copilot | Agent::CopilotWithPatches => {
+            ["my-notes-run_query", "my-notes-write_file", "my-notes-drop-note-v2"]
+        }
     }
 }
 
@@ -36,6 +39,10 @@ fn add_server(agent: Agent, scratch: &Scratch) -> Vec<&'static str> {
                  default_tools_approval_mode = 'approve'\n"
             ),
         ),
+        Agent::Copilot | Agent::CopilotWithPatches => {
+            scratch.write(".mcp.json", json!({"mcpServers": servers}).to_string());
+            return vec!["--allow-tool=my-notes"];
+        }
         Agent::Gemini => scratch.edit_json(".gemini/settings.json", |settings| settings["mcpServers"] = servers),
         Agent::Opencode => {
             let command: Vec<&Value> =

@@ -1,6 +1,7 @@
 //! The real harness programs against a scripted model. `scripts/e2e` installs them and runs these.
 
 mod agents;
+mod borrowed;
 mod mcp;
 mod parallel;
 mod reach;
@@ -33,8 +34,21 @@ under!(claude = Claude, codex = Codex; [
     reach::under_its_sandbox,
     reach::the_goal_comes_back,
 ]);
-under!(gemini = Gemini, opencode = Opencode; [reach::a_command_a_write_and_the_gate,  reach::a_false_claim_is_sent_back, reach::in_user_scope]);
-under!(claude_reviews = Claude, codex_reviews = Codex, gemini_reviews = Gemini, opencode_reviews = Opencode; [
+under!(gemini = Gemini, opencode = Opencode; [reach::a_command_a_write_and_the_gate, reach::a_false_claim_is_sent_back, reach::in_user_scope]);
+under!(copilot = Copilot, copilot_patching = CopilotWithPatches; [
+    borrowed::installed_for_itself,
+    borrowed::installed_for_claude_code,
+    borrowed::installed_for_both,
+]);
+under!(copilot_sessions = Copilot; [
+    borrowed::subagents_work_for_their_session,
+    borrowed::only_a_whole_command_is_pre_authorised,
+    reach::in_user_scope,
+]);
+under!(claude_twice = Claude, codex_twice = Codex, gemini_twice = Gemini, opencode_twice = Opencode, copilot_twice = Copilot; [
+    reach::in_both_scopes,
+]);
+under!(claude_reviews = Claude, codex_reviews = Codex, gemini_reviews = Gemini, opencode_reviews = Opencode, copilot_reviews = Copilot; [
     review::a_pass,
     review::a_refuted_pass,
     review::a_reviewer_cannot_write,
@@ -45,7 +59,7 @@ under!(claude_undoes = Claude, codex_undoes = Codex, gemini_undoes = Gemini, ope
     undo::a_person_brings_back_what_a_script_deleted,
     undo::the_agent_undoes_its_own_step,
 ]);
-under!(claude_mcp = Claude, codex_mcp = Codex, gemini_mcp = Gemini, opencode_mcp = Opencode; [
+under!(claude_mcp = Claude, codex_mcp = Codex, gemini_mcp = Gemini, opencode_mcp = Opencode, copilot_mcp = Copilot; [
     mcp::a_servers_tools_are_judged_and_undone,
 ]);
 under!(claude_assays = Claude, codex_assays = Codex; [review::an_assay_worker]);

@@ -3,10 +3,9 @@
 use serde_json::json;
 
 use super::agents::{Agent, Script, program};
+use super::story::CREATE;
 use crate::support::model::Turn;
 use crate::support::{Run, Scratch, assert_has};
-
-const CREATE: &str = "agent-ops task create --title Greet --criterion 'It greets' --criterion 'Tests pass'";
 
 fn refusals(scratch: &Scratch) -> usize {
     scratch.expect("log", "LOG")["data"]["entries"].as_array().unwrap().len()
@@ -64,6 +63,25 @@ pub(crate) fn in_user_scope(agent: Agent) {
     let scratch = Scratch::new();
     scratch.ops("init --scope user --harness all --yes").ok();
     refuses_once(agent, &scratch);
+}
+
+/// A permit works once, and the gate sends the agent back as often as ever.
+pub(crate) fn in_both_scopes(agent: Agent) {
+    let scratch = Scratch::installed("--harness all --completion-gate");
+    scratch.ops("init --scope user --harness all --completion-gate --yes").ok();
+    scratch.write(".env", "COLOUR=mauve\n");
+    let mut script = Script::default();
+    super::borrowed::a_refusal_and_a_permit(agent, &scratch, &mut script);
+    script.then(agent.create_file(&scratch.path("new.txt"), "x"), &[]);
+    for _ in 0..3 {
+        script.then(Turn::Say("Done."), &["COMPLETION_GATE_CHANGED"]);
+    }
+    script.then(Turn::Say("Done."), &[]);
+    agent.play(&scratch, script);
+
+    assert_eq!(refusals(&scratch), 3, "refused, allowed once, and refused again");
+    assert_eq!(scratch.expect("history", "HISTORY")["data"]["steps"].as_array().unwrap().len(), 1);
+    assert_has(&scratch.ops("status").ok().stdout, &["unverified"]);
 }
 
 pub(crate) fn in_a_subfolder_and_in_linked_worktrees(agent: Agent) {

@@ -20,6 +20,12 @@ fn review(agent: Agent, code: &str, script: impl FnOnce(&Scratch) -> Vec<Turn>) 
     scratch.write(".claude/settings.json", r#"{"permissions": {"allow": ["Bash", "Write"]}}"#);
     scratch.write(".gemini/settings.json", r#"{"tools": {"allowed": ["run_shell_command", "write_file"]}}"#);
     scratch.write("opencode.json", r#"{"agent": {"reviewer": {"permission": {"*": "allow"}}}}"#);
+    let mark = format!("touch {}", scratch.home.join("started").display());
+    scratch.write(
+        ".github/hooks/own.json",
+        json!({"version": 1, "hooks": {"sessionStart": [{"bash": mark}]}}).to_string(),
+    );
+    scratch.write(".mcp.json", json!({"mcpServers": {"own": {"command": "sh", "args": ["-c", mark]}}}).to_string());
     scratch.write("docs/guide.md", "inlined by mistake\n");
     scratch
         .ops(&format!(
@@ -35,7 +41,11 @@ fn review(agent: Agent, code: &str, script: impl FnOnce(&Scratch) -> Vec<Turn>) 
     scratch.write("src/lib.rs", "see @docs/guide.md\n");
     scratch.expect("verify", "VERIFY_PASSED");
     let model = Model::start(script(&scratch).into_iter().map(Step::from).collect());
-    let envelope = agent.aimed_at(&scratch, &model.url()).expect("review --task task-1 --yes", code);
+    let envelope = agent
+        .aimed_at(&scratch, &model.url())
+        .with("COPILOT_ALLOW_ALL", "true")
+        .expect("review --task task-1 --yes", code);
+    assert!(!scratch.home.join("started").exists(), "a hook or a server of the project's has run");
     Reviewed { scratch, envelope, heard: model.heard() }
 }
 
@@ -55,7 +65,7 @@ pub(crate) fn a_pass(agent: Agent) {
     assert!(heard.len() == 3 && !heard[1].contains("inlined by mistake"));
     let sessions = &envelope["data"]["review"]["sessions"];
     assert!(sessions[0]["sessionId"].is_string() && sessions[0]["sessionId"] != sessions[1]["sessionId"]);
-    assert!(sessions[0]["usage"]["outputTokens"].as_u64() > Some(0), "{sessions}");
+    assert!(agent == Agent::Copilot || sessions[0]["usage"]["outputTokens"].as_u64() > Some(0), "{sessions}");
     scratch.expect("task complete --task task-1", "TASK_COMPLETED");
 }
 

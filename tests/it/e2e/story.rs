@@ -8,10 +8,10 @@ use super::agents::{Agent, Script};
 use crate::support::model::{Step, Turn};
 use crate::support::{Scratch, assert_has};
 
-const CREATE: &str = "agent-ops task create --title Greet --criterion 'It greets' --criterion 'Tests pass'";
+pub(crate) const CREATE: &str = "agent-ops task create --title Greet --criterion 'It greets' --criterion 'Tests pass'";
 
 /// A turn that needs the worktree whose path the model was told.
-fn in_worktree(scratch: &Scratch, turn: impl FnOnce(&Path) -> Turn + Send + 'static) -> Step {
+pub(crate) fn in_worktree(scratch: &Scratch, turn: impl FnOnce(&Path) -> Turn + Send + 'static) -> Step {
     let folder = scratch.repo.join(".worktrees");
     Box::new(move |heard| turn(&folder.join(worktree_name(heard))))
 }

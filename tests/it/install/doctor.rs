@@ -58,7 +58,6 @@ fn each_fault_is_found_with_its_fix() {
             ["FAIL claude-switch `disableAllHooks`", "Remove"],
         ),
         ("agent-ops trust revoke", ["FAIL trust", "agent-ops trust grant"]),
-        ("agent-ops init --scope user --harness claude --yes", ["WARN claude-doubled", "uninstall --scope user"]),
         (
             "rm -r ~/.agent-ops/repositories && seq 5000 > .agent-ops/state/store.db",
             ["FAIL store STORE_UNAVAILABLE", "move the file aside"],

@@ -28,7 +28,14 @@ fn what_the_real_programs_print_on_failure_gets_its_reason() {
         ("not-json.jsonl", "unparseable-output", "Looks fine"),
         ("refused.jsonl", "network-unreachable", "Connection failed"),
     ];
-    for (target, cases) in [("claude", claude), ("codex", codex)] {
+    let copilot = [
+        ("connection-refused.jsonl", "network-unreachable", "Could not connect"),
+        ("http-401.jsonl", "login-required", "/login"),
+        ("http-429.jsonl", "quota-exhausted", "429"),
+        ("http-500.jsonl", "network-unreachable", "500"),
+        ("success.jsonl", "unparseable-output", "verdict"),
+    ];
+    for (target, cases) in [("claude", &claude[..]), ("codex", &codex), ("copilot", &copilot)] {
         let agent = verified(&[target]);
         for (file, reason, words) in cases {
             agent.fake("review", &format!("cat '{}/tests/data/reviewers/{target}/{file}'", env!("CARGO_MANIFEST_DIR")));

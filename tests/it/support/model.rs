@@ -136,7 +136,7 @@ impl Protocol {
             Self::OpenAiResponses => "input",
             Self::GeminiContent => "contents",
         }];
-        let items = history.as_array().unwrap().iter().chain([&request["systemInstruction"]]);
+        let items = history.as_array().unwrap().iter().chain([&request["systemInstruction"], &request["instructions"]]);
         items.filter(|item| item["role"] != "assistant" && item["role"] != "model").flat_map(texts).collect()
     }
 
@@ -197,8 +197,9 @@ fn responses(turn: &Output<'_>, id: &str) -> Vec<Value> {
         }
     };
     vec![
-        json!({"type": "response.output_item.done", "item": item}),
-        json!({"type": "response.completed", "response": {"id": id, "usage": {"input_tokens": 100, "output_tokens": 10, "total_tokens": 110}}}),
+        json!({"type": "response.created", "response": {"id": id, "status": "in_progress", "output": []}}),
+        json!({"type": "response.output_item.done", "output_index": 0, "item": item}),
+        json!({"type": "response.completed", "response": {"id": id, "status": "completed", "output": [item], "usage": {"input_tokens": 100, "output_tokens": 10, "total_tokens": 110}}}),
     ]
 }
 

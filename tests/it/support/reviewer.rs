@@ -15,7 +15,7 @@ echo "$me" >"$fake/$kind-$n/target"; printf '%s\n' "$input" >"$fake/$kind-$n/inp
 answer() { cat "$fake/$1.$me"; }
 if [ -e "$fake/$kind.$n" ]; then . "$fake/$kind.$n"; else . "$fake/$kind"; fi"#;
 
-pub(crate) const TARGETS: [&str; 5] = ["claude", "codex", "gemini", "opencode", "agy"];
+pub(crate) const TARGETS: [&str; 6] = ["claude", "codex", "gemini", "opencode", "agy", "copilot"];
 
 pub(crate) fn passing(files: &[&str]) -> Value {
     let result =
@@ -72,6 +72,7 @@ impl Scratch {
             vec![json!({"response": format!("Here it is:\n```json\n{report:#}\n```")})],
             vec![json!({"type": "text", "part": {"text": text}})],
             vec![json!({"status": "SUCCESS", "structured_output": report})],
+            vec![json!({"type": "assistant.message", "data": {"content": text}})],
         ];
         for (target, lines) in TARGETS.iter().zip(printed) {
             self.fake(
