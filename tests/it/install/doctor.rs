@@ -30,7 +30,7 @@ fn it_says_who_was_never_seen_running_and_how_to_trust_and_its_own_calls_do_not_
     let before = scratch.tree();
     scratch.expect("doctor", "DOCTOR_OK");
     scratch.assert_tree(&before);
-    assert_eq!(findings(&scratch).matches("never seen running").count(), 5);
+    assert_eq!(findings(&scratch).matches("never seen running").count(), 7);
     assert_has(
         &findings(&scratch),
         &["WARN codex-trust", "approve the agent-ops hooks in /hooks", "WARN gemini-trust"],

@@ -11,6 +11,8 @@ fn it_installs_in_each_harnesss_own_folder_and_leaves_nothing() {
     for file in [
         ".claude/settings.json",
         ".codex/hooks.json",
+        ".copilot/hooks/agent-ops.json",
+        ".cursor/hooks.json",
         ".gemini/settings.json",
         ".gemini/config/hooks.json",
         ".config/opencode/plugins/agent-ops.js",
@@ -30,6 +32,7 @@ fn the_harnesses_own_variables_are_honoured() {
         ("XDG_CONFIG_HOME", "opencode/plugins/agent-ops.js"),
         ("OPENCODE_CONFIG_DIR", "plugins/agent-ops.js"),
         ("CODEX_HOME", "rules/agent-ops.rules"),
+        ("COPILOT_HOME", "copilot-instructions.md"),
         ("CLAUDE_CONFIG_DIR", "settings.json"),
         ("AGENT_OPS_HOME", ".agent-ops/config.json"),
     ] {

@@ -33,7 +33,7 @@ fn what_the_real_programs_print_on_failure_gets_its_reason() {
         ("http-401.jsonl", "login-required", "/login"),
         ("http-429.jsonl", "quota-exhausted", "429"),
         ("http-500.jsonl", "network-unreachable", "500"),
-        ("success.jsonl", "unparseable-output", "verdict"),
+        ("success.jsonl", "unparseable-output", "missing field"),
     ];
     for (target, cases) in [("claude", &claude[..]), ("codex", &codex), ("copilot", &copilot)] {
         let agent = verified(&[target]);
