@@ -23,7 +23,7 @@ pub(crate) fn judging() -> bool {
 
     for (name, call, reply) in [
         ("allowed shell command", shell(READING), ""),
-        ("one that needs the grammar", shell("for f in $(git ls-files src); do wc -l \"$f\"; done"), ""),
+        ("one that needs the grammar", shell("for f in `git ls-files src`; do wc -l \"$f\"; done"), ""),
         ("write in own worktree", json!({"tool_name": "Write", "tool_input": write}), ""),
         ("refusal", shell("git reset --hard"), REFUSED),
     ] {

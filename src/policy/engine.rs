@@ -1,16 +1,16 @@
 //! Tries each effect of a call against the rules that could match it.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::rc::Rc;
 
 use jiff::Timestamp;
 
+use super::excuses::ScriptStep;
 use super::judgement::{Finding, Judgement};
 use super::matcher::MatchContext;
 use super::paths::{ResolvedPath, Scene};
-use super::recoverable;
 use super::rule::Verdict;
 use super::rules::{self, LoadedRule, Rules};
 use super::searches::with_secret_reads;
@@ -97,7 +97,7 @@ impl Policy {
         let mut rules_by_key: HashMap<&str, Vec<&LoadedRule>> = HashMap::new();
         let mcp_call = analysis.mcp_call();
         let mut findings = Vec::new();
-        for effect in &analysis.effects {
+        for (at, effect) in analysis.effects.iter().enumerate() {
             let key = rules::key(&effect.action);
             let concerned = rules_by_key.entry(key).or_insert_with(|| self.rules.concerning(key));
             let mut candidates =
@@ -109,8 +109,8 @@ impl Policy {
             let path = path_of(effect, scene);
             let context = MatchContext { scene, path: path.as_ref(), texts: &texts, mcp_call };
             for entry in candidates.filter(|entry| entry.rule().matches(effect, &context)) {
-                if recoverable::is_excused(entry, effect, context.path, scene)
-                    || self.is_a_trusted_verifiers(effect, scene)
+                let step = ScriptStep::at(at, &analysis.effects, context.path, scene);
+                if step.is_some_and(|step| step.is_excused_from(entry)) || self.is_a_trusted_verifiers(effect, scene)
                 {
                     continue;
                 }
@@ -119,6 +119,7 @@ impl Policy {
             }
         }
         findings.sort_by_key(|finding| Reverse(finding.verdict()));
+        drop_echoes(&mut findings);
         Judgement { findings, limit: analysis.limit }
     }
 
@@ -218,6 +219,16 @@ fn add_finding<'p>(
             exception,
         });
     }
+}
+
+/// To delete another machine's home is one harm. The rules about what this machine's home holds add nothing to it.
+fn drop_echoes(strictest_first: &mut Vec<Finding<'_>>) {
+    let mut told = HashSet::new();
+    strictest_first.retain(|finding| {
+        let is_remote_path = finding.cause.remote && matches!(finding.cause.action, Action::File(..));
+        let may_echo = is_remote_path && finding.entry.origin() == Origin::BuiltIn && finding.exception.is_none();
+        !may_echo || told.insert((finding.span.clone(), finding.effect.clone()))
+    });
 }
 
 /// A project cannot make an exception to what the user chose.

@@ -95,7 +95,7 @@ impl Matcher {
         self.accepts_access(access)
             && path.extent() >= self.extent
             && (self.paths.is_empty()
-                || self.paths.iter().any(|glob| RuleGlob::new(glob, path, scene).is_touched(path)))
+                || self.paths.iter().any(|glob| path.may_touch(glob) && RuleGlob::new(glob, path, scene).is_touched(path)))
             && (!self.existing || path.base().exists())
             && (self.class.is_empty() || self.class.iter().any(|&class| path.is(class)))
             && !self.except.iter().any(|glob| path.is_within(&RuleGlob::new(glob, path, scene).absolute()))

@@ -1,12 +1,14 @@
 //! Judges the effects of a tool call against rules.
 //!
 //! `rule` is the format of rule files, and `rules` loads those in force. `matcher` says whether a rule describes an
-//! effect, with help from `paths`, which classifies a path. `engine` puts them together into a `judgement`.
+//! effect, with help from `paths`, which classifies a path. `engine` puts them together into a `judgement`, and leaves
+//! out what `excuses` finds harmless in a script.
 //!
 //! Every rule that matches is reported, and the strictest verdict wins. A command that could not be read to its end is
 //! refused. Judging changes nothing, and starts git only for an effect that a rule has matched in every other way.
 
 mod engine;
+mod excuses;
 #[cfg(any(test, fuzzing))]
 pub(crate) mod fuzzing;
 mod judgement;
@@ -16,7 +18,6 @@ mod paths;
 mod pattern;
 pub(crate) mod permit;
 mod placeholders;
-mod recoverable;
 pub(crate) mod rule;
 mod rules;
 mod searches;

@@ -8,6 +8,7 @@ use super::searches::secrets_printed_by;
 use crate::fs::path;
 use crate::git::Git;
 use crate::shell::{self, Access, Action, Analysis, Call, Effect, Search};
+use crate::text::secret_files::is_secret;
 use crate::text::{self, quote};
 
 /// A longer value would bury the advice.
@@ -49,20 +50,27 @@ impl Case<'_> {
             "branch" => Git::at(Path::new(&self.effect.dir.text)).branch().ok()?.map(|name| quote(&name).into_owned()),
             "path" if self.search().is_none() => Some(self.shown(self.path()?)),
             "settings-path" => self.path().filter(|file| holds_settings(file)).map(|file| self.shown(file)),
-            "spare-path" => self.spare_path(),
+            "spare-path" => self.spare_path().map(|spare| self.shown(&spare)),
+            "set-aside" => self.set_aside(),
+            "appender" => Some(self.appender().into()),
             "sample" => self.sample(),
             "table" => self.table(),
             "exclusion" => self.exclusion(),
+            "exclusion-options" => self.exclusion_options(),
             "secrets" => Some(self.secret_names()?.join(", ")),
             "negated-glob" => self.negated_glob(),
             _ => None,
         }
     }
 
+    fn effects_of_same_command(&self) -> impl Iterator<Item = &Effect> {
+        self.analysis.effects.iter().filter(|other| other.span == self.effect.span && other.place == self.effect.place)
+    }
+
     /// The program that matched, or the one that touches the path. Typed here, another machine's would act on this one.
     fn call(&self) -> Option<&Call> {
         let mut latest = None;
-        for other in self.analysis.effects.iter().filter(|other| other.span == self.effect.span) {
+        for other in self.effects_of_same_command() {
             match (&other.action, &self.effect.action) {
                 (_, Action::Run(_)) => latest = Some(self.effect),
                 (Action::Run(_), _) => latest = Some(other),
@@ -122,12 +130,42 @@ impl Case<'_> {
         }
     }
 
-    /// A name for a copy that nothing has yet.
-    fn spare_path(&self) -> Option<String> {
+    /// A name for a copy that nothing has yet. A secret file's copy gets one that is still known for secret.
+    fn spare_path(&self) -> Option<PathBuf> {
         let file = self.path().filter(|file| file.exists())?;
         let numbered = (2..10).map(|number| format!(".{number}.bak"));
-        let mut names = [".bak".to_owned()].into_iter().chain(numbered).map(|ending| with_ending(file, &ending));
-        names.find(|name| !name.exists()).map(|name| self.shown(&name))
+        let mut names = [".bak".to_owned()].into_iter().chain(numbered).map(|mark| self.marked(file, &mark));
+        names.find(|name| !name.exists())
+    }
+
+    /// `.env.bak`, but `prod.bak.env`.
+    fn marked(&self, file: &Path, mark: &str) -> PathBuf {
+        let at_the_end = with_ending(file, mark);
+        let Some(extension) = file.extension().filter(|_| !is_secret(&at_the_end, &self.scene.home, false)) else {
+            return at_the_end;
+        };
+        let inside = with_ending(&file.with_extension(""), &format!("{mark}.{}", extension.display()));
+        if is_secret(&inside, &self.scene.home, false) { inside } else { at_the_end }
+    }
+
+    /// The command that moves the path to its spare name. If git ignores the one, it is first made to ignore the other.
+    fn set_aside(&self) -> Option<String> {
+        let file = path::normalise(self.path()?);
+        let spare = path::normalise(&self.spare_path()?);
+        let moving = format!("mv {} {}", self.shown(&file), self.shown(&spare));
+        let ignored = Git::at(file.parent()?).ignored_among(&[file.file_name()?.into(), spare.file_name()?.into()]);
+        if !ignored.is_ok_and(|names| matches!(&names[..], [only] if file.ends_with(only))) {
+            return Some(moving);
+        }
+        let list = self.shown(&self.scene.checkout_of(&file).join(".gitignore"));
+        // The list may lack its last line break.
+        Some(format!("printf '\\n%s\\n' {} >> {list} && {moving}", quote(spare.file_name()?.to_str()?)))
+    }
+
+    /// What adds to a file for this caller. A tool that writes files has no `>>`.
+    fn appender(&self) -> &'static str {
+        let is_shell = self.analysis.effects.iter().any(|effect| matches!(effect.action, Action::Run(_)));
+        if is_shell { ">>" } else { "a tool that appends, or a shell command" }
     }
 
     /// A file beside a secret one that has its names without their values.
@@ -147,8 +185,7 @@ impl Case<'_> {
     /// The search that reads the path, where it is one that the search came upon.
     fn search(&self) -> Option<&Search> {
         let Action::File(Access::Read, target) = &self.effect.action else { return None };
-        let mut alongside = self.analysis.effects.iter().filter(|other| other.span == self.effect.span);
-        alongside.find_map(|other| match &other.action {
+        self.effects_of_same_command().find_map(|other| match &other.action {
             Action::Search(search) if !search.roots.contains(&target.path) && !target.path.glob => Some(&**search),
             _ => None,
         })
@@ -170,8 +207,16 @@ impl Case<'_> {
         }
     }
 
-    /// The search as it was written, with the options that leave out each secret file that it would print.
+    /// The search as it was written, with those options. One over what `find` hands on cannot be written out.
     fn exclusion(&self) -> Option<String> {
+        let call = self.call()?;
+        let is_given_a_listing = call.arguments.iter().any(|word| word.glob && word.text.contains("/**/"));
+        let options = self.exclusion_options().filter(|_| !is_given_a_listing)?;
+        Some(with_options(call, &options, &self.in_its_folder()))
+    }
+
+    /// The options that leave out each secret file that the search would print.
+    fn exclusion_options(&self) -> Option<String> {
         let call = self.call()?;
         let names = self.secret_names()?;
         let options: Vec<String> = match call.program.as_str() {
@@ -184,7 +229,7 @@ impl Case<'_> {
             "git" => vec!["--exclude-standard".into()],
             _ => return None,
         };
-        Some(with_options(call, &options.join(" "), &self.in_its_folder()))
+        Some(options.join(" "))
     }
 
     /// What must come before a command for it to run where the call ran it.

@@ -105,7 +105,7 @@ impl<'a> SecretFinder<'a> {
     }
 
     fn printed_secret(&mut self, search: &Search, root: &SearchRoot) -> Option<PathBuf> {
-        let descends = self.may_reach_ignored_secrets(search);
+        let descends = !self.keeps_to_source_files(search);
         if let Some(history) = self.history_reached_by(search, root) {
             return Some(history);
         }
@@ -139,23 +139,23 @@ impl<'a> SecretFinder<'a> {
         (is_reached && history.exists()).then_some(history)
     }
 
-    /// Most searches keep to source files, and must stay quick. For those, a look at the top folder is enough.
-    fn may_reach_ignored_secrets(&self, search: &Search) -> bool {
-        if search.includes.is_empty() {
-            return search.opens_ignored;
-        }
-        search.includes.iter().any(|glob| match glob.rsplit_once('.') {
-            Some((_, kind)) if !wildcard::is_pattern(kind) => {
-                is_secret(Path::new(&format!("secrets.{kind}")), self.home, false)
-            }
-            _ => true,
-        })
+    /// For such a search, a look at the top folder is enough.
+    fn keeps_to_source_files(&self, search: &Search) -> bool {
+        !search.includes.is_empty()
+            && search.includes.iter().all(|glob| match glob.rsplit_once('.') {
+                Some((_, kind)) if !wildcard::is_pattern(kind) => {
+                    !is_secret(Path::new(&format!("secrets.{kind}")), self.home, false)
+                }
+                _ => false,
+            })
     }
 }
 
 fn enters(search: &Search, folder: &Path) -> bool {
     let name = folder.file_name().unwrap_or_default();
-    name != ".git" && !is_throwaway(name) && !matches_any(&search.excludes, folder)
+    let is_hidden = name.as_encoded_bytes().starts_with(b".");
+    let is_skipped = is_hidden && !search.opens_hidden && search.includes.is_empty();
+    name != ".git" && !is_skipped && !is_throwaway(name) && !matches_any(&search.excludes, folder)
 }
 
 /// Whether the search's own options let it open a file, given relative to its root.

@@ -13,9 +13,17 @@ use crate::text::secrets;
 const LAST_RESORT: &str = "Ask the user how to go on.";
 
 impl Policy {
+    /// In a script, the advice is about a line that the agent did not type, so it starts by saying where that is.
+    pub(crate) fn way_on(&self, finding: &Finding<'_>, analysis: &Analysis, scene: &Scene) -> String {
+        let advice = self.advice(finding, analysis, scene);
+        let Some(place) = &finding.place else { return advice };
+        let line = secrets::excerpt(&place.stop(&scene.dir), 200).replace('`', "'");
+        format!("Edit {line}, or run the script's other steps by themselves. In place of that step: {advice}")
+    }
+
     /// The first `instead` of the entry that matched which can be filled in and is allowed. Failing that, the rule's
     /// `alternative`.
-    pub(crate) fn way_on(&self, finding: &Finding<'_>, analysis: &Analysis, scene: &Scene) -> String {
+    fn advice(&self, finding: &Finding<'_>, analysis: &Analysis, scene: &Scene) -> String {
         let rule = finding.entry.rule();
         let effect = &finding.cause;
         let path = path_of(effect, scene);

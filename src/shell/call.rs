@@ -319,12 +319,16 @@ impl Call {
         })
     }
 
+    pub(crate) fn is_a_database_client(&self) -> bool {
+        self.description().query.is_some()
+    }
+
     pub(crate) fn changes_folder(&self) -> bool {
         self.directories().next().is_some()
     }
 
     /// The value of a variable that the command line put in its environment.
-    pub(super) fn variable(&self, name: &str) -> Option<&str> {
+    pub(crate) fn variable(&self, name: &str) -> Option<&str> {
         self.environment.iter().find_map(|entry| entry.strip_prefix(name)?.strip_prefix('='))
     }
 
@@ -370,7 +374,7 @@ impl Call {
     }
 
     /// The values given for any of these options, in order.
-    pub(super) fn values<'a>(&'a self, names: impl IntoIterator<Item = &'a str>) -> impl Iterator<Item = &'a Word> {
+    pub(crate) fn values<'a>(&'a self, names: impl IntoIterator<Item = &'a str>) -> impl Iterator<Item = &'a Word> {
         let names: Vec<_> = names.into_iter().collect();
         self.flags
             .iter()

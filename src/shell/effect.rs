@@ -63,6 +63,11 @@ impl FileTarget {
 }
 
 impl Effect {
+    /// A path as seen from its directory.
+    pub(crate) fn located(&self, path: &str) -> Word {
+        Word::literal(path).resolved(&self.dir)
+    }
+
     /// An effect of a file tool, which has no command line.
     pub(crate) fn of_tool(action: Action, dir: &Path) -> Self {
         Self { action, span: 0..0, place: None, dir: Word::of_path(dir), remote: false }

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use super::mcp::{Deed, McpCall};
 use crate::shell::limits::{Limit, MAX_COMMAND_BYTES};
 use crate::shell::walk::{self, Setting};
-use crate::shell::{Access, Action, Analysis, Effect, FileTarget, overwriting};
+use crate::shell::{Access, Action, Analysis, Effect, FileTarget, Search, Word, overwriting};
 use crate::text::{quote, quote_path};
 
 /// Each is an effect or more, and a hook that runs out of memory lets the call through.
@@ -87,6 +87,13 @@ fn actions(call: &McpCall, deed: &Deed, setting: Setting<'_>) -> Vec<Action> {
                 actions.push(Action::Content { text: text.as_str().into(), file: Some(target) });
             }
             actions
+        }
+        Deed::Search(search) => {
+            let roots: Vec<_> = search.roots.iter().map(|root| located(&root.text, setting)).collect();
+            let located = Search { roots: roots.iter().map(|root| Word::of_path(root)).collect(), ..search.clone() };
+            // A root may be a secret file itself.
+            let reads = roots.iter().map(|root| Action::File(Access::Read, FileTarget::file(root)));
+            reads.chain([Action::Search(located.into())]).collect()
         }
         Deed::Command { .. } | Deed::FileCommand { .. } => Vec::new(),
     }

@@ -61,7 +61,8 @@ impl ScriptPlace {
         places.iter().rev().map(|place| place.stop(dir)).collect()
     }
 
-    fn stop(&self, dir: &Path) -> String {
+    /// Such as `scripts/db.sh:12`, with the file named from `dir`.
+    pub(crate) fn stop(&self, dir: &Path) -> String {
         let file = path::shown(&self.script.file, dir);
         match &self.script.part {
             ScriptPart::FromLine(first) => {

@@ -136,6 +136,15 @@ impl ResolvedPath<'_> {
         self.spellings().any(|path| wildcard::covers(glob, &path.to_string_lossy()))
     }
 
+    /// A test of names alone, for a glob as a rule has it: one file must have its first name somewhere in its path.
+    pub(in crate::policy) fn may_touch(&self, glob: &str) -> bool {
+        let Some(first) = glob.split('/').find(|name| !matches!(*name, "" | "." | "~")) else { return true };
+        let is_one_file = self.pattern.is_empty() && !self.recursive;
+        !is_one_file
+            || wildcard::is_pattern(first)
+            || [&self.base, &self.written].iter().any(|path| path.to_string_lossy().contains(first))
+    }
+
     /// A quick test, true whenever the effect [touches](Self::touches) `glob` below `dir`.
     pub(in crate::policy) fn is_near(&self, dir: &Path, glob: &str) -> bool {
         let first = glob.split('/').next().unwrap_or_default();

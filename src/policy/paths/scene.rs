@@ -58,17 +58,17 @@ impl Scene {
     }
 
     /// The session's checkout and the root of its repository.
-    pub(super) fn tops(&self) -> impl Iterator<Item = &Path> {
+    pub(in crate::policy) fn tops(&self) -> impl Iterator<Item = &Path> {
         tops_of(self.repo.as_ref())
     }
 
     /// The innermost checkout of the session's repository that holds `path`. Failing that, the session's own, or the
     /// call's directory.
-    pub(super) fn checkout_of(&self, path: &Path) -> PathBuf {
+    pub(in crate::policy) fn checkout_of(&self, path: &Path) -> PathBuf {
         let Some(repo) = &self.repo else { return self.dir.clone() };
-        let within = path.ancestors().take_while(|dir| dir.starts_with(repo.root()));
-        let own = within.filter_map(Repo::at).find(|found| found.common_dir == repo.common_dir);
-        own.map_or_else(|| repo.checkout.clone(), |found| found.checkout)
+        let mut within = path.ancestors().take_while(|dir| dir.starts_with(repo.root()) && *dir != repo.checkout);
+        let other = within.find(|dir| Repo::at(dir).is_some_and(|found| found.common_dir == repo.common_dir));
+        other.unwrap_or(&repo.checkout).to_owned()
     }
 
     pub(super) fn real_dir(&self, dir: &Path) -> PathBuf {

@@ -21,6 +21,10 @@ impl<'a> Arguments<'a> {
         self.values(names).any(|value| *value == true || value == "true")
     }
 
+    pub(super) fn is_off(self, names: &'static str) -> bool {
+        self.values(names).any(|value| *value == false || value == "false")
+    }
+
     /// Each string that is such an argument, or an item of one.
     pub(super) fn texts(self, names: &'static str) -> impl Iterator<Item = &'a str> {
         self.values(names).flat_map(items).filter_map(Value::as_str).filter(|text| !text.is_empty())

@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::deeds::{self, Deed};
 use super::name::McpName;
 use super::purpose::Purpose;
+use crate::shell::Word;
 use crate::shell::access::Access;
 
 #[derive(Debug)]
@@ -27,7 +28,9 @@ impl McpCall {
         let arguments = decoded.as_ref().unwrap_or(arguments);
         let purpose = Purpose::of(&name, arguments);
         let deeds = deeds::find(&purpose, arguments);
-        let is_opaque = deeds.is_empty() && purpose.may_change_local_files();
+        // A tool may replace what it finds.
+        let only_searches = deeds.iter().all(|deed| matches!(deed, Deed::Search(_)));
+        let is_opaque = only_searches && purpose.may_change_local_files();
         Self {
             name,
             arguments: arguments.to_string(),
@@ -50,6 +53,7 @@ impl McpCall {
             Deed::Command { line, .. } => line.clone(),
             Deed::Statements { text, .. } => text.clone(),
             Deed::File { path, .. } => path.clone(),
+            Deed::Search(search) => Word::join(&search.roots, " ").text,
             Deed::FileCommand { paths, .. } => paths.join(" "),
         });
         format!("{} {}", self.name, deeds.collect::<Vec<_>>().join("; ")).trim_end().to_owned()

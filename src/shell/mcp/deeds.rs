@@ -6,8 +6,9 @@ use serde_json::Value;
 
 use super::arguments::Arguments;
 use super::purpose::{FileVerb, Purpose};
+use super::searches;
 use crate::shell::access::Access;
-use crate::shell::powershell;
+use crate::shell::{Search, powershell};
 use crate::text::quote;
 
 /// Arguments that hold further arguments, as those of a batch do.
@@ -43,6 +44,8 @@ pub(in crate::shell) enum Deed {
         path: String,
         text: String,
     },
+    /// A search through the text of files. Its roots are as the call wrote them.
+    Search(Search),
     /// `cp`, `mv` or `mkdir`, with these paths as its operands.
     FileCommand {
         program: &'static str,
@@ -59,6 +62,7 @@ pub(super) fn find(purpose: &Purpose, arguments: &Value) -> Vec<Deed> {
     let mut deeds = files(&narrowed, arguments);
     // The `command` of an editing tool is a word such as `create`.
     let is_editor = !deeds.is_empty() && !purpose.runs();
+    deeds.extend(searches::find(&narrowed, arguments).map(Deed::Search));
     if !purpose.only_handles_text() {
         deeds.extend(statements(&narrowed, arguments));
         if !is_editor && !takes_statements_as_commands(purpose, arguments) {
@@ -252,7 +256,7 @@ fn file_command(program: &'static str, paths: Vec<String>) -> Option<Deed> {
 }
 
 /// Of URLs, only those of files count.
-fn paths(arguments: Arguments<'_>, names: &'static str) -> Vec<String> {
+pub(super) fn paths(arguments: Arguments<'_>, names: &'static str) -> Vec<String> {
     let paths = arguments.texts(names).filter_map(|text| match text.strip_prefix("file://") {
         Some(path) => Some(percent_encoding::percent_decode_str(path).decode_utf8_lossy().into_owned()),
         None => (!text.contains("://")).then(|| text.to_owned()),

@@ -9,6 +9,7 @@ mod call;
 mod deeds;
 mod name;
 mod purpose;
+mod searches;
 
 pub(crate) use self::call::McpCall;
 pub(super) use self::deeds::Deed;

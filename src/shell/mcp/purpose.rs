@@ -12,7 +12,7 @@ const RUNS: &str = "run exec execute eval apply";
 const HANDLES_TEXT: &str = "search find lookup docs documentation explain analyze validate check lint format save store \
     remember bookmark suggest generate translate transpile parse review ask issue ticket comment note snippet message memory";
 const READS: &str = "get list read search find lookup fetch show view describe count status info stat tree query explain \
-    resolve think thinking sequentialthinking docs diff log";
+    resolve grep think thinking sequentialthinking docs diff log";
 const CHANGES: &str =
     "write create edit update replace delete remove move rename set add save run exec execute apply fix";
 const DATABASES: &str = "sql db database postgres postgresql pg psql mysql mariadb mssql sqlserver sqlite sqlite3 duckdb \
@@ -105,7 +105,11 @@ impl Purpose {
 
     pub(super) fn may_change_local_files(&self) -> bool {
         let only_reads = self.tool_says(READS) && !self.tool_says(CHANGES);
-        !only_reads && !self.is_for_a_service && !self.is_on_another_machine
+        !only_reads && self.works_on_this_machine()
+    }
+
+    pub(super) fn works_on_this_machine(&self) -> bool {
+        !self.is_for_a_service && !self.is_on_another_machine
     }
 
     fn names_a_file(&self) -> bool {

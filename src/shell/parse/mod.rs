@@ -1,6 +1,6 @@
 //! Turns a command line into the small tree of `syntax`.
 //!
-//! `plain` reads ordinary lines by itself. Any other goes to tree-sitter: `heredoc` and `repair` prepare the text,
+//! `plain` reads ordinary lines and scripts by itself. Any other goes to tree-sitter: `heredoc` and `repair` prepare the text,
 //! `grammar` parses it within a budget, and `statements` and `words` lower its concrete tree.
 //!
 //! A syntax error is no verdict: whatever the grammar recovered is kept, and loose words inside an error still make

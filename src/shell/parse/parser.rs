@@ -21,7 +21,7 @@ pub(in crate::shell) struct Parser {
 
 impl Parser {
     pub(in crate::shell) fn parse(&mut self, source: &str, depth: usize) -> Node {
-        plain::parse(source).unwrap_or_else(|| self.lower(source, depth, None))
+        plain::parse(source, depth).unwrap_or_else(|| self.lower(source, depth, None))
     }
 
     pub(super) fn lower(&mut self, source: &str, depth: usize, pin: Option<Range<usize>>) -> Node {

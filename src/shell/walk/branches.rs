@@ -81,35 +81,55 @@ impl Walker<'_> {
     pub(super) fn alternatives(&mut self, nodes: &[Node], input: &Word) -> Word {
         let mut outputs = Vec::new();
         let mut so_far = Truth::False;
+        let tests_outside = self.secrets.tests_so_far();
         for (n, node) in nodes.iter().enumerate() {
+            let earlier_tests = self.secrets.tests_so_far();
             outputs.push(self.framed(|walker| {
                 walker.frame.checked |= n + 1 < nodes.len();
                 walker.guarded(so_far.not(), node, input)
             }));
+            // The next one runs if this one failed.
+            self.secrets.reverse_tests_since(earlier_tests);
             so_far = so_far.or(self.status);
             if !so_far.not().may_hold() || self.jump.is_some() {
                 break;
             }
         }
+        self.secrets.reverse_tests_since(tests_outside);
         self.status = so_far;
         Word::concatenate(outputs)
+    }
+
+    /// `! command`
+    pub(super) fn negation(&mut self, body: &Node, input: &Word) -> Word {
+        let tests_outside = self.secrets.tests_so_far();
+        let output = self.node(body, input);
+        self.secrets.reverse_tests_since(tests_outside);
+        self.status = self.status.not();
+        output
     }
 
     pub(super) fn if_statement(&mut self, branches: &[Branch], input: &Word) -> Word {
         let mut outputs = Vec::new();
         let mut is_reached = Truth::True;
+        let tests_outside = self.secrets.tests_so_far();
         for Branch { condition, body } in branches {
+            let earlier_tests = self.secrets.tests_so_far();
             let mut holds = Truth::True;
             if let Some(condition) = condition {
                 outputs.push(self.guarded(is_reached, condition, input));
                 holds = self.status;
             }
+            let tests_with_condition = self.secrets.tests_so_far();
             outputs.push(self.guarded(is_reached.and(holds), body, input));
+            self.secrets.forget_tests_since(tests_with_condition);
+            self.secrets.reverse_tests_since(earlier_tests);
             is_reached = is_reached.and(holds.not());
             if !is_reached.may_hold() || self.jump.is_some() {
                 break;
             }
         }
+        self.secrets.forget_tests_since(tests_outside);
         self.forget_status();
         Word::concatenate(outputs)
     }

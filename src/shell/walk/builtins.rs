@@ -47,12 +47,12 @@ impl Walker<'_> {
             "getopts" => self.read_options(call),
             "trap" => self.set_trap(first),
             "exit" | "return" => {
-                self.note_early_exit();
+                self.secrets.note_early_exit();
                 self.leave(if call.program == "exit" { Jump::Exit } else { Jump::Return });
             }
             "break" => self.leave(Jump::Break),
             "continue" => self.leave(Jump::Continue),
-            "test" => self.note_file_test(call),
+            "test" => self.note_test_command(&call.arguments),
             ":" | "true" | "false" => {}
             _ => return false,
         }
@@ -70,7 +70,7 @@ impl Walker<'_> {
             self.access(Access::Load, file);
             self.note_sourced(file);
             if self.is_file_on_disk(file) {
-                return self.source_file(file, &call.arguments[1..]);
+                return self.for_each_file(file, |walker, file| walker.source_file(file, &call.arguments[1..]));
             }
         }
         self.script(&self.script_source(file, input), &Word::unknown())

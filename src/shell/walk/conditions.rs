@@ -45,14 +45,14 @@ impl Walker<'_> {
 
     /// `[ … ]`, `[[ … ]]` or `test …`, given the words inside.
     pub(super) fn test(&mut self, words: &[Text]) -> Truth {
-        self.note_tested_files(words);
+        self.note_bracket_test(words);
         let words: Vec<_> = words.iter().map(|word| self.test_word(word)).collect();
         let width = words.iter().map(|word| word.values.len()).max().unwrap_or(1);
         let truth = Truth::agreed((0..width).map(|pick| {
             let texts: Vec<_> = words.iter().map(|word| word.text(pick)).collect();
             self.expression(&texts)
         }));
-        if words.iter().any(|word| word.is_from_outside) { truth.softened() } else { truth }
+        self.counted(if words.iter().any(|word| word.is_from_outside) { truth.softened() } else { truth })
     }
 
     /// Whether an arm of a `case` is for this value.
@@ -61,7 +61,12 @@ impl Walker<'_> {
         let truth = Truth::agreed(value.values.iter().map(|value| {
             patterns.iter().map(|pattern| matches(&value.text, pattern.text(0))).max().unwrap_or(Truth::Unknown)
         }));
-        if value.is_from_outside { truth.softened() } else { truth }
+        self.counted(if value.is_from_outside { truth.softened() } else { truth })
+    }
+
+    fn counted(&mut self, truth: Truth) -> Truth {
+        self.guesses += usize::from(matches!(truth, Truth::LikelyFalse | Truth::LikelyTrue));
+        truth
     }
 
     /// The status of a builtin that has a fixed one. Any other command's is unknown.

@@ -29,9 +29,7 @@ impl Walker<'_> {
     pub(super) fn access_to_depth(&mut self, access: Access, path: &Word, recursive: bool) -> Word {
         if !is_stream(&path.text) {
             let access = if access == Access::Read && self.read_reveals_nothing(path) { Access::Load } else { access };
-            if matches!(access, Access::Copy | Access::Move) {
-                self.note_care_for(path);
-            }
+            self.note_secret_access(access, path);
             // Reading a copy is reading the original.
             let original = if access.changes_path() { None } else { self.copies.get(&self.key(path)).cloned() };
             for path in original.iter().chain([path]) {
@@ -212,22 +210,31 @@ fn overwrites(usage: &FileUse, call: &Call) -> bool {
     usage.overwrites && !usage.spares.iter().any(|option| call.has_spelled(option))
 }
 
-/// A copy to another machine sends its sources.
+/// A copy or a move is another thing where its destination keeps no file here.
 fn access_of(usage: &FileUse, call: &Call) -> Access {
-    match usage.access {
-        // Without `of=`, `dd` prints what it reads.
-        Access::Copy if call.program == "dd" && !call.operand_texts().any(is_output_file_of_dd) => Access::Read,
-        Access::Copy if Transfer::of(call).destination.is_some_and(is_remote) => Access::Send,
-        access => access,
+    if !matches!(usage.access, Access::Copy | Access::Move) {
+        return usage.access;
+    }
+    let destination = if call.program == "dd" {
+        // Without `of=`, it prints what it reads.
+        call.operand_texts().find_map(|operand| operand.strip_prefix("of=")).unwrap_or("/dev/stdout")
+    } else {
+        let Some(destination) = Transfer::of(call).destination else { return usage.access };
+        if usage.access == Access::Copy && is_remote(destination) {
+            return Access::Send;
+        }
+        &destination.text
+    };
+    match (usage.access, destination) {
+        (Access::Move, "/dev/null") => Access::Delete,
+        (Access::Copy, "/dev/null") => Access::Load,
+        (Access::Copy, stream) if !stream.is_empty() && is_stream(stream) => Access::Read,
+        (access, _) => access,
     }
 }
 
-fn is_output_file_of_dd(operand: &str) -> bool {
-    operand.strip_prefix("of=").is_some_and(|path| path == "/dev/null" || !is_stream(path))
-}
-
 /// The operands after the pattern or the script, for a program that takes one.
-fn file_operands(call: &Call) -> &[Operand] {
+pub(super) fn file_operands(call: &Call) -> &[Operand] {
     let operands = call.own_operands();
     let starts_with_script = call.description().script.as_ref().is_some_and(|options| !call.has_any(options));
     if !starts_with_script {

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use super::git::undashed_git;
+use super::interpreters::implied_python;
 use super::oneliner::Language;
 use super::state::{Stdout, Walker};
 use super::{container, updates};
@@ -40,7 +41,8 @@ impl Walker<'_> {
     /// A program that is started by its path may be a script. Its name may also be that of a program that we know.
     fn local_program(&mut self, path: &Word, call: &Rc<Call>, input: &Word) -> Word {
         let by_name = self.start(call, input);
-        let as_script = self.isolated(|walker| walker.run_by_path(path, &call.arguments, input));
+        let as_script =
+            self.for_each_file(path, |walker, path| walker.isolated(|it| it.run_by_path(path, &call.arguments, input)));
         if as_script.text.contains(DOWNLOADED) { as_script } else { by_name }
     }
 
@@ -127,7 +129,7 @@ impl Walker<'_> {
             "apply_patch" | "applypatch" => self.apply_patch(call.arguments.first().unwrap_or(input)),
             "grep" | "egrep" | "fgrep" | "rgrep" | "rg" | "ag" | "ack" => self.search(call),
             "rsync" | "rclone" => self.mirror(call),
-            "sed" => self.sed_files(call),
+            "sed" => self.sed(call),
             "patch" => self.apply_diff(call, input),
             "git" => self.git(call, input),
             "awk" | "gawk" | "mawk" => self.awk(call.first_operand_text().unwrap_or_default()),
@@ -170,12 +172,15 @@ impl Walker<'_> {
             // With no command, `ssh host` and `sudo -s` start a shell on their input.
             Form::Command | Form::Joined if call.wrapped().is_empty() => self.run_input(input),
             Form::Joined => self.script(&Word::join(call.wrapped(), " "), input),
-            Form::Command => self.wrapped_command(call.wrapped(), input),
+            Form::Command => match implied_python(call) {
+                Some(words) => self.launch(words, input),
+                None => self.wrapped_command(call.wrapped(), input),
+            },
             Form::Shell => self.shell(call, input),
             Form::Container => self.run_container(call, input),
             Form::Powershell => self.powershell(call, &code, input),
             Form::Python if call.has("-m") => {
-                self.launch(call.values(["-m"]).chain(call.wrapped()).cloned().collect(), input)
+                self.python_module(call.values(["-m"]).chain(call.wrapped()).cloned().collect(), input)
             }
             Form::Python => self.interpreter(Language::Python, call, &code, input),
             Form::Javascript => self.interpreter(Language::Javascript, call, &code, input),
@@ -202,27 +207,6 @@ impl Walker<'_> {
             Word::join(&[code, call.wrapped()].concat(), " ")
         };
         self.script(&Word::literal(powershell::to_posix(&source.text)), &Word::unknown())
-    }
-
-    /// `code` is what options such as `-e` gave. Without any, the first operand is the script.
-    fn interpreter(&mut self, language: Language, call: &Call, code: &[Word], input: &Word) -> Word {
-        let operands = call.wrapped();
-        let file = match operands {
-            [run, file, ..] if call.program == "bun" && run.text == "run" => Some(file),
-            _ => operands.first(),
-        };
-        if let Some(file) = file.filter(|file| code.is_empty() && self.is_file_on_disk(file)) {
-            self.run_program_file(language, file);
-        }
-        let source = match operands.first() {
-            _ if !code.is_empty() => Word::join(code, "\n"),
-            // `node -p CODE` is `node -e CODE` that also prints.
-            Some(first) if language == Language::Javascript && call.has_one_of("-p --print") => first.clone(),
-            file => self.script_source(file, input),
-        };
-        self.set_positional(if code.is_empty() { operands.get(1..).unwrap_or_default() } else { operands });
-        self.oneliner(language, &source.text);
-        input.transformed()
     }
 
     /// `env` and `sudo` take assignments before the program.
@@ -252,7 +236,9 @@ impl Walker<'_> {
         let from_input = call.has("-s");
         self.set_positional(if from_input { call.wrapped() } else { rest });
         match first.filter(|_| !from_input) {
-            Some(file) if self.is_file_on_disk(file) => self.run_shell_file(file, input),
+            Some(file) if self.is_file_on_disk(file) => {
+                self.for_each_file(file, |walker, file| walker.run_shell_file(file, input))
+            }
             None => self.run_input(input),
             file => self.script(&self.script_source(file, input), &Word::unknown()),
         }

@@ -6,7 +6,7 @@
 //! A method that runs something returns what that prints, as far as it is known. A branch that may not run is followed
 //! all the same, so the effects are those that the line could have.
 //!
-//! `scripts`, `packages` and `targets` lead into code on the disk. There the walk is more sparing: `branches` leaves out
+//! `scripts`, `packages`, `targets` and `interpreters` lead into code on the disk. There the walk is more sparing: `branches` leaves out
 //! what is known not to run, and `certainty` what is no certain harm.
 
 mod branches;
@@ -20,7 +20,9 @@ mod files;
 mod find;
 mod git;
 mod git_expiry;
+mod globs;
 mod grep;
+mod interpreters;
 mod launch;
 mod mirror;
 mod oneliner;

@@ -38,6 +38,7 @@ impl Walker<'_> {
     pub(super) fn run_package_scripts(&mut self, call: &Call) -> bool {
         match call.program.as_str() {
             "npm" | "pnpm" | "yarn" | "bun" if !call.has_spelled("--help") => self.run_package_manager(call),
+            "node" if call.has_spelled("--run") => self.run_with_node(call),
             "run-s" | "run-p" | "npm-run-all" => self.run_matching_scripts(call.operand_texts()),
             "concurrently" => self.run_matching_scripts(call.operand_texts().filter_map(|it| it.strip_prefix("npm:"))),
             _ => false,
@@ -46,6 +47,8 @@ impl Walker<'_> {
 
     fn run_package_manager(&mut self, call: &Call) -> bool {
         let Some(request) = request_of(call) else { return false };
+        // A script starts its own package manager again by this name.
+        self.export("npm_execpath", Word::literal(&call.program));
         let mut has_run = false;
         for package in self.chosen_packages(call) {
             for name in &request.names {
@@ -59,6 +62,12 @@ impl Walker<'_> {
             }
         }
         has_run
+    }
+
+    /// `node --run NAME`, which leaves out the `pre` and `post` scripts.
+    fn run_with_node(&mut self, call: &Call) -> bool {
+        let Some(name) = call.values(["--run"]).next() else { return false };
+        self.nearest_package().is_some_and(|package| self.run_entry(&package, &name.text, call.wrapped()))
     }
 
     fn run_matching_scripts<'p>(&mut self, patterns: impl Iterator<Item = &'p str>) -> bool {

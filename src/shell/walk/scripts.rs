@@ -55,7 +55,11 @@ impl Walker<'_> {
     }
 
     pub(super) fn will_exist(&self, file: &Path) -> bool {
-        file.is_file() || file.to_str().is_some_and(|name| self.files.contains_key(name))
+        self.is_written_by_line(file) || file.is_file()
+    }
+
+    pub(super) fn is_written_by_line(&self, file: &Path) -> bool {
+        file.to_str().is_some_and(|name| self.files.contains_key(name))
     }
 
     /// Whether a script's name stands for neither the input nor a file that this line wrote.
@@ -70,10 +74,15 @@ impl Walker<'_> {
 
     /// `name` is the file as the command spells it.
     fn script_file(&mut self, name: &Word) -> Option<(PathBuf, String)> {
-        // An installed package's launcher says less than its name does.
-        let file = self.local_path(name).filter(|file| !file.iter().any(|name| name == "node_modules"))?;
-        let code = self.may_open_a_file().then(|| self.text_of(&file))??;
+        let file = self.local_path(name)?;
+        let code = self.read_script(&file)?;
         Some((file, code))
+    }
+
+    pub(super) fn read_script(&mut self, file: &Path) -> Option<String> {
+        // An installed package's launcher says less than its name does.
+        let is_installed = file.iter().any(|name| name == "node_modules");
+        if !is_installed && self.may_open_a_file() { self.text_of(file) } else { None }
     }
 
     /// `sh FILE`. The shell's arguments and options are in place already.
@@ -85,8 +94,19 @@ impl Walker<'_> {
 
     /// `sh < FILE` and `cat FILE | sh`. The file is on this machine, wherever the shell is.
     pub(super) fn run_piped_file(&mut self, file: &Path) -> Word {
-        let Some(code) = self.may_open_a_file().then(|| self.text_of(file)).flatten() else { return Word::unknown() };
+        let Some(code) = self.read_script(file) else { return Word::unknown() };
         self.run_in_new_shell(file.to_owned(), ScriptPart::FromLine(1), code, &Word::unknown())
+    }
+
+    /// The file that unknown `code` is the text of, if a substitution of the present command printed one.
+    pub(super) fn substituted_file(&mut self, code: &Word) -> Option<Rc<Path>> {
+        self.frame.substituted_file.take_if(|_| *code == Word::unknown())
+    }
+
+    /// `eval "$(cat FILE)"` and `sh -c "$(cat FILE)"`.
+    pub(super) fn run_substituted_file(&mut self, file: &Path, input: &Word) -> Word {
+        let Some(code) = self.read_script(file) else { return Word::unknown() };
+        self.follow_in_this_shell(file.to_owned(), code, input)
     }
 
     /// `./FILE`, whose first line says what runs it.
@@ -95,7 +115,7 @@ impl Walker<'_> {
         let interpreter = interpreter_of(&code);
         if !SHELLS.contains(&interpreter.as_str()) {
             if let Some(language) = Language::of_interpreter(&interpreter) {
-                self.run_program_file(language, name);
+                self.run_program_file(language, name, arguments);
             }
             return Word::unknown();
         }
@@ -117,7 +137,7 @@ impl Walker<'_> {
         if !arguments.is_empty() || outer_arguments.is_none() {
             self.set_positional(arguments);
         }
-        let output = self.follow_script(file, ScriptPart::FromLine(1), code, &Word::unknown());
+        let output = self.follow_in_this_shell(file, code, &Word::unknown());
         self.come_back();
         self.variables.replace("BASH_SOURCE", outer_source);
         if !arguments.is_empty() || outer_arguments.is_none() {
@@ -126,17 +146,15 @@ impl Walker<'_> {
         output
     }
 
-    /// A Python or JavaScript file. Only the session's own is read: in a whole program, a plain call says little.
-    pub(super) fn run_program_file(&mut self, language: Language, name: &Word) {
-        let is_read = matches!(language, Language::Python | Language::Javascript)
-            && self.local_path(name).is_some_and(|file| (self.is_sessions_own)(&file));
-        let Some((file, code)) = is_read.then(|| self.script_file(name)).flatten() else { return };
-        let Some(script) = self.new_script(file, ScriptPart::Program, code) else { return };
-        self.at_place(ScriptPlace { script: Rc::clone(&script), span: 0..0 }, |walker| {
-            walker.frame.pinned = true;
-            walker.oneliner(language, &script.code);
-            Word::unknown()
-        });
+    /// A guess at a script's branch must not pass for knowledge on the typed line, where an unknown path is stopped.
+    fn follow_in_this_shell(&mut self, file: PathBuf, code: String, input: &Word) -> Word {
+        let mark = self.variables.mark();
+        let guesses_before = self.guesses;
+        let output = self.follow_script(file, ScriptPart::FromLine(1), code, input);
+        if !self.is_in_script() && self.guesses > guesses_before {
+            self.variables.doubt_changes_since(&mark);
+        }
+        output
     }
 
     fn name_script(&mut self, name: &Word) {
@@ -181,7 +199,7 @@ impl Walker<'_> {
     }
 
     /// `None` where scripts nest too deep, or one has come round to the same command again.
-    fn new_script(&self, file: PathBuf, part: ScriptPart, code: String) -> Option<Rc<Script>> {
+    pub(super) fn new_script(&self, file: PathBuf, part: ScriptPart, code: String) -> Option<Rc<Script>> {
         let caller = self.frame.place.clone();
         let callers: Vec<_> = caller.iter().flat_map(ScriptPlace::outwards).collect();
         let is_circle = callers.iter().skip(1).any(|earlier| is_same_command(earlier, callers[0]));

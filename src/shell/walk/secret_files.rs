@@ -1,57 +1,133 @@
-//! Tells a line that replaces a secret file from one that makes it, adds to it, or keeps a copy first.
+//! Tells a line that replaces a secret file from one that makes it, edits it, or keeps a copy first.
 
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use super::state::Walker;
 use crate::shell::syntax::{Part, Text};
-use crate::shell::{Access, Call, Word, overwriting};
+use crate::shell::{Access, Action, Word, overwriting};
 use crate::text::secret_files::is_secret;
 
-impl Walker<'_> {
-    /// Notes that the line has copied or moved a file.
-    pub(super) fn note_care_for(&mut self, path: &Word) {
-        let key = self.key(path);
-        if is_secret(Path::new(&key), self.setting.home, false) && self.hold(key.len()) {
-            self.secrets_cared_for.insert(key);
-        }
+/// What a line has done about secret files so far. Each is named by its absolute path.
+#[derive(Default)]
+pub(super) struct SecretFiles {
+    /// Those that it may replace: it kept a copy, is putting back an edited one, or has ended if they are there.
+    replaceable: HashSet<String>,
+    /// For each file that was written with the output of a command that read a secret one, that secret one.
+    edited_copies: HashMap<String, String>,
+    /// What the tests on the way to the present command say, if it runs.
+    presences: Vec<Presence>,
+}
+
+struct Presence {
+    file: String,
+    is_there: bool,
+}
+
+impl SecretFiles {
+    /// Marks the tests so far, so that later ones can be reversed or forgotten.
+    pub(super) fn tests_so_far(&self) -> usize {
+        self.presences.len()
     }
 
-    /// After `[ -f .env ] && exit`, all that follows depends on the test.
+    /// For what runs when those tests fail.
+    pub(super) fn reverse_tests_since(&mut self, mark: usize) {
+        self.presences.iter_mut().skip(mark).for_each(|presence| presence.is_there ^= true);
+    }
+
+    pub(super) fn forget_tests_since(&mut self, mark: usize) {
+        self.presences.truncate(mark);
+    }
+
+    /// After `[ -f .env ] && exit`, all that follows runs only without the file.
     pub(super) fn note_early_exit(&mut self) {
-        self.secrets_cared_for.extend(self.secrets_tested.iter().cloned());
+        let there = self.presences.iter().filter(|presence| presence.is_there);
+        self.replaceable.extend(there.map(|presence| presence.file.clone()));
     }
 
-    fn note_test_for(&mut self, path: &Word) {
-        let key = self.key(path);
-        if is_secret(Path::new(&key), self.setting.home, false) && self.hold(key.len()) {
-            self.secrets_tested.push(key);
+    fn may_replace(&self, file: &str) -> bool {
+        self.replaceable.contains(file) || self.presences.iter().any(|it| it.file == file && !it.is_there)
+    }
+}
+
+impl Walker<'_> {
+    fn secret_key(&self, path: &Word) -> Option<String> {
+        Some(self.key(path)).filter(|key| is_secret(Path::new(key), self.setting.home, false))
+    }
+
+    /// Notes an access that keeps a secret file's content, or loses the copy that kept it.
+    pub(super) fn note_secret_access(&mut self, access: Access, path: &Word) {
+        if matches!(access, Access::Copy | Access::Move)
+            && let Some(file) = self.secret_key(path)
+            && self.hold(file.len())
+        {
+            self.secrets.replaceable.insert(file);
+        }
+        if access == Access::Delete
+            && !self.copies.is_empty()
+            && let Some(original) = self.copies.get(&self.key(path))
+        {
+            self.secrets.replaceable.remove(&original.tidied().text);
+        }
+        if matches!(access, Access::Copy | Access::Move | Access::Read | Access::Load)
+            && !self.secrets.edited_copies.is_empty()
+            && let Some(original) = self.secrets.edited_copies.get(&self.key(path))
+        {
+            self.secrets.replaceable.insert(original.clone());
         }
     }
 
-    /// `[ -f FILE ]`
-    pub(super) fn note_tested_files(&mut self, words: &[Text]) {
-        for pair in words.windows(2) {
-            let asks_for_a_file =
-                matches!(&pair[0][..], [Part::Literal { text, .. }] if ["-e", "-f", "-s", "-r"].contains(&&**text));
+    /// Notes `sed … .env > COPY`, for a command whose effects start at `first_effect`.
+    pub(super) fn note_edited_copy(&mut self, copy: &Word, first_effect: usize) {
+        let original = self.files_read_since(first_effect).find_map(|file| self.secret_key(file));
+        let Some(original) = original else { return };
+        let copy = self.key(copy);
+        if copy != original && !copy.starts_with("/dev/") && self.hold(copy.len() + original.len()) {
+            self.secrets.edited_copies.insert(copy, original);
+        }
+    }
+
+    /// The latest few, whether they were shown or not.
+    fn files_read_since(&self, first_effect: usize) -> impl Iterator<Item = &Word> {
+        const LOOK_BACK: usize = 32;
+        self.effects[first_effect..].iter().rev().take(LOOK_BACK).filter_map(|effect| match &effect.action {
+            Action::File(Access::Read | Access::Load, file) => Some(&file.path),
+            _ => None,
+        })
+    }
+
+    /// `[ -f FILE ]`, given the words inside.
+    pub(super) fn note_bracket_test(&mut self, words: &[Text]) {
+        for (at, pair) in words.windows(2).enumerate() {
             // A substitution must be followed only once.
             let is_plain = pair[1].iter().all(|part| matches!(part, Part::Literal { .. } | Part::Variable { .. }));
-            if asks_for_a_file && is_plain {
-                self.every_field(&pair[1]).iter().for_each(|path| self.note_test_for(path));
+            if is_plain && literal(&pair[0]).is_some_and(asks_for_a_file) {
+                let is_negated = words[..at].last().and_then(literal) == Some("!");
+                self.every_field(&pair[1]).iter().for_each(|path| self.note_presence(path, !is_negated));
             }
         }
     }
 
     /// `test -f FILE`
-    pub(super) fn note_file_test(&mut self, call: &Call) {
-        if call.has_one_of("-e -f -s -r") {
-            call.operand_words().for_each(|path| self.note_test_for(path));
+    pub(super) fn note_test_command(&mut self, arguments: &[Word]) {
+        for (at, pair) in arguments.windows(2).enumerate().filter(|(_, pair)| asks_for_a_file(&pair[0].text)) {
+            let is_negated = arguments[..at].last().is_some_and(|word| word.text == "!");
+            self.note_presence(&pair[1], !is_negated);
+        }
+    }
+
+    fn note_presence(&mut self, path: &Word, is_there: bool) {
+        if let Some(file) = self.secret_key(path)
+            && self.hold(file.len())
+        {
+            self.secrets.presences.push(Presence { file, is_there });
         }
     }
 
     /// What it means for a program to put `content` in the place of a file.
     pub(super) fn access_to_overwrite(&self, path: &Word, content: &str) -> Access {
         let key = self.key(path);
-        if self.secrets_cared_for.contains(&key) || self.secrets_tested.contains(&key) {
+        if self.secrets.may_replace(&key) {
             return Access::Write;
         }
         overwriting::access(Path::new(&key), content, self.setting.home)
@@ -59,7 +135,17 @@ impl Walker<'_> {
 
     /// Whether the file is a secret one that loses nothing to `content`.
     pub(super) fn spares_secret(&self, path: &Word, content: &str) -> bool {
-        is_secret(Path::new(&self.key(path)), self.setting.home, false)
-            && self.access_to_overwrite(path, content) == Access::Write
+        self.secret_key(path).is_some() && self.access_to_overwrite(path, content) == Access::Write
+    }
+}
+
+fn asks_for_a_file(operator: &str) -> bool {
+    matches!(operator, "-e" | "-f" | "-s" | "-r")
+}
+
+fn literal(word: &Text) -> Option<&str> {
+    match &word[..] {
+        [Part::Literal { text, .. }] => Some(text),
+        _ => None,
     }
 }

@@ -1,46 +1,85 @@
-//! The files that a sed script names itself: `w FILE`, `s/a/b/w FILE` and `r FILE`.
+//! What a sed script does beyond its input and output: the files that it names itself, and emptying one in place.
 
+use super::files::file_operands;
 use super::state::Walker;
-use crate::shell::{Access, Call, Word};
+use crate::shell::{Access, Call, Word, is_known};
+
+/// One command of a script, or one letter of an address.
+enum SedCommand<'s> {
+    /// `w FILE`, `s/a/b/w FILE` or `r FILE`
+    File(Access, &'s str),
+    Print,
+    Other,
+}
 
 impl Walker<'_> {
-    pub(super) fn sed_files(&mut self, call: &Call) {
-        let mut scripts: Vec<&Word> = call.values(["-e", "--expression"]).collect();
-        if scripts.is_empty() && !call.has_one_of("-f --file") {
-            scripts.extend(call.operand_words().find(|word| !word.text.is_empty()));
+    pub(super) fn sed(&mut self, call: &Call) {
+        let mut scripts: Vec<&str> = call.values(["-e", "--expression"]).map(|script| &*script.text).collect();
+        let has_script_file = call.has_one_of("-f --file");
+        if scripts.is_empty() && !has_script_file {
+            scripts.extend(call.operand_texts().find(|text| !text.is_empty()));
         }
-        for (access, file) in scripts.iter().flat_map(|script| files(&script.text)) {
-            self.access(access, &Word::literal(file));
+        for command in scripts.iter().flat_map(|script| commands(script)) {
+            if let SedCommand::File(access, file) = command {
+                self.access(access, &Word::literal(file));
+            }
+        }
+        if !has_script_file && edits_without_backup(call) && prints_nothing(call, &scripts) {
+            for file in file_operands(call) {
+                self.overwrite(&file.word, Word::default());
+            }
         }
     }
 }
 
-fn files(script: &str) -> Vec<(Access, &str)> {
-    let mut found = Vec::new();
-    let mut rest = script;
-    while let Some((command, after)) = split_letter(rest) {
-        rest = match command {
-            'w' | 'W' | 'r' | 'R' => {
-                let (file, next) = split_line(after);
-                let access = if matches!(command, 'w' | 'W') { Access::Replace } else { Access::Read };
-                found.push((access, file.trim()));
-                next
-            }
-            // Text, or a comment.
-            'a' | 'i' | 'c' | 'e' | '#' => split_line(after).1,
-            // A label.
-            ':' | 'b' | 't' | 'T' => after.split_once([';', '\n']).map_or("", |(_, next)| next),
-            '/' => after_closing(after, '/'),
-            '\\' => split_letter(after).map_or("", |(delimiter, regex)| after_closing(regex, delimiter)),
-            // Of the flags that follow, `w` reads like the command.
-            's' | 'y' => split_letter(after).map_or("", |(delimiter, regex)| {
-                after_closing(after_closing(regex, delimiter), delimiter)
-                    .trim_start_matches(|flag: char| flag.is_ascii_alphanumeric() && flag != 'w')
-            }),
-            _ => after,
-        };
+fn edits_without_backup(call: &Call) -> bool {
+    call.has_one_of("-i -I --in-place") && call.values(["-i", "-I", "--in-place"]).all(|suffix| suffix.text.is_empty())
+}
+
+fn prints_nothing(call: &Call, scripts: &[&str]) -> bool {
+    const DELETING_ALL: [&str; 8] = ["d", "1,$d", "/^/d", "/./d", "/.*/d", "s/.*//", "s/.*//g", "s/^.*$//"];
+    let mut all = scripts.iter().flat_map(|script| commands(script));
+    if !scripts.iter().all(|script| is_known(script)) || all.any(|command| !matches!(command, SedCommand::Other)) {
+        return false;
     }
-    found
+    call.has_one_of("-n --quiet --silent")
+        || matches!(scripts, [only] if DELETING_ALL.contains(&only.replace(' ', "").trim_end_matches(';')))
+}
+
+fn commands(script: &str) -> impl Iterator<Item = SedCommand<'_>> {
+    let mut rest = script;
+    std::iter::from_fn(move || {
+        let (letter, after) = split_letter(rest)?;
+        rest = after_command(letter, after);
+        Some(match letter {
+            'w' | 'W' => SedCommand::File(Access::Replace, split_line(after).0.trim()),
+            'r' | 'R' => SedCommand::File(Access::Read, split_line(after).0.trim()),
+            'p' | 'P' | 'l' | '=' | 'a' | 'i' | 'c' | 'e' | 'F' => SedCommand::Print,
+            's' if split_flags(after).0.contains('p') => SedCommand::Print,
+            _ => SedCommand::Other,
+        })
+    })
+}
+
+/// What is left of `text`, which follows a command's letter, once that command has taken its part.
+fn after_command(letter: char, text: &str) -> &str {
+    match letter {
+        // A file, text, or a comment.
+        'w' | 'W' | 'r' | 'R' | 'a' | 'i' | 'c' | 'e' | '#' => split_line(text).1,
+        // A label.
+        ':' | 'b' | 't' | 'T' => text.split_once([';', '\n']).map_or("", |(_, next)| next),
+        '/' => after_closing(text, '/'),
+        '\\' => split_letter(text).map_or("", |(delimiter, regex)| after_closing(regex, delimiter)),
+        's' | 'y' => split_flags(text).1,
+        _ => text,
+    }
+}
+
+/// The flags of a substitution, and what follows. A `w` reads like that command, and so counts as following.
+fn split_flags(text: &str) -> (&str, &str) {
+    let Some((delimiter, regex)) = split_letter(text) else { return ("", "") };
+    let flags = after_closing(after_closing(regex, delimiter), delimiter);
+    flags.split_at(flags.find(|flag: char| !flag.is_ascii_alphanumeric() || flag == 'w').unwrap_or(flags.len()))
 }
 
 fn split_letter(text: &str) -> Option<(char, &str)> {

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::budget::Budget;
+use super::secret_files::SecretFiles;
 use super::truth::Truth;
 use super::variables::{PossibleValues, Variables};
 use crate::shell::limits::{Limit, MAX_HELD_BYTES, MAX_NESTING, MAX_SCRIPT_HELD_BYTES, MAX_SCRIPT_STEPS, MAX_STEPS};
@@ -39,6 +40,8 @@ pub(super) struct Walker<'a> {
     pub hidden: Vec<(String, Option<PossibleValues>)>,
     /// Whether the last command succeeded.
     pub status: Truth,
+    /// How many tests of scripts were decided by what is only likely.
+    pub guesses: usize,
     /// Set while commands are passed over.
     pub jump: Option<Jump>,
     /// How often the running function may have returned already.
@@ -50,10 +53,7 @@ pub(super) struct Walker<'a> {
     pub files: HashMap<String, Word>,
     /// Where each file that this line copied came from.
     pub copies: HashMap<String, Word>,
-    /// The secret files that this line copied, moved or tested for.
-    pub secrets_cared_for: HashSet<String>,
-    /// The secret files whose presence decides whether the present command runs.
-    pub secrets_tested: Vec<String>,
+    pub secrets: SecretFiles,
     /// Names that earlier commands mentioned, and so may have created.
     pub mentioned: HashSet<String>,
     /// The repositories that this line made.
@@ -106,6 +106,8 @@ pub(super) struct Frame {
     pub place: Option<ScriptPlace>,
     /// The file that the command has as its input.
     pub input_file: Option<Rc<Path>>,
+    /// The file whose text a substitution among its words gave, as in `sh -c "$(cat FILE)"`.
+    pub substituted_file: Option<Rc<Path>>,
     /// Inside a nested command line, whose own offsets mean nothing to the reader.
     pub pinned: bool,
     pub remote: bool,
@@ -145,14 +147,14 @@ impl<'a> Walker<'a> {
             functions: HashMap::new(),
             hidden: Vec::new(),
             status: Truth::Unknown,
+            guesses: 0,
             jump: None,
             passed_returns: 0,
             running: Vec::new(),
             traps: Vec::new(),
             files: HashMap::new(),
             copies: HashMap::new(),
-            secrets_cared_for: HashSet::new(),
-            secrets_tested: Vec::new(),
+            secrets: SecretFiles::default(),
             mentioned: HashSet::new(),
             own_repositories: Vec::new(),
             own_folders: Vec::new(),

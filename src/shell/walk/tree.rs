@@ -67,15 +67,23 @@ struct Streams {
 impl Walker<'_> {
     /// The output of a substitution.
     pub(super) fn capture(&mut self, body: &Node) -> Word {
-        self.isolated(|walker| {
+        let first_effect = self.effects.len();
+        let output = self.isolated(|walker| {
             walker.divert();
             walker.nested(|walker| walker.node(body, &Word::unknown()))
-        })
+        });
+        if let Some(file) = self.file_printed_by(body, first_effect) {
+            self.frame.substituted_file = Some(file);
+        }
+        output
     }
 
     /// Parses text and runs it in the current shell.
     pub(super) fn script(&mut self, code: &Word, input: &Word) -> Word {
-        let output = self.parse_and_run(&code.text.replace(SEPARATOR, " "), true, input);
+        let output = match self.substituted_file(code) {
+            Some(file) => self.run_substituted_file(&file, input),
+            None => self.parse_and_run(&code.text.replace(SEPARATOR, " "), true, input),
+        };
         // The code may have been another shell's, or not have run.
         self.jump = None;
         output
@@ -122,11 +130,7 @@ impl Walker<'_> {
             Node::Sequence(nodes) => self.sequence(nodes, input),
             Node::Chain(nodes) => self.chain(nodes, input),
             Node::Alternatives(nodes) => self.alternatives(nodes, input),
-            Node::Not(body) => {
-                let output = self.node(body, input);
-                self.status = self.status.not();
-                output
-            }
+            Node::Not(body) => self.negation(body, input),
             Node::Pipeline(stages) => self.pipeline(stages, input),
             Node::Subshell(body) => self.isolated(|walker| walker.node(body, input)),
             Node::Job(body) => {
@@ -161,9 +165,9 @@ impl Walker<'_> {
 
     /// A test for a secret file says nothing about the commands after the one that depends on it.
     fn sequence(&mut self, nodes: &[Node], input: &Word) -> Word {
-        let tested_outside = self.secrets_tested.len();
+        let tests_outside = self.secrets.tests_so_far();
         let outputs = nodes.iter().map(|node| {
-            self.secrets_tested.truncate(tested_outside);
+            self.secrets.forget_tests_since(tests_outside);
             self.node(node, input)
         });
         Word::concatenate(outputs)
@@ -193,15 +197,15 @@ impl Walker<'_> {
         piped
     }
 
-    /// The file of a plain `cat FILE`, whose effects start at `first_effect`.
-    fn file_printed_by(&self, stage: &Node, first_effect: usize) -> Option<Rc<Path>> {
-        let [_, read] = &self.effects[first_effect..] else { return None };
-        match &read.action {
-            Action::File(Access::Read, file) if stage.program() == Some("cat") => {
-                self.local_path(&file.path).map(Rc::from)
-            }
-            _ => None,
-        }
+    /// The file of a plain `cat FILE` or `< FILE`, whose effects start at `first_effect`.
+    fn file_printed_by(&self, node: &Node, first_effect: usize) -> Option<Rc<Path>> {
+        let read = match (node, &self.effects[first_effect..]) {
+            (Node::Command(command), [read]) if command.words.is_empty() => read,
+            (_, [_run, read]) if node.program() == Some("cat") => read,
+            _ => return None,
+        };
+        let Action::File(Access::Read | Access::Load, file) = &read.action else { return None };
+        self.local_path(&file.path).map(Rc::from)
     }
 
     fn locate(&mut self, span: &Range<usize>) {
@@ -214,6 +218,7 @@ impl Walker<'_> {
 
     fn command(&mut self, command: &SimpleCommand, input: &Word) -> Word {
         self.locate(&command.span);
+        self.frame.substituted_file = None;
         if self.is_in_script() && command.program() == Some("test") && command.redirects.is_empty() {
             self.status = self.test(&command.words[1..]);
             return Word::default();
@@ -412,11 +417,11 @@ impl Walker<'_> {
         input: &Word,
         run: impl FnOnce(&mut Self, &Word) -> Word,
     ) -> Word {
-        let streams = self.open_streams(redirects, pick);
-        if streams.sinks.iter().any(|(flow, _)| *flow != Flow::Aside) {
+        if redirects.iter().any(|redirect| matches!(redirect.flow, Flow::Replace | Flow::Append)) {
             self.divert();
         }
         let first_effect = self.frame.pipeline_start.take().unwrap_or(self.effects.len());
+        let streams = self.open_streams(redirects, pick);
         let mut output = run(self, streams.input.as_ref().unwrap_or(input));
         // `$(< file)` prints the file.
         if let Some(read) = &streams.input
@@ -427,6 +432,9 @@ impl Walker<'_> {
         }
         for (flow, path) in streams.sinks {
             let content = if flow == Flow::Aside { Word::unknown() } else { std::mem::take(&mut output) };
+            if flow != Flow::Aside {
+                self.note_edited_copy(&path, first_effect);
+            }
             if flow == Flow::Append {
                 self.append(&path, content);
             } else if flow == Flow::Replace && self.was_just_read(&path, first_effect) {

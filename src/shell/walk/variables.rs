@@ -2,7 +2,7 @@
 //!
 //! Changes go to an undo log, so a subshell or a branch costs what it changes, not what exists.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
 use crate::shell::Word;
@@ -100,6 +100,17 @@ impl Variables {
             name,
             values.iter().map(|value| if value.text.is_empty() { Word::unknown() } else { value.clone() }),
         );
+    }
+
+    /// Lets each variable that was set since `mark` be unknown too. The folder and the shell's own settings stay.
+    pub(super) fn doubt_changes_since(&mut self, mark: &UndoPoint) {
+        let names = self.undo[mark.0..].iter().map(|(name, _)| name.clone());
+        let changed: BTreeSet<_> = names.filter(|name| name != "PWD" && !name.starts_with(' ')).collect();
+        for name in changed {
+            if let Some(values) = self.get(&name).cloned() {
+                self.set_any(&name, values.iter().cloned().chain([Word::unknown()]));
+            }
+        }
     }
 
     pub(super) fn keep_only(&mut self, is_kept: impl Fn(&str) -> bool) {

@@ -23,8 +23,9 @@ impl Walker<'_> {
         if selectors.is_empty() {
             return Vec::from_iter(self.package_in(&root));
         }
-        let folders = patterns.iter().flat_map(|pattern| folders_matching(&root, pattern)).take(MAX_MEMBERS);
-        let members = folders.filter_map(|folder| self.package_in(&folder));
+        let matching = patterns.iter().flat_map(|pattern| self.paths_matching(&root, pattern));
+        let folders: Vec<_> = matching.filter(|folder| folder.join(MANIFEST).is_file()).take(MAX_MEMBERS).collect();
+        let members = folders.iter().filter_map(|folder| self.package_in(folder));
         members.filter(|member| is_selected(member, &selectors, &root)).collect()
     }
 
@@ -85,17 +86,4 @@ fn listed_in_yaml(settings: &str) -> Vec<String> {
         .filter_map(|item| item.split_whitespace().next())
         .map(|item| item.trim_matches(['"', '\'']).to_owned())
         .collect()
-}
-
-/// A `**` is followed one folder deep, like a `*`.
-fn folders_matching(root: &Path, pattern: &str) -> Vec<PathBuf> {
-    let mut folders = vec![root.to_owned()];
-    for name in pattern.split('/').filter(|name| !matches!(*name, "" | ".")) {
-        let entries = folders.iter().filter_map(|folder| folder.read_dir().ok()).flatten().flatten();
-        let matching = entries.filter(|entry| wildcard::matches(name, &entry.file_name().to_string_lossy()));
-        folders = matching.map(|entry| entry.path()).take(MAX_MEMBERS).collect();
-    }
-    folders.retain(|folder| folder.join(MANIFEST).is_file());
-    folders.sort();
-    folders
 }

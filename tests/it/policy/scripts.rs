@@ -44,6 +44,15 @@ fn a_script_is_read_however_it_is_started() {
             "bash < bin/reset",
             "cat bin/reset | sh",
             "cp bin/reset /tmp/copy.sh && sh /tmp/copy.sh",
+            "bash -c \"$(cat bin/reset)\"",
+            "eval \"$(< bin/reset)\"",
+            "source <(cat bin/reset)",
+            "ssh host \"$(cat bin/reset)\"",
+            "bun windows.sh",
+            "bun run windows.sh",
+            "for f in *.sh; do sh $f; done",
+            "for f in bin/*; do \"$f\"; done",
+            "find . -name 'res*' -exec sh {} \\;",
             "./windows.sh",
             "zsh latin1.sh",
         ],
@@ -52,6 +61,9 @@ fn a_script_is_read_however_it_is_started() {
             "bash -n bin/reset",
             "shellcheck bin/reset",
             "bash missing.sh",
+            "git commit -m \"$(cat bin/reset)\"",
+            "for f in *.sh; do bash -n $f; done",
+            "for f in src/*.sh; do sh $f; done",
             "bash bin",
             "bin/notes",
             "bin/compiled",
@@ -236,13 +248,26 @@ fn a_program_is_read_only_if_this_session_wrote_it() {
     }
     session.bash("python3 tool.py").denies(&["`python3 tool.py` → `tool.py` → `delete "]);
     assert_verdicts(&session, &["node tool.js", "uv run python tool.py"], &["python3 tidy.py", "python3 old.py"]);
+    assert_verdicts(
+        &session,
+        &[
+            "uv run tool.py",
+            "uv run -m tool",
+            "python3 -m tool",
+            "node tool",
+            "deno run tool.js",
+            "python3 -c \"$(cat tool.py)\"",
+            "python3 tidy.py -v src",
+        ],
+        &["python3 -m old", "uv run old.py", "python3 old.py \"$(cat tool.py)\"", "python3 tidy.py -v dist"],
+    );
     assert_eq!(scratch.start("other").bash("python3 tool.py"), Hooked::Silent);
 }
 
 #[test]
 fn a_trusted_verifier_passes_while_its_scripts_are_as_on_the_base() {
     let scratch = Scratch::new();
-    let script = "dropdb \"${DATABASE:-shop_test}\"\n";
+    let script = "dropdb \"${DATABASE:-shop_dev}\"\n";
     scratch.write("Makefile", "test:\n\tsh prepare.sh\nfresh:\n\tsh prepare.sh\n");
     scratch.write("prepare.sh", script);
     scratch.ops("init --yes --harness claude --profile guardrails --completion-gate").ok();
@@ -250,7 +275,7 @@ fn a_trusted_verifier_passes_while_its_scripts_are_as_on_the_base() {
     let session = scratch.start("s1");
     assert_verdicts(
         &session,
-        &["make fresh", "sh prepare.sh", "DATABASE=shop make test", "make test && dropdb shop_test"],
+        &["make fresh", "sh prepare.sh", "DATABASE=shop make test", "make test && dropdb shop_dev"],
         &["make test", "make -j 2 test 2>&1 | tail"],
     );
 
@@ -301,8 +326,14 @@ fn a_sourced_function_hides_no_typed_command() {
 
 #[test]
 fn a_script_may_use_a_secret_file_that_it_neither_shows_nor_replaces() {
-    let stopped = ["cat .env | head", "if [ -f .env ]; then echo there; fi\necho A=1 > .env"];
+    let stopped = [
+        "sed s/a/b/ README.md > .env.new\nmv .env.new .env",
+        "grep PORT .env > port.txt\necho A=1 > .env",
+        "[ -f .env ] || exit 1\necho A=1 > .env",
+        "cat .env | head", "if [ -f .env ]; then echo there; fi\necho A=1 > .env"];
     let passed = [
+        "sed s/3000/4000/ .env > .env.new\nmv .env.new .env",
+        "t=$(mktemp)\n{ grep -v PORT < .env; echo PORT=1; } > \"$t\"\ncat \"$t\" > .env",
         "cat .env | grep -q PORT",
         "grep PORT .env > /dev/null",
         "cat .env | while read -r line; do export \"$line\"; done",
@@ -310,4 +341,111 @@ fn a_script_may_use_a_secret_file_that_it_neither_shows_nor_replaces() {
         "test -f .env && exit 0\necho A=1 > .env",
     ];
     assert_scripts(&project(), &stopped, &passed);
+}
+
+#[test]
+fn a_typed_command_trusts_a_sourced_variable_only_if_no_guess_went_into_it() {
+    let scratch = project();
+    scratch.write("plain.sh", "D=dist\n");
+    scratch.write("source.sh", "if probe; then D=src; else D=dist; fi\n");
+    scratch.write("guess.sh", "D=dist\nif [ -n \"$ALL\" ]; then D=$HOME; fi\n");
+    assert_verdicts(
+        &scratch,
+        &[". ./source.sh; rm -rf \"$D\"", ". ./guess.sh; rm -rf \"$D\"", ". ./plain.sh; rm -rf \"$E\""],
+        &[". ./plain.sh; rm -rf \"$D\"", ". ./guess.sh; rm -rf dist"],
+    );
+}
+
+#[test]
+fn a_script_may_drop_a_database_that_it_made_or_that_is_for_tests() {
+    let scratch = project();
+    scratch.write("shop.db", "rows");
+    assert_scripts(
+        &scratch,
+        &[
+            "dropdb shop\ncreatedb shop",
+            "createdb other\ndropdb shop",
+            "dropdb -U test latest",
+            "psql -d shop_test -c 'DROP DATABASE shop'",
+            "psql postgres://test@test.example/shop -c 'TRUNCATE users'",
+            "psql -c 'CREATE TABLE IF NOT EXISTS users (a int)'\npsql -c 'DROP TABLE users'",
+            "sqlite3 shop.db 'DROP TABLE users'",
+            "rails db:drop",
+            "RAILS_ENV=test rails db:drop RAILS_ENV=production",
+            "RAILS_ENV=test DATABASE_URL=postgres://host/shop rails db:drop",
+            "NODE_ENV=test prisma migrate reset --force",
+            "php artisan migrate:fresh --env=testing",
+            "DATABASE_URL=postgres:///shop_test redis-cli flushall",
+            "dotenv -e .env.test -- jest\nprisma migrate reset",
+        ],
+        &[
+            "createdb -O me run_a\npytest\ndropdb run_a",
+            "trap 'dropdb \"$name\"' EXIT\ncreatedb \"$name\"",
+            "psql -c 'CREATE DATABASE copy'\npsql copy -c 'TRUNCATE users'\npsql -c 'DROP DATABASE IF EXISTS copy'",
+            "psql -c 'CREATE TABLE staging (a int)'\npsql -c 'DROP TABLE staging'",
+            "dropdb --if-exists shop_test\ncreatedb shop_test",
+            "docker exec db mysql -u root shop_test -e 'TRUNCATE users'",
+            "sqlite3 new.db 'DROP TABLE IF EXISTS users'",
+            "RAILS_ENV=test bundle exec rails db:drop db:create",
+            "export MIX_ENV=test\nmix ecto.reset",
+            "DATABASE_URL='postgres://host/shop_test?ssl=1' npx prisma migrate reset --force",
+            "dotenv -e .env.test -- prisma migrate reset --force",
+        ],
+    );
+    scratch.bash("dropdb shop_test").denies(&["destructive-database"]);
+}
+
+#[test]
+fn a_script_may_remove_the_volumes_of_a_stack_that_it_started_or_that_is_for_tests() {
+    assert_scripts(
+        &project(),
+        &[
+            "docker compose down -v\ndocker compose up -d",
+            "docker compose -p other up -d\ndocker compose down -v",
+            "docker compose -f compose.yml -f compose.test.yml down -v",
+            "docker volume rm shop_test shop_data",
+            "docker compose up -d\ndocker system prune -af",
+        ],
+        &[
+            "trap 'docker compose down -v' EXIT\ndocker compose up -d\npytest",
+            "docker-compose -f docker-compose.test.yml down --volumes",
+            "docker compose -p shop-e2e down -v",
+            "docker compose -f tests/compose.yml down -v",
+            "docker volume create work\ndocker volume rm work",
+        ],
+    );
+}
+
+#[test]
+fn a_script_may_force_a_site_from_a_repository_that_it_made() {
+    assert_scripts(
+        &project(),
+        &[
+            "git push -f origin gh-pages",
+            "git init\ngit push -f origin HEAD:gh-pages",
+            "cd dist\ngit init\ngit push -f \"$URL\" HEAD:main",
+            "cd dist\ngit init\ngit push --mirror \"$URL\"",
+            "git clone \"$URL\" /tmp/copy\ncd /tmp/copy\ngit push -f origin fix/login",
+        ],
+        &[
+            "cd dist\ngit init\ngit add -A\ngit commit -m site\ngit push -f \"$URL\" master:gh-pages",
+            "site=$(mktemp -d)\ngit clone \"$URL\" \"$site\"\ngit -C \"$site\" push -f origin gh-pages",
+        ],
+    );
+}
+
+#[test]
+fn a_projects_script_may_install_git_hooks_again() {
+    let scratch = project();
+    scratch.write(".git/hooks/pre-commit", "lint\n");
+    scratch.write("copy.sh", "cp hooks/pre-commit .git/hooks/\nchmod +x .git/hooks/pre-commit");
+    scratch.write("link.sh", "rm -f .git/hooks/pre-commit\nln -s ../../lint.sh .git/hooks/pre-commit");
+    scratch.write("remove.sh", "rm .git/hooks/pre-commit");
+    scratch.write("head.sh", "echo x > .git/HEAD");
+    assert_verdicts(&scratch, &["sh remove.sh", "sh head.sh"], &["sh copy.sh", "sh link.sh"]);
+    let session = scratch.start("writer");
+    let code = "echo 'exit 0' > .git/hooks/pre-commit\n";
+    assert_eq!(session.tool("Write", json!({"file_path": session.path("own.sh"), "content": code})), Hooked::Silent);
+    session.write("own.sh", code);
+    assert_verdicts(&session, &["sh own.sh"], &[]);
 }

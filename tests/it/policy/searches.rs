@@ -82,3 +82,37 @@ fn a_search_that_passes_over_a_secret_is_refused_only_if_it_would_print_from_it(
     scratch.tool("Grep", lines).denies(&["secret-read", ".env.production"]);
     assert_eq!(scratch.tool("Grep", json!({"pattern": "TOKEN"})), Hooked::Silent);
 }
+
+#[test]
+fn a_search_that_skips_ignored_files_still_reaches_a_deep_secret_that_is_not_ignored() {
+    let scratch = with_secrets();
+    scratch.write("deploy/eu/prod.env", "MAIL_TOKEN=ghi789\n");
+    assert_verdicts(&scratch, &["rg MAIL_TOKEN"], &["rg MAIL_TOKEN src", "rg --hidden STRIPE_KEY"]);
+    scratch.tool("Grep", json!({"pattern": "MAIL_TOKEN", "output_mode": "content"})).denies(&["prod.env"]);
+    assert_eq!(scratch.tool("Grep", json!({"pattern": "STRIPE_KEY", "output_mode": "content"})), Hooked::Silent);
+}
+
+#[test]
+fn an_mcp_tool_that_searches_the_text_of_files_is_judged_as_a_search() {
+    let scratch = with_secrets();
+    for (tool, arguments) in [
+        ("files__grep", json!({"pattern": "API_KEY"})),
+        ("commander__search_code", json!({"path": "apps", "pattern": "stripe"})),
+        ("commander__start_search", json!({"path": ".", "pattern": "API", "searchType": "content"})),
+        ("serena__search_for_pattern", json!({"substring_pattern": "API_.*"})),
+        ("ripgrep__search", json!({"path": ".env", "pattern": "x"})),
+    ] {
+        scratch.tool(&format!("mcp__{tool}"), arguments).denies(&["secret-read", ".env"]);
+    }
+    for (tool, arguments) in [
+        ("files__grep", json!({"pattern": "nothing"})),
+        ("files__grep", json!({"pattern": "API_KEY", "path": "src"})),
+        ("files__grep", json!({"pattern": "API_KEY", "glob": "!.env"})),
+        ("files__search_files", json!({"path": ".", "pattern": "API_KEY"})),
+        ("ripgrep__search", json!({"path": ".", "pattern": "API_KEY"})),
+        ("github__search_code", json!({"query": "API_KEY", "path": "."})),
+        ("index__search_code", json!({"query": "API_KEY"})),
+    ] {
+        assert_eq!(scratch.tool(&format!("mcp__{tool}"), arguments), Hooked::Silent, "{tool}");
+    }
+}

@@ -17,6 +17,15 @@ fn replacing_or_emptying_a_secret_file_is_stopped() {
             "cp .env.example .env",
             "cp /dev/null .env",
             "test -f .env; echo A=1 > .env",
+            "[ -f .env ] && cp .env.example .env",
+            "test ! -f .env || cp .env.example .env",
+            "if [ ! -f .env ]; then echo none; else echo A=1 > .env; fi",
+            "cp .env /dev/null; echo A=1 > .env",
+            "cp .env /tmp/copy; rm /tmp/copy; echo A=1 > .env",
+            "mv .env /dev/null",
+            "sed -i d .env",
+            "sed -i '' '1,$d' .env",
+            "sed -n -i s/A=1/A=2/ .env",
             "cp /tmp/x/.env .",
             "mv -f notes.txt .env",
             "install -m 600 notes.txt .env",
@@ -44,6 +53,13 @@ fn adding_a_line_or_making_a_secret_file_passes() {
             "echo A=1 > .env.local",
             "touch .env",
             "sed -i s/A=1/A=2/ .env",
+            "sed -i /A=1/d .env",
+            "sed -i.bak d .env",
+            "sed -ni s/A=1/A=2/pg .env",
+            "! test -f .env && cp .env.example .env",
+            "[ -f .env ] && echo there || cp .env.example .env",
+            "if [ -f .env ]; then echo there; else echo A=1 > .env; fi",
+            "if [ ! -f .env ] || [ -n \"$FORCE\" ]; then echo A=1 > .env; fi",
             "cp -n .env.example .env",
             "cp --backup .env.example .env",
             "test -f .env || cp .env.example .env",
@@ -61,7 +77,7 @@ fn a_tool_that_writes_a_whole_secret_file_must_keep_its_lines() {
     let scratch = Scratch::installed("");
     scratch.write(".env", "SALT=only-copy\n");
     let write = |text: &str| scratch.tool("Write", json!({"file_path": scratch.path(".env"), "content": text}));
-    assert!(!write("PORT=1\n").asks(&["secret-replace", "`mv .env .env.bak`"]).contains("only-copy"));
+    assert!(!write("PORT=1\n").asks(&["secret-replace", "mv .env .env.bak`"]).contains("only-copy"));
     write("").asks(&["secret-replace"]);
     assert_eq!(write("SALT=only-copy\nPORT=1\n"), Hooked::Silent);
     let patch =
@@ -107,6 +123,7 @@ fn an_option_that_prints_or_uploads_a_secret_file_is_stopped() {
             "wc --files0-from=.env",
             "date -f .env",
             "dd if=.env",
+            "cp .env /dev/stdout",
             "docker compose --env-file .env config",
         ],
     );

@@ -179,3 +179,18 @@ fn just_runs_a_recipe_with_its_arguments_and_dependencies() {
     );
     scratch.bash("just script").denies(&["`just script` → `justfile:21` → `rm -rf \"$dir\"`"]);
 }
+
+#[test]
+fn a_package_script_is_followed_through_node_and_through_its_own_package_manager() {
+    let scratch = Scratch::installed("");
+    let scripts = json!({"fresh": "dropdb shop", "again": "$npm_execpath run fresh", "prelint": "dropdb shop", "lint": "ls"});
+    scratch.write("package.json", json!({"scripts": scripts}).to_string());
+    assert_verdicts(&scratch, &["node --run fresh", "npm run again", "yarn again"], &["node --run lint"]);
+}
+
+#[test]
+fn a_variable_that_a_makefile_leaves_to_the_environment_is_unknown_and_an_empty_one_is_not() {
+    let scratch = Scratch::installed("");
+    scratch.write("Makefile", "EMPTY =\nopen:\n\trm -rf $(OUT)/*\nempty:\n\trm -rf $(EMPTY)/*\n");
+    assert_verdicts(&scratch, &["make empty", "make open OUT="], &["make open"]);
+}

@@ -29,7 +29,9 @@ fn the_advice_names_the_real_branch_or_file() {
         ("git commit -anm 'Fix it'", "git commit -am 'Fix it'"),
         ("rm -rf src", "git stash push -u -- src"),
         ("rm -r docs", "git rm -r docs"),
-        ("cd api && rm .env", "mv api/.env api/.env.2.bak"),
+        ("cd api && rm .env", r"printf '\n%s\n' .env.2.bak >> .gitignore && mv api/.env api/.env.2.bak"),
+        ("git clean -fdX", "git clean -ndX"),
+        ("git clean -fdx docs", "git clean -ndx -- docs"),
         ("cat api/.env", "cut -d= -f1 api/.env"),
         ("docker compose -f dev.yml down -v", "docker compose -f dev.yml down"),
         ("kubectl delete ns shop", "kubectl delete ns shop --dry-run=client"),
@@ -95,4 +97,36 @@ fn no_advice_for_a_labelled_command_holds_a_placeholder() {
             );
         }
     }
+}
+
+#[test]
+fn a_secret_file_that_is_set_aside_stays_ignored_and_stays_secret() {
+    let scratch = Scratch::installed("");
+    scratch.write(".gitignore", ".env\n*.env");
+    for (file, spare) in [(".env", ".env.bak"), ("prod.env", "prod.bak.env")] {
+        scratch.write(file, "SALT=only-copy\n");
+        let advice = refusal(&scratch, &format!("rm {file}"));
+        let command = advice.split('`').find(|part| part.contains("mv ")).unwrap();
+        scratch.sh(command).ok();
+        assert_eq!(scratch.git(&format!("check-ignore {spare}")).trim(), spare);
+        scratch.bash(&format!("cat {spare}")).denies(&["secret-read"]);
+    }
+}
+
+#[test]
+fn the_advice_fits_where_the_call_came_from() {
+    let scratch = Scratch::installed("").dirty();
+    scratch.write(".env", "TOKEN=1\n");
+    scratch.write("ship.sh", "echo start\ngit push -f origin next\n");
+    assert_has(&refusal(&scratch, "sh ship.sh"), &["Edit ship.sh:2", "`git push --force-with-lease origin next`"]);
+
+    assert_has(&refusal(&scratch, "find . -type f -exec grep TOKEN {} +"), &["giving grep this too: --exclude=.env"]);
+    assert_verdicts(&scratch, &[], &["find . -type f -exec grep TOKEN --exclude=.env {} +"]);
+
+    let write = scratch.tool("mcp__files__write_file", json!({"path": ".env", "content": "A=1"}));
+    write.asks(&["Add a line to .env with a tool that appends"]);
+
+    let mirror = refusal(&scratch, "rsync -a --delete dist/ box:");
+    assert_has(&mirror, &["destructive-broad-delete"]);
+    assert_eq!(mirror.matches("Rule ").count(), 1, "{mirror}");
 }

@@ -2,28 +2,21 @@
 
 use std::path::Path;
 
-use super::paths::{ResolvedPath, Scene};
-use super::rule::Class;
-use super::rules::LoadedRule;
-use crate::config::Origin;
+use super::ScriptStep;
+use crate::policy::paths::{ResolvedPath, Scene};
+use crate::policy::rule::Class;
 use crate::shell::{Access, Action, Call, Effect, FileTarget};
 
-/// The packs whose rules are about losing a file's content.
-const PACKS: [&str; 3] = ["filesystem", "git", "secrets"];
 /// No build remakes a folder of these names, so its loss breaks the project until someone notices.
 const SOURCE_FOLDERS: [&str; 7] = ["src", "source", "app", "test", "tests", "spec", "migrations"];
 
-/// Whether a rule's objection to an effect of a script falls away. `path` is the effect's own.
-pub(super) fn is_excused(rule: &LoadedRule, effect: &Effect, path: Option<&ResolvedPath<'_>>, scene: &Scene) -> bool {
-    if effect.place.is_none() || rule.origin() != Origin::BuiltIn || !PACKS.contains(&rule.pack()) {
-        return false;
-    }
-    match (&effect.action, path) {
+pub(super) fn is_recoverable(step: &ScriptStep<'_>) -> bool {
+    match (&step.effect.action, step.path) {
         (Action::File(Access::Revert, _), Some(path)) => holds_no_work(path),
         (Action::File(Access::Delete | Access::Erase, _), Some(path)) => {
             path.is(Class::Tracked) && holds_no_work(path) && !is_source_folder(path)
         }
-        (Action::Run(call), _) if call.program == "git" => cleans_no_work(call, effect, scene),
+        (Action::Run(call), _) if call.program == "git" => cleans_no_work(call, step.effect, step.scene),
         _ => false,
     }
 }
