@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use jiff::Timestamp;
 
-use super::excuses::ScriptStep;
+use super::excuses::{self, ScriptStep};
 use super::judgement::{Finding, Judgement};
 use super::matcher::MatchContext;
 use super::paths::{ResolvedPath, Scene};
@@ -110,7 +110,8 @@ impl Policy {
             let context = MatchContext { scene, path: path.as_ref(), texts: &texts, mcp_call };
             for entry in candidates.filter(|entry| entry.rule().matches(effect, &context)) {
                 let step = ScriptStep::at(at, &analysis.effects, context.path, scene);
-                if step.is_some_and(|step| step.is_excused_from(entry)) || self.is_a_trusted_verifiers(effect, scene)
+                if step.is_some_and(|step| excuses::is_excused(&step, entry))
+                    || self.is_a_trusted_verifiers(effect, scene)
                 {
                     continue;
                 }

@@ -95,7 +95,10 @@ impl Matcher {
         self.accepts_access(access)
             && path.extent() >= self.extent
             && (self.paths.is_empty()
-                || self.paths.iter().any(|glob| path.may_touch(glob) && RuleGlob::new(glob, path, scene).is_touched(path)))
+                || self
+                    .paths
+                    .iter()
+                    .any(|glob| path.may_touch(glob) && RuleGlob::new(glob, path, scene).is_touched(path)))
             && (!self.existing || path.base().exists())
             && (self.class.is_empty() || self.class.iter().any(|&class| path.is(class)))
             && !self.except.iter().any(|glob| path.is_within(&RuleGlob::new(glob, path, scene).absolute()))
@@ -177,5 +180,31 @@ impl<'a> RuleGlob<'a> {
     fn absolute(&self) -> String {
         let dir = self.dir.to_string_lossy().replace('[', "[[]");
         format!("{}/{}{}", dir.trim_end_matches('/'), if self.anywhere { "**/" } else { "" }, self.rest)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::shell::FileTarget;
+
+    #[test]
+    fn the_test_of_names_rules_out_no_path_that_a_glob_touches() {
+        let globs = [".git/hooks", "./.git", "~/.ssh", "~/.*rc", "/etc/x", "**/x", "x", "x/", "*.db", "b.db", "./"];
+        let files = ["/h/repo/.git/hooks/a", "/h/repo/x", "/h/repo/a/x/b.db", "/h/.ssh/k", "/h/.arc", "/etc/x", "/h"];
+        let scene = Scene::new(Path::new("/h/repo"), Path::new("/h"), None);
+        let effect = Effect::of_tool(Action::ForkBomb, &scene.dir);
+        for glob in globs {
+            let mut touched = 0;
+            for (file, recursive) in files.iter().flat_map(|file| [(file, false), (file, true)]) {
+                let target = FileTarget { recursive, ..FileTarget::file(Path::new(file)) };
+                let path = scene.resolve(Access::Delete, &target, &effect);
+                if RuleGlob::new(glob, &path, &scene).is_touched(&path) {
+                    assert!(path.may_touch(glob), "{glob} touches {file}");
+                    touched += 1;
+                }
+            }
+            assert!(touched > 0, "{glob}");
+        }
     }
 }

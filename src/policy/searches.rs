@@ -143,9 +143,9 @@ impl<'a> SecretFinder<'a> {
     fn keeps_to_source_files(&self, search: &Search) -> bool {
         !search.includes.is_empty()
             && search.includes.iter().all(|glob| match glob.rsplit_once('.') {
-                Some((_, kind)) if !wildcard::is_pattern(kind) => {
-                    !is_secret(Path::new(&format!("secrets.{kind}")), self.home, false)
-                }
+                Some((_, kind)) if !wildcard::is_pattern(kind) => ["secrets", ".env"]
+                    .iter()
+                    .all(|stem| !is_secret(Path::new(&format!("{stem}.{kind}")), self.home, false)),
                 _ => false,
             })
     }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::ScriptStep;
+use super::step::ScriptStep;
 use crate::fs::path;
 use crate::shell::{Access, Action, Call, Effect};
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::ScriptStep;
+use super::step::ScriptStep;
 use crate::policy::paths::{ResolvedPath, Scene};
 use crate::policy::rule::Class;
 use crate::shell::{Access, Action, Call, Effect, FileTarget};

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::ScriptStep;
+use super::step::ScriptStep;
 use crate::fs::path;
 use crate::shell::{self, Action, Call, Effect};
 
@@ -40,8 +40,8 @@ fn creates_a_database(call: &Call) -> bool {
 
 /// By an earlier `CREATE KIND NAME`. With `IF NOT EXISTS`, it may have been there before.
 fn was_created(kind: &str, name: &str, step: &ScriptStep<'_>) -> bool {
-    let is_quoted = name == "''";
-    !is_quoted
+    let is_unread = name == "''";
+    !is_unread
         && step.earlier.iter().any(|effect| match &effect.action {
             Action::Query { statement, .. } => statement.split(' ').take(3).eq(["create", kind, name]),
             _ => false,
@@ -59,14 +59,24 @@ fn database_of(call: &Call) -> Option<&str> {
     let address = match call.program.as_str() {
         "dropdb" | "createdb" | "mysqladmin" | "mariadb-admin" => operands.last(),
         "psql" | "pgcli" => option(call, &["-d", "--dbname"]).or(operands.next()).or(call.variable("PGDATABASE")),
+        "pg_restore" => option(call, &["-d", "--dbname"]),
         "mysql" | "mariadb" => option(call, &["-D", "--database"]).or(operands.next()),
         "mongosh" | "mongo" => operands.next(),
         // The other clients take no notice of `DATABASE_URL`, which frameworks read.
         _ if call.is_a_database_client() => None,
         _ => option(call, &["--database-url", "--url"]).or(call.variable("DATABASE_URL")),
     }?;
+    Some(database_in(address))
+}
+
+/// In a name, a URL or libpq's `host=… dbname=…`. Empty where the address leaves it out.
+fn database_in(address: &str) -> &str {
     let address = address.split('?').next().unwrap_or_default();
-    Some(address.split(' ').find_map(|setting| setting.strip_prefix("dbname=")).unwrap_or(last_name(address)))
+    match address.split_once("://") {
+        Some((_, from_host)) => from_host.split_once('/').map_or("", |(_, path)| last_name(path)),
+        None if address.contains('=') => address.split(' ').find_map(|it| it.strip_prefix("dbname=")).unwrap_or(""),
+        None => last_name(address),
+    }
 }
 
 /// Each framework has its own switch. Prisma has none: `NODE_ENV=test` leaves it on the database in `.env`.
@@ -109,7 +119,8 @@ pub(super) fn removes_test_volumes(step: &ScriptStep<'_>) -> bool {
 }
 
 fn is_test_volume(name: &str, step: &ScriptStep<'_>) -> bool {
-    is_named_for_tests(name) || step.earlier_calls().any(|(_, call)| call.operand_texts().eq(["volume", "create", name]))
+    is_named_for_tests(name)
+        || step.earlier_calls().any(|(_, call)| call.operand_texts().eq(["volume", "create", name]))
 }
 
 fn starts_a_stack(call: &Call) -> bool {

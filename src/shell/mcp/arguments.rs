@@ -34,6 +34,15 @@ impl<'a> Arguments<'a> {
         self.texts(names).next()
     }
 
+    /// Of URLs, only those of files count.
+    pub(super) fn paths(self, names: &'static str) -> Vec<String> {
+        let paths = self.texts(names).filter_map(|text| match text.strip_prefix("file://") {
+            Some(path) => Some(percent_encoding::percent_decode_str(path).decode_utf8_lossy().into_owned()),
+            None => (!text.contains("://")).then(|| text.to_owned()),
+        });
+        paths.collect()
+    }
+
     /// The objects that are such an argument, or an item of one.
     pub(super) fn objects(self, names: &'static str) -> impl Iterator<Item = &'a Value> {
         self.values(names).flat_map(items).filter(|item| item.is_object())

@@ -237,29 +237,20 @@ fn targets(arguments: Arguments<'_>) -> Vec<String> {
     if arguments.has("pattern glob") {
         return Vec::new();
     }
-    let files = paths(arguments, FILES);
+    let files = arguments.paths(FILES);
     match arguments.text(FOLDERS).filter(|folder| folder.len() <= MAX_PATH_BYTES) {
-        _ if files.is_empty() => paths(arguments, FOLDERS),
+        _ if files.is_empty() => arguments.paths(FOLDERS),
         Some(folder) => files.iter().map(|file| Path::new(folder).join(file).to_string_lossy().into_owned()).collect(),
         None => files,
     }
 }
 
 fn transfer(program: &'static str, arguments: Arguments<'_>) -> Option<Deed> {
-    let mut operands = paths(arguments, SOURCES);
-    operands.push(paths(arguments, DESTINATIONS).pop()?);
+    let mut operands = arguments.paths(SOURCES);
+    operands.push(arguments.paths(DESTINATIONS).pop()?);
     file_command(program, operands)
 }
 
 fn file_command(program: &'static str, paths: Vec<String>) -> Option<Deed> {
     (!paths.is_empty()).then_some(Deed::FileCommand { program, paths })
-}
-
-/// Of URLs, only those of files count.
-pub(super) fn paths(arguments: Arguments<'_>, names: &'static str) -> Vec<String> {
-    let paths = arguments.texts(names).filter_map(|text| match text.strip_prefix("file://") {
-        Some(path) => Some(percent_encoding::percent_decode_str(path).decode_utf8_lossy().into_owned()),
-        None => (!text.contains("://")).then(|| text.to_owned()),
-    });
-    paths.collect()
 }

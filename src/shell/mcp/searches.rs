@@ -1,11 +1,11 @@
 //! Reads the call of an MCP tool that searches the text of files, and prints the lines that it finds.
 
 use super::arguments::Arguments;
-use super::deeds::paths;
 use super::purpose::Purpose;
 use crate::shell::{Search, Word};
 
-const PATTERNS: &str = "pattern regex regexp regexpattern substringpattern searchpattern searchtext searchterm query text";
+const PATTERNS: &str =
+    "pattern regex regexp regexpattern substringpattern searchpattern searchtext searchterm query text";
 const ROOTS: &str = "path paths directory dir folder root relativepath searchpath directorytosearch file filepath";
 const INCLUDES: &str = "glob globs include includes includepattern filepattern filemask pathsincludeglob";
 const EXCLUDES: &str = "exclude excludes excludepattern excludepatterns pathsexcludeglob";
@@ -18,7 +18,7 @@ pub(super) fn find(purpose: &Purpose, arguments: Arguments<'_>) -> Option<Search
         return None;
     }
     let mut search = Search {
-        roots: paths(arguments, ROOTS).into_iter().take(MAX_ITEMS).map(Word::literal).collect(),
+        roots: arguments.paths(ROOTS).into_iter().take(MAX_ITEMS).map(Word::literal).collect(),
         excludes: arguments.texts(EXCLUDES).take(MAX_ITEMS).map(str::to_owned).collect(),
         opens_hidden: !arguments.is_off("hidden includehidden"),
         opens_ignored: opens_ignored(purpose, arguments),
@@ -28,7 +28,8 @@ pub(super) fn find(purpose: &Purpose, arguments: Arguments<'_>) -> Option<Search
         search.roots.push(Word::here());
     }
     arguments.texts(INCLUDES).take(MAX_ITEMS).for_each(|glob| search.add_glob(glob));
-    let is_literal = arguments.is_on("literal literalsearch fixedstrings") || arguments.is_off("regex isregex useregex");
+    let is_literal =
+        arguments.is_on("literal literalsearch fixedstrings") || arguments.is_off("regex isregex useregex");
     // Tools differ in their default, so case counts only where the call says so.
     let ignores_case = !arguments.is_on("casesensitive") && !arguments.is_off("ignorecase caseinsensitive");
     search.add_pattern(&if is_literal { regex::escape(pattern) } else { pattern.to_owned() }, ignores_case);

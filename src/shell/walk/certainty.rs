@@ -39,7 +39,8 @@ impl Walker<'_> {
             _ => &[],
         };
         for folder in made {
-            let new = self.local_path(folder).filter(|it| !self.own_folders.contains(it) && it.symlink_metadata().is_err());
+            let new =
+                self.local_path(folder).filter(|it| !self.own_folders.contains(it) && it.symlink_metadata().is_err());
             self.own_folders.extend(new.filter(|_| self.own_folders.len() < MAX_OWN_FOLDERS));
         }
     }

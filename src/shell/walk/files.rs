@@ -30,6 +30,9 @@ impl Walker<'_> {
         if !is_stream(&path.text) {
             let access = if access == Access::Read && self.read_reveals_nothing(path) { Access::Load } else { access };
             self.note_secret_access(access, path);
+            if access == Access::Replace && path.glob {
+                self.replace_each_secret(path);
+            }
             // Reading a copy is reading the original.
             let original = if access.changes_path() { None } else { self.copies.get(&self.key(path)).cloned() };
             for path in original.iter().chain([path]) {
@@ -42,7 +45,7 @@ impl Walker<'_> {
     /// Its content goes into variables, or stands in the command line already.
     fn read_reveals_nothing(&self, path: &Word) -> bool {
         // What a script sends to a file is not certain to be seen.
-        let goes_to_a_file = self.frame.stdout == Stdout::Captured && !self.frame.feeds_a_pipe;
+        let goes_to_a_file = self.frame.stdout == Stdout::Captured && !self.frame.is_passed_on;
         self.frame.stdout == Stdout::Loaded
             || (self.is_in_script() && goes_to_a_file)
             || self.written(path).is_some_and(|own| is_known(&own.text))

@@ -19,7 +19,8 @@ impl Walker<'_> {
         if self.frame.remote || !is_known(&whole.text) {
             return Word::unknown();
         }
-        let files = self.paths_matching(Path::new("/"), &whole.text);
+        let mut files = self.paths_matching(Path::new("/"), &whole.text);
+        files.retain(|file| file.is_file());
         Word::concatenate(files.iter().map(|file| work(self, &Word::of_path(file)))).transformed()
     }
 

@@ -26,7 +26,9 @@ impl Walker<'_> {
             Some(first) if language == Language::Javascript && call.has_one_of("-p --print") => first.clone(),
             file => self.script_source(file, input),
         };
-        if !code.is_empty() && let Some(file) = self.substituted_file(&source) {
+        if !code.is_empty()
+            && let Some(file) = self.substituted_file(&source)
+        {
             self.run_program(language, &file, operands);
         }
         self.set_positional(if code.is_empty() { operands.get(1..).unwrap_or_default() } else { operands });
@@ -72,7 +74,8 @@ impl Walker<'_> {
 
     /// The first file that the name gives with one of the endings.
     fn completed(&self, name: &Word, endings: &[&str]) -> Option<PathBuf> {
-        let mut files = endings.iter().filter_map(|ending| self.local_path(&name.with_text(name.text.clone() + ending)));
+        let mut files =
+            endings.iter().filter_map(|ending| self.local_path(&name.with_text(name.text.clone() + ending)));
         files.find(|file| self.will_exist(file))
     }
 

@@ -166,6 +166,10 @@ impl Walker<'_> {
                 let lines = code.chunks(1).map(|code| Word::join(&[code, call.wrapped()].concat(), " "));
                 Word::concatenate(lines.map(|line| self.script(&line, input)))
             }
+            // With `-u`, its operands are a command and not a user.
+            Form::Options if call.program == "runuser" && call.has_one_of("-u --user") => {
+                self.launch(call.operand_words().cloned().collect(), input)
+            }
             Form::Options => input.transformed(),
             Form::Each => self.run_each(call, &code),
             Form::Rest => self.launch(call.wrapped().to_vec(), input),

@@ -32,6 +32,7 @@ mod parallel;
 mod query;
 mod runners;
 mod scripts;
+mod secret_care;
 mod secret_files;
 mod sed;
 mod state;

@@ -85,7 +85,7 @@ fn statements(text: &str) -> Vec<String> {
             '\\' => after_closing(rest, "\n"),
             '/' if rest.starts_with("/*") => after_closing(rest, "*/"),
             '\'' | '"' | '`' => {
-                tokens.push("''".to_owned());
+                tokens.push(quoted_name(rest, &tokens).unwrap_or("''").to_lowercase());
                 after_closing(rest, &rest[..1])
             }
             '.' | ',' => &rest[1..],
@@ -104,6 +104,14 @@ fn statements(text: &str) -> Vec<String> {
     }
     statements.push(tokens);
     statements.into_iter().filter(|tokens| !tokens.is_empty()).map(|tokens| tokens.join(" ")).collect()
+}
+
+/// The name in `DROP DATABASE "shop"`, which is no string. `text` starts at its quote.
+fn quoted_name<'t>(text: &'t str, before: &[String]) -> Option<&'t str> {
+    let (name, _) = text[1..].split_once(&text[..1])?;
+    let is_expected = matches!(before, [verb, .., last]
+        if matches!(&**verb, "create" | "drop") && matches!(&**last, "database" | "table" | "exists"));
+    (is_expected && !name.is_empty() && name.chars().all(is_in_name)).then_some(name)
 }
 
 /// What follows the `end` of the string or comment that `text` starts with.

@@ -1,54 +1,11 @@
 //! Tells a line that replaces a secret file from one that makes it, edits it, or keeps a copy first.
 
-use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use super::state::Walker;
 use crate::shell::syntax::{Part, Text};
 use crate::shell::{Access, Action, Word, overwriting};
 use crate::text::secret_files::is_secret;
-
-/// What a line has done about secret files so far. Each is named by its absolute path.
-#[derive(Default)]
-pub(super) struct SecretFiles {
-    /// Those that it may replace: it kept a copy, is putting back an edited one, or has ended if they are there.
-    replaceable: HashSet<String>,
-    /// For each file that was written with the output of a command that read a secret one, that secret one.
-    edited_copies: HashMap<String, String>,
-    /// What the tests on the way to the present command say, if it runs.
-    presences: Vec<Presence>,
-}
-
-struct Presence {
-    file: String,
-    is_there: bool,
-}
-
-impl SecretFiles {
-    /// Marks the tests so far, so that later ones can be reversed or forgotten.
-    pub(super) fn tests_so_far(&self) -> usize {
-        self.presences.len()
-    }
-
-    /// For what runs when those tests fail.
-    pub(super) fn reverse_tests_since(&mut self, mark: usize) {
-        self.presences.iter_mut().skip(mark).for_each(|presence| presence.is_there ^= true);
-    }
-
-    pub(super) fn forget_tests_since(&mut self, mark: usize) {
-        self.presences.truncate(mark);
-    }
-
-    /// After `[ -f .env ] && exit`, all that follows runs only without the file.
-    pub(super) fn note_early_exit(&mut self) {
-        let there = self.presences.iter().filter(|presence| presence.is_there);
-        self.replaceable.extend(there.map(|presence| presence.file.clone()));
-    }
-
-    fn may_replace(&self, file: &str) -> bool {
-        self.replaceable.contains(file) || self.presences.iter().any(|it| it.file == file && !it.is_there)
-    }
-}
 
 impl Walker<'_> {
     fn secret_key(&self, path: &Word) -> Option<String> {
@@ -77,7 +34,14 @@ impl Walker<'_> {
         }
     }
 
-    /// Notes `sed … .env > COPY`, for a command whose effects start at `first_effect`.
+    /// As in `for f in */.env; do cp sample $f; done`. Whether a file is the only copy is asked of each by itself.
+    pub(super) fn replace_each_secret(&mut self, pattern: &Word) {
+        if self.secret_key(pattern).is_some() {
+            self.for_each_file(pattern, |walker, file| walker.access(walker.access_to_overwrite(file, ""), file));
+        }
+    }
+
+    /// Notes a script's `sed … .env > COPY`, for a command whose effects start at `first_effect`.
     pub(super) fn note_edited_copy(&mut self, copy: &Word, first_effect: usize) {
         let original = self.files_read_since(first_effect).find_map(|file| self.secret_key(file));
         let Some(original) = original else { return };
@@ -120,7 +84,7 @@ impl Walker<'_> {
         if let Some(file) = self.secret_key(path)
             && self.hold(file.len())
         {
-            self.secrets.presences.push(Presence { file, is_there });
+            self.secrets.note_test(file, is_there);
         }
     }
 

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::budget::Budget;
-use super::secret_files::SecretFiles;
+use super::secret_care::SecretCare;
 use super::truth::Truth;
 use super::variables::{PossibleValues, Variables};
 use crate::shell::limits::{Limit, MAX_HELD_BYTES, MAX_NESTING, MAX_SCRIPT_HELD_BYTES, MAX_SCRIPT_STEPS, MAX_STEPS};
@@ -53,7 +53,7 @@ pub(super) struct Walker<'a> {
     pub files: HashMap<String, Word>,
     /// Where each file that this line copied came from.
     pub copies: HashMap<String, Word>,
-    pub secrets: SecretFiles,
+    pub secrets: SecretCare,
     /// Names that earlier commands mentioned, and so may have created.
     pub mentioned: HashSet<String>,
     /// The repositories that this line made.
@@ -116,8 +116,8 @@ pub(super) struct Frame {
     pub checked: bool,
     /// Inside a pipeline: how many effects there were when it began.
     pub pipeline_start: Option<usize>,
-    /// Whether it is part of a stage of a pipeline other than the last.
-    pub feeds_a_pipe: bool,
+    /// Whether its output goes on to a program that may show it: through a pipe, or as an argument of `echo`.
+    pub is_passed_on: bool,
     pub depth: usize,
 }
 
@@ -154,7 +154,7 @@ impl<'a> Walker<'a> {
             traps: Vec::new(),
             files: HashMap::new(),
             copies: HashMap::new(),
-            secrets: SecretFiles::default(),
+            secrets: SecretCare::default(),
             mentioned: HashSet::new(),
             own_repositories: Vec::new(),
             own_folders: Vec::new(),

@@ -185,7 +185,7 @@ impl Walker<'_> {
                 walker.frame.pipeline_start = matches!(stage, Node::Command(_)).then_some(start);
                 if n + 1 < stages.len() {
                     walker.divert();
-                    walker.frame.feeds_a_pipe = true;
+                    walker.frame.is_passed_on = true;
                     if shows_nothing {
                         walker.frame.stdout = Stdout::Loaded;
                     }
@@ -251,14 +251,17 @@ impl Walker<'_> {
         let sets_variables = matches!(command.program(), Some("export" | "env"));
         let declares = self.is_in_script()
             && matches!(command.program(), Some("export" | "local" | "readonly" | "declare" | "eval"));
+        let was_passed_on = self.frame.is_passed_on;
         let mut words = Vec::with_capacity(command.words.len());
-        for word in &command.words {
+        for (index, word) in command.words.iter().enumerate() {
+            self.frame.is_passed_on = was_passed_on || (stdout == Stdout::Shown && reveals_word(command, index));
             if declares || (sets_variables && matches!(word[..], [Part::Substitution { .. }])) {
                 self.frame.stdout = Stdout::Loaded;
             }
             words.push(self.resolve(word));
             self.frame.stdout = stdout;
         }
+        self.frame.is_passed_on = was_passed_on;
         words
     }
 
@@ -432,7 +435,7 @@ impl Walker<'_> {
         }
         for (flow, path) in streams.sinks {
             let content = if flow == Flow::Aside { Word::unknown() } else { std::mem::take(&mut output) };
-            if flow != Flow::Aside {
+            if flow != Flow::Aside && self.is_in_script() {
                 self.note_edited_copy(&path, first_effect);
             }
             if flow == Flow::Append {
@@ -473,6 +476,17 @@ impl Walker<'_> {
         let mut latest = self.effects[first_effect..].iter().rev().take(LOOK_BACK);
         is_known(&path.text)
             && latest.any(|effect| matches!(&effect.action, Action::File(Access::Read, read) if read.path == *path))
+    }
+}
+
+/// Whether a command prints its word at `index`, or sends it as a request's body. A header is a key's proper use.
+fn reveals_word(command: &SimpleCommand, index: usize) -> bool {
+    match (command.program(), &command.words[..index]) {
+        (Some("echo" | "printf"), _) => command.redirects.is_empty(),
+        (Some("curl"), [.., option]) => {
+            matches!(&option[..], [Part::Literal { text, .. }] if text == "-d" || text.starts_with("--data"))
+        }
+        _ => false,
     }
 }
 

@@ -35,8 +35,12 @@ impl Walker<'_> {
             return;
         }
         for (at, word) in call.arguments.iter().enumerate() {
-            if let Some(path) = output_path(word, call.arguments.get(at + 1)) {
-                self.update(&path);
+            let Some(value) = output_value(word, call.arguments.get(at + 1)) else { continue };
+            if self.access_to_overwrite(&value, "") == Access::Replace {
+                self.access(Access::Replace, &value);
+            } else if value.text.contains('/') {
+                // Without a slash it is as likely the name of a format.
+                self.update(&value);
             }
         }
         if call.arguments.iter().any(|word| matches!(&*word.text, "--write" | "--fix" | "--in-place" | "--inplace")) {
@@ -74,8 +78,8 @@ fn says_nothing_of_writes(description: &Program) -> bool {
     }
 }
 
-/// The path that an option such as `--out` names, in the same word or the next.
-fn output_path(option: &Word, next: Option<&Word>) -> Option<Word> {
+/// The value of an option such as `--out`, in the same word or the next.
+fn output_value(option: &Word, next: Option<&Word>) -> Option<Word> {
     const OUTPUTS: [&str; 9] =
         ["-o", "--out", "--output", "--out-*", "--outdir", "--outDir", "--outfile", "--output-[dfp]*", "--*_out"];
     let (name, attached) = option.name_and_value();
@@ -83,8 +87,7 @@ fn output_path(option: &Word, next: Option<&Word>) -> Option<Word> {
         return None;
     }
     let value = attached.or_else(|| next.cloned())?;
-    // Without a slash it is as likely the name of a format.
-    (value.text.contains('/') && !value.text.contains(['=', ':'])).then_some(value)
+    (!value.text.contains(['=', ':'])).then_some(value)
 }
 
 fn applies(update: &Update, call: &Call) -> bool {

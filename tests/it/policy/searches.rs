@@ -86,8 +86,13 @@ fn a_search_that_passes_over_a_secret_is_refused_only_if_it_would_print_from_it(
 #[test]
 fn a_search_that_skips_ignored_files_still_reaches_a_deep_secret_that_is_not_ignored() {
     let scratch = with_secrets();
+    scratch.write("deploy/.env.local", "SALT=1\n");
     scratch.write("deploy/eu/prod.env", "MAIL_TOKEN=ghi789\n");
-    assert_verdicts(&scratch, &["rg MAIL_TOKEN"], &["rg MAIL_TOKEN src", "rg --hidden STRIPE_KEY"]);
+    assert_verdicts(
+        &scratch,
+        &["rg MAIL_TOKEN", "grep -r SALT --include='*.local'"],
+        &["rg MAIL_TOKEN src", "rg --hidden STRIPE_KEY"],
+    );
     scratch.tool("Grep", json!({"pattern": "MAIL_TOKEN", "output_mode": "content"})).denies(&["prod.env"]);
     assert_eq!(scratch.tool("Grep", json!({"pattern": "STRIPE_KEY", "output_mode": "content"})), Hooked::Silent);
 }

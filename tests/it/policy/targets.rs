@@ -183,7 +183,8 @@ fn just_runs_a_recipe_with_its_arguments_and_dependencies() {
 #[test]
 fn a_package_script_is_followed_through_node_and_through_its_own_package_manager() {
     let scratch = Scratch::installed("");
-    let scripts = json!({"fresh": "dropdb shop", "again": "$npm_execpath run fresh", "prelint": "dropdb shop", "lint": "ls"});
+    let scripts =
+        json!({"fresh": "dropdb shop", "again": "$npm_execpath run fresh", "prelint": "dropdb shop", "lint": "ls"});
     scratch.write("package.json", json!({"scripts": scripts}).to_string());
     assert_verdicts(&scratch, &["node --run fresh", "npm run again", "yarn again"], &["node --run lint"]);
 }

@@ -120,7 +120,10 @@ fn the_advice_fits_where_the_call_came_from() {
     scratch.write("ship.sh", "echo start\ngit push -f origin next\n");
     assert_has(&refusal(&scratch, "sh ship.sh"), &["Edit ship.sh:2", "`git push --force-with-lease origin next`"]);
 
-    assert_has(&refusal(&scratch, "find . -type f -exec grep TOKEN {} +"), &["giving grep this too: --exclude=.env"]);
+    assert_has(
+        &refusal(&scratch, "find . -type f -exec grep TOKEN {} +"),
+        &["add --exclude=.env to the options of grep"],
+    );
     assert_verdicts(&scratch, &[], &["find . -type f -exec grep TOKEN --exclude=.env {} +"]);
 
     let write = scratch.tool("mcp__files__write_file", json!({"path": ".env", "content": "A=1"}));
