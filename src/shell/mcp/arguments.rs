@@ -21,6 +21,10 @@ impl<'a> Arguments<'a> {
         self.values(names).any(|value| *value == true || value == "true")
     }
 
+    pub(super) fn is_off(self, names: &'static str) -> bool {
+        self.values(names).any(|value| *value == false || value == "false")
+    }
+
     /// Each string that is such an argument, or an item of one.
     pub(super) fn texts(self, names: &'static str) -> impl Iterator<Item = &'a str> {
         self.values(names).flat_map(items).filter_map(Value::as_str).filter(|text| !text.is_empty())
@@ -28,6 +32,15 @@ impl<'a> Arguments<'a> {
 
     pub(super) fn text(self, names: &'static str) -> Option<&'a str> {
         self.texts(names).next()
+    }
+
+    /// Of URLs, only those of files count.
+    pub(super) fn paths(self, names: &'static str) -> Vec<String> {
+        let paths = self.texts(names).filter_map(|text| match text.strip_prefix("file://") {
+            Some(path) => Some(percent_encoding::percent_decode_str(path).decode_utf8_lossy().into_owned()),
+            None => (!text.contains("://")).then(|| text.to_owned()),
+        });
+        paths.collect()
     }
 
     /// The objects that are such an argument, or an item of one.

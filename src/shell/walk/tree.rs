@@ -67,15 +67,23 @@ struct Streams {
 impl Walker<'_> {
     /// The output of a substitution.
     pub(super) fn capture(&mut self, body: &Node) -> Word {
-        self.isolated(|walker| {
+        let first_effect = self.effects.len();
+        let output = self.isolated(|walker| {
             walker.divert();
             walker.nested(|walker| walker.node(body, &Word::unknown()))
-        })
+        });
+        if let Some(file) = self.file_printed_by(body, first_effect) {
+            self.frame.substituted_file = Some(file);
+        }
+        output
     }
 
     /// Parses text and runs it in the current shell.
     pub(super) fn script(&mut self, code: &Word, input: &Word) -> Word {
-        let output = self.parse_and_run(&code.text.replace(SEPARATOR, " "), true, input);
+        let output = match self.substituted_file(code) {
+            Some(file) => self.run_substituted_file(&file, input),
+            None => self.parse_and_run(&code.text.replace(SEPARATOR, " "), true, input),
+        };
         // The code may have been another shell's, or not have run.
         self.jump = None;
         output
@@ -122,11 +130,7 @@ impl Walker<'_> {
             Node::Sequence(nodes) => self.sequence(nodes, input),
             Node::Chain(nodes) => self.chain(nodes, input),
             Node::Alternatives(nodes) => self.alternatives(nodes, input),
-            Node::Not(body) => {
-                let output = self.node(body, input);
-                self.status = self.status.not();
-                output
-            }
+            Node::Not(body) => self.negation(body, input),
             Node::Pipeline(stages) => self.pipeline(stages, input),
             Node::Subshell(body) => self.isolated(|walker| walker.node(body, input)),
             Node::Job(body) => {
@@ -161,9 +165,9 @@ impl Walker<'_> {
 
     /// A test for a secret file says nothing about the commands after the one that depends on it.
     fn sequence(&mut self, nodes: &[Node], input: &Word) -> Word {
-        let tested_outside = self.secrets_tested.len();
+        let tests_outside = self.secrets.tests_so_far();
         let outputs = nodes.iter().map(|node| {
-            self.secrets_tested.truncate(tested_outside);
+            self.secrets.forget_tests_since(tests_outside);
             self.node(node, input)
         });
         Word::concatenate(outputs)
@@ -181,7 +185,7 @@ impl Walker<'_> {
                 walker.frame.pipeline_start = matches!(stage, Node::Command(_)).then_some(start);
                 if n + 1 < stages.len() {
                     walker.divert();
-                    walker.frame.feeds_a_pipe = true;
+                    walker.frame.is_passed_on = true;
                     if shows_nothing {
                         walker.frame.stdout = Stdout::Loaded;
                     }
@@ -193,15 +197,15 @@ impl Walker<'_> {
         piped
     }
 
-    /// The file of a plain `cat FILE`, whose effects start at `first_effect`.
-    fn file_printed_by(&self, stage: &Node, first_effect: usize) -> Option<Rc<Path>> {
-        let [_, read] = &self.effects[first_effect..] else { return None };
-        match &read.action {
-            Action::File(Access::Read, file) if stage.program() == Some("cat") => {
-                self.local_path(&file.path).map(Rc::from)
-            }
-            _ => None,
-        }
+    /// The file of a plain `cat FILE` or `< FILE`, whose effects start at `first_effect`.
+    fn file_printed_by(&self, node: &Node, first_effect: usize) -> Option<Rc<Path>> {
+        let read = match (node, &self.effects[first_effect..]) {
+            (Node::Command(command), [read]) if command.words.is_empty() => read,
+            (_, [_run, read]) if node.program() == Some("cat") => read,
+            _ => return None,
+        };
+        let Action::File(Access::Read | Access::Load, file) = &read.action else { return None };
+        self.local_path(&file.path).map(Rc::from)
     }
 
     fn locate(&mut self, span: &Range<usize>) {
@@ -214,6 +218,7 @@ impl Walker<'_> {
 
     fn command(&mut self, command: &SimpleCommand, input: &Word) -> Word {
         self.locate(&command.span);
+        self.frame.substituted_file = None;
         if self.is_in_script() && command.program() == Some("test") && command.redirects.is_empty() {
             self.status = self.test(&command.words[1..]);
             return Word::default();
@@ -246,14 +251,17 @@ impl Walker<'_> {
         let sets_variables = matches!(command.program(), Some("export" | "env"));
         let declares = self.is_in_script()
             && matches!(command.program(), Some("export" | "local" | "readonly" | "declare" | "eval"));
+        let was_passed_on = self.frame.is_passed_on;
         let mut words = Vec::with_capacity(command.words.len());
-        for word in &command.words {
+        for (index, word) in command.words.iter().enumerate() {
+            self.frame.is_passed_on = was_passed_on || (stdout == Stdout::Shown && reveals_word(command, index));
             if declares || (sets_variables && matches!(word[..], [Part::Substitution { .. }])) {
                 self.frame.stdout = Stdout::Loaded;
             }
             words.push(self.resolve(word));
             self.frame.stdout = stdout;
         }
+        self.frame.is_passed_on = was_passed_on;
         words
     }
 
@@ -412,11 +420,11 @@ impl Walker<'_> {
         input: &Word,
         run: impl FnOnce(&mut Self, &Word) -> Word,
     ) -> Word {
-        let streams = self.open_streams(redirects, pick);
-        if streams.sinks.iter().any(|(flow, _)| *flow != Flow::Aside) {
+        if redirects.iter().any(|redirect| matches!(redirect.flow, Flow::Replace | Flow::Append)) {
             self.divert();
         }
         let first_effect = self.frame.pipeline_start.take().unwrap_or(self.effects.len());
+        let streams = self.open_streams(redirects, pick);
         let mut output = run(self, streams.input.as_ref().unwrap_or(input));
         // `$(< file)` prints the file.
         if let Some(read) = &streams.input
@@ -427,6 +435,9 @@ impl Walker<'_> {
         }
         for (flow, path) in streams.sinks {
             let content = if flow == Flow::Aside { Word::unknown() } else { std::mem::take(&mut output) };
+            if flow != Flow::Aside && self.is_in_script() {
+                self.note_edited_copy(&path, first_effect);
+            }
             if flow == Flow::Append {
                 self.append(&path, content);
             } else if flow == Flow::Replace && self.was_just_read(&path, first_effect) {
@@ -465,6 +476,17 @@ impl Walker<'_> {
         let mut latest = self.effects[first_effect..].iter().rev().take(LOOK_BACK);
         is_known(&path.text)
             && latest.any(|effect| matches!(&effect.action, Action::File(Access::Read, read) if read.path == *path))
+    }
+}
+
+/// Whether a command prints its word at `index`, or sends it as a request's body. A header is a key's proper use.
+fn reveals_word(command: &SimpleCommand, index: usize) -> bool {
+    match (command.program(), &command.words[..index]) {
+        (Some("echo" | "printf"), _) => command.redirects.is_empty(),
+        (Some("curl"), [.., option]) => {
+            matches!(&option[..], [Part::Literal { text, .. }] if text == "-d" || text.starts_with("--data"))
+        }
+        _ => false,
     }
 }
 
