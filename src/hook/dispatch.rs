@@ -4,7 +4,7 @@ use super::event::{HookEvent, Moment, ToolCall};
 use super::history::{self, Recorder};
 use super::reply::Reply;
 use super::tool_call::PendingCall;
-use super::{delivery, isolation, locate, presence, turn};
+use super::{isolation, locate, presence, repeats, turn};
 use crate::debug_log::debug;
 use crate::error::{Code, Result};
 use crate::harness::{CANARY_SESSION, EventKind, Harness};
@@ -28,7 +28,7 @@ pub(super) fn answer(harness: &Harness, event: &HookEvent) -> Result<Reply> {
     if session::worker().is_some() {
         installation.config = installation.config.for_workers();
     }
-    delivery::once(&installation, harness, event, || answer_and_record(&installation, harness, event))
+    repeats::once(&installation, harness, event, || answer_and_record(&installation, harness, event))
 }
 
 fn answer_and_record(installation: &Installation, harness: &Harness, event: &HookEvent) -> Result<Reply> {

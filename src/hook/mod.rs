@@ -6,7 +6,6 @@
 
 mod deadline;
 mod decode;
-mod delivery;
 mod dispatch;
 mod effects;
 mod event;
@@ -19,6 +18,7 @@ mod mcp;
 mod objection;
 mod payload;
 mod presence;
+mod repeats;
 mod reply;
 mod subagents;
 mod tool_call;

@@ -49,7 +49,7 @@ impl Reply {
         matches!(self, Self::Silent | Self::Tell(_))
     }
 
-    /// What further deliveries of the same event get. A decision stands, and nothing is said twice.
+    /// What the other entries answer to the same event. A decision stands, and nothing is said twice.
     pub(super) fn for_repeats(&self) -> Self {
         match self {
             Self::Deny(reason) => Self::Deny(clean(reason)),

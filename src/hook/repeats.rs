@@ -1,10 +1,10 @@
-//! Makes one event of all its deliveries.
+//! Counts an event once, however many entries bring it.
 //!
 //! A harness runs every entry that it finds: the project's, the user's, and any that it borrows from another harness. It
-//! may run them one after another or side by side. The first delivery locks a file that is named after the event, does
-//! the work and leaves its reply there. The others wait, and answer from the file.
+//! may run them one after another or side by side. The first hook locks a file that is named after the event, does the
+//! work and leaves its reply there. The others are repeats: they wait, and answer from the file.
 //!
-//! If the file cannot be used, or the first delivery dies, the event is judged again. That is never less strict.
+//! If the file cannot be used, or the first hook dies, the event is judged again. That is never less strict.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -24,7 +24,7 @@ use crate::text::{self, json};
 /// The user's own hooks may run between two of ours.
 const REPEATS_WITHIN: Duration = Duration::from_mins(10);
 
-/// Calls `answer` for the first delivery of an event only.
+/// Calls `answer` unless the event is a repeat.
 pub(super) fn once(
     installation: &Installation,
     harness: &Harness,
@@ -50,7 +50,7 @@ pub(super) fn once(
 }
 
 fn folder(installation: &Installation) -> PathBuf {
-    installation.log_dir().join("deliveries")
+    installation.log_dir().join("repeats")
 }
 
 /// `None` for an event that comes only once, or that cannot be told from the next.
@@ -82,13 +82,13 @@ fn take_turn(installation: &Installation, file: &Path) -> Option<Lock> {
     })
 }
 
-/// How many of our entries it could run for one event. One delivery more is a new event that only looks the same.
+/// How many of our entries it could run for one event. One more is a new event that only looks the same.
 fn most_entries(harness: &Harness) -> usize {
     let files = harness.install.iter().chain(harness.lender().into_iter().flat_map(|lender| &lender.install));
     files.filter(|file| !file.serves_all_sites()).count()
 }
 
-/// The file has a line for each delivery so far, with the reply in the first.
+/// The file has a line for each hook so far, with the reply in the first.
 fn repeat(file: &Path, most_entries: usize) -> Option<Reply> {
     let recorded = fs::read_text(file, fs::MIB).ok()?.filter(|text| !text.is_empty())?;
     let is_recent = file.metadata().ok()?.modified().ok()?.elapsed().unwrap_or_default() < REPEATS_WITHIN;
