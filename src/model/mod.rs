@@ -12,6 +12,7 @@ mod run;
 mod session;
 mod task;
 mod test_notes;
+mod trailer;
 mod words;
 mod worktree;
 
@@ -30,5 +31,6 @@ pub(crate) use self::task::{Criterion, Task, TaskRecord, TaskStatus, Waiver};
 pub(crate) use self::test_notes::{
     Breach, BreachCause, Declaration, TestGroup, TestNotes, Weakening, WeakeningKind, is_same_test,
 };
+pub(crate) use self::trailer::Trailer;
 pub(crate) use self::words::word_type;
 pub(crate) use self::worktree::{Conflict, Worktree};
