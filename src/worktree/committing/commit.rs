@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use super::markers::{self, MarkerSearch};
-use super::{staging, submodules, unwanted};
+use super::{staging, submodules, trailers, unwanted};
 use crate::error::{Code, Error, Result, bail};
 use crate::git::{Git, Repo};
 use crate::model::{CommitId, Worktree};
@@ -51,6 +51,9 @@ pub(crate) fn commit_in(
     submodules::follow(project, &worktree.path, None)?;
     // A merge that is resolved in favour of this side changes no file.
     if repo.unfinished_command().is_none() && !git.is_dirty()? {
+        if trailers::commit_missing(project, &worktree, Some(message))? {
+            return Ok(Committed { worktree, commit: git.head()? });
+        }
         return Err(CommitError::NothingToCommit);
     }
     if let Some(objection) = objection(&worktree, &repo)? {
@@ -60,7 +63,8 @@ pub(crate) fn commit_in(
     require_success("add", &staging::stage_all(&repo, &git)?)?;
     let mut command = git_hooks::provide(project, &repo)?;
     command.extend(["commit", "--quiet", "--message", message].map(OsString::from));
-    require_success("commit", &git.attempt(&command)?)?;
+    command.extend(trailers::missing(project, &worktree)?.into_iter().map(OsString::from));
+    require_success("commit", &git.clone().configured(trailers::SETTINGS).attempt(&command)?)?;
     follow_merge(project, &mut worktree)?;
     Ok(Committed { worktree, commit: git.head()? })
 }

@@ -4,4 +4,5 @@ pub(super) mod commit;
 pub(super) mod markers;
 pub(super) mod staging;
 pub(super) mod submodules;
+pub(super) mod trailers;
 pub(super) mod unwanted;

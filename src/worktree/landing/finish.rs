@@ -16,7 +16,7 @@ use crate::proof::{self, Purpose};
 use crate::session::{Caller, Presence, Sign};
 use crate::verify::{Reuse, Subject};
 use crate::worktree::access::{lock_landing, lock_own};
-use crate::worktree::committing::submodules;
+use crate::worktree::committing::{submodules, trailers};
 use crate::worktree::error::{LandingError, LandingResult};
 use crate::worktree::preconditions::{require_folder, require_outside, require_writable_git};
 use crate::worktree::removing::remove::{IfUnsaved, take_away};
@@ -171,6 +171,9 @@ fn land_with_retries(
         require_fit_to_land(project, worktree, repo, &candidate, progress)?;
         if tip != worktree.base || !git.is_ancestor(&tip, &candidate.commit)? {
             candidate = Landed { commit: rebase(project, worktree, &tip, progress)?, rebased: true };
+        }
+        if trailers::commit_missing(project, worktree, None)? {
+            candidate.commit = git.head()?;
         }
         let Err(error) = fast_forward::move_target(project, worktree, &tip, &candidate.commit) else {
             return Ok(candidate);
