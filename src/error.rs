@@ -77,6 +77,9 @@ codes! {
         WorktreeTaskIncomplete = "WORKTREE_TASK_INCOMPLETE", "The worktree has no task, or one is not proven.";
         WorktreeConflict = "WORKTREE_CONFLICT", "The work conflicts with the target branch.";
         WorktreeLandingFailed = "WORKTREE_LANDING_FAILED", "The target branch could not be moved.";
+        WorktreeNotWaiting = "WORKTREE_NOT_WAITING", "The worktree waits for no approval, or has changed since it did.";
+        WorktreeRejected = "WORKTREE_REJECTED", "A person rejected the work.";
+        WorktreePushFailed = "WORKTREE_PUSH_FAILED", "The branch could not be pushed.";
         HistoryUnsaved = "HISTORY_UNSAVED", "The call would destroy something that the history's bounds left unsaved.";
         HistoryLoss = "HISTORY_LOSS", "A turn destroyed something older than its session, of which git has no copy.";
         UndoNothingRestored = "UNDO_NOTHING_RESTORED", "All that the step changed had to be left alone.";
@@ -140,6 +143,8 @@ codes! {
         RunNotFound = "RUN_NOT_FOUND", "No run has that id.";
         WorktreeNotFound = "WORKTREE_NOT_FOUND", "No managed worktree has that name.";
         WorktreeBaseUnknown = "WORKTREE_BASE_UNKNOWN", "The main checkout has no branch or commit to start from.";
+        RemoteUnavailable = "REMOTE_UNAVAILABLE", "Git could not fetch from the remote.";
+        PullRequestFailed = "PULL_REQUEST_FAILED", "`gh` could not read, open or update the pull request.";
         StepNotFound = "STEP_NOT_FOUND", "The history has no such step.";
         HistoryDamaged = "HISTORY_DAMAGED", "A record of the history cannot be read.";
         HistoryUnavailable = "HISTORY_UNAVAILABLE", "The history could not save something. The call runs all the same.";

@@ -71,8 +71,12 @@ successes! {
     WorktreeResumed = "WORKTREE_RESUMED", "The worktree now belongs to the caller.";
     WorktreeSynced = "WORKTREE_SYNCED", "The worktree has all of its target branch.";
     WorktreeRemoved = "WORKTREE_REMOVED", "The worktree and its branch are gone.";
-    WorktreePruned = "WORKTREE_PRUNED", "The worktrees that held nothing and had no owner are gone.";
+    WorktreePruned = "WORKTREE_PRUNED", "The worktrees that were merged, or held nothing and had no owner, are gone.";
     WorktreeFinished = "WORKTREE_FINISHED", "The work is on the target branch.";
+    WorktreeAwaitingApproval = "WORKTREE_AWAITING_APPROVAL", "The work is proven, and waits for a person.";
+    WorktreePushed = "WORKTREE_PUSHED", "The work is proven and pushed; `request` says what became of its pull request.";
+    WorktreeDiff = "WORKTREE_DIFF", "All that would land, with its proof.";
+    WorktreeSentBack = "WORKTREE_SENT_BACK", "The work is rejected, and its owner will hear why.";
     Manual = "MANUAL", "Completions, or the man page.";
     Status = "STATUS", "Each session and run.";
     OfficeReady = "OFFICE_READY", "The Office's server is up.";
@@ -83,7 +87,7 @@ successes! {
     RunAnswered = "RUN_ANSWERED", "The answer is stored, and the run goes on.";
     RunResumed = "RUN_RESUMED", "The run goes on.";
     RunStopDone = "RUN_STOP_DONE", "No process of the run is left.";
-    RunCompleted = "RUN_COMPLETED", "The run's work is proven and on the target branch.";
+    RunCompleted = "RUN_COMPLETED", "The run's work is proven, and has landed, waits for approval or is pushed.";
 }
 
 /// The code of an envelope, or of a run.

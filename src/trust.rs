@@ -9,9 +9,9 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::config::{Config, Verifier};
+use crate::config::{Config, LandingWay, Verifier};
 use crate::env;
-use crate::error::{Code, Result};
+use crate::error::{Code, Result, bail};
 use crate::fs::{self, Mode};
 use crate::git::Repo;
 use crate::text::{self, json};
@@ -30,6 +30,8 @@ pub(crate) enum Trust {
 struct Grant {
     repository: String,
     commands_hash: String,
+    #[serde(default, skip_serializing_if = "LandingWay::is_default")]
+    landing: LandingWay,
 }
 
 /// The name under which the home folder keeps records about a repository and all its worktrees.
@@ -53,7 +55,18 @@ fn commands_hash(config: &Config) -> String {
     } else {
         json::value(&(verifiers, setup, variables))
     };
-    text::sha256(covered.to_string() + &exempt_from_checks(config).join("\n"))
+    let landing = if config.hands_work_over() { json::word(&config.worktree.landing) } else { String::new() };
+    text::sha256(landing + &covered.to_string() + &exempt_from_checks(config).join("\n"))
+}
+
+fn describe_landing(config: &Config) -> Option<String> {
+    match config.worktree.landing {
+        LandingWay::Merge => None,
+        LandingWay::Approval => Some("landing: only with a person's approval".into()),
+        LandingWay::PullRequest => {
+            Some("landing: `git push` of each finished branch, and a pull request with `gh`".into())
+        }
+    }
 }
 
 /// These loosen what proof means, so a person must have seen them.
@@ -66,7 +79,7 @@ pub(crate) fn commands(config: &Config) -> Vec<String> {
     let verifiers = config.verification.commands.iter().map(describe);
     let setup = config.worktree.setup.iter().map(|step| format!("worktree setup: {}", step.command_line()));
     let exempt = exempt_from_checks(config).into_iter().map(|glob| format!("code, and no check: {glob}"));
-    verifiers.chain(setup).chain(exempt).collect()
+    verifiers.chain(setup).chain(exempt).chain(describe_landing(config)).collect()
 }
 
 fn describe(verifier: &Verifier) -> String {
@@ -83,7 +96,11 @@ fn describe(verifier: &Verifier) -> String {
 
 /// The content of the file at [`path`] that grants trust.
 pub(crate) fn grant_text(repo: &Repo, config: &Config) -> String {
-    json::pretty(&Grant { repository: repo.common_dir.display().to_string(), commands_hash: commands_hash(config) })
+    json::pretty(&Grant {
+        repository: repo.common_dir.display().to_string(),
+        commands_hash: commands_hash(config),
+        landing: config.worktree.landing,
+    })
 }
 
 pub(crate) fn grant(repo: &Repo, config: &Config) -> Result<()> {
@@ -94,9 +111,12 @@ pub(crate) fn revoke(repo: &Repo) -> Result<()> {
     fs::remove(&path(repo)?)
 }
 
+fn stored_grant(repo: &Repo) -> Result<Option<Grant>> {
+    Ok(fs::read(&path(repo)?, fs::MIB)?.and_then(|bytes| serde_json::from_slice(&bytes).ok()))
+}
+
 pub(crate) fn status(repo: &Repo, config: &Config) -> Result<Trust> {
-    let grant = fs::read(&path(repo)?, fs::MIB)?.and_then(|bytes| serde_json::from_slice::<Grant>(&bytes).ok());
-    Ok(match grant {
+    Ok(match stored_grant(repo)? {
         Some(grant) if grant.commands_hash == commands_hash(config) => Trust::Trusted,
         Some(_) => Trust::Stale,
         None => Trust::Untrusted,
@@ -106,6 +126,19 @@ pub(crate) fn status(repo: &Repo, config: &Config) -> Result<Trust> {
 /// Fails with `code` unless the current commands are trusted.
 pub(crate) fn require(repo: &Repo, config: &Config, code: Code) -> Result<()> {
     status(repo, config)?.refusal().map_or(Ok(()), |message| Err(code.error(message)))
+}
+
+/// A push needs trust. So does landing unasked where a person chose another way, whoever has changed the config since.
+pub(crate) fn require_for_landing(repo: &Repo, config: &Config) -> Result<()> {
+    match config.worktree.landing {
+        LandingWay::PullRequest => require(repo, config, Code::TrustRequired),
+        LandingWay::Merge if stored_grant(repo)?.is_some_and(|grant| grant.landing != LandingWay::Merge) => bail!(
+            TrustRequired,
+            "`worktree.landing` became `merge` after a person had trusted a stricter way. Only a person can allow that, by \
+             running `agent-ops trust grant` in a terminal."
+        ),
+        LandingWay::Merge | LandingWay::Approval => Ok(()),
+    }
 }
 
 impl Trust {

@@ -1,14 +1,16 @@
 //! The words for each gap and its next step. The gate, the terminal and the Office put their own sentences around them.
 
 mod changed_tests;
+mod handover;
 
 use std::path::Path;
 
 pub(crate) use self::changed_tests::{
     breaches, mend_or_declare, other_test_notes, proven, test_notes, tests_of_proven_work,
 };
+pub(crate) use self::handover::{approve, concern, how_to_decide, rejection};
 use crate::error::Code;
-use crate::model::{TaskId, WorktreeName};
+use crate::model::{Evidence, Review, TaskId, WorktreeName};
 use crate::proof::{
     Activity, Gap, LeftCommit, MAX_FAILED_REVIEWS, NextStep, Remark, ReviewShortfall, Shortfall, Tested,
 };
@@ -131,6 +133,27 @@ pub(crate) fn remark(remark: &Remark) -> String {
     }
 }
 
+/// What a verifier ran on, to follow its name. It is empty for the content itself.
+pub(crate) fn run_on(evidence: &Evidence) -> &'static str {
+    if evidence.with_base_checks {
+        " with the base's checks"
+    } else if evidence.on_base {
+        " on the base"
+    } else {
+        ""
+    }
+}
+
+pub(crate) fn passed_review(review: &Review) -> String {
+    let reviewers: Vec<_> = review.sessions.iter().map(|session| session.target.as_str()).collect();
+    let when = if review.carried_from.is_some() { ", before it was brought up to the target" } else { "" };
+    let mut line = format!("{} passed its review by {}{when}.", review.task_id, reviewers.join(" and "));
+    if !review.not_inspected.is_empty() {
+        line += &format!(" {}", remark(&Remark::NotInspected(review.not_inspected.clone())));
+    }
+    line
+}
+
 /// The first command of a step, for a person to copy. `None` where a step starts with no command of ours.
 pub(crate) fn command(step: &NextStep) -> Option<String> {
     Some(match step {
@@ -150,6 +173,7 @@ pub(crate) fn command(step: &NextStep) -> Option<String> {
             format!("agent-ops worktree commit --worktree {worktree} -m \"MESSAGE\"")
         }
         NextStep::Land { worktree, needs_commit: false, .. } => finish(worktree),
+        NextStep::AfterHandover(worktree, state) => return handover::command(worktree, state),
     })
 }
 
@@ -187,6 +211,7 @@ pub(crate) fn instruction(step: &NextStep) -> String {
             let first = if *needs_commit { format!("`{command}`, and then ") } else { String::new() };
             format!("Run {first}`{}` in {}.", finish(worktree), text::quote_path(main_checkout))
         }
+        NextStep::AfterHandover(worktree, state) => handover::instruction(worktree, state),
         NextStep::ProveCommit(commit) => prove_commit(commit),
     }
 }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::common::Common;
 use super::output::Report;
 use super::{terminal, wizard};
-use crate::config::{Config, Profile, Scope, WorktreeMode};
+use crate::config::{Config, LandingWay, Profile, Scope, WorktreeMode};
 use crate::error::{Result, bail};
 use crate::git::Repo;
 use crate::harness::Harness;
@@ -59,6 +59,9 @@ pub(super) struct Install {
     /// Whether each session gets a worktree of its own [default: off]
     #[arg(long, value_name = "MODE", ignore_case = true)]
     worktree: Option<WorktreeMode>,
+    /// How proven work reaches its target; the last two turn worktrees on [default: merge]
+    #[arg(long, value_name = "WAY", ignore_case = true)]
+    landing: Option<LandingWay>,
     /// Send an agent back when it stops with unproven changes [default: off]
     #[arg(long, value_name = "STATE", num_args = 0..=1, default_missing_value = "on", ignore_case = true)]
     completion_gate: Option<Toggle>,
@@ -134,10 +137,13 @@ impl Install {
     }
 
     fn choices(&self) -> Result<Choices> {
+        // Without a worktree, a session's work would be in the checkout with nobody asked.
+        let needs_worktrees = self.landing.is_some_and(|way| way != LandingWay::Merge);
         Ok(Choices {
             harnesses: harnesses(&self.harness)?,
             profiles: self.profile.clone(),
-            worktree: self.worktree,
+            worktree: self.worktree.or(needs_worktrees.then_some(WorktreeMode::Auto)),
+            landing: self.landing,
             completion_gate: self.completion_gate.map(|state| state == Toggle::On),
             office: self.office.map(|state| state == Toggle::On),
             reviewers: self.reviewers()?,

@@ -27,6 +27,7 @@ mod undo;
 mod verify;
 mod wizard;
 mod worktree;
+mod worktree_diff;
 mod worktree_view;
 
 use std::ffi::OsString;

@@ -84,9 +84,13 @@ fn render(view: &StatusView) -> String {
         .collect();
     let table = fitted(&rows, board::width().filter(|_| terminal::is_watched()).unwrap_or(usize::MAX));
     format!(
-        "{}\n{}\n{}\n{}",
+        "{}\n{}\n{}{}\n{}",
         terminal::section("Waiting for you:", &needs(view)),
         table.trim_end(),
+        terminal::section(
+            "Handed over:",
+            &view.rooms.iter().flat_map(|room| room.handovers.clone()).collect::<Vec<_>>()
+        ),
         view.rooms.iter().map(test_notes).collect::<String>(),
         own.unwrap_or_default()
     )

@@ -258,8 +258,15 @@ fn create(project: &Project, caller: &Caller, draft: Draft, named: Option<Worktr
         ),
         None => "Make the change, then run `agent-ops verify`.".into(),
     };
-    let text = format!("Created {}: {}\n{next}", record.task.id, record.task.title);
-    Ok(Report::new(Success::TaskCreated, json!({"record": record, "worktree": worktree}), text))
+    let mut warnings = Vec::new();
+    // The first task comes with the worktree, whoever made that.
+    if let Some(worktree) = &worktree
+        && project.store()?.worktree_tasks(&worktree.name)?.len() == 1
+    {
+        warnings.extend(worktree::lacking_changes(project, worktree)?);
+    }
+    let text = format!("Created {}: {}\n{next}\n{}", record.task.id, record.task.title, warnings.join("\n"));
+    Ok(Report::new(Success::TaskCreated, json!({"record": record, "worktree": worktree, "warnings": warnings}), text))
 }
 
 /// With no task in particular to show, it lists them all.

@@ -48,6 +48,7 @@ pub(super) fn data(overview: &Overview) -> Value {
         "weakened": overview.test_notes.weakened,
         "flaky": overview.test_notes.flaky,
         "abandoned": overview.abandoned,
+        "landed": overview.has_landed(),
         "next": overview.next.as_ref().map(advice::instruction),
         "subtasks": overview.subtasks.iter().map(data).collect::<Vec<_>>(),
     })
@@ -132,7 +133,8 @@ fn criteria(overview: &Overview) -> impl Iterator<Item = (&Criterion, String)> {
 
 pub(super) fn tree(overview: &Overview, indent: &str) -> String {
     let task = &overview.record.task;
-    let mut text = format!("{indent}{} ({}): {}\n", task.id, state(&overview.record), task.title);
+    let state = if overview.has_landed() { "landed".into() } else { state(&overview.record) };
+    let mut text = format!("{indent}{} ({state}): {}\n", task.id, task.title);
     for (criterion, standing) in criteria(overview) {
         text += &format!("{indent}  {}: {}{standing}\n", criterion.id, criterion.description);
     }

@@ -5,7 +5,8 @@ use serde_json::json;
 
 use super::common::Common;
 use super::output::Report;
-use super::{terminal, worktree_view};
+use super::{terminal, worktree_diff, worktree_view};
+use crate::advice;
 use crate::error::{Result, bail};
 use crate::git::Git;
 use crate::installation::Installation;
@@ -14,7 +15,7 @@ use crate::outcome::Success;
 use crate::project::Project;
 use crate::session::{self, Caller};
 use crate::text::json;
-use crate::worktree::{self, Added, Committed, IfUnsaved, Takeover};
+use crate::worktree::{self, Added, Committed, Finish, IfUnsaved, Proposal, Takeover};
 
 #[derive(Args)]
 #[group(skip)]
@@ -30,6 +31,12 @@ pub(super) enum Command {
     Add {
         /// Its name, and that of its folder
         name: WorktreeName,
+        /// Carry on this branch, which then gets the work; or start at this tag or commit
+        #[arg(long, value_name = "REF")]
+        from: Option<String>,
+        /// Copy in the main checkout's uncommitted changes, also if the worktree exists
+        #[arg(long)]
+        with_changes: bool,
     },
     /// Show each worktree's owner, task and changes, and the files that several change
     List,
@@ -51,10 +58,34 @@ pub(super) enum Command {
     },
     /// Merge the target branch into your worktree, leaving any conflict markers
     Sync(Which),
-    /// Land a worktree's proven commits on its target branch, and remove it
+    /// Land a worktree's proven commits, leave them for approval or open a pull request, as the config says
     Finish {
         /// As `worktree list` shows it
         name: WorktreeName,
+    },
+    /// Show all that would land, under the tasks, the evidence and any changed tests
+    Diff {
+        /// As `worktree list` shows it
+        name: WorktreeName,
+    },
+    /// Show the commit that waits, ask, and land or push only that (for people)
+    Approve {
+        /// As `worktree list` shows it
+        name: WorktreeName,
+        /// Refuse unless this is the commit that waits
+        #[arg(long, value_name = "ID")]
+        commit: Option<String>,
+        /// Do not ask
+        #[arg(long, short)]
+        yes: bool,
+    },
+    /// Send the work that waits back to its owner (for people)
+    Reject {
+        /// As `worktree list` shows it
+        name: WorktreeName,
+        /// What must change; the owner hears it at its next turn
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        reason: String,
     },
     /// Remove a worktree and its branch, unless they hold work that exists nowhere else
     Remove {
@@ -64,7 +95,7 @@ pub(super) enum Command {
         #[arg(long, short)]
         force: bool,
     },
-    /// Remove the worktrees that hold nothing and whose owners are gone
+    /// Remove the worktrees whose work is merged, and those that hold nothing and whose owners are gone
     Prune,
 }
 
@@ -78,7 +109,9 @@ impl Command {
     pub(super) fn run(self, common: &Common) -> Result<Report> {
         let project = &current_project()?;
         match self {
-            Self::Add { name } => add(project, &common.caller(project)?, &name),
+            Self::Add { name, from, with_changes } => {
+                add(project, &common.caller(project)?, &name, from.as_deref(), with_changes)
+            }
             Self::List => list(project),
             Self::Resume { name, force } => {
                 if force {
@@ -90,9 +123,11 @@ impl Command {
             Self::Commit { message, which } => commit(project, &common.caller(project)?, &which, &message),
             Self::Sync(which) => sync(project, &common.caller(project)?, &which),
             Self::Finish { name } => {
-                let landing = worktree::finish(project, &common.caller(project)?, &name, &terminal::narrate)?;
-                Ok(Report::new(Success::WorktreeFinished, json::value(&landing), worktree_view::landing(&landing)))
+                Ok(finished(&worktree::finish(project, &common.caller(project)?, &name, &terminal::narrate)?))
             }
+            Self::Diff { name } => diff(project, &name),
+            Self::Approve { name, commit, yes } => approve(project, &name, commit.as_deref(), yes),
+            Self::Reject { name, reason } => reject(project, &name, &reason),
             Self::Remove { name, force } => {
                 let if_unsaved = if force { IfUnsaved::Rescue } else { IfUnsaved::Refuse };
                 let removal =
@@ -107,14 +142,74 @@ impl Command {
     }
 }
 
-fn add(project: &Project, caller: &Caller, name: &WorktreeName) -> Result<Report> {
-    let Added { worktree, created, mut warnings } = worktree::add(project, caller, name, &terminal::narrate)?;
-    if created && Git::at(project.repo.root()).is_dirty()? {
-        warnings.push("The main checkout has uncommitted changes, which this worktree lacks.".into());
+fn add(
+    project: &Project,
+    caller: &Caller,
+    name: &WorktreeName,
+    from: Option<&str>,
+    with_changes: bool,
+) -> Result<Report> {
+    let Added { mut worktree, created, mut warnings } = worktree::add(project, caller, name, from, &terminal::narrate)?;
+    if with_changes {
+        warnings.extend(worktree::copy_changes(project, caller, &mut worktree, &terminal::narrate)?);
+    } else if created {
+        warnings.extend(worktree::lacking_changes(project, &worktree)?);
     }
     let mut data = json::value(&worktree);
     data["warnings"] = json!(warnings);
     Ok(Report::new(Success::WorktreeReady, data, worktree_view::ready(&worktree) + &warnings.join("\n")))
+}
+
+fn finished(finish: &Finish) -> Report {
+    match finish {
+        Finish::Landed(landing) => {
+            Report::new(Success::WorktreeFinished, json::value(landing), worktree_view::landing(landing))
+        }
+        Finish::Waiting(waiting) => {
+            Report::new(Success::WorktreeAwaitingApproval, json::value(waiting), waiting.to_string())
+        }
+        Finish::Published(published) => {
+            Report::new(Success::WorktreePushed, json::value(published), worktree_view::published(published))
+        }
+    }
+}
+
+fn diff(project: &Project, name: &WorktreeName) -> Result<Report> {
+    let worktree = worktree::get(project, name)?;
+    let diff = worktree_diff::of(project, &worktree, &Proposal::of_files(project, &worktree)?)?;
+    Ok(Report::new(Success::WorktreeDiff, diff.data, diff.text))
+}
+
+/// No lock is held while the person reads, so the approval names the commit that they saw.
+fn approve(project: &Project, name: &WorktreeName, expected: Option<&str>, is_confirmed: bool) -> Result<Report> {
+    session::require_person()?;
+    let (worktree, commit) = worktree::to_approve(project, name, &terminal::narrate)?;
+    if let Some(expected) = expected
+        && Git::at(project.repo.root()).require_commit(expected, "--commit")? != commit
+    {
+        return Err(worktree::changed_since(&worktree));
+    }
+    // What has landed already only needs clearing away.
+    if worktree.landed.as_ref() != Some(&commit) {
+        terminal::narrate(
+            &worktree_diff::of(project, &worktree, &Proposal::of_commit(project, &worktree, &commit)?)?.text,
+        );
+        if !is_confirmed {
+            terminal::confirm(&worktree_view::question(&worktree, &commit, project.config.worktree.landing))?;
+        }
+    }
+    let finish = worktree::approve(project, name, &commit, &terminal::narrate);
+    Ok(finished(&finish.map_err(|error| error.retried_by(&advice::approve(name)))?))
+}
+
+fn reject(project: &Project, name: &WorktreeName, reason: &str) -> Result<Report> {
+    session::require_person()?;
+    let worktree = worktree::reject(project, name, reason, &terminal::narrate)?;
+    let text = match &worktree.session_id {
+        Some(owner) => format!("Rejected. Session {owner} hears why at its next turn."),
+        None => format!("Rejected. An agent hears why after `agent-ops worktree resume {name}`."),
+    };
+    Ok(Report::new(Success::WorktreeSentBack, json::value(&worktree), text))
 }
 
 fn resume(project: &Project, caller: &Caller, name: &WorktreeName, takeover: Takeover) -> Result<Report> {

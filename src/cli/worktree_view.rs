@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use super::{review_view, task_view, terminal};
-use crate::model::Worktree;
+use crate::config::LandingWay;
+use crate::model::{CommitId, HandoverState, Worktree};
 use crate::text;
-use crate::worktree::{self, Landing, Overlap, Pruned, Surveyed, WorkSummary};
+use crate::worktree::{self, Landing, Overlap, Pruned, Published, Surveyed, WorkSummary};
 
 pub(super) fn ready(Worktree { name, path, branch, base, slot, .. }: &Worktree) -> String {
     format!("Worktree `{name}`: {} (branch {branch}, base {base:.12}, AGENT_OPS_SLOT={slot})\n", text::quote_path(path))
@@ -14,14 +15,42 @@ pub(super) fn ready(Worktree { name, path, branch, base, slot, .. }: &Worktree) 
 pub(super) fn landing(landing: &Landing) -> String {
     let waived: Vec<_> = landing.waived.iter().map(ToString::to_string).collect();
     format!(
-        "Landed {:.12} on {}.\n{}{}{}{}",
+        "Landed {:.12} on {}.\n{}{}{}{}{}",
         landing.commit,
         landing.target,
         task_view::test_notes(&landing.test_notes, landing.waived.is_empty()),
         terminal::section("Ignored files did not land. They are saved in:", landing.saved.as_slice()),
+        terminal::section("The uncommitted changes that it began with are kept in:", landing.copied_ref.as_slice()),
         terminal::section("Waived, not proven:", &waived),
         terminal::section("The work has landed, but:", &landing.warnings)
     )
+}
+
+pub(super) fn question(Worktree { target, .. }: &Worktree, commit: &CommitId, way: LandingWay) -> String {
+    match way {
+        LandingWay::PullRequest => format!("Push {commit:.12}, for a pull request into {target}?"),
+        LandingWay::Merge | LandingWay::Approval => format!("Land {commit:.12} on {target}?"),
+    }
+}
+
+pub(super) fn published(published: &Published) -> String {
+    format!(
+        "{published}\n{}{}",
+        task_view::test_notes(&published.test_notes, published.waivers.is_empty()),
+        terminal::section("Waived, not proven:", &published.waivers)
+    )
+}
+
+/// What `finish` last made of it.
+fn handover(Worktree { delivery, .. }: &Worktree) -> Option<String> {
+    let handover = delivery.handover.as_ref()?;
+    let state = match &handover.state {
+        HandoverState::AwaitsApproval { .. } => "waits for approval".into(),
+        HandoverState::Rejected { reason, .. } => format!("was rejected: {}", terminal::cell(reason)),
+        HandoverState::Pushed => format!("is pushed: {}", delivery.request.as_ref()?.place()),
+        HandoverState::Merged { merged_as } => format!("has landed as {merged_as:.12}"),
+    };
+    Some(format!("{:.12} {state}", handover.commit))
 }
 
 fn entry(Surveyed { worktree, last_activity, active, tasks, work, problem }: &Surveyed) -> String {
@@ -42,6 +71,7 @@ fn entry(Surveyed { worktree, last_activity, active, tasks, work, problem }: &Su
             worktree.target
         ));
     }
+    lines.extend(handover(worktree));
     lines.extend(problem.clone());
     format!("{}  {}\n  {}\n", worktree.name, worktree.path.display(), lines.join("\n  "))
 }

@@ -317,6 +317,28 @@ pub(crate) struct Worktrees {
     /// `{repo}` stands for the name of the main checkout's folder.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub root: Option<String>,
+    /// How proven work reaches its target. The default is `merge`. Run `agent-ops update` after a change.
+    #[serde(skip_serializing_if = "LandingWay::is_default")]
+    pub landing: LandingWay,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum LandingWay {
+    /// `worktree finish` moves the target.
+    #[default]
+    Merge,
+    /// The work waits until a person runs `worktree approve`.
+    Approval,
+    /// `worktree finish` pushes a branch and opens a pull request.
+    PullRequest,
+}
+
+impl LandingWay {
+    #[expect(clippy::trivially_copy_pass_by_ref, reason = "serde passes a reference")]
+    pub(crate) fn is_default(&self) -> bool {
+        *self == Self::default()
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]

@@ -1,6 +1,6 @@
 //! What a config means: the questions that the features ask of it.
 
-use super::model::{Config, Features, Profile, Role, Verifier, WorktreeMode};
+use super::model::{Config, Features, LandingWay, Profile, Role, Verifier, WorktreeMode};
 use crate::model::VerifierId;
 
 impl Config {
@@ -72,6 +72,11 @@ impl Config {
     /// Whether each session must write in a worktree of its own.
     pub(crate) fn isolates(&self) -> bool {
         self.worktree.mode == WorktreeMode::Auto
+    }
+
+    /// Whether finished work may wait for a person, who may then reject it.
+    pub(crate) fn hands_work_over(&self) -> bool {
+        self.worktree.landing != LandingWay::Merge
     }
 
     /// The harnesses named for independent review.

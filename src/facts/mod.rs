@@ -1,5 +1,6 @@
 //! Gathers the facts that `proof` assesses, from the store, the config and git. It runs no verifier and no reviewer.
 
+pub(crate) mod handover;
 pub(crate) mod reviews;
 
 use std::path::PathBuf;
@@ -73,10 +74,12 @@ fn worktree_facts(project: &Project, work: &Work) -> Result<Option<WorktreeFacts
     let resolved = worktree.conflict.as_ref().filter(|conflict| conflict.base != worktree.base);
     let has_resolution_without_task =
         resolved.is_some_and(|conflict| tasks.iter().all(|record| conflict.earlier_tasks.contains(&record.task.id)));
+    let has_uncommitted = Git::at(&work.checkout).head_tree()? != work.content;
     Ok(Some(WorktreeFacts {
+        handed_over: if has_uncommitted { None } else { handover::facts(project, &worktree, &tasks)? },
         name: worktree.name,
         main_checkout: project.repo.root().to_owned(),
-        has_uncommitted: Git::at(&work.checkout).head_tree()? != work.content,
+        has_uncommitted,
         has_resolution_without_task,
     }))
 }

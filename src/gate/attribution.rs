@@ -172,8 +172,15 @@ fn only_head_moved(project: &Project, watched: &Watched, moves: &[HeadMove], con
     if is_on_own_commit {
         return Ok(false);
     }
-    let uncommitted_before = project.changed_paths(&git.tree_of(baseline.head.as_ref())?, &baseline.content)?;
-    let uncommitted_now = project.changed_paths(&git.head_tree()?, content)?;
+    let old_tree = git.tree_of(baseline.head.as_ref())?;
+    let new_tree = git.head_tree()?;
+    let mut uncommitted_before = project.changed_paths(&old_tree, &baseline.content)?;
+    let uncommitted_now = project.changed_paths(&new_tree, content)?;
+    if uncommitted_before != uncommitted_now {
+        // A landing replaces the uncommitted files that its work began with.
+        let brought = project.changed_paths(&old_tree, &new_tree)?;
+        uncommitted_before.retain(|path| uncommitted_now.contains(path) || !brought.contains(path));
+    }
     let changed = project.changed_paths(&baseline.content, content)?;
     Ok(uncommitted_before == uncommitted_now && changed.iter().all(|path| !uncommitted_now.contains(path)))
 }

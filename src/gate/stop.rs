@@ -84,10 +84,7 @@ fn inspect(project: &Project, session: &Session) -> Result<Inspection> {
             Assessment::Accepted { next, remarks: of_proof } => {
                 remarks.extend(of_proof.iter().map(advice::remark));
                 remarks.extend(doubts(project, &work)?);
-                if let Some(landing @ NextStep::Land { .. }) = next {
-                    let place = text::quote_path(&work.checkout);
-                    remarks.push(format!("Work waits in {place}. {}", advice::instruction(&landing)));
-                }
+                remarks.extend(next.and_then(|step| waiting_work(&work, &step)));
             }
         }
     }
@@ -101,6 +98,16 @@ fn inspect(project: &Project, session: &Session) -> Result<Inspection> {
         debug!("proof: content {content:.12} of {} lacks {gap:?}", checkout.display());
     }
     Ok(Inspection { unproven, remarks })
+}
+
+/// What the user hears of accepted work that is still in its worktree.
+fn waiting_work(work: &Work, next: &NextStep) -> Option<String> {
+    let instruction = advice::instruction(next);
+    match next {
+        NextStep::Land { .. } => Some(format!("Work waits in {}. {instruction}", text::quote_path(&work.checkout))),
+        NextStep::AfterHandover(..) => Some(instruction),
+        _ => None,
+    }
 }
 
 /// What of ours is running on this work, or for its session, now.

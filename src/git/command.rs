@@ -22,11 +22,12 @@ pub(crate) struct Git {
     pub(super) dir: PathBuf,
     env: Vec<(&'static str, PathBuf)>,
     settings: Vec<&'static str>,
+    timeout: Option<Duration>,
 }
 
 impl Git {
     pub(crate) fn at(dir: &Path) -> Self {
-        Self { dir: dir.to_owned(), env: Vec::new(), settings: Vec::new() }
+        Self { dir: dir.to_owned(), env: Vec::new(), settings: Vec::new(), timeout: None }
     }
 
     /// Sets a variable for git and its hooks.
@@ -40,6 +41,13 @@ impl Git {
     #[must_use]
     pub(crate) fn configured(mut self, settings: &[&'static str]) -> Self {
         self.settings.extend(settings);
+        self
+    }
+
+    /// Gives each command this long.
+    #[must_use]
+    pub(crate) fn within(mut self, timeout: Duration) -> Self {
+        self.timeout = Some(timeout);
         self
     }
 
@@ -146,6 +154,9 @@ impl Git {
             .env("GIT_TERMINAL_PROMPT", "0")
             .env("GIT_EDITOR", "true")
             .output_limit(MAX_OUTPUT_BYTES);
+        if let Some(timeout) = self.timeout {
+            process = process.timeout(timeout);
+        }
         for (name, value) in &self.env {
             process = process.env(name, value);
         }

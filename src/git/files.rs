@@ -1,5 +1,6 @@
 //! The files of a checkout and of its index: which are ignored, converted, in conflict or other repositories.
 
+use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -62,6 +63,19 @@ impl Git {
         command.extend(unignored.map(|path| prefixed(":(exclude,literal)", path)));
         self.bytes_retried(&command)?;
         self.write_tree()
+    }
+
+    /// Makes these files what a commit or a tree has, which may be nothing. The index stays as it is.
+    pub(crate) fn write_files(&self, source: &str, paths: &[PathBuf]) -> Result<()> {
+        let held: HashSet<_> = self.paths(&["ls-tree", "-r", "-z", "--name-only", source])?.into_iter().collect();
+        let (present, absent): (Vec<_>, Vec<_>) = paths.iter().cloned().partition(|path| held.contains(path));
+        for file in absent.iter().map(|path| self.dir.join(path)) {
+            if file.symlink_metadata().is_ok_and(|found| !found.is_dir()) {
+                crate::fs::remove(&file)?;
+            }
+        }
+        let restore = ["restore", "--worktree", "--overlay", "--no-recurse-submodules", "--ignore-skip-worktree-bits"];
+        self.for_paths(&[&restore[..], &["--source", source]].concat(), &present)
     }
 
     /// The tree of what is staged.

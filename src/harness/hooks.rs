@@ -60,11 +60,11 @@ fn is_needed(event: EventKind, harness: &Harness, config: &Config) -> bool {
     match event {
         EventKind::SessionStart => has_office || config.judges() || config.advises(),
         EventKind::SubagentStart => loops,
-        EventKind::Prompt => has_office || loops || config.watches_stops(),
+        EventKind::Prompt => has_office || loops || config.watches_stops() || config.hands_work_over(),
         EventKind::BeforeTool => has_office || config.judges(),
         EventKind::AfterTool => config.keeps_history(),
         EventKind::Permission | EventKind::WorktreeCreate | EventKind::WorktreeRemove => config.isolates(),
-        EventKind::Stop => config.hears_stops() || config.keeps_history(),
+        EventKind::Stop => config.hears_stops() || config.keeps_history() || config.hands_work_over(),
         EventKind::SessionEnd => has_office || config.isolates(),
     }
 }

@@ -67,6 +67,20 @@ pub(super) fn stop(project: &Project, harness: &Harness, event: &HookEvent, leav
     Ok(if messages.is_empty() { Reply::Silent } else { Reply::Tell(messages.join("\n")) })
 }
 
+/// Tells a session that a person rejected its work: as its turn begins, or else before that ends.
+pub(super) fn add_rejections(reply: Reply, project: &Project, event: &HookEvent) -> Reply {
+    let tell = match (&event.moment, &reply) {
+        (Moment::Prompt(_), Reply::Silent) => Reply::Context,
+        (Moment::Stop { .. }, Reply::Silent | Reply::Tell(_)) => Reply::Block,
+        _ => return reply,
+    };
+    if !project.config.hands_work_over() || !project.has_store() {
+        return reply;
+    }
+    // A store that cannot be used is the gate's to report, and the rejection waits in it.
+    worktree::take_rejections(project, &event.session).ok().flatten().map_or(reply, tell)
+}
+
 /// At a stop, adds what the person has not yet heard about the tests of work that was completed or landed.
 pub(super) fn add_test_notes(reply: Reply, project: &Project, event: &HookEvent) -> Reply {
     if !matches!(event.moment, Moment::Stop { .. }) || !reply.has_room_to_tell() || !project.has_store() {

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::discover::Discovery;
 use super::json_edit::{Edited, JsonDocument};
-use crate::config::{self, Layer, Profile, SCHEMA_FILE, SCHEMA_VERSION, SetupCommand, WorktreeMode};
+use crate::config::{self, LandingWay, Layer, Profile, SCHEMA_FILE, SCHEMA_VERSION, SetupCommand, WorktreeMode};
 use crate::error::Result;
 use crate::harness::Harness;
 use crate::model::VerifierId;
@@ -20,6 +20,7 @@ pub(crate) struct Choices {
     pub replaces_harnesses: bool,
     pub profiles: Vec<Profile>,
     pub worktree: Option<WorktreeMode>,
+    pub landing: Option<LandingWay>,
     pub completion_gate: Option<bool>,
     pub office: Option<bool>,
     pub reviewers: Option<Vec<&'static Harness>>,
@@ -33,6 +34,7 @@ pub(crate) struct Choices {
 
 const VERIFIERS: &[&str] = &["verification", "commands"];
 const WORKTREE_MODE: &[&str] = &["worktree", "mode"];
+const WORKTREE_LANDING: &[&str] = &["worktree", "landing"];
 const WORKTREE_SETUP: &[&str] = &["worktree", "setup"];
 const WORKTREE_ROOT: &[&str] = &["worktree", "root"];
 
@@ -118,6 +120,9 @@ impl Choices {
         let was_on = isolates(document);
         if let Some(mode) = self.worktree {
             document.set(WORKTREE_MODE, &json!(mode))?;
+        }
+        if let Some(way) = self.landing {
+            document.set(WORKTREE_LANDING, &json!(way))?;
         }
         if !isolates(document) {
             return Ok(());

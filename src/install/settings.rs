@@ -218,7 +218,9 @@ fn is_installers(AddedEntry { at, value }: &AddedEntry) -> bool {
     let names_us = ["Bash(agent-ops ", "Bash(agent-ops:", "agent-ops "].iter().any(|start| value.starts_with(start))
         || value.ends_with("/.agent-ops/state");
     let comes_with_ours = value == "EnterWorktree" || value.contains("npx lint-staged");
-    let is_restricted_by_us = ["task waive", "history forget"].iter().any(|command| value.contains(command));
+    let is_restricted_by_us = ["task waive", "history forget", "worktree approve", "worktree reject"]
+        .iter()
+        .any(|command| value.contains(command));
     let is_users_restriction = at.last().is_none_or(|list| list == "deny" || list == "ask") && !is_restricted_by_us;
     (names_us || comes_with_ours) && !is_users_restriction
 }

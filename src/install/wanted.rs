@@ -176,6 +176,7 @@ impl Wanted<'_> {
             "assays": self.site.checkout().is_some_and(crate::assay::criteria::exist),
             "gates": self.config.gates(),
             "isolates": self.config.isolates(),
+            "landing": self.config.worktree.landing,
             "hooks": hooks(harness, &self.config_for(audience)),
             "absent_hint": ABSENT_HINT,
             "allowed": needs.allowed(),

@@ -3,6 +3,7 @@
 //! `docs/glossary.md` defines the words. Each type's JSON form is stored and printed, so it is a released format.
 
 mod assay;
+mod delivery;
 mod evidence;
 mod fingerprint;
 mod ids;
@@ -20,6 +21,7 @@ pub(crate) use self::assay::{
     AssayJob, AssayPair, Grouping, JobProvenance, JobStatus, PairBaseline, PairKey, PairOutcome, ResultKind,
     TextVersion,
 };
+pub(crate) use self::delivery::{Concern, CopiedChanges, Delivery, Handover, HandoverState, Request};
 pub(crate) use self::evidence::{Evidence, VerifyStatus};
 pub(crate) use self::fingerprint::Fingerprint;
 pub(crate) use self::ids::{CommitId, RunId, SessionId, TaskId, TreeId, VerifierId, WorktreeName};

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize, Serializer};
 
-use super::{CommitId, SessionId, TaskId, WorktreeName};
+use super::{CommitId, Delivery, SessionId, TaskId, WorktreeName};
 
 /// A worktree that we made.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -32,6 +32,8 @@ pub(crate) struct Worktree {
     pub landed: Option<CommitId>,
     /// Whether its setup commands have succeeded.
     pub ready: bool,
+    #[serde(default)]
+    pub delivery: Delivery,
     #[serde(skip)]
     pub created_at: i64,
 }

@@ -2,7 +2,7 @@
 //!
 //! One gap is made elsewhere: `gate/stop.rs` adds `CommitLeftBehind`, which is about a session and not about a content.
 
-use super::facts::{Facts, OpenSubtask, TaskFacts};
+use super::facts::{Facts, OpenSubtask, TaskFacts, WorktreeFacts};
 use super::gap::{Gap, NextStep};
 use super::standing::ReviewState;
 use crate::model::{TaskId, TestNotes};
@@ -151,6 +151,9 @@ fn waiting_for(parent: &TaskFacts, subtask: &OpenSubtask) -> Gap {
 
 fn after_proof(facts: &Facts) -> Option<NextStep> {
     match &facts.worktree {
+        Some(WorktreeFacts { name, handed_over: Some(state), .. }) => {
+            Some(NextStep::AfterHandover(name.clone(), state.clone()))
+        }
         Some(worktree) => Some(NextStep::Land {
             worktree: worktree.name.clone(),
             main_checkout: worktree.main_checkout.clone(),

@@ -23,6 +23,23 @@ pub(crate) struct WorktreeFacts {
     pub has_uncommitted: bool,
     /// A conflict was resolved here, and every task is older than that.
     pub has_resolution_without_task: bool,
+    pub handed_over: Option<HandedOver>,
+}
+
+/// What has become of this very content in other people's hands.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum HandedOver {
+    AwaitsApproval,
+    Rejected {
+        reason: String,
+    },
+    /// `place` is the address of its pull request, or else its branch.
+    Pushed {
+        place: String,
+    },
+    Merged {
+        target: String,
+    },
 }
 
 /// Whether `verify` could run.

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::facts::{Activity, Readiness};
+use super::facts::{Activity, HandedOver, Readiness};
 use super::standing::{ReviewShortfall, Shortfall};
 use crate::model::{Breach, CommitId, TaskId, WorktreeName};
 
@@ -81,6 +81,8 @@ pub(crate) enum NextStep {
         main_checkout: PathBuf,
         needs_commit: bool,
     },
+    /// The work has left the agent's hands, and this follows from what became of it.
+    AfterHandover(WorktreeName, HandedOver),
     ProveCommit(LeftCommit),
 }
 

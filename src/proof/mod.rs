@@ -15,7 +15,7 @@ mod tests;
 
 pub(crate) use self::assess::{Assessment, Purpose, Remark, assess};
 pub(crate) use self::facts::{
-    Activity, Check, Facts, OpenSubtask, Readiness, ReviewFacts, TaskFacts, Tested, WorktreeFacts,
+    Activity, Check, Facts, HandedOver, OpenSubtask, Readiness, ReviewFacts, TaskFacts, Tested, WorktreeFacts,
 };
 pub(crate) use self::gap::{Gap, LeftCommit, NextStep};
 pub(crate) use self::standing::{CriterionState, MAX_FAILED_REVIEWS, ReviewShortfall, ReviewState, Shortfall};

@@ -50,6 +50,17 @@ fn step(facts: &Facts, purpose: Purpose) -> Option<NextStep> {
 }
 
 #[test]
+fn a_handover_decides_the_next_step_only_of_work_without_a_gap() {
+    let handed_over = Some(HandedOver::AwaitsApproval);
+    let worktree = Some(WorktreeFacts { name: "w".into(), handed_over, ..WorktreeFacts::default() });
+    let waiting = Facts { worktree, ..plain(vec![TaskFacts::default()]) };
+    let next = NextStep::AfterHandover("w".into(), HandedOver::AwaitsApproval);
+    assert_eq!(assess(&waiting, Purpose::Stop).next(), Some(next));
+    let without_task = Facts { tasks: Vec::new(), ..waiting };
+    assert_eq!(assess(&without_task, Purpose::Land).gap(), Some(&Gap::NoTask { worktree: Some("w".into()) }));
+}
+
+#[test]
 fn missing_evidence_stops_every_purpose() {
     let both_runs = vec![ran(Tested::Content, VerifyStatus::Pass), Check::NotRun("unit".into(), Tested::Base)];
     let breaches = vec![Breach { tests: TestGroup::File { name: "a.rs".into() }, cause: BreachCause::DoesNotRun }];

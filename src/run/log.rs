@@ -31,6 +31,7 @@ pub(super) fn line_for(before: &Machine, event: &RunNews) -> Option<String> {
         }
         RunNews::Resumed(_) => Some("Resumed.".into()),
         RunNews::BaseFailed(..)
+        | RunNews::HandedOver(_)
         | RunNews::Wrote(..)
         | RunNews::Passed(_)
         | RunNews::Heard(..)

@@ -103,6 +103,8 @@ pub(super) enum RunNews {
     Failed(usize, String),
     /// With the commit.
     Landed(usize, CommitId),
+    /// The whole waits for an approval or in a pull request. With what to tell the person.
+    HandedOver(String),
     /// A person archived the subtask.
     Skipped(usize),
     Asked(usize, String),
@@ -215,6 +217,10 @@ impl Machine {
                 self.units[WHOLE].stage = UnitStage::Done;
                 self.rest = Some(RestCause::Completed.because(format!("The work landed as {commit:.12}.")));
                 self.commit = Some(commit);
+            }
+            RunNews::HandedOver(message) => {
+                self.units[WHOLE].stage = UnitStage::Done;
+                self.rest = Some(RestCause::Completed.because(message));
             }
             RunNews::Landed(n, _) | RunNews::Skipped(n) => {
                 self.units[n].stage = UnitStage::Done;

@@ -39,8 +39,9 @@ pub(crate) fn start(project: &Project, request: &RunRequest<'_>, warn: &dyn Fn(&
     };
     let goal = goal(goal_file)?;
     let host = host(request.host)?;
-    let target = clean_target(project, goal_file)?;
+    require_clean_target(project, goal_file)?;
     require_means(project, host)?;
+    let target = worktree::usual_target(project)?.name;
 
     let goal = without_secrets(&goal, warn);
     let charter = Charter { goal, host: host.id.into(), target, config: digest(&project.config), mark: text::token()? };
@@ -111,16 +112,16 @@ fn host(name: Option<&str>) -> Result<&'static Harness> {
     bail!(RunHostInvalid, "{cause}. Give {}.", choices.join(" or "))
 }
 
-/// The main checkout's branch. The goal file alone may be uncommitted.
-fn clean_target(project: &Project, goal_file: &Path) -> Result<String> {
+/// The main checkout must be on a branch. The goal file alone may be uncommitted.
+fn require_clean_target(project: &Project, goal_file: &Path) -> Result<()> {
     let main = project.repo.root();
     let git = Git::at(main);
-    let (Some(target), Some(_)) = (git.branch()?, git.commit("HEAD")?) else {
+    if git.branch()?.is_none() || git.commit("HEAD")?.is_none() {
         bail!(
             RunTargetRequired,
             "A run lands on the branch that is checked out, and there is none with a commit. Switch to one."
         );
-    };
+    }
     let goal = path::real(&env::current_dir()?.join(goal_file));
     if let Some(name) = git.status()?.uncommitted.iter().find(|name| main.join(name) != goal) {
         bail!(
@@ -129,7 +130,7 @@ fn clean_target(project: &Project, goal_file: &Path) -> Result<String> {
             text::quote_path(name)
         );
     }
-    Ok(target)
+    Ok(())
 }
 
 pub(super) fn require_background(project: &Project) -> Result<()> {

@@ -26,7 +26,7 @@ use crate::review::{Obstacle, ReviewOutcome, Spend};
 use crate::session::Caller;
 use crate::task::{self, Draft};
 use crate::verify::{Reuse, SLOT_VARIABLE, Subject};
-use crate::worktree::{self, CommitError, LandingError};
+use crate::worktree::{self, CommitError, Finish, LandingError};
 use crate::{advice, env};
 
 /// The waits before each new try of an agent whose service is in trouble.
@@ -357,7 +357,9 @@ impl<'a> UnitStep<'a> {
 
     fn land(&self) -> Result<RunNews> {
         let fault = match worktree::finish(self.project, &self.caller(), &self.name, &|line| self.say(line)) {
-            Ok(landing) => {
+            Ok(Finish::Waiting(waiting)) => return Ok(RunNews::HandedOver(waiting.to_string())),
+            Ok(Finish::Published(published)) => return Ok(RunNews::HandedOver(published.to_string())),
+            Ok(Finish::Landed(landing)) => {
                 for warning in &landing.warnings {
                     self.say(warning);
                 }

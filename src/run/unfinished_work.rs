@@ -2,7 +2,7 @@
 
 use super::machine::UnitStage;
 use super::rest::RestCause;
-use super::stored::{machine, say, worker_session, worktree_name};
+use super::stored::{load, say, worker_session, worktree_name};
 use crate::error::Result;
 use crate::git::{Git, Repo};
 use crate::model::{RunId, Worktree};
@@ -16,7 +16,9 @@ const UNSTAGED: &str = "Save the unfinished work of a run";
 
 /// Also removes the worktrees that will never hold anything.
 pub(super) fn put_away(project: &Project, id: &RunId) -> Result<()> {
-    let machine = machine(project, id)?;
+    let run = load(project, id)?;
+    let machine = run.machine;
+    let starter = run.session_id.map_or(Caller::Person, Caller::Session);
     // A resume then starts from the target as it is by then.
     let base_failed = machine.rest.as_ref().is_some_and(|rest| rest.cause == RestCause::BaseFailed);
     for unit in &machine.units {
@@ -24,7 +26,10 @@ pub(super) fn put_away(project: &Project, id: &RunId) -> Result<()> {
         let Some(place) = project.store()?.worktree(&name)? else { continue };
         let is_over =
             unit.stage == UnitStage::Done || (unit.task.is_none() && (machine.state().is_final() || base_failed));
-        let tidied = if is_over {
+        let tidied = if is_over && place.delivery.handover.is_some() {
+            // Whoever started the run answers a rejection, or the comments on its request.
+            worktree::pass_on(project, &name, &starter)
+        } else if is_over {
             worktree::remove(
                 project,
                 &Caller::Session(worker_session(id, &unit.key)),

@@ -3,6 +3,7 @@
 //! It is made from our own state and from paths. No transcript, prompt or file's content is read. Each session and each
 //! run has a room, and each writer in it is an occupant.
 
+mod approvals;
 mod checkouts;
 mod losses;
 mod model;

@@ -47,6 +47,8 @@ pub(crate) struct Room {
     pub last_activity: i64,
     pub closed_at: Option<i64>,
     pub needs: Vec<Need>,
+    /// What became of its work in other people's hands, where that needs nobody here.
+    pub handovers: Vec<String>,
     pub commands: Vec<String>,
     pub agents: Vec<Occupant>,
     pub tasks: Vec<RoomTask>,
@@ -123,6 +125,8 @@ pub(crate) struct Need {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum NeedKind {
+    /// Proven work waits to land, or to be pushed.
+    Approval,
     Question,
     Blocked,
     Unverified,
@@ -244,7 +248,7 @@ impl From<ReviewStatus> for ResultMark {
 impl NeedKind {
     pub(super) fn status(self) -> RoomState {
         match self {
-            Self::Question | Self::Loss => RoomState::Waiting,
+            Self::Approval | Self::Question | Self::Loss => RoomState::Waiting,
             Self::Blocked => RoomState::Blocked,
             Self::Unverified => RoomState::Unverified,
         }

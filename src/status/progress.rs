@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
+use std::time::SystemTime;
 
 use super::model::{CriteriaCount, Phase, Progress, ResultMark};
 use crate::error::Result;
@@ -48,12 +49,22 @@ fn stamp(project: &Project, work: &Work, worktree: Option<&Worktree>) -> Result<
         stored.collect::<Result<Vec<_>>>()?,
         json::value(&work.tasks),
         json::value(&worktree),
+        json::value(&worktree.map(|worktree| target_signs(project, &worktree.target))),
         json::value(&trust::status(&project.repo, config)?),
         json::value(&config.verification),
         json::value(&config.path_mappings),
         json::value(&config.review_roles),
     ]);
     Ok(text::sha256(sources.to_string()))
+}
+
+/// Times that move with the target, here or on a remote, and that cost a `stat` each.
+fn target_signs(project: &Project, target: &str) -> Vec<Option<SystemTime>> {
+    let git_dir = &project.repo.common_dir;
+    let remotes = git_dir.join("refs/remotes").read_dir().into_iter().flatten().flatten();
+    let own = [git_dir.join("refs/heads").join(target), git_dir.join("packed-refs"), git_dir.join("reftable")];
+    let files = own.into_iter().chain(remotes.map(|remote| remote.path().join(target)));
+    files.map(|file| file.metadata().ok()?.modified().ok()).collect()
 }
 
 /// The phase of work whose next gap is this one.

@@ -18,7 +18,7 @@ pub(super) fn rooms(project: &Project, checkouts: &mut CheckoutCache, now: i64) 
     let mut rooms = Vec::new();
     for session in recent_sessions::all(project, now)? {
         let room = room(project, checkouts, &session, now)?;
-        let hold = if room.needs.is_empty() {
+        let hold = if room.needs.is_empty() && room.handovers.is_empty() {
             Hold::Nothing
         } else if session.worktrees.is_empty() {
             Hold::Need
@@ -103,11 +103,15 @@ fn headline(room: &mut Room) {
 }
 
 fn set_state(room: &mut Room, session: &RecentSession) {
-    room.closed_at = session.times.closed_at.filter(|_| room.needs.is_empty());
+    let is_all_complete = room.tasks.iter().all(|task| task.status == TaskStatus::Complete);
+    let has_landed = !room.handovers.is_empty() && is_all_complete;
+    room.closed_at =
+        session.times.closed_at.filter(|_| room.needs.is_empty() && (room.handovers.is_empty() || has_landed));
     room.status = match room.needs.first() {
         Some(need) => need.kind.status(),
         None if room.closed_at.is_some() => RoomState::Done,
         None if session.is_working => RoomState::Working,
+        None if has_landed => RoomState::Done,
         None => RoomState::Idle,
     };
     for writer in room.agents.iter_mut().filter(|occupant| occupant.role == OccupantRole::Agent) {

@@ -2,8 +2,9 @@
 
 use super::checkouts::CheckoutCache;
 use super::model::{Repository, StatusView};
-use super::{losses, recent_sessions, run_rooms, session_rooms};
+use super::{approvals, losses, recent_sessions, run_rooms, session_rooms};
 use crate::error::Result;
+use crate::model::Worktree;
 use crate::project::Project;
 
 impl StatusView {
@@ -17,8 +18,9 @@ impl StatusView {
         if project.has_store() {
             rooms.extend(run_rooms::rooms(project, checkouts, self.generated_at)?);
             rooms.extend(session_rooms::rooms(project, checkouts, self.generated_at)?);
-            let unowned = project.store()?.worktrees()?.into_iter().filter(|worktree| worktree.session_id.is_none());
-            repository.own_worktrees = unowned.map(|worktree| worktree.name).collect();
+            let unowned = unowned_worktrees(project)?;
+            rooms.extend(unowned.iter().filter_map(|worktree| approvals::room_of_unowned(project, worktree)));
+            repository.own_worktrees = unowned.into_iter().map(|worktree| worktree.name).collect();
         }
         losses::add_to(&mut rooms, project);
         for mut room in rooms {
@@ -30,6 +32,10 @@ impl StatusView {
         self.repositories.push(repository);
         Ok(())
     }
+}
+
+fn unowned_worktrees(project: &Project) -> Result<Vec<Worktree>> {
+    Ok(project.store()?.worktrees()?.into_iter().filter(|worktree| worktree.session_id.is_none()).collect())
 }
 
 /// What a repository holds, as far as that shows without git.
@@ -44,6 +50,8 @@ pub(crate) fn glance(project: &Project, now: i64) -> Result<Glance> {
     if project.has_store() {
         times.extend(recent_sessions::all(project, now)?.into_iter().map(|session| session.times.last_activity));
         times.extend(run_rooms::shown(project, now)?.into_iter().map(|run| run.updated_at));
+        let waiting = unowned_worktrees(project)?.into_iter().filter(|worktree| worktree.delivery.awaited().is_some());
+        times.extend(waiting.map(|worktree| worktree.created_at));
     }
     let latest = times.into_iter().max();
     Ok(Glance { has_rooms: latest.is_some(), last_activity: latest.unwrap_or_default() })

@@ -7,13 +7,13 @@ use super::checkouts::{CheckoutCache, Observation, Vantage};
 use super::model::{
     ChangedFiles, Need, NeedKind, Occupant, OccupantRole, Phase, Progress, Room, RoomState, command_in,
 };
-use super::progress;
 use super::recent_sessions::{RecentSession, short_name};
+use super::{approvals, progress};
 use crate::error::Result;
 use crate::facts::Work;
 use crate::model::{TaskId, TaskRecord, TaskStatus, Worktree};
 use crate::project::Project;
-use crate::proof::{self, Assessment, Facts, Gap, Purpose};
+use crate::proof::{self, Assessment, Facts, Gap, HandedOver, NextStep, Purpose};
 use crate::{advice, task, text, verify, worktree};
 
 /// A hook speaks before its tool writes.
@@ -58,6 +58,13 @@ impl WorkState {
 }
 
 impl AssessedWork {
+    fn handed_over(&self) -> Option<&HandedOver> {
+        match &self.assessment {
+            Assessment::Accepted { next: Some(NextStep::AfterHandover(_, state)), .. } => Some(state),
+            _ => None,
+        }
+    }
+
     /// `None` for a task that is no part of this work.
     fn progress_of(&self, id: &TaskId, busy: Option<Phase>) -> Option<Progress> {
         let task = self.facts.tasks.iter().find(|task| task.id == *id)?;
@@ -83,12 +90,41 @@ impl Workplace<'_> {
             }
         }
         let is_left_alone = busy.is_none() && !self.session.is_working && self.session.question.is_none();
-        if is_left_alone {
+        if let Some(state) = work.and_then(AssessedWork::handed_over) {
+            self.add_handover(room, state, &answering);
+        } else if is_left_alone {
             let of_work = work.and_then(|work| self.need_of(work, &answering));
             room.needs.extend(self.lost_folder().or(of_work));
         }
         self.add_occupants(room, &answering, phase, state.into_changes());
         Ok(())
+    }
+
+    fn add_handover(&self, room: &mut Room, state: &HandedOver, tasks: &[&TaskRecord]) {
+        let Some(worktree) = self.worktree else { return };
+        let step = NextStep::AfterHandover(worktree.name.clone(), state.clone());
+        match state {
+            HandedOver::AwaitsApproval => room.needs.insert(0, approvals::need(self.project, worktree)),
+            HandedOver::Rejected { reason } if self.is_gone() => {
+                let text = format!("Its work was rejected, and its session is gone: {reason}");
+                room.needs.push(Need { kind: NeedKind::Blocked, text, command: room.commands.first().cloned() });
+            }
+            HandedOver::Rejected { reason } => {
+                room.handovers.push(format!("The work of `{}` was rejected: {reason}", worktree.name))
+            }
+            HandedOver::Pushed { .. } => room.handovers.push(advice::instruction(&step)),
+            HandedOver::Merged { .. } => {
+                room.handovers.push(advice::instruction(&step));
+                for shown in room.tasks.iter_mut().filter(|shown| tasks.iter().any(|record| record.task.id == shown.id))
+                {
+                    shown.status = TaskStatus::Complete;
+                }
+            }
+        }
+    }
+
+    fn is_gone(&self) -> bool {
+        self.session.seen.is_none() || !self.session.times.is_present(self.now)
     }
 
     fn work_state(&self, vantage: Option<&Vantage<'_>>, checkouts: &mut CheckoutCache) -> Result<WorkState> {
@@ -259,8 +295,7 @@ impl Workplace<'_> {
 
     /// For proven work that waits in a worktree whose session is gone.
     fn unlanded(&self, seen: &Observation, task: Option<&TaskRecord>) -> Option<Need> {
-        let is_gone = self.session.seen.is_none() || !self.session.times.is_present(self.now);
-        let worktree = self.worktree.filter(|_| is_gone)?;
+        let worktree = self.worktree.filter(|_| self.is_gone())?;
         let mut line = format!("agent-ops worktree finish {}", text::quote(&worktree.name));
         if let Some(record) = task.filter(|_| seen.is_dirty) {
             line = format!(

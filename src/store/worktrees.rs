@@ -20,6 +20,7 @@ fn read(row: &Row<'_>) -> rusqlite::Result<Worktree> {
         moved_to: row.get("moved_to")?,
         landed: row.get("landed")?,
         ready: row.get("ready")?,
+        delivery: json_column(row, "delivery")?,
         created_at: row.get("created_at")?,
     })
 }
@@ -39,14 +40,15 @@ impl Store {
             moved_to,
             landed,
             ready,
+            delivery,
             created_at,
         } = worktree;
         self.execute(
-            "INSERT INTO worktrees (name, path, branch, target, base, session_id, ready, created_at, agent_id, slot, conflict, landed, moved_to)
-             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13)
+            "INSERT INTO worktrees (name, path, branch, target, base, session_id, ready, created_at, agent_id, slot, conflict, landed, moved_to, delivery)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14)
              ON CONFLICT (name) DO UPDATE SET path = ?2, branch = ?3, target = ?4, base = ?5, session_id = ?6, ready = ?7,
-                agent_id = ?9, slot = ?10, conflict = ?11, landed = ?12, moved_to = ?13",
-            params![name, path_bytes(path), branch, target, base, session_id, ready, created_at, agent_id, slot, json_text(conflict), landed, moved_to],
+                agent_id = ?9, slot = ?10, conflict = ?11, landed = ?12, moved_to = ?13, delivery = ?14",
+            params![name, path_bytes(path), branch, target, base, session_id, ready, created_at, agent_id, slot, json_text(conflict), landed, moved_to, json_text(delivery)],
         )
         .map(drop)
     }

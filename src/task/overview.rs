@@ -8,7 +8,7 @@ use crate::facts::{self, Work, reviews};
 use crate::git::worktree_record;
 use crate::model::{Fingerprint, TaskId, TaskRecord, TaskStatus, TestNotes};
 use crate::project::Project;
-use crate::proof::{self, CriterionState, Facts, Gap, NextStep, Purpose, ReviewState};
+use crate::proof::{self, CriterionState, Facts, Gap, HandedOver, NextStep, Purpose, ReviewState};
 
 pub(crate) struct Overview {
     pub record: TaskRecord,
@@ -35,6 +35,11 @@ impl Overview {
         }
         overview.abandoned = project.store()?.abandoned_tasks(record)?;
         Ok(overview)
+    }
+
+    /// Whether people have merged its work, while its worktree is still there.
+    pub(crate) fn has_landed(&self) -> bool {
+        matches!(self.next, Some(NextStep::AfterHandover(_, HandedOver::Merged { .. })))
     }
 
     /// All that the store says of a task without a look at its checkout.

@@ -29,6 +29,12 @@ pub(crate) fn branch_name(worktree: &WorktreeName) -> String {
     format!("{BRANCH_FOLDER}/{worktree}")
 }
 
+pub(super) fn is_our_branch(branch: &str) -> bool {
+    branch
+        .split_once('/')
+        .is_some_and(|(folder, _)| folder.strip_suffix("-worktree").unwrap_or(folder) == BRANCH_FOLDER)
+}
+
 /// The branch that a worktree has, or would get.
 pub(crate) fn branch_of(project: &Project, worktree: &WorktreeName) -> Result<String> {
     if let Some(known) = project.store()?.worktree(worktree)? {

@@ -58,12 +58,17 @@ pub(crate) fn owner(worktree: &Worktree) -> String {
 
 /// Whether its owner is at work, or something of ours is running on it. A person is never known to be gone.
 pub(super) fn is_in_use(project: &Project, worktree: &Worktree) -> Result<bool> {
+    let is_active = worktree.session_id.as_ref().is_none_or(|session| session::is_active(project, session));
+    Ok(is_active || is_busy(project, worktree)?)
+}
+
+/// Whether a review, a verification or a run needs it.
+pub(super) fn is_busy(project: &Project, worktree: &Worktree) -> Result<bool> {
     let reviewing = project
         .store()?
         .worktree_tasks(&worktree.name)?
         .iter()
         .any(|record| task::is_under_review(project, &record.task.id));
-    let is_active = worktree.session_id.as_ref().is_none_or(|session| session::is_active(project, session));
     let awaited = worktree.session_id.as_ref().map_or(Ok(false), |owner| project.store()?.works_for_open_run(owner))?;
-    Ok(is_active || awaited || reviewing || verify::in_flight(project, &worktree.path))
+    Ok(awaited || reviewing || verify::in_flight(project, &worktree.path))
 }

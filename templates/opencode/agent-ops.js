@@ -28,6 +28,7 @@ export const AgentOps = async ({ client, directory }) => {
   const parents = new Map();
   const prompts = new Map();
   const briefings = new Map();
+  const news = new Map();
   // A subagent has an id of its own, and works for the session that started it.
   const owner = (id) => (parents.has(id) ? owner(parents.get(id)) : id);
 
@@ -75,10 +76,12 @@ export const AgentOps = async ({ client, directory }) => {
     "chat.message": async (input, output) => {
       prompts.set(input.sessionID, output.message);
       const prompt = output.parts.map((part) => part.text ?? "").join("\n");
-      if (EVENTS["chat.message"] && !parents.has(input.sessionID)) call("chat.message", input, { prompt });
+      if (!EVENTS["chat.message"] || parents.has(input.sessionID)) return;
+      news.set(input.sessionID, call("chat.message", input, { prompt }).hookSpecificOutput?.additionalContext);
     },
     "experimental.chat.system.transform": async (input, output) => {
       if (briefings.get(input.sessionID)) output.system.push(briefings.get(input.sessionID));
+      if (news.get(input.sessionID)) output.system.push(news.get(input.sessionID));
     },
     "shell.env": async (input, output) => {
       if (input.sessionID) output.env.AGENT_OPS_SESSION_ID = owner(input.sessionID);

@@ -91,6 +91,7 @@ export const CHINESE = {
   "result.FAIL": "失敗",
   "result.NOT_RUN": "未執行",
   "result.WAIVED": "已豁免",
+  "need.approval": "等待核准",
   "need.question": "問題",
   "need.blocked": "受阻",
   "need.unverified": "未驗證即停止",

@@ -91,6 +91,7 @@ export const ENGLISH = {
   "result.FAIL": "FAIL",
   "result.NOT_RUN": "not run",
   "result.WAIVED": "waived",
+  "need.approval": "Waits for approval",
   "need.question": "Question",
   "need.blocked": "Blocked",
   "need.unverified": "Stopped unverified",

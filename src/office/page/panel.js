@@ -3,7 +3,7 @@ import { agentCard, changesCard, keysCard, needCard, roomCard, taskCard } from "
 import { byId, el, patch } from "./dom.js";
 import { lostText, roomName } from "./facts.js";
 import { say, term } from "./language.js";
-import { closedRooms, openRooms, state, update } from "./state.js";
+import { closedRooms, openRooms, roomsByNeed, state, update } from "./state.js";
 
 export const panel = /** @type {HTMLDialogElement} */ (byId("panel"));
 const CARDS_A_PAGE = 3;
@@ -12,7 +12,8 @@ const CARDS_A_PAGE = 3;
 function entriesOf({ kind, room: id, subject }) {
   if (kind === "keys") return [keysCard];
   if (kind === "closed") return closedRooms().map((room) => () => roomCard(room));
-  return openRooms().filter((room) => id === undefined || room.id === id).flatMap((room) => {
+  const rooms = kind === "questions" ? roomsByNeed() : openRooms();
+  return rooms.filter((room) => id === undefined || room.id === id).flatMap((room) => {
     if (kind === "questions") return room.needs.map((need) => () => needCard(room, need));
     if (kind === "agent") {
       return room.agents.filter((agent) => agent.id === subject).flatMap((agent) =>

@@ -34,6 +34,13 @@ export function openRooms() {
   return filteredRooms().filter((room) => room.closedAt === null);
 }
 
+/** The open rooms, those that wait for an approval first. */
+export function roomsByNeed() {
+  /** @param {Room} room */
+  const rank = (room) => (room.needs[0]?.kind === "approval" ? 0 : 1);
+  return openRooms().sort((a, b) => rank(a) - rank(b));
+}
+
 /** The latest first. */
 export function closedRooms() {
   return filteredRooms().filter((room) => room.closedAt !== null).sort((a, b) => (b.closedAt ?? 0) - (a.closedAt ?? 0));

@@ -2,7 +2,7 @@
 import { byId, el, patch } from "./dom.js";
 import { agoText, commandRow, narrationText, proofFacts, roomName, testNotes } from "./facts.js";
 import { say, term } from "./language.js";
-import { closedRooms, openRooms, state } from "./state.js";
+import { closedRooms, openRooms, roomsByNeed, state } from "./state.js";
 
 /** @typedef {[string, Node | string | null][]} Row the cells, each with the name of its column */
 
@@ -69,7 +69,7 @@ export function renderTable() {
   const rooms = openRooms();
   patch(host,
     !rooms.length && state.connection === "live" && el("p", {}, say("empty")),
-    tableOf("needs", say("view.questions"), rooms.flatMap(needRows)),
+    tableOf("needs", say("view.questions"), roomsByNeed().flatMap(needRows)),
     tableOf("rooms", say("rooms"), rooms.map(roomRow)),
     tableOf("tests", say("tests"), [...rooms, ...closedRooms()].flatMap(testRows)),
     tableOf("agents", say("agents"), rooms.flatMap(agentRows)),

@@ -51,8 +51,8 @@ pub(crate) fn commit_in(
     submodules::follow(project, &worktree.path, None)?;
     // A merge that is resolved in favour of this side changes no file.
     if repo.unfinished_command().is_none() && !git.is_dirty()? {
-        if trailers::commit_missing(project, &worktree, Some(message))? {
-            return Ok(Committed { worktree, commit: git.head()? });
+        if let Some(commit) = trailers::commit_missing(project, &worktree, &git.head()?, Some(message))? {
+            return Ok(Committed { worktree, commit });
         }
         return Err(CommitError::NothingToCommit);
     }

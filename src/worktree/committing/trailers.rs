@@ -3,11 +3,10 @@
 //! No commit is rewritten for that. A declaration that came after the last commit gets an empty one, so the content, and
 //! with it the proof, stays as it is.
 
-use crate::error::Result;
+use crate::error::{Result, bail};
 use crate::git::Git;
-use crate::model::{Trailer, Worktree};
+use crate::model::{CommitId, Trailer, Worktree};
 use crate::project::Project;
-use crate::text::secrets;
 use crate::verify::Subject;
 
 /// Under other settings, git would drop all but one of them, or write them in another form.
@@ -23,8 +22,7 @@ pub(super) fn missing(project: &Project, worktree: &Worktree) -> Result<Vec<Stri
     let messages = Git::at(&worktree.path).text(&["log", "--no-show-signature", "--format=%B", &own_commits])?;
     let written: Vec<_> = Trailer::all_in(&messages).into_iter().flatten().collect();
     let mut options = Vec::new();
-    for mut declaration in Subject::measure(project, &worktree.path, Some(&worktree.base))?.declarations()? {
-        declaration.reason = secrets::redact(&declaration.reason).into_owned();
+    for declaration in Subject::measure(project, &worktree.path, Some(&worktree.base))?.declarations()? {
         let trailer = Trailer::of(&declaration);
         if !written.contains(&trailer) {
             options.push(format!("--trailer={trailer}"));
@@ -33,17 +31,26 @@ pub(super) fn missing(project: &Project, worktree: &Worktree) -> Result<Vec<Stri
     Ok(options)
 }
 
-/// Makes an empty commit for those that are missing, if the worktree has commits. Returns whether it did.
-pub(crate) fn commit_missing(project: &Project, worktree: &Worktree, message: Option<&str>) -> Result<bool> {
+/// Makes an empty commit on `head` for those that are missing, if the worktree has commits.
+pub(crate) fn commit_missing(
+    project: &Project,
+    worktree: &Worktree,
+    head: &CommitId,
+    message: Option<&str>,
+) -> Result<Option<CommitId>> {
     let trailers = missing(project, worktree)?;
-    let git = Git::at(&worktree.path);
-    if trailers.is_empty() || git.head()? == worktree.base {
-        return Ok(false);
+    if trailers.is_empty() || *head == worktree.base {
+        return Ok(None);
     }
+    let git = Git::at(&worktree.path).configured(SETTINGS);
     let message = message.unwrap_or("Declare the changed tests");
     let mut command = vec!["commit", "--quiet", "--allow-empty", "--only", "--message", message];
     command.extend(trailers.iter().map(String::as_str));
     // A hook could change the content.
-    git.configured(SETTINGS).configured(&["core.hooksPath=/dev/null"]).bytes(&command)?;
-    Ok(true)
+    git.clone().configured(&["core.hooksPath=/dev/null"]).bytes(&command)?;
+    let made = git.head()?;
+    if git.commit(&format!("{made}^"))?.as_ref() != Some(head) {
+        bail!(WorktreeDirty, "Someone committed in the worktree meanwhile. Verify that, and try again.");
+    }
+    Ok(Some(made))
 }

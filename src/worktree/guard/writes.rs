@@ -15,6 +15,7 @@ use crate::text::{self, secrets};
 use crate::worktree::layout::{FOLDER, root};
 use crate::worktree::making::add::for_writer;
 use crate::worktree::making::obtain::Added;
+use crate::worktree::making::with_changes::lacking_changes;
 use crate::worktree::ownership::{Writer, owner};
 use crate::worktree::reclaim::reclaim;
 use crate::worktree::record::PathLog;
@@ -154,8 +155,8 @@ impl Guard<'_> {
             None => &self.harness.enter_hint,
         };
         let main = self.project.repo.root();
-        if created && Git::at(main).is_dirty()? {
-            message += " It lacks the main checkout's uncommitted changes.";
+        if created && let Some(notice) = lacking_changes(self.project, &worktree)? {
+            message += &format!(" {notice}");
         }
         message += caveat(main, &files[0]);
         Ok(Code::WorktreeCreated.error(message))

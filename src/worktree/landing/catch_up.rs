@@ -18,12 +18,12 @@ use crate::process::Finished;
 use crate::project::Project;
 use crate::text::{self, json};
 use crate::verify::{SLOT_VARIABLE, Subject};
-use crate::worktree::base;
 use crate::worktree::committing::{staging, submodules};
 use crate::worktree::error::{LandingError, LandingResult};
 use crate::worktree::preconditions::{require_folder, require_room};
 use crate::worktree::removing::rescue;
 use crate::worktree::removing::unsaved_work::{self, UnsavedWork};
+use crate::worktree::{base, record};
 
 /// In the worktree's git directory while we move its branch.
 const JOURNAL: &str = "agent-ops-moving.json";
@@ -32,9 +32,11 @@ const JOURNAL: &str = "agent-ops-moving.json";
 const STRATEGY: &str = "--strategy=ort";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Method {
+pub(crate) enum Method {
     Rebase,
     Merge,
+    /// Merges commits that others pushed to the worktree's own branch. They become part of its change.
+    TakeIn,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -47,6 +49,8 @@ struct BranchMove {
     reflog: ReflogMark,
     /// Of the git that makes the move.
     mark: String,
+    /// `onto` is no commit of the target, so neither the base nor a review follows it.
+    takes_in: bool,
 }
 
 /// Undoes a move that was killed, or does the bookkeeping of one that had ended.
@@ -85,7 +89,8 @@ fn undo(
         touched.extend(git.paths(&[&log[..], &[&format!("{}..{}", worktree.base, planned.from)]].concat())?);
     }
     abort(repo, planned)?;
-    discard_half_written(worktree, &touched)
+    // Git writes files before it writes the index, so it does not know that it changed them.
+    interruption::discard(&worktree.path, &touched)
 }
 
 fn abort(repo: &Repo, planned: &BranchMove) -> Result<()> {
@@ -106,45 +111,43 @@ fn abort(repo: &Repo, planned: &BranchMove) -> Result<()> {
     Ok(())
 }
 
-/// Git writes files before it writes the index, so it does not know that it changed them.
-fn discard_half_written(worktree: &Worktree, touched: &BTreeSet<PathBuf>) -> Result<()> {
-    let git = Git::at(&worktree.path);
-    let mut dirty = git.status()?.uncommitted;
-    dirty.retain(|name| touched.contains(name));
-    let mut tracked = Vec::new();
-    for name in &dirty {
-        if git.entry("HEAD", name)?.is_some() {
-            tracked.push(name.clone());
-        } else if !worktree.path.join(name).is_dir() {
-            fs::remove(&worktree.path.join(name))?;
-        }
-    }
-    git.for_paths(&["reset", "--quiet", "HEAD"], &dirty)?;
-    git.for_paths(&["checkout-index", "--force", "--index"], &tracked)
-}
-
 fn conclude(project: &Project, worktree: &mut Worktree, repo: &Repo, planned: &BranchMove) -> LandingResult<()> {
     let git = Git::at(&worktree.path);
     set_aside::put_back(repo)?;
     if git.is_ancestor(&planned.onto, "HEAD")? {
         let moves = git.head_moves_since(&planned.reflog)?;
         // Anything else that moved HEAD since is work that no review has seen.
-        if moves.iter().all(|step| step.reason.starts_with("rebase") || step.reason.starts_with("merge")) {
-            let before = Subject::of(project, &worktree.path, git.tree_of(Some(&planned.from))?, Some(&worktree.base))?;
-            let after = Subject::of(project, &worktree.path, git.head_tree()?, Some(&planned.onto))?;
-            facts::reviews::carry(project, &before, &after)?;
+        let is_ours = moves.iter().all(|step| step.reason.starts_with("rebase") || step.reason.starts_with("merge"));
+        if is_ours {
             worktree.moved_to = git.commit("HEAD")?;
         }
-        // A conflict that went away needs no resolution.
-        worktree.conflict.take_if(|conflict| conflict.base == worktree.base);
-        base::set(project, worktree, planned.onto.clone())?;
+        if planned.takes_in {
+            record::save(project, worktree)?;
+        } else {
+            if is_ours {
+                carry_judgements(project, worktree, planned)?;
+            }
+            // A conflict that went away needs no resolution.
+            worktree.conflict.take_if(|conflict| conflict.base == worktree.base);
+            base::set(project, worktree, planned.onto.clone())?;
+        }
     }
     fs::remove(&repo.git_dir.join(JOURNAL))?;
     submodules::follow(project, &worktree.path, Some(&planned.from))
 }
 
+/// A clean move changes nothing that a reviewer or a person has judged.
+fn carry_judgements(project: &Project, worktree: &mut Worktree, planned: &BranchMove) -> Result<()> {
+    let git = Git::at(&worktree.path);
+    let before = Subject::of(project, &worktree.path, git.tree_of(Some(&planned.from))?, Some(&worktree.base))?;
+    let after = Subject::of(project, &worktree.path, git.head_tree()?, Some(&planned.onto))?;
+    facts::reviews::carry(project, &before, &after)?;
+    worktree.delivery.follow(&planned.from, &git.head()?);
+    Ok(())
+}
+
 /// Puts the worktree's commits on top of `tip`, or returns the files that conflict and leaves it as it was.
-pub(super) fn catch_up(
+pub(crate) fn catch_up(
     project: &Project,
     worktree: &mut Worktree,
     tip: &CommitId,
@@ -165,12 +168,13 @@ pub(super) fn catch_up(
         branch: git.branch()?,
         reflog: git.reflog_mark()?,
         mark: text::token()?,
+        takes_in: method == Method::TakeIn,
     };
     fs::write(&repo.git_dir.join(JOURNAL), json::pretty(&planned).as_bytes(), Mode::Shared)?;
     set_aside::take(&repo, &untracked_here)?;
     let git = git.with(interruption::MARK, &planned.mark).with(SLOT_VARIABLE, worktree.slot.to_string());
     let moved = match method {
-        Method::Merge => merge(&git, worktree, tip)?,
+        Method::Merge | Method::TakeIn => merge(&git, worktree, tip, method)?,
         Method::Rebase => git.attempt_plainly(&["rebase", "--quiet", STRATEGY, "--onto", tip, &worktree.base])?,
     };
     let conflicts = if moved.success() { Vec::new() } else { git.unmerged()? };
@@ -211,9 +215,14 @@ fn require_no_overwrite(
 
 /// A rebase would undo an earlier merge and meet its conflicts again, and would copy commits that a remote has.
 /// A merge would bring back what was dropped from the target.
-fn choose_method(Worktree { path, base, target, .. }: &Worktree, tip: &CommitId, preferred: Method) -> Result<Method> {
+fn choose_method(worktree: &Worktree, tip: &CommitId, preferred: Method) -> Result<Method> {
+    if preferred == Method::TakeIn {
+        return Ok(preferred);
+    }
+    let Worktree { path, base, target, delivery, .. } = worktree;
     let git = Git::at(path);
-    let is_published = git.is_any_published(&["HEAD", &format!("^{base}"), &format!("^{tip}")])?;
+    let was_pushed = delivery.request.as_ref().is_some_and(|request| request.tip.is_some());
+    let is_published = was_pushed || git.is_any_published(&["HEAD", &format!("^{base}"), &format!("^{tip}")])?;
     if git.is_ancestor(base, tip)? {
         let has_merges = !git.text(&["rev-list", "--merges", "-1", &format!("{base}..HEAD")])?.is_empty();
         return Ok(if is_published || has_merges { Method::Merge } else { preferred });
@@ -238,15 +247,22 @@ fn choose_method(Worktree { path, base, target, .. }: &Worktree, tip: &CommitId,
 }
 
 /// Merges although it conflicts.
-pub(super) fn leave_markers(project: &Project, worktree: &Worktree, tip: &CommitId) -> LandingResult<()> {
+pub(super) fn leave_markers(
+    project: &Project,
+    worktree: &Worktree,
+    tip: &CommitId,
+    method: Method,
+) -> LandingResult<()> {
     let repo = require_folder(project, worktree)?;
     set_aside::take(&repo, &set_aside::now_ignored(&worktree.path, &worktree.base)?)?;
-    let merged = merge(&Git::at(&worktree.path), worktree, tip);
+    let merged = merge(&Git::at(&worktree.path), worktree, tip, method);
     set_aside::put_back(&repo).and(merged)?;
     submodules::follow(project, &worktree.path, Some("HEAD"))
 }
 
-fn merge(git: &Git, worktree: &Worktree, tip: &CommitId) -> Result<Finished> {
-    let message = format!("Merge {} into {}\n", worktree.target, worktree.branch);
+fn merge(git: &Git, worktree: &Worktree, tip: &CommitId, method: Method) -> Result<Finished> {
+    let branch = worktree.delivery.request.as_ref().map_or(&worktree.branch, |request| &request.branch);
+    let source = if method == Method::TakeIn { "what others pushed" } else { &worktree.target };
+    let message = format!("Merge {source} into {branch}\n");
     git.attempt_plainly(&["merge", "--quiet", STRATEGY, "--ff", "--no-overwrite-ignore", "--message", &message, tip])
 }

@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::catch_up::{Method, catch_up, leave_markers, settle};
 use super::{interruption, note};
+use crate::config::LandingWay;
 use crate::error::Result;
 use crate::git::Git;
 use crate::model::{CommitId, Worktree, WorktreeName};
@@ -15,6 +16,7 @@ use crate::worktree::access::lock_own;
 use crate::worktree::committing::submodules;
 use crate::worktree::error::{LandingError, LandingResult};
 use crate::worktree::preconditions::{require_folder, require_writable_git};
+use crate::worktree::pull_request::incoming;
 use crate::worktree::removing::unsaved_work::require_clean;
 use crate::worktree::{base, record, setup};
 use crate::{advice, text};
@@ -24,7 +26,7 @@ use crate::{advice, text};
 pub(crate) struct Synced {
     pub name: WorktreeName,
     pub target: String,
-    /// Whether the target had moved.
+    /// Whether the target, or the pushed branch, had moved.
     pub merged: bool,
 }
 
@@ -82,12 +84,17 @@ fn merge_target(
     require_folder(project, &worktree)?;
     submodules::follow(project, &worktree.path, None)?;
     require_clean(project, &worktree)?;
+    let start = Git::at(&worktree.path).head()?;
+    if base::way_of(project, &worktree.target)? == LandingWay::PullRequest {
+        take_in_remote(project, &mut worktree)?;
+    }
     base::advance(project, &mut worktree)?;
     let tip = base::target_tip(project, &worktree)?;
     let merged = tip != worktree.base || !Git::at(&worktree.path).is_ancestor(&tip, "HEAD")?;
     let files = if merged { catch_up(project, &mut worktree, &tip, Method::Merge)? } else { Vec::new() };
     if files.is_empty() {
         setup::refresh(project, &worktree, progress)?;
+        let merged = merged || Git::at(&worktree.path).head()? != start;
         return Ok(Synced { name: worktree.name, target: worktree.target, merged });
     }
     let conflict = describe_conflict(project, &mut worktree, &tip, &files)?;
@@ -99,9 +106,17 @@ fn merge_target(
         conflict.attempted = true;
     }
     record::save(project, &worktree)?;
-    leave_markers(project, &worktree, &tip)?;
+    leave_markers(project, &worktree, &tip, Method::Merge)?;
     let limit = if is_person { "" } else { "\nYou get one attempt. If it fails, stop and tell the user." };
     Err(LandingError::Conflict(format!("{conflict}{}{limit}", how_to_resolve(&worktree))))
+}
+
+/// A conflict with what others pushed stays as markers too.
+fn take_in_remote(project: &Project, worktree: &mut Worktree) -> LandingResult<()> {
+    incoming::fetch_target(project, worktree)?;
+    let Some(conflict) = incoming::take_in(project, worktree)? else { return Ok(()) };
+    leave_markers(project, worktree, &conflict.tip, Method::TakeIn)?;
+    Err(LandingError::Conflict(conflict.describe() + &how_to_resolve(worktree)))
 }
 
 fn how_to_resolve(Worktree { name, path, .. }: &Worktree) -> String {
@@ -133,7 +148,7 @@ pub(crate) fn lay_out_conflict(project: &Project, caller: &Caller, name: &Worktr
     }
     record::save(project, &worktree)?;
     if !is_laid_out {
-        leave_markers(project, &worktree, &tip)?;
+        leave_markers(project, &worktree, &tip, Method::Merge)?;
     }
     Ok(Some(conflict))
 }

@@ -5,6 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::copies::Copies;
 use super::{interruption, set_aside};
 use crate::error::Result;
 use crate::fs::{self, Mode};
@@ -26,6 +27,8 @@ struct TargetMove {
     tip: CommitId,
     head: CommitId,
     mark: String,
+    #[serde(default)]
+    copies: Option<Copies>,
 }
 
 /// Where the target is checked out, git moves the files too, and refuses rather than overwrite a person's work.
@@ -48,9 +51,10 @@ pub(super) fn move_target(
     };
     require_room(&holder.checkout)?;
     let file = require_folder(project, worktree)?.git_dir.join(JOURNAL);
-    let journal = TargetMove { tip: tip.to_owned(), head: head.to_owned(), mark: text::token()? };
+    let copies = Copies::in_the_way(project, worktree, &holder, tip, head)?;
+    let journal = TargetMove { tip: tip.to_owned(), head: head.to_owned(), mark: text::token()?, copies };
     fs::write(&file, json::pretty(&journal).as_bytes(), Mode::Shared)?;
-    let moved = merge(worktree, &holder, &journal)?;
+    let moved = merge(project, worktree, &holder, &journal)?;
     if moved.exit_code().is_some() {
         fs::remove(&file)?;
     }
@@ -62,7 +66,8 @@ pub(crate) fn resume(project: &Project, worktree: &Worktree) -> LandingResult<()
     let Some(file) = record::git_dir_of(project, &worktree.name).map(|git_dir| git_dir.join(JOURNAL)) else {
         return Ok(());
     };
-    let Some(journal) = fs::read(&file, fs::MIB)?.and_then(|bytes| serde_json::from_slice::<TargetMove>(&bytes).ok())
+    let Some(journal) =
+        fs::read(&file, 256 * fs::MIB)?.and_then(|bytes| serde_json::from_slice::<TargetMove>(&bytes).ok())
     else {
         return Ok(());
     };
@@ -70,8 +75,12 @@ pub(crate) fn resume(project: &Project, worktree: &Worktree) -> LandingResult<()
     if let Some(holder) = holder(project, worktree)? {
         set_aside::put_back(&holder)?;
         let git = Git::at(&holder.checkout);
-        if git.commit("HEAD")?.as_ref() == Some(&journal.tip) && remove_half_written(&holder, &journal)? {
-            require_moved(worktree, &merge(worktree, &holder, &journal)?)?;
+        if git.commit("HEAD")?.as_ref() == Some(&journal.tip) {
+            if remove_half_written(&holder, &journal)? {
+                require_moved(worktree, &merge(project, worktree, &holder, &journal)?)?;
+            } else if let Some(copies) = &journal.copies {
+                copies.put_back(project, &holder)?;
+            }
         }
     }
     Ok(fs::remove(&file)?)
@@ -100,7 +109,20 @@ fn remove_half_written(holder: &Repo, TargetMove { tip, head, .. }: &TargetMove)
     Ok(!dirty.is_empty())
 }
 
-fn merge(worktree: &Worktree, holder: &Repo, TargetMove { tip, head, mark }: &TargetMove) -> Result<Finished> {
+fn merge(project: &Project, worktree: &Worktree, holder: &Repo, journal: &TargetMove) -> Result<Finished> {
+    let Some(copies) = &journal.copies else { return merge_files(worktree, holder, journal) };
+    let moved = copies.withdraw(project, holder).and_then(|()| merge_files(worktree, holder, journal));
+    if Git::at(&holder.checkout).head()? == journal.tip {
+        copies.put_back(project, holder)?;
+    }
+    moved
+}
+
+fn merge_files(
+    worktree: &Worktree,
+    holder: &Repo,
+    TargetMove { tip, head, mark, .. }: &TargetMove,
+) -> Result<Finished> {
     if worktree.path.exists() {
         set_aside::take(holder, &set_aside::now_ignored(&worktree.path, tip)?)?;
     }

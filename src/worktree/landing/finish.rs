@@ -1,31 +1,38 @@
-//! Lands a worktree's proven commits on its target branch. Killed at any step, it can be run again.
+//! Sends a worktree's proven commits on, in the way that the config says. Killed at any step, it can be run again.
 //!
-//! The target moves only by a fast-forward, and only to a commit whose very content is proven. Once it has moved, nothing
-//! fails the landing: what cannot be tidied up is a warning.
+//! The target moves only by a fast-forward, and only to a commit whose very content is proven. Where approval is
+//! needed, that is the approved commit, or what a clean rebase made of it. Once the target has moved, nothing fails the
+//! landing: what cannot be tidied up is a warning.
 
 use serde::Serialize;
 
-use super::catch_up::{self, Method};
-use super::{conflict, fast_forward, interruption, note, soundness};
-use crate::error::{Code, Result};
-use crate::facts::{self, Work};
-use crate::git::{Git, Repo};
-use crate::model::{CommitId, TaskId, TaskRecord, TaskStatus, TestNotes, VerifyStatus, Worktree, WorktreeName};
+use super::approval::{self, Consent, Waiting};
+use super::candidate::{self, Candidate};
+use super::{completion, fast_forward, interruption, note};
+use crate::config::LandingWay;
+use crate::error::Result;
+use crate::git::Git;
+use crate::model::{CommitId, Handover, HandoverState, TaskId, TestNotes, Worktree, WorktreeName};
 use crate::project::Project;
-use crate::proof::{self, Purpose};
 use crate::session::{Caller, Presence, Sign};
-use crate::verify::{Reuse, Subject};
+use crate::trust;
 use crate::worktree::access::{lock_landing, lock_own};
-use crate::worktree::committing::{submodules, trailers};
+use crate::worktree::committing::submodules;
 use crate::worktree::error::{LandingError, LandingResult};
-use crate::worktree::preconditions::{require_folder, require_outside, require_writable_git};
+use crate::worktree::preconditions::{require_outside, require_writable_git};
+use crate::worktree::pull_request::publish::{self, Publication, Published};
 use crate::worktree::removing::remove::{IfUnsaved, take_away};
-use crate::worktree::removing::unsaved_work::require_clean;
 use crate::worktree::{base, record, setup};
-use crate::{advice, text};
 
 /// A person may commit on the target while we verify.
 const MAX_ATTEMPTS: usize = 5;
+
+/// How far `finish` took the work.
+pub(crate) enum Finish {
+    Landed(Landing),
+    Waiting(Waiting),
+    Published(Published),
+}
 
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -41,14 +48,10 @@ pub(crate) struct Landing {
     pub test_notes: TestNotes,
     /// The folder with the ignored files that were saved from the worktree.
     pub saved: Option<String>,
+    /// The ref with the person's uncommitted changes, as they were copied.
+    pub copied_ref: Option<String>,
     /// What could not be tidied up. The work has landed regardless.
     pub warnings: Vec<String>,
-}
-
-/// Where the target went, or is about to go.
-struct Landed {
-    commit: CommitId,
-    rebased: bool,
 }
 
 pub(crate) fn finish(
@@ -56,43 +59,167 @@ pub(crate) fn finish(
     caller: &Caller,
     name: &WorktreeName,
     progress: &dyn Fn(&str),
-) -> LandingResult<Landing> {
+) -> LandingResult<Finish> {
     require_writable_git(project)?;
     let _landing_lock = lock_landing(project, progress)?;
     let (_own_lock, mut worktree) = lock_own(project, caller, name, progress)?;
-    require_outside(project, &worktree, "finish")?;
-    let landed = if let Some(commit) = landed_earlier(&worktree) {
-        interruption::free_own_locks(project, &worktree)?;
+    approval::require_answered(project, caller, &mut worktree)?;
+    send_on(project, &mut worktree, Consent::Absent, progress)
+}
+
+/// As [`finish`], for the commit that a person has seen and approved.
+pub(crate) fn approve(
+    project: &Project,
+    name: &WorktreeName,
+    commit: &CommitId,
+    progress: &dyn Fn(&str),
+) -> LandingResult<Finish> {
+    require_writable_git(project)?;
+    let _landing_lock = lock_landing(project, progress)?;
+    let (_own_lock, mut worktree) = lock_own(project, &Caller::Person, name, progress)?;
+    approval::require_unchanged(&mut worktree, commit)?;
+    let sent = send_on(project, &mut worktree, Consent::Given, progress);
+    if matches!(sent, Err(LandingError::Unproven(_))) {
+        // It is the owner's turn again.
+        worktree.delivery.handover = None;
+        record::save(project, &worktree)?;
+    }
+    sent
+}
+
+fn send_on(
+    project: &Project,
+    worktree: &mut Worktree,
+    consent: Consent,
+    progress: &dyn Fn(&str),
+) -> LandingResult<Finish> {
+    if let Some(commit) = landed_earlier(worktree) {
+        require_outside(project, worktree, consent.command())?;
+        interruption::free_own_locks(project, worktree)?;
         interruption::free_notes_lock(project)?;
-        Landed { commit, rebased: false }
-    } else {
-        land(project, &mut worktree, progress)
-            .map_err(|error| interruption::name_stale_locks(project, &worktree, error))?
+        return Ok(Finish::Landed(tidy_up(project, worktree, &commit, false, progress)?));
+    }
+    trust::require_for_landing(&project.repo, &project.config)?;
+    let sent = match (base::way_of(project, &worktree.target)?, consent) {
+        (LandingWay::PullRequest, _) => request(project, worktree, consent, progress),
+        (LandingWay::Approval, Consent::Absent) => submit(project, worktree, progress),
+        (LandingWay::Merge, _) | (LandingWay::Approval, Consent::Given) => land(project, worktree, consent, progress),
     };
-    Ok(tidy_up(project, worktree, landed, progress)?)
+    sent.map_err(|error| interruption::name_stale_locks(project, worktree, error))
+}
+
+fn land(
+    project: &Project,
+    worktree: &mut Worktree,
+    consent: Consent,
+    progress: &dyn Fn(&str),
+) -> LandingResult<Finish> {
+    require_outside(project, worktree, consent.command())?;
+    candidate::recover(project, worktree, progress)?;
+    let landed = move_target(project, worktree, consent, progress)?;
+    conclude(project, worktree, &landed, progress)
+}
+
+/// Does everything short of moving the target.
+fn submit(project: &Project, worktree: &mut Worktree, progress: &dyn Fn(&str)) -> LandingResult<Finish> {
+    candidate::recover(project, worktree, progress)?;
+    let tip = base::target_tip(project, worktree)?;
+    let candidate = candidate::prepare(project, worktree, &tip, progress)?;
+    if candidate.is_on_target {
+        return conclude(project, worktree, &candidate, progress);
+    }
+    Ok(Finish::Waiting(approval::wait(project, worktree, &candidate.commit, Vec::new())?))
+}
+
+fn request(
+    project: &Project,
+    worktree: &mut Worktree,
+    consent: Consent,
+    progress: &dyn Fn(&str),
+) -> LandingResult<Finish> {
+    candidate::recover(project, worktree, progress)?;
+    match publish::publish(project, worktree, consent, progress)? {
+        Publication::Needless(candidate) => conclude(project, worktree, &candidate, progress),
+        Publication::Unconfirmed(waiting) => Ok(Finish::Waiting(waiting)),
+        Publication::Made(published) => Ok(Finish::Published(published)),
+    }
+}
+
+/// Starts again whenever someone else moves the target first.
+fn move_target(
+    project: &Project,
+    worktree: &mut Worktree,
+    consent: Consent,
+    progress: &dyn Fn(&str),
+) -> LandingResult<Candidate> {
+    let mut was_rebased = false;
+    let mut attempts = 0;
+    loop {
+        let tip = base::target_tip(project, worktree)?;
+        let mut candidate = candidate::prepare(project, worktree, &tip, progress)?;
+        was_rebased |= candidate.rebased;
+        candidate.rebased = was_rebased;
+        if candidate.is_on_target {
+            return Ok(candidate);
+        }
+        if consent == Consent::Given && !consent.covers(worktree, &candidate.commit) {
+            return Err(approval::changed_since(worktree).into());
+        }
+        let Err(error) = fast_forward::move_target(project, worktree, &tip, &candidate.commit) else {
+            return Ok(candidate);
+        };
+        attempts += 1;
+        let may_retry = attempts < MAX_ATTEMPTS && base::target_tip(project, worktree)? != tip;
+        if !may_retry {
+            return Err(error);
+        }
+    }
+}
+
+/// For work that is on the target.
+fn conclude(
+    project: &Project,
+    worktree: &mut Worktree,
+    Candidate { commit, rebased, .. }: &Candidate,
+    progress: &dyn Fn(&str),
+) -> LandingResult<Finish> {
+    completion::complete_all(project, worktree, commit)?;
+    require_outside(project, worktree, "finish")?;
+    Ok(Finish::Landed(tidy_up(project, worktree, commit, *rebased, progress)?))
 }
 
 fn tidy_up(
     project: &Project,
-    mut worktree: Worktree,
-    Landed { commit, rebased }: Landed,
+    worktree: &mut Worktree,
+    commit: &CommitId,
+    rebased: bool,
     progress: &dyn Fn(&str),
 ) -> Result<Landing> {
     let tasks = project.store()?.live_worktree_tasks(&worktree.name)?;
     let mut warnings = Vec::new();
-    if let Err(error) = set_up_target(project, &worktree, progress) {
+    if let Err(error) = set_up_target(project, worktree, progress) {
         warnings.push(error.message);
     }
+    let on_target = match &worktree.delivery.handover {
+        Some(Handover { commit: merged, state: HandoverState::Merged { merged_as } }) if merged == commit => {
+            merged_as.clone()
+        }
+        _ => {
+            worktree.delivery.handover = None;
+            commit.clone()
+        }
+    };
     // With all its commits already on the target, the worktree has none to carry a note.
-    if commit != worktree.base
-        && let Err(error) = note::write(&Git::at(project.repo.root()), &worktree, &commit, &tasks)
+    if *commit != worktree.base
+        && *commit == on_target
+        && let Err(error) = note::write(&Git::at(project.repo.root()), worktree, commit, &tasks)
     {
         warnings.push(format!("The note on the commit could not be written. {}", error.message));
     }
     // Should the folder have to stay, what landed is no longer its change.
-    worktree.base.clone_from(&commit);
+    worktree.base.clone_from(commit);
     let mut saved = None;
-    match record::save(project, &worktree).and_then(|()| take_away(project, &worktree, IfUnsaved::Refuse, progress)) {
+    match record::save(project, worktree).and_then(|()| take_away(project, worktree, IfUnsaved::Refuse, progress)) {
         Ok(removal) => saved = removal.saved,
         Err(error) => warnings.push(error.message),
     }
@@ -102,14 +229,15 @@ fn tidy_up(
         Presence::of(project, owner).note(Sign::Closed);
     }
     Ok(Landing {
-        name: worktree.name,
-        target: worktree.target,
-        commit,
+        name: worktree.name.clone(),
+        target: worktree.target.clone(),
+        commit: on_target,
         rebased,
         waived: tasks.iter().filter(|record| record.waiver.is_some()).map(|record| record.task.id.clone()).collect(),
         test_notes: TestNotes::merged(tasks.iter().map(|record| &record.test_notes)),
         task_ids: tasks.into_iter().map(|record| record.task.id).collect(),
         saved,
+        copied_ref: worktree.delivery.copied.as_ref().map(|copied| copied.reference.clone()),
         warnings,
     })
 }
@@ -130,165 +258,4 @@ fn set_up_target(project: &Project, worktree: &Worktree, progress: &dyn Fn(&str)
         setup::refresh(project, holder, progress)?;
     }
     Ok(())
-}
-
-/// Moves the target and completes the tasks.
-fn land(project: &Project, worktree: &mut Worktree, progress: &dyn Fn(&str)) -> LandingResult<Landed> {
-    let repo = recover(project, worktree, progress)?;
-    require_clean(project, worktree)?;
-    let landed = land_with_retries(project, worktree, &repo, progress)?;
-    complete_tasks(project, worktree, &landed.commit)?;
-    Ok(landed)
-}
-
-/// Clears up after an earlier command that was killed while it moved the target or the worktree.
-fn recover(project: &Project, worktree: &mut Worktree, progress: &dyn Fn(&str)) -> LandingResult<Repo> {
-    fast_forward::resume(project, worktree)?;
-    let repo = require_folder(project, worktree)?;
-    catch_up::settle(project, worktree, progress)?;
-    submodules::follow(project, &worktree.path, None)?;
-    Ok(repo)
-}
-
-/// Starts again whenever someone else moves the target first.
-fn land_with_retries(
-    project: &Project,
-    worktree: &mut Worktree,
-    repo: &Repo,
-    progress: &dyn Fn(&str),
-) -> LandingResult<Landed> {
-    let git = Git::at(&worktree.path);
-    let mut candidate = Landed { commit: git.head()?, rebased: false };
-    let mut attempts = 0;
-    loop {
-        let tip = base::target_tip(project, worktree)?;
-        // An earlier `finish` may have been killed just after it moved the target.
-        if git.is_ancestor(&candidate.commit, &tip)? {
-            require_fit_to_land(project, worktree, repo, &candidate, progress)?;
-            return Ok(candidate);
-        }
-        base::advance(project, worktree)?;
-        require_fit_to_land(project, worktree, repo, &candidate, progress)?;
-        if tip != worktree.base || !git.is_ancestor(&tip, &candidate.commit)? {
-            candidate = Landed { commit: rebase(project, worktree, &tip, progress)?, rebased: true };
-        }
-        if trailers::commit_missing(project, worktree, None)? {
-            candidate.commit = git.head()?;
-        }
-        let Err(error) = fast_forward::move_target(project, worktree, &tip, &candidate.commit) else {
-            return Ok(candidate);
-        };
-        attempts += 1;
-        let may_retry = attempts < MAX_ATTEMPTS && base::target_tip(project, worktree)? != tip;
-        if !may_retry {
-            return Err(error);
-        }
-    }
-}
-
-fn require_fit_to_land(
-    project: &Project,
-    worktree: &Worktree,
-    repo: &Repo,
-    candidate: &Landed,
-    progress: &dyn Fn(&str),
-) -> LandingResult<()> {
-    // A rebase leaves no commits if the target already has the same change.
-    if candidate.commit == worktree.base && !candidate.rebased {
-        let place = text::quote_path(&worktree.path);
-        let message = format!("The worktree has no commits of its own. Make the change in {place} and commit it.");
-        return Err(LandingError::NeedsWork(Code::WorktreeNothingToMerge.error(message)));
-    }
-    soundness::require(worktree, repo, &candidate.commit)?;
-    require_proof(project, worktree, &candidate.commit, progress)
-}
-
-fn complete_tasks(project: &Project, worktree: &mut Worktree, head: &CommitId) -> Result<()> {
-    let store = project.store()?;
-    let content = Git::at(&worktree.path).tree_of(Some(head))?;
-    worktree.landed = Some(head.to_owned());
-    worktree.conflict = None;
-    let mut work = Work::in_worktree(project, worktree, content)?;
-    let facts = facts::gather(project, &work)?;
-    for (record, known) in work.tasks.iter_mut().zip(&facts.tasks) {
-        if !known.is_complete && !known.rests_on_waiver() {
-            record.waiver = None;
-        }
-        record.status = TaskStatus::Complete;
-        record.test_notes = known.test_notes.clone();
-    }
-    store.transaction(|| {
-        for record in &work.tasks {
-            store.update_task(record, Some(&work.content))?;
-        }
-        record::save(project, worktree)
-    })
-}
-
-/// What lands is `head`, so that is the content that must be proven.
-fn require_proof(
-    project: &Project,
-    worktree: &Worktree,
-    head: &CommitId,
-    progress: &dyn Fn(&str),
-) -> LandingResult<()> {
-    let work = Work::in_worktree(project, worktree, Git::at(&worktree.path).tree_of(Some(head))?)?;
-    let is_waived = work.tasks.iter().any(|record| record.is_waived_for(&work.content));
-    if !work.tasks.is_empty() && !is_waived {
-        // A pass from before the setup ran again may have rested on other dependencies.
-        if setup::refresh(project, worktree, progress)? {
-            verify_again(project, worktree, &work.tasks, Reuse::Nothing, progress)?;
-        } else if worktree.moved_to.as_ref() == Some(head) {
-            verify_again(project, worktree, &work.tasks, Reuse::Passes, progress)?;
-        }
-    }
-    match proof::assess(&facts::gather(project, &work)?, Purpose::Land).gap() {
-        Some(gap) => Err(LandingError::Unproven(advice::explain(gap))),
-        None => Ok(()),
-    }
-}
-
-/// Returns the new head, which is proven.
-fn rebase(
-    project: &Project,
-    worktree: &mut Worktree,
-    tip: &CommitId,
-    progress: &dyn Fn(&str),
-) -> LandingResult<CommitId> {
-    progress(&format!("{} has moved; rebasing.", worktree.target));
-    let files = catch_up::catch_up(project, worktree, tip, Method::Rebase)?;
-    if !files.is_empty() {
-        let conflict = conflict::describe_conflict(project, worktree, tip, &files)?;
-        let next = conflict::next_step(worktree);
-        return Err(LandingError::Conflict(format!("{conflict}The branch is as it was. {next}")));
-    }
-    let head = Git::at(&worktree.path).head()?;
-    require_proof(project, worktree, &head, progress)?;
-    Ok(head)
-}
-
-/// Two changes that pass alone may fail together.
-fn verify_again(
-    project: &Project,
-    worktree: &Worktree,
-    tasks: &[TaskRecord],
-    reuse: Reuse,
-    progress: &dyn Fn(&str),
-) -> LandingResult<()> {
-    let Worktree { path, base, target, .. } = worktree;
-    let subject = Subject::measure(project, path, Some(base))?;
-    let verification = subject.verify(&Vec::from_iter(tasks), reuse, progress)?;
-    let mut evidence = verification.results.iter().map(|result| &result.evidence);
-    let Some(failed) = evidence.find(|evidence| evidence.status != VerifyStatus::Pass) else { return Ok(()) };
-    if !verification.undeclared().is_empty() {
-        // The assessment that follows has the words for that.
-        return Ok(());
-    }
-    Err(LandingError::Unproven(format!(
-        "On top of {target}, `{}` no longer passes ({}):\n{}\nMend it in {}, commit, verify and finish again.",
-        failed.verifier_id,
-        failed.summary,
-        failed.output,
-        text::quote_path(path)
-    )))
 }

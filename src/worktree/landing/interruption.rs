@@ -1,5 +1,6 @@
 //! What a killed git leaves behind: a process that has not ended yet, lock files, and files that are half written.
 
+use std::collections::BTreeSet;
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -128,4 +129,21 @@ pub(super) fn is_start_of(checkout: &Path, name: &Path, commit: &str) -> Result<
     };
     let Some(content) = content else { return Ok(false) };
     Ok(Git::at(checkout).checked_out_bytes(commit, name)?.is_some_and(|whole| whole.starts_with(&content)))
+}
+
+/// Makes these files, and what is staged of them, as HEAD has them.
+pub(super) fn discard(checkout: &Path, names: &BTreeSet<PathBuf>) -> Result<()> {
+    let git = Git::at(checkout);
+    let mut dirty = git.status()?.uncommitted;
+    dirty.retain(|name| names.contains(name));
+    let mut tracked = Vec::new();
+    for name in &dirty {
+        if git.entry("HEAD", name)?.is_some() {
+            tracked.push(name.clone());
+        } else if !checkout.join(name).is_dir() {
+            fs::remove(&checkout.join(name))?;
+        }
+    }
+    git.for_paths(&["reset", "--quiet", "HEAD"], &dirty)?;
+    git.for_paths(&["checkout-index", "--force", "--index"], &tracked)
 }

@@ -16,8 +16,14 @@ use crate::worktree::ownership::Writer;
 use crate::worktree::reclaim::reclaim;
 use crate::worktree::setup;
 
-/// Makes the named worktree, or finds it if it is the caller's own.
-pub(crate) fn add(project: &Project, caller: &Caller, name: &WorktreeName, progress: &dyn Fn(&str)) -> Result<Added> {
+/// Makes the named worktree, or finds it if it is the caller's own. `from` is what it is to carry on.
+pub(crate) fn add(
+    project: &Project,
+    caller: &Caller,
+    name: &WorktreeName,
+    from: Option<&str>,
+    progress: &dyn Fn(&str),
+) -> Result<Added> {
     if !text::is_id(name) {
         bail!(Usage, "`{name}` cannot name a worktree: {ID_RULE}.");
     }
@@ -29,7 +35,12 @@ pub(crate) fn add(project: &Project, caller: &Caller, name: &WorktreeName, progr
         );
     }
     reclaim(project)?;
-    let added = obtain_with_tasks(project, caller, name, progress)?;
+    if let (Some(from), Some(known)) = (from, project.store()?.worktree(name)?)
+        && known.delivery.from.as_deref() != Some(from)
+    {
+        bail!(WorktreeExists, "The worktree `{name}` exists, and does not carry on {from}. Give another name.");
+    }
+    let added = obtain_with_tasks(project, &Order { from, ..Order::new(caller, name) }, progress)?;
     if !added.created {
         let _lock = lock_worktree(project, name, progress)?;
         setup::refresh(project, &added.worktree, progress)?;
@@ -48,7 +59,7 @@ pub(crate) fn for_harness(project: &Project, harness: &Harness, session: &Sessio
     let agent = harness.subagent_worktree_prefix.as_ref().and_then(|prefix| wanted.strip_prefix(prefix));
     let added = match agent {
         Some(_) => obtain(project, &Order { agent, ..Order::new(caller, name) }, &|_| {})?,
-        None => obtain_with_tasks(project, caller, name, &|_| {})?,
+        None => obtain_with_tasks(project, &Order::new(caller, name), &|_| {})?,
     };
     Ok(added.worktree)
 }
@@ -81,13 +92,9 @@ pub(crate) fn for_target(
 }
 
 /// A task whose work has not begun follows its owner into a new worktree.
-fn obtain_with_tasks(
-    project: &Project,
-    caller: &Caller,
-    name: &WorktreeName,
-    progress: &dyn Fn(&str),
-) -> Result<Added> {
-    let added = obtain(project, &Order::new(caller, name), progress)?;
+fn obtain_with_tasks(project: &Project, order: &Order<'_>, progress: &dyn Fn(&str)) -> Result<Added> {
+    let caller = order.caller;
+    let added = obtain(project, order, progress)?;
     if !added.created {
         return Ok(added);
     }

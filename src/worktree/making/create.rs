@@ -3,11 +3,12 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
+use super::start::Start;
 use crate::error::{Error, Result, bail};
 use crate::fs::{self, Mode};
 use crate::git::{Git, Repo};
 use crate::harness::Harness;
-use crate::model::{Worktree, WorktreeName};
+use crate::model::{CommitId, Worktree, WorktreeName};
 use crate::project::Project;
 use crate::session::Caller;
 use crate::worktree::layout::{branch_of, create_root, root};
@@ -22,11 +23,13 @@ pub(super) struct Order<'a> {
     pub agent: Option<&'a str>,
     /// The branch that it starts from and lands on, if not the main checkout's.
     pub target: Option<&'a str>,
+    /// The branch or the commit that it carries on.
+    pub from: Option<&'a str>,
 }
 
 impl<'a> Order<'a> {
     pub(super) fn new(caller: &'a Caller, name: &'a WorktreeName) -> Self {
-        Self { caller, name, agent: None, target: None }
+        Self { caller, name, agent: None, target: None, from: None }
     }
 }
 
@@ -50,23 +53,31 @@ pub(super) fn create(project: &Project, order: &Order<'_>, slot: u32) -> Result<
         ..Worktree::default()
     };
     require_free(project, &worktree)?;
-    if let Some(target) = order.target {
-        target.clone_into(&mut worktree.target);
-        worktree.base = base::target_tip(project, &worktree)?;
-    } else {
-        let target = base::usual_target(project)?;
-        worktree.target = target.name;
-        worktree.base = target.tip;
-    }
+    let start = match (order.from, order.target) {
+        (Some(from), _) => Start::carrying_on(project, from)?,
+        (None, Some(target)) => Start::at(base::named_target(project, target)?),
+        (None, None) => Start::at(base::usual_target(project)?),
+    };
+    worktree.target = start.target;
+    worktree.base = start.base;
+    worktree.delivery = start.delivery;
     create_root(project)?;
     // Recorded first: if we are killed, the next attempt knows the branch and the folder as ours.
     record::save_with_slot(project, &mut worktree)?;
-    if let Err(error) = check_out(project, &worktree, Branch::New) {
+    if let Err(error) = check_out_at(project, &worktree, &start.commit) {
         Git::at(project.repo.root()).attempt(&["branch", "-D", &worktree.branch])?;
         project.store()?.delete_worktree(&worktree.name, project.repo.root())?;
         return Err(error);
     }
     Ok(worktree)
+}
+
+fn check_out_at(project: &Project, worktree: &Worktree, commit: &CommitId) -> Result<()> {
+    if *commit == worktree.base {
+        return check_out(project, worktree, Branch::New);
+    }
+    Git::at(project.repo.root()).bytes(&["branch", "--no-track", &worktree.branch, commit])?;
+    check_out(project, worktree, Branch::Existing)
 }
 
 fn require_free(project: &Project, Worktree { name, path, branch, .. }: &Worktree) -> Result<()> {

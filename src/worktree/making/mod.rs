@@ -5,3 +5,5 @@ mod create;
 pub(super) mod obtain;
 mod restore;
 pub(super) mod resume;
+mod start;
+pub(super) mod with_changes;

@@ -45,6 +45,12 @@ pub(crate) fn resume(
     Ok(obtain(project, &Order::new(caller, name), progress)?.worktree)
 }
 
+/// For an owner that is done with it, as a run is.
+pub(crate) fn pass_on(project: &Project, name: &WorktreeName, heir: &Caller) -> Result<()> {
+    let _lock = lock_worktree(project, name, &|_| {})?;
+    project.store()?.worktree(name)?.map_or(Ok(()), |worktree| hand_over(project, worktree, heir, Takeover::Forced))
+}
+
 fn hand_over(project: &Project, mut worktree: Worktree, caller: &Caller, takeover: Takeover) -> Result<()> {
     if worktree.session_id.as_ref() != caller.session() {
         if let Some(old_owner) = &worktree.session_id {

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::rescue;
 use super::unsaved_work::UnsavedWork;
-use crate::error::{Error, Result, bail};
+use crate::error::{Code, Error, Result, bail};
 use crate::fs;
 use crate::git::{Git, Repo, worktree_record};
 use crate::model::{CommitId, Worktree, WorktreeName};
@@ -14,9 +14,9 @@ use crate::project::Project;
 use crate::session::Caller;
 use crate::text;
 use crate::worktree::access::{lock_git_list, lock_own, try_lock_worktree};
-use crate::worktree::landing::{fast_forward, interruption, set_aside};
+use crate::worktree::landing::{fast_forward, interruption, merged, set_aside};
 use crate::worktree::layout::root;
-use crate::worktree::ownership::{is_in_use, owner};
+use crate::worktree::ownership::{is_busy, is_in_use, owner};
 use crate::worktree::preconditions::{require_outside, require_writable_git};
 use crate::worktree::reclaim::reclaim;
 use crate::worktree::record;
@@ -62,14 +62,32 @@ pub(crate) fn remove(
     progress: &dyn Fn(&str),
 ) -> Result<Removal> {
     require_writable_git(project)?;
-    let (_lock, worktree) = lock_own(project, caller, name, progress)?;
+    let (_lock, mut worktree) = lock_own(project, caller, name, progress)?;
     require_outside(project, &worktree, "remove")?;
     fast_forward::resume(project, &worktree)
         .map_err(|error| interruption::with_stale_locks(project, &worktree, error.into()))?;
+    if if_unsaved == IfUnsaved::Refuse && !merged::notice(project, &mut worktree)? {
+        require_no_request(&worktree)?;
+    }
     take_away(project, &worktree, if_unsaved, progress)
 }
 
-/// Removes the worktrees that hold nothing and whose owners are gone.
+/// The remote has its commits. But its tasks would count as discarded, and then be merged.
+fn require_no_request(worktree: &Worktree) -> Result<()> {
+    let Worktree { name, delivery, .. } = worktree;
+    if let Some(request) =
+        delivery.request.as_ref().filter(|request| request.pushed.is_some() && !merged::is_noted(worktree))
+    {
+        bail!(
+            WorktreeHoldsWork,
+            "Its work waits to be merged: {}. If it never will be, a person can run `agent-ops worktree remove {name} --force`.",
+            request.place()
+        );
+    }
+    Ok(())
+}
+
+/// Removes the worktrees whose work is merged, and those that hold nothing and whose owners are gone.
 pub(crate) fn prune(project: &Project, progress: &dyn Fn(&str)) -> Result<Pruned> {
     require_writable_git(project)?;
     reclaim(project)?;
@@ -88,9 +106,16 @@ pub(crate) fn prune(project: &Project, progress: &dyn Fn(&str)) -> Result<Pruned
 /// The error is why it stays.
 fn prune_one(project: &Project, name: &WorktreeName, progress: &dyn Fn(&str)) -> Result<Option<Removal>> {
     let lock = try_lock_worktree(project, name)?;
-    let Some(worktree) = project.store()?.worktree(name)? else { return Ok(None) };
-    if lock.is_none() || is_in_use(project, &worktree)? || project.repo.checkout == worktree.path {
-        bail!(WorktreeOwnerActive, "It is in use by {}.", owner(&worktree));
+    let Some(mut worktree) = project.store()?.worktree(name)? else { return Ok(None) };
+    if lock.is_none() || is_busy(project, &worktree)? || project.repo.checkout == worktree.path {
+        return Err(in_use(&worktree));
+    }
+    if merged::notice(project, &mut worktree)? {
+        return take_away(project, &worktree, IfUnsaved::Refuse, progress).map(Some);
+    }
+    require_no_request(&worktree)?;
+    if is_in_use(project, &worktree)? {
+        return Err(in_use(&worktree));
     }
     let unsaved = UnsavedWork::of(project, &worktree)?;
     if let Some(work) = unsaved.at_risk() {
@@ -100,6 +125,10 @@ fn prune_one(project: &Project, name: &WorktreeName, progress: &dyn Fn(&str)) ->
         bail!(WorktreeHoldsWork, "It holds ignored files that exist nowhere else.");
     }
     take_away(project, &worktree, IfUnsaved::Refuse, progress).map(Some)
+}
+
+fn in_use(worktree: &Worktree) -> Error {
+    Code::WorktreeOwnerActive.error(format!("It is in use by {}.", owner(worktree)))
 }
 
 /// The caller holds the worktree's own lock.

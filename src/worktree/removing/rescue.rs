@@ -149,14 +149,29 @@ fn own_git(project: &Project, worktree: &Worktree) -> Git {
 
 /// Commits what is staged and then the files, on top of `head` and on no branch. Returns the last commit.
 fn commit_changes(git: Git, worktree: &Worktree, head: &CommitId, left_out: &[PathBuf]) -> Result<CommitId> {
-    let staged_message = format!("Rescue what the worktree {} had staged", worktree.name);
-    let Some(repo) = Repo::at(&worktree.path) else {
-        return commit_tree(&git, &git.write_tree()?, std::slice::from_ref(head), &staged_message);
-    };
+    let subject = format!("the worktree {}", worktree.name);
+    match Repo::at(&worktree.path) {
+        Some(repo) => commit_files(git, &repo, head, left_out, &subject),
+        None => commit_tree(&git, &git.write_tree()?, std::slice::from_ref(head), &staged_message(&subject)),
+    }
+}
+
+fn staged_message(subject: &str) -> String {
+    format!("Rescue what {subject} had staged")
+}
+
+/// As [`commit_changes`], for any checkout, which stays as it is. `subject` names it.
+pub(crate) fn commit_files(
+    git: Git,
+    repo: &Repo,
+    head: &CommitId,
+    left_out: &[PathBuf],
+    subject: &str,
+) -> Result<CommitId> {
     // On a copy of the index, so that a kill leaves what was staged as it was.
     let scratch = fs::scratch_dir("base")?;
     let index = scratch.path().join("index");
-    copy_index(&repo.git_dir.join("index"), &index).map_err(Error::io("copy the index of", &worktree.path))?;
+    copy_index(&repo.git_dir.join("index"), &index).map_err(Error::io("copy the index of", &repo.checkout))?;
     let git = git.with("GIT_INDEX_FILE", index);
     // A tree cannot hold a conflict.
     git.for_paths(&["update-index", "--add", "--remove"], &git.unmerged()?)?;
@@ -164,9 +179,9 @@ fn commit_changes(git: Git, worktree: &Worktree, head: &CommitId, left_out: &[Pa
     let files = git.tree_of_everything_but(left_out)?;
     let mut parent = head.clone();
     if staged != files && staged != git.tree_of(Some(head))?.tree() {
-        parent = commit_tree(&git, &staged, &[parent], &staged_message)?;
+        parent = commit_tree(&git, &staged, &[parent], &staged_message(subject))?;
     }
-    commit_tree(&git, &files, &[parent], &format!("Rescue the worktree {}", worktree.name))
+    commit_tree(&git, &files, &[parent], &format!("Rescue {subject}"))
 }
 
 /// Git rereads files that are as new as the index, so the copy keeps its time.

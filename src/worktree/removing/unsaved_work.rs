@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::fs;
 use crate::git::{Git, Repo};
 use crate::ignored::{self, Ignored, Remade};
-use crate::model::{CommitId, ReflogMark, Worktree};
+use crate::model::{CommitId, Handover, HandoverState, ReflogMark, Worktree};
 use crate::project::Project;
 use crate::text;
 use crate::worktree::error::{LandingError, LandingResult};
@@ -177,7 +177,11 @@ fn lone_tips(project: &Project, worktree: &Worktree, own: Option<&Git>) -> Resul
     let own_branch = format!("--exclude={}", worktree.branch);
     let mut tips = Vec::new();
     for tip in candidates {
-        let elsewhere = ["--not", &own_branch, "--branches", "--tags", "--remotes"];
+        let mut elsewhere = vec!["--not", &own_branch, "--branches", "--tags", "--remotes"];
+        // A squash leaves none of the commits on the target, which has their change all the same.
+        if let Some(Handover { commit, state: HandoverState::Merged { .. } }) = &worktree.delivery.handover {
+            elsewhere.push(commit);
+        }
         let alone = main.text(&[&["rev-list", "-1", "--ignore-missing", &tip][..], &elsewhere].concat())?;
         if !alone.is_empty() && !tips.contains(&tip) {
             tips.push(tip);
