@@ -24,6 +24,7 @@ pub(super) fn of(project: &Project, worktree: &Worktree, proposal: &Proposal) ->
     let is_redacted = session::require_person().is_err();
     let patch: String = changes.iter().map(|change| patch(change, is_redacted)).collect();
     let files: Vec<_> = changes.iter().map(|change| change.path.display().to_string()).collect();
+    let deleted: Vec<_> = proposal.files_in_history_only(worktree)?.iter().map(|file| text::quote_path(file)).collect();
     let runs: Vec<_> = proposal.evidence.iter().map(run).collect();
     let reviews: Vec<_> = proposal.reviews.iter().map(advice::passed_review).collect();
     let tasks: String = overviews.iter().map(|overview| task_view::tree(overview, "")).collect();
@@ -34,6 +35,7 @@ pub(super) fn of(project: &Project, worktree: &Worktree, proposal: &Proposal) ->
         terminal::section("Reviews:", &reviews),
         task_view::test_notes(&proposal.test_notes, overviews.iter().all(task_view::is_proven)),
         terminal::section("Commits:", &proposal.commits),
+        terminal::section("Added and deleted again, so only in those commits:", &deleted),
         terminal::section("The push needs your confirmation:", &concerns(worktree)),
         format!("\n{patch}"),
     ];
@@ -43,6 +45,7 @@ pub(super) fn of(project: &Project, worktree: &Worktree, proposal: &Proposal) ->
     data["target"] = json!(worktree.target);
     data["tasks"] = overviews.iter().map(task_view::data).collect();
     data["files"] = json!(files);
+    data["filesInHistoryOnly"] = json!(deleted);
     data["patch"] = json!(patch);
     Ok(Diff { text: parts.concat(), data })
 }
@@ -70,9 +73,7 @@ fn run(VerifierRun { command, evidence }: &VerifierRun) -> String {
 fn concerns(worktree: &Worktree) -> Vec<String> {
     match worktree.delivery.state() {
         Some(HandoverState::AwaitsApproval { concerns }) => concerns.iter().map(advice::concern).collect(),
-        _ => {
-            worktree.delivery.request.iter().flat_map(|_| &worktree.delivery.unconfirmed).map(advice::concern).collect()
-        }
+        _ => Vec::new(),
     }
 }
 

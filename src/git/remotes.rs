@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::path::Path;
 
 use super::command::Git;
+use crate::env;
 use crate::error::Result;
 use crate::model::CommitId;
 use crate::process::Finished;
@@ -39,7 +41,7 @@ impl Git {
     }
 
     pub(crate) fn remote_branches(&self, remote: &str) -> Result<RemoteBranches> {
-        let listing = self.text(&["ls-remote", "--symref", "--", remote, "HEAD", "refs/heads/*"])?;
+        let listing = self.unattended().text(&["ls-remote", "--symref", "--", remote, "HEAD", "refs/heads/*"])?;
         let mut branches = RemoteBranches::default();
         for (value, name) in listing.lines().filter_map(|line| line.split_once('\t')) {
             match (value.strip_prefix("ref: refs/heads/"), name.strip_prefix("refs/heads/")) {
@@ -54,7 +56,8 @@ impl Git {
     /// Fetches that alone, whatever the settings would add or prune. Another fetch may hold the ref for a moment.
     pub(crate) fn fetch(&self, remote: &str, refspec: &str) -> Result<()> {
         let only = ["--no-tags", "--no-prune", "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-gc"];
-        self.bytes_retried(&[&["fetch", "--quiet", "--refmap="][..], &only, &["--", remote, refspec]].concat())
+        self.unattended()
+            .bytes_retried(&[&["fetch", "--quiet", "--refmap="][..], &only, &["--", remote, refspec]].concat())
             .map(drop)
     }
 
@@ -62,6 +65,22 @@ impl Git {
     pub(crate) fn push(&self, options: &[OsString], remote: &str, commit: &CommitId, branch: &str) -> Result<Finished> {
         let refspec = format!("{commit}:refs/heads/{branch}");
         let push = ["push", "--quiet", "--no-follow-tags", "--recurse-submodules=no", "--", remote, &refspec];
-        self.attempt(&[options, &push.map(OsString::from)].concat())
+        self.unattended().attempt(&[options, &push.map(OsString::from)].concat())
+    }
+
+    /// Git reads a relative path from the checkout that it runs in. With these options, any other finds the same place.
+    pub(crate) fn anchor_push_url(&self, remote: &str) -> Result<Vec<OsString>> {
+        let url = self.text(&["remote", "get-url", "--push", "--", remote])?;
+        let place = self.dir.join(&url);
+        if Path::new(&url).is_absolute() || !place.exists() {
+            return Ok(Vec::new());
+        }
+        Ok(vec!["-c".into(), format!("url.{}.insteadOf={url}", place.display()).into()])
+    }
+
+    /// SSH would ask for a passphrase on a terminal that our children cannot read, and wait for ever.
+    fn unattended(&self) -> Self {
+        let asker = env::path("SSH_ASKPASS").unwrap_or_else(|| "false".into());
+        self.clone().with("SSH_ASKPASS", asker).with("SSH_ASKPASS_REQUIRE", "force")
     }
 }

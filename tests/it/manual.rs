@@ -43,6 +43,14 @@ fn reader_of(page: &str) -> Scratch {
              && cd .worktrees/login && echo ours >README.md && git commit -qam Ours"
                 .into(),
         ),
+        "team" => (
+            Scratch::installed("--worktree auto").shared(),
+            format!(
+                "git push -q origin main:fix-search && for name in login signup; do agent-ops worktree add $name \
+                 && (cd .worktrees/$name && {task} && touch $name && agent-ops worktree commit -m Work && agent-ops verify) \
+                 || exit; done && touch draft"
+            ),
+        ),
         _ => return Scratch::installed(""),
     };
     scratch.sh(&script).ok();

@@ -15,6 +15,7 @@ use crate::session::Caller;
 use crate::worktree::access::{lock_own, try_lock_worktree};
 use crate::worktree::preconditions::{require_folder, require_writable_git};
 use crate::worktree::record;
+use crate::worktree::removing::unsaved_work::require_clean;
 use crate::{advice, task};
 
 /// Whether a person has approved the commit that waits.
@@ -83,8 +84,11 @@ pub(crate) fn to_approve(
     }
     require_folder(project, &worktree)?;
     let head = Git::at(&worktree.path).head()?;
-    if worktree.landed.as_ref() != Some(&head) && undecided(&worktree)?.commit != head {
-        return Err(changed_since(&worktree));
+    if worktree.landed.as_ref() != Some(&head) {
+        if undecided(&worktree)?.commit != head {
+            return Err(changed_since(&worktree));
+        }
+        require_clean(project, &worktree)?;
     }
     Ok((worktree, head))
 }

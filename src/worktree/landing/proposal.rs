@@ -1,5 +1,8 @@
 //! All that would land from a worktree, with its proof: what `worktree diff` shows, and a pull request says.
 
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
 use serde::Serialize;
 
 use crate::error::Result;
@@ -78,6 +81,15 @@ impl Proposal {
             commit,
             content,
         })
+    }
+
+    /// The files that a commit adds and a later one deletes. They go along in the history, and no diff shows them.
+    pub(crate) fn files_in_history_only(&self, worktree: &Worktree) -> Result<BTreeSet<PathBuf>> {
+        let git = Git::at(&worktree.path);
+        let log = ["log", "-z", "--format=", "--name-only", "--no-renames", "--diff-filter=A", "--no-show-signature"];
+        let added = git.paths(&[&log[..], &[&format!("{}..{}", self.base, self.commit)]].concat())?;
+        let kept: BTreeSet<_> = git.paths(&["ls-tree", "-r", "-z", "--name-only", &self.commit])?.into_iter().collect();
+        Ok(added.into_iter().filter(|file| !kept.contains(file)).collect())
     }
 
     /// Each changed file with its patch, new files too.

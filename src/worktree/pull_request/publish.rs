@@ -112,6 +112,7 @@ pub(crate) fn publish(
     let commit = &candidate.commit;
     let forge = Forge::of(project, &worktree.target)?;
     if !consent.covers(worktree, commit) {
+        worktree.delivery.handover = None;
         let concerns = concerns(project, worktree, &forge, commit)?;
         if !concerns.is_empty() {
             return Ok(Publication::Unconfirmed(approval::wait(project, worktree, commit, concerns)?));
@@ -200,9 +201,10 @@ fn leading_task(tasks: &[TaskRecord]) -> Result<&Task> {
 
 /// The project's `pre-push` hook runs, in the worktree.
 fn push(project: &Project, worktree: &Worktree, remote: &Remote, branch: &str, commit: &CommitId) -> Result<()> {
-    let hooks = git_hooks::provide(project, &require_folder(project, worktree)?)?;
+    let mut options = git_hooks::provide(project, &require_folder(project, worktree)?)?;
+    options.extend(Git::at(project.repo.root()).anchor_push_url(&remote.name)?);
     let git = Git::at(&worktree.path).with(SLOT_VARIABLE, worktree.slot.to_string());
-    let pushed = git.push(&hooks, &remote.name, commit, branch)?;
+    let pushed = git.push(&options, &remote.name, commit, branch)?;
     if !pushed.success() {
         let cause =
             Code::WorktreePushFailed.error(format!("`git push` {}:\n{}", pushed.describe_ending(), pushed.tail()));

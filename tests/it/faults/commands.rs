@@ -24,6 +24,7 @@ pub(crate) fn prepared(name: &str) -> (Scratch, Case) {
     match name.split('_').next().unwrap() {
         "init" | "update" | "uninstall" | "trust" => installing(name),
         "assay" => assaying(name),
+        "team" => handing_over(name),
         "run" => running(name),
         "history" | "undo" => undoing(name),
         _ => working(name),
@@ -110,6 +111,79 @@ fn working(name: &str) -> (Scratch, Case) {
     let kept = if keeps_worktree { "grep work .worktrees/w/new.txt && " } else { "" };
     let done = format!("{kept}agent-ops task status --task task-1 | grep Kept && {done} && {SOUND}");
     (session, Case { command, done, uses_store: true, lead_in: String::new() })
+}
+
+/// As [`working`], with a remote and another way to land.
+fn handing_over(name: &str) -> (Scratch, Case) {
+    const PROVEN: &str = "(cd .worktrees/w && agent-ops worktree commit -m Work) && agent-ops verify";
+    const FINISH: &str = "agent-ops worktree finish w";
+    const MOVED: &str = "echo two >README.md && git commit -qam Moved";
+    const LANDED: &str = "grep work new.txt && test ! -e .worktrees/w && git diff --exit-code HEAD";
+    const DRAFT: &str = "echo draft >draft.txt && echo mine >src/lib.rs && git rm -q docs/guide.md";
+    let way = match name {
+        "team_submit" | "team_approve" | "team_reject" => "approval",
+        "team_push" | "team_prune" | "team_from" => "pull-request",
+        _ => "merge",
+    };
+    let scratch = Scratch::installed(&format!("--worktree auto --landing {way}")).shared();
+    let session = scratch.start("s1");
+    let begun = format!("agent-ops task create --worktree w --title Kept {TWO} && echo work >.worktrees/w/new.txt");
+    session.sh(&format!("agent-ops worktree add w && {begun}")).ok();
+    let (before, command, done): (String, _, String) = match name {
+        "team_submit" => (
+            format!("{PROVEN} && {MOVED}"),
+            "worktree finish w",
+            format!("test ! -e new.txt && agent-ops worktree approve w --yes && {LANDED}"),
+        ),
+        "team_approve" => (format!("{PROVEN} && {FINISH} && {MOVED}"), "worktree approve w --yes", LANDED.into()),
+        "team_reject" => (
+            format!("{PROVEN} && {FINISH}"),
+            "worktree reject w --reason Because",
+            "agent-ops task status | grep Because && grep work .worktrees/w/new.txt".into(),
+        ),
+        "team_push" => (
+            format!("{PROVEN} && cd ../mate && {MOVED} && git push -q"),
+            "worktree finish w",
+            "cd ../origin.git && test $(git branch | wc -l) = 2 && git show agent-ops/kept:new.txt".into(),
+        ),
+        "team_prune" => (
+            format!(
+                "{PROVEN} && {FINISH} && cd ../mate && git fetch -q && git merge -q --squash origin/agent-ops/kept \
+                 && git commit -qm Squashed && git push -q origin main :agent-ops/kept"
+            ),
+            "worktree prune",
+            "test ! -e .worktrees/w && agent-ops task status --task task-1 | grep complete".into(),
+        ),
+        "team_from" => (
+            format!("cd ../mate && {MOVED} && git push -q origin HEAD:theirs"),
+            "worktree add other --from theirs",
+            "grep two .worktrees/other/README.md".into(),
+        ),
+        "team_copy" => (
+            DRAFT.into(),
+            "worktree add w --with-changes",
+            "grep work .worktrees/w/new.txt && for top in . .worktrees/w; do \
+             grep draft $top/draft.txt && grep mine $top/src/lib.rs && test ! -e $top/docs/guide.md || exit; done"
+                .into(),
+        ),
+        _ => (
+            format!(
+                "{DRAFT} && agent-ops worktree add w --with-changes && echo more >>.worktrees/w/draft.txt && {PROVEN}"
+            ),
+            "worktree finish w",
+            format!("{LANDED} && grep more draft.txt && grep mine src/lib.rs && test ! -e docs/guide.md"),
+        ),
+    };
+    session.sh(&before).ok();
+    (
+        session,
+        Case {
+            command: command.into(),
+            done: format!("{done} && cd ~/repo && {SOUND}"),
+            uses_store: false,
+            lead_in: String::new(),
+        },
+    )
 }
 
 fn assaying(name: &str) -> (Scratch, Case) {

@@ -149,6 +149,33 @@ fn work_that_a_person_commits_meanwhile_is_kept() {
     assert_eq!(site.read("docs/guide.md"), "mine\n");
 }
 
+#[test]
+fn a_run_leaves_its_work_for_approval_with_the_session_that_started_it() {
+    let site = Site::on(&Scratch::installed("--profile run --landing approval"));
+    site.report("planned", &plan(&[("a", &[])]));
+    let status = site.session("s1").expect(&format!("{START} --wait"), "RUN_COMPLETED")["data"].take();
+    assert_has(status["message"].as_str().unwrap(), &["agent-ops worktree approve run-1"]);
+    assert_eq!((site.read("src/lib.rs").as_str(), &status["commit"]), ("one\n", &Value::Null));
+    assert_has(&site.ops("status").ok().stdout, &["$ agent-ops worktree approve run-1"]);
+
+    site.expect("worktree reject run-1 --reason Why", "WORKTREE_SENT_BACK");
+    site.session("s1").hook("claude", "UserPromptSubmit", json!({"prompt": "Go on"})).informs(&["run-1", "Why"]);
+    site.expect("worktree approve run-1 --yes", "WORKTREE_FINISHED");
+    assert_eq!(site.read("src/lib.rs"), "a\n");
+}
+
+#[test]
+fn a_run_pushes_one_branch_and_none_of_a_persons_commits() {
+    let site = Site::on(&Scratch::installed("--profile run --landing pull-request").shared());
+    site.report("planned", &plan(&[("a", &[])]));
+    site.sh("echo private >docs/guide.md && git commit -qam Private").ok();
+    site.expect(&format!("{START} --wait"), "RUN_COMPLETED");
+    let origin = site.at("../origin.git");
+    assert_eq!(origin.git("branch"), "  agent-ops/the-whole\n* main");
+    assert_eq!(origin.git("diff --name-only main agent-ops/the-whole"), "src/lib.rs");
+    assert_eq!(site.read("src/lib.rs"), "one\n");
+}
+
 /// A git older than 2.46 cannot migrate to reftable, and keeps ref files.
 #[test]
 fn a_run_takes_no_name_whose_branch_is_there() {

@@ -1,4 +1,5 @@
 mod current;
+pub(crate) mod github;
 pub(crate) mod model;
 pub(crate) mod reviewer;
 mod scratch;

@@ -95,6 +95,13 @@ impl Scratch {
         scratch
     }
 
+    /// Pushes to a new bare remote, which a teammate has cloned as `../mate`.
+    pub(crate) fn shared(self) -> Self {
+        self.git("init -q --bare ../origin.git && git remote add origin ../origin.git && git push -qu origin main");
+        self.git("clone -q ../origin.git ../mate");
+        self
+    }
+
     /// Uncommitted changes, an untracked file, build output and a secret.
     pub(crate) fn dirty(self) -> Self {
         for file in [

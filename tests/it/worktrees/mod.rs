@@ -1,13 +1,18 @@
 mod apart;
+mod approval;
 mod committing;
 mod confinement;
 mod kills;
 mod landing;
 mod making;
 mod merging;
+mod pull_requests;
+mod real_tools;
 mod removal;
 mod restoring;
 mod setup;
+mod starting;
+mod trailers;
 
 use std::os::unix::fs::symlink;
 use std::thread;
