@@ -20,8 +20,6 @@ use crate::{env, fs};
 
 const PROGRAM: &str = "gh";
 const TIMEOUT: Duration = Duration::from_mins(1);
-/// As `gh help exit-codes` has it.
-const EXIT_WITHOUT_LOGIN: i32 = 4;
 
 /// What stands behind a target's remote.
 pub(crate) enum Forge {
@@ -126,10 +124,11 @@ impl GitHub {
             call = call.args(["--input", "-"]).input(fs::holding(input.to_string().as_bytes())?);
         }
         let finished = call.run()?;
-        if finished.exit_code() == Some(EXIT_WITHOUT_LOGIN) {
-            bail!(PullRequestFailed, "`gh` is not logged in. A person can run `gh auth login --hostname {host}`.");
-        }
         if !finished.success() {
+            // Without a login `gh` may ask all the same, and GitHub then says that there is no such repository.
+            if !gh(&self.dir).args(["auth", "token", "--hostname", host]).run()?.success() {
+                bail!(PullRequestFailed, "`gh` is not logged in. A person can run `gh auth login --hostname {host}`.");
+            }
             let ending = finished.describe_ending();
             bail!(
                 PullRequestFailed,

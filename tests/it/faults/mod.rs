@@ -14,6 +14,10 @@ use crate::support::{Run, Scratch, eventually};
 /// The calls that make a change last, or hand it to another program.
 const STEPS: &str = "?rename,?renameat,renameat2,?unlink,unlinkat,?rmdir,fsync,fdatasync,?vfork,clone,clone3";
 
+/// A kill after one of these leaves what a kill before it does.
+const QUESTIONS_TO_GIT: &str = "cat-file check-attr check-ignore check-ref-format config diff-index diff-tree for-each-ref log \
+    ls-files ls-remote ls-tree merge-base remote rev-list rev-parse status symbolic-ref";
+
 /// One command's scratch home, which can be put back as it was before the command.
 struct Trial {
     scratch: Scratch,
@@ -80,14 +84,39 @@ impl Trial {
         self.reset();
     }
 
+    fn trace_of(&self, pid: &str) -> String {
+        self.scratch.read(&format!("../../home.trace.{pid}"))
+    }
+
+    /// Whether a traced call failed, or only asked git something.
+    fn changes_nothing(&self, call: &str, rest: &str) -> bool {
+        let (_, result) = rest.rsplit_once(" = ").unwrap_or_default();
+        if result.starts_with("-1") {
+            return true;
+        }
+        let starts_child =
+            ["clone", "vfork"].iter().any(|start| call.starts_with(start)) && result.parse::<u32>().is_ok();
+        let child = if starts_child { self.trace_of(result) } else { String::new() };
+        let Some((_, arguments)) = child.split_once("[\"git\", ") else { return false };
+        let mut words = arguments.split('"').skip(1).step_by(2);
+        let command = words.find(|word| !word.starts_with('-') && !word.contains('='));
+        QUESTIONS_TO_GIT.split(' ').any(|question| Some(question) == command)
+    }
+
     fn kill_at_each_step(&self) {
-        self.run(&format!("strace -qq -o $HOME.trace -e signal=none -e trace={STEPS} sh -c \"$COMMAND\"")).ok();
-        let (trace, mut seen, mut kills) = (self.scratch.read("../../home.trace"), HashMap::new(), 0);
+        let traced = format!("strace -qq -ff -s 99 -o $HOME.trace -e signal=none -e trace=execve,{STEPS}");
+        self.run(&format!("{traced} sh -c \"echo \\$\\$ >$HOME.pid; $COMMAND\"")).ok();
+        let trace = self.trace_of(self.scratch.read("../../home.pid").trim());
+        let mut seen = HashMap::new();
+        let mut kills = 0;
+        let mut has_changed = true;
         self.assert_recovers("no fault");
         // A thread is no step.
-        for (call, rest) in trace.lines().filter_map(|line| line.split_once('(')) {
+        for (call, rest) in trace.lines().filter_map(|line| line.split_once('(')).filter(|(call, _)| *call != "execve")
+        {
             let count = *seen.entry(call).and_modify(|count| *count += 1).or_insert(1);
-            if !rest.contains("CLONE_THREAD") {
+            if !rest.contains("CLONE_THREAD") && std::mem::replace(&mut has_changed, !self.changes_nothing(call, rest))
+            {
                 let run = self.run(&format!(
                     "strace -qq -o /dev/null -e inject={call}:signal=KILL:when={count} sh -c \"$COMMAND\""
                 ));
@@ -95,6 +124,7 @@ impl Trial {
                 self.assert_recovers(&format!("killed at {call} {count}: {rest}"));
             }
         }
+        println!("It was killed {kills} times, in a trace of {} calls.", trace.lines().count());
         assert!(kills > 0, "{trace}");
     }
 

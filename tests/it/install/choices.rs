@@ -68,7 +68,12 @@ fn pre_authorisation_is_listed_and_goes_with_its_feature() {
     assert!(!plan.contains("private-value"));
     assert_eq!(
         scratch.json(LOCAL)["permissions"]["deny"],
-        json!(["Bash(agent-ops task waive *)", "Bash(agent-ops history forget *)"])
+        json!([
+            "Bash(agent-ops task waive *)",
+            "Bash(agent-ops worktree approve *)",
+            "Bash(agent-ops worktree reject *)",
+            "Bash(agent-ops history forget *)"
+        ])
     );
     let granted = || {
         format!(
