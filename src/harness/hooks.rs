@@ -69,12 +69,12 @@ fn is_needed(event: EventKind, harness: &Harness, config: &Config) -> bool {
         EventKind::SubagentStart => loops,
         // A subagent's first prompt may be all that links its own subagents to the session.
         EventKind::Prompt if harness.payload.subagents_nest && config.judges() => true,
-        EventKind::Prompt => has_office || loops || config.watches_stops(),
+        EventKind::Prompt => has_office || loops || config.watches_stops() || config.hands_work_over(),
         EventKind::BeforeTool => has_office || config.judges(),
         EventKind::AfterTool => config.keeps_history(),
         EventKind::Permission if harness.approves_by_hook => config.teaches() || config.keeps_history(),
         EventKind::Permission | EventKind::WorktreeCreate | EventKind::WorktreeRemove => config.isolates(),
-        EventKind::Stop => config.hears_stops() || config.keeps_history(),
+        EventKind::Stop => config.hears_stops() || config.keeps_history() || config.hands_work_over(),
         EventKind::SessionEnd => has_office || config.isolates(),
     }
 }

@@ -85,6 +85,9 @@ impl Needs {
     /// The commands below those that only a person may run.
     pub(super) fn denied(self) -> Vec<&'static str> {
         let mut commands = vec!["task waive"];
+        if self.worktrees || self.runs {
+            commands.extend(["worktree approve", "worktree reject"]);
+        }
         if self.history {
             commands.push("history forget");
         }

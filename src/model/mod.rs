@@ -3,6 +3,7 @@
 //! `docs/glossary.md` defines the words. Each type's JSON form is stored and printed, so it is a released format.
 
 mod assay;
+mod delivery;
 mod evidence;
 mod fingerprint;
 mod ids;
@@ -12,6 +13,7 @@ mod run;
 mod session;
 mod task;
 mod test_notes;
+mod trailer;
 mod words;
 mod worktree;
 
@@ -19,6 +21,7 @@ pub(crate) use self::assay::{
     AssayJob, AssayPair, Grouping, JobProvenance, JobStatus, PairBaseline, PairKey, PairOutcome, ResultKind,
     TextVersion,
 };
+pub(crate) use self::delivery::{Concern, CopiedChanges, Delivery, Handover, HandoverState, Request};
 pub(crate) use self::evidence::{Evidence, VerifyStatus};
 pub(crate) use self::fingerprint::Fingerprint;
 pub(crate) use self::ids::{CommitId, RunId, SessionId, TaskId, TreeId, VerifierId, WorktreeName};
@@ -30,5 +33,6 @@ pub(crate) use self::task::{Criterion, Task, TaskRecord, TaskStatus, Waiver};
 pub(crate) use self::test_notes::{
     Breach, BreachCause, Declaration, TestGroup, TestNotes, Weakening, WeakeningKind, is_same_test,
 };
+pub(crate) use self::trailer::Trailer;
 pub(crate) use self::words::word_type;
 pub(crate) use self::worktree::{Conflict, Worktree};
