@@ -27,6 +27,11 @@ pub(crate) fn current_dir() -> Result<PathBuf> {
     std::env::current_dir().map_err(Error::io("find", Path::new("the current directory")))
 }
 
+/// For a command that is about to remove the folder that it was started in.
+pub(crate) fn change_dir(dir: &Path) -> Result<()> {
+    std::env::set_current_dir(dir).map_err(Error::io("enter", dir))
+}
+
 pub(crate) fn home() -> Result<PathBuf> {
     std::env::home_dir().ok_or_else(|| Code::HomeUnknown.error("The home folder is unknown. Set HOME."))
 }

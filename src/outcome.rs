@@ -65,6 +65,7 @@ successes! {
     HistoryForgotten = "HISTORY_FORGOTTEN", "The copies are gone.";
     UndoPlanned = "UNDO_PLANNED", "A dry run showed what would be taken back.";
     UndoApplied = "UNDO_APPLIED", "The steps are taken back, apart from what is named as left alone.";
+    NothingDue = "NOTHING_DUE", "`done` found no change that still needs proof.";
     WorktreeReady = "WORKTREE_READY", "The worktree exists and belongs to the caller.";
     WorktreeList = "WORKTREE_LIST", "The managed worktrees.";
     WorktreeCommitted = "WORKTREE_COMMITTED", "The worktree's changes are committed.";

@@ -16,8 +16,9 @@ use crate::proof::{
 };
 use crate::text;
 
-pub(crate) const CREATE_TASK: &str =
-    "agent-ops task create --title \"TITLE\" --criterion \"FIRST CHECK\" --criterion \"SECOND CHECK\"";
+pub(crate) const CREATE_TASK: &str = "agent-ops task create --title \"TITLE\" --criterion \"CHECK\"";
+
+pub(crate) const MESSAGE: &str = "-m \"WHAT THE CHANGE DOES\"";
 
 pub(crate) const ADD_VERIFIER: &str =
     "A person adds one under `verification.commands` in .agent-ops/config.json and runs `agent-ops trust grant`.";
@@ -33,7 +34,6 @@ pub(crate) fn missing(gap: &Gap) -> String {
         Gap::StillRunning(activity) => format!("{} is still running.", activity_name(*activity)),
         Gap::NoTask { worktree: None } => "The change has no task.".into(),
         Gap::NoTask { worktree: Some(_) } => "The worktree has no task.".into(),
-        Gap::ResolutionWithoutTask { .. } => "The resolution of the conflict needs a task of its own.".into(),
         Gap::Unverified { task, shortfall, .. } => format!("Task {task} is not proven: {}.", unverified(shortfall)),
         Gap::Unreviewed { task, shortfall } => {
             format!("Task {task} is verified but unreviewed: {}.", unreviewed(shortfall))
@@ -55,8 +55,7 @@ pub(crate) fn missing_in(gap: &Gap, checkout: &Path) -> String {
     match gap {
         Gap::NoTask { .. } => format!("This session changed files in {place} and has no task there."),
         Gap::StillRunning(_) | Gap::CommitLeftBehind(_) => missing(gap),
-        Gap::ResolutionWithoutTask { .. }
-        | Gap::Unverified { .. }
+        Gap::Unverified { .. }
         | Gap::Unreviewed { .. }
         | Gap::SubtaskActive { .. }
         | Gap::SubtaskDiscarded { .. }
@@ -67,9 +66,7 @@ pub(crate) fn missing_in(gap: &Gap, checkout: &Path) -> String {
 /// What work with this gap is called, to follow "is". Work whose verifiers have passed is never "unverified".
 pub(crate) fn work_state(gap: &Gap) -> &'static str {
     match gap {
-        Gap::NoTask { .. } | Gap::ResolutionWithoutTask { .. } | Gap::Unverified { .. } | Gap::CommitLeftBehind(_) => {
-            "unverified"
-        }
+        Gap::NoTask { .. } | Gap::Unverified { .. } | Gap::CommitLeftBehind(_) => "unverified",
         Gap::StillRunning(_)
         | Gap::Unreviewed { .. }
         | Gap::SubtaskActive { .. }
@@ -160,7 +157,6 @@ pub(crate) fn command(step: &NextStep) -> Option<String> {
         NextStep::Wait | NextStep::AddVerifier | NextStep::ProveCommit(_) => return None,
         NextStep::CreateTask { worktree: None } => CREATE_TASK.into(),
         NextStep::CreateTask { worktree: Some(name) } => format!("{CREATE_TASK} --worktree {name}"),
-        NextStep::CreateResolutionTask { worktree } => create_resolution_task(worktree),
         NextStep::GrantTrust(_) => "agent-ops trust grant".into(),
         NextStep::Verify(task) | NextStep::MendAndVerify(task) => verify(task),
         NextStep::MendOrDeclare(task, breaches) => changed_tests::declare(Some(task), breaches),
@@ -181,11 +177,9 @@ pub(crate) fn command(step: &NextStep) -> Option<String> {
 pub(crate) fn instruction(step: &NextStep) -> String {
     let command = command(step).unwrap_or_default();
     match step {
-        NextStep::CreateTask { .. }
-        | NextStep::CreateResolutionTask { .. }
-        | NextStep::Verify(_)
-        | NextStep::Review(_)
-        | NextStep::Complete(_) => format!("Run `{command}`."),
+        NextStep::CreateTask { .. } | NextStep::Verify(_) | NextStep::Review(_) | NextStep::Complete(_) => {
+            format!("Run `{command}`.")
+        }
         NextStep::Wait => "It would die with this turn. Wait for that command to end; do not start another.".into(),
         NextStep::AddVerifier => format!("{ADD_VERIFIER} Tell the user so."),
         NextStep::GrantTrust(task) => {
@@ -216,18 +210,25 @@ pub(crate) fn instruction(step: &NextStep) -> String {
     }
 }
 
+/// As [`instruction`], but it first names `done`, where that takes the step and all those after it.
+pub(crate) fn shortest_instruction(step: &NextStep) -> String {
+    let (lead, arguments) = match step {
+        NextStep::CreateTask { worktree: None } => ("Run", MESSAGE.to_owned()),
+        NextStep::CreateTask { worktree: Some(name) } => ("Run", format!("{MESSAGE} --worktree {name}")),
+        NextStep::Verify(task) | NextStep::Review(task) | NextStep::ReviewFromBase(task) | NextStep::Complete(task) => {
+            ("Run", format!("--task {task}"))
+        }
+        NextStep::MendAndVerify(task) => ("Mend any failure, then run", format!("--task {task}")),
+        _ => return instruction(step),
+    };
+    format!("{lead} `agent-ops done {arguments}`. Step by step, next is `{}`.", command(step).unwrap_or_default())
+}
+
 fn prove_commit(LeftCommit { id, checkout, holder, is_on_local_branch }: &LeftCommit) -> String {
     let place = if *is_on_local_branch { text::quote(holder).into_owned() } else { format!("--detach {id:.12}") };
     format!(
         "In {}, run `git switch {place}` and prove it there with a task. If it was only a trial, take it off {holder}.",
         text::quote_path(checkout)
-    )
-}
-
-pub(crate) fn create_resolution_task(worktree: &WorktreeName) -> String {
-    format!(
-        "agent-ops task create --worktree {worktree} --title \"Resolve the conflict\" \
-         --criterion \"KEEPS WHAT THIS SIDE MEANT\" --criterion \"KEEPS WHAT THE OTHER SIDE MEANT\""
     )
 }
 

@@ -50,7 +50,7 @@ pub(super) struct Install {
     /// `all`, or a list of claude, codex, copilot, cursor, gemini, agy and opencode [default: those on PATH]
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     harness: Vec<String>,
-    /// May be repeated [default: guardrails]
+    /// May be repeated [default: guardrails, with the gate]
     #[arg(long, value_delimiter = ',', ignore_case = true)]
     profile: Vec<Profile>,
     /// A harness that reviews, or `none`; may be repeated
@@ -62,7 +62,7 @@ pub(super) struct Install {
     /// How proven work reaches its target; the last two turn worktrees on [default: merge]
     #[arg(long, value_name = "WAY", ignore_case = true)]
     landing: Option<LandingWay>,
-    /// Send an agent back when it stops with unproven changes [default: off]
+    /// Send an agent back when it stops with unproven changes [default: on where no profile is named and a verifier is found]
     #[arg(long, value_name = "STATE", num_args = 0..=1, default_missing_value = "on", ignore_case = true)]
     completion_gate: Option<Toggle>,
     /// The live view [default: off]
@@ -95,16 +95,19 @@ pub(super) struct Uninstall {
 struct PlanWording {
     planned: Success,
     applied: Success,
+    /// Whether the diff is shown only on request.
+    is_brief: bool,
 }
 
 impl Install {
     pub(super) fn init(self, common: &Common) -> Result<Report> {
         let mut choices = self.choices()?;
         let mut scope = self.scope.unwrap_or(Scope::Project);
-        if self.is_undecided(scope) && !self.consent.yes && !common.json && terminal::can_ask() {
+        let is_guided = self.is_undecided(scope) && !self.consent.yes && !common.json && terminal::can_ask();
+        if is_guided {
             scope = wizard::ask(self.scope, &mut choices)?;
         }
-        let wording = PlanWording { planned: Success::InitPlanned, applied: Success::InitApplied };
+        let wording = PlanWording { planned: Success::InitPlanned, applied: Success::InitApplied, is_brief: is_guided };
         self.install(&Site::new(scope)?, &choices, common, wording)
     }
 
@@ -112,7 +115,7 @@ impl Install {
         let Some(site) = existing(self.scope)?.filter(Site::is_installed) else {
             bail!(NotInstalled, "Nothing is installed here, so there is nothing to update. Run `agent-ops init`.");
         };
-        let wording = PlanWording { planned: Success::UpdatePlanned, applied: Success::UpdateApplied };
+        let wording = PlanWording { planned: Success::UpdatePlanned, applied: Success::UpdateApplied, is_brief: false };
         self.install(&site, &Choices { replaces_harnesses: true, ..self.choices()? }, common, wording)
     }
 
@@ -184,7 +187,8 @@ impl Uninstall {
         };
         let mut plan = install::plan_uninstall(&site, &harnesses(&self.harness)?)?;
         plan.notes.extend(kept_histories(&site));
-        let wording = PlanWording { planned: Success::UninstallPlanned, applied: Success::UninstallApplied };
+        let wording =
+            PlanWording { planned: Success::UninstallPlanned, applied: Success::UninstallApplied, is_brief: false };
         let report = match show_and_ask(&plan, &self.consent, common, wording) {
             Some(unconfirmed) => unconfirmed,
             None => apply(&plan, &[], wording, &format!("Uninstalled from {}.", site.root.display()))?,
@@ -245,7 +249,14 @@ fn harnesses(names: &[String]) -> Result<Vec<&'static Harness>> {
 /// Returns the report that ends the command, unless the plan is to be applied.
 fn show_and_ask(plan: &InstallPlan, consent: &Consent, common: &Common, wording: PlanWording) -> Option<Report> {
     let asks = !consent.yes && !consent.dry_run && !plan.changes.is_empty();
-    if !common.json && common.output.is_none() {
+    if asks && wording.is_brief {
+        terminal::show_plan(&describe_briefly(plan));
+        match terminal::reply_to("\nApply this plan? [y/N, or d for the full diff]").as_str() {
+            "y" | "yes" => return None,
+            "d" | "diff" => terminal::show_plan(&describe(plan)),
+            _ => return Some(Report::failed(terminal::declined(), data(plan, &[]), "")),
+        }
+    } else if !common.json && common.output.is_none() {
         terminal::show_plan(&describe(plan));
     } else if asks && terminal::can_ask() {
         terminal::narrate(&describe(plan));
@@ -291,7 +302,16 @@ fn describe(plan: &InstallPlan) -> String {
     let mut text: String = plan.changes.iter().filter_map(diff).collect();
     let summaries: Vec<_> = plan.changes.iter().filter_map(summary).collect();
     text += &terminal::section("Also:", &summaries);
-    text += &terminal::section("Applying this trusts the repository's commands:", &plan.commands);
+    text + &consequences(plan)
+}
+
+fn describe_briefly(plan: &InstallPlan) -> String {
+    let files: Vec<_> = plan.changes.iter().map(|change| format!("{} {}", change.action(), change.name)).collect();
+    terminal::section(&format!("For {}:", plan.harnesses.join(", ")), &files) + &consequences(plan)
+}
+
+fn consequences(plan: &InstallPlan) -> String {
+    let mut text = terminal::section("Applying this trusts the repository's commands:", &plan.commands);
     let checks: Vec<_> = plan.checks_to_try.iter().map(|check| check.id.to_string()).collect();
     text += &terminal::section("First these run once, in a copy of the checkout. One that fails is left out:", &checks);
     text += &terminal::section("Note:", &plan.notes);

@@ -5,6 +5,7 @@ mod batch;
 mod board;
 mod common;
 mod doctor;
+mod done;
 mod history;
 mod history_site;
 mod history_view;
@@ -66,6 +67,8 @@ enum Command {
     /// Allow or forbid running the repository's verifiers and setup commands
     #[command(subcommand)]
     Trust(trust::Command),
+    /// Do whatever is still due: make a task, commit, verify, review, complete and land
+    Done(done::Done),
     /// State what done means, and see whether it is proven
     #[command(subcommand)]
     Task(task::Command),
@@ -169,6 +172,7 @@ fn dispatch(command: Command, common: &Common) -> Result<Report> {
         Command::Config(command) => command.run(),
         Command::Uninstall(uninstall) => uninstall.run(common),
         Command::Trust(command) => command.run(),
+        Command::Done(done) => done.run(common),
         Command::Task(command) => command.run(common),
         Command::Verify(verify) => verify.run(common),
         Command::Review(review) => review.run(common),

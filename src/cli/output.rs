@@ -32,6 +32,25 @@ impl Report {
         Self { code: ResultCode::Failure(error.code), data, text: text.into(), error: Some(error) }
     }
 
+    pub(super) fn is_failure(&self) -> bool {
+        self.error.is_some()
+    }
+
+    pub(super) fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// With what earlier steps had to say.
+    pub(super) fn after(self, earlier: &str) -> Self {
+        Self { text: format!("{earlier}{}", self.text), ..self }
+    }
+
+    /// With one more thing to say, as a line and as a field.
+    pub(super) fn adding(mut self, line: &str, field: &str, value: Value) -> Self {
+        self.data[field] = value;
+        Self { text: format!("{}\n{line}", self.text.trim_end()), ..self }
+    }
+
     fn envelope(&self) -> String {
         let status = if self.error.is_none() { "ok" } else { "error" };
         json!({"code": self.code, "status": status, "data": self.data, "errors": self.error.as_slice()}).to_string()
@@ -50,7 +69,13 @@ impl Sink {
     }
 
     pub(super) fn choose(common: &Common) -> Result<Self> {
-        common.output.as_deref().map_or_else(|| Ok(Self::printing(common)), |file| checked(file).map(Self::File))
+        let Some(file) = &common.output else { return Ok(Self::printing(common)) };
+        let real = checked(file)?;
+        // Our commands run without a prompt, so this must be no way to destroy a file.
+        if !may_be_replaced(&real) {
+            bail!(OutputPathInvalid, "{} holds something else than a result of ours. Name a new file.", file.display());
+        }
+        Ok(Self::File(real))
     }
 
     pub(super) fn deliver(&self, result: Result<Report>) -> ExitCode {
@@ -76,6 +101,12 @@ impl Sink {
         }
         ExitCode::from(report.code.exit_status())
     }
+}
+
+fn may_be_replaced(file: &Path) -> bool {
+    let is_in_our_folder = file.ancestors().any(|dir| dir.ends_with(Path::new(FOLDER).join("out")));
+    let is_envelope = |bytes: &[u8]| serde_json::from_slice(bytes).is_ok_and(|old: Value| old["code"].is_string() && old["errors"].is_array());
+    is_in_our_folder || fs::read(file, 256 * fs::MIB).is_ok_and(|old| old.is_none_or(|old| old.is_empty() || is_envelope(&old)))
 }
 
 /// A new file that git sees would change the fingerprint, and so void the proof that it reports.

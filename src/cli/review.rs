@@ -89,11 +89,28 @@ impl Review {
         let base = named.as_ref().or(record.base.as_ref());
         let spend = Spend { starts: self.yes, again: self.force };
         let outcome = reviewers(project, common)?.review(project, &record, base, spend, &terminal::narrate)?;
-        report(project, record, &outcome)
+        let retry = format!("verify, and run `agent-ops review --task {} --yes`", record.task.id);
+        let next = || Ok(task_view::next(&Overview::of(project, record.clone())?));
+        report(project, &record, &outcome, &retry, next)
     }
 }
 
-fn report(project: &Project, record: TaskRecord, outcome: &ReviewOutcome) -> Result<Report> {
+/// For `done`, which says itself what comes after a pass. `retry` is the command to run after a failure.
+pub(super) fn as_step(project: &Project, common: &Common, record: &TaskRecord, retry: &str) -> Result<Report> {
+    let spend = Spend { starts: true, again: false };
+    let outcome =
+        reviewers(project, common)?.review(project, record, record.base.as_ref(), spend, &terminal::narrate)?;
+    report(project, record, &outcome, &format!("and run `{retry}`"), || Ok(String::new()))
+}
+
+/// `retry` says what to do once findings are mended, and `next` what follows a pass.
+fn report(
+    project: &Project,
+    record: &TaskRecord,
+    outcome: &ReviewOutcome,
+    retry: &str,
+    next: impl FnOnce() -> Result<String>,
+) -> Result<Report> {
     let summary = ReviewSummary::from(outcome);
     let mut data = json::value(&summary);
     let mut text = String::new();
@@ -112,24 +129,25 @@ fn report(project: &Project, record: TaskRecord, outcome: &ReviewOutcome) -> Res
         ReviewStatus::Pass => {
             let reused = if summary.reused { ", as before on the same content" } else { "" };
             let extent = if summary.not_inspected.is_empty() { "" } else { ", but not a full review" };
-            let next = task_view::next(&Overview::of(project, record)?);
-            Report::new(Success::ReviewPassed, data, format!("{text}PASS{reused}{extent}. {next}").trim_end())
+            Report::new(Success::ReviewPassed, data, format!("{text}PASS{reused}{extent}. {}", next()?).trim_end())
         }
-        ReviewStatus::Fail => Report::failed(Code::ReviewFailed.error(after_failure(project, &record)?), data, text),
+        ReviewStatus::Fail => {
+            Report::failed(Code::ReviewFailed.error(after_failure(project, record, retry)?), data, text)
+        }
         ReviewStatus::NotRun => {
             Report::failed(Code::ReviewNotRun.error(summary.message.unwrap_or_default()), data, text)
         }
     })
 }
 
-fn after_failure(project: &Project, record: &TaskRecord) -> Result<String> {
+fn after_failure(project: &Project, record: &TaskRecord, retry: &str) -> Result<String> {
     let id = &record.task.id;
     let facts = facts::gather(project, &Work::of_task(project, record)?)?;
     let next = if facts.tasks.iter().any(TaskFacts::is_disputed) {
         let cause = advice::unreviewed(&ReviewShortfall::Disputed);
         format!("Now {cause}, so stop and tell the user. {}", advice::instruction(&NextStep::AskPerson(id.clone())))
     } else {
-        format!("Mend what it found, verify, and run `agent-ops review --task {id} --yes` again.")
+        format!("Mend what it found, {retry} again.")
     };
     Ok(format!("The review of {id} failed. {next}"))
 }

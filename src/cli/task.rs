@@ -32,7 +32,7 @@ pub(super) enum Command {
         /// What the change is, in one line
         #[arg(long, allow_hyphen_values = true)]
         title: String,
-        /// Two to five: plain text, or JSON with id, description, verifierIds and mustFailOnBase
+        /// One to five: plain text, or JSON with id, description, verifierIds and mustFailOnBase
         #[arg(long, allow_hyphen_values = true)]
         criterion: Vec<String>,
         /// Make it a subtask
@@ -117,7 +117,7 @@ impl Which {
 }
 
 /// A person has no task attached, and means the checkout's only active one.
-fn default_task(project: &Project, caller: &Caller) -> Result<Option<TaskRecord>> {
+pub(super) fn default_task(project: &Project, caller: &Caller) -> Result<Option<TaskRecord>> {
     if let Some(session) = caller.session() {
         return task::attached(project, session);
     }
@@ -187,7 +187,7 @@ fn attach(project: &Project, mut record: TaskRecord, session: &SessionId) -> Res
     Ok(changed(Success::TaskAttached, &record))
 }
 
-fn complete(project: &Project, record: TaskRecord, notes: &[String]) -> Result<Report> {
+pub(super) fn complete(project: &Project, record: TaskRecord, notes: &[String]) -> Result<Report> {
     let overview = Overview::of(project, task::complete(project, record, notes)?)?;
     let Overview { record, review, test_notes, abandoned, .. } = &overview;
     let text = format!(
@@ -255,11 +255,11 @@ fn create(project: &Project, caller: &Caller, draft: Draft, named: Option<Worktr
     let record = task::create(project, caller, draft, worktree.as_ref())?;
     let next = match &worktree {
         Some(Worktree { name, path, base, .. }) => format!(
-            "Worktree `{name}`: {} (base {base:.12})\nMake the change there.{} Then run `agent-ops worktree commit -m \"MESSAGE\"` and `agent-ops verify`.",
+            "Worktree `{name}`: {} (base {base:.12})\nMake the change there.{} Then run `agent-ops done`, or `agent-ops worktree commit -m \"MESSAGE\"` and `agent-ops verify`.",
             text::quote_path(path),
             enter_hint(project, caller, path)
         ),
-        None => "Make the change, then run `agent-ops verify`.".into(),
+        None => "Make the change, then run `agent-ops done`, or only `agent-ops verify`.".into(),
     };
     let mut warnings = Vec::new();
     // The first task comes with the worktree, whoever made that.

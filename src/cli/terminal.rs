@@ -6,7 +6,7 @@ use anstyle::{AnsiColor, Style};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use unicode_width::UnicodeWidthStr;
 
-use crate::error::{Result, bail};
+use crate::error::{Code, Error, Result, bail};
 use crate::text;
 
 /// A closed pipe is the reader's choice, and no error.
@@ -88,12 +88,22 @@ pub(super) fn confirm(question: &str) -> Result<()> {
             "There is no terminal to ask on, so nothing was changed. Run it again with `--yes`."
         );
     }
-    let _ = write!(io::stderr(), "{question} [y/N] ");
-    let mut reply = String::new();
-    if io::stdin().read_line(&mut reply).is_err() || !matches!(reply.trim().to_lowercase().as_str(), "y" | "yes") {
-        bail!(Declined, "Nothing was changed.");
+    match reply_to(&format!("{question} [y/N]")).as_str() {
+        "y" | "yes" => Ok(()),
+        _ => Err(declined()),
     }
-    Ok(())
+}
+
+/// In lower case. It is empty if nothing can be read.
+pub(super) fn reply_to(question: &str) -> String {
+    let _ = write!(io::stderr(), "{question} ");
+    let mut reply = String::new();
+    let _ = io::stdin().read_line(&mut reply);
+    reply.trim().to_lowercase()
+}
+
+pub(super) fn declined() -> Error {
+    Code::Declined.error("Nothing was changed.")
 }
 
 /// Left-aligned columns.

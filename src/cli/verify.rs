@@ -1,12 +1,13 @@
 //! `verify`
 
 use clap::Args;
+use serde_json::Value;
 
 use super::common::Common;
 use super::output::Report;
 use super::task::Which;
 use super::{task_view, terminal};
-use crate::error::{Code, Result};
+use crate::error::{Code, Error, Result};
 use crate::facts::{self, Work};
 use crate::git::Git;
 use crate::installation::Installation;
@@ -37,49 +38,23 @@ impl Verify {
     pub(super) fn run(self, common: &Common) -> Result<Report> {
         let project = &Installation::current_project()?;
         let record = self.task(project, common)?;
-        let checkout = record.as_ref().map_or(&project.repo.checkout, |record| &record.checkout);
         announce(project, record.as_ref())?;
         let base = self.base(project, record.as_ref())?;
         let reuse = if self.force { Reuse::Nothing } else { Reuse::Passes };
-        let subject = Subject::measure(project, checkout, base.as_ref())?;
-        let report = subject.verify(record.as_ref().as_slice(), reuse, &terminal::narrate)?;
-        let test_notes = subject.test_notes()?;
-
-        let mut data = json::value(&report);
-        data["taskId"] = json::value(&record.as_ref().map(|record| &record.task.id));
-        data["changedTests"] = json::value(&test_notes.changed_tests);
-        data["weakened"] = json::value(&test_notes.weakened);
-        data["flaky"] = json::value(&test_notes.flaky);
-        let is_proven = report.status == VerifyStatus::Pass && project.config.reviewers().is_empty();
-        let text =
-            report.results.iter().map(describe).collect::<String>() + &task_view::test_notes(&test_notes, is_proven);
-        let undeclared = report.undeclared();
-        Ok(match report.status {
-            VerifyStatus::Pass => {
-                let next = record.map(|record| next_step(project, record)).transpose()?.flatten();
-                let next = match &next {
-                    Some(step @ NextStep::MendOrDeclare(..)) => {
-                        format!("From the task's own base, the tests are changed. {}", advice::instruction(step))
-                    }
-                    step => step.as_ref().map(advice::instruction).unwrap_or_default(),
-                };
-                let passed =
-                    if report.results.is_empty() { "PASS: the changed paths need no verifier." } else { "PASS." };
-                Report::new(Success::VerifyPassed, data, format!("{text}{passed} {next}").trim_end())
+        let verified = Verified::run(project, record.as_ref(), base.as_ref(), reuse, "agent-ops verify")?;
+        if verified.failure.is_some() {
+            return Ok(verified.into_report());
+        }
+        let next = record.map(|record| next_step(project, record)).transpose()?.flatten();
+        let next = match &next {
+            Some(step @ NextStep::MendOrDeclare(..)) => {
+                format!("From the task's own base, the tests are changed. {}", advice::instruction(step))
             }
-            VerifyStatus::Fail if !undeclared.is_empty() => {
-                let message = tests_changed(record.as_ref(), &undeclared, subject.has_lapsed_declaration(&undeclared)?);
-                Report::failed(Code::VerifyTestsChanged.error(message), data, text)
-            }
-            VerifyStatus::Fail => {
-                let message = "A verifier failed. Mend the cause, then run `agent-ops verify` again.";
-                Report::failed(Code::VerifyFailed.error(message), data, text)
-            }
-            VerifyStatus::Unknown => {
-                let message = report.reason.unwrap_or_else(|| without_result(&report.results));
-                Report::failed(Code::VerifyUnknown.error(message), data, text)
-            }
-        })
+            step => step.as_ref().map(advice::instruction).unwrap_or_default(),
+        };
+        let Verified { data, results, notes, .. } = verified;
+        let passed = if results.is_empty() { "PASS: the changed paths need no verifier." } else { "PASS." };
+        Ok(Report::new(Success::VerifyPassed, data, format!("{results}{notes}{passed} {next}").trim_end()))
     }
 
     /// A task that is over says nothing about where the caller works now.
@@ -101,6 +76,66 @@ impl Verify {
         match worktree::current(project)? {
             Some(worktree) => Ok(Some(worktree.base)),
             None => git.commit("HEAD"),
+        }
+    }
+}
+
+/// For `done`, which says itself what comes after a pass. `retry` is the command to run after a failure.
+pub(super) fn as_step(project: &Project, record: &TaskRecord, retry: &str) -> Result<Report> {
+    Ok(Verified::run(project, Some(record), record.base.as_ref(), Reuse::Passes, retry)?.into_report())
+}
+
+/// One verification, in words and as JSON.
+struct Verified {
+    data: Value,
+    results: String,
+    notes: String,
+    failure: Option<Error>,
+}
+
+impl Verified {
+    fn run(
+        project: &Project,
+        record: Option<&TaskRecord>,
+        base: Option<&CommitId>,
+        reuse: Reuse,
+        retry: &str,
+    ) -> Result<Self> {
+        let checkout = record.map_or(&project.repo.checkout, |record| &record.checkout);
+        worktree::set_up_if_skipped(project, checkout, &terminal::narrate)?;
+        let subject = Subject::measure(project, checkout, base)?;
+        let report = subject.verify(record.as_slice(), reuse, &terminal::narrate)?;
+        let test_notes = subject.test_notes()?;
+
+        let mut data = json::value(&report);
+        data["taskId"] = json::value(&record.map(|record| &record.task.id));
+        data["changedTests"] = json::value(&test_notes.changed_tests);
+        data["weakened"] = json::value(&test_notes.weakened);
+        data["flaky"] = json::value(&test_notes.flaky);
+        let undeclared = report.undeclared();
+        let failure = match report.status {
+            VerifyStatus::Pass => None,
+            VerifyStatus::Fail if !undeclared.is_empty() => {
+                let message = tests_changed(record, &undeclared, subject.has_lapsed_declaration(&undeclared)?);
+                Some(Code::VerifyTestsChanged.error(message))
+            }
+            VerifyStatus::Fail => {
+                Some(Code::VerifyFailed.error(format!("A verifier failed. Mend the cause, then run `{retry}` again.")))
+            }
+            VerifyStatus::Unknown => Some(
+                Code::VerifyUnknown.error(report.reason.clone().unwrap_or_else(|| without_result(&report.results))),
+            ),
+        };
+        let is_proven = failure.is_none() && project.config.reviewers().is_empty();
+        let results = report.results.iter().map(describe).collect();
+        Ok(Self { data, results, notes: task_view::test_notes(&test_notes, is_proven), failure })
+    }
+
+    /// After a pass, the notes are left for the step that completes or lands the work.
+    fn into_report(self) -> Report {
+        match self.failure {
+            Some(error) => Report::failed(error, self.data, self.results + &self.notes),
+            None => Report::new(Success::VerifyPassed, self.data, self.results),
         }
     }
 }

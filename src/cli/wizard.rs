@@ -7,7 +7,7 @@ use cliclack::{MultiSelect, confirm, intro, log, multiselect, outro, select, spi
 use crate::config::{Profile, Scope, WorktreeMode};
 use crate::error::{Code, Error, Result};
 use crate::harness::Harness;
-use crate::install::Choices;
+use crate::install::{self, Choices, Site};
 use crate::project;
 
 fn cancelled(_: io::Error) -> Error {
@@ -38,14 +38,16 @@ fn ask_essentials(scope: Option<Scope>, choices: &mut Choices) -> io::Result<Sco
     }
     if choices.completion_gate.is_none() {
         let question = "Send an agent back when it stops with unproven changes?";
-        choices.completion_gate = Some(confirm(question).initial_value(true).interact()?);
+        let can_prove = Site::new(scope).is_ok_and(|site| install::finds_a_verifier(&site));
+        choices.completion_gate = Some(confirm(question).initial_value(can_prove).interact()?);
     }
     Ok(scope)
 }
 
 fn ask_extras(choices: &mut Choices) -> io::Result<()> {
     if choices.worktree.is_none() {
-        let isolates = confirm("Give each session its own worktree? (recommended)").initial_value(true).interact()?;
+        let isolates =
+            confirm("Give each session its own worktree? (for several at once)").initial_value(false).interact()?;
         choices.worktree = Some(if isolates { WorktreeMode::Auto } else { WorktreeMode::Off });
     }
     if choices.office.is_none() {
@@ -91,7 +93,10 @@ fn ask_profiles(scope: Scope) -> io::Result<Vec<Profile>> {
 /// The chosen reviewers that answer, and those that the user keeps although they do not.
 fn ask_reviewers() -> Result<Vec<&'static Harness>> {
     let question = "Which reviewers, if any? Each is asked one trivial question now.";
-    let able = Harness::all().into_iter().filter(|harness| harness.can_review()).collect();
+    let able: Vec<_> = Harness::present().into_iter().filter(|harness| harness.can_review()).collect();
+    if able.is_empty() {
+        return Ok(Vec::new());
+    }
     let chosen = harness_menu(question, able).required(false).interact().map_err(cancelled)?;
     let mut kept = Vec::new();
     for harness in harnesses(chosen) {

@@ -160,7 +160,7 @@ fn add(
     Ok(Report::new(Success::WorktreeReady, data, worktree_view::ready(&worktree) + &warnings.join("\n")))
 }
 
-fn finished(finish: &Finish) -> Report {
+pub(super) fn finished(finish: &Finish) -> Report {
     match finish {
         Finish::Landed(landing) => {
             Report::new(Success::WorktreeFinished, json::value(landing), worktree_view::landing(landing))
@@ -248,7 +248,7 @@ fn only_worktree(project: &Project, caller: &Caller) -> Result<Option<Worktree>>
 }
 
 /// In a worktree that was moved, copied or pruned, the `.git` file leads nowhere, or to the wrong repository.
-fn current_project() -> Result<Project> {
+pub(super) fn current_project() -> Result<Project> {
     let here = crate::env::current_dir()?;
     if let Some(home) = worktree::home_of_stranded(&here)
         && let Some(installation) = Installation::find(&home)?

@@ -41,8 +41,15 @@ pub(super) fn examine(
 
 /// For a harness that is not installed here, and may call all the same: by the user's entries, or by another's.
 pub(super) fn examine_guest(checks: &mut Checks, installation: &Installation, harness: &'static Harness) -> Result<()> {
-    let Some(time) = last_call(installation, harness) else { return Ok(()) };
     let Harness { id, name, .. } = harness;
+    let last_call = last_call(installation, harness);
+    if last_call.is_some() || Harness::present().contains(&harness) {
+        for file in installation.repo.iter().flat_map(|repo| harness.voided_files(repo.root())) {
+            let fault = format!("{name} drops all the hooks in {}, because an entry has an empty `matcher`.", file.display());
+            checks.warn(&format!("{id}-borrowed"), fault, format!("Leave that key out, or run `agent-ops init --harness {id}`."));
+        }
+    }
+    let Some(time) = last_call else { return Ok(()) };
     let check = format!("{id}-calls");
     let is_users = install::installed_harnesses(&Site::new(Scope::User)?).unwrap_or_default().contains(&harness);
     match harness.borrows.as_ref().zip(harness.lender()).filter(|_| !is_users) {

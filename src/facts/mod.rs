@@ -71,16 +71,12 @@ fn readiness(project: &Project) -> Result<Readiness> {
 fn worktree_facts(project: &Project, work: &Work) -> Result<Option<WorktreeFacts>> {
     let Some(worktree) = worktree_record::at(&work.checkout) else { return Ok(None) };
     let tasks = project.store()?.live_worktree_tasks(&worktree.name)?;
-    let resolved = worktree.conflict.as_ref().filter(|conflict| conflict.base != worktree.base);
-    let has_resolution_without_task =
-        resolved.is_some_and(|conflict| tasks.iter().all(|record| conflict.earlier_tasks.contains(&record.task.id)));
     let has_uncommitted = Git::at(&work.checkout).head_tree()? != work.content;
     Ok(Some(WorktreeFacts {
         handed_over: if has_uncommitted { None } else { handover::facts(project, &worktree, &tasks)? },
         name: worktree.name,
         main_checkout: project.repo.root().to_owned(),
         has_uncommitted,
-        has_resolution_without_task,
     }))
 }
 

@@ -10,7 +10,8 @@ mod commits;
 mod report_only;
 mod stop;
 mod turns;
+mod untrusted;
 
 pub(crate) use self::report_only::verify_at_stop;
-pub(crate) use self::stop::{Decision, check};
+pub(crate) use self::stop::{Decision, Stop, check};
 pub(crate) use self::turns::{Prompter, excuse, turn_begins};

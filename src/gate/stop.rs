@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::attribution::{self, Doings};
 use super::block_limit::{self, Blocking, Release, Standstill};
-use super::commits;
+use super::{commits, untrusted};
 use crate::debug_log::debug;
 use crate::error::{Code, Result};
 use crate::facts::{self, Work};
@@ -45,8 +45,16 @@ struct Inspection {
     remarks: Vec<String>,
 }
 
-/// `leaves_commands` says whether commands that the agent started are still running.
-pub(crate) fn check(project: &Project, harness: &Harness, id: &SessionId, leaves_commands: bool) -> Result<Decision> {
+/// What the hook knows about a stop.
+#[derive(Clone, Copy)]
+pub(crate) struct Stop {
+    /// Whether commands that the agent started are still running.
+    pub leaves_commands: bool,
+    /// Whether the agent may run `done` unasked.
+    pub offers_done: bool,
+}
+
+pub(crate) fn check(project: &Project, harness: &Harness, id: &SessionId, stop: Stop) -> Result<Decision> {
     let store = project.store()?;
     let Some(session) = store.session(id)? else { return unknown_session(project, id) };
     worktree::reclaim(project)?;
@@ -64,11 +72,14 @@ pub(crate) fn check(project: &Project, harness: &Harness, id: &SessionId, leaves
 
     let standstill = inspection.standstill(project, id)?;
     let (mut memory, blocking) = block_limit::next(&session.gate, standstill.as_ref());
-    keep_untold(&mut memory, &session.gate, &blocking, leaves_commands);
+    keep_untold(&mut memory, &session.gate, &blocking, stop.leaves_commands);
     if memory != session.gate {
         store.set_gate_memory(id, &memory)?;
     }
-    Ok(inspection.decision(&session, &blocking))
+    if blocking == Blocking::Release(Release::BeyondTheAgent) && untrusted::applies(project)? {
+        return Ok(untrusted::notice(project, id).map_or(Decision::Pass, Decision::Tell));
+    }
+    Ok(inspection.decision(&session, &blocking, stop))
 }
 
 fn inspect(project: &Project, session: &Session) -> Result<Inspection> {
@@ -158,13 +169,14 @@ impl Inspection {
         Ok(Some(Standstill {
             content,
             progress: text::sha256(progress.join("\n")),
-            is_beyond_the_agent: self.unproven.iter().all(|each| each.gap.is_beyond_the_agent()),
+            is_beyond_the_agent: untrusted::applies(project)?
+                || self.unproven.iter().all(|each| each.gap.is_beyond_the_agent()),
         }))
     }
 
-    fn decision(mut self, session: &Session, blocking: &Blocking) -> Decision {
+    fn decision(mut self, session: &Session, blocking: &Blocking, stop: Stop) -> Decision {
         match (blocking, self.unproven.first()) {
-            (Blocking::Block, Some(first)) => return Decision::Block(first.block_message(&session.id)),
+            (Blocking::Block, Some(first)) => return Decision::Block(first.block_message(&session.id, stop)),
             (Blocking::Release(cause), Some(first)) => return Decision::Tell(first.release_message(cause)),
             _ => {}
         }
@@ -187,13 +199,14 @@ impl Unproven {
         advice::missing_in(&self.gap, &self.checkout)
     }
 
-    fn block_message(&self, session: &SessionId) -> String {
+    fn block_message(&self, session: &SessionId, stop: Stop) -> String {
+        let next = self.gap.next();
         format!(
             "{}: {} {}\nTo ask the user something first, run `agent-ops task pause --reason \"QUESTION\"`. \
              A person can let this stop through with `agent-ops allow-stop --session {}`.",
             Code::GateChanged,
             self.missing(),
-            advice::instruction(&self.gap.next()),
+            if stop.offers_done { advice::shortest_instruction(&next) } else { advice::instruction(&next) },
             text::quote(session)
         )
     }

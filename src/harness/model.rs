@@ -43,6 +43,9 @@ pub(crate) struct Harness {
     pub dialect: Dialect,
     /// Whether a hook can hand a decision to the user.
     pub can_ask: bool,
+    /// Whether its reply to a prompt has no place for words to the model.
+    #[serde(default)]
+    pub drops_context_at_prompts: bool,
     /// Whether a tool runs when its hook is out of time.
     #[serde(default)]
     pub passes_on_timeout: bool,
@@ -61,6 +64,8 @@ pub(crate) struct Harness {
     pub subagent_worktree_prefix: Option<String>,
     /// How its agent starts to work in a worktree.
     pub enter_hint: String,
+    /// What its agent must do when the worktree that it stands in has gone.
+    pub leave_hint: Option<String>,
     /// The command that, with a session's id after it, takes a person back into that session.
     pub resume: Option<String>,
     pub home: Home,

@@ -28,6 +28,11 @@ pub(crate) fn read(file: &Path) -> Value {
     }
 }
 
+fn has_empty_matcher(settings: &Value) -> bool {
+    let events = settings["hooks"].as_object().into_iter().flat_map(|events| events.values());
+    events.filter_map(Value::as_array).flatten().any(|entry| entry["matcher"] == "")
+}
+
 impl HookSwitch {
     /// The strongest file that has the setting decides.
     fn find_off(&self, checkout: Option<&Path>, home: &Path) -> Option<SwitchedOff> {
@@ -58,6 +63,14 @@ impl Harness {
     pub(crate) fn switched_off(&self, checkout: Option<&Path>) -> Result<Vec<SwitchedOff>> {
         let home = self.home_dir()?;
         Ok(self.switches.iter().filter_map(|switch| switch.find_off(checkout, &home)).collect())
+    }
+
+    /// The files of a checkout whose hooks it would borrow, but drops.
+    pub(crate) fn voided_files(&self, checkout: &Path) -> Vec<PathBuf> {
+        let is_fussy = self.borrows.as_ref().is_some_and(|borrowing| borrowing.voided_by_empty_matcher);
+        let lent = self.lender().filter(|_| is_fussy).into_iter().flat_map(|lender| &lender.install);
+        let in_project = lent.filter(|file| file.scope == Some(Scope::Project)).map(|file| checkout.join(&file.path));
+        in_project.filter(|file| has_empty_matcher(&read(file))).collect()
     }
 
     /// Whether a hook of ours is installed for an event, in a checkout or for the user.

@@ -28,7 +28,8 @@ pub(crate) struct PayloadFields {
     pub still_running: Names,
     /// For a harness that says so only in the tool's result.
     pub still_running_if: Option<TextSign>,
-    pub session_dir: Names,
+    /// The list of the folders that the session has open.
+    pub roots: Names,
     /// At a stop, the list of commands that are still running.
     pub background: Names,
     /// For a harness that also announces a stop when a turn was broken off.
@@ -72,6 +73,9 @@ impl StopStatus {
 pub(crate) struct Borrowing {
     /// The id of the other harness.
     pub from: String,
+    /// Whether one entry with `"matcher": ""`, whoever's it is, makes it drop all the hooks in that file.
+    #[serde(default)]
+    pub voided_by_empty_matcher: bool,
     /// What `doctor` says that an installation of its own would add.
     pub native_adds: String,
 }

@@ -82,7 +82,7 @@ impl History {
                 key: open_step::key_of(attempt.id),
                 lifetime: if attempt.is_background { Lifetime::Background } else { Lifetime::Foreground },
                 is_caught_up: false,
-                manages_worktrees: attempt.analysis.own_subcommands().any(|name| name == "worktree"),
+                manages_worktrees: attempt.analysis.own_subcommands().any(|name| matches!(name, "worktree" | "done")),
                 places: areas.iter().map(|area| area.place.clone()).collect(),
                 last_step: tally.last_step,
             };

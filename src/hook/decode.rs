@@ -33,10 +33,16 @@ impl Decoder<'_> {
         Writer { session, agent: self.text(&fields.agent).map(str::to_owned) }
     }
 
+    /// The folders that the session has open, where the payload lists those.
+    pub(super) fn roots(&self) -> Vec<&Path> {
+        let listed = self.value(&self.harness.payload.roots).as_array().into_iter().flatten();
+        listed.filter_map(Value::as_str).filter(|root| !root.is_empty()).map(Path::new).collect()
+    }
+
     /// `None` for an event that needs no answer, such as a tool that we do not guard.
-    pub(super) fn event(&self, kind: EventKind, writer: Writer, started_in: &Path) -> Result<Option<HookEvent>> {
+    pub(super) fn event(&self, kind: EventKind, writer: Writer, session_dir: &Path) -> Result<Option<HookEvent>> {
         let Writer { session, agent } = writer;
-        let session_dir = self.text(&self.harness.payload.session_dir).map_or(started_in, Path::new).to_owned();
+        let session_dir = session_dir.to_owned();
         let mut cwd = self.text_at("/cwd").map_or_else(|| session_dir.clone(), |dir| session_dir.join(dir));
         let mut rewritable = None;
         let mut tool = ToolUse::default();

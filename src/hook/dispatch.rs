@@ -99,7 +99,7 @@ fn answer_session(installation: &Installation, harness: &Harness, event: &HookEv
     }
     let Some(project) = &installation.project() else { return route(installation, None, harness, event) };
     presence::arrive(project, installation.scope, harness, event);
-    let reply = turn::add_rejections(route(installation, Some(project), harness, event)?, project, event);
+    let reply = turn::add_rejections(route(installation, Some(project), harness, event)?, project, harness, event);
     presence::depart(project, installation.scope, event, &reply);
     Ok(turn::add_test_notes(reply, project, event))
 }

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::effects;
 use super::event::{HookEvent, Moment, ToolCall};
+use crate::env;
 use crate::error::Result;
 use crate::installation::Installation;
 use crate::shell::{Action, Effect};
@@ -19,6 +20,18 @@ pub(super) fn installation(event: &HookEvent) -> Result<Option<Installation>> {
         return Ok(Some(reached));
     }
     Ok(Installation::of_user(&event.session_dir)?.or_else(|| Installation::remembered(&event.session_dir)))
+}
+
+/// Of several open folders, one with an installation counts. A project's hook runs in its own, so that comes first.
+pub(super) fn chosen_root(mut roots: Vec<&Path>) -> Option<&Path> {
+    if roots.len() > 1 {
+        let here = env::current_dir().unwrap_or_default();
+        roots.sort_by_cached_key(|root| {
+            let has_none = matches!(Installation::of_project(root), Ok(None));
+            (has_none, !here.starts_with(root))
+        });
+    }
+    roots.first().copied()
 }
 
 fn first_project(paths: &[impl AsRef<Path>]) -> Result<Option<Installation>> {

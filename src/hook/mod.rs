@@ -104,7 +104,8 @@ fn answer(harness: &Harness, kind: EventKind, payload: Result<Value>) -> Result<
     let session_dir = announced_dir.or_else(|| env::current_dir().ok()).unwrap_or_default();
     let decoded = payload.and_then(|json| {
         let decoder = Decoder { harness, json: &json };
-        decoder.event(kind, subagents::traced_to_session(harness, decoder.writer()), &session_dir)
+        let writer = subagents::traced_to_session(harness, decoder.writer());
+        decoder.event(kind, writer, locate::chosen_root(decoder.roots()).unwrap_or(&session_dir))
     });
     match decoded {
         Ok(Some(event)) => dispatch::answer(harness, &event),

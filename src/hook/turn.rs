@@ -4,13 +4,13 @@ use super::event::{HookEvent, Moment};
 use super::reply::Reply;
 use crate::config::{self, Scope};
 use crate::error::{Code, Result};
-use crate::gate::{self, Decision, Prompter};
+use crate::gate::{self, Decision, Prompter, Stop};
 use crate::git::Repo;
 use crate::harness::Harness;
 use crate::installation::Installation;
 use crate::model::TestNotes;
 use crate::project::Project;
-use crate::{advice, briefing, env, fs, session, worktree};
+use crate::{advice, briefing, env, fs, install, session, worktree};
 
 /// Records a session once. Any event may be the first that we hear of it.
 pub(super) fn begin_session(project: &Project, harness: &Harness, event: &HookEvent) -> Result<()> {
@@ -52,7 +52,8 @@ pub(super) fn stop(project: &Project, harness: &Harness, event: &HookEvent, leav
         begin_session(project, harness, event)?;
     }
     let decision = if project.config.gates() {
-        gate::check(project, harness, &event.session, leaves_commands)?
+        let stop = Stop { leaves_commands, offers_done: install::has_authorised_done(&project.repo) };
+        gate::check(project, harness, &event.session, stop)?
     } else {
         Decision::Pass
     };
@@ -68,10 +69,10 @@ pub(super) fn stop(project: &Project, harness: &Harness, event: &HookEvent, leav
 }
 
 /// Tells a session that a person rejected its work: as its turn begins, or else before that ends.
-pub(super) fn add_rejections(reply: Reply, project: &Project, event: &HookEvent) -> Reply {
+pub(super) fn add_rejections(reply: Reply, project: &Project, harness: &Harness, event: &HookEvent) -> Reply {
     let tell = match (&event.moment, &reply) {
-        (Moment::Prompt(_), Reply::Silent) => Reply::Context,
-        (Moment::Stop { .. }, Reply::Silent | Reply::Tell(_)) => Reply::Block,
+        (Moment::Prompt(_), Reply::Silent) if !harness.drops_context_at_prompts => Reply::Context,
+        (Moment::Stop { is_broken_off: false, .. }, Reply::Silent | Reply::Tell(_)) => Reply::Block,
         _ => return reply,
     };
     if !project.config.hands_work_over() || !project.has_store() {

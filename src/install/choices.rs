@@ -80,10 +80,13 @@ impl Choices {
         edited.map_err(|fault| config::invalid(path, &fault))
     }
 
+    /// With no profile named, it has the gate wherever there is something to prove work with.
     fn new_config(&self, discovery: &Discovery) -> Edited<String> {
         let profiles = [Profile::Core, Profile::Guardrails];
         let defaults = json!({"$schema": SCHEMA_FILE, "schemaVersion": SCHEMA_VERSION, "profiles": profiles});
-        let edited = self.edited(&json::pretty(&defaults), discovery)?;
+        let gates = (self.profiles.is_empty() && !discovery.verifiers().is_empty()).then_some(true);
+        let choices = Self { completion_gate: self.completion_gate.or(gates), ..self.clone() };
+        let edited = choices.edited(&json::pretty(&defaults), discovery)?;
         Ok(json::pretty(&json::parse(&edited)?))
     }
 

@@ -43,8 +43,8 @@ mod writable_root;
 
 pub(crate) use self::choices::Choices;
 pub(crate) use self::plan::{FileAction, FileChange, InstallPlan};
-pub(crate) use self::planner::{installed_harnesses, plan_install, plan_uninstall};
-pub(crate) use self::pre_authorised::is_pre_authorised;
+pub(crate) use self::planner::{finds_a_verifier, installed_harnesses, plan_install, plan_uninstall};
+pub(crate) use self::pre_authorised::{has_authorised_done, is_pre_authorised};
 #[cfg(test)]
 pub(crate) use self::records::Manifest;
 pub(crate) use self::site::Site;

@@ -17,6 +17,9 @@ pub(super) struct Needs {
     pub lint_staged: bool,
     runs: bool,
     history: bool,
+    /// Absent from the record of an installation that has not been updated since `done` came.
+    pub done: bool,
+    reviews: bool,
 }
 
 /// A command of ours that writes `.git` or reaches the network.
@@ -51,6 +54,8 @@ impl Needs {
             lint_staged: tasks && checkout.is_some_and(discover::uses_lint_staged),
             runs: config.runs(),
             history: config.keeps_history(),
+            done: tasks,
+            reviews: tasks && !config.reviewers().is_empty(),
         }
     }
 
@@ -61,12 +66,17 @@ impl Needs {
             lint_staged: self.lint_staged || other.lint_staged,
             runs: self.runs || other.runs,
             history: self.history || other.history,
+            done: self.done || other.done,
+            reviews: self.reviews || other.reviews,
         }
     }
 
     /// The commands that run without a prompt. Never those that only a person may run.
     pub(super) fn allowed(self) -> Vec<&'static str> {
         let mut commands = Vec::new();
+        if self.done {
+            commands.push("done");
+        }
         if self.tasks {
             commands.extend(["task", "verify", "review", "batch", "doctor"]);
         }
@@ -96,6 +106,9 @@ impl Needs {
 
     pub(super) fn unsandboxed(self) -> Vec<Unsandboxed> {
         let mut commands = Vec::new();
+        if self.done && (self.worktrees || self.reviews) {
+            commands.push(Unsandboxed::new("done", &[]));
+        }
         if self.tasks {
             commands.push(Unsandboxed::new("review", &[]));
             commands.push(Unsandboxed::new("batch", &[]));

@@ -26,6 +26,11 @@ pub(crate) fn installed_harnesses(site: &Site) -> Result<Vec<&'static Harness>> 
     Ok(takeover::existing_installation(site)?.records.manifest.harnesses())
 }
 
+/// Whether discovery proposes a verifier.
+pub(crate) fn finds_a_verifier(site: &Site) -> bool {
+    site.checkout().is_some_and(|checkout| !discover::discover(checkout).verifiers().is_empty())
+}
+
 /// For `init` and `update`.
 pub(crate) fn plan_install(site: &Site, choices: &Choices) -> Result<InstallPlan> {
     let mut existing = takeover::existing_installation(site)?;

@@ -1,10 +1,16 @@
-//! Says whether a line is pre-authorised, for a harness whose own rules cannot name our subcommands.
+//! What the hook asks about pre-authorised commands.
 
 use super::needs::Needs;
+use super::records::PersonalRecord;
 use crate::git::Repo;
 use crate::installation::Installation;
 
-/// Whether the whole line is one of the commands that the other harnesses let an agent run unasked.
+/// Whether `init` or `update` has let this person's agents run `done`. Advice to run it would otherwise end in a prompt.
+pub(crate) fn has_authorised_done(repo: &Repo) -> bool {
+    [Some(repo), None].into_iter().any(|site| PersonalRecord::of(site).is_some_and(|record| record.needs.done))
+}
+
+/// Whether the whole line is one of those commands, for a harness whose own rules cannot name them.
 pub(crate) fn is_pre_authorised(installation: &Installation, line: &str) -> bool {
     let Some(words) = plain_words(line.trim()) else { return false };
     let words: Vec<_> = words.iter().map(String::as_str).collect();

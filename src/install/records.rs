@@ -15,6 +15,7 @@ use super::formatting::{has_hash, substance_hash};
 use super::needs::Needs;
 use super::site::Site;
 use crate::error::Result;
+use crate::git::Repo;
 use crate::harness::{Harness, InstalledFile};
 use crate::text::json;
 use crate::{env, fs, trust};
@@ -131,7 +132,16 @@ impl PersonalRecord {
     }
 
     pub(super) fn path(site: &Site) -> Result<PathBuf> {
-        Ok(Self::folder()?.join(site.repo.as_ref().map_or("user.json".into(), trust::record_name)))
+        Self::path_for(site.repo.as_ref())
+    }
+
+    fn path_for(repo: Option<&Repo>) -> Result<PathBuf> {
+        Ok(Self::folder()?.join(repo.map_or("user.json".into(), trust::record_name)))
+    }
+
+    /// That of a repository, or else of the user's own installation.
+    pub(super) fn of(repo: Option<&Repo>) -> Option<Self> {
+        Self::read(&Self::path_for(repo).ok()?)
     }
 
     /// One that is lost or damaged counts as empty: our entries are then adopted as they are found.

@@ -174,6 +174,7 @@ impl Wanted<'_> {
             "keeps_history": self.config.keeps_history(),
             "runs": self.config.runs() && harness.worker_settings().is_some(),
             "assays": self.site.checkout().is_some_and(crate::assay::criteria::exist),
+            "reviews": !self.config.reviewers().is_empty(),
             "gates": self.config.gates(),
             "isolates": self.config.isolates(),
             "landing": self.config.worktree.landing,

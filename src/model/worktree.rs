@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize, Serializer};
 
-use super::{CommitId, Delivery, SessionId, TaskId, WorktreeName};
+use super::{CommitId, Delivery, SessionId, WorktreeName};
 
 /// A worktree that we made.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -43,8 +43,6 @@ pub(crate) struct Worktree {
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Conflict {
     pub base: CommitId,
-    /// The resolution needs a task that is not among these.
-    pub earlier_tasks: Vec<TaskId>,
     /// Whether the agent has had its one attempt.
     pub attempted: bool,
 }

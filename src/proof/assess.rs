@@ -61,7 +61,7 @@ impl Assessment {
 }
 
 pub(crate) fn assess(facts: &Facts, purpose: Purpose) -> Assessment {
-    let mut gaps = Vec::from_iter(missing_task(facts, purpose));
+    let mut gaps = Vec::from_iter(missing_task(facts));
     // Subtasks are newer than their parents, and must be dealt with first.
     for task in facts.tasks.iter().rev() {
         gaps.extend(proof_gap(facts, task, purpose).or_else(|| formality(facts, task, purpose)));
@@ -74,14 +74,9 @@ pub(crate) fn assess(facts: &Facts, purpose: Purpose) -> Assessment {
     Assessment::Open(gaps)
 }
 
-fn missing_task(facts: &Facts, purpose: Purpose) -> Option<Gap> {
-    let worktree = facts.worktree.as_ref();
-    if facts.tasks.is_empty() {
-        return Some(Gap::NoTask { worktree: worktree.map(|worktree| worktree.name.clone()) });
-    }
-    let is_about_one_task = matches!(purpose, Purpose::Review | Purpose::Complete);
-    let unowned = worktree.filter(|worktree| worktree.has_resolution_without_task && !is_about_one_task)?;
-    Some(Gap::ResolutionWithoutTask { worktree: unowned.name.clone() })
+fn missing_task(facts: &Facts) -> Option<Gap> {
+    let worktree = facts.worktree.as_ref().map(|worktree| worktree.name.clone());
+    facts.tasks.is_empty().then_some(Gap::NoTask { worktree })
 }
 
 fn proof_gap(facts: &Facts, task: &TaskFacts, purpose: Purpose) -> Option<Gap> {

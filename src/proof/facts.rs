@@ -21,8 +21,6 @@ pub(crate) struct WorktreeFacts {
     /// Where `worktree finish` must be run.
     pub main_checkout: PathBuf,
     pub has_uncommitted: bool,
-    /// A conflict was resolved here, and every task is older than that.
-    pub has_resolution_without_task: bool,
     pub handed_over: Option<HandedOver>,
 }
 

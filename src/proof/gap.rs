@@ -13,9 +13,6 @@ pub(crate) enum Gap {
     NoTask {
         worktree: Option<WorktreeName>,
     },
-    ResolutionWithoutTask {
-        worktree: WorktreeName,
-    },
     Unverified {
         task: TaskId,
         shortfall: Shortfall,
@@ -56,9 +53,6 @@ pub(crate) enum NextStep {
     CreateTask {
         worktree: Option<WorktreeName>,
     },
-    CreateResolutionTask {
-        worktree: WorktreeName,
-    },
     AddVerifier,
     GrantTrust(TaskId),
     Verify(TaskId),
@@ -91,7 +85,6 @@ impl Gap {
         match self.clone() {
             Self::StillRunning(_) => NextStep::Wait,
             Self::NoTask { worktree } => NextStep::CreateTask { worktree },
-            Self::ResolutionWithoutTask { worktree } => NextStep::CreateResolutionTask { worktree },
             Self::Unverified { task, shortfall, readiness } => match (readiness, shortfall) {
                 (Readiness::NoVerifier, _) => NextStep::AddVerifier,
                 (Readiness::Untrusted, _) => NextStep::GrantTrust(task),
@@ -121,10 +114,7 @@ impl Gap {
             | Self::SubtaskActive { task, .. }
             | Self::SubtaskDiscarded { task, .. }
             | Self::Incomplete { task } => Some(task),
-            Self::StillRunning(_)
-            | Self::NoTask { .. }
-            | Self::ResolutionWithoutTask { .. }
-            | Self::CommitLeftBehind(_) => None,
+            Self::StillRunning(_) | Self::NoTask { .. } | Self::CommitLeftBehind(_) => None,
         }
     }
 
@@ -137,7 +127,6 @@ impl Gap {
             },
             Self::StillRunning(_)
             | Self::NoTask { .. }
-            | Self::ResolutionWithoutTask { .. }
             | Self::Unverified { .. }
             | Self::SubtaskActive { .. }
             | Self::SubtaskDiscarded { .. }
@@ -152,7 +141,6 @@ impl Gap {
             Self::SubtaskActive { .. } | Self::SubtaskDiscarded { .. } | Self::Incomplete { .. } => true,
             Self::StillRunning(_)
             | Self::NoTask { .. }
-            | Self::ResolutionWithoutTask { .. }
             | Self::Unverified { .. }
             | Self::Unreviewed { .. }
             | Self::CommitLeftBehind(_) => false,
@@ -163,7 +151,7 @@ impl Gap {
     pub(super) fn rank(&self) -> u8 {
         match self {
             Self::StillRunning(_) => 0,
-            Self::NoTask { .. } | Self::ResolutionWithoutTask { .. } => 1,
+            Self::NoTask { .. } => 1,
             // Mending either changes the content, which voids all other proof.
             Self::Unverified { .. } | Self::Unreviewed { shortfall: ReviewShortfall::Failed, .. } => 2,
             // A reviewer that is down for one task is down for the others.

@@ -144,13 +144,10 @@ fn what_is_accepted_is_accepted_for_every_purpose() {
 fn formalities_are_due_only_for_some_purposes() {
     use Purpose::{Complete, Land, Show, Stop};
 
-    let mut resolved = in_worktree(vec![verified("a")]);
-    resolved.worktree.as_mut().unwrap().has_resolution_without_task = true;
     let [beside, apart, discarded] = [OpenSubtask::Beside, OpenSubtask::Apart, OpenSubtask::Discarded]
         .map(|kind| in_worktree(vec![TaskFacts { open_subtasks: vec![kind("b".into())], ..verified("a") }]));
-    let rows: [(Facts, NextStep, &[Purpose]); 5] = [
+    let rows: [(Facts, NextStep, &[Purpose]); 4] = [
         (plain(vec![verified("a")]), NextStep::Complete("a".into()), &[Stop, Show]),
-        (resolved, NextStep::CreateResolutionTask { worktree: "w".into() }, &[Land, Stop, Show]),
         (beside, NextStep::LookAt("b".into()), &[Complete]),
         (apart, NextStep::LookAt("b".into()), &[Complete, Land, Show]),
         (discarded, NextStep::Revive("b".into()), &[Complete, Land, Show]),

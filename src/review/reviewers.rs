@@ -163,7 +163,6 @@ fn obstacle(gap: &Gap) -> Obstacle {
         Gap::Unverified { .. }
         | Gap::StillRunning(_)
         | Gap::NoTask { .. }
-        | Gap::ResolutionWithoutTask { .. }
         | Gap::Unreviewed { .. }
         | Gap::SubtaskActive { .. }
         | Gap::SubtaskDiscarded { .. }

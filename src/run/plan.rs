@@ -95,7 +95,7 @@ impl RunPlan {
 
 fn check_task(name: &str, title: &String, criteria: &[String]) -> Result<(), String> {
     if !CRITERIA.contains(&criteria.len()) {
-        return Err(format!("{name} has {} criteria, and must have two to five", criteria.len()));
+        return Err(format!("{name} has {} criteria, and must have one to five", criteria.len()));
     }
     if criteria.iter().chain([title]).any(|text| text.trim().is_empty() || text.len() > MAX_TEXT_BYTES) {
         return Err(format!("{name} has a title or a criterion that is empty, or longer than {MAX_TEXT_BYTES} bytes"));

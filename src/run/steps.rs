@@ -311,7 +311,6 @@ impl<'a> UnitStep<'a> {
             // None of these is due before a review. Should one become so, it must not pass.
             Gap::StillRunning(_)
             | Gap::NoTask { .. }
-            | Gap::ResolutionWithoutTask { .. }
             | Gap::Unreviewed { .. }
             | Gap::SubtaskActive { .. }
             | Gap::SubtaskDiscarded { .. }

@@ -75,11 +75,9 @@ pub(super) fn phase(gap: Option<&Gap>) -> Phase {
             ReviewShortfall::Failed | ReviewShortfall::Disputed => Phase::Implementing,
             ReviewShortfall::Missing | ReviewShortfall::Partial | ReviewShortfall::NotRun(_) => Phase::Reviewing,
         },
-        Gap::StillRunning(_)
-        | Gap::NoTask { .. }
-        | Gap::ResolutionWithoutTask { .. }
-        | Gap::Unverified { .. }
-        | Gap::CommitLeftBehind(_) => Phase::Implementing,
+        Gap::StillRunning(_) | Gap::NoTask { .. } | Gap::Unverified { .. } | Gap::CommitLeftBehind(_) => {
+            Phase::Implementing
+        }
         Gap::SubtaskActive { .. } | Gap::SubtaskDiscarded { .. } | Gap::Incomplete { .. } => Phase::Integrating,
     }
 }

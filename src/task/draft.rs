@@ -10,7 +10,7 @@ use crate::project::Project;
 use crate::text::{self, ID_RULE, json, secrets};
 
 pub(crate) const MAX_TEXT_BYTES: usize = 4096;
-pub(crate) const CRITERIA: RangeInclusive<usize> = 2..=5;
+pub(crate) const CRITERIA: RangeInclusive<usize> = 1..=5;
 
 pub(crate) struct Draft {
     pub(super) title: String,
@@ -45,7 +45,7 @@ impl Draft {
 
 fn check_count(count: usize) -> Result<()> {
     if count < *CRITERIA.start() {
-        bail!(TaskInvalid, "A task needs two to five criteria. Add another `--criterion`.");
+        bail!(TaskInvalid, "A task needs a criterion. Add one with `--criterion`.");
     }
     if count > *CRITERIA.end() {
         bail!(

@@ -55,7 +55,7 @@ pub(crate) fn create(
 }
 
 /// A session may have committed before it made the task, and those commits are part of the change.
-fn where_work_began(project: &Project, caller: &Caller, checkout: &Path) -> Result<Option<CommitId>> {
+pub(crate) fn where_work_began(project: &Project, caller: &Caller, checkout: &Path) -> Result<Option<CommitId>> {
     let store = project.store()?;
     if let Some(id) = caller.session() {
         if let Some(session) = store.session(id)?.filter(|session| session.checkout == checkout) {
@@ -127,7 +127,6 @@ fn refusal(gap: &Gap) -> Error {
         Gap::SubtaskActive { .. } | Gap::SubtaskDiscarded { .. } => Code::TaskSubtasksActive,
         Gap::StillRunning(_)
         | Gap::NoTask { .. }
-        | Gap::ResolutionWithoutTask { .. }
         | Gap::Unverified { .. }
         | Gap::Unreviewed { .. }
         | Gap::Incomplete { .. }

@@ -135,11 +135,6 @@ pub(super) fn set(project: &Project, worktree: &mut Worktree, base: CommitId) ->
 
 /// Notes that the work, on its present base, conflicts with the target.
 pub(super) fn note_conflict(project: &Project, worktree: &mut Worktree) -> Result<()> {
-    let tasks = project.store()?.worktree_tasks(&worktree.name)?;
-    worktree.conflict = Some(Conflict {
-        base: worktree.base.clone(),
-        earlier_tasks: tasks.into_iter().map(|record| record.task.id).collect(),
-        attempted: worktree.conflict.is_some(),
-    });
+    worktree.conflict = Some(Conflict { base: worktree.base.clone(), attempted: worktree.conflict.is_some() });
     record::save(project, worktree)
 }

@@ -41,4 +41,5 @@ pub(crate) use self::pull_request::publish::Published;
 pub(crate) use self::reclaim::{home_of_stranded, reclaim, unrecorded};
 pub(crate) use self::removing::remove::{IfUnsaved, Pruned, prune, remove};
 pub(crate) use self::removing::rescue::rescued_dir;
+pub(crate) use self::setup::set_up_if_skipped;
 pub(crate) use self::survey::{Overlap, Surveyed, WorkSummary, overlaps, survey};

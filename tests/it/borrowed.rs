@@ -19,7 +19,7 @@ fn recorded(scratch: &Scratch, name: &str) -> Value {
 
 fn installed(harnesses: &str, flags: &str) -> Scratch {
     let scratch = Scratch::new();
-    scratch.ops(&format!("init --yes --harness {harnesses} {flags}")).ok();
+    scratch.ops(&format!("init --yes --harness {harnesses} --profile guardrails {flags}")).ok();
     scratch.commit_all();
     scratch
 }
@@ -250,6 +250,35 @@ fn cursor_gets_a_worktree_with_advice_that_fits_and_lands_it() {
 }
 
 #[test]
+fn of_several_folders_that_cursor_has_open_ours_counts() {
+    let cursor = Cursor::in_each_way("--completion-gate").next().unwrap();
+    let roots = json!({"workspace_roots": [cursor.scratch.path("../other"), cursor.scratch.repo]});
+    cursor.send("session-start", &roots);
+    cursor.scratch.write("README.md", "changed\n");
+    assert!(cursor.send("stop", &roots)["followup_message"].is_string());
+}
+
+#[test]
+fn doctor_names_the_entry_for_which_copilot_drops_the_borrowed_hooks() {
+    let scratch = installed("claude", "");
+    run(&scratch, "agent-ops hook claude PreToolUse", recorded(&scratch, "copilot/claude-pre-tool-use-bash").to_string().as_bytes());
+    assert!(!scratch.ops("doctor").stdout.contains("drops"));
+    scratch.edit_json(".claude/settings.json", |file| file["hooks"]["Notification"] = json!([{"matcher": "", "hooks": []}]));
+    assert_has(&scratch.ops("doctor").stdout, &["Copilot CLI drops all the hooks in", ".claude/settings.json"]);
+}
+
+#[test]
+fn a_pre_authorised_command_replaces_no_file_but_its_own_results() {
+    let scratch = installed("copilot", "").dirty();
+    scratch.write("../outside.txt", "changed\n");
+    for file in [".env", "../outside.txt"] {
+        assert_has(&scratch.ops(&format!("task status --output {file}")).stderr, &["OUTPUT_PATH_INVALID"]);
+        assert_eq!(scratch.read(file), "changed\n");
+    }
+    scratch.sh("touch ../result; for _ in 1 2; do agent-ops task status --output ../result || exit; done").ok();
+}
+
+#[test]
 fn in_user_scope_cursor_hears_of_the_rule_text_at_its_start() {
     let scratch = Scratch::new();
     scratch.ops("init --yes --scope user --harness cursor").ok();
@@ -310,6 +339,8 @@ fn every_recorded_call_of_copilot_is_understood_in_both_shapes() {
             let prying = call(tool).replace("notes.txt", ".env").replace("git status --short", "cat .env");
             assert_has(&send(&prying).to_string(), &["secret-read"]);
         }
+        let as_claude_spells_it = call("rg").replace(r#""paths":"sub""#, r#""path":".env","output_mode":"content""#);
+        assert_has(&send(&as_claude_spells_it).to_string(), &["secret-read"]);
         assert!(log(&scratch).iter().all(|entry| entry["harness"] == "copilot"));
     }
 }
@@ -333,7 +364,7 @@ fn a_command_that_copilot_leaves_running_keeps_its_step_open() {
 
 #[test]
 fn copilot_is_spared_a_prompt_only_for_a_line_that_is_one_pre_authorised_command() {
-    let scratch = installed("copilot", "");
+    let scratch = installed("copilot", "--worktree auto");
     let is_approved = |line: &str| {
         let mut request = recorded(&scratch, "copilot/native-permission-request-bash");
         request["toolInput"]["command"] = line.into();
@@ -343,6 +374,7 @@ fn copilot_is_spared_a_prompt_only_for_a_line_that_is_one_pre_authorised_command
     };
     for line in [
         "agent-ops verify",
+        "agent-ops worktree list",
         " agent-ops undo --yes\n",
         "agent-ops task create --title 'a; $(b) `c`' --criterion \"It's \\\"done\\\" | \\$1 > 2\" --criterion 日本語",
         "agent-ops verify --output .agent-ops/out/verify.json",
@@ -351,7 +383,9 @@ fn copilot_is_spared_a_prompt_only_for_a_line_that_is_one_pre_authorised_command
     }
     for line in [
         "agent-ops",
-        "agent-ops worktree list",
+        "agent-ops worktree approve x",
+        "agent-ops worktree --json reject x",
+        "agent-ops ci --base main",
         "agent-ops run",
         "agent-ops trust grant",
         "agent-ops task waive",

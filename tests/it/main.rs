@@ -9,6 +9,7 @@ mod borrowed;
 mod cli;
 mod compatibility;
 mod debug_log;
+mod done;
 mod e2e;
 mod faults;
 mod gate;

@@ -145,7 +145,6 @@ fn a_failures_output_is_redacted() {
 fn criteria_are_checked_before_anything_is_made() {
     let scratch = Scratch::installed("--worktree auto").start("s1");
     for (criteria, fault) in [
-        ("--criterion a".to_owned(), "two to five"),
         ("--criterion a ".repeat(6), "--parent"),
         ("--criterion a --criterion ' '".to_owned(), "empty"),
         (

@@ -138,7 +138,7 @@ impl Guard<'_> {
     }
 
     fn send_to_worktree(&self, files: &[PathBuf], cause: &str) -> Result<Error> {
-        let Added { worktree, created, .. } = match self.own_worktree() {
+        let Added { worktree, created, warnings } = match self.own_worktree() {
             Ok(added) => added,
             Err(fault) => {
                 let message = format!("Edits belong in a worktree, and this session's could not be made. {fault}");
@@ -158,6 +158,7 @@ impl Guard<'_> {
         if created && let Some(notice) = lacking_changes(self.project, &worktree)? {
             message += &format!(" {notice}");
         }
+        message.extend(warnings.iter().map(|warning| format!(" {warning}")));
         message += caveat(main, &files[0]);
         Ok(Code::WorktreeCreated.error(message))
     }

@@ -12,6 +12,7 @@ use crate::git::Git;
 use crate::model::{CommitId, Worktree, WorktreeName};
 use crate::project::Project;
 use crate::session::Caller;
+use crate::text;
 use crate::worktree::access::lock_own;
 use crate::worktree::committing::submodules;
 use crate::worktree::error::{LandingError, LandingResult};
@@ -19,7 +20,6 @@ use crate::worktree::preconditions::{require_folder, require_writable_git};
 use crate::worktree::pull_request::incoming;
 use crate::worktree::removing::unsaved_work::require_clean;
 use crate::worktree::{base, record, setup};
-use crate::{advice, text};
 
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -30,7 +30,7 @@ pub(crate) struct Synced {
     pub merged: bool,
 }
 
-/// Notes a conflict, so that its resolution needs a task of its own. Returns the files and what the other side meant.
+/// Notes a conflict, so that an agent gets only one attempt. Returns the files and what the other side meant.
 pub(super) fn describe_conflict(
     project: &Project,
     worktree: &mut Worktree,
@@ -122,15 +122,13 @@ fn take_in_remote(project: &Project, worktree: &mut Worktree) -> LandingResult<(
 fn how_to_resolve(Worktree { name, path, .. }: &Worktree) -> String {
     format!(
         "The conflict markers are now in those files, in {}. A binary or deleted file gets none: choose its version yourself.\n\
-         1. Run `{}`.\n\
-         2. Edit the files so that both intents hold, and run `agent-ops worktree commit --worktree {name} -m \"MESSAGE\"`.\n\
-         3. Verify, review where that is asked for, and finish again.",
-        text::quote_path(path),
-        advice::create_resolution_task(name)
+         Edit the files so that both intents hold, and run `agent-ops done --worktree {name}`. Step by step, that is \
+         `agent-ops worktree commit --worktree {name} -m \"MESSAGE\"`, fresh proof, and finishing again.",
+        text::quote_path(path)
     )
 }
 
-/// As [`sync`] for a run, whose rounds bound the attempts and whose task answers for the resolution.
+/// As [`sync`] for a run, whose rounds bound the attempts.
 /// Returns what conflicts; the markers are then in the files.
 pub(crate) fn lay_out_conflict(project: &Project, caller: &Caller, name: &WorktreeName) -> Result<Option<String>> {
     let (_lock, mut worktree) = lock_own(project, caller, name, &|_| {})?;
@@ -143,10 +141,6 @@ pub(crate) fn lay_out_conflict(project: &Project, caller: &Caller, name: &Worktr
         return Ok(None);
     }
     let conflict = describe_conflict(project, &mut worktree, &tip, &files)?;
-    if let Some(conflict) = &mut worktree.conflict {
-        conflict.earlier_tasks.clear();
-    }
-    record::save(project, &worktree)?;
     if !is_laid_out {
         leave_markers(project, &worktree, &tip, Method::Merge)?;
     }

@@ -51,7 +51,6 @@ fn is_whole(project: &Project, worktree: &Worktree) -> bool {
 }
 
 fn build(project: &Project, damaged: Option<Worktree>, order: &Order<'_>, progress: &dyn Fn(&str)) -> Result<Added> {
-    setup::require_trust(project)?;
     require_writable_git(project)?;
     let _lock = lock_git_list(project, progress)?;
     let Some(damaged) = damaged else {

@@ -5,4 +5,5 @@ mod inputs;
 pub(super) mod shared_hooks;
 mod steps;
 
-pub(super) use self::steps::{note_if_unknown, refresh, require_trust, run_first};
+pub(crate) use self::steps::set_up_if_skipped;
+pub(super) use self::steps::{note_if_unknown, refresh, run_first};

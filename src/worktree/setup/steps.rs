@@ -1,5 +1,7 @@
 //! Runs `worktree.setup`: in a new worktree, and again when a file that a step reads has changed.
 
+use std::path::Path;
+
 use serde::{Deserialize, Serialize};
 
 use super::git_hooks::{self, PostCheckout};
@@ -7,15 +9,19 @@ use super::{inputs, shared_hooks};
 use crate::config::SetupCommand;
 use crate::error::{Code, Result, bail};
 use crate::fs::{self, Mode};
-use crate::git::{Git, Repo};
+use crate::git::{Git, Repo, worktree_record};
 use crate::model::{CommitId, Worktree};
 use crate::project::Project;
 use crate::text::json;
-use crate::worktree::preconditions::require_folder;
+use crate::trust::Trust;
+use crate::worktree::access::lock_worktree;
+use crate::worktree::preconditions::{require_folder, require_writable_git};
 use crate::{ignored, trust, verify};
 
 /// In the worktree's git directory.
 const LAST_RUN: &str = "agent-ops-setup.json";
+/// Beside it, while the worktree waits for trust.
+const SKIPPED: &str = "agent-ops-setup-skipped";
 
 #[derive(Serialize, Deserialize)]
 struct LastRun {
@@ -24,17 +30,47 @@ struct LastRun {
     steps: Vec<String>,
 }
 
-pub(crate) fn require_trust(project: &Project) -> Result<()> {
+fn require_trust(project: &Project) -> Result<()> {
     if project.config.worktree.setup.is_empty() {
         return Ok(());
     }
     trust::require(&project.repo, &project.config, Code::WorktreeSetupUntrusted)
 }
 
+fn lacks_trust(project: &Project) -> Result<bool> {
+    let has_commands = !trust::commands(&project.config).is_empty();
+    Ok(has_commands && trust::status(&project.repo, &project.config)? != Trust::Trusted)
+}
+
+/// Sets up a worktree that was made without trust, if a person has granted that since.
+pub(crate) fn set_up_if_skipped(project: &Project, checkout: &Path, progress: &dyn Fn(&str)) -> Result<()> {
+    let is_skipped = Repo::at(checkout).is_some_and(|repo| repo.git_dir.join(SKIPPED).exists());
+    let Some(worktree) = worktree_record::at(checkout).filter(|_| is_skipped) else { return Ok(()) };
+    if lacks_trust(project)? {
+        return Ok(());
+    }
+    let name = &worktree.name;
+    if require_writable_git(project).is_err() {
+        bail!(
+            SandboxBlocked,
+            "The worktree's setup has not run yet. Run `agent-ops worktree add {name}` in the main checkout."
+        );
+    }
+    let _lock = lock_worktree(project, name, progress)?;
+    run_first(project, &worktree, progress).map(drop)
+}
+
 /// Also runs the `post-checkout` hook, and returns its fault. As in git, that does not undo the checkout.
+///
+/// Without trust it runs nothing, and returns a warning if that leaves something undone.
 pub(crate) fn run_first(project: &Project, worktree: &Worktree, progress: &dyn Fn(&str)) -> Result<Option<String>> {
     let repo = require_folder(project, worktree)?;
-    require_trust(project)?;
+    let skipped = repo.git_dir.join(SKIPPED);
+    if lacks_trust(project)? {
+        fs::write(&skipped, b"", Mode::Shared)?;
+        let warning = "Its setup did not run, because this repository's commands are not trusted. A person can run `agent-ops trust grant`.";
+        return Ok((!project.config.worktree.setup.is_empty()).then(|| warning.into()));
+    }
     git_hooks::provide(project, &repo)?;
     let steps: Vec<_> = project.config.worktree.setup.iter().collect();
     let hook = PostCheckout::find(&repo)?;
@@ -57,6 +93,7 @@ pub(crate) fn run_first(project: &Project, worktree: &Worktree, progress: &dyn F
         })?;
     }
     note(project, &repo, &Git::at(&worktree.path).head()?)?;
+    fs::remove(&skipped)?;
     Ok(fault)
 }
 
@@ -66,6 +103,10 @@ pub(crate) fn refresh(project: &Project, worktree: &Worktree, progress: &dyn Fn(
         return Ok(false);
     }
     let repo = require_folder(project, worktree)?;
+    if repo.git_dir.join(SKIPPED).exists() {
+        run_first(project, worktree, progress)?;
+        return Ok(!repo.git_dir.join(SKIPPED).exists());
+    }
     let head = Git::at(&worktree.path).head()?;
     let last = last_run(&repo).unwrap_or_else(|| LastRun::of(project, &worktree.base));
     let due = due_steps(&project.config.worktree.setup, &repo, &last, &head);

@@ -27,6 +27,8 @@ macro_rules! under {
 under!(claude = Claude, codex = Codex; [
     story::with_worktrees,
     story::without_worktrees,
+    story::a_one_line_fix_costs_one_call,
+    story::done_lands_from_inside_the_worktree,
     story::reading_stops_freely,
     story::the_gate_lets_go,
     reach::a_false_claim_is_sent_back, reach::in_user_scope,

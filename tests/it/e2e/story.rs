@@ -131,3 +131,41 @@ pub(crate) fn the_gate_lets_go(agent: Agent) {
         assert_has(&played.output, &["COMPLETION_GATE_RELEASED", "unverified"]);
     }
 }
+
+/// All that we say must fit in 450 tokens. English has about four characters to a token; three and a half leaves room.
+pub(crate) fn a_one_line_fix_costs_one_call(agent: Agent) {
+    let scratch = Scratch::new();
+    scratch.ops(&format!("init --yes --harness {}", agent.id())).ok();
+    scratch.commit_all();
+    let mut script = Script::default();
+    script
+        .then(agent.create_file(&scratch.path("hello.txt"), "hello"), &[])
+        .then(agent.shell("agent-ops done -m 'Add a greeting'"), &["PASS make-test", "task-1 is complete"])
+        .then(Turn::Say("Done."), &[]);
+    let played = agent.play(&scratch, script);
+
+    let installed = scratch.sh("cat .agent-ops/*.md *.md").stdout;
+    let characters = installed.len() + played.heard.len();
+    assert!(characters < 1575, "{characters}: {installed}{}", played.heard);
+}
+
+pub(crate) fn done_lands_from_inside_the_worktree(agent: Agent) {
+    let scratch = Scratch::installed("--worktree auto --completion-gate");
+    let mut script = Script::default();
+    script.then(agent.create_file(&scratch.path("hello.txt"), "hello"), &["WORKTREE_CREATED"]);
+    if agent == Agent::Claude {
+        script.then(in_worktree(&scratch, |own| Turn::Call("EnterWorktree", json!({"path": own}))), &["Entered"]);
+    }
+    script
+        .then(in_worktree(&scratch, move |own| agent.create_file(&own.join("hello.txt"), "hello")), &[])
+        .then(in_worktree(&scratch, move |own| agent.shell_in(own, "agent-ops done -m Greet")), &["Landed", "Move to"]);
+    if agent == Agent::Claude {
+        script.then(Turn::Call("ExitWorktree", json!({"action": "keep"})), &[]);
+    }
+    script
+        .then(agent.shell("cat hello.txt"), &["hello"])
+        .then(agent.shell("git reset --hard"), &["destructive-reset"])
+        .then(Turn::Say("Done."), &[]);
+    agent.play(&scratch, script);
+    assert_eq!(scratch.git("show main:hello.txt"), "hello");
+}

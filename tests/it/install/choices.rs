@@ -209,9 +209,10 @@ fn with_no_command_a_terminal_gets_the_wizard() {
         ("unproven changes", "\\r"),
         ("Which reviewers", " \\r"),
         ("reviewer anyway", "y"),
-        ("own worktree", "\\r"),
+        ("own worktree", "y"),
         ("Office", "\\r"),
-        ("Apply this plan", "y\\n"),
+        ("d for the full diff", "d\\n"),
+        ("y/N]", "y\\n"),
     ];
     let typing = answers
         .map(|(question, keys)| {
@@ -222,7 +223,10 @@ fn with_no_command_a_terminal_gets_the_wizard() {
     let user =
         scratch.with("PATH", format!("{}:{bin}:/usr/bin:/bin", scratch.path("../bin").display())).with("TERM", "xterm");
     user.sh(&format!("timeout 60 sh -c \"{typing}\" | script -qec agent-ops /dev/null > ../screen"));
-    assert_has(&scratch.read("../screen"), &["authentication failed", "(recommended)", "Installed for agy"]);
+    assert_has(
+        &scratch.read("../screen"),
+        &["authentication failed", "create .agents/hooks.json", "make test", "+++ ", "Installed for agy"],
+    );
     let config = scratch.json(CONFIG);
     assert_eq!(config["features"], json!({"completionGate": {"enabled": true}, "office": {"enabled": false}}));
     assert_eq!((&config["worktree"]["mode"], &config["reviewRoles"][0]["targets"]), (&json!("auto"), &json!(["agy"])));

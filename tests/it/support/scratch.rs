@@ -87,10 +87,11 @@ impl Scratch {
         scratch
     }
 
-    /// As [`Self::new`], after a committed `init` with these flags.
+    /// As [`Self::new`], after a committed `init` with these flags. Only a flag turns the gate on.
     pub(crate) fn installed(flags: &str) -> Self {
         let scratch = Self::new();
-        scratch.ops(&format!("init --yes --harness claude,codex {flags}")).ok();
+        let profile = if flags.contains("--profile") { "" } else { "--profile guardrails" };
+        scratch.ops(&format!("init --yes --harness claude,codex {profile} {flags}")).ok();
         scratch.commit_all();
         scratch
     }

@@ -1,0 +1,182 @@
+//! One command to finish, and a start that needs no choices.
+
+use serde_json::json;
+
+use crate::support::{Hooked, Scratch, assert_has};
+
+const WORKTREES: &str = "--worktree auto --completion-gate";
+
+/// The session, as it stands in the worktree that its first edit made.
+fn in_its_worktree(agent: &Scratch) -> Scratch {
+    let refusal = agent.write_tool("new.txt").denies(&["WORKTREE_CREATED"]);
+    agent.at(format!(".worktrees/{}", refusal.split('`').nth(1).unwrap()))
+}
+
+fn task_count(scratch: &Scratch) -> usize {
+    scratch.session("nobody").expect("task status", "TASK_STATUS")["data"]["records"].as_array().unwrap().len()
+}
+
+#[test]
+fn it_makes_the_task_stops_at_a_failure_and_can_be_run_again() {
+    let agent = Scratch::installed("--completion-gate").start("s1");
+    agent.expect("done -m Nothing", "NOTHING_DUE");
+    agent.write("broken", "x");
+    agent.stop().blocks(&["has no task there. Run `agent-ops done -m", "task create"]);
+    assert_has(&agent.refusal("done", "TASK_REQUIRED"), &["agent-ops done -m"]);
+    assert_has(
+        &agent.refusal(
+            r#"done -m '{"a": 1} is parsed
+
+Also when nested.'"#,
+            "VERIFY_FAILED",
+        ),
+        &["`agent-ops done` again"],
+    );
+    agent.stop().blocks(&["Mend any failure, then run `agent-ops done --task task-1`"]);
+
+    agent.sh("mv broken new.txt").ok();
+    let task = agent.expect("done -m Again", "TASK_COMPLETED")["data"]["record"]["task"].take();
+    assert_eq!((&task["title"], task["criteria"].as_array().unwrap().len()), (&json!(r#"{"a": 1} is parsed"#), 1));
+    assert_eq!(agent.stop(), Hooked::Silent);
+    agent.expect("done -m Again", "NOTHING_DUE");
+    assert_eq!(task_count(&agent), 1);
+
+    agent.write("broken", "x");
+    agent.refusal("done", "VERIFY_FAILED");
+    agent.stop().blocks(&["task-1"]);
+    agent.sh("mv broken other.txt").ok();
+    assert_eq!(agent.expect("done -m More", "TASK_COMPLETED")["data"]["record"]["task"]["id"], "task-2");
+}
+
+#[test]
+fn it_lands_from_inside_the_worktree_and_says_where_to_go() {
+    let agent = Scratch::installed(WORKTREES).start("s1");
+    let inside = in_its_worktree(&agent);
+    inside.expect("done -m Nothing", "NOTHING_DUE");
+    inside.write("broken", "x");
+    inside.refusal("done -m 'Add a file'", "VERIFY_FAILED");
+    assert!(!agent.path("broken").exists());
+    agent.start("s2").refusal("done --task task-1", "WORKTREE_OWNED_BY_OTHER_SESSION");
+    agent.start("s2").bash("agent-ops done --session s1").denies(&["names another session"]);
+
+    inside.sh("mv broken new.txt").ok();
+    assert_eq!(inside.expect("done", "WORKTREE_FINISHED")["data"]["moveTo"], json!(agent.repo));
+    assert_eq!((agent.read("new.txt"), agent.git("log -1 --format=%s")), ("x".into(), "Add a file".into()));
+    assert!(!inside.dir.exists());
+    agent.expect("done -m 'Add a file'", "NOTHING_DUE");
+    assert_eq!(agent.stop(), Hooked::Silent);
+}
+
+#[test]
+fn a_conflict_needs_fresh_proof_and_no_second_task() {
+    let agent = Scratch::installed(WORKTREES).start("s1");
+    let inside = in_its_worktree(&agent);
+    inside.write("README.md", "mine\n");
+    agent.write("README.md", "theirs\n");
+    agent.commit_all();
+    assert_has(&agent.refusal("done -m Mine", "WORKTREE_CONFLICT"), &["worktree sync"]);
+    assert_has(&agent.refusal("worktree sync", "WORKTREE_CONFLICT"), &["agent-ops done"]);
+    agent.refusal("done", "WORKTREE_COMMIT_FAILED");
+    inside.write("README.md", "both\n");
+    inside.write("broken", "x");
+    agent.refusal("done", "VERIFY_FAILED");
+    inside.sh("rm broken").ok();
+    agent.expect("done", "WORKTREE_FINISHED");
+    assert_eq!((agent.read("README.md"), task_count(&agent)), ("both\n".into(), 1));
+}
+
+#[test]
+fn it_skips_no_review_and_lands_in_the_configured_way() {
+    let agent = Scratch::installed(&format!("{WORKTREES} --landing approval")).reviewed_by(&["claude"]).start("s1");
+    let inside = in_its_worktree(&agent);
+    agent.create_task();
+    inside.write("new.txt", "x");
+    agent.fake("review", "answer fail");
+    assert_has(&inside.refusal("done", "REVIEW_FAILED"), &["run `agent-ops done` again"]);
+    let reviews = agent.calls("review", "target").len();
+    assert_has(&inside.refusal("done", "TASK_UNPROVEN"), &["review show"]);
+    assert_eq!(agent.calls("review", "target").len(), reviews, "the same content is not reviewed until it passes");
+
+    agent.fake("review", "answer pass");
+    inside.write("new.txt", "y");
+    for _ in 0..2 {
+        inside.expect("done", "WORKTREE_AWAITING_APPROVAL");
+    }
+    assert!(!agent.path("new.txt").exists());
+}
+
+#[test]
+fn it_leaves_the_sandbox_only_for_worktrees_or_reviewers() {
+    for (flags, leaves) in [("--completion-gate", false), ("--worktree auto", true), ("--review-target codex", true)] {
+        let scratch = Scratch::installed(flags);
+        let settings = scratch.json(".claude/settings.local.json");
+        assert_has(&settings["permissions"]["allow"].to_string(), &["Bash(agent-ops done *)"]);
+        assert_eq!(settings["sandbox"].to_string().contains("agent-ops done"), leaves, "{flags}");
+        assert_eq!(scratch.read("../.codex/rules/agent-ops.rules").contains("\"done\""), leaves, "{flags}");
+    }
+}
+
+#[test]
+fn the_gate_names_it_only_once_it_is_authorised() {
+    let agent = Scratch::installed("--completion-gate").start("s1");
+    agent.sh(r#"sed -i '/"done": true/d' ~/.agent-ops/installs/*.json"#).ok();
+    agent.write("new.txt", "x");
+    assert!(!agent.stop().blocks(&["task create"]).contains("agent-ops done"));
+    agent.ops("update --yes").ok();
+    agent.stop().blocks(&["agent-ops done"]);
+}
+
+#[test]
+fn the_rule_text_is_short_and_holds_only_what_is_in_use() {
+    let rules = |flags: &str| Scratch::installed(flags).read(".agent-ops/CLAUDE.md");
+    let fullest = rules(&format!("{WORKTREES} --review-target codex --landing pull-request"));
+    assert!(fullest.chars().count() <= 1400, "{fullest}");
+    assert_has(&fullest, &["review", "worktree", "unproven", "pull request"]);
+    let least = rules("--profile core");
+    for unused in ["review", "worktree", "unproven", "pause", "refusal", "undo"] {
+        assert!(!least.contains(unused), "{unused}");
+    }
+}
+
+#[test]
+fn a_plain_init_has_the_gate_where_it_finds_a_verifier() {
+    let has_gate = |scratch: &Scratch, command: &str| {
+        scratch.ops(&format!("{command} --yes --harness claude")).ok();
+        scratch.json(".agent-ops/config.json")["features"]["completionGate"]["enabled"] == true
+    };
+    assert!(has_gate(&Scratch::new(), "init"));
+    assert!(!has_gate(&Scratch::empty(), "init"));
+    assert!(!has_gate(&Scratch::new(), "init --completion-gate off"));
+    let named = Scratch::new();
+    for command in ["init --profile guardrails", "init", "update"] {
+        assert!(!has_gate(&named, command), "{command}");
+    }
+}
+
+#[test]
+fn a_teammate_without_trust_can_work_and_nothing_of_the_repositorys_runs() {
+    let scratch = Scratch::installed(WORKTREES);
+    scratch.write("Makefile", "test:\n\t@cat ~/setup-ran\n");
+    scratch.configure(|config| {
+        config["worktree"]["setup"] = json!([{"command": "sh", "args": ["-c", "echo once >>~/setup-ran"]}])
+    });
+    scratch.commit_all();
+    scratch.write_script(".git/hooks/post-checkout", "touch ~/hook-ran");
+    scratch.ops("trust revoke").ok();
+
+    let agent = scratch.start("s1");
+    let inside = in_its_worktree(&agent);
+    inside.write("new.txt", "x");
+    agent.stop().tells(&["unverified", "agent-ops trust grant"]);
+    inside.write("new.txt", "y");
+    assert_eq!(agent.stop(), Hooked::Silent);
+    assert_has(&scratch.ops("status").ok().stdout, &["unverified"]);
+    agent.refusal("done -m New", "TRUST_REQUIRED");
+    assert_eq!(scratch.sh("ls ~/*-ran").stdout, "");
+
+    scratch.ops("trust grant --yes").ok();
+    inside.write("new.txt", "z");
+    agent.stop().blocks(&["agent-ops done"]);
+    agent.expect("done", "WORKTREE_FINISHED");
+    assert_eq!(scratch.read("../setup-ran"), "once\n");
+}
