@@ -124,7 +124,7 @@ fn the_readmes_transcript_is_the_tours() {
     let scratch = Scratch::empty();
     let tour = Run::of(scratch.command(format!("{ROOT}/scripts/tour")).arg(&scratch.binary), b"").ok().stdout;
     let (readme, mut played) = (fs::read_to_string(format!("{ROOT}/README.md")).unwrap(), tour.lines());
-    for line in blocks(&readme, "text")[0].lines() {
+    for line in blocks(&readme, "text").into_iter().flat_map(str::lines) {
         assert!(
             played.any(|real| line.strip_suffix(" …").map_or(real == line, |start| real.starts_with(start))),
             "{line}"
