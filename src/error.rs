@@ -127,6 +127,8 @@ codes! {
         TaskRequired = "TASK_REQUIRED", "No task is named or attached.";
         TaskNotFound = "TASK_NOT_FOUND", "No task has that id.";
         VerifyUnknown = "VERIFY_UNKNOWN", "Verification could not reach a result.";
+        CiBaseUnusable = "CI_BASE_UNUSABLE", "The clone lacks the base or the history that leads to it, or the name is ambiguous.";
+        CiCheckoutDirty = "CI_CHECKOUT_DIRTY", "The checkout differs from the commit that `ci` is to judge.";
         ReviewNotRun = "REVIEW_NOT_RUN", "There is no verdict; `reason` says why.";
         ReviewNotFound = "REVIEW_NOT_FOUND", "The task has had no review.";
         BatchNotRun = "BATCH_NOT_RUN", "Nothing failed, but not every task was reviewed.";

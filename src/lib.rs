@@ -10,6 +10,7 @@ mod hook;
 // Features.
 mod assay;
 mod briefing;
+mod ci;
 mod doctor;
 mod gate;
 mod install;

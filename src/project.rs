@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
 use once_cell::unsync::OnceCell;
+use tempfile::TempDir;
 
 use crate::backup::{BackedUpStore, Backup};
 use crate::config::Config;
@@ -34,11 +35,34 @@ pub(crate) struct Project {
     pub config: Config,
     state: PathBuf,
     store: OnceCell<BackedUpStore>,
+    /// For one check: the folder that holds the state and the copies. It is dropped after the store.
+    scratch: Option<TempDir>,
 }
 
 impl Project {
     pub(crate) fn new(repo: Repo, config: Config) -> Self {
-        Self { state: state_dir(&repo), repo, config, store: OnceCell::new() }
+        Self { state: state_dir(&repo), repo, config, store: OnceCell::new(), scratch: None }
+    }
+
+    /// With an empty state that goes when this is dropped. The checkout's own state and its backup are never opened.
+    ///
+    /// The caller has decided that the config's commands may run.
+    pub(crate) fn for_one_check(repo: Repo, config: Config) -> Result<Self> {
+        let scratch = fs::scratch_dir("ci")?;
+        let state = fs::path::real(scratch.path()).join("state");
+        Ok(Self { repo, config, state, store: OnceCell::new(), scratch: Some(scratch) })
+    }
+
+    pub(crate) fn is_for_one_check(&self) -> bool {
+        self.scratch.is_some()
+    }
+
+    /// Where the base's checks run. It may not exist yet.
+    pub(crate) fn check_copies_dir(&self) -> Result<PathBuf> {
+        match &self.scratch {
+            Some(scratch) => Ok(scratch.path().join("copies")),
+            None => check_copies_dir(&self.repo),
+        }
     }
 
     /// Sandboxes can write neither `.git` nor the home folder, so state lives in the main checkout.
@@ -50,14 +74,18 @@ impl Project {
     pub(crate) fn create_state_dir(&self) -> Result<PathBuf> {
         let dir = self.state_dir();
         fs::create_ignored_dir(&dir, Mode::Private)?;
-        self.repo.note_main_checkout();
+        if !self.is_for_one_check() {
+            self.repo.note_main_checkout();
+        }
         Ok(dir)
     }
 
     /// The store, opened on first use.
     pub(crate) fn store(&self) -> Result<&Store> {
-        let opened =
-            self.store.get_or_try_init(|| BackedUpStore::open(&self.create_state_dir()?, self.backup().ok()))?;
+        let opened = self.store.get_or_try_init(|| {
+            let backup = if self.is_for_one_check() { None } else { self.backup().ok() };
+            BackedUpStore::open(&self.create_state_dir()?, backup)
+        })?;
         Ok(&opened.store)
     }
 
@@ -183,7 +211,7 @@ pub(crate) fn backup_dir(repo: &Repo) -> Result<PathBuf> {
     Ok(outside_dir(repo)?.join("backup"))
 }
 
-/// Where the base's checks run. It may not exist yet.
+/// The lasting copies for the base's checks.
 pub(crate) fn check_copies_dir(repo: &Repo) -> Result<PathBuf> {
     let user = rustix::process::geteuid().as_raw();
     Ok(std::env::temp_dir().join(format!("{CHECK_COPIES_PREFIX}{user}-{}", identity(repo)?)))

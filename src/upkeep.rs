@@ -25,7 +25,8 @@ const RANDOM_LETTERS: usize = 6;
 pub(crate) fn prune_if_due(project: &Project) -> Result<()> {
     let state = project.state_dir();
     let last_time = state.join("pruned");
-    if age_of(&last_time) < DAY {
+    // An empty store cites no report, so all of the checkout's would seem unused.
+    if project.is_for_one_check() || age_of(&last_time) < DAY {
         return Ok(());
     }
     fs::write(&last_time, b"", Mode::Private)?;

@@ -3,6 +3,7 @@
 mod assay;
 mod batch;
 mod board;
+mod ci;
 mod common;
 mod doctor;
 mod history;
@@ -71,6 +72,8 @@ enum Command {
     Task(task::Command),
     /// Run the verifiers on the current content
     Verify(verify::Verify),
+    /// Verify a pull request's commit by the config and the checks of its base
+    Ci(ci::Ci),
     /// Have other models, which cannot write, judge a task's change
     Review(review::Review),
     /// Verify and review a task's subtasks, and then the task itself
@@ -171,6 +174,7 @@ fn dispatch(command: Command, common: &Common) -> Result<Report> {
         Command::Trust(command) => command.run(),
         Command::Task(command) => command.run(common),
         Command::Verify(verify) => verify.run(common),
+        Command::Ci(ci) => ci.run(common),
         Command::Review(review) => review.run(common),
         Command::Batch(batch) => batch.run(common),
         Command::Run(run) => run.run(common),

@@ -135,7 +135,7 @@ fn tests_changed(record: Option<&TaskRecord>, undeclared: &[Breach], has_lapsed:
     format!("With the base's checks on the new code, {}.{lapse}\n{advice}{needs_task}", advice::breaches(undeclared))
 }
 
-fn without_result(results: &[VerifierResult]) -> String {
+pub(super) fn without_result(results: &[VerifierResult]) -> String {
     let unknown =
         results.iter().map(|result| &result.evidence).filter(|evidence| evidence.status == VerifyStatus::Unknown);
     let lines = unknown.map(|evidence| {

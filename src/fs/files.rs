@@ -72,7 +72,7 @@ pub(crate) fn create_ignored_dir(dir: &Path, mode: Mode) -> Result<()> {
 }
 
 /// Only the folders of these are swept up after a killed process.
-pub(crate) const SCRATCH_PURPOSES: [&str; 7] = ["agent", "base", "clean", "import", "note", "probe", "review"];
+pub(crate) const SCRATCH_PURPOSES: [&str; 8] = ["ci", "agent", "base", "clean", "import", "note", "probe", "review"];
 
 /// A private folder outside every checkout, which goes when it is dropped.
 pub(crate) fn scratch_dir(purpose: &str) -> Result<tempfile::TempDir> {

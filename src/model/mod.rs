@@ -33,6 +33,6 @@ pub(crate) use self::task::{Criterion, Task, TaskRecord, TaskStatus, Waiver};
 pub(crate) use self::test_notes::{
     Breach, BreachCause, Declaration, TestGroup, TestNotes, Weakening, WeakeningKind, is_same_test,
 };
-pub(crate) use self::trailer::Trailer;
+pub(crate) use self::trailer::{DeclaredName, MalformedTrailer, Trailer};
 pub(crate) use self::words::word_type;
 pub(crate) use self::worktree::{Conflict, Worktree};

@@ -12,6 +12,8 @@ use super::{Declaration, TestGroup, VerifierId};
 
 const KEY: &str = "Changed-Test";
 const SEPARATOR: &str = " -- ";
+/// What some editors make of it.
+const TYPESET_SEPARATOR: &str = " — ";
 
 /// What `task declare` would be given.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -34,23 +36,25 @@ pub(crate) struct MalformedTrailer(pub String);
 
 impl Trailer {
     pub(crate) fn of(declaration: &Declaration) -> Self {
-        let name = match &declaration.tests {
+        Self::about(&declaration.tests, &declaration.reason)
+    }
+
+    pub(crate) fn about(tests: &TestGroup, reason: &str) -> Self {
+        let name = match tests {
             TestGroup::Verifier { name } => DeclaredName::Verifier(name.clone()),
             tests => DeclaredName::Test(tests.to_string().replace(char::is_control, " ")),
         };
-        Self { name, reason: one_line(&declaration.reason) }
+        Self { name, reason: one_line(reason) }
     }
 
-    /// Those in any paragraph, since a squash joins several messages. An indented line continues the one before it.
+    /// Those in any paragraph, since a squash joins several messages. A line that is indented further continues one.
     pub(crate) fn all_in(message: &str) -> Vec<Result<Self, MalformedTrailer>> {
         let mut found = Vec::new();
         let mut lines = message.lines().peekable();
         while let Some(line) = lines.next() {
-            let Some((_, value)) = line.split_once(':').filter(|(key, _)| key.eq_ignore_ascii_case(KEY)) else {
-                continue;
-            };
-            let mut value = value.trim().to_owned();
-            while let Some(more) = lines.next_if(|next| next.starts_with([' ', '\t']) && !next.trim().is_empty()) {
+            let Some(value) = value_in(line) else { continue };
+            let mut value = value.to_owned();
+            while let Some(more) = lines.next_if(|next| continues(line, next)) {
                 value = format!("{value} {}", more.trim());
             }
             found.push(Self::parse(&value).ok_or_else(|| MalformedTrailer(format!("{KEY}: {value}"))));
@@ -60,9 +64,11 @@ impl Trailer {
 
     /// A separator inside quotes leaves no whole name before it, so the next one is tried.
     fn parse(value: &str) -> Option<Self> {
-        value.match_indices(SEPARATOR).find_map(|(at, _)| {
+        let mut separators = [SEPARATOR, TYPESET_SEPARATOR].into_iter().flat_map(|it| value.match_indices(it));
+        separators.find_map(|(at, separator)| {
             let name = DeclaredName::parse(value[..at].trim())?;
-            Some(Self { name, reason: one_line(&value[at + SEPARATOR.len()..]) })
+            let reason = one_line(&value[at + separator.len()..]);
+            (!reason.is_empty()).then_some(Self { name, reason })
         })
     }
 }
@@ -98,6 +104,21 @@ impl fmt::Display for DeclaredName {
     }
 }
 
+/// `git merge --squash` indents the messages that it joins, and a forge may make a list of them.
+fn value_in(line: &str) -> Option<&str> {
+    let (key, value) = line.split_once(':')?;
+    let key = key.trim_start_matches([' ', '\t', '*', '-', '\u{feff}']).trim_end();
+    key.trim_end_matches(['s', 'S']).eq_ignore_ascii_case(KEY).then(|| value.trim())
+}
+
+fn continues(first: &str, next: &str) -> bool {
+    indent_of(next) > indent_of(first) && !next.trim().is_empty() && value_in(next).is_none()
+}
+
+fn indent_of(line: &str) -> usize {
+    line.len() - line.trim_start().len()
+}
+
 fn one_line(text: &str) -> String {
     let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
     words.collect::<Vec<_>>().join(" ")
@@ -119,6 +140,13 @@ mod tests {
         for trailer in all {
             assert_eq!(Trailer::all_in(&format!("Subject\n\n{trailer}\n")), [Ok(trailer)]);
         }
+    }
+
+    #[test]
+    fn a_squash_may_indent_them_or_make_a_list() {
+        let message = "Squashed\n\n    Changed-Test: a -- One\n      more\n    Changed-Tests : b — Two\n    Other: x\n\
+                       * Changed-Test: c -- Three\n";
+        assert_eq!(Trailer::all_in(message), [test("a", "One more"), test("b", "Two"), test("c", "Three")].map(Ok));
     }
 
     #[test]

@@ -104,7 +104,7 @@ impl Confirmation<'_> {
     fn run_in(&self, copy: &CleanCopy<'_>) -> Result<Evidence> {
         let id = &self.verifier.id;
         (self.progress)(&format!("Running {id} in a copy, to see whether it needs what git will not carry."));
-        Ok(run::run(self.verifier, &copy.place())?.evidence)
+        Ok(run::run(self.verifier, &copy.place().logged_by(self.work.project))?.evidence)
     }
 
     /// The content as git carries it, with the person's local files.

@@ -61,8 +61,18 @@ impl Subject<'_> {
         Ok(parts)
     }
 
+    /// With declarations that were made for this very content and belong to no task, in place of the stored ones.
+    #[must_use]
+    pub(crate) fn with_declarations(mut self, declarations: Vec<Declaration>) -> Self {
+        self.given_declarations = Some(declarations);
+        self
+    }
+
     /// Those whose checks have not changed since they were made.
     pub(crate) fn declarations(&self) -> Result<Vec<Declaration>> {
+        if let Some(given) = &self.given_declarations {
+            return Ok(given.clone());
+        }
         let mut standing: Vec<Declaration> = Vec::new();
         for declaration in self.project.store()?.declarations(&self.checkout, self.base())? {
             if test_groups::digest(&self.parts_of(&declaration.tests)?) == declaration.digest {
@@ -103,19 +113,7 @@ impl Subject<'_> {
     /// The tests that an author means by a test's name or a file. `here` is the folder that a path may be relative to.
     pub(crate) fn tests_called(&self, given: &str, here: &Path) -> Result<TestGroup> {
         let breached = self.breached_tests()?;
-        if let Some(file) = self.file_called(given, here, &breached)? {
-            return Ok(file);
-        }
-        let name = without_case(given.trim());
-        let mut found: BTreeSet<_> = breached.iter().filter(|tests| tests.to_string() == name).cloned().collect();
-        if found.is_empty() {
-            let is_meant =
-                |tests: &&TestGroup| matches!(tests, TestGroup::Test { name: it, .. } if is_same_test(it, &name));
-            found.extend(breached.iter().filter(is_meant).cloned());
-        }
-        if found.is_empty() {
-            found = self.changed_tests_called(&name)?;
-        }
+        let found = self.candidates_for(given, here)?;
         let given = secrets::excerpt(given, 200);
         match found.first() {
             Some(only) if found.len() == 1 => Ok(only.clone()),
@@ -131,6 +129,25 @@ impl Subject<'_> {
                 bail!(TaskInvalid, "`{given}` is none of the base's tests that fail. Those are:{}", listed(&breached))
             }
         }
+    }
+
+    /// All that [`Self::tests_called`] could mean.
+    pub(crate) fn candidates_for(&self, given: &str, here: &Path) -> Result<BTreeSet<TestGroup>> {
+        let breached = self.breached_tests()?;
+        if let Some(file) = self.file_called(given, here, &breached)? {
+            return Ok([file].into());
+        }
+        let name = without_case(given.trim());
+        let mut found: BTreeSet<_> = breached.iter().filter(|tests| tests.to_string() == name).cloned().collect();
+        if found.is_empty() {
+            let is_meant =
+                |tests: &&TestGroup| matches!(tests, TestGroup::Test { name: it, .. } if is_same_test(it, &name));
+            found.extend(breached.iter().filter(is_meant).cloned());
+        }
+        if found.is_empty() {
+            found = self.changed_tests_called(&name)?;
+        }
+        Ok(found)
     }
 
     /// The tests and files that the last verification of this content found to fail.

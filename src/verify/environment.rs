@@ -13,6 +13,8 @@ use crate::{env, fs};
 
 /// A number for ports and database names that no other worktree has. It is 0 in any other checkout.
 pub(crate) const SLOT_VARIABLE: &str = "AGENT_OPS_SLOT";
+/// Names the file that GitHub shows as a step's summary. The code under test is not told, since `ci` reports there.
+pub(crate) const SUMMARY_VARIABLE: &str = "GITHUB_STEP_SUMMARY";
 
 /// It must outlive the command, since its variables may lead to files that go with it.
 #[derive(Default)]
@@ -54,7 +56,7 @@ impl Environment {
     }
 
     pub(super) fn process(&self, program: &str, dir: &Path) -> Process {
-        let mut process = Process::new(program, dir);
+        let mut process = Process::new(program, dir).without_env([SUMMARY_VARIABLE]);
         for (name, value) in &self.variables {
             process = process.env(name, value);
         }

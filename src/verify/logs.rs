@@ -15,10 +15,6 @@ const MAX_FILES: usize = 200;
 
 /// Returns the file. A failure to write it changes no result.
 pub(super) fn keep(state: &Path, verifier: &VerifierId, output: &str) -> Option<PathBuf> {
-    // A trial during `init` must leave no state behind.
-    if !state.is_dir() {
-        return None;
-    }
     let folder = state.join(FOLDER);
     let time = jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S%.6f");
     let file = folder.join(format!("{time}-{verifier}.log"));

@@ -33,7 +33,7 @@ mod verification;
 mod weakened;
 mod work_time;
 
-pub(crate) use self::environment::SLOT_VARIABLE;
+pub(crate) use self::environment::{SLOT_VARIABLE, SUMMARY_VARIABLE};
 pub(crate) use self::setup::set_up;
 pub(crate) use self::subject::Subject;
 pub(crate) use self::test_files::is_test_file;

@@ -100,7 +100,7 @@ impl<'a> BaseCopy<'a> {
 
     /// Setup runs each time, since it may build the tests.
     fn set_up_and_run(&self, verifier: &Verifier) -> Result<Trial> {
-        let place = Place::in_copy(&self.top, &self.subject.checkout);
+        let place = Place::in_copy(&self.top, &self.subject.checkout).logged_by(self.subject.project);
         if let Some(fault) = setup::set_up_all(&self.subject.project.config.worktree.setup, &place)? {
             let summary = format!("the base could not be set up: {fault}");
             return Ok(Trial::SetupFailed(Evidence::without_run(&verifier.id, VerifyStatus::Unknown, &summary)));

@@ -76,7 +76,7 @@ pub(super) fn run(verifier: &Verifier, top: &Place<'_>) -> Result<VerifierRun> {
     evidence.duration_ms = finished.duration.as_millis().try_into().unwrap_or(u64::MAX);
     evidence.test_count = summary.and_then(|summary| summary.passed);
     evidence.tests_run = summary.unwrap_or_else(|| counts::read(&output, &place.dir)).tests_run();
-    let log = place.state_dir().and_then(|state| logs::keep(&state, &verifier.id, &output));
+    let log = place.state.as_ref().and_then(|state| logs::keep(state, &verifier.id, &output));
     evidence.log = log.map(|file| file.display().to_string());
     let mut failures = RunFailures::default();
     if evidence.status != VerifyStatus::Pass {

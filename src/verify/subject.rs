@@ -11,7 +11,7 @@ use super::checks::{self, ChangedChecks, ChangedFiles};
 use crate::config::{Config, Verifier};
 use crate::error::Result;
 use crate::git::Git;
-use crate::model::{CommitId, Criterion, Evidence, Fingerprint, TaskRecord, VerifierId};
+use crate::model::{CommitId, Criterion, Declaration, Evidence, Fingerprint, TaskRecord, VerifierId};
 use crate::project::Project;
 use crate::text::{self, wildcard};
 
@@ -25,6 +25,8 @@ pub(crate) struct Subject<'a> {
     pub content: Fingerprint,
     /// What the changed paths select, in the config's order.
     pub selected: Vec<&'a Verifier>,
+    /// Those that were handed in. Otherwise the store has the checkout's.
+    pub(super) given_declarations: Option<Vec<Declaration>>,
     changed_files: OnceCell<ChangedFiles>,
     changed_checks: RefCell<HashMap<VerifierId, Rc<ChangedChecks>>>,
 }
@@ -60,6 +62,7 @@ impl<'a> Subject<'a> {
             base_tree: OnceCell::new(),
             content,
             selected: select(config, &changed),
+            given_declarations: None,
             changed_files: OnceCell::new(),
             changed_checks: RefCell::default(),
         })

@@ -58,6 +58,10 @@ pub(crate) enum Reuse {
 #[derive(Default)]
 pub(crate) struct Failures(Vec<(Fingerprint, VerifierId)>);
 
+fn worst_status(results: &[VerifierResult]) -> Option<VerifyStatus> {
+    results.iter().map(|result| result.evidence.status).max()
+}
+
 fn lock_name(checkout: &Path) -> String {
     format!("verify-{}", text::short_hash(checkout.as_os_str().as_encoded_bytes(), 16))
 }
@@ -93,15 +97,39 @@ impl Subject<'_> {
         for verifier in &self.selected {
             results.push(match self.evidence(verifier)? {
                 Some(found) if found.status == VerifyStatus::Pass => found,
-                _ => run::run(verifier, &Place::in_checkout(&self.checkout))?.evidence,
+                _ => run::run(verifier, &Place::in_checkout(&self.checkout).logged_by(self.project))?.evidence,
             });
         }
         Ok(results)
     }
 
+    /// A verification of this subject, as it stands with the declarations that have been made since.
+    pub(crate) fn weigh_again(&self, mut verification: Verification) -> Result<Verification> {
+        for result in verification.results.iter_mut().filter(|result| !result.undeclared.is_empty()) {
+            if let Some(verifier) = self.project.config.verifier(&result.evidence.verifier_id) {
+                *result = self.as_declared(verifier, result.evidence.clone(), result.reused)?;
+            }
+        }
+        verification.status = worst_status(&verification.results).unwrap_or(verification.status);
+        Ok(verification)
+    }
+
+    /// A result whose breaches are all declared is shown as a pass. The record keeps the failure, for when they lapse.
+    fn as_declared(&self, verifier: &Verifier, mut evidence: Evidence, reused: bool) -> Result<VerifierResult> {
+        let undeclared = self.undeclared(verifier, &evidence)?;
+        if undeclared.is_empty() && !evidence.breaches.is_empty() {
+            evidence.status = VerifyStatus::Pass;
+            evidence.summary = "all that fails is declared".into();
+            evidence.output.clear();
+        }
+        Ok(VerifierResult { evidence, reused, undeclared })
+    }
+
     /// Only trusted commands run, and one at a time in a checkout.
     fn take_turn(&self, progress: &dyn Fn(&str)) -> Result<Lock> {
-        trust::require(&self.project.repo, &self.project.config, Code::TrustRequired)?;
+        if !self.project.is_for_one_check() {
+            trust::require(&self.project.repo, &self.project.config, Code::TrustRequired)?;
+        }
         self.project.lock(&lock_name(&self.checkout), || progress("Waiting for another verification in this checkout."))
     }
 }
@@ -139,7 +167,7 @@ impl Verifying<'_> {
         let _turn = self.subject.take_turn(self.progress)?;
         let results = self.results()?;
         upkeep::prune_if_due(self.subject.project)?;
-        let status = results.iter().map(|result| result.evidence.status).max().unwrap_or(VerifyStatus::Pass);
+        let status = worst_status(&results).unwrap_or(VerifyStatus::Pass);
         Ok(Verification { status, fingerprint, results, reason: None })
     }
 
@@ -194,28 +222,17 @@ impl Verifying<'_> {
             return Ok(None);
         }
         let earlier = subject.evidence_with_base_checks(verifier)?.filter(|_| self.reuse == Reuse::Passes);
-        let earlier = earlier.map(|evidence| self.as_declared(verifier, evidence, true)).transpose()?;
+        let earlier = earlier.map(|evidence| subject.as_declared(verifier, evidence, true)).transpose()?;
         let result =
             if let Some(reused) = earlier.filter(|earlier| self.reusable(Some(earlier.evidence.clone())).is_some()) {
                 reused
             } else {
                 let evidence = subject.run_base_checks(verifier, own, self.reuse, self.progress)?;
                 let recorded = self.record(&subject.definition_with_base_checks(verifier)?, evidence)?;
-                self.as_declared(verifier, recorded.evidence, false)?
+                subject.as_declared(verifier, recorded.evidence, false)?
             };
         let is_plain_pass = result.evidence.status == VerifyStatus::Pass && result.evidence.breaches.is_empty();
         Ok((!is_plain_pass || !subject.changed_checks(verifier)?.files.is_empty()).then_some(result))
-    }
-
-    /// A result whose breaches are all declared is shown as a pass. The record keeps the failure, for when they lapse.
-    fn as_declared(&self, verifier: &Verifier, mut evidence: Evidence, reused: bool) -> Result<VerifierResult> {
-        let undeclared = self.subject.undeclared(verifier, &evidence)?;
-        if undeclared.is_empty() && !evidence.breaches.is_empty() {
-            evidence.status = VerifyStatus::Pass;
-            evidence.summary = "all that fails is declared".into();
-            evidence.output.clear();
-        }
-        Ok(VerifierResult { evidence, reused, undeclared })
     }
 
     fn result_on_base(&self, verifier: &Verifier) -> Result<VerifierResult> {
@@ -230,7 +247,7 @@ impl Verifying<'_> {
     fn run_as_carried(&self, verifier: &Verifier) -> Result<Evidence> {
         let Subject { project, checkout, content, .. } = self.subject;
         (self.progress)(&format!("Running {}: {}", verifier.id, verifier.command_line()));
-        let place = Place::in_checkout(checkout);
+        let place = Place::in_checkout(checkout).logged_by(project);
         let Some(time) = WorkTime::of(project, checkout, self.tasks)? else {
             return Ok(run::run(verifier, &place)?.evidence);
         };

@@ -5,6 +5,7 @@ mod agreement;
 mod assay;
 mod backup;
 mod bad_input;
+mod ci;
 mod cli;
 mod compatibility;
 mod debug_log;

@@ -10,7 +10,6 @@ use super::borrowed::{Borrowed, BuildOutput};
 use crate::error::{Error, Result, bail};
 use crate::fs::{self, Lock, Mode, path};
 use crate::model::Fingerprint;
-use crate::project;
 use crate::verify::isolation::Place;
 use crate::verify::lending::link;
 use crate::verify::neighbours;
@@ -34,7 +33,7 @@ impl<'a> WarmCopy<'a> {
     /// One that no other verification is using.
     pub(super) fn take(subject: &'a Subject<'a>) -> Result<Self> {
         let Subject { project, checkout, .. } = subject;
-        let all = project::check_copies_dir(&project.repo)?;
+        let all = project.check_copies_dir()?;
         create_private(&all)?;
         // Upkeep removes what has not been used for long.
         fs::touch(&all);
@@ -45,7 +44,7 @@ impl<'a> WarmCopy<'a> {
     }
 
     pub(super) fn place(&self) -> Place<'_> {
-        Place::in_copy(&self.top, &self.subject.checkout)
+        Place::in_copy(&self.top, &self.subject.checkout).logged_by(self.subject.project)
     }
 
     /// Makes it hold a content, and the checkout's ignored files. Only files that differ are written.

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::fs::path;
 use crate::git::Repo;
+use crate::project::Project;
 
 pub(in crate::verify) struct Place<'a> {
     /// The main checkout, a worktree, or a scratch copy of either.
@@ -14,6 +15,8 @@ pub(in crate::verify) struct Place<'a> {
     pub dir: PathBuf,
     /// The owner's.
     pub(super) repo: Option<Repo>,
+    /// The state in which the whole output is kept, if it is.
+    pub state: Option<PathBuf>,
 }
 
 impl<'a> Place<'a> {
@@ -24,20 +27,22 @@ impl<'a> Place<'a> {
 
     /// The top of a scratch copy of `owner`.
     pub(in crate::verify) fn in_copy(copy: &'a Path, owner: &'a Path) -> Self {
-        Self { checkout: copy, owner, dir: copy.to_owned(), repo: Repo::at(owner) }
+        Self { checkout: copy, owner, dir: copy.to_owned(), repo: Repo::at(owner), state: None }
+    }
+
+    #[must_use]
+    pub(in crate::verify) fn logged_by(self, project: &Project) -> Self {
+        Self { state: Some(project.state_dir()), ..self }
     }
 
     /// A folder of the same checkout.
     pub(in crate::verify) fn below(&self, folder: &str) -> Self {
-        Self { dir: path::normalise(&self.checkout.join(folder)), repo: self.repo.clone(), ..*self }
+        let dir = path::normalise(&self.checkout.join(folder));
+        Self { dir, repo: self.repo.clone(), state: self.state.clone(), ..*self }
     }
 
     pub(super) fn main(&self) -> &Path {
         self.repo.as_ref().map_or(self.owner, Repo::root)
-    }
-
-    pub(in crate::verify) fn state_dir(&self) -> Option<PathBuf> {
-        self.repo.as_ref().map(crate::project::state_dir)
     }
 
     pub(super) fn is_main(&self) -> bool {
