@@ -12,7 +12,7 @@ const MAX_MESSAGE_BYTES: usize = 2000;
 /// The text without secrets, and with no line that the runner would obey.
 pub(crate) fn inert(words: &str) -> String {
     let words = without_old_commands(&text::printable(&secrets::redact(words)));
-    words.split_inclusive('\n').map(|line| format!("{}{line}", if may_be_command(line) { "| " } else { "" })).collect()
+    words.split_inclusive('\n').flat_map(|line| [if may_be_command(line) { "| " } else { "" }, line]).collect()
 }
 
 /// The runner finds the older form, `##[name]`, anywhere in a line.
