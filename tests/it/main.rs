@@ -6,6 +6,7 @@ mod assay;
 mod backup;
 mod bad_input;
 mod borrowed;
+mod ci;
 mod cli;
 mod compatibility;
 mod debug_log;
