@@ -56,18 +56,9 @@ impl Board {
 
     /// Long lines go on in the next, because they may be commands to copy.
     pub(super) fn show_text(&self, text: &str) {
-        let columns = width().unwrap_or(usize::MAX).max(10) - 1;
-        let mut rows = Vec::new();
-        for mut rest in text::printable(text).lines() {
-            loop {
-                let (line, more) = rest.split_at(fitting(rest, columns));
-                rows.push([line.to_owned()]);
-                rest = more;
-                if rest.is_empty() {
-                    break;
-                }
-            }
-        }
+        let columns = width().unwrap_or(usize::MAX) - 1;
+        let text = text::printable(text);
+        let rows: Vec<_> = text.lines().flat_map(|line| wrapped(line, columns)).map(|part| [part.to_owned()]).collect();
         self.show(&rows);
     }
 
@@ -88,7 +79,22 @@ fn fitting(line: &str, columns: usize) -> usize {
     line.len()
 }
 
-pub(super) fn cut(line: &str, columns: usize) -> String {
+/// A line in as many parts as it needs, and at least one.
+pub(super) fn wrapped(mut line: &str, columns: usize) -> Vec<&str> {
+    /// Any letter fits into this many columns.
+    const NARROWEST: usize = 9;
+    let mut parts = Vec::new();
+    loop {
+        let (part, rest) = line.split_at(fitting(line, columns.max(NARROWEST)));
+        parts.push(part);
+        if rest.is_empty() {
+            return parts;
+        }
+        line = rest;
+    }
+}
+
+fn cut(line: &str, columns: usize) -> String {
     if fitting(line, columns) == line.len() {
         return line.to_owned();
     }

@@ -1,5 +1,6 @@
 //! `status`
 
+use std::path::Path;
 use std::time::Duration;
 
 use clap::Args;
@@ -10,12 +11,13 @@ use super::common::Common;
 use super::output::Report;
 use super::terminal;
 use crate::error::{Result, bail};
+use crate::git::Repo;
 use crate::installation::Installation;
 use crate::model::TestNotes;
 use crate::outcome::Success;
-use crate::status::{CheckoutCache, Progress, Room, StatusView};
+use crate::status::{CheckoutCache, Progress, Room, StatusView, command_in};
 use crate::text::{self, json};
-use crate::{advice, store};
+use crate::{advice, env, store};
 
 #[derive(Args, Default)]
 pub(super) struct Status {
@@ -87,10 +89,7 @@ fn render(view: &StatusView) -> String {
         "{}\n{}\n{}{}\n{}",
         terminal::section("Waiting for you:", &needs(view)),
         table.trim_end(),
-        terminal::section(
-            "Handed over:",
-            &view.rooms.iter().flat_map(|room| room.handovers.clone()).collect::<Vec<_>>()
-        ),
+        terminal::section("What became of the work:", &fates(view)),
         view.rooms.iter().map(test_notes).collect::<String>(),
         own.unwrap_or_default()
     )
@@ -99,22 +98,39 @@ fn render(view: &StatusView) -> String {
 }
 
 fn needs(view: &StatusView) -> Vec<String> {
-    // One page shows many repositories, but the caller stands in this one.
-    let from_here: String = view
-        .repositories
-        .iter()
-        .map(|each| format!("cd {} && agent-ops", text::quote(&each.path)))
-        .collect::<Vec<_>>()
-        .concat();
     let mut lines = Vec::new();
     for room in &view.rooms {
         for need in &room.needs {
-            let text = need.text.replace('\n', "\n  | ");
-            lines.push(format!("{} ({}): {text}", terminal::cell(&room.name), json::word(&need.kind)));
-            lines.extend(need.command.iter().map(|line| format!("  $ {}", line.replacen(&from_here, "agent-ops", 1))));
+            let who = format!("{} ({})", terminal::cell(&room.name), json::word(&need.kind));
+            lines.extend(entry(view, &who, &need.text, need.command.as_deref()));
         }
     }
     lines
+}
+
+fn fates(view: &StatusView) -> Vec<String> {
+    let mut lines = Vec::new();
+    for room in &view.rooms {
+        for fate in &room.fates {
+            lines.extend(entry(view, &terminal::cell(&room.name), &fate.text, fate.command.as_deref()));
+        }
+    }
+    lines
+}
+
+fn entry(view: &StatusView, who: &str, text: &str, command: Option<&str>) -> Vec<String> {
+    let mut lines = vec![format!("{who}: {}", text.replace('\n', "\n  | "))];
+    lines.extend(command.map(|line| format!("  $ {}", from_here(view, line))));
+    lines
+}
+
+/// One page shows many repositories, but the caller stands in this one. From a worktree, some commands are refused.
+fn from_here<'c>(view: &StatusView, command: &'c str) -> &'c str {
+    let here = env::current_dir().ok().and_then(|dir| Repo::discover(&dir));
+    let root = view.repositories.first().map(|only| Path::new(&only.path));
+    let root = root.filter(|root| here.is_some_and(|repo| repo.checkout == *root));
+    let rest = root.and_then(|root| command.strip_prefix(&command_in(root, "")));
+    rest.filter(|rest| rest.starts_with("agent-ops ")).unwrap_or(command)
 }
 
 /// The tasks of one room may share a change, so each note stands once.
@@ -142,15 +158,21 @@ fn row(room: &Room, now: i64) -> [String; 10] {
         or_dash(room.progress.verify.as_ref().map(json::word)),
         or_dash(room.progress.review.as_ref().map(json::word)),
         or_dash((room.last_activity > 0).then(|| terminal::ago(now - room.last_activity))),
-        or_dash(room.task_id.as_ref().zip(room.title.as_ref()).map(|(id, title)| format!("{id} {title}"))),
+        whole_title(room).unwrap_or("-".into()),
     ]
+}
+
+/// It stands last in its line, so it need not be cut.
+fn whole_title(room: &Room) -> Option<String> {
+    let (id, title) = room.task_id.as_ref().zip(room.title.as_ref())?;
+    Some(format!("{id} {}", text::printable(title).replace(['\n', '\t'], " ")))
 }
 
 fn or_dash(text: Option<String>) -> String {
     text.map_or("-".into(), |text| terminal::cell(&text))
 }
 
-/// In a narrow terminal, each room's harness, worktree and task go on a line of their own.
+/// In a narrow terminal, each room's harness, worktree and task go on lines of their own.
 fn fitted(rows: &[[String; 10]], width: usize) -> String {
     let table = terminal::table(rows);
     if table.lines().all(|line| line.width() < width) {
@@ -161,7 +183,10 @@ fn fitted(rows: &[[String; 10]], width: usize) -> String {
     for (number, (line, [_, harness, worktree, .., task])) in terminal::table(&narrow).lines().zip(rows).enumerate() {
         let known: Vec<_> = [harness, worktree, task].into_iter().filter(|cell| *cell != "-").cloned().collect();
         lines.push(line.to_owned());
-        lines.extend((number > 0).then(|| board::cut(&format!("  {}", known.join(", ")), width - 1)));
+        if number > 0 {
+            let details = known.join(", ");
+            lines.extend(board::wrapped(&details, width.saturating_sub(3)).iter().map(|part| format!("  {part}")));
+        }
     }
     lines.join("\n")
 }

@@ -32,6 +32,8 @@ pub(crate) struct Loss {
     pub at: Timestamp,
     /// Names the files.
     pub text: String,
+    /// Their names alone.
+    pub files: String,
     /// The command that brings them back. `None` if there is no copy of any.
     pub command: Option<String>,
 }
@@ -208,6 +210,7 @@ impl History {
             harness: ledger.harness.clone(),
             at: lost[0].at,
             text: self.describe(lost),
+            files: self.names_of(&Vec::from_iter(lost)),
             command: self.command_to_restore(lost),
         });
         losses.collect()

@@ -9,7 +9,7 @@ use crate::config::Scope;
 use crate::harness::Harness;
 use crate::office;
 use crate::project::Project;
-use crate::session::{Presence, Sign};
+use crate::session::{GONE_AFTER, Presence, Sign};
 
 /// Within this of the last call, a tool call takes the Office to be up.
 const RECENT: Duration = Duration::from_mins(1);
@@ -30,17 +30,44 @@ pub(super) fn arrive(project: &Project, scope: Scope, harness: &Harness, event: 
     }
     let presence = Presence::of(project, &event.session);
     let summons = project.config.features.office.enabled && is_news_for_the_office(event, &presence);
-    presence.note(Sign::Seen);
-    match &event.moment {
-        Moment::SessionStart => presence.clear(Sign::Closed),
-        Moment::Prompt(_) => presence.clear(Sign::Asked),
-        _ => {}
-    }
+    note_signs(&presence, harness, event);
     if summons && event.session.as_str().len() <= MAX_ID_BYTES {
         // Where a feature needs this record, it tries again and reports the fault.
         let _ = begin_session(project, harness, event);
         office::summon(project);
     }
+}
+
+fn note_signs(presence: &Presence, harness: &Harness, event: &HookEvent) {
+    match &event.moment {
+        Moment::SessionStart => note_start(presence),
+        Moment::Prompt(prompt) if !harness.is_notice(prompt) => {
+            presence.note(Sign::Seen);
+            presence.clear(Sign::Asked);
+            presence.clear(Sign::Closed);
+        }
+        // An answer need not come as a prompt. An agent that works on has had one, or does without.
+        Moment::BeforeTool(_) if event.agent.is_none() => {
+            presence.note(Sign::Seen);
+            presence.clear(Sign::Asked);
+        }
+        _ => presence.note(Sign::Seen),
+    }
+    match event.moment {
+        Moment::SessionStart | Moment::Prompt(_) | Moment::Stop { .. } => presence.note_process(harness),
+        Moment::BeforeTool(_) => presence.note_process_if_replaced(harness),
+        _ => {}
+    }
+}
+
+/// Some harnesses announce a start in the middle of a turn: after its prompt, or when they compact.
+fn note_start(presence: &Presence) {
+    let is_in_turn = presence.is_in_turn() && presence.was_seen_within(GONE_AFTER) && !presence.has_process_ended();
+    presence.note(Sign::Seen);
+    if !is_in_turn {
+        presence.note(Sign::Started);
+    }
+    presence.clear(Sign::Closed);
 }
 
 fn is_news_for_the_office(event: &HookEvent, presence: &Presence) -> bool {

@@ -5,10 +5,15 @@
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::harness_process::HarnessProcess;
 use crate::fs::{self, Mode};
-use crate::model::SessionId;
+use crate::harness::Harness;
+use crate::model::{SessionId, WorktreeName};
 use crate::project::Project;
-use crate::text;
+use crate::text::{self, json};
 
 /// A session that has made no call for this long is taken to be gone.
 pub(crate) const GONE_AFTER: Duration = Duration::from_mins(30);
@@ -17,6 +22,8 @@ pub(crate) const GONE_AFTER: Duration = Duration::from_mins(30);
 pub(crate) enum Sign {
     /// Any call.
     Seen,
+    /// It started, and waits for a prompt.
+    Started,
     /// It ended a turn.
     Stopped,
     /// The harness said that it is over.
@@ -25,6 +32,20 @@ pub(crate) enum Sign {
     Closed,
     /// It paused, with the question that the file holds.
     Asked,
+    /// The file says which process its harness is.
+    Process,
+    /// A worktree of its own was removed with work in it. The file lists each such [`Discard`].
+    Discarded,
+}
+
+/// Where the work of a removed worktree was saved.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Discard {
+    pub worktree: WorktreeName,
+    pub rescue_ref: Option<String>,
+    /// With the files that git does not keep.
+    pub folder: Option<String>,
 }
 
 pub(crate) struct Presence<'a> {
@@ -40,10 +61,13 @@ impl<'a> Presence<'a> {
     fn file(&self, sign: Sign) -> PathBuf {
         let name = match sign {
             Sign::Seen => "seen",
+            Sign::Started => "started",
             Sign::Stopped => "stopped",
             Sign::Ended => "ended",
             Sign::Closed => "closed",
             Sign::Asked => "asked",
+            Sign::Process => "process",
+            Sign::Discarded => "discarded",
         };
         self.project.state_dir().join("sessions").join(format!("{}-{name}", self.stem))
     }
@@ -70,6 +94,47 @@ impl<'a> Presence<'a> {
 
     pub(crate) fn words(&self, sign: Sign) -> Option<String> {
         fs::read_text(&self.file(sign), fs::MIB).ok()?
+    }
+
+    fn record<T: DeserializeOwned>(&self, sign: Sign) -> Option<T> {
+        serde_json::from_str(&self.words(sign)?).ok()
+    }
+
+    /// Whether a call is the last that was heard of it, and not a start, a stop or an end.
+    pub(crate) fn is_in_turn(&self) -> bool {
+        self.time(Sign::Seen) > self.time(Sign::Stopped).max(self.time(Sign::Started))
+    }
+
+    /// For a hook, whose ancestor the harness is.
+    pub(crate) fn note_process(&self, harness: &Harness) {
+        let earlier = self.record(Sign::Process);
+        match HarnessProcess::above_us(harness.id, earlier.as_ref()) {
+            found if found == earlier => {}
+            Some(found) => self.leave(Sign::Process, &json::pretty(&found)),
+            None => self.clear(Sign::Process),
+        }
+    }
+
+    /// For a tool call, which must be quick. Not every harness announces that a new process has resumed a session.
+    pub(crate) fn note_process_if_replaced(&self, harness: &Harness) {
+        if self.record::<HarnessProcess>(Sign::Process).is_some_and(|known| !known.seems_to_run()) {
+            self.note_process(harness);
+        }
+    }
+
+    /// False wherever that cannot be known.
+    pub(crate) fn has_process_ended(&self) -> bool {
+        self.record::<HarnessProcess>(Sign::Process).is_some_and(|known| known.has_ended())
+    }
+
+    pub(crate) fn discards(&self) -> Vec<Discard> {
+        self.record(Sign::Discarded).unwrap_or_default()
+    }
+
+    pub(crate) fn note_discard(&self, discard: Discard) {
+        let mut all = self.discards();
+        all.push(discard);
+        self.leave(Sign::Discarded, &json::pretty(&all));
     }
 
     /// Until when a session that began at `start` was there, or is taken to be.
@@ -109,5 +174,6 @@ pub(crate) fn last_activity(project: &Project, id: &SessionId) -> Option<SystemT
 }
 
 pub(crate) fn is_active(project: &Project, id: &SessionId) -> bool {
-    Presence::of(project, id).was_seen_within(GONE_AFTER)
+    let presence = Presence::of(project, id);
+    presence.was_seen_within(GONE_AFTER) && !presence.has_process_ended()
 }

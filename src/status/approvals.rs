@@ -1,6 +1,7 @@
 //! Shows the work that waits for a person's approval.
 
 use super::model::{Need, NeedKind, Occupant, Room, command_in};
+use super::reason::Reason;
 use crate::advice;
 use crate::model::{HandoverState, Worktree};
 use crate::project::Project;
@@ -10,10 +11,17 @@ use crate::text;
 pub(super) fn need(project: &Project, Worktree { name, target, delivery, .. }: &Worktree) -> Need {
     let mut text =
         format!("Proven work for {target} waits for your approval. `agent-ops worktree diff {name}` shows it.");
-    if let Some(HandoverState::AwaitsApproval { concerns }) = delivery.state() {
-        text.extend(concerns.iter().map(|concern| format!(" {}", advice::concern(concern))));
+    let concerns = match delivery.state() {
+        Some(HandoverState::AwaitsApproval { concerns }) => concerns.clone(),
+        _ => Vec::new(),
+    };
+    text.extend(concerns.iter().map(|concern| format!(" {}", advice::concern(concern))));
+    Need {
+        kind: NeedKind::Approval,
+        text,
+        reason: Reason::AwaitsApproval { worktree: name.clone(), target: target.clone(), concerns },
+        command: Some(command_in(project.repo.root(), &advice::approve(name))),
     }
-    Need { kind: NeedKind::Approval, text, command: Some(command_in(project.repo.root(), &advice::approve(name))) }
 }
 
 /// A worktree that no session owns has a room only while it waits.

@@ -16,7 +16,9 @@ use crate::model::{CommitId, Fingerprint};
 use crate::project::Project;
 use crate::{text, verify};
 
-const MAX_PATHS: usize = 20;
+const MAX_LISTED: usize = 2000;
+/// How many of the changed files are watched for a sign of change.
+const MAX_WATCHED: usize = 20;
 /// Of the wall clock, in percent: what git may take in all, and for checkouts with no sign of change.
 const SHARE: u32 = 3;
 const QUIET_SHARE: u32 = 1;
@@ -184,7 +186,7 @@ impl Allowance {
 fn signs(checkout: &Path, changed: &[ChangedPath]) -> Vec<Option<SystemTime>> {
     // Git makes a lock file in its folder whenever HEAD or the index changes.
     let git_dir = Repo::at(checkout).map(|repo| repo.git_dir);
-    let files = changed.iter().take(MAX_PATHS).map(|changed| checkout.join(&changed.path));
+    let files = changed.iter().take(MAX_WATCHED).map(|changed| checkout.join(&changed.path));
     let near = files.flat_map(|file| [file.parent().map(Path::to_owned), Some(file)]);
     [Some(checkout.to_owned()), git_dir].into_iter().chain(near).map(|path| modified(&path?)).collect()
 }
@@ -214,7 +216,7 @@ fn refresh(project: &Project, vantage: &Vantage<'_>, known: Option<Seen>) -> Res
 fn changes(changed: &[ChangedPath], during: Option<&Range<SystemTime>>) -> ChangedFiles {
     let own =
         changed.iter().filter(|each| during.is_none_or(|span| each.time.is_some_and(|time| span.contains(&time))));
-    let newest = own.clone().take(MAX_PATHS);
+    let newest = own.clone().take(MAX_LISTED);
     let changed_paths: Vec<_> = newest.map(|each| text::clip(&each.path.to_string_lossy(), 300).into_owned()).collect();
     ChangedFiles { narration: changed_paths.first().cloned().map(narration), changed_paths, changed_count: own.count() }
 }

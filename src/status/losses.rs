@@ -1,6 +1,7 @@
 //! Shows what sessions have destroyed, until it is undone or a day old.
 
 use super::model::{Need, NeedKind, Occupant, Room, command_in};
+use super::reason::Reason;
 use super::recent_sessions::short_name;
 use crate::history::{History, Loss};
 use crate::project::Project;
@@ -23,7 +24,8 @@ pub(super) fn add_to(rooms: &mut Vec<Room>, project: &Project) {
             room.status = NeedKind::Loss.status();
         }
         let command = loss.command.map(|line| command_in(project.repo.root(), &line));
-        room.needs.push(Need { kind: NeedKind::Loss, text: loss.text, command });
+        let reason = Reason::Destroyed { files: loss.files, has_copy: command.is_some() };
+        room.needs.push(Need { kind: NeedKind::Loss, text: loss.text, reason, command });
     }
 }
 

@@ -5,9 +5,11 @@
 
 mod approvals;
 mod checkouts;
+mod left_work;
 mod losses;
 mod model;
 mod progress;
+mod reason;
 mod recent_sessions;
 mod retention;
 mod run_rooms;
@@ -16,5 +18,5 @@ mod view;
 mod workplace;
 
 pub(crate) use self::checkouts::CheckoutCache;
-pub(crate) use self::model::{Progress, Repository, Room, StatusView};
+pub(crate) use self::model::{Progress, Repository, Room, StatusView, command_in};
 pub(crate) use self::view::{Glance, glance};

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
+use super::reason::Reason;
 use crate::model::{ReviewStatus, TaskId, TaskStatus, TestNotes, VerifyStatus, WorktreeName};
 use crate::run::UnitStage;
 use crate::text;
@@ -20,6 +21,7 @@ pub(crate) struct StatusView {
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Repository {
     pub id: String,
+    /// Its folder's, with as many of the folders above as tell it from the others in the view.
     pub name: String,
     pub path: String,
     /// Why it could not be read.
@@ -49,6 +51,8 @@ pub(crate) struct Room {
     pub needs: Vec<Need>,
     /// What became of its work in other people's hands, where that needs nobody here.
     pub handovers: Vec<String>,
+    /// Each handover in full, and the work that was discarded.
+    pub fates: Vec<Fate>,
     pub commands: Vec<String>,
     pub agents: Vec<Occupant>,
     pub tasks: Vec<RoomTask>,
@@ -112,6 +116,22 @@ pub(crate) enum RoomState {
     Stopped,
     Failed,
     Done,
+    /// Its last work was removed, and never landed.
+    Discarded,
+    /// The session ended with a task or a change still open.
+    Unfinished,
+    /// The session ended, and had no work.
+    Ended,
+    /// Its harness's process has ended without a word.
+    Gone,
+}
+
+/// What became of some work. It needs nobody here.
+#[derive(Debug, Serialize)]
+pub(crate) struct Fate {
+    pub text: String,
+    pub reason: Reason,
+    pub command: Option<String>,
 }
 
 /// What waits for a person.
@@ -119,6 +139,7 @@ pub(crate) enum RoomState {
 pub(crate) struct Need {
     pub kind: NeedKind,
     pub text: String,
+    pub reason: Reason,
     pub command: Option<String>,
 }
 
@@ -165,7 +186,7 @@ pub(crate) enum OccupantRole {
 #[serde(rename_all = "camelCase")]
 pub(crate) struct ChangedFiles {
     pub narration: Option<Narration>,
-    /// The newest few.
+    /// The newest first, up to a limit.
     pub changed_paths: Vec<String>,
     pub changed_count: usize,
 }
@@ -196,6 +217,13 @@ impl Progress {
     }
 }
 
+impl Room {
+    pub(super) fn add_handover(&mut self, text: String, reason: Reason) {
+        self.handovers.push(text.clone());
+        self.fates.push(Fate { text, reason, command: None });
+    }
+}
+
 impl Repository {
     pub(crate) fn at(root: &Path) -> Self {
         Self {
@@ -209,7 +237,7 @@ impl Repository {
 }
 
 /// A command that works from anywhere, since one page shows many repositories.
-pub(super) fn command_in(dir: &Path, line: &str) -> String {
+pub(crate) fn command_in(dir: &Path, line: &str) -> String {
     format!("cd {} && {line}", text::quote_path(dir))
 }
 

@@ -5,6 +5,7 @@ use super::model::{
     CriteriaCount, Need, NeedKind, Occupant, OccupantRole, Phase, Progress, Room, RoomKind, RoomState, RoomTask,
     command_in,
 };
+use super::reason::Reason;
 use super::retention::{CLOSED_FOR, Hold, Times};
 use crate::error::Result;
 use crate::project::Project;
@@ -103,11 +104,12 @@ impl RunRoom<'_> {
         let mut needs = Vec::new();
         for asked in run.questions.iter().filter(|_| self.state() != RoomState::Stopped) {
             let command = Some(self.command(&asked.command));
-            needs.push(Need { kind: NeedKind::Question, text: asked.text.clone(), command });
+            needs.push(Need { kind: NeedKind::Question, text: asked.text.clone(), reason: Reason::Asked, command });
         }
         if self.state() == RoomState::Blocked {
             let command = run.resume.as_ref().map(|line| self.command(line));
-            needs.push(Need { kind: NeedKind::Blocked, text: format!("{}: {}", run.code, run.message), command });
+            let text = format!("{}: {}", run.code, run.message);
+            needs.push(Need { kind: NeedKind::Blocked, text, reason: Reason::RunBlocked { code: run.code }, command });
         }
         needs
     }

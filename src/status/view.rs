@@ -1,5 +1,7 @@
 //! Puts the rooms of one or more repositories together.
 
+use std::path::{Path, PathBuf};
+
 use super::checkouts::CheckoutCache;
 use super::model::{Repository, StatusView};
 use super::{approvals, losses, recent_sessions, run_rooms, session_rooms};
@@ -32,6 +34,22 @@ impl StatusView {
         self.repositories.push(repository);
         Ok(())
     }
+
+    /// For a view of several repositories, once all are added.
+    pub(crate) fn tell_repositories_apart(&mut self) {
+        let paths: Vec<_> = self.repositories.iter().map(|each| PathBuf::from(&each.path)).collect();
+        for (repository, path) in self.repositories.iter_mut().zip(&paths) {
+            repository.name = shortest_unique_ending(path, &paths).display().to_string();
+            for room in self.rooms.iter_mut().filter(|room| room.repository_id == repository.id) {
+                room.repository.clone_from(&repository.name);
+            }
+        }
+    }
+}
+
+fn shortest_unique_ending<'p>(path: &'p Path, all: &[PathBuf]) -> &'p Path {
+    let mut endings = path.ancestors().skip(1).filter_map(|above| path.strip_prefix(above).ok());
+    endings.find(|ending| all.iter().all(|other| other == path || !other.ends_with(ending))).unwrap_or(path)
 }
 
 fn unowned_worktrees(project: &Project) -> Result<Vec<Worktree>> {

@@ -4,16 +4,16 @@ use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use super::checkouts::{CheckoutCache, Observation, Vantage};
-use super::model::{
-    ChangedFiles, Need, NeedKind, Occupant, OccupantRole, Phase, Progress, Room, RoomState, command_in,
-};
+use super::left_work::LeftWork;
+use super::model::{ChangedFiles, Need, NeedKind, Occupant, OccupantRole, Phase, Progress, Room, RoomState};
+use super::reason::Reason;
 use super::recent_sessions::{RecentSession, short_name};
 use super::{approvals, progress};
 use crate::error::Result;
 use crate::facts::Work;
 use crate::model::{TaskId, TaskRecord, TaskStatus, Worktree};
 use crate::project::Project;
-use crate::proof::{self, Assessment, Facts, Gap, HandedOver, NextStep, Purpose};
+use crate::proof::{self, Assessment, Facts, HandedOver, NextStep, Purpose};
 use crate::{advice, task, text, verify, worktree};
 
 /// A hook speaks before its tool writes.
@@ -27,6 +27,15 @@ pub(super) struct Workplace<'a> {
     /// All of the session's, wherever their work is.
     pub tasks: &'a [TaskRecord],
     pub now: i64,
+}
+
+/// Whether a workplace holds work that has yet to be finished. The maximum speaks for several.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Remainder {
+    Nothing,
+    /// A worktree with no change yet.
+    EmptyWorktree,
+    Changes,
 }
 
 /// What a look at the checkout found.
@@ -75,7 +84,7 @@ impl AssessedWork {
 
 impl Workplace<'_> {
     /// Adds whoever works here to the room, with their tasks' progress and their needs.
-    pub(super) fn add_to(&self, room: &mut Room, checkouts: &mut CheckoutCache) -> Result<()> {
+    pub(super) fn add_to(&self, room: &mut Room, checkouts: &mut CheckoutCache) -> Result<Remainder> {
         let vantage = self.vantage();
         let busy = self.busy_phase(vantage.as_ref().map(|vantage| vantage.checkout));
         let state = self.work_state(vantage.as_ref(), checkouts)?;
@@ -96,35 +105,45 @@ impl Workplace<'_> {
             let of_work = work.and_then(|work| self.need_of(work, &answering));
             room.needs.extend(self.lost_folder().or(of_work));
         }
+        let remainder = self.remainder(work, !answering.is_empty());
         self.add_occupants(room, &answering, phase, state.into_changes());
-        Ok(())
+        Ok(remainder)
+    }
+
+    fn remainder(&self, work: Option<&AssessedWork>, has_task: bool) -> Remainder {
+        match work {
+            Some(work) if matches!(work.handed_over(), Some(HandedOver::Merged { .. })) => Remainder::Nothing,
+            Some(work) if work.assessment.next().is_some() && self.is_own_change(has_task) => Remainder::Changes,
+            None if self.worktree.is_some_and(|worktree| worktree.landed.is_none()) => Remainder::EmptyWorktree,
+            _ => Remainder::Nothing,
+        }
     }
 
     fn add_handover(&self, room: &mut Room, state: &HandedOver, tasks: &[&TaskRecord]) {
         let Some(worktree) = self.worktree else { return };
-        let step = NextStep::AfterHandover(worktree.name.clone(), state.clone());
-        match state {
+        let name = worktree.name.clone();
+        let instruction = advice::instruction(&NextStep::AfterHandover(name.clone(), state.clone()));
+        match state.clone() {
             HandedOver::AwaitsApproval => room.needs.insert(0, approvals::need(self.project, worktree)),
-            HandedOver::Rejected { reason } if self.is_gone() => {
-                let text = format!("Its work was rejected, and its session is gone: {reason}");
-                room.needs.push(Need { kind: NeedKind::Blocked, text, command: room.commands.first().cloned() });
+            HandedOver::Rejected { reason: why } if self.session.is_gone => room.needs.push(Need {
+                kind: NeedKind::Blocked,
+                text: format!("Its work was rejected, and its session is gone: {why}"),
+                reason: Reason::Rejected { worktree: name, why },
+                command: room.commands.first().cloned(),
+            }),
+            HandedOver::Rejected { reason: why } => {
+                let text = format!("The work of `{name}` was rejected: {why}");
+                room.add_handover(text, Reason::Rejected { worktree: name, why });
             }
-            HandedOver::Rejected { reason } => {
-                room.handovers.push(format!("The work of `{}` was rejected: {reason}", worktree.name))
-            }
-            HandedOver::Pushed { .. } => room.handovers.push(advice::instruction(&step)),
-            HandedOver::Merged { .. } => {
-                room.handovers.push(advice::instruction(&step));
+            HandedOver::Pushed { place } => room.add_handover(instruction, Reason::Pushed { worktree: name, place }),
+            HandedOver::Merged { target } => {
+                room.add_handover(instruction, Reason::Merged { worktree: name, target });
                 for shown in room.tasks.iter_mut().filter(|shown| tasks.iter().any(|record| record.task.id == shown.id))
                 {
                     shown.status = TaskStatus::Complete;
                 }
             }
         }
-    }
-
-    fn is_gone(&self) -> bool {
-        self.session.seen.is_none() || !self.session.times.is_present(self.now)
     }
 
     fn work_state(&self, vantage: Option<&Vantage<'_>>, checkouts: &mut CheckoutCache) -> Result<WorkState> {
@@ -139,10 +158,16 @@ impl Workplace<'_> {
 
     /// What work that its session has left alone needs from a person.
     fn need_of(&self, work: &AssessedWork, answering: &[&TaskRecord]) -> Option<Need> {
-        match work.assessment.gap() {
-            Some(gap) if !gap.is_formality() => self.unverified(gap, !answering.is_empty()),
-            _ => self.unlanded(&work.seen, answering.last().copied()),
+        let has_task = !answering.is_empty();
+        let gap = work.assessment.gap();
+        if let Some(gap) = gap.filter(|gap| !gap.is_formality()) {
+            return self.is_own_change(has_task).then(|| self.left_work().unverified(gap, self.worktree, has_task));
         }
+        let worktree = self.worktree.filter(|_| self.session.is_gone)?;
+        Some(match gap {
+            Some(gap) => self.left_work().held_up(gap),
+            None => self.left_work().unlanded(worktree, answering.last().copied().filter(|_| work.seen.is_dirty)),
+        })
     }
 
     fn tasks_here(&self) -> impl DoubleEndedIterator<Item = &TaskRecord> {
@@ -181,7 +206,8 @@ impl Workplace<'_> {
 
     /// The phase while nothing of ours is running for this work.
     fn idle_phase(&self, state: &WorkState) -> Phase {
-        let is_last_complete = self.tasks.last().is_some_and(|last| last.status == TaskStatus::Complete);
+        let last = self.tasks.iter().rfind(|record| record.worktree.as_ref() == self.worktree.map(|own| &own.name));
+        let is_last_complete = last.is_some_and(|last| last.status == TaskStatus::Complete);
         match state {
             WorkState::Changed(work) => progress::phase(work.assessment.gap()),
             WorkState::NothingToProve(_) if !self.active_tasks().is_empty() => Phase::Planning,
@@ -259,53 +285,23 @@ impl Workplace<'_> {
         Some(Vantage { checkout: &record.checkout, base: record.start_head.as_ref(), activity, during })
     }
 
-    fn need(&self, kind: NeedKind, text: String, line: &str) -> Need {
-        Need { kind, text, command: Some(command_in(self.project.repo.root(), line)) }
+    fn left_work(&self) -> LeftWork<'_> {
+        LeftWork { project: self.project, session: self.session }
     }
 
     fn lost_folder(&self) -> Option<Need> {
         let worktree = self.worktree.filter(|worktree| worktree.ready && !worktree.path.exists())?;
-        let text = "Its worktree's folder is gone, and its branch has not landed.".into();
-        Some(self.need(NeedKind::Blocked, text, &format!("agent-ops worktree resume {}", text::quote(&worktree.name))))
+        Some(self.left_work().lost_folder(worktree))
     }
 
-    /// For unproven work that its session has left alone.
-    fn unverified(&self, gap: &Gap, has_task: bool) -> Option<Need> {
-        // In a shared checkout the gate knows best whose change it is. Without it, only a task says so.
+    /// In a shared checkout the gate knows best whose change it is. Without it, only a task says so.
+    fn is_own_change(&self, has_task: bool) -> bool {
         let is_unsettled = self.session.record.as_ref().is_some_and(|record| record.gate.unsettled);
-        let is_this_sessions = match self.is_cleared() {
+        match self.is_cleared() {
             _ if self.worktree.is_some() => true,
             Some(is_cleared) => !is_cleared && (has_task || is_unsettled),
             None => has_task,
-        };
-        // A person who finds work without a task wants to see it first.
-        let line = advice::command(&gap.next()).filter(|_| has_task).unwrap_or_else(|| self.diff_command());
-        let text = format!("Work stopped, and it is {}. {}", advice::work_state(gap), advice::missing(gap));
-        is_this_sessions.then(|| self.need(NeedKind::Unverified, text, &line))
-    }
-
-    fn diff_command(&self) -> String {
-        let start = self.session.record.as_ref().and_then(|record| record.start_head.as_ref());
-        match (self.worktree, start) {
-            (Some(worktree), _) => format!("git -C {} diff {}", text::quote_path(&worktree.path), worktree.base),
-            (None, Some(start)) => format!("git status --short && git diff {start}"),
-            (None, None) => "git status".into(),
         }
-    }
-
-    /// For proven work that waits in a worktree whose session is gone.
-    fn unlanded(&self, seen: &Observation, task: Option<&TaskRecord>) -> Option<Need> {
-        let worktree = self.worktree.filter(|_| self.is_gone())?;
-        let mut line = format!("agent-ops worktree finish {}", text::quote(&worktree.name));
-        if let Some(record) = task.filter(|_| seen.is_dirty) {
-            line = format!(
-                "(cd {} && agent-ops worktree commit --session={} --message={}) && {line}",
-                text::quote_path(&worktree.path),
-                text::quote(&self.session.id),
-                text::quote(&record.task.title)
-            );
-        }
-        Some(self.need(NeedKind::Blocked, "Proven work has not landed, and its session is gone.".into(), &line))
     }
 }
 

@@ -11,7 +11,7 @@ use crate::fs;
 use crate::git::{Git, Repo, worktree_record};
 use crate::model::{CommitId, Worktree, WorktreeName};
 use crate::project::Project;
-use crate::session::Caller;
+use crate::session::{Caller, Discard, Presence};
 use crate::text;
 use crate::worktree::access::{lock_git_list, lock_own, try_lock_worktree};
 use crate::worktree::landing::{fast_forward, interruption, merged, set_aside};
@@ -187,6 +187,12 @@ fn save_and_delete(
             }
             store.delete_worktree(name, project.repo.root())
         })?;
+    }
+    if let Some(owner) = &worktree.session_id
+        && unsaved.at_risk().is_some()
+    {
+        let discard = Discard { worktree: name.clone(), rescue_ref: rescue_ref.clone(), folder: saved.clone() };
+        Presence::of(project, owner).note_discard(discard);
     }
     sweep(path.parent().unwrap_or(path), progress);
     Ok(Removal { name: name.clone(), rescue_ref, saved })

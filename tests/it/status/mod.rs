@@ -1,5 +1,8 @@
 //! `status`: the snapshot that the Office shows too.
 
+mod offers;
+mod sessions;
+
 use std::io::{BufRead, BufReader};
 
 use serde_json::{Value, json};
@@ -7,6 +10,10 @@ use serde_json::{Value, json};
 use crate::run::{START, Site};
 use crate::support::reviewer::held;
 use crate::support::{Scratch, assert_has};
+
+/// Leaves proven work in the worktree `w`, uncommitted, and stands there.
+pub(crate) const PROVE: &str = "agent-ops worktree add w && cd .worktrees/w \
+    && agent-ops task create --title T --criterion a --criterion b && echo x >new.txt && agent-ops verify";
 
 pub(crate) fn rooms(scratch: &Scratch) -> Vec<Value> {
     scratch.expect("status", "STATUS")["data"]["rooms"].as_array().unwrap().clone()
@@ -32,7 +39,7 @@ fn a_session_is_followed_from_before_its_task_to_its_landing() {
     assert_has(&scratch.ops("").ok().stdout, &["No session or run"]);
     assert!(!scratch.path(".agent-ops/state/store.db").exists());
     let session = scratch.start("s1");
-    assert_eq!(shown(&scratch, "harness status phase title"), "claude working unknown null");
+    assert_eq!(shown(&scratch, "harness status phase title"), "claude idle unknown null");
     let name = session.create_task()["record"]["worktree"].as_str().unwrap().to_owned();
     assert_eq!(shown(&scratch, PROGRESS), "planning 0 2 null null");
 
@@ -92,7 +99,7 @@ fn what_needs_a_person_comes_first_with_its_command() {
 
     let order: Vec<_> =
         rooms(&site).iter().map(|room| format!("{} {}", room["name"], room["status"]).replace('"', "")).collect();
-    assert_eq!(order, ["it's me waiting", "run-1 blocked", "leaver unverified", "quiet working"]);
+    assert_eq!(order, ["it's me waiting", "run-1 blocked", "leaver unverified", "quiet idle"]);
     let text = site.ops("status").ok().stdout;
     assert!(text.starts_with("Waiting for you:") && !text.contains('\u{1b}'), "{text}");
     assert_has(
@@ -208,7 +215,9 @@ fn the_command_that_is_offered_for_abandoned_work_deals_with_it() {
 #[test]
 fn without_a_hook_for_stops_a_silent_session_turns_idle() {
     let scratch = Scratch::installed("--profile guardrails");
-    scratch.start("s1");
+    scratch.start("s1").bash("ls");
+    // Ageing gives all signs one time, and the start would no longer come before the call.
+    scratch.sh("rm .agent-ops/state/sessions/*-started").ok();
     assert_eq!([4, 6].map(|minutes| (age(&scratch, minutes), shown(&scratch, "status")).1), ["working", "idle"]);
 }
 
