@@ -4,6 +4,7 @@
 //! then race for a lock, so one serves. That lock, and never a pid, says whether a server lives.
 
 mod browser;
+mod feed;
 mod http;
 mod idle;
 mod launch;

@@ -5,8 +5,9 @@ use std::path::Path;
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use super::feed::{SnapshotFeed, project_at, wants_office};
 use super::http::{HttpServer, Response};
 use super::idle::IdleCheck;
 use super::page::Page;
@@ -14,29 +15,31 @@ use super::records::{OfficeFolder, Registration, ServerRecord};
 use super::tickets::Tickets;
 use super::{Browser, open_browser};
 use crate::error::{Code, Error, Result};
-use crate::git::Repo;
-use crate::installation::Installation;
-use crate::project::Project;
-use crate::status::{self, CheckoutCache, Glance, Repository, StatusView};
+use crate::status::{self, Glance};
 use crate::store::now;
 use crate::{process, text};
 
-/// Several pages share one snapshot.
-const FRESH_FOR: Duration = Duration::from_millis(400);
+/// Long enough for an open page to ask once more.
+const FAREWELL: Duration = Duration::from_secs(2);
 
 /// Registers a repository, and serves unless another does.
 pub(crate) fn serve(root: &Path, browser: Browser) -> Result<()> {
     process::leave_session();
     let folder = OfficeFolder::find()?;
     folder.register(root, now())?;
-    let Some(_claim) = folder.claim()? else { return Ok(()) };
+    let Some(claim) = folder.claim()? else { return Ok(()) };
     let site = Arc::new(OfficeSite::new()?);
     let record = start_listening(Arc::clone(&site))?;
-    let _serving = folder.publish(&record)?;
+    let serving = folder.publish(&record)?;
     if browser == Browser::Open {
         open_browser();
     }
-    stay_while_needed(&site, &record)
+    stay_while_needed(&site, &record)?;
+    // A successor may start, while a page still learns from this one that the Office was turned off.
+    drop(serving);
+    drop(claim);
+    thread::sleep(FAREWELL);
+    Ok(())
 }
 
 /// Answers requests on a thread of its own, for as long as this process lives.
@@ -75,18 +78,9 @@ fn stay_while_needed(site: &OfficeSite, record: &ServerRecord) -> Result<()> {
     Ok(())
 }
 
-/// `None` for a repository that is gone, or has opted out.
-fn project(registration: &Registration) -> Result<Option<Project>> {
-    if Repo::at(registration.root()).is_none() {
-        return Ok(None);
-    }
-    let installation = Installation::find(registration.root())?;
-    Ok(installation.filter(|found| found.config.features.office.enabled).and_then(|found| found.project()))
-}
-
 /// One that cannot be read stays for now, so that the page can say why.
 fn glance(registration: &Registration) -> Option<Glance> {
-    let project = project(registration).transpose()?;
+    let project = project_at(registration.root()).map(|found| found.filter(wants_office)).transpose()?;
     Some(project.and_then(|project| status::glance(&project, now())).unwrap_or_default())
 }
 
@@ -103,11 +97,7 @@ impl OfficeSite {
             folder: OfficeFolder::find()?,
             page: Page::build()?,
             last_request: AtomicI64::new(0),
-            feed: Mutex::new(SnapshotFeed {
-                checkouts: CheckoutCache::rationed(),
-                made_at: None,
-                json: Arc::default(),
-            }),
+            feed: Mutex::new(SnapshotFeed::new()),
         })
     }
 
@@ -121,35 +111,5 @@ impl OfficeSite {
             }
             _ => Response::status_only("404 Not Found"),
         }
-    }
-}
-
-/// The status of every registered repository, as the page is sent it.
-struct SnapshotFeed {
-    checkouts: CheckoutCache,
-    made_at: Option<Instant>,
-    json: Arc<str>,
-}
-
-impl SnapshotFeed {
-    fn latest(&mut self, folder: &OfficeFolder) -> Arc<str> {
-        if self.made_at.is_none_or(|made_at| made_at.elapsed() >= FRESH_FOR) {
-            self.refresh(folder);
-        }
-        Arc::clone(&self.json)
-    }
-
-    fn refresh(&mut self, folder: &OfficeFolder) {
-        let mut snapshot = StatusView::at(now());
-        for registration in folder.registrations() {
-            let Some(project) = project(&registration).transpose() else { continue };
-            if let Err(fault) = project.and_then(|project| snapshot.add(&project, &mut self.checkouts)) {
-                let unreadable = Repository { problem: Some(fault.to_string()), ..Repository::at(registration.root()) };
-                snapshot.repositories.push(unreadable);
-            }
-        }
-        self.checkouts.forget_unwanted();
-        self.json = serde_json::to_string(&snapshot).unwrap_or_default().into();
-        self.made_at = Some(Instant::now());
     }
 }

@@ -56,10 +56,10 @@ export const overview = {
     await roomCountIs(page, rooms.length);
   },
 
-  async "closed rooms are under Recently completed"({ page, snapshot }) {
+  async "closed rooms are under Recently closed"({ page, snapshot }) {
     const closed = snapshot.rooms.filter((room) => room.closedAt !== null);
     await page.locator("#closed").click();
-    const text = await readView(page, "Recently completed");
+    const text = await readView(page, "Recently closed");
     for (const expected of closed.length ? closed.map(({ name }) => name) : ["Nothing here"]) contains(text, expected);
   },
 

@@ -48,22 +48,14 @@ export async function assertFits(page) {
   assert.deepEqual(spills, []);
 }
 
-/** The text of every page of the open view, which must have this title. Closes the view. */
+/** The text of the open view, which must have this title. Closes the view. */
 export async function readView(page, title) {
-  // Turned inside the page: with forty rooms, a round trip for each of them would be most of the run.
-  const view = await page.locator("#panel[open]").evaluate((panel) => {
-    const next = panel.querySelector("[data-action=next]");
-    const pages = [panel.querySelector(".cards").textContent];
-    while (next.ariaDisabled !== "true" && pages.length < 200) {
-      next.click();
-      pages.push(panel.querySelector(".cards").textContent);
-    }
-    return { title: panel.querySelector("h2").textContent, pages };
-  });
+  const view = await page.locator("#panel[open]").evaluate((panel) =>
+    ({ title: panel.querySelector("h2").textContent, text: panel.querySelector(".cards").textContent }));
   assert.equal(view.title, title);
   await page.keyboard.press("Escape");
   assert.ok(await page.locator("#panel").isHidden(), "Escape closes the view");
-  return view.pages.join("\n");
+  return view.text;
 }
 
 /** Serves this snapshot in the server's place, until the check ends. */

@@ -9,7 +9,7 @@ function hostileCopy(snapshot, id) {
   const room = copy.rooms.find((it) => it.id === id);
   const unheardOf = { phase: "constructor", status: "__proto__" };
   Object.assign(room, { title: HOSTILE, repository: HOSTILE, name: HOSTILE, verify: "MAYBE", ...unheardOf });
-  room.needs = [{ kind: "riddle", text: HOSTILE, command: HOSTILE }];
+  room.needs = [{ kind: "riddle", text: HOSTILE, reason: { kind: "constructor" }, command: HOSTILE }];
   const paths = { narration: { kind: "file", path: HOSTILE }, changedPaths: [HOSTILE], changedCount: 1 };
   Object.assign(room.agents[0], { name: HOSTILE, role: "toString", ...paths, ...unheardOf });
   for (const task of room.tasks) task.title = HOSTILE;
@@ -42,7 +42,7 @@ export const trouble = {
 
   async "a lost connection is shown, in a view too, until the server is back"({ page, faults, shoot }) {
     await page.route(SNAPSHOT_URL, (route) => route.abort());
-    contains(await page.locator("#notices .lost").textContent(), "Connection lost");
+    contains(await page.locator("#notices .lost").textContent(), "has stopped or restarted");
     assert.equal(await page.locator("#connection").textContent(), "Offline");
     contains(await page.locator("#stage").evaluate((stage) => getComputedStyle(stage).filter), "grayscale");
     await assertFits(page);

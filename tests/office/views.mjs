@@ -1,4 +1,4 @@
-// The paged views, by click and by key.
+// The views, by click and by key.
 import assert from "node:assert/strict";
 import { PHASES, assertFits, contains, enlarge, readView, until } from "./probes.mjs";
 
@@ -40,21 +40,10 @@ export const views = {
     await assertView(page, "Keys", ["Walk the Supervisor"]);
   },
 
-  async "buttons and keys turn pages, and a button closes the view"({ page, rooms, shoot }) {
-    if (rooms.length < 4) return "skipped";
+  async "a button closes the view"({ page, shoot }) {
     await page.locator("#work").click();
     await assertFits(page);
     await shoot("work");
-    const footer = page.locator("#panel footer");
-    const assertPage = async (number) => contains(await footer.textContent(), `Page ${number} of`);
-    for (const [button, number] of [["next", 2], ["previous", 1]]) {
-      await page.locator(`[data-action=${button}]`).click();
-      await assertPage(number);
-    }
-    for (const [key, number] of [["ArrowRight", 2], ["ArrowLeft", 1], ["PageDown", 2], ["PageUp", 1]]) {
-      await page.keyboard.press(key);
-      await assertPage(number);
-    }
     await page.locator("[data-action=close]").click();
     await page.locator("#panel").waitFor({ state: "hidden" });
   },

@@ -1,6 +1,7 @@
 // One listener serves every button: `data-view` opens a view, and `data-action` names one of these actions.
+import { byId } from "./dom.js";
 import { switchLanguage } from "./language.js";
-import { panel, showView, turnPage } from "./panel.js";
+import { panel, showView } from "./panel.js";
 import { stage } from "./scene.js";
 import { state, update } from "./state.js";
 
@@ -14,6 +15,11 @@ export function enlargeRoom(room) {
 export function leaveRoom() {
   update({ enlarged: null });
   stage.focus();
+}
+
+export function toggleTable() {
+  update({ table: !state.table });
+  (state.table ? byId("table") : stage).focus();
 }
 
 /** @param {HTMLElement} button */
@@ -34,14 +40,12 @@ async function copyCommand(button) {
 const ACTIONS = {
   enlarge: (button) => enlargeRoom(button.dataset.room ?? ""),
   back: leaveRoom,
-  table: () => update({ table: !state.table }),
+  table: toggleTable,
   language() {
     switchLanguage();
     update({});
   },
   close: () => showView(null),
-  previous: () => turnPage(-1),
-  next: () => turnPage(1),
   copy: copyCommand,
 };
 

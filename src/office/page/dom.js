@@ -26,7 +26,9 @@ function patchNode(old, fresh) {
     if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
     return;
   }
-  for (const name of old.getAttributeNames()) if (!fresh.hasAttribute(name)) old.removeAttribute(name);
+  // What the viewer has unfolded stays so.
+  const dropped = old.getAttributeNames().filter((name) => name !== "open" && !fresh.hasAttribute(name));
+  for (const name of dropped) old.removeAttribute(name);
   for (const { name, value } of fresh.attributes) {
     if (old.getAttribute(name) === value) continue;
     // The content security policy refuses a style that is set as an attribute.
@@ -55,5 +57,31 @@ export function patch(parent, ...children) {
   for (const old of spare) old.remove();
   nodes.forEach((node, i) => {
     if (parent.childNodes[i] !== node) parent.insertBefore(node, parent.childNodes[i] ?? null);
+  });
+}
+
+/**
+ * Redraws a list so that the row which is being read stays where it is, and the focus stays in the list.
+ * @param {HTMLElement | null} list @param {() => void} redraw
+ */
+export function keepingPlace(list, redraw) {
+  if (!list) return redraw();
+  const focused = list.contains(document.activeElement) && /** @type {HTMLElement} */ (document.activeElement);
+  const places = list.scrollTop > 0 ? rowsInSight(list) : [];
+  redraw();
+  // A row that has left its neighbours is no landmark, so the middle shift counts.
+  const shifts = places.filter(({ row }) => row.isConnected)
+    .map(({ row, top }) => row.getBoundingClientRect().top - top).sort((a, b) => a - b);
+  const shift = shifts[Math.floor(shifts.length / 2)] ?? 0;
+  if (Math.abs(shift) >= 1) list.scrollTop += shift;
+  if (focused && document.activeElement !== focused) (focused.isConnected ? focused : list).focus({ preventScroll: true });
+}
+
+/** @param {HTMLElement} list */
+function rowsInSight(list) {
+  const sight = list.getBoundingClientRect();
+  return [...list.querySelectorAll("article:not(:has(li)), li, tbody tr")].flatMap((row) => {
+    const { top, bottom } = row.getBoundingClientRect();
+    return bottom > sight.top && top < sight.bottom ? [{ row, top }] : [];
   });
 }

@@ -1,11 +1,24 @@
 // The snapshot's facts in words, the same in the scene, the views and the table.
 import { el } from "./dom.js";
 import { language, say, term } from "./language.js";
+import { printedText } from "./reasons.js";
 import { state } from "./state.js";
 
 /** @param {Room} room */
 export function roomName(room) {
   return `${room.repository} · ${room.name}`;
+}
+
+/** A run's planner, and whoever works on its parent task, have names of our making. @param {Agent} agent */
+export function agentName({ name, role }) {
+  const isOurs = (role === "planner" && name === "plan") || (role !== "agent" && name === "whole");
+  return isOurs ? term("name", name) : name;
+}
+
+/** @param {{ harness: string }} subject */
+export function harnessText({ harness }) {
+  if (harness === "unknown") return say("unknown");
+  return harness === "none" || !harness ? null : harness;
 }
 
 /** @param {Criteria} criteria */
@@ -44,7 +57,7 @@ export function testNotes({ changedTests, weakened, flaky }) {
     ...changedTests.map(({ name, reason, diff }) =>
       el("div", { class: "need test-note" }, say("changedTest", name, reason), el("pre", {}, diff))),
     ...weakened.map(({ kind, subject, detail }) =>
-      el("div", { class: "need test-note" }, term("weakened", kind, subject), el("pre", {}, detail))),
+      el("div", { class: "need test-note" }, term("weakened", kind, subject), printedText(detail))),
     ...flaky.map((verifier) => el("div", { class: "need test-note" }, say("flaky", verifier))),
   ];
 }
@@ -63,12 +76,4 @@ export function commandRow(command) {
   return el("div", { class: "command", "data-key": command },
     el("code", {}, command),
     el("button", { "data-action": "copy", "aria-live": "polite" }, say(command === state.copied ? "copied" : "copy")));
-}
-
-/** What to tell the viewer while the connection is lost. */
-export function lostText() {
-  const { generatedAt } = state.snapshot;
-  const command = "agent-ops office";
-  if (!generatedAt) return say("unreachable", command);
-  return say("lost", new Date(generatedAt * 1000).toLocaleTimeString(language), command);
 }

@@ -7,15 +7,16 @@ const POLL = { visible: 700, hidden: 15000, timeout: 4000 };
 let pollTimer = 0;
 let polling = false;
 
-/** @returns {Promise<Snapshot | null>} */
+/** @returns {Promise<Snapshot | Outage>} */
 async function fetchSnapshot() {
+  const signal = AbortSignal.timeout(POLL.timeout);
   try {
-    const options = { cache: /** @type {const} */ ("no-store"), signal: AbortSignal.timeout(POLL.timeout) };
-    const response = await fetch(`/snapshot.json${location.search}`, options);
+    const response = await fetch(`/snapshot.json${location.search}`, { cache: "no-store", signal });
     const snapshot = response.ok ? await response.json() : null;
-    return Array.isArray(snapshot?.rooms) && Array.isArray(snapshot.repositories) ? snapshot : null;
+    // Whoever else answers at this address is not our server.
+    return Array.isArray(snapshot?.rooms) && Array.isArray(snapshot.repositories) ? snapshot : "stopped";
   } catch {
-    return null;
+    return signal.aborted ? "slow" : "stopped";
   }
 }
 
@@ -23,8 +24,8 @@ export async function poll() {
   if (polling) return;
   polling = true;
   clearTimeout(pollTimer);
-  const snapshot = await fetchSnapshot();
+  const answer = await fetchSnapshot();
   polling = false;
   pollTimer = setTimeout(poll, document.hidden ? POLL.hidden : POLL.visible);
-  update(snapshot ? { snapshot, connection: "live" } : { connection: "lost" });
+  update(typeof answer === "string" ? { outage: answer, connection: "lost" } : { snapshot: answer, connection: "live" });
 }

@@ -1,16 +1,14 @@
 // The controls above the scene, and the notices below them.
 import { byId, el, patch } from "./dom.js";
-import { lostText } from "./facts.js";
 import { language, say, term } from "./language.js";
+import { isTurnedOff, notices } from "./notices.js";
 import { closedRooms, openRooms, state } from "./state.js";
 
 function filterControl() {
   const { repositories } = state.snapshot;
-  /** Two checkouts may share a name. @param {Repository} repository */
-  const labelOf = ({ name, path }) => (repositories.filter((it) => it.name === name).length > 1 ? path : name);
   return el("select", { id: "filter", "aria-label": say("filter") },
     el("option", { value: "" }, say("allRepositories")),
-    ...repositories.map((it) => el("option", { value: it.id, "data-key": it.id }, labelOf(it))));
+    ...repositories.map((it) => el("option", { value: it.id, "data-key": it.id }, it.name)));
 }
 
 /** @param {string} id @param {string} text @param {Record<string, string>} attributes */
@@ -18,21 +16,12 @@ function headerButton(id, text, attributes) {
   return el("button", { id, "data-key": id, ...attributes }, text);
 }
 
-function renderNotices() {
-  const { connection, snapshot, filter } = state;
-  const unread = snapshot.repositories.filter(({ id, problem }) => problem !== null && (!filter || id === filter));
-  const problems = unread.map(({ name, problem }) => say("unreadable", name, problem ?? "")).join(" · ");
-  patch(byId("notices"),
-    connection === "lost" && el("p", { class: "lost" }, lostText()),
-    problems && el("p", { class: "problem", title: problems }, problems));
-}
-
 export function renderHeader() {
   const rooms = openRooms();
   const waiting = rooms.flatMap((room) => room.needs).length;
   const working = rooms.flatMap((room) => room.agents).filter(({ status }) => status === "working").length;
-  const { connection } = state;
-  const tabNote = connection === "lost" ? say("connection.lost") : waiting;
+  const connection = isTurnedOff() ? "off" : state.connection;
+  const tabNote = connection === "lost" || connection === "off" ? term("connection", connection) : waiting;
   document.documentElement.lang = language;
   document.body.dataset.connection = connection;
   document.title = `${tabNote ? `(${tabNote}) ` : ""}${say("office")} · agent-ops`;
@@ -50,5 +39,5 @@ export function renderHeader() {
     headerButton("language", say("otherLanguage"), { "data-action": "language" }));
   /** @type {HTMLSelectElement} */ (byId("filter")).value = state.filter;
   patch(byId("announcer"), waiting > 0 && say("waitingCount", waiting));
-  renderNotices();
+  patch(byId("notices"), ...notices());
 }

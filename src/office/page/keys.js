@@ -1,15 +1,15 @@
-import { enlargeRoom, leaveRoom } from "./clicks.js";
-import { showView, turnPage } from "./panel.js";
+import { enlargeRoom, leaveRoom, toggleTable } from "./clicks.js";
+import { byId } from "./dom.js";
+import { cardList, showView } from "./panel.js";
 import { currentRoom, setOff, stage } from "./scene.js";
-import { PHASES, state, update } from "./state.js";
+import { PHASES, state } from "./state.js";
 import { heldDirections } from "./supervisor.js";
 
 /** @type {Record<string, Facing | undefined>} */
 const WALKING_KEYS = {
   arrowup: "up", arrowleft: "left", arrowdown: "down", arrowright: "right", w: "up", a: "left", s: "down", d: "right",
 };
-/** @type {Record<string, number | undefined>} */
-const PAGING_KEYS = { arrowleft: -1, pageup: -1, arrowright: 1, pagedown: 1 };
+const SCROLLING_KEYS = ["arrowup", "arrowdown", "pageup", "pagedown", "home", "end"];
 
 /** Under an input method or another script a key has no Latin name, so its place on the keyboard stands in. */
 function keyName(/** @type {KeyboardEvent} */ { key, code }) {
@@ -29,11 +29,13 @@ function viewFor(key) {
 
 /** @param {string} key @param {EventTarget | null} target @returns {(() => void) | undefined} */
 function actionFor(key, target) {
-  const [view, turn, facing, room] = [viewFor(key), PAGING_KEYS[key], WALKING_KEYS[key], currentRoom()];
+  const view = viewFor(key);
+  const facing = WALKING_KEYS[key];
+  const room = currentRoom();
   if (view) return () => showView(view);
-  if (state.view) return turn ? () => turnPage(turn) : undefined;
-  if (key === "t") return () => update({ table: !state.table });
-  if (state.table) return key === "escape" ? () => update({ table: false }) : undefined;
+  if (state.view) return undefined;
+  if (key === "t") return toggleTable;
+  if (state.table) return key === "escape" ? toggleTable : undefined;
   if (key === "escape" && state.enlarged !== null) return leaveRoom;
   if (key === "enter" && room && !(target instanceof HTMLButtonElement)) return () => enlargeRoom(room);
   return facing && (() => {
@@ -43,12 +45,19 @@ function actionFor(key, target) {
   });
 }
 
+/** The browser scrolls whatever holds the focus. */
+function focusList() {
+  const list = state.view ? cardList() : state.table ? byId("table") : null;
+  if (list && !list.contains(document.activeElement)) list.focus();
+}
+
 export function listenForKeys() {
   addEventListener("keydown", (event) => {
     if (event.ctrlKey || event.metaKey || event.altKey) return;
     const key = keyName(event);
     // The filter keeps its arrows, Enter and Escape.
     if (event.target instanceof HTMLSelectElement && key.length > 1) return;
+    if (SCROLLING_KEYS.includes(key)) focusList();
     const action = actionFor(key, event.target);
     if (!action) return;
     event.preventDefault();

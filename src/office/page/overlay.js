@@ -1,9 +1,10 @@
 // The words and the click targets of the scene. They are elements, so that they stay sharp and take the keyboard.
 import { actorKey, cast } from "./cast.js";
 import { byId, el, patch } from "./dom.js";
-import { criteriaText, narrationText, proofFacts, resultText, roomName } from "./facts.js";
+import { agentName, criteriaText, narrationText, proofFacts, resultText, roomName } from "./facts.js";
 import { boardOf, signOf } from "./interior.js";
 import { say, term } from "./language.js";
+import { isTurnedOff } from "./notices.js";
 import { PHASES, state } from "./state.js";
 import { supervisor } from "./supervisor.js";
 
@@ -66,10 +67,10 @@ function character(room, agent, scale) {
   const [role, status] = [term("role", agent.role), term("status", agent.status)];
   const lost = !PHASES.includes(agent.phase);
   const narration = agent.status === "working" && agent.phase === "implementing" && narrationText(agent);
-  const about = [agent.name, role, status, lost ? say("unknownPhase") : term("phase", agent.phase), narration];
+  const about = [agentName(agent), role, status, lost ? say("unknownPhase") : term("phase", agent.phase), narration];
   const fit = labelFit(actor.spot, scale);
   const tag = el("span", { class: crowded ? "tag crowded" : "tag", "data-fit": fit },
-    el("b", {}, agent.name), el("span", {}, role), el("i", {}, status),
+    el("b", {}, agentName(agent)), el("span", {}, role), el("i", {}, status),
     crowded && narration && el("small", {}, narration));
   tag.toggleAttribute("data-above", drop < 0);
   const speech = lost ? say("unknownPhase") : !crowded && narration;
@@ -85,7 +86,9 @@ function character(room, agent, scale) {
 function roomOverlay(room, cell, scale) {
   const [name, title] = [roomName(room), room.title ?? say("noTask")];
   const board = boardOf(cell);
-  const sign = el("div", { class: room.needs.length ? "sign calling" : "sign" },
+  // In the overview, a click on the sign enlarges the room.
+  const opener = state.enlarged === null ? null : { ...opens("work", room, "sign"), title: `${name}\n${title}` };
+  const sign = el(opener ? "button" : "div", { class: room.needs.length ? "sign calling" : "sign", ...opener },
     el("span", {}, el("b", {}, room.repository), el("span", {}, room.name)),
     el("span", { class: "title" }, title));
   const alarm = { class: "alarm", "aria-label": `${name}: ${say("waitingCount", room.needs.length)}` };
@@ -114,7 +117,7 @@ export function renderOverlay(plan, rooms) {
   patch(overlay,
     ...rooms.map((room, i) => roomOverlay(room, plan.cells[i], plan.scale)),
     placed(el("div", { id: "supervisor" }, el("span", {}, say("you"))), bodyAt(supervisor)),
-    !rooms.length && state.connection === "live" && el("p", { id: "empty" }, say("empty")));
+    !rooms.length && state.connection === "live" && !isTurnedOff() && el("p", { id: "empty" }, say("empty")));
   actorElements.clear();
   for (const element of overlay.querySelectorAll("button")) {
     if (element.dataset.actor) actorElements.set(element.dataset.actor, element);

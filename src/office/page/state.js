@@ -4,15 +4,16 @@
 export const PHASES = ["planning", "implementing", "verifying", "reviewing", "integrating"];
 
 export const state = {
-  snapshot: /** @type {Snapshot} */ ({ generatedAt: 0, repositories: [], rooms: [] }),
+  snapshot: /** @type {Snapshot} */ ({ generatedAt: 0, repositories: [], rooms: [], turnedOff: [] }),
   connection: /** @type {"connecting" | "live" | "lost"} */ ("connecting"),
+  /** Why the connection is lost. */
+  outage: /** @type {Outage} */ ("stopped"),
   /** A repository's id, or empty for all. */
   filter: "",
   /** @type {string | null} */
   enlarged: null,
   /** @type {View | null} */
   view: null,
-  page: 0,
   table: false,
   /** The command that was just copied. */
   copied: "",

@@ -1,18 +1,31 @@
 // The whole office as plain tables, for screen readers and for anyone who prefers them.
-import { byId, el, patch } from "./dom.js";
-import { agoText, commandRow, narrationText, proofFacts, roomName, testNotes } from "./facts.js";
+import { byId, el, keepingPlace, patch } from "./dom.js";
+import { agentName, agoText, commandRow, harnessText, narrationText, proofFacts, roomName, testNotes } from "./facts.js";
 import { say, term } from "./language.js";
+import { isTurnedOff } from "./notices.js";
+import { sentenceOf } from "./reasons.js";
 import { closedRooms, openRooms, roomsByNeed, state } from "./state.js";
 
 /** @typedef {[string, Node | string | null][]} Row the cells, each with the name of its column */
+
+/** A row goes by the cells that name it, so that it stays the same row when others come and go. @param {Row} row */
+function keyOfRow(row) {
+  return row.slice(0, 2).map(([, cell]) => (cell instanceof Node ? cell.textContent : cell)).join(" ");
+}
+
+/** @param {Row} row */
+function tableRow(row) {
+  const [[, first], ...rest] = row;
+  return el("tr", { "data-key": keyOfRow(row) },
+    el("th", { scope: "row" }, first), ...rest.map(([, value]) => el("td", {}, value ?? "–")));
+}
 
 /** @param {string} name @param {string} caption @param {Row[]} rows */
 function tableOf(name, caption, rows) {
   return rows.length > 0 && el("table", { "data-key": name },
     el("caption", {}, caption),
     el("thead", {}, el("tr", {}, ...rows[0].map(([column]) => el("th", { scope: "col" }, column)))),
-    el("tbody", {}, ...rows.map(([[, first], ...rest]) =>
-      el("tr", {}, el("th", { scope: "row" }, first), ...rest.map(([, value]) => el("td", {}, value ?? "–"))))));
+    el("tbody", {}, ...rows.map(tableRow)));
 }
 
 /** @param {Room} room @returns {Row} */
@@ -20,7 +33,7 @@ function roomRow(room) {
   return [
     [say("room"), roomName(room)],
     [say("task"), room.title ?? say("noTask")],
-    [say("harness"), room.harness],
+    [say("harness"), harnessText(room)],
     [say("worktree"), room.worktree],
     [say("phase"), term("phase", room.phase)],
     [say("status"), term("status", room.status)],
@@ -34,8 +47,17 @@ function needRows(room) {
   return room.needs.map((need) => [
     [say("room"), roomName(room)],
     [say("status"), term("need", need.kind)],
-    [say("view.questions"), need.text],
+    [say("view.questions"), sentenceOf(need)],
     [say("commands"), need.command && commandRow(need.command)],
+  ]);
+}
+
+/** @param {Room} room @returns {Row[]} */
+function fateRows(room) {
+  return room.fates.map((fate) => [
+    [say("room"), roomName(room)],
+    [say("fates"), sentenceOf(fate)],
+    [say("commands"), fate.command && commandRow(fate.command)],
   ]);
 }
 
@@ -52,7 +74,7 @@ function testRows(room) {
 function agentRows(room) {
   const opener = { "data-view": "agent", "data-room": room.id };
   return room.agents.map((agent) => [
-    [say("view.agent"), el("button", { ...opener, "data-subject": agent.id }, agent.name)],
+    [say("view.agent"), el("button", { ...opener, "data-subject": agent.id }, agentName(agent))],
     [say("room"), roomName(room)],
     [say("role"), term("role", agent.role)],
     [say("phase"), term("phase", agent.phase)],
@@ -67,11 +89,12 @@ export function renderTable() {
   host.ariaLabel = say("table");
   if (!state.table) return patch(host);
   const rooms = openRooms();
-  patch(host,
-    !rooms.length && state.connection === "live" && el("p", {}, say("empty")),
+  keepingPlace(host, () => patch(host,
+    !rooms.length && state.connection === "live" && !isTurnedOff() && el("p", {}, say("empty")),
     tableOf("needs", say("view.questions"), roomsByNeed().flatMap(needRows)),
     tableOf("rooms", say("rooms"), rooms.map(roomRow)),
+    tableOf("fates", say("fates"), [...rooms, ...closedRooms()].flatMap(fateRows)),
     tableOf("tests", say("tests"), [...rooms, ...closedRooms()].flatMap(testRows)),
     tableOf("agents", say("agents"), rooms.flatMap(agentRows)),
-    tableOf("closed", say("view.closed"), closedRooms().map(roomRow)));
+    tableOf("closed", say("view.closed"), closedRooms().map(roomRow))));
 }

@@ -6,7 +6,13 @@ type ChangedTest = { kind: string; name: string; reason: string; diff: string };
 type Weakening = { kind: string; subject: string; detail: string };
 type TestNotes = { changedTests: ChangedTest[]; weakened: Weakening[]; flaky: string[] };
 type Proof = TestNotes & { criteria: Criteria; verify: string | null; review: string | null };
-type Need = { kind: string; text: string; command: string | null };
+type Concern = { kind: string; commits: string[]; branch: string };
+/** Each kind has only some of the fields. */
+type Reason = Record<
+  "kind" | "worktree" | "target" | "why" | "place" | "code" | "files" | "task" | "subtask" | "verifier" | "holder", string
+> & { concerns: Concern[]; savedIn: string[]; hasCopy: boolean };
+type Sentence = { text: string; reason: Reason; command: string | null };
+type Need = Sentence & { kind: string };
 type Task = Proof & { id: string; title: string; status: string; phase: string; commands: string[] };
 type Repository = { id: string; name: string; path: string; problem: string | null };
 
@@ -38,15 +44,19 @@ type Room = Proof & {
   status: string;
   lastActivity: number;
   closedAt: number | null;
+  taskId: string | null;
   needs: Need[];
+  fates: Sentence[];
   commands: string[];
   agents: Agent[];
   tasks: Task[];
 };
 
-type Snapshot = { generatedAt: number; repositories: Repository[]; rooms: Room[] };
+type TurnedOff = { id: string; path: string; isOwnChoice: boolean; command: string };
+type Snapshot = { generatedAt: number; repositories: Repository[]; rooms: Room[]; turnedOff: TurnedOff[] };
+type Outage = "stopped" | "slow";
 
-/** What a paged view shows. Without a room it covers every room that the filter lets through. */
+/** What a view shows. Without a room it covers every room that the filter lets through. */
 type View = { kind: string; room?: string; subject?: string };
 
 // The scene is measured in art pixels. A character's position is the point between its feet.
