@@ -39,19 +39,18 @@ pub(super) fn arrive(project: &Project, scope: Scope, harness: &Harness, event: 
 }
 
 fn note_signs(presence: &Presence, harness: &Harness, event: &HookEvent) {
-    match &event.moment {
+    match event.moment {
         Moment::SessionStart => note_start(presence),
+        _ => presence.note(Sign::Seen),
+    }
+    match &event.moment {
         Moment::Prompt(prompt) if !harness.is_notice(prompt) => {
-            presence.note(Sign::Seen);
             presence.clear(Sign::Asked);
             presence.clear(Sign::Closed);
         }
         // An answer need not come as a prompt. An agent that works on has had one, or does without.
-        Moment::BeforeTool(_) if event.agent.is_none() => {
-            presence.note(Sign::Seen);
-            presence.clear(Sign::Asked);
-        }
-        _ => presence.note(Sign::Seen),
+        Moment::BeforeTool(_) if event.agent.is_none() => presence.clear(Sign::Asked),
+        _ => {}
     }
     match event.moment {
         Moment::SessionStart | Moment::Prompt(_) | Moment::Stop { .. } => presence.note_process(harness),

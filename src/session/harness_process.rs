@@ -3,6 +3,7 @@
 //! It only reads `/proc`, and it errs towards "cannot say": without `/proc`, after a reboot, and on another machine or
 //! in another container. A process counts as ended only where its number means what it meant to the hook.
 
+use std::fmt::Display;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -69,8 +70,8 @@ fn place() -> Option<String> {
     Some(format!("{} {}", boot.trim(), namespace.display()))
 }
 
-fn folder_of(process: impl ToString) -> PathBuf {
-    Path::new("/proc").join(process.to_string())
+fn folder_of(process: impl Display) -> PathBuf {
+    format!("/proc/{process}").into()
 }
 
 /// What `/proc/PID/stat` says.
@@ -83,7 +84,7 @@ struct Stat {
 }
 
 impl Stat {
-    fn of(process: impl ToString) -> io::Result<Self> {
+    fn of(process: impl Display) -> io::Result<Self> {
         let line = std::fs::read(folder_of(process).join("stat"))?;
         Self::parse(&String::from_utf8_lossy(&line)).ok_or_else(|| io::ErrorKind::InvalidData.into())
     }

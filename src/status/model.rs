@@ -120,7 +120,7 @@ pub(crate) enum RoomState {
     Discarded,
     /// The session ended with a task or a change still open.
     Unfinished,
-    /// The session ended, and had no work.
+    /// The session ended with no work, or with its work in other people's hands.
     Ended,
     /// Its harness's process has ended without a word.
     Gone,

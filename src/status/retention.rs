@@ -2,7 +2,7 @@
 
 use crate::session::GONE_AFTER;
 
-/// A closed room stays under "Recently completed" for this many seconds.
+/// A closed room stays under "Recently closed" for this many seconds.
 pub(crate) const CLOSED_FOR: i64 = 2 * 60 * 60;
 /// A need that no worktree or run holds on to is given up after a day.
 const NEEDED_FOR: i64 = 24 * 60 * 60;

@@ -157,7 +157,7 @@ fn set_state(room: &mut Room, session: &RecentSession, remainder: Remainder, dis
         (Some(need), _) => (need.kind.status(), None),
         _ if discarded_at.is_some() && works_since_discard => (RoomState::Working, None),
         _ if discarded_at.is_some() => (RoomState::Discarded, discarded_at.max(Some(session.times.last_activity))),
-        (None, Some(_)) if is_with_others => (RoomState::Idle, None),
+        (None, Some(_)) if is_with_others => (RoomState::Ended, None),
         (None, Some(departure)) => (after(departure, has_open_work, has_completed), closed_at),
         (None, None) if is_settled && closed_at.is_some() => (RoomState::Done, closed_at),
         (None, None) if session.is_working => (RoomState::Working, None),

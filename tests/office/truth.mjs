@@ -2,7 +2,7 @@
 // `tests/it/office/browser.rs` sets the scene, and starts this in the first repository.
 import assert from "node:assert/strict";
 import { execSync } from "node:child_process";
-import { rmSync, writeFileSync } from "node:fs";
+import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
 import { launch, open } from "./browser.mjs";
@@ -130,7 +130,16 @@ function ownWords(page) {
   });
 }
 
+/** The scene has only some of the reasons that the server can give. */
+function assertEveryReasonIsWorded() {
+  const source = (file) => readFileSync(new URL(`../../src/${file}`, import.meta.url), "utf8");
+  const [variants] = /enum Reason \{[^]*?\n\}/.exec(source("status/reason.rs"));
+  const kinds = variants.match(/(?<=^ {4})[A-Z]\w+/gm).map((name) => name.replace(/\B[A-Z]/g, "-$&").toLowerCase());
+  assert.deepEqual(kinds.filter((kind) => !source("office/page/reasons.js").includes(`"${kind}": (`)), ["asked"]);
+}
+
 async function allIsTranslated(page) {
+  assertEveryReasonIsWorded();
   await page.locator("#language").click();
   for (const key of ["q", "c", "l", "1", "2", "?", "t"]) {
     await page.keyboard.press(key);

@@ -27,7 +27,7 @@ export function lostNotice() {
   return el("div", { class: "lost", "data-key": "lost" },
     say(`outage.${outage}`),
     snapshot.generatedAt > 0 && ` ${say("asOf", time)}`,
-    outage === "stopped" && commandRow("agent-ops office"));
+    outage === "stopped" && el("div", {}, say("reopen"), commandRow("agent-ops office")));
 }
 
 export function notices() {

@@ -17,7 +17,8 @@ fn paste(scratch: &Scratch, command: &Value) -> Run {
 #[track_caller]
 fn offered(scratch: &Scratch, reason: &str) -> Value {
     let needs: Vec<_> = rooms(scratch).iter().flat_map(|room| room["needs"].as_array().unwrap().clone()).collect();
-    assert_eq!(Vec::from_iter(needs.iter().map(|need| &need["reason"]["kind"])), [reason], "{needs:?}");
+    let reasons: Vec<_> = needs.iter().map(|need| &need["reason"]["kind"]).collect();
+    assert_eq!(reasons, [reason], "{needs:?}");
     needs[0]["command"].clone()
 }
 
