@@ -105,8 +105,11 @@ impl Sink {
 
 fn may_be_replaced(file: &Path) -> bool {
     let is_in_our_folder = file.ancestors().any(|dir| dir.ends_with(Path::new(FOLDER).join("out")));
-    let is_envelope = |bytes: &[u8]| serde_json::from_slice(bytes).is_ok_and(|old: Value| old["code"].is_string() && old["errors"].is_array());
-    is_in_our_folder || fs::read(file, 256 * fs::MIB).is_ok_and(|old| old.is_none_or(|old| old.is_empty() || is_envelope(&old)))
+    let is_envelope = |bytes: &[u8]| {
+        serde_json::from_slice(bytes).is_ok_and(|old: Value| old["code"].is_string() && old["errors"].is_array())
+    };
+    is_in_our_folder
+        || fs::read(file, 256 * fs::MIB).is_ok_and(|old| old.is_none_or(|old| old.is_empty() || is_envelope(&old)))
 }
 
 /// A new file that git sees would change the fingerprint, and so void the proof that it reports.

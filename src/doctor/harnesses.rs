@@ -45,8 +45,13 @@ pub(super) fn examine_guest(checks: &mut Checks, installation: &Installation, ha
     let last_call = last_call(installation, harness);
     if last_call.is_some() || Harness::present().contains(&harness) {
         for file in installation.repo.iter().flat_map(|repo| harness.voided_files(repo.root())) {
-            let fault = format!("{name} drops all the hooks in {}, because an entry has an empty `matcher`.", file.display());
-            checks.warn(&format!("{id}-borrowed"), fault, format!("Leave that key out, or run `agent-ops init --harness {id}`."));
+            let fault =
+                format!("{name} drops all the hooks in {}, because an entry has an empty `matcher`.", file.display());
+            checks.warn(
+                &format!("{id}-borrowed"),
+                fault,
+                format!("Leave that key out, or run `agent-ops init --harness {id}`."),
+            );
         }
     }
     let Some(time) = last_call else { return Ok(()) };

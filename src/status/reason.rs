@@ -84,7 +84,7 @@ impl From<&Gap> for Reason {
     fn from(gap: &Gap) -> Self {
         match gap.clone() {
             Gap::StillRunning(_) => Self::StillRunning,
-            Gap::NoTask { .. } | Gap::ResolutionWithoutTask { .. } => Self::NoTask,
+            Gap::NoTask { .. } => Self::NoTask,
             Gap::Unverified { task, shortfall, .. } => unverified(task, shortfall),
             Gap::Unreviewed { task, shortfall: ReviewShortfall::Failed | ReviewShortfall::Disputed } => {
                 Self::ReviewFailed { task }

@@ -261,9 +261,15 @@ fn of_several_folders_that_cursor_has_open_ours_counts() {
 #[test]
 fn doctor_names_the_entry_for_which_copilot_drops_the_borrowed_hooks() {
     let scratch = installed("claude", "");
-    run(&scratch, "agent-ops hook claude PreToolUse", recorded(&scratch, "copilot/claude-pre-tool-use-bash").to_string().as_bytes());
+    run(
+        &scratch,
+        "agent-ops hook claude PreToolUse",
+        recorded(&scratch, "copilot/claude-pre-tool-use-bash").to_string().as_bytes(),
+    );
     assert!(!scratch.ops("doctor").stdout.contains("drops"));
-    scratch.edit_json(".claude/settings.json", |file| file["hooks"]["Notification"] = json!([{"matcher": "", "hooks": []}]));
+    scratch.edit_json(".claude/settings.json", |file| {
+        file["hooks"]["Notification"] = json!([{"matcher": "", "hooks": []}])
+    });
     assert_has(&scratch.ops("doctor").stdout, &["Copilot CLI drops all the hooks in", ".claude/settings.json"]);
 }
 
