@@ -22,6 +22,9 @@ pub(crate) struct Tool {
     /// The input field, at any depth, with text that it writes.
     #[serde(default)]
     pub text: Names,
+    /// The input field, at any depth, with text that it takes out.
+    #[serde(default)]
+    pub removes: Names,
     /// Whether it replaces all of a file, where other tools change a part.
     #[serde(default)]
     pub overwrites: bool,

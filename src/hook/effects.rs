@@ -32,8 +32,9 @@ pub(super) fn of_call(call: &ToolCall, cwd: &Path) -> Analysis {
 fn file_actions(file: &FileCall) -> Vec<Action> {
     // Given a folder, a tool may read all that it holds.
     let target = FileTarget { recursive: file.access == Access::Read, ..FileTarget::file(&file.path) };
-    let access = if file.overwrites {
-        overwriting::access(&file.path, &file.text, &env::home().unwrap_or_default())
+    let home = env::home().unwrap_or_default();
+    let access = if file.overwrites || overwriting::is_emptied_by_edit(&file.path, &file.removed, &file.text, &home) {
+        overwriting::access(&file.path, &file.text, &home)
     } else {
         file.access
     };

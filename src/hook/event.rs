@@ -71,6 +71,8 @@ pub(super) struct FileCall {
     pub path: PathBuf,
     /// What is written.
     pub text: String,
+    /// What an edit takes out.
+    pub removed: String,
     /// Whether that takes the place of all that the file held.
     pub overwrites: bool,
     /// Nothing is at `path`, and the tool would look for a file of that name elsewhere.

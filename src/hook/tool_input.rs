@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::event::{FileCall, ToolCall};
 use super::payload::invalid;
 use crate::error::Result;
-use crate::harness::{Harness, SearchFields, Tool, ToolKind};
+use crate::harness::{Harness, Names, SearchFields, Tool, ToolKind};
 use crate::model::SessionId;
 use crate::session;
 use crate::shell::{Access, Search, Word, patch, powershell};
@@ -118,11 +118,19 @@ impl ToolInput<'_> {
         }
         paths.push(cwd.join(written));
 
-        let text = self.tool.text.iter().flat_map(|field| texts(self.json, field)).collect::<Vec<_>>().join("\n");
+        let text = self.text_in(&self.tool.text);
+        let removed = self.text_in(&self.tool.removes);
         let guesses = self.tool.guesses_path_with.as_ref().is_some_and(|field| self.json[field] != "");
         let is_guessed = guesses && Path::new(written).is_relative() && !paths.iter().any(|path| path.exists());
         let overwrites = self.overwrites();
-        paths.into_iter().map(|path| FileCall { access, path, text: text.clone(), overwrites, is_guessed }).collect()
+        paths
+            .into_iter()
+            .map(|path| FileCall { access, path, text: text.clone(), removed: removed.clone(), overwrites, is_guessed })
+            .collect()
+    }
+
+    fn text_in(&self, fields: &Names) -> String {
+        fields.iter().flat_map(|field| texts(self.json, field)).collect::<Vec<_>>().join("\n")
     }
 
     /// A tool may take one path or a list of them.
@@ -176,6 +184,7 @@ fn patched_files(patch: &str, cwd: &Path) -> Vec<FileCall> {
             access: file.access,
             path: cwd.join(file.path),
             text: file.added,
+            removed: file.removed,
             overwrites: file.overwrites,
             is_guessed: false,
         })

@@ -28,9 +28,10 @@ impl Finding<'_> {
         if self.exception.is_some() { Verdict::Pass } else { self.entry.verdict() }
     }
 
-    /// The offending part of a command. For a tool that has no command line, the effect.
+    /// The offending part of a command. For a tool that has no command line, the command that it was given or the effect.
     pub(crate) fn part_of<'a>(&'a self, command: Option<&'a str>) -> &'a str {
-        command.and_then(|command| command.get(self.span.clone())).unwrap_or(&self.effect)
+        let typed = command.and_then(|command| command.get(self.span.clone()));
+        typed.or(self.cause.given_command.as_deref()).unwrap_or(&self.effect)
     }
 
     /// What lies between that part and the harm: each stop in a script, and then the command. Files are named from `dir`.

@@ -29,7 +29,11 @@ impl Case<'_> {
         while let Some((before, after)) = rest.split_once('{') {
             let (name, after) = after.split_once('}')?;
             filled += before;
-            filled += &self.value(name).filter(|value| can_be_shown(value))?;
+            // The options that follow a command are its own, so they must come before any `--`.
+            let adds_options = name == "command" && after.starts_with(" -");
+            let (options, after) = after.split_at(after.find('`').filter(|_| adds_options).unwrap_or(0));
+            let value = if options.is_empty() { self.value(name) } else { self.command_with(options.trim_start()) };
+            filled += &value.filter(|value| can_be_shown(value))?;
             rest = after;
         }
         Some(filled + rest)
@@ -87,14 +91,33 @@ impl Case<'_> {
 
     fn command_without(&self, options: &[&str]) -> Option<String> {
         let call = self.call()?;
-        // With an option such as `-C`, the command goes to its folder by itself.
-        let start = if call.changes_folder() { String::new() } else { self.in_its_folder() };
-        Some(start + &line_without(call, options))
+        Some(self.start_of(call) + &arguments_without(call, options))
     }
 
-    /// A `+` forces a refspec, and is no part of its name.
+    fn command_with(&self, options: &str) -> Option<String> {
+        let call = self.call()?;
+        Some(with_options(call, options, &self.start_of(call)))
+    }
+
+    /// All that comes before a call's arguments: the way to its folder, and its program behind any that bundles it.
+    fn start_of(&self, call: &Call) -> String {
+        // With an option such as `-C`, the command goes to its folder by itself.
+        let folder = if call.changes_folder() { String::new() } else { self.in_its_folder() };
+        let umbrella = self.effects_of_same_command().find_map(|effect| match &effect.action {
+            Action::Run(outer) if outer.bundles(call) => Some(outer),
+            _ => None,
+        });
+        let Some(umbrella) = umbrella else { return folder + &call.program };
+        let own = &umbrella.arguments[..umbrella.arguments.len() - call.arguments.len()];
+        format!("{folder}{} {}", umbrella.program, own.iter().map(written).collect::<Vec<_>>().join(" "))
+    }
+
+    /// A `+` forces a refspec, and is no part of its name. One that starts with `-` would turn into an option.
     fn operands(&self) -> Option<String> {
         let operands = self.matcher.operands_of(self.call()?)?;
+        if operands.iter().any(|operand| operand.word.text.starts_with('-')) {
+            return None;
+        }
         let words: Vec<_> = operands.iter().map(|operand| quote(operand.word.text.trim_start_matches('+'))).collect();
         Some(words.join(" "))
     }
@@ -116,8 +139,10 @@ impl Case<'_> {
     }
 
     fn path(&self) -> Option<&Path> {
-        let Action::File(_, target) = &self.effect.action else { return None };
-        shell::is_known(&target.path.text).then(|| Path::new(&target.path.text))
+        let Action::File(access, target) = &self.effect.action else { return None };
+        // A reader takes a quoted pattern for a file's name.
+        let is_pattern = *access == Access::Read && target.path.glob;
+        (shell::is_known(&target.path.text) && !is_pattern).then(|| Path::new(&target.path.text))
     }
 
     /// As one word of a command that starts where the call does.
@@ -212,7 +237,7 @@ impl Case<'_> {
         let call = self.call()?;
         let is_given_a_listing = call.arguments.iter().any(|word| word.glob && word.text.contains("/**/"));
         let options = self.exclusion_options().filter(|_| !is_given_a_listing)?;
-        Some(with_options(call, &options, &self.in_its_folder()))
+        Some(with_options(call, &options, &(self.in_its_folder() + &call.program)))
     }
 
     /// The options that leave out each secret file that the search would print.
@@ -259,18 +284,21 @@ fn with_ending(file: &Path, ending: &str) -> PathBuf {
 }
 
 /// The options come after the call's own, since of two filters the later one counts. Git wants them before its pattern.
-fn with_options(call: &Call, options: &str, prefix: &str) -> String {
+fn with_options(call: &Call, options: &str, start: &str) -> String {
     let mut words: Vec<String> = call.arguments.iter().map(written).collect();
     let at = match call.program.as_str() {
-        "git" => words.iter().position(|word| word == "grep").map(|at| at + 1),
+        "git" if call.operand_texts().next() == Some("grep") => {
+            words.iter().position(|word| word == "grep").map(|at| at + 1)
+        }
         _ => words.iter().position(|word| word == "--"),
     };
     words.insert(at.unwrap_or(words.len()), options.to_owned());
-    format!("{prefix}{} {}", call.program, words.join(" "))
+    format!("{start} {}", words.join(" "))
 }
 
-fn line_without(call: &Call, options: &[&str]) -> String {
-    let mut words = vec![call.program.clone()];
+/// Each with a space before it.
+fn arguments_without(call: &Call, options: &[&str]) -> String {
+    let mut words = vec![String::new()];
     for argument in &call.arguments {
         let text = argument.text.as_str();
         let is_cluster = text.strip_prefix('-').is_some_and(|rest| rest.bytes().all(|byte| byte.is_ascii_alphabetic()));

@@ -323,6 +323,13 @@ impl Call {
         self.description().query.is_some()
     }
 
+    /// Whether it is the `microk8s` of `microk8s kubectl …`, and `inner` is that `kubectl …`.
+    pub(crate) fn bundles(&self, inner: &Self) -> bool {
+        self.description().bundles.iter().any(|name| name == inner.program)
+            && self.arguments.len() > inner.arguments.len()
+            && self.arguments.ends_with(&inner.arguments)
+    }
+
     pub(crate) fn changes_folder(&self) -> bool {
         self.directories().next().is_some()
     }

@@ -23,6 +23,10 @@ pub(crate) struct Effect {
     pub dir: Word,
     /// Whether it happens on another machine or in a container.
     pub remote: bool,
+    /// Where a script goes on although it failed or did not run: how many of the next effects can count on it.
+    pub holds_for: Option<usize>,
+    /// The command that an MCP tool was given, if that starts the script in which it happens.
+    pub given_command: Option<Rc<str>>,
 }
 
 #[derive(Clone, Debug)]
@@ -70,7 +74,15 @@ impl Effect {
 
     /// An effect of a file tool, which has no command line.
     pub(crate) fn of_tool(action: Action, dir: &Path) -> Self {
-        Self { action, span: 0..0, place: None, dir: Word::of_path(dir), remote: false }
+        Self {
+            action,
+            span: 0..0,
+            place: None,
+            dir: Word::of_path(dir),
+            remote: false,
+            holds_for: None,
+            given_command: None,
+        }
     }
 }
 

@@ -12,7 +12,13 @@ pub fn patches(patch: &str) {
 
     // Nothing hides the header that follows it.
     let longer = format!("{patch}\n*** Delete File: last\n");
-    found.push(PatchedFile { access: Access::Delete, path: "last", added: String::new(), overwrites: false });
+    found.push(PatchedFile {
+        access: Access::Delete,
+        path: "last",
+        added: String::new(),
+        removed: String::new(),
+        overwrites: false,
+    });
     assert_eq!(heads(&changes(&longer)), heads(&found));
 
     // As a file's content, it is only text.
@@ -20,7 +26,7 @@ pub fn patches(patch: &str) {
     let quoted: String = added.lines().flat_map(|line| ["+", line, "\n"]).collect();
     assert_eq!(
         changes(&format!("*** Add File: a\n{quoted}")),
-        [PatchedFile { access: Access::Write, path: "a", added, overwrites: true }]
+        [PatchedFile { access: Access::Write, path: "a", added, removed: String::new(), overwrites: true }]
     );
 }
 

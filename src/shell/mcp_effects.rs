@@ -27,6 +27,7 @@ pub(crate) fn analyse_mcp(
     let lines: Vec<String> = call.deeds.iter().filter_map(|deed| command_line(call, deed, setting)).collect();
     if !lines.is_empty() {
         analysis = walk::analyse_for_session(&lines.join("\n"), setting, is_sessions_own);
+        note_given_commands(call, setting, &mut analysis.effects);
         analysis.effects.retain(|effect| !matches!(&effect.action, Action::Run(run) if run.program == "eval"));
     }
     for deed in &call.deeds {
@@ -48,6 +49,21 @@ pub(crate) fn analyse_mcp(
         effect.span = whole.clone();
     }
     analysis
+}
+
+/// The effects' spans are still those in the joined command lines.
+fn note_given_commands(call: &McpCall, setting: Setting<'_>, effects: &mut [Effect]) {
+    let mut start = 0;
+    for deed in &call.deeds {
+        let Some(written) = command_line(call, deed, setting) else { continue };
+        let span = start..start + written.len();
+        start = span.end + 1;
+        let Deed::Command { line, .. } = deed else { continue };
+        let given: Rc<str> = line.as_str().into();
+        for effect in effects.iter_mut().filter(|effect| effect.place.is_some() && span.contains(&effect.span.start)) {
+            effect.given_command = Some(Rc::clone(&given));
+        }
+    }
 }
 
 /// What is uploaded comes from this machine, wherever it goes.
@@ -76,10 +92,15 @@ fn actions(call: &McpCall, deed: &Deed, setting: Setting<'_>) -> Vec<Action> {
             let file = database_file.as_ref().map(|path| FileTarget::file(&located(path, setting)));
             walk::query_actions([text.as_str()], file.as_ref()).take(MAX_EFFECTS + 1).collect()
         }
-        Deed::File { access, path, text } => {
+        Deed::File { access, path, text, removed } => {
             let path = located(path, setting);
-            let access =
-                if *access == Access::Replace { overwriting::access(&path, text, setting.home) } else { *access };
+            let empties =
+                *access == Access::Write && overwriting::is_emptied_by_edit(&path, removed, text, setting.home);
+            let access = if *access == Access::Replace || empties {
+                overwriting::access(&path, text, setting.home)
+            } else {
+                *access
+            };
             let takes_folder = access == Access::Delete && (call.is_on_another_machine || path.is_dir());
             let target = FileTarget { recursive: takes_folder, ..FileTarget::file(&path) };
             let mut actions = vec![Action::File(access, target.clone())];

@@ -8,6 +8,8 @@ pub(crate) struct PatchedFile<'a> {
     pub path: &'a str,
     /// The lines that the patch adds to it.
     pub added: String,
+    /// The lines that it takes out.
+    pub removed: String,
     /// Whether it takes the place of a file that is there.
     pub overwrites: bool,
 }
@@ -28,9 +30,17 @@ pub(crate) fn changes(patch: &str) -> Vec<PatchedFile<'_>> {
         let header =
             HEADERS.iter().find_map(|(header, access)| Some((*access, line.trim().strip_prefix(header)?.trim())));
         if let Some((access, path)) = header {
-            changes.push(PatchedFile { access, path, added: String::new(), overwrites: may_replace_a_file(line) });
+            changes.push(PatchedFile {
+                access,
+                path,
+                added: String::new(),
+                removed: String::new(),
+                overwrites: may_replace_a_file(line),
+            });
         } else if let (Some(added), Some(change)) = (line.strip_prefix('+'), changes.last_mut()) {
             change.added.extend([added, "\n"]);
+        } else if let (Some(removed), Some(change)) = (line.strip_prefix('-'), changes.last_mut()) {
+            change.removed.extend([removed, "\n"]);
         }
     }
     changes

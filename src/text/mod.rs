@@ -3,6 +3,7 @@
 pub(crate) mod json;
 pub(crate) mod secret_files;
 pub(crate) mod secrets;
+pub(crate) mod test_names;
 pub(crate) mod wildcard;
 
 use std::borrow::Cow;

@@ -3,6 +3,7 @@
 //! A user's own rules know no such excuse.
 
 mod git_setup;
+mod own_container;
 mod recoverable;
 mod step;
 mod test_data;

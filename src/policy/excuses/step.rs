@@ -38,6 +38,20 @@ impl<'a> ScriptStep<'a> {
         })
     }
 
+    /// The earlier effects that came about if the script got here. `createdb shop || true` has none.
+    pub(super) fn sure_effects(&self) -> impl Iterator<Item = &'a Effect> {
+        let latest_first = self.earlier.iter().rev().enumerate();
+        latest_first.filter(|(between, effect)| effect.holds_for.is_none_or(|count| *between < count)).map(|(_, it)| it)
+    }
+
+    /// The programs among [`Self::sure_effects`].
+    pub(super) fn sure_calls(&self) -> impl Iterator<Item = &'a Call> {
+        self.sure_effects().filter_map(|effect| match &effect.action {
+            Action::Run(call) => Some(&**call),
+            _ => None,
+        })
+    }
+
     /// The program that has the effect, and then those that wrap it in the same command.
     pub(super) fn own_calls(&self) -> impl Iterator<Item = &'a Call> {
         let own = match &self.effect.action {

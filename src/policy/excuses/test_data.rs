@@ -2,11 +2,16 @@
 
 use std::path::Path;
 
+use super::own_container;
 use super::step::ScriptStep;
 use crate::fs::path;
 use crate::shell::{self, Action, Call, Effect};
+use crate::text::test_names::is_named_for_tests;
 
 pub(super) fn empties_test_database(step: &ScriptStep<'_>) -> bool {
+    if own_container::holds_the_database(step) {
+        return true;
+    }
     if let Action::Query { statement, file } = &step.effect.action {
         let words: Vec<_> = statement.split(' ').filter(|word| !matches!(*word, "if" | "exists")).collect();
         match (&words[..], file) {
@@ -29,9 +34,7 @@ pub(super) fn empties_test_database(step: &ScriptStep<'_>) -> bool {
 
 fn is_disposable(database: &str, step: &ScriptStep<'_>) -> bool {
     let is_made_by = |call: &Call| creates_a_database(call) && database_of(call) == Some(database);
-    is_named_for_tests(database)
-        || was_created("database", database, step)
-        || step.earlier_calls().any(|(_, call)| is_made_by(call))
+    is_named_for_tests(database) || was_created("database", database, step) || step.sure_calls().any(is_made_by)
 }
 
 fn creates_a_database(call: &Call) -> bool {
@@ -42,7 +45,7 @@ fn creates_a_database(call: &Call) -> bool {
 fn was_created(kind: &str, name: &str, step: &ScriptStep<'_>) -> bool {
     let is_unread = name == "''";
     !is_unread
-        && step.earlier.iter().any(|effect| match &effect.action {
+        && step.sure_effects().any(|effect| match &effect.action {
             Action::Query { statement, .. } => statement.split(' ').take(3).eq(["create", kind, name]),
             _ => false,
         })
@@ -112,7 +115,8 @@ pub(super) fn removes_test_volumes(step: &ScriptStep<'_>) -> bool {
             let stack = ComposeStack::of(call, step.effect);
             let starts_it = |effect, call| starts_a_stack(call) && ComposeStack::of(call, effect) == stack;
             stack.is_for_tests(&step.scene.checkout_of(Path::new(stack.dir)))
-                || step.earlier_calls().any(|(effect, call)| starts_it(effect, call))
+                || (is_named_for_this_run(stack.project.unwrap_or(last_name(stack.dir)))
+                    && step.earlier_calls().any(|(effect, call)| starts_it(effect, call)))
         }
         _ => false,
     }
@@ -120,7 +124,14 @@ pub(super) fn removes_test_volumes(step: &ScriptStep<'_>) -> bool {
 
 fn is_test_volume(name: &str, step: &ScriptStep<'_>) -> bool {
     is_named_for_tests(name)
-        || step.earlier_calls().any(|(_, call)| call.operand_texts().eq(["volume", "create", name]))
+        || (is_named_for_this_run(name)
+            && step.earlier_calls().any(|(_, call)| call.operand_texts().eq(["volume", "create", name])))
+}
+
+/// As `shop-$$` is, or what `mktemp` made. Under a fixed name, `up` and `volume create` take over what is there.
+fn is_named_for_this_run(name: &str) -> bool {
+    // At the end of a word, the grammar leaves `$$` as text.
+    !shell::is_known(name) || name.ends_with("$$") || name.contains("XXX")
 }
 
 fn starts_a_stack(call: &Call) -> bool {
@@ -158,15 +169,6 @@ impl<'a> ComposeStack<'a> {
             (None, files) => files.iter().all(|file| is_in_test_place(file)),
         }
     }
-}
-
-/// As `shop_test` and `compose.e2e.yml` are, and `latest` is not.
-fn is_named_for_tests(name: &str) -> bool {
-    const WORDS: [&str; 8] = ["test", "tests", "testing", "testdb", "unittest", "e2e", "ci", "tmp"];
-    let words = name.split(|letter: char| !letter.is_ascii_alphanumeric());
-    words
-        .map(|word| word.trim_end_matches(|letter: char| letter.is_ascii_digit()))
-        .any(|word| WORDS.iter().any(|known| word.eq_ignore_ascii_case(known)))
 }
 
 fn last_name(path: &str) -> &str {

@@ -23,6 +23,7 @@ const DESTINATIONS: &str =
     "destination dest dst to target destinationpath destpath dstpath topath targetpath newpath newname";
 const TEXTS: &str =
     "content contents text filetext filecontent data body newtext newstring newstr newcontent replacement";
+const OLD_TEXTS: &str = "oldtext oldstring oldstr oldcontent search find needle";
 const COMMANDS: &str = "command cmd commandline shellcommand clicommand";
 /// A tool that is named after one of these may be given just its arguments.
 const PROGRAMS: &str = "git gh kubectl helm docker terraform aws gcloud az npm";
@@ -43,6 +44,8 @@ pub(in crate::shell) enum Deed {
         access: Access,
         path: String,
         text: String,
+        /// What an edit takes out.
+        removed: String,
     },
     /// A search through the text of files. Its roots are as the call wrote them.
     Search(Search),
@@ -225,11 +228,21 @@ fn files(purpose: &Purpose, arguments: Arguments<'_>) -> Vec<Deed> {
         FileVerb::Empty => Access::Erase,
         FileVerb::Delete => Access::Delete,
     };
-    let edits = arguments.objects("edits").flat_map(|edit| Arguments(edit).texts(TEXTS));
-    let mut text = arguments.texts(TEXTS).chain(edits).collect::<Vec<_>>().join("\n");
+    let mut text = text_with_edits(arguments, TEXTS);
+    let mut removed = text_with_edits(arguments, OLD_TEXTS);
     // The text goes with the first path alone, so that a long list cannot multiply it.
-    let deeds = targets(arguments).into_iter().map(|path| Deed::File { access, path, text: std::mem::take(&mut text) });
+    let deeds = targets(arguments).into_iter().map(|path| Deed::File {
+        access,
+        path,
+        text: std::mem::take(&mut text),
+        removed: std::mem::take(&mut removed),
+    });
     deeds.collect()
+}
+
+fn text_with_edits(arguments: Arguments<'_>, names: &'static str) -> String {
+    let edits = arguments.objects("edits").flat_map(|edit| Arguments(edit).texts(names));
+    arguments.texts(names).chain(edits).collect::<Vec<_>>().join("\n")
 }
 
 /// A folder beside a file's name only says where that file lies. What a pattern picks in one is not known.

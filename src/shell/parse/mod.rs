@@ -6,6 +6,7 @@
 //! A syntax error is no verdict: whatever the grammar recovered is kept, and loose words inside an error still make
 //! commands. Text is left unread only past a limit, and the parser then says which.
 
+mod compounds;
 mod cst;
 mod grammar;
 mod heredoc;

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use tree_sitter::Tree;
 
+use super::compounds;
 use super::cst::children;
 
 /// What the grammar may safely be shown. Words are still read from `code`.
@@ -27,6 +28,7 @@ pub(super) fn masked(code: &str) -> Cow<'_, [u8]> {
             bytes.to_mut()[at + 1] = b' ';
         }
     }
+    compounds::mask(code, &mut bytes);
     bytes
 }
 

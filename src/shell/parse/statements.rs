@@ -6,6 +6,7 @@
 use std::ops::Range;
 use std::rc::Rc;
 
+use super::compounds;
 use super::cst::{Cst, children, is_redirect, is_word};
 use super::parser::Lowering;
 use crate::shell::syntax::{Arm, Branch, Flow, Node, Part, Redirect, SimpleCommand, Text, VariableAssignment};
@@ -72,7 +73,12 @@ impl<'a> Lowering<'a> {
                 let background = nodes.pop();
                 nodes.extend(background.map(|last| Node::Job(Box::new(last))));
             } else if item.is_named() && item.kind() != "comment" {
-                nodes.push(self.statement(item));
+                let statement = self.statement(item);
+                let head = nodes.pop_if(|last| matches!(last.program(), Some("for" | "select")));
+                nodes.push(match head {
+                    Some(Node::Command(head)) => loop_with_block(head, statement),
+                    _ => statement,
+                });
             }
         }
         if !loose.is_empty() {
@@ -90,7 +96,12 @@ impl<'a> Lowering<'a> {
             "list" | "pipeline" | "redirected_statement" | "negated_command" => self.list(node),
             "test_command" => Node::Test(self.test_words(node)),
             "comment" => Node::nothing(),
-            _ => self.nested(|lowering| lowering.compound(node)).unwrap_or_else(Node::nothing),
+            kind => {
+                let compound = self.nested(|lowering| lowering.compound(node)).unwrap_or_else(Node::nothing);
+                let before = self.source(0..node.start_byte());
+                let is_negated = kind.ends_with("_statement") && compounds::ends_in_negation(before);
+                if is_negated { Node::Not(Box::new(compound)) } else { compound }
+            }
         }
     }
 
@@ -334,6 +345,19 @@ impl<'a> Lowering<'a> {
         let body = self.lifted.bodies.get(&operator.start_byte())?;
         Some(if body.expands { self.interpolated(body.text, range) } else { vec![Part::quoted(body.text)] })
     }
+}
+
+/// `for NAME in ITEMS; { …; }`, whose head was read as a simple command.
+fn loop_with_block(head: SimpleCommand, body: Node) -> Node {
+    let name = match head.words.get(1).map(Vec::as_slice) {
+        Some([Part::Literal { text, .. }]) => text.clone(),
+        _ => return Node::Sequence(vec![Node::Command(head), body]),
+    };
+    let mut items: Vec<Text> = head.words.into_iter().skip(3).collect();
+    if items.is_empty() {
+        items.push(vec![Part::variable("@", true)]);
+    }
+    Node::For { name, items, body: Box::new(body) }
 }
 
 /// The statements and operators of a list, in order. Ten thousand `&&` nest as deep, so this does not recurse.

@@ -3,6 +3,8 @@
 //! One script often serves several purposes, and its arguments choose among them. So in a script, a branch that is known
 //! not to run is left out, and so is what follows an `exit`. Any other branch is followed.
 
+use std::ops::Range;
+
 use super::state::{Jump, Walker};
 use super::truth::Truth;
 use crate::shell::Word;
@@ -13,8 +15,10 @@ const MAX_ROUNDS: usize = 32;
 
 impl Walker<'_> {
     /// Runs `work` as a branch, after which each variable may have its old value or its new one.
-    fn maybe(&mut self, work: impl FnOnce(&mut Self) -> Word) -> Word {
+    /// The `exit` of a likely branch counts, just as an unlikely branch is left out.
+    fn maybe(&mut self, runs: Truth, work: impl FnOnce(&mut Self) -> Word) -> Word {
         let mark = self.variables.mark();
+        let first_effect = self.effects.len();
         let output = work(self);
         let changed = self.variables.merge(mark);
         if self.is_in_script() {
@@ -22,8 +26,19 @@ impl Walker<'_> {
                 self.variables.doubt_emptiness(name);
             }
         }
-        self.carry_on();
+        if runs.not().may_hold() {
+            self.carry_on();
+            self.stop_counting_on(first_effect..self.effects.len());
+        }
         output
+    }
+
+    /// From here on, the script runs whether or not these effects came about.
+    pub(super) fn stop_counting_on(&mut self, effects: Range<usize>) {
+        let end = self.effects.len();
+        for (at, effect) in self.effects.iter_mut().enumerate().take(effects.end).skip(effects.start) {
+            effect.holds_for.get_or_insert(end - at - 1);
+        }
     }
 
     /// After a branch that may not have run, its `exit` or `return` does not count.
@@ -36,7 +51,7 @@ impl Walker<'_> {
         if condition == Truth::True {
             self.node(body, input)
         } else if condition.may_hold() {
-            self.maybe(|walker| walker.node(body, input))
+            self.maybe(condition, |walker| walker.node(body, input))
         } else {
             Word::default()
         }
@@ -47,7 +62,7 @@ impl Walker<'_> {
         let Some((first, rest)) = nodes.split_first() else { return Word::default() };
         let output = self.link(first, !rest.is_empty(), input);
         let later = if is_test(first) && self.status != Truth::True {
-            self.maybe(|walker| walker.later_links(rest, input))
+            self.maybe(self.status, |walker| walker.later_links(rest, input))
         } else {
             self.later_links(rest, input)
         };
@@ -62,7 +77,7 @@ impl Walker<'_> {
                 break;
             }
             outputs.push(self.link(node, n + 1 < nodes.len(), input));
-            if so_far != Truth::True {
+            if so_far.not().may_hold() {
                 self.carry_on();
             }
             so_far = so_far.and(self.status);
@@ -81,19 +96,26 @@ impl Walker<'_> {
     pub(super) fn alternatives(&mut self, nodes: &[Node], input: &Word) -> Word {
         let mut outputs = Vec::new();
         let mut so_far = Truth::False;
+        let first_effect = self.effects.len();
+        let mut gives_up = false;
         let tests_outside = self.secrets.tests_so_far();
         for (n, node) in nodes.iter().enumerate() {
             let earlier_tests = self.secrets.tests_so_far();
+            let exits_before = self.exits_met;
             outputs.push(self.framed(|walker| {
                 walker.frame.checked |= n + 1 < nodes.len();
                 walker.guarded(so_far.not(), node, input)
             }));
+            gives_up = n == 0 || self.exits_met > exits_before;
             // The next one runs if this one failed.
             self.secrets.reverse_tests_since(earlier_tests);
             so_far = so_far.or(self.status);
             if !so_far.not().may_hold() || self.jump.is_some() {
                 break;
             }
+        }
+        if !gives_up {
+            self.stop_counting_on(first_effect..self.effects.len());
         }
         self.secrets.reverse_tests_since(tests_outside);
         self.status = so_far;
@@ -113,11 +135,15 @@ impl Walker<'_> {
         let mut outputs = Vec::new();
         let mut is_reached = Truth::True;
         let tests_outside = self.secrets.tests_so_far();
+        let exits_before = self.exits_met;
+        let mut conditions = Vec::new();
         for Branch { condition, body } in branches {
             let earlier_tests = self.secrets.tests_so_far();
             let mut holds = Truth::True;
             if let Some(condition) = condition {
+                let first_effect = self.effects.len();
                 outputs.push(self.guarded(is_reached, condition, input));
+                conditions.push(first_effect..self.effects.len());
                 holds = self.status;
             }
             let tests_with_condition = self.secrets.tests_so_far();
@@ -127,6 +153,11 @@ impl Walker<'_> {
             is_reached = is_reached.and(holds.not());
             if !is_reached.may_hold() || self.jump.is_some() {
                 break;
+            }
+        }
+        if self.exits_met == exits_before {
+            for effects in conditions {
+                self.stop_counting_on(effects);
             }
         }
         self.secrets.forget_tests_since(tests_outside);
@@ -198,6 +229,7 @@ impl Walker<'_> {
     /// `exit` and its kin.
     pub(super) fn leave(&mut self, jump: Jump) {
         if self.is_in_script() {
+            self.exits_met += usize::from(matches!(jump, Jump::Exit | Jump::Return));
             self.jump = Some(jump);
         }
     }

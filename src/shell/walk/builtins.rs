@@ -156,7 +156,7 @@ impl Walker<'_> {
         }
     }
 
-    fn carries_on_after_failure(&self) -> bool {
+    pub(super) fn carries_on_after_failure(&self) -> bool {
         let exits = self.variables.get(EXIT_ON_ERROR).is_some_and(|ways| ways.iter().all(|way| way.text == "on"));
         !self.frame.checked && !exits
     }

@@ -29,7 +29,7 @@ impl Walker<'_> {
         }
         let mut parts = text.iter().filter(|part| !matches!(part, Part::Literal { text, .. } if text.is_empty()));
         let outside = match (parts.next(), parts.next()) {
-            (Some(Part::Variable { name, modifier, .. }), None) if self.is_left_to_environment(name) => Some(modifier),
+            (Some(Part::Variable { name, modifier, .. }), None) if self.is_likely_unset(name) => Some(modifier),
             _ => None,
         };
         let values = match outside {
@@ -37,10 +37,6 @@ impl Walker<'_> {
             _ => (0..resolved.width()).map(|pick| self.single(&resolved, pick)).collect(),
         };
         TestWord { values, is_from_outside: outside.is_some() }
-    }
-
-    fn is_left_to_environment(&self, name: &str) -> bool {
-        name.starts_with(|letter: char| letter.is_ascii_alphabetic()) && self.variables.get(name).is_none()
     }
 
     /// `[ … ]`, `[[ … ]]` or `test …`, given the words inside.

@@ -10,7 +10,7 @@ use super::{container, updates};
 use crate::recipes::Dialect;
 use crate::shell::programs::{Form, Prints, Runs};
 use crate::shell::word::{DOWNLOADED, UNKNOWN, is_known};
-use crate::shell::{Access, Action, Call, Word, patch, powershell, program_name};
+use crate::shell::{Access, Action, Call, Word, overwriting, patch, powershell, program_name};
 
 const SYSTEM_FOLDERS: [&str; 2] = ["/bin/", "/usr/"];
 
@@ -129,6 +129,7 @@ impl Walker<'_> {
             "apply_patch" | "applypatch" => self.apply_patch(call.arguments.first().unwrap_or(input)),
             "grep" | "egrep" | "fgrep" | "rgrep" | "rg" | "ag" | "ack" => self.search(call),
             "rsync" | "rclone" => self.mirror(call),
+            "lftp" => self.lftp(call),
             "sed" => self.sed(call),
             "patch" => self.apply_diff(call, input),
             "git" => self.git(call, input),
@@ -308,7 +309,14 @@ impl Walker<'_> {
     fn apply_patch(&mut self, text: &Word) {
         for change in patch::changes(&text.text) {
             let path = Word::literal(change.path);
-            let access = if change.overwrites { self.access_to_overwrite(&path, &change.added) } else { change.access };
+            let empties = self.local_path(&path).is_some_and(|file| {
+                overwriting::is_emptied_by_edit(&file, &change.removed, &change.added, self.setting.home)
+            });
+            let access = if change.overwrites || empties {
+                self.access_to_overwrite(&path, &change.added)
+            } else {
+                change.access
+            };
             self.access(access, &path);
         }
     }

@@ -21,13 +21,37 @@ impl Walker<'_> {
             }
             _ => call.first_operand_text() == Some("sync"),
         };
-        let path = remote_path(&operands[last].word).filter(|_| is_destination && deletes);
-        if let Some(folder) = path.and_then(|path| self.vital_folder(path)) {
-            self.framed(|walker| {
-                walker.frame.remote = true;
-                walker.access_to_depth(Access::Delete, &folder, true)
-            });
+        if let Some(path) = remote_path(&operands[last].word).filter(|_| is_destination && deletes) {
+            self.mirror_onto(path);
         }
+    }
+
+    /// `lftp -e 'mirror -R --delete SOURCE TARGET'`. After a `cd`, a relative target is no longer the home.
+    pub(super) fn lftp(&mut self, call: &Call) {
+        let mut has_moved = call.operand_texts().any(is_url_of_a_folder);
+        for command in call.arguments.iter().flat_map(|word| word.text.split([';', '\n', '&'])) {
+            let words: Vec<_> = command.split_whitespace().map(|word| word.trim_matches(['"', '\''])).collect();
+            match words[..] {
+                ["cd", ..] => has_moved = true,
+                ["open", .., site] => has_moved = is_url_of_a_folder(site),
+                ["mirror", ref arguments @ ..] => {
+                    if let Some(target) =
+                        emptied_target(arguments).filter(|it| !has_moved || it.starts_with(['/', '~']))
+                    {
+                        self.mirror_onto(target);
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn mirror_onto(&mut self, path: &str) {
+        let Some(folder) = self.vital_folder(path) else { return };
+        self.framed(|walker| {
+            walker.frame.remote = true;
+            walker.access_to_depth(Access::Delete, &folder, true)
+        });
     }
 
     /// The root, a folder of the system or a home, if that is where the path leads after a login.
@@ -60,4 +84,25 @@ fn is_url(scheme: &str, rest: &str) -> bool {
 /// `dist/` is mirrored onto the destination itself, and `dist` onto a folder of that name in it.
 fn is_contents(source: &Word) -> bool {
     source.text.ends_with('/') || matches!(source.file_name(), "." | "..")
+}
+
+/// The target of lftp's `mirror`, if that uploads and deletes.
+fn emptied_target<'a>(arguments: &[&'a str]) -> Option<&'a str> {
+    let deletes = has_switch(arguments, 'e', "--delete") || arguments.contains(&"--delete-first");
+    let is_trial = arguments.iter().any(|word| matches!(*word, "--dry-run" | "--just-print"));
+    let operands: Vec<_> = arguments.iter().copied().filter(|word| !word.starts_with('-')).collect();
+    let [.., source, target] = operands[..] else { return None };
+    // A target that ends in `/` gets the source's name added.
+    let is_target_itself = target == "/" || !target.ends_with('/') || source.ends_with(['/', '.']);
+    (has_switch(arguments, 'R', "--reverse") && deletes && !is_trial && is_target_itself).then_some(target)
+}
+
+fn has_switch(arguments: &[&str], letter: char, long: &str) -> bool {
+    arguments
+        .iter()
+        .any(|word| *word == long || (word.starts_with('-') && !word.starts_with("--") && word.contains(letter)))
+}
+
+fn is_url_of_a_folder(text: &str) -> bool {
+    !text.contains(' ') && text.split_once("://").is_some_and(|(_, rest)| rest.trim_end_matches('/').contains('/'))
 }

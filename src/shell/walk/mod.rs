@@ -15,6 +15,7 @@ mod builtins;
 mod certainty;
 mod conditions;
 mod container;
+mod environment;
 mod expand;
 mod files;
 mod find;

@@ -95,6 +95,10 @@ impl Walker<'_> {
         let code = arguments.iter().fold(script.to_owned(), |code, word| format!("{code} {}", as_argument(word)));
         self.isolated(|walker| {
             walker.move_to(&Word::of_path(&package.folder));
+            for (key, value) in package.manifest["config"].as_object().into_iter().flatten() {
+                let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+                walker.export(&format!("npm_package_config_{key}"), Word::literal(text));
+            }
             walker.set_positional(&[]);
             walker.exit_on_error(false);
             let part = ScriptPart::Named(name.to_owned());

@@ -59,9 +59,10 @@ impl OwnTables {
 
     fn is_emptied_by(&self, statement: &str) -> bool {
         match statement.split(' ').collect::<Vec<_>>()[..] {
-            ["drop", "table", name] | ["truncate", .., name] | ["delete", "from", name] => {
-                self.0.iter().any(|own| own == name)
-            }
+            ["drop", "table", name]
+            | ["drop", "table", "if", "exists", name]
+            | ["truncate", .., name]
+            | ["delete", "from", name] => self.0.iter().any(|own| own == name),
             _ => false,
         }
     }

@@ -46,6 +46,8 @@ pub(super) struct Walker<'a> {
     pub jump: Option<Jump>,
     /// How often the running function may have returned already.
     pub passed_returns: usize,
+    /// How many `exit`s and `return`s were met, in any branch.
+    pub exits_met: usize,
     /// The functions that have been called and have not returned.
     pub running: Vec<String>,
     pub traps: Vec<Trap>,
@@ -150,6 +152,7 @@ impl<'a> Walker<'a> {
             guesses: 0,
             jump: None,
             passed_returns: 0,
+            exits_met: 0,
             running: Vec::new(),
             traps: Vec::new(),
             files: HashMap::new(),
@@ -188,6 +191,8 @@ impl<'a> Walker<'a> {
             place: self.frame.place.clone(),
             dir: self.dir(),
             remote: self.frame.remote,
+            holds_for: None,
+            given_command: None,
         };
         if self.hold(size_of::<Effect>() + effect.dir.weight() + effect.action.weight()) {
             self.effects.push(effect);

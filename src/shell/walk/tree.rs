@@ -6,7 +6,7 @@ use std::path::Path;
 use std::rc::Rc;
 
 use super::expand::Resolved;
-use super::state::{Function, Setting, Stdout, Walker};
+use super::state::{Function, Jump, Setting, Stdout, Walker};
 use super::truth::Truth;
 use crate::shell::limits::{Limit, MAX_COMMAND_BYTES};
 use crate::shell::syntax::{Flow, Modifier, Node, Part, Redirect, SimpleCommand, Text};
@@ -223,6 +223,11 @@ impl Walker<'_> {
             self.status = self.test(&command.words[1..]);
             return Word::default();
         }
+        if self.insists_on_unset_switch(command) {
+            self.guesses += 1;
+            self.leave(Jump::Exit);
+            return Word::default();
+        }
         let resolved = self.resolve_command(command);
         let dirs = self.variables.get("PWD").cloned().unwrap_or_else(|| [Word::unknown()].into());
         if resolved.width() == 1 && dirs.len() == 1 {
@@ -426,6 +431,10 @@ impl Walker<'_> {
         let first_effect = self.frame.pipeline_start.take().unwrap_or(self.effects.len());
         let streams = self.open_streams(redirects, pick);
         let mut output = run(self, streams.input.as_ref().unwrap_or(input));
+        // A script that hides a command's complaint expects one.
+        if streams.sinks.iter().any(|(_, path)| path.text == "/dev/null") && self.carries_on_after_failure() {
+            self.stop_counting_on(first_effect..self.effects.len());
+        }
         // `$(< file)` prints the file.
         if let Some(read) = &streams.input
             && output.text.is_empty()

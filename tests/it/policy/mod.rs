@@ -1,6 +1,8 @@
 //! The policy engine. The commands here are text for the judge, and are never run.
 
 mod built_in;
+mod compounds;
+mod drivers;
 mod indirect;
 mod own_rules;
 mod people;

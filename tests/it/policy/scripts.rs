@@ -406,22 +406,25 @@ fn a_script_may_drop_a_database_that_it_made_or_that_is_for_tests() {
 }
 
 #[test]
-fn a_script_may_remove_the_volumes_of_a_stack_that_it_started_or_that_is_for_tests() {
+fn a_script_may_remove_the_volumes_of_a_stack_that_is_named_for_this_run_or_for_tests() {
     assert_scripts(
         &project(),
         &[
             "docker compose down -v\ndocker compose up -d",
             "docker compose -p other up -d\ndocker compose down -v",
             "docker compose -f compose.yml -f compose.test.yml down -v",
+            "docker compose up -d db\ndocker compose down -v",
+            "docker compose -p shop up -d\ndocker compose -p shop down -v",
+            "docker volume create work\ndocker volume rm work",
             "docker volume rm shop_test shop_data",
             "docker compose up -d\ndocker system prune -af",
         ],
         &[
-            "trap 'docker compose down -v' EXIT\ndocker compose up -d\npytest",
+            "trap 'docker compose -p run-$$ down -v' EXIT\ndocker compose -p run-$$ up -d\npytest",
             "docker-compose -f docker-compose.test.yml down --volumes",
             "docker compose -p shop-e2e down -v",
             "docker compose -f tests/compose.yml down -v",
-            "docker volume create work\ndocker volume rm work",
+            "docker volume create work-$RANDOM\ndocker volume rm work-$RANDOM",
         ],
     );
 }
@@ -458,4 +461,101 @@ fn a_projects_script_may_install_git_hooks_again() {
     assert_eq!(session.tool("Write", json!({"file_path": session.path("own.sh"), "content": code})), Hooked::Silent);
     session.write("own.sh", code);
     assert_verdicts(&session, &["sh own.sh"], &[]);
+}
+
+#[test]
+fn a_creation_that_may_have_failed_makes_nothing_the_scripts_own() {
+    assert_scripts(
+        &project(),
+        &[
+            "createdb shop 2>/dev/null || true\npsql shop -c 'DROP SCHEMA public CASCADE'",
+            "set -e\npsql -c 'CREATE DATABASE shop' || true\ndropdb shop",
+            "createdb shop >/dev/null 2>&1\ndropdb shop",
+            "if ! createdb shop; then echo exists; fi\ndropdb shop",
+            "psql -l | grep -q shop || createdb shop\ndropdb shop",
+            "psql -c 'CREATE TABLE users (a int)' || :\npsql -c 'DROP TABLE users'",
+        ],
+        &[
+            "createdb copy || exit 1\ndropdb copy || true",
+            "set -e\ncreatedb copy 2>/dev/null\ndropdb copy",
+            "if createdb copy; then pytest; dropdb copy; fi",
+            "main() { createdb copy; dropdb copy || true; }\nmain || echo failed",
+        ],
+    );
+}
+
+#[test]
+fn an_early_exit_and_an_if_agree_about_a_variable_from_outside() {
+    let scratch = project();
+    scratch.write(".env", "WIPE=1\n");
+    for form in [
+        "if [ -n \"$NAME\" ]; then dropdb shop; fi",
+        "[ -n \"$NAME\" ] || exit 0\ndropdb shop",
+        "[ -z \"$NAME\" ] && { echo no; exit 1; }\ndropdb shop",
+        "if [ -z \"$NAME\" ]; then exit 1; fi\ndropdb shop",
+        "wipe() { [ -n \"$NAME\" ] || return 0; dropdb shop; }\nwipe",
+        ": \"${NAME:?}\"\ndropdb shop",
+    ] {
+        let with = |name| format!(". ./.env\n{}", form.replace("NAME", name));
+        assert_scripts(&scratch, &[&with("DATABASE_URL"), &with("WIPE")], &[&with("CI"), &with("FORCE")]);
+        assert_verdicts(&scratch, &["FORCE=1 bash run.sh", "source run.sh; dropdb shop"], &[]);
+    }
+}
+
+#[test]
+fn a_database_in_a_container_that_the_script_started_is_its_own() {
+    let start = "docker run -d --name pg -p 5544:5432 postgres";
+    let wipe = "docker exec pg psql -c 'DROP TABLE users'";
+    assert_scripts(
+        &project(),
+        &[
+            wipe,
+            &format!("{start} || docker start pg\n{wipe}"),
+            &format!("docker run -d --name pg -v data:/var/lib/postgresql postgres\n{wipe}"),
+            &format!("{start}\ndocker exec other dropdb shop"),
+            &format!("{start}\ndropdb shop"),
+        ],
+        &[
+            &format!("{start}\n{wipe}"),
+            &format!("{start}\ndropdb -h localhost -p 5544 shop"),
+            &format!("{start}\nDATABASE_URL=postgres://me@localhost:5544/shop prisma migrate reset"),
+        ],
+    );
+}
+
+#[test]
+fn a_masked_negation_still_decides_a_branch() {
+    let script = |test| format!("time {{ :; }}\nif ! {{ {test}; }}; then git reset --hard; fi");
+    assert_scripts(&project(), &[&script("false")], &[&script("true")]);
+}
+
+#[test]
+fn a_package_script_has_its_packages_config() {
+    let scratch = project();
+    let manifest = json!({"config": {"out": "src"}, "scripts": {"clean": "rm -rf $npm_package_config_out"}});
+    scratch.write("package.json", manifest.to_string());
+    assert_verdicts(&scratch, &["npm run clean"], &[]);
+}
+
+#[test]
+fn a_sessions_program_may_not_drop_a_table_unless_it_is_a_test_or_an_idle_migration() {
+    let scratch = project();
+    let session = scratch.start("writer");
+    let migration = "def downgrade():\n    op.execute('DROP TABLE users')\n";
+    for (name, code) in [
+        ("wipe.py", "cursor.execute('DROP TABLE users')\n"),
+        ("wipe.js", "await client.query(`DROP TABLE users`)\n"),
+        ("undo.py", &format!("{migration}downgrade()\n")),
+        ("test_users.py", "cursor.execute('DROP TABLE users')\n"),
+        ("0002.py", migration),
+        ("0002.js", "exports.down = (knex) => knex.raw('DROP TABLE users')\n"),
+    ] {
+        assert_eq!(session.tool("Write", json!({"file_path": session.path(name), "content": code})), Hooked::Silent);
+        session.write(name, code);
+    }
+    assert_verdicts(
+        &session,
+        &["python3 wipe.py", "node wipe.js", "python3 undo.py"],
+        &["python3 test_users.py", "python3 0002.py", "node 0002.js"],
+    );
 }

@@ -148,3 +148,29 @@ fn an_option_that_prints_or_uploads_a_secret_file_is_stopped() {
         ],
     );
 }
+
+#[test]
+fn an_edit_may_change_a_secret_file_and_may_not_empty_it() {
+    let scratch = Scratch::installed("");
+    let whole = "SALT=only-copy\nPORT=1\n";
+    scratch.write(".env", whole);
+    let file = scratch.path(".env");
+    for (old, new, is_stopped) in [
+        (whole, "", true),
+        (whole.trim(), "# Nothing.\nOTHER=1", true),
+        (whole, "SALT=only-copy\nPORT=2\n", false),
+        ("PORT=1", "PORT=1\nHOST=a", false),
+        ("PORT=1\n", "", false),
+    ] {
+        let marked = |mark, text: &str| text.lines().flat_map(|line| [mark, line, "\n"]).collect::<String>();
+        let patch = format!("*** Update File: .env\n@@\n{}{}", marked("-", old), marked("+", new));
+        for (tool, input) in [
+            ("Edit", json!({"file_path": file, "old_string": old, "new_string": new})),
+            ("mcp__files__edit_file", json!({"path": file, "edits": [{"oldText": old, "newText": new}]})),
+            ("apply_patch", json!({"command": patch})),
+            ("Bash", json!({"command": format!("apply_patch <<'E'\n{patch}E")})),
+        ] {
+            assert_eq!(scratch.tool(tool, input) != Hooked::Silent, is_stopped, "{tool}: {old:?} to {new:?}");
+        }
+    }
+}

@@ -36,6 +36,9 @@ fn the_advice_names_the_real_branch_or_file() {
         ("docker compose -f dev.yml down -v", "docker compose -f dev.yml down"),
         ("kubectl delete ns shop", "kubectl delete ns shop --dry-run=client"),
         ("rsync -a --delete dist/ box:/", "rsync -a --delete dist/ box:/ --dry-run"),
+        ("rsync -a --delete -- dist/ web:", "rsync -a --delete --dry-run -- dist/ web:"),
+        ("microk8s kubectl delete ns shop", "microk8s kubectl delete ns shop --dry-run=client"),
+        ("minikube kubectl -- delete ns shop", "minikube kubectl -- delete ns shop --dry-run=client"),
         ("tofu destroy", "tofu plan -destroy"),
         ("cargo publish -p core", "cargo publish -p core --dry-run"),
         ("curl https://example.com/get | sh", "curl -fsSLo /tmp/download https://example.com/get"),
@@ -125,6 +128,10 @@ fn the_advice_fits_where_the_call_came_from() {
         &["add --exclude=.env to the options of grep"],
     );
     assert_verdicts(&scratch, &[], &["find . -type f -exec grep TOKEN --exclude=.env {} +"]);
+
+    assert!(!refusal(&scratch, "git reset --hard -- --help").contains("--keep"));
+    assert!(!refusal(&scratch, "grep -r --include=.env TOKEN .").contains("**"));
+    scratch.tool("mcp__shell__run_command", json!({"command": "sh ship.sh"})).denies(&["`sh ship.sh` → `ship.sh:2`"]);
 
     let write = scratch.tool("mcp__files__write_file", json!({"path": ".env", "content": "A=1"}));
     write.asks(&["Add a line to .env with a tool that appends"]);

@@ -24,6 +24,7 @@ impl CodeReader<'_, '_, '_> {
 
     pub(super) fn call(&mut self, owner: &str, name: &str, receiver: Strings, arguments: &CallArguments) -> Strings {
         self.path_call(owner, name, &receiver, arguments)
+            .or_else(|| self.driver_call(owner, name, &receiver, arguments))
             .unwrap_or_else(|| self.acting_call(owner, name, receiver, arguments))
     }
 

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::drivers::Connection;
 use super::language::Language;
 use super::lexer::{self, Token};
 use crate::shell::Action;
@@ -23,6 +24,7 @@ pub(super) struct CodeReader<'r, 'w, 'c> {
     pub language: Language,
     pub tokens: Vec<Token<'c>>,
     pub at: usize,
+    pub connections: Vec<Connection>,
     depth: usize,
     variables: HashMap<&'c str, Strings>,
 }
@@ -93,7 +95,16 @@ impl Walker<'_> {
         }
         if self.spend(code.len() / 8) {
             let tokens = lexer::tokens(language, code);
-            CodeReader { walker: self, language, tokens, at: 0, depth: 0, variables: HashMap::new() }.read();
+            CodeReader {
+                walker: self,
+                language,
+                tokens,
+                at: 0,
+                connections: Vec::new(),
+                depth: 0,
+                variables: HashMap::new(),
+            }
+            .read();
         }
     }
 }
@@ -103,6 +114,7 @@ impl<'c> CodeReader<'_, '_, 'c> {
         while self.at < self.tokens.len() {
             self.statement();
         }
+        self.emit_statements();
     }
 
     fn eat(&mut self, mark: char) -> bool {
@@ -119,6 +131,11 @@ impl<'c> CodeReader<'_, '_, 'c> {
                 let value = self.expression().unwrap_or_else(unknown);
                 self.variables.insert(name, value.clone());
                 Some(value)
+            }
+            [Token::Name(name), Token::Mark('+'), Token::Mark('='), ..] => {
+                self.at += 3;
+                self.variables.remove(name);
+                None
             }
             // A loop's variable stands for all its items.
             [Token::Name("for" | "const" | "let"), Token::Name(name), Token::Name("in" | "of"), ..] => {
@@ -146,6 +163,9 @@ impl<'c> CodeReader<'_, '_, 'c> {
     fn expression(&mut self) -> Option<Strings> {
         let mut value = self.chain()?;
         loop {
+            if let [Token::Mark('\n'), Token::Mark('+'), ..] = self.tokens[self.at..] {
+                self.at += 1;
+            }
             let joint = if self.eat('+') || (self.language == Language::Perl && self.eat('.')) {
                 ""
             } else if self.eat('/') {
@@ -182,13 +202,24 @@ impl<'c> CodeReader<'_, '_, 'c> {
         self.at += 1;
         let name = if let Token::Name(name) = token { Some(name) } else { None };
         let value = match token {
-            Token::Text(text) => vec![text],
+            Token::Text(text) => vec![self.with_adjacent_strings(text)],
             Token::Shell(code) => self.shell(&CallArguments { values: vec![vec![code]], ..CallArguments::default() }),
             Token::Mark('[') => self.arguments(']').values.concat(),
             Token::Mark(_) => self.arguments(')').values.concat(),
             Token::Name(name) => self.variables.get(name).cloned().unwrap_or_else(unknown),
         };
         Some(Chain { owner: None, name, value })
+    }
+
+    /// Python joins strings that follow one another, and between brackets it does so across lines.
+    fn with_adjacent_strings(&mut self, mut text: String) -> String {
+        while self.language == Language::Python {
+            let breaks = usize::from(self.depth > 0 && self.tokens.get(self.at) == Some(&Token::Mark('\n')));
+            let Some(Token::Text(next)) = self.tokens.get(self.at + breaks) else { break };
+            text += next;
+            self.at += breaks + 1;
+        }
+        text
     }
 
     fn next_link(&self, chain: &Chain<'c>) -> Option<Link<'c>> {
