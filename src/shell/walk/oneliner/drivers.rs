@@ -2,30 +2,16 @@
 
 use std::path::Path;
 
+use super::connection::{Connection, Database};
 use super::lexer::Token;
 use super::reader::{CallArguments, CodeReader, Strings};
 use crate::shell::walk::query::query_actions;
 use crate::shell::word::{UNKNOWN, is_known};
-use crate::shell::{Action, FileTarget, Word};
+use crate::shell::{Action, Word};
 use crate::text::test_names::is_named_for_tests;
 
 const MAX_CONNECTIONS: usize = 16;
 const LOSING_VERBS: [&str; 5] = ["drop ", "truncate ", "delete ", "update ", "alter "];
-
-#[derive(Default)]
-pub(super) struct Connection {
-    database: Database,
-    texts: Vec<String>,
-}
-
-#[derive(Default)]
-enum Database {
-    #[default]
-    Server,
-    File(FileTarget),
-    /// In memory, temporary, or there for tests.
-    Throwaway,
-}
 
 /// The value that stands for a connection. To every other call it is unknown.
 fn handle(index: usize) -> Strings {

@@ -4,6 +4,7 @@
 //! build a path; everything else is unknown.
 
 mod calls;
+mod connection;
 mod drivers;
 mod language;
 mod lexer;

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::drivers::Connection;
+use super::connection::Connection;
 use super::language::Language;
 use super::lexer::{self, Token};
 use crate::shell::Action;
