@@ -104,7 +104,7 @@ fn headline(room: &mut Room) {
 
 fn set_state(room: &mut Room, session: &RecentSession) {
     let is_all_complete = room.tasks.iter().all(|task| task.status == TaskStatus::Complete);
-    let has_landed = !room.handovers.is_empty() && is_all_complete;
+    let has_landed = room.status == RoomState::Done && is_all_complete;
     room.closed_at =
         session.times.closed_at.filter(|_| room.needs.is_empty() && (room.handovers.is_empty() || has_landed));
     room.status = match room.needs.first() {

@@ -114,6 +114,7 @@ impl Workplace<'_> {
             }
             HandedOver::Pushed { .. } => room.handovers.push(advice::instruction(&step)),
             HandedOver::Merged { .. } => {
+                room.status = RoomState::Done;
                 room.handovers.push(advice::instruction(&step));
                 for shown in room.tasks.iter_mut().filter(|shown| tasks.iter().any(|record| record.task.id == shown.id))
                 {

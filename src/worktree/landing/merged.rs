@@ -4,7 +4,7 @@ use super::completion;
 use crate::error::Result;
 use crate::facts::{self, Work};
 use crate::git::Git;
-use crate::model::{CommitId, HandoverState, Request, Worktree};
+use crate::model::{CommitId, Handover, HandoverState, Request, Worktree};
 use crate::project::Project;
 use crate::proof::{self, Purpose};
 use crate::worktree::preconditions::require_folder;
@@ -26,7 +26,22 @@ pub(crate) fn notice(project: &Project, worktree: &mut Worktree) -> Result<bool>
     if !is_wholly_merged(project, worktree)? {
         notice_by_hand(project, worktree)?;
     }
+    complete_merged(project, worktree)?;
     is_wholly_merged(project, worktree)
+}
+
+/// It can be done again, since a kill may leave the merge noted and the tasks as they were.
+pub(crate) fn complete_merged(project: &Project, worktree: &mut Worktree) -> Result<()> {
+    let Some(Handover { commit, state: HandoverState::Merged { .. } }) = worktree.delivery.handover.clone() else {
+        return Ok(());
+    };
+    if ends_with(project, worktree, &commit)? {
+        return completion::complete_all(project, worktree, &commit);
+    }
+    let pushed_tasks = worktree.delivery.request.as_ref().map_or(&[][..], |request| &request.task_ids);
+    let mut tasks = project.store()?.live_worktree_tasks(&worktree.name)?;
+    tasks.retain(|record| pushed_tasks.contains(&record.task.id));
+    completion::complete(project, worktree, &commit, tasks)
 }
 
 pub(crate) fn is_noted(worktree: &Worktree) -> bool {
@@ -57,12 +72,7 @@ pub(crate) fn notice_request(project: &Project, worktree: &mut Worktree, remote:
     };
     let Some(merged_as) = merged_as else { return Ok(()) };
     worktree.delivery.hand_over(pushed, HandoverState::Merged { merged_as });
-    if ends_with(project, worktree, pushed)? {
-        return completion::complete_all(project, worktree, pushed);
-    }
-    let mut tasks = project.store()?.live_worktree_tasks(&worktree.name)?;
-    tasks.retain(|record| request.task_ids.contains(&record.task.id));
-    completion::complete(project, worktree, pushed, tasks)
+    Ok(())
 }
 
 /// Git cannot tell where others changed the same lines before they merged.
@@ -88,7 +98,7 @@ fn ask_github(
     Ok(git.is_ancestor(pushed, &head)?.then(|| found.merge_commit_sha.unwrap_or(head)))
 }
 
-/// For work that a person took from the branch. Its tasks are complete only if it is proven.
+/// For work that a person took from the branch. It counts only if it is proven.
 fn notice_by_hand(project: &Project, worktree: &mut Worktree) -> Result<()> {
     let git = Git::at(&worktree.path);
     let (Some(head), false) = git.head_and_dirt()? else { return Ok(()) };
@@ -100,5 +110,5 @@ fn notice_by_hand(project: &Project, worktree: &mut Worktree) -> Result<()> {
         return Ok(());
     }
     worktree.delivery.hand_over(&head, HandoverState::Merged { merged_as });
-    completion::complete_all(project, worktree, &head)
+    Ok(())
 }

@@ -33,7 +33,8 @@ pub(crate) fn fetch_target(project: &Project, worktree: &mut Worktree) -> Result
         let target = &worktree.target;
         bail!(WorktreeLandingFailed, "{} has no branch {target} to land on. A person can push it.", remote.name);
     }
-    merged::notice_request(project, worktree, &remote)
+    merged::notice_request(project, worktree, &remote)?;
+    merged::complete_merged(project, worktree)
 }
 
 /// The worktree is clean. On a conflict it stays as it was.

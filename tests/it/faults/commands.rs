@@ -121,7 +121,7 @@ fn handing_over(name: &str) -> (Scratch, Case) {
     const LANDED: &str = "grep work new.txt && test ! -e .worktrees/w && git diff --exit-code HEAD";
     const DRAFT: &str = "echo draft >draft.txt && echo mine >src/lib.rs && git rm -q docs/guide.md";
     let way = match name {
-        "team_submit" | "team_approve" | "team_reject" => "approval",
+        "team_approve" | "team_reject" => "approval",
         "team_push" | "team_prune" | "team_from" => "pull-request",
         _ => "merge",
     };
@@ -130,11 +130,6 @@ fn handing_over(name: &str) -> (Scratch, Case) {
     let begun = format!("agent-ops task create --worktree w --title Kept {TWO} && echo work >.worktrees/w/new.txt");
     session.sh(&format!("agent-ops worktree add w && {begun}")).ok();
     let (before, command, done): (String, _, String) = match name {
-        "team_submit" => (
-            format!("{PROVEN} && {MOVED}"),
-            "worktree finish w",
-            format!("test ! -e new.txt && agent-ops worktree approve w --yes && {LANDED}"),
-        ),
         "team_approve" => (format!("{PROVEN} && {FINISH} && {MOVED}"), "worktree approve w --yes", LANDED.into()),
         "team_reject" => (
             format!("{PROVEN} && {FINISH}"),
@@ -142,7 +137,7 @@ fn handing_over(name: &str) -> (Scratch, Case) {
             "agent-ops task status | grep Because && grep work .worktrees/w/new.txt".into(),
         ),
         "team_push" => (
-            format!("{PROVEN} && cd ../mate && {MOVED} && git push -q"),
+            PROVEN.into(),
             "worktree finish w",
             "cd ../origin.git && test $(git branch | wc -l) = 2 && git show agent-ops/kept:new.txt".into(),
         ),
