@@ -4,17 +4,25 @@
 //! copy up to date as it ends, if it can write the home folder. Hooks always can, so they catch up for those that could not.
 //! A store that is missing, empty or damaged is replaced by the copy when it is next opened. A damaged one is never copied.
 
+use std::ffi::OsString;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
-use crate::config;
 use crate::error::{Error, Result};
 use crate::fs::{self, Lock, Mode, Stamp};
 use crate::store::{self, Store};
+use crate::{config, env};
 
+/// Holds a folder for each repository, below `~/.agent-ops/`.
+pub(crate) const REPOSITORIES: &str = "repositories";
+/// In a repository's folder there.
+pub(crate) const FOLDER: &str = "backup";
 /// In the state: the stamp that the store had when it was last found sound.
 const CHECKED: &str = "store.checked";
 /// Beside the copy: the stamp that the store had when it was copied.
 const SAVED: &str = "store.saved";
+/// Beside the copy: where its repository was.
+const ROOT: &str = "root";
 const REPORTS: &str = "reviews";
 /// Beside the copy: the personal config, after it was lost together with the store.
 const LOST_CONFIG: &str = "lost-config.local.json";
@@ -22,6 +30,8 @@ const LOST_CONFIG: &str = "lost-config.local.json";
 /// Where one repository's records are, and where their copies go.
 #[derive(Clone)]
 pub(crate) struct Backup {
+    /// Of the repository.
+    pub root: PathBuf,
     pub state: PathBuf,
     /// The `.agent-ops` folder, with the review reports and the personal config.
     pub records: PathBuf,
@@ -107,8 +117,15 @@ impl Backup {
         self.save_store(store)?;
         copy_new_files(&self.records.join(REPORTS), &self.copies.join(REPORTS))?;
         self.save_personal_config()?;
+        self.note_root();
         fs::write_cache(&self.copies.join(SAVED), stamp.to_string().as_bytes());
         Ok(())
+    }
+
+    fn note_root(&self) {
+        if noted_root(&self.copies).as_ref() != Some(&self.root) {
+            fs::write_cache(&self.copies.join(ROOT), self.root.as_os_str().as_bytes());
+        }
     }
 
     fn save_store(&self, store: &Store) -> Result<()> {
@@ -175,6 +192,16 @@ impl Backup {
         fs::remove(&file.with_extension("db-journal"))?;
         fs::write(&file, bytes, Mode::Private)
     }
+}
+
+/// The root of each repository that has a backup, as it was last seen.
+pub(crate) fn repositories() -> Vec<PathBuf> {
+    let folders = env::user_dir().ok().and_then(|dir| dir.join(REPOSITORIES).read_dir().ok());
+    folders.into_iter().flatten().flatten().filter_map(|folder| noted_root(&folder.path().join(FOLDER))).collect()
+}
+
+fn noted_root(copies: &Path) -> Option<PathBuf> {
+    Some(OsString::from_vec(fs::read(&copies.join(ROOT), fs::MIB).ok()??).into())
 }
 
 fn is_noted(note: &Path, stamp: Stamp) -> bool {

@@ -79,6 +79,7 @@ successes! {
     WorktreeSentBack = "WORKTREE_SENT_BACK", "The work is rejected, and its owner will hear why.";
     Manual = "MANUAL", "Completions, or the man page.";
     Status = "STATUS", "Each session and run.";
+    Recap = "REPORT", "What happened since a time, and what needs a person.";
     OfficeReady = "OFFICE_READY", "The Office's server is up.";
     RunStarted = "RUN_STARTED", "The run's supervisor is at work in the background.";
     RunRunning = "RUN_RUNNING", "The run is under way.";

@@ -7,7 +7,7 @@ use std::time::UNIX_EPOCH;
 
 use once_cell::unsync::OnceCell;
 
-use crate::backup::{BackedUpStore, Backup};
+use crate::backup::{self, BackedUpStore, Backup};
 use crate::config::Config;
 use crate::env::{self, FOLDER};
 use crate::error::{Error, Result, bail};
@@ -62,7 +62,12 @@ impl Project {
     }
 
     pub(crate) fn backup(&self) -> Result<Backup> {
-        Ok(Backup { state: self.state_dir(), records: self.records_dir(), copies: backup_dir(&self.repo)? })
+        Ok(Backup {
+            root: self.repo.root().to_owned(),
+            state: self.state_dir(),
+            records: self.records_dir(),
+            copies: backup_dir(&self.repo)?,
+        })
     }
 
     /// Backs up what a command in a sandbox could not.
@@ -180,7 +185,7 @@ pub(crate) fn beside_bare(repo: &Repo) -> Option<PathBuf> {
 
 /// For what serves only to make up for a lost state.
 pub(crate) fn backup_dir(repo: &Repo) -> Result<PathBuf> {
-    Ok(outside_dir(repo)?.join("backup"))
+    Ok(outside_dir(repo)?.join(backup::FOLDER))
 }
 
 /// Where the base's checks run. It may not exist yet.
@@ -190,7 +195,7 @@ pub(crate) fn check_copies_dir(repo: &Repo) -> Result<PathBuf> {
 }
 
 fn outside_dir(repo: &Repo) -> Result<PathBuf> {
-    Ok(env::user_dir()?.join("repositories").join(identity(repo)?))
+    Ok(env::user_dir()?.join(backup::REPOSITORIES).join(identity(repo)?))
 }
 
 /// A hash of the git directory's birth. It follows a move, and neither a copy nor a fresh clone in the same place shares it.

@@ -16,7 +16,7 @@ use crate::snapshot::Snapshots;
 use crate::store;
 
 const DAY: Duration = Duration::from_hours(24);
-const KEPT_FOR: Duration = DAY.saturating_mul(30);
+pub(crate) const KEPT_FOR: Duration = DAY.saturating_mul(30);
 /// Nothing of ours runs this long.
 const ABANDONED_AFTER: Duration = DAY.saturating_mul(7);
 /// How many random letters end the name of a scratch folder.

@@ -14,6 +14,9 @@ mod manual;
 mod office;
 mod output;
 mod policy;
+mod recap_lines;
+mod recap_view;
+mod report;
 mod review;
 mod review_view;
 mod run;
@@ -88,6 +91,8 @@ enum Command {
     Undo(undo::Undo),
     /// Show who is doing what, what is proven, and who waits for you (the default)
     Status(status::Status),
+    /// Show what happened while you were away
+    Report(report::ReportArgs),
     /// Open the live view in a browser
     Office(office::Office),
     /// Try, list and test the guard's rules
@@ -178,6 +183,7 @@ fn dispatch(command: Command, common: &Common) -> Result<Report> {
         Command::History(history) => history.run(common),
         Command::Undo(undo) => undo.run(common),
         Command::Status(status) => status.run(common),
+        Command::Report(report) => report.run(common),
         Command::Office(office) => office.run(),
         Command::Policy(command) => command.run(common),
         Command::Log(show) => show.run(common),

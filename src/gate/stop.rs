@@ -10,6 +10,7 @@ use crate::error::{Code, Result};
 use crate::facts::{self, Work};
 use crate::git::Git;
 use crate::harness::Harness;
+use crate::journal::{self, UnverifiedTurn};
 use crate::model::{Background, Excuse, Fingerprint, GateMemory, Session, SessionId};
 use crate::project::Project;
 use crate::proof::{self, Activity, Assessment, Gap, NextStep, Purpose};
@@ -67,6 +68,13 @@ pub(crate) fn check(project: &Project, harness: &Harness, id: &SessionId, leaves
     keep_untold(&mut memory, &session.gate, &blocking, leaves_commands);
     if memory != session.gate {
         store.set_gate_memory(id, &memory)?;
+    }
+    if let (Blocking::Release(cause), Some(first), Some(standstill)) =
+        (&blocking, inspection.unproven.first(), &standstill)
+    {
+        let is_paused = matches!(cause, Release::Excused(Excuse::Pause(_)));
+        let turn = UnverifiedTurn { session: id, reason: &first.missing(), content: &standstill.content, is_paused };
+        journal::ended_unverified(project, &turn)?;
     }
     Ok(inspection.decision(&session, &blocking))
 }
@@ -231,6 +239,10 @@ fn keep_untold(memory: &mut GateMemory, before: &GateMemory, blocking: &Blocking
 fn unknown_session(project: &Project, id: &SessionId) -> Result<Decision> {
     let was_watched = session::gated_marker(&project.repo, id).is_ok_and(|marker| marker.exists());
     let may_have_worked = was_watched || (!project.repo.is_bare() && Git::at(&project.repo.checkout).is_dirty()?);
+    if may_have_worked {
+        let turn = UnverifiedTurn { session: id, reason: STATE_LOST, content: "", is_paused: false };
+        journal::ended_unverified(project, &turn)?;
+    }
     Ok(if may_have_worked { Decision::Tell(format!("{}: {STATE_LOST}", Code::GateReleased)) } else { Decision::Pass })
 }
 

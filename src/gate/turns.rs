@@ -2,6 +2,7 @@
 
 use super::attribution;
 use crate::error::{Code, Result, bail};
+use crate::journal;
 use crate::model::{Background, Excuse, GateMemory, SessionId};
 use crate::project::Project;
 use crate::session::{Presence, Sign};
@@ -46,6 +47,7 @@ pub(crate) fn excuse(project: &Project, id: &SessionId, excuse: Excuse) -> Resul
     };
     if let Excuse::Pause(question) = &excuse {
         Presence::of(project, id).leave(Sign::Asked, question);
+        journal::asked(project, id, question)?;
     }
     store.set_gate_memory(id, &GateMemory { excuse: Some(excuse), ..session.gate })
 }

@@ -91,7 +91,7 @@ impl History {
         lost.retain(|lost| !survivors.iter().any(|version| lost.change.before.has_content_of(version)));
         self.drop_what_comes_back(&mut lost);
 
-        ledger.lost.retain(is_recent);
+        ledger.lost.retain(|lost| self.step_file(lost.step).exists());
         ledger.lost.extend(lost.clone());
         storage::write(&file, &storage::to_json(&ledger))?;
         Ok(self.in_words(&ledger, &lost))
@@ -99,11 +99,17 @@ impl History {
 
     /// The recent losses that have not been undone, of every session.
     pub(crate) fn open_losses(&self) -> Vec<Loss> {
+        self.open_losses_back_to(Timestamp::MAX)
+    }
+
+    /// As [`Self::open_losses`], with the older ones from a time on.
+    pub(crate) fn open_losses_back_to(&self, time: Timestamp) -> Vec<Loss> {
+        let since = time.min(Timestamp::now() - SHOWN_FOR);
         let files = files_in(&self.dir.join("sessions"));
-        let ledgers = files.iter().filter(|file| file.extension().is_some() && is_recently_written(file));
+        let ledgers = files.iter().filter(|file| file.extension().is_some() && is_written_since(file, since));
         let mut losses = Vec::new();
         for mut ledger in ledgers.filter_map(|file| storage::read_json::<Ledger>(file).ok().flatten()) {
-            ledger.lost.retain(|lost| is_recent(lost) && self.step_file(lost.step).exists());
+            ledger.lost.retain(|lost| lost.at >= since && self.step_file(lost.step).exists());
             let Some(first) = ledger.lost.first() else { continue };
             let undos: Vec<Step> =
                 self.steps_after(first.step).into_iter().filter(|step| step.undoes.is_some()).collect();
@@ -287,13 +293,9 @@ fn original_in(change: &FileChange, originals: &Originals, start: Timestamp) -> 
     is_older.then(|| change.before.clone())
 }
 
-fn is_recent(lost: &Lost) -> bool {
-    Timestamp::now().duration_since(lost.at) < SHOWN_FOR
-}
-
-fn is_recently_written(file: &Path) -> bool {
-    let age = file.metadata().and_then(|found| found.modified()).ok().and_then(|time| time.elapsed().ok());
-    age.is_none_or(|age| age < SHOWN_FOR.unsigned_abs())
+fn is_written_since(file: &Path, time: Timestamp) -> bool {
+    let written = file.metadata().and_then(|found| found.modified()).ok();
+    written.and_then(|written| Timestamp::try_from(written).ok()).is_none_or(|written| written >= time)
 }
 
 fn brought_back(undo: &Step, lost: &Lost) -> bool {

@@ -2,12 +2,13 @@
 
 use super::event::{HookEvent, Moment};
 use super::reply::Reply;
-use crate::config::{self, Scope};
+use crate::config::{self, Config, Scope};
 use crate::error::{Code, Result};
 use crate::gate::{self, Decision, Prompter};
 use crate::git::Repo;
 use crate::harness::Harness;
 use crate::installation::Installation;
+use crate::journal::{self, UnverifiedTurn};
 use crate::model::TestNotes;
 use crate::project::Project;
 use crate::{advice, briefing, env, fs, session, worktree};
@@ -40,6 +41,11 @@ pub(super) fn stop_without_gate(event: &HookEvent) -> Option<Reply> {
     } else {
         format!("{} is gone, as after a switch to a branch without it", file.display())
     };
+    if let Ok(config) = Config::load(None) {
+        let turn = UnverifiedTurn { session: &event.session, reason: &cause, content: "", is_paused: false };
+        // The user is told either way.
+        let _ = journal::ended_unverified(&Project::new(repo, config), &turn);
+    }
     Some(Reply::Tell(format!(
         "{}: {cause}. The gate could not judge this turn, so any work is unverified.",
         Code::GateReleased

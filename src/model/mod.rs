@@ -7,6 +7,7 @@ mod delivery;
 mod evidence;
 mod fingerprint;
 mod ids;
+mod journal;
 mod reflog;
 mod review;
 mod run;
@@ -25,6 +26,7 @@ pub(crate) use self::delivery::{Concern, CopiedChanges, Delivery, Handover, Hand
 pub(crate) use self::evidence::{Evidence, VerifyStatus};
 pub(crate) use self::fingerprint::Fingerprint;
 pub(crate) use self::ids::{CommitId, RunId, SessionId, TaskId, TreeId, VerifierId, WorktreeName};
+pub(crate) use self::journal::{AcceptedWork, Event, JournalEntry, TaskTitle, VerifierResult};
 pub(crate) use self::reflog::{HeadMove, ReflogMark};
 pub(crate) use self::review::{Outage, OutageReason, Review, ReviewSession, ReviewStatus, Usage};
 pub(crate) use self::run::{RunEvent, RunRow};

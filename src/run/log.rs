@@ -1,6 +1,9 @@
-//! The lines of a run's log.
+//! The lines of a run's log, and its events for the journal.
 
 use super::machine::{Machine, RunNews, Unit};
+use super::rest::RunState;
+use crate::journal;
+use crate::model::{Event, RunId};
 use crate::text::json;
 
 fn label(unit: &Unit) -> String {
@@ -56,4 +59,23 @@ pub(super) fn changes(before: &Machine, now: &Machine) -> Vec<String> {
         lines.push(format!("The run is {}. {}", json::word(&rest.cause.state()), rest.outcome()));
     }
     lines
+}
+
+/// What a person who is away must hear of a change. A run that they stopped is no news to them.
+pub(super) fn events(id: &RunId, before: &Machine, now: &Machine) -> Vec<Event> {
+    let mut events = Vec::new();
+    for asked in now.questions.iter().skip(before.questions.len()) {
+        events.push(Event::RunQuestion { run_id: id.clone(), text: journal::excerpt(&asked.text) });
+    }
+    if let Some(rest) = now.rest.as_ref().filter(|_| now.state() != before.state()) {
+        let run_id = id.clone();
+        let text = journal::excerpt(&rest.message);
+        events.extend(match rest.cause.state() {
+            RunState::Blocked | RunState::BudgetExhausted => Some(Event::RunBlocked { run_id, text }),
+            RunState::Failed => Some(Event::RunFailed { run_id, text }),
+            RunState::Completed => Some(Event::RunDone { run_id, text }),
+            RunState::Running | RunState::AwaitingInput | RunState::Stopped => None,
+        });
+    }
+    events
 }

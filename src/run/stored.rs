@@ -9,8 +9,8 @@ use crate::config::{Config, Switch};
 use crate::error::{Code, Error, Result};
 use crate::model::{RunId, RunRow, SessionId, TaskStatus, WorktreeName};
 use crate::project::Project;
-use crate::task;
 use crate::text::{self, json, secrets};
+use crate::{journal, task};
 
 /// Every process of a run has the run's mark in this variable.
 pub(crate) const MARK_VARIABLE: &str = "AGENT_OPS_RUN";
@@ -49,6 +49,9 @@ pub(super) fn record(project: &Project, id: &RunId, event: RunNews) -> Result<()
         let mut now = before.clone();
         now.apply(event);
         store.set_run_machine(id, &now, now.state().is_final())?;
+        for event in log::events(id, &before, &now) {
+            journal::record(project, &event)?;
+        }
         line.into_iter().chain(log::changes(&before, &now)).try_for_each(|line| say(project, id, &line))
     })
 }

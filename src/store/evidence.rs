@@ -27,6 +27,12 @@ impl Store {
         self.one(sql, params![content.as_str(), definition], |row| json_column(row, "result"))
     }
 
+    /// Under any definition, newest first.
+    pub(crate) fn all_evidence(&self, content: &Fingerprint) -> Result<Vec<Evidence>> {
+        let sql = "SELECT result FROM evidence WHERE fingerprint = ? ORDER BY rowid DESC";
+        self.all(sql, [content.as_str()], |row| json_column(row, "result"))
+    }
+
     /// Changes whenever the evidence for a content, a task's reviews or any declarations do.
     pub(crate) fn proof_stamp(&self, task: &TaskId, content: &Fingerprint) -> Result<String> {
         let sql = "SELECT coalesce(group_concat(part), '') FROM (

@@ -5,6 +5,7 @@ mod columns;
 mod copies;
 mod declarations;
 mod evidence;
+mod journal;
 mod references;
 mod reviews;
 mod runs;
@@ -37,6 +38,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("migrations/005.sql"),
     include_str!("migrations/006.sql"),
     include_str!("migrations/007.sql"),
+    include_str!("migrations/008.sql"),
 ];
 
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
@@ -96,7 +98,7 @@ impl Store {
         self.checked(self.connection.execute_batch(&format!("{pending} PRAGMA user_version = {};", MIGRATIONS.len())))
     }
 
-    /// Forgets the evidence, the runs and the sessions from before a time, and all but the newest evidence.
+    /// Forgets the evidence, the runs, the journal and the sessions from before a time, and all but the newest evidence.
     pub(crate) fn prune(&self, before: i64) -> Result<()> {
         const MAX_EVIDENCE: i64 = 5000;
         self.execute(
@@ -104,6 +106,7 @@ impl Store {
             [before, MAX_EVIDENCE],
         )?;
         self.prune_runs(before)?;
+        self.execute("DELETE FROM journal WHERE time < ?", [before])?;
         let idle = "DELETE FROM sessions WHERE started_at < ? AND NOT json_extract(gate, '$.unsettled')
         AND id NOT IN (SELECT session_id FROM worktrees WHERE session_id IS NOT NULL)";
         self.execute(idle, [before])?;

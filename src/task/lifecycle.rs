@@ -8,11 +8,13 @@ use super::lookup::{get, require_active, require_live};
 use crate::error::{Code, Error, Result, bail};
 use crate::facts::{self, Work, reviews};
 use crate::git::Git;
-use crate::model::{CommitId, SessionId, Task, TaskId, TaskRecord, TaskStatus, TestNotes, Waiver, Worktree};
+use crate::model::{
+    CommitId, Event, SessionId, Task, TaskId, TaskRecord, TaskStatus, TaskTitle, TestNotes, Waiver, Worktree,
+};
 use crate::project::Project;
 use crate::proof::{self, Gap, Purpose, TaskFacts};
 use crate::session::{Caller, Presence};
-use crate::{advice, store};
+use crate::{advice, journal, store};
 
 /// Records a task and attaches it to the caller's session. `worktree` is where its work will be.
 pub(crate) fn create(
@@ -118,7 +120,11 @@ pub(crate) fn complete(project: &Project, mut record: TaskRecord, notes: &[Strin
         record.waiver = None;
     }
     record.test_notes = TestNotes::merged(facts.tasks.iter().map(|task| &task.test_notes));
-    project.store()?.update_task(&record, Some(&work.content))?;
+    let store = project.store()?;
+    store.transaction(|| {
+        store.update_task(&record, Some(&work.content))?;
+        journal::completed(project, &record, &work.content)
+    })?;
     Ok(record)
 }
 
@@ -161,7 +167,10 @@ pub(crate) fn archive(project: &Project, mut record: TaskRecord) -> Result<TaskR
         return Err(refusal(&Gap::SubtaskActive { task: record.task.id, subtask: active.task.id }));
     }
     record.failed_review = reviews::standing_failure(&store.reviews(&record.task.id)?, &record).is_some();
-    record.status = TaskStatus::Archived;
+    let was_active = std::mem::replace(&mut record.status, TaskStatus::Archived) == TaskStatus::Active;
     store.update_task(&record, None)?;
+    if was_active {
+        journal::record(project, &Event::Archived { task: TaskTitle::of(&record) })?;
+    }
     Ok(record)
 }

@@ -1,6 +1,7 @@
 //! Small text tools that every layer shares.
 
 pub(crate) mod json;
+pub(crate) mod markdown;
 pub(crate) mod secret_files;
 pub(crate) mod secrets;
 pub(crate) mod wildcard;

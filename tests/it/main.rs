@@ -24,6 +24,7 @@ mod odd_names;
 mod office;
 mod policy;
 mod proof;
+mod report;
 mod repositories;
 mod review;
 mod run;

@@ -35,7 +35,7 @@ fn reader_of(page: &str) -> Scratch {
             (Scratch::installed("").reviewed_by(&["codex", "claude"]), format!("{task} && echo two >src/lib.rs"))
         }
         "runs" => (Site::new().0.clone(), "mv ../goal.md .".into()),
-        "history" => return crate::history::after_a_loss(),
+        "history" | "coming-back" => return crate::history::after_a_loss(),
         "assays" => return crate::assay::running::project(),
         "worktrees" => (
             Scratch::installed("--worktree auto"),

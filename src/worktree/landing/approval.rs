@@ -7,16 +7,17 @@ use std::fmt;
 use serde::Serialize;
 
 use super::catch_up;
+use super::proposal::Proposal;
 use crate::error::{Code, Error, Result, bail};
 use crate::git::Git;
-use crate::model::{CommitId, Concern, Handover, HandoverState, SessionId, Worktree, WorktreeName};
+use crate::model::{CommitId, Concern, Event, Handover, HandoverState, SessionId, Worktree, WorktreeName};
 use crate::project::Project;
 use crate::session::Caller;
 use crate::worktree::access::{lock_own, try_lock_worktree};
 use crate::worktree::preconditions::{require_folder, require_writable_git};
 use crate::worktree::record;
 use crate::worktree::removing::unsaved_work::require_clean;
-use crate::{advice, task};
+use crate::{advice, journal, task};
 
 /// Whether a person has approved the commit that waits.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -66,6 +67,13 @@ pub(crate) fn wait(
 ) -> Result<Waiting> {
     worktree.delivery.hand_over(commit, HandoverState::AwaitsApproval { concerns: concerns.clone() });
     record::save(project, worktree)?;
+    let event = Event::Approval {
+        worktree: worktree.name.clone(),
+        target: worktree.target.clone(),
+        commit: commit.clone(),
+        work: Proposal::of_commit(project, worktree, commit)?.accepted_work(project)?,
+    };
+    journal::record_once(project, &event)?;
     Ok(Waiting { name: worktree.name.clone(), target: worktree.target.clone(), commit: commit.clone(), concerns })
 }
 

@@ -3,6 +3,7 @@
 use crate::error::Result;
 use crate::facts::{self, Work};
 use crate::git::Git;
+use crate::journal;
 use crate::model::{CommitId, TaskRecord, TaskStatus, Worktree};
 use crate::project::Project;
 use crate::worktree::record;
@@ -36,6 +37,7 @@ pub(super) fn complete(
         for record in &work.tasks {
             store.update_task(record, Some(&work.content))?;
         }
+        journal::landed(project, worktree, commit, &work.content, &work.tasks)?;
         record::save(project, worktree)
     })
 }

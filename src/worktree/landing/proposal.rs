@@ -8,7 +8,8 @@ use serde::Serialize;
 use crate::error::Result;
 use crate::facts::{self, Work, reviews};
 use crate::git::Git;
-use crate::model::{CommitId, Evidence, Fingerprint, Review, TaskRecord, TestNotes, Worktree};
+use crate::journal;
+use crate::model::{AcceptedWork, CommitId, Evidence, Fingerprint, Review, TaskRecord, TestNotes, Worktree};
 use crate::project::Project;
 use crate::snapshot::Change;
 use crate::verify::Subject;
@@ -81,6 +82,12 @@ impl Proposal {
             commit,
             content,
         })
+    }
+
+    /// What the journal keeps of it.
+    pub(crate) fn accepted_work(&self, project: &Project) -> Result<AcceptedWork> {
+        let work = journal::work_with_results(project, &self.tasks, &self.content)?;
+        Ok(AcceptedWork { waivers: self.waivers.clone(), test_notes: self.test_notes.clone(), ..work })
     }
 
     /// The files that a commit adds and a later one deletes. They go along in the history, and no diff shows them.

@@ -128,12 +128,7 @@ fn changed_test(Declaration { tests, reason, .. }: &Declaration) -> String {
 
 /// A span of code that nothing in `words` can end.
 fn code(words: &str) -> String {
-    let line = one_line(words);
-    let line = text::clip(&line, MAX_SPAN_BYTES);
-    let longest_run = line.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest_run + 1);
-    let pad = if longest_run > 0 || line.is_empty() { " " } else { "" };
-    format!("{fence}{pad}{line}{pad}{fence}")
+    text::markdown::code_span(&text::clip(&one_line(words), MAX_SPAN_BYTES))
 }
 
 /// Without secrets, and without the path of the author's home.

@@ -9,8 +9,10 @@ use super::{body, branch, incoming, personal_work};
 use crate::error::{Code, Error, Result, bail};
 use crate::fs::{self, Mode};
 use crate::git::{Git, tracking_ref};
+use crate::journal;
 use crate::model::{
-    CommitId, Concern, HandoverState, Request, Task, TaskId, TaskRecord, TaskStatus, TestNotes, Worktree, WorktreeName,
+    CommitId, Concern, Event, HandoverState, Request, Task, TaskId, TaskRecord, TaskStatus, TestNotes, Worktree,
+    WorktreeName,
 };
 use crate::project::Project;
 use crate::verify::SLOT_VARIABLE;
@@ -172,6 +174,13 @@ fn send(
     worktree.delivery.request = Some(request.clone());
     worktree.delivery.hand_over(&proposal.commit, HandoverState::Pushed);
     record::save(project, worktree)?;
+    let event = Event::Pushed {
+        worktree: worktree.name.clone(),
+        place: request.place().to_owned(),
+        commit: proposal.commit.clone(),
+        work: proposal.accepted_work(project)?,
+    };
+    journal::record_once(project, &event)?;
     Ok(Published {
         name: worktree.name.clone(),
         target: worktree.target.clone(),

@@ -9,6 +9,7 @@ use super::unsaved_work::UnsavedWork;
 use crate::error::{Code, Error, Result, bail};
 use crate::fs;
 use crate::git::{Git, Repo, worktree_record};
+use crate::journal;
 use crate::model::{CommitId, Worktree, WorktreeName};
 use crate::project::Project;
 use crate::session::Caller;
@@ -182,6 +183,7 @@ fn save_and_delete(
         delete_from_git(project, worktree, tip.as_ref(), &label)?;
         let store = project.store()?;
         store.transaction(|| {
+            journal::removed(project, worktree, rescue_ref.as_deref())?;
             if rescue_ref.is_some() && worktree.landed.is_none() {
                 store.discard_complete_tasks(name)?;
             }
