@@ -12,6 +12,7 @@ pub(crate) const FOLDER: &str = ".agent-ops";
 pub(crate) const SESSION_VARIABLE: &str = "AGENT_OPS_SESSION_ID";
 pub(crate) const HOST_VARIABLE: &str = "AGENT_OPS_HOST";
 pub(crate) const DISABLE_VARIABLE: &str = "AGENT_OPS_DISABLE";
+pub(crate) const RUN_VARIABLE: &str = "AGENT_OPS_RUN";
 pub(crate) const LOG_VARIABLE: &str = "AGENT_OPS_LOG";
 
 /// A variable's value; an empty one counts as unset.
@@ -53,7 +54,7 @@ pub(crate) fn find_program(program: &str) -> Option<PathBuf> {
     std::env::split_paths(&std::env::var_os("PATH")?).map(|dir| dir.join(program)).find(|file| is_runnable(file))
 }
 
-fn is_runnable(file: &Path) -> bool {
+pub(crate) fn is_runnable(file: &Path) -> bool {
     file.is_file() && rustix::fs::access(file, rustix::fs::Access::EXEC_OK).is_ok()
 }
 

@@ -1,4 +1,4 @@
-//! Records what a person who was away will want to know. `recap` reads it.
+//! Records what a person who was away will want to know. `recap` reads it, and `notify` passes some of it on at once.
 //!
 //! A command that was killed is run again, and a harness may deliver one stop twice. So an event that can be seen twice
 //! has an occasion, which is the same each time, and only the first is kept.
@@ -9,6 +9,7 @@ use crate::model::{
     AcceptedWork, CommitId, Event, Fingerprint, HandoverState, SessionId, TaskRecord, TaskStatus, TaskTitle, TestNotes,
     VerifierResult, Worktree,
 };
+use crate::notify;
 use crate::project::Project;
 use crate::session::{Presence, Sign};
 use crate::text::{self, json, secrets};
@@ -38,7 +39,11 @@ fn record_once_for(project: &Project, event: &Event, circumstance: &str) -> Resu
 }
 
 fn add(project: &Project, event: &Event, occasion: Option<&str>) -> Result<()> {
-    project.store()?.add_to_journal(event, occasion).map(drop)
+    let store = project.store()?;
+    store.transaction(|| {
+        let is_new = store.add_to_journal(event, occasion)?;
+        if is_new { notify::queue(project, event) } else { Ok(()) }
+    })
 }
 
 /// These tasks of the worktree were just completed on `commit`, whose content this is.

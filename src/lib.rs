@@ -14,6 +14,7 @@ mod doctor;
 mod gate;
 mod install;
 mod journal;
+mod notify;
 mod office;
 mod policy;
 mod recap;

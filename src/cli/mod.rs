@@ -42,6 +42,8 @@ use self::common::Common;
 use self::output::{Report, Sink};
 use crate::error::{Code, Result};
 use crate::installation::Installation;
+use crate::notify;
+use crate::outcome::Success;
 
 /// Makes coding agents safe to leave alone: a guard, undo, a worktree each, and proof before done.
 #[derive(Parser)]
@@ -108,6 +110,8 @@ enum Command {
     Completions(manual::Completions),
     /// Print the man page
     Man,
+    #[command(name = notify::SENDER_COMMAND, hide = true)]
+    SendNotices,
     /// Answer a harness's event, with its payload on stdin (for harnesses)
     Hook {
         /// claude, codex, copilot, cursor, gemini, agy or opencode
@@ -191,6 +195,9 @@ fn dispatch(command: Command, common: &Common) -> Result<Report> {
         Command::AllowStop => task::allow_stop(common),
         Command::Completions(completions) => Ok(completions.run(definition())),
         Command::Man => Ok(manual::man(&definition())),
+        Command::SendNotices => {
+            notify::send_unsent().map(|()| Report::new(Success::Status, serde_json::Value::Null, ""))
+        }
         Command::Assay(_) => Err(Code::Internal.error("`assay` prints for itself. Please report this.")),
         Command::Hook { .. } => {
             Err(Code::Usage.error("`hook` takes no options before it. Run `agent-ops hook HARNESS EVENT`."))

@@ -7,8 +7,8 @@ use serde_json::{Map, Value};
 use super::validate;
 use crate::debug_log::debug;
 use crate::error::{Code, Error, Result};
-use crate::fs;
 use crate::text::json;
+use crate::{env, fs};
 
 pub(crate) const FILE: &str = "config.json";
 /// It lies beside a config whose `$schema` names it, so that editors need no network.
@@ -33,8 +33,20 @@ impl Layer {
         text.map(|text| Self::parse(path, &text)).transpose()
     }
 
+    /// Hooks run the notifier outside the sandbox, so no file that comes with a repository may name it.
+    pub(super) fn read_in_repository(path: &Path) -> Result<Option<Self>> {
+        let layer = Self::read(path)?;
+        if layer.as_ref().is_some_and(|layer| layer.values.contains_key("notify")) && !is_users_file(path) {
+            return Err(invalid(
+                path,
+                "at `notify`: no file in a repository may set this, so move it to ~/.agent-ops/config.json",
+            ));
+        }
+        Ok(layer)
+    }
+
     pub(super) fn read_local(path: &Path) -> Result<Option<Self>> {
-        let Some(layer) = Self::read(path)? else { return Ok(None) };
+        let Some(layer) = Self::read_in_repository(path)? else { return Ok(None) };
         let features = layer.values.get("features").and_then(Value::as_object).into_iter().flat_map(Map::keys);
         let mut keys = layer.values.keys().cloned().chain(features.map(|key| format!("features.{key}")));
         if let Some(key) = keys.find(|key| !LOCAL_KEYS.contains(&key.as_str())) {
@@ -53,6 +65,11 @@ impl Layer {
         let (first, rest) = keys.split_first()?;
         rest.iter().try_fold(self.values.get(*first)?, |value, key| value.get(key))
     }
+}
+
+/// In a home folder under git, the user's config stands where a project's would.
+fn is_users_file(file: &Path) -> bool {
+    env::user_dir().is_ok_and(|dir| fs::path::real(&dir).join(FILE) == file)
 }
 
 fn checked_values(text: &str) -> std::result::Result<Map<String, Value>, String> {

@@ -35,7 +35,7 @@ impl Layers {
             layers.user = Layer::read(&dir.join(FILE))?;
         }
         if let Some(dir) = project_dir {
-            layers.project = Layer::read(&dir.join(FILE))?;
+            layers.project = Layer::read_in_repository(&dir.join(FILE))?;
             layers.local = Layer::read_local(&dir.join(LOCAL_FILE))?;
             layers.checkout = dir.parent().map(Path::to_owned);
         }

@@ -7,6 +7,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::notifier::Notifier;
 use crate::fs::path;
 use crate::model::VerifierId;
 use crate::{env, text};
@@ -40,6 +41,9 @@ pub(crate) struct Config {
     /// The models of `agent-ops assay`.
     #[serde(skip_serializing_if = "Assay::is_empty")]
     pub assay: Assay,
+    /// How you are told that you are needed. Only `~/.agent-ops/config.json` may set it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub notify: Option<Notifier>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]

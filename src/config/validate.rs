@@ -3,6 +3,7 @@
 use std::path::{Component, Path};
 
 use super::model::{Config, EvidenceKind, HistorySettings, SCHEMA_VERSION, SecurityException, SetupCommand, Verifier};
+use super::notifier::{Notifier, NotifyCommand};
 use crate::text::{self, ID_RULE};
 
 const MAX_TIMEOUT_MS: u64 = 7 * 24 * 3600 * 1000;
@@ -49,6 +50,9 @@ fn check_config(config: &Config) -> Validity {
     let has_own_folder = config.worktree.root.as_deref().is_none_or(is_folder_of_its_own);
     require(has_own_folder, "worktree.root", "name a folder of its own, such as `../worktrees`")?;
     check_history(&config.features.history)?;
+    if let Some(Notifier::Command(command)) = &config.notify {
+        check_notify_command(command).map_err(|broken| BrokenRule { at: format!("notify.{}", broken.at), ..broken })?;
+    }
     check_each("securityExceptions", &config.security_exceptions, check_exception)
 }
 
@@ -90,6 +94,13 @@ fn check_history(history: &HistorySettings) -> Validity {
 fn check_setup(step: &SetupCommand) -> Validity {
     require_program(&step.command)?;
     check_timeout(step.timeout_ms)
+}
+
+fn check_notify_command(NotifyCommand { command, timeout_ms, .. }: &NotifyCommand) -> Validity {
+    require_program(command)?;
+    let is_anchored = !command.contains('/') || command.starts_with('/') || command.starts_with("~/");
+    require(is_anchored, "command", "give a name on PATH, or a path that starts with `/` or `~/`")?;
+    check_timeout(*timeout_ms)
 }
 
 fn check_exception(exception: &SecurityException) -> Validity {

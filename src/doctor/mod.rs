@@ -4,6 +4,7 @@ mod checks;
 mod files;
 mod harnesses;
 mod history;
+mod notifier;
 mod repository;
 mod reviewers;
 mod worktrees;
@@ -47,6 +48,7 @@ fn examine_installation(checks: &mut Checks, installation: &Installation, review
         repository::examine(checks, &project)?;
     }
     history::examine(checks, installation);
+    notifier::examine(checks, installation);
     reviewers::examine(checks, &installation.config, reviewer_test)
 }
 

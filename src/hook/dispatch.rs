@@ -13,7 +13,7 @@ use crate::outcome::Success;
 use crate::policy::Policy;
 use crate::project::Project;
 use crate::text::secrets;
-use crate::{briefing, install, session};
+use crate::{briefing, install, notify, session};
 
 pub(super) fn answer(harness: &Harness, event: &HookEvent) -> Result<Reply> {
     debug!("hook: an event of session {} in {}", event.session.as_str(), event.cwd.display());
@@ -101,6 +101,7 @@ fn answer_session(installation: &Installation, harness: &Harness, event: &HookEv
     presence::arrive(project, installation.scope, harness, event);
     let reply = turn::add_rejections(route(installation, Some(project), harness, event)?, project, event);
     presence::depart(project, installation.scope, event, &reply);
+    notify::start_sender_if_due(project);
     Ok(turn::add_test_notes(reply, project, event))
 }
 

@@ -13,7 +13,7 @@ use crate::text::{self, json, secrets};
 use crate::{journal, task};
 
 /// Every process of a run has the run's mark in this variable.
-pub(crate) const MARK_VARIABLE: &str = "AGENT_OPS_RUN";
+pub(crate) const MARK_VARIABLE: &str = crate::env::RUN_VARIABLE;
 
 /// What a run was given.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -83,10 +83,11 @@ pub(super) fn say(project: &Project, id: &RunId, line: &str) -> Result<()> {
     project.store()?.add_run_event(id, &secrets::excerpt(line, 8000))
 }
 
-/// The Office only watches, so switching it changes nothing for a run.
+/// The Office and the notifier only watch, so switching them changes nothing for a run.
 pub(super) fn digest(config: &Config) -> String {
     let mut config = config.clone();
     config.features.office = Switch::default();
+    config.notify = None;
     text::sha256(json::value(&config).to_string())
 }
 

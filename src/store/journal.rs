@@ -17,6 +17,20 @@ impl Store {
         Ok(self.execute(sql, params![now(), occasion, json_text(event)])? > 0)
     }
 
+    /// Call it in the transaction that added the entry.
+    pub(crate) fn mark_last_entry_unsent(&self) -> Result<()> {
+        self.execute("UPDATE journal SET is_unsent = 1 WHERE rowid = (SELECT max(rowid) FROM journal)", []).map(drop)
+    }
+
+    /// Each entry is given to one caller only. Oldest first.
+    pub(crate) fn take_unsent_entries(&self) -> Result<Vec<JournalEntry>> {
+        self.transaction(|| {
+            let entries = self.all("SELECT * FROM journal WHERE is_unsent ORDER BY rowid", [], read)?;
+            self.execute("UPDATE journal SET is_unsent = 0 WHERE is_unsent", [])?;
+            Ok(entries)
+        })
+    }
+
     /// Oldest first.
     pub(crate) fn journal_since(&self, time: i64) -> Result<Vec<JournalEntry>> {
         self.all("SELECT * FROM journal WHERE time >= ? ORDER BY rowid", [time], read)

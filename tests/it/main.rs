@@ -20,6 +20,7 @@ mod layers;
 mod limits;
 mod manual;
 mod mcp;
+mod notify;
 mod odd_names;
 mod office;
 mod policy;
