@@ -16,6 +16,9 @@ mod manual;
 mod office;
 mod output;
 mod policy;
+mod recap_lines;
+mod recap_view;
+mod report;
 mod review;
 mod review_view;
 mod run;
@@ -41,6 +44,8 @@ use self::common::Common;
 use self::output::{Report, Sink};
 use crate::error::{Code, Result};
 use crate::installation::Installation;
+use crate::notify;
+use crate::outcome::Success;
 
 /// Makes coding agents safe to leave alone: a guard, undo, a worktree each, and proof before done.
 #[derive(Parser)]
@@ -94,6 +99,8 @@ enum Command {
     Undo(undo::Undo),
     /// Show who is doing what, what is proven, and who waits for you (the default)
     Status(status::Status),
+    /// Show what happened while you were away
+    Report(report::ReportArgs),
     /// Open the live view in a browser
     Office(office::Office),
     /// Try, list and test the guard's rules
@@ -109,6 +116,8 @@ enum Command {
     Completions(manual::Completions),
     /// Print the man page
     Man,
+    #[command(name = notify::SENDER_COMMAND, hide = true)]
+    SendNotices,
     /// Answer a harness's event, with its payload on stdin (for harnesses)
     Hook {
         /// claude, codex, copilot, cursor, gemini, agy or opencode
@@ -186,6 +195,7 @@ fn dispatch(command: Command, common: &Common) -> Result<Report> {
         Command::History(history) => history.run(common),
         Command::Undo(undo) => undo.run(common),
         Command::Status(status) => status.run(common),
+        Command::Report(report) => report.run(common),
         Command::Office(office) => office.run(),
         Command::Policy(command) => command.run(common),
         Command::Log(show) => show.run(common),
@@ -193,6 +203,9 @@ fn dispatch(command: Command, common: &Common) -> Result<Report> {
         Command::AllowStop => task::allow_stop(common),
         Command::Completions(completions) => Ok(completions.run(definition())),
         Command::Man => Ok(manual::man(&definition())),
+        Command::SendNotices => {
+            notify::send_unsent().map(|()| Report::new(Success::Status, serde_json::Value::Null, ""))
+        }
         Command::Assay(_) => Err(Code::Internal.error("`assay` prints for itself. Please report this.")),
         Command::Hook { .. } => {
             Err(Code::Usage.error("`hook` takes no options before it. Run `agent-ops hook HARNESS EVENT`."))

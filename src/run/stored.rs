@@ -9,11 +9,11 @@ use crate::config::{Config, Switch};
 use crate::error::{Code, Error, Result};
 use crate::model::{RunId, RunRow, SessionId, TaskStatus, WorktreeName};
 use crate::project::Project;
-use crate::task;
 use crate::text::{self, json, secrets};
+use crate::{journal, task};
 
 /// Every process of a run has the run's mark in this variable.
-pub(crate) const MARK_VARIABLE: &str = "AGENT_OPS_RUN";
+pub(crate) const MARK_VARIABLE: &str = crate::env::RUN_VARIABLE;
 
 /// What a run was given.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -49,6 +49,9 @@ pub(super) fn record(project: &Project, id: &RunId, event: RunNews) -> Result<()
         let mut now = before.clone();
         now.apply(event);
         store.set_run_machine(id, &now, now.state().is_final())?;
+        for event in log::events(id, &before, &now) {
+            journal::record(project, &event)?;
+        }
         line.into_iter().chain(log::changes(&before, &now)).try_for_each(|line| say(project, id, &line))
     })
 }
@@ -80,10 +83,11 @@ pub(super) fn say(project: &Project, id: &RunId, line: &str) -> Result<()> {
     project.store()?.add_run_event(id, &secrets::excerpt(line, 8000))
 }
 
-/// The Office only watches, so switching it changes nothing for a run.
+/// The Office and the notifier only watch, so switching them changes nothing for a run.
 pub(super) fn digest(config: &Config) -> String {
     let mut config = config.clone();
     config.features.office = Switch::default();
+    config.notify = None;
     text::sha256(json::value(&config).to_string())
 }
 
