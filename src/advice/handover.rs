@@ -58,7 +58,7 @@ pub(crate) fn concern(concern: &Concern) -> String {
             let more = commits.len().saturating_sub(MAX_COMMITS_NAMED);
             let rest = if more > 0 { format!("; and {more} more") } else { String::new() };
             let named = commits[..commits.len() - more].join("; ");
-            format!("It holds commits from outside the worktree that were never pushed: {named}{rest}.")
+            format!("It holds work from outside the worktree that was never pushed: {named}{rest}.")
         }
         Concern::BranchWithoutRequest { branch } => format!("It goes onto {branch}, which has no open pull request."),
     }

@@ -94,7 +94,7 @@ pub(super) fn wrapped(mut line: &str, columns: usize) -> Vec<&str> {
     }
 }
 
-fn cut(line: &str, columns: usize) -> String {
+pub(super) fn cut(line: &str, columns: usize) -> String {
     if fitting(line, columns) == line.len() {
         return line.to_owned();
     }

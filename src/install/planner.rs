@@ -44,6 +44,13 @@ pub(crate) fn plan_install(site: &Site, choices: &Choices) -> Result<InstallPlan
     let config = layers.own_choices()?;
     require_loop_support(site, &harnesses, &config)?;
     require_hooks_enabled(site, &harnesses, &config)?;
+    if config.hands_work_over() && !config.isolates() {
+        bail!(
+            Usage,
+            "Approval and pull requests need worktrees, or agents would edit your checkout directly. Add `--worktree auto`, or \
+             `--landing merge`."
+        );
+    }
     if let Some(repo) = &site.repo {
         plan.commands = trust::commands(&config);
         plan.private_record(&trust::path(repo)?, Some(trust::grant_text(repo, &config)), TRUST_SUMMARY)?;

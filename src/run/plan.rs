@@ -122,7 +122,7 @@ mod tests {
             ("/subtasks/1/id", json!("a"), "two subtasks"),
             ("/subtasks/1/id", json!("../x"), "cannot be an id"),
             ("/subtasks/1/criteria", json!(["1", "2", "3", "4", "5", "6"]), "`b` has 6 criteria"),
-            ("/criteria", json!(["1"]), "the parent task has 1 criteria"),
+            ("/criteria", json!([]), "the parent task has 0 criteria"),
             ("/title", json!(" "), "empty"),
             ("/subtasks", json!([]), "0 subtasks"),
             ("/subtasks", json!(7), "does not fit the schema at `subtasks`"),

@@ -20,10 +20,13 @@ struct Play {
     ending: (&'static str, &'static str),
 }
 
-/// The first command of ours that a message names.
+/// The first single step that a message names. The gate puts `done` before it.
 #[track_caller]
 fn named(message: &str) -> &str {
-    message.split('`').find(|part| part.starts_with("agent-ops ")).expect(message)
+    message
+        .split('`')
+        .find(|part| part.starts_with("agent-ops ") && !part.starts_with("agent-ops done"))
+        .expect(message)
 }
 
 impl Play {
@@ -66,7 +69,8 @@ impl Play {
     fn up_to_proof(&self) {
         self.session.hook("claude", "UserPromptSubmit", json!({"prompt": "Start."}));
         self.change("touch broken");
-        self.session.sh(named(&self.session.stop().blocks(&["has no task"]))).ok();
+        // The stand-in reviewer judges two criteria.
+        self.session.sh(&format!("{} --criterion More", named(&self.session.stop().blocks(&["has no task"])))).ok();
         self.all_name(VERIFY, 1);
         self.session.stop();
         self.change("echo 'test: ; @true' >Makefile");

@@ -180,3 +180,45 @@ fn a_teammate_without_trust_can_work_and_nothing_of_the_repositorys_runs() {
     agent.expect("done", "WORKTREE_FINISHED");
     assert_eq!(scratch.read("../setup-ran"), "once\n");
 }
+
+#[test]
+fn a_copy_that_its_author_has_withdrawn_does_not_land() {
+    for withdrawal in ["git checkout -q README.md && rm notes", "git stash -qu"] {
+        let agent = Scratch::installed(WORKTREES).start("s1");
+        agent.sh("echo oops >>README.md && echo private >notes && agent-ops worktree add w --with-changes").ok();
+        agent.sh(withdrawal).ok();
+        agent.write(".worktrees/w/new.txt", "x");
+        assert_has(
+            &agent.refusal("done -m New", "WORKTREE_LANDING_FAILED"),
+            &["since it was copied", "--with-changes"],
+        );
+        agent.ops("worktree add w --with-changes").ok();
+        agent.expect("done", "WORKTREE_FINISHED");
+        assert_eq!(agent.sh("cat README.md new.txt notes").stdout, "one\nx");
+    }
+}
+
+#[test]
+fn a_persons_unpushed_work_waits_for_them_however_it_was_taken() {
+    let commit = "echo private >notes && git add notes && git commit -qm Private";
+    for (persons, agents, afterwards) in [
+        (commit, "git merge -q main", "git reset -q --hard origin/main"),
+        (commit, "git merge -q --squash main", "true"),
+        ("echo private >notes && git stash -qu", "git stash apply -q", "true"),
+        ("echo private >README.md && git stash -q", "git stash apply -q", "true"),
+    ] {
+        let agent = Scratch::installed("--landing pull-request").shared().start("s1");
+        agent
+            .sh(&format!("{persons} && agent-ops worktree add w && (cd .worktrees/w && {agents}) && {afterwards}"))
+            .ok();
+        agent.write(".worktrees/w/new.txt", "x");
+        agent.expect("done -m New", "WORKTREE_AWAITING_APPROVAL");
+    }
+}
+
+#[test]
+fn approval_cannot_be_had_without_worktrees() {
+    let scratch = Scratch::installed("--landing approval");
+    assert_has(&scratch.refusal("update --worktree off --yes", "USAGE_INVALID"), &["--landing merge"]);
+    scratch.ops("update --worktree off --landing merge --yes").ok();
+}

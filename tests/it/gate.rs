@@ -105,7 +105,8 @@ fn a_block_says_when_only_a_person_can_help() {
     let scratch = gated().start("s1");
     scratch.write("README.md", "two");
     scratch.create_task();
-    scratch.ops("trust revoke").ok();
+    scratch
+        .edit_json(".agent-ops/config.json", |config| config["verification"]["commands"][0]["args"] = json!(["other"]));
     scratch.stop().blocks(&["Ask the user to run `agent-ops trust grant`"]);
 }
 

@@ -31,9 +31,10 @@ fn reader_of(page: &str) -> Scratch {
     let task = "agent-ops task create --title T --criterion a --criterion b";
     let (scratch, script) = match page {
         "README" | "getting-started" | "installing" => return Scratch::new(),
-        "reviews" => {
-            (Scratch::installed("").reviewed_by(&["codex", "claude"]), format!("{task} && echo two >src/lib.rs"))
-        }
+        "reviews" => (
+            Scratch::installed("--review-target codex").reviewed_by(&["codex", "claude"]),
+            format!("{task} && echo two >src/lib.rs"),
+        ),
         "runs" => (Site::new().0.clone(), "mv ../goal.md .".into()),
         "history" | "coming-back" => return crate::history::after_a_loss(),
         "assays" => return crate::assay::running::project(),

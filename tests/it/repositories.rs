@@ -45,6 +45,7 @@ fn a_pull_is_not_the_sessions_change_where_refs_are_no_files() {
     if scratch.sh("git clone -q --ref-format=reftable . ../tables").exit != 0 {
         return;
     }
+    scratch.at("../tables").ops("trust grant --yes").ok();
     let session = scratch.at("../tables").start("s1");
     scratch.write("README.md", "upstream");
     scratch.commit_all();

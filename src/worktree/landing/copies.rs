@@ -42,19 +42,25 @@ impl Copies {
         let landing = git.entry_changes(tip, head)?;
         let mut names = git.status()?.uncommitted;
         names.retain(|name| landing.contains_key(name));
-        if names.is_empty() {
-            return Ok(None);
-        }
         let edited = differing(project, holder, &copied.commit)?;
         let restaged = restaged(&git, copied, tip)?;
-        if let Some(name) = names.iter().find(|name| edited.contains(*name) || restaged.contains(*name)) {
+        // A copy that its author has since reverted, deleted or stashed is in nobody's way, and must not land either.
+        let committed_since = git.entry_changes(&copied.head, tip)?;
+        let mut copies = git.entry_changes(&copied.head, &copied.commit)?.into_keys().collect::<Vec<_>>();
+        copies.retain(|name| landing.contains_key(name) && !committed_since.contains_key(name));
+        let changed = names.iter().find(|name| edited.contains(*name) || restaged.contains(*name));
+        if let Some(name) = changed.or_else(|| copies.iter().find(|name| edited.contains(*name))) {
             let cause = format!(
                 "{} has changed in the main checkout since it was copied, so nothing was changed. To take that in too, run \
-                 `agent-ops worktree add {} --with-changes`, then commit and verify. Or its author can set it aside.",
+                 `agent-ops worktree add {} --with-changes` in {}, then commit and verify.",
                 text::quote_path(name),
-                worktree.name
+                worktree.name,
+                text::quote_path(&holder.checkout)
             );
             return Err(LandingError::TargetHeld { cause, worktree: worktree.name.clone() });
+        }
+        if names.is_empty() {
+            return Ok(None);
         }
         let names = names.into_iter().map(PathBuf::into_os_string).collect();
         Ok(Some(Self { names, files: copied.commit.clone(), staged: git.write_tree()? }))

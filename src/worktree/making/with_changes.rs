@@ -30,7 +30,7 @@ pub(crate) fn lacking_changes(project: &Project, worktree: &Worktree) -> Result<
     Ok((!files.is_empty()).then(|| {
         format!(
             "The main checkout has uncommitted changes, which this worktree lacks: {}. If the work builds on them, run \
-             `agent-ops worktree add {} --with-changes` there first.",
+             `agent-ops worktree add {} --with-changes` in the main checkout first.",
             names.join(", "),
             worktree.name
         )
@@ -62,7 +62,8 @@ pub(crate) fn copy_changes(
         .map(|name| format!("{} is a repository of its own, so its changes were not copied.", text::quote_path(name)))
         .collect();
     start_where_the_person_is(project, worktree, &head)?;
-    if files.is_empty() {
+    // After an earlier copy, having none is a change too.
+    if files.is_empty() && worktree.delivery.copied.is_none() {
         lines.push("The main checkout has no uncommitted changes to copy.".into());
     } else {
         let commit = rescue::commit_files(git, &main, &head, &nested, "the main checkout")?;

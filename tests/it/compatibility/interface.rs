@@ -56,7 +56,9 @@ fn fields(at: &str, value: &Value, lines: &mut Vec<String>) {
 
 /// Plays each command once. Those of `assay` have a snapshot of their own.
 fn answers() -> Vec<String> {
-    let site = Site::on(&Scratch::installed("--profile run --worktree auto --completion-gate --harness all"));
+    let site = Site::on(&Scratch::installed(
+        "--profile run --worktree auto --completion-gate --harness all --review-target codex",
+    ));
     let (session, mut lines) = (site.session("s1"), Vec::new());
     session.hook("claude", "SessionStart", serde_json::json!({}));
     let hooks = site.sh("grep -rohE 'command -v agent-ops.*hook [a-z]+ [A-Za-z]+' .claude .codex .gemini .agents").ok();

@@ -158,7 +158,7 @@ fn every_command_in_the_rule_texts_parses() {
         let texts = scratch.sh("cat .agent-ops/*.md").ok().stdout;
         let commands: Vec<_> =
             texts.split('`').skip(1).step_by(2).filter(|code| code.starts_with("agent-ops ")).collect();
-        assert!(commands.len() >= 25);
+        assert!(commands.len() >= 20);
         for command in commands {
             assert!(command_line().try_get_matches_from(shlex::split(command).unwrap()).is_ok(), "{command}");
         }

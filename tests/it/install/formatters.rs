@@ -57,13 +57,7 @@ fn formatted_settings_stay_formatted_and_come_back_as_they_were() {
     let before = scratch.tree();
     scratch.ops(EVERYTHING).ok();
     let settings = scratch.read(".claude/settings.local.json");
-    assert_has(
-        &settings,
-        &[
-            "\n      \"Bash(ls)\",\n",
-            "\n    \"deny\": [\"Bash(agent-ops task waive *)\", \"Bash(agent-ops history forget *)\"]\n",
-        ],
-    );
+    assert_has(&settings, &["\n      \"Bash(ls)\",\n", "\n    \"deny\": [\n      \"Bash(agent-ops task waive *)\",\n"]);
     assert_eq!(scratch.json(".claude/settings.local.json")["permissions"]["allow"][0], json!("Bash(ls)"));
     scratch.ops("uninstall --yes").ok();
     scratch.assert_tree(&before);

@@ -7,7 +7,7 @@ use crate::support::reviewer::passing;
 use crate::support::{Scratch, assert_has};
 
 #[test]
-fn a_conflict_shows_the_other_sides_intent_and_is_resolved_under_a_task_of_its_own() {
+fn a_conflict_shows_the_other_sides_intent_and_its_resolution_needs_fresh_proof() {
     let scratch = isolated();
     let [a, b, unrelated] =
         [("a", "README.md"), ("b", "README.md"), ("c", "c.txt")].map(|(name, file)| proven(&scratch, name, file));
@@ -23,18 +23,15 @@ fn a_conflict_shows_the_other_sides_intent_and_is_resolved_under_a_task_of_its_o
     let conflict = b.refusal("worktree finish b", "WORKTREE_CONFLICT");
     assert_has(&conflict, &["README.md", "Say hello (task-4): It says hello; Politely", "worktree sync --worktree b"]);
     assert!(!conflict.contains("Unrelated"));
-    assert_has(
-        &b.refusal("worktree sync --worktree b", "WORKTREE_CONFLICT"),
-        &["one attempt", "task create --worktree b"],
-    );
+    assert_has(&b.refusal("worktree sync --worktree b", "WORKTREE_CONFLICT"), &["one attempt", "done --worktree b"]);
     let inside = b.at(".worktrees/b");
     inside.git("add README.md");
     inside.refusal("worktree commit -m Resolve", "WORKTREE_COMMIT_FAILED");
     b.refusal("worktree finish b", "WORKTREE_DIRTY");
     inside.write("README.md", "a and b\n");
-    inside.sh("agent-ops worktree commit -m Resolve && agent-ops verify").ok();
-    assert_has(&b.refusal("worktree finish b", "WORKTREE_TASK_INCOMPLETE"), &["a task of its own"]);
-    b.create_task();
+    inside.ops("worktree commit -m Resolve").ok();
+    assert_has(&b.refusal("worktree finish b", "WORKTREE_TASK_INCOMPLETE"), &["has not run on the current content"]);
+    inside.ops("verify").ok();
 
     // The target moves once more, and the resolution is not met again.
     scratch.write("later.txt", "x");
@@ -210,11 +207,6 @@ fn nothing_lands_under_a_persons_rebase() {
 fn what_tests_would_not_show_does_not_land() {
     let cases = [
         ("git merge -q main; git add -A; git commit -qm Merge", "WORKTREE_CONFLICT", "conflict markers"),
-        (
-            "git merge -q main; echo both >README.md; git commit -qam Merge",
-            "WORKTREE_TASK_INCOMPLETE",
-            "a task of its own",
-        ),
         (
             "touch broken; git add .; git commit -qm B; git update-index --skip-worktree broken; rm broken",
             "WORKTREE_DIRTY",

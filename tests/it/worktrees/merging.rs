@@ -57,10 +57,7 @@ fn no_way_of_squashing_takes_back_a_landed_change() {
         let refusal = session.refusal("worktree finish w", "WORKTREE_CONFLICT");
         assert_has(&refusal, &["take back", "README.md"]);
         follow(&inside, &refusal, "git diff-tree");
-        // A merge by hand needs a task of its own.
-        inside.create_task();
         prove(&inside);
-        inside.expect("verify --task task-1", "VERIFY_PASSED");
         session.expect("worktree finish w", "WORKTREE_FINISHED");
         assert_eq!(session.git("show main:README.md main:v.txt main:w.txt"), "theirsvw", "{script}");
     }

@@ -150,7 +150,7 @@ fn setup_needs_trust_and_a_failure_can_be_retried() {
     scratch.edit_json(".agent-ops/config.json", |config| {
         config["worktree"]["setup"] = json!([{"command": "cp", "args": ["../../../seed", ".env"]}])
     });
-    scratch.refusal("worktree add mine", "WORKTREE_SETUP_UNTRUSTED");
+    assert_has(&scratch.ops("worktree add mine").ok().stdout, &["setup did not run", "trust grant"]);
     scratch.ops("trust grant --yes").ok();
     assert_has(
         &scratch.refusal("worktree add mine", "WORKTREE_SETUP_FAILED"),
