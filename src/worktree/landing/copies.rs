@@ -46,10 +46,10 @@ impl Copies {
         let restaged = restaged(&git, copied, tip)?;
         // A copy that its author has since reverted, deleted or stashed is in nobody's way, and must not land either.
         let committed_since = git.entry_changes(&copied.head, tip)?;
-        let mut copies = git.entry_changes(&copied.head, &copied.commit)?.into_keys().collect::<Vec<_>>();
-        copies.retain(|name| landing.contains_key(name) && !committed_since.contains_key(name));
+        let mut taken = git.entry_changes(&copied.head, &copied.commit)?.into_keys().collect::<Vec<_>>();
+        taken.retain(|name| landing.contains_key(name) && !committed_since.contains_key(name));
         let changed = names.iter().find(|name| edited.contains(*name) || restaged.contains(*name));
-        if let Some(name) = changed.or_else(|| copies.iter().find(|name| edited.contains(*name))) {
+        if let Some(name) = changed.or_else(|| taken.iter().find(|name| edited.contains(*name))) {
             let cause = format!(
                 "{} has changed in the main checkout since it was copied, so nothing was changed. To take that in too, run \
                  `agent-ops worktree add {} --with-changes` in {}, then commit and verify.",
