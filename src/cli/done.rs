@@ -132,7 +132,13 @@ impl Finisher<'_> {
         let checkout = &project.repo.checkout;
         let content = project.fingerprint(checkout)?;
         let base = task::where_work_began(project, &self.caller, checkout)?;
-        Ok(content != Git::at(checkout).tree_of(base.as_ref())? && !project.store()?.was_completed(&content)?)
+        let store = project.store()?;
+        // Taking a person's uncommitted edits back is a change too.
+        let session = self.caller.session().map(|id| store.session(id)).transpose()?.flatten();
+        let baseline = session.filter(|session| session.checkout == *checkout).and_then(|session| session.baseline);
+        let is_changed = content != Git::at(checkout).tree_of(base.as_ref())?
+            || baseline.is_some_and(|start| start.content != content);
+        Ok(is_changed && !store.was_completed(&content)?)
     }
 
     fn in_worktree(&self, worktree: &Worktree) -> Result<Report> {

@@ -222,3 +222,14 @@ fn approval_cannot_be_had_without_worktrees() {
     assert_has(&scratch.refusal("update --worktree off --yes", "USAGE_INVALID"), &["--landing merge"]);
     scratch.ops("update --worktree off --landing merge --yes").ok();
 }
+
+#[test]
+fn it_closes_the_gates_gap_where_the_session_only_took_edits_back() {
+    let scratch = Scratch::installed("--completion-gate");
+    scratch.write("README.md", "a person's edit\n");
+    let agent = scratch.start("s1");
+    agent.write("README.md", "one\n");
+    agent.stop().blocks(&["agent-ops done"]);
+    agent.expect("done -m 'Take it back'", "TASK_COMPLETED");
+    assert_eq!(agent.stop(), Hooked::Silent);
+}
