@@ -13,7 +13,9 @@ pub(super) fn substance(text: &str) -> String {
     if text.trim_start().starts_with('{') {
         return json_substance(text);
     }
-    let lines = text.lines().map(|line| without_bullet(line.trim()).trim_end_matches(';'));
+    // Code may lose the semicolon that ends a line. In prose, one only comes to stand there when lines are wrapped anew.
+    let optional_ends: &[char] = if text.trim_start().starts_with("//") { &[';'] } else { &[] };
+    let lines = text.lines().map(|line| without_bullet(line.trim()).trim_end_matches(optional_ends));
     lines.flat_map(str::split_whitespace).collect()
 }
 
