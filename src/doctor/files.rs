@@ -5,7 +5,7 @@ use std::path::Path;
 use super::checks::Checks;
 use crate::fs::path;
 use crate::harness::Harness;
-use crate::install::{self, Choices, FileAction, Site};
+use crate::install::{self, Choices, FileAction, FileChange, Site};
 
 /// Whatever an update would change has drifted from the manifest or from this release.
 pub(super) fn examine(checks: &mut Checks, site: &Site) {
@@ -18,6 +18,13 @@ pub(super) fn examine(checks: &mut Checks, site: &Site) {
     let update = format!("Run `agent-ops update{}`.", if site.repo.is_some() { "" } else { " --scope user" });
 
     let drifted: Vec<_> = plan.changes.iter().filter(|change| !change.is_own_record()).collect();
+    if !drifted.is_empty() && lacks_only_reviews(site) {
+        return checks.warn(
+            "files",
+            "The rule text and the sandbox's settings do not know of the reviewers yet.",
+            update,
+        );
+    }
     for change in &drifted {
         let fault = match change.action() {
             FileAction::Create => "is missing",
@@ -38,6 +45,13 @@ pub(super) fn examine(checks: &mut Checks, site: &Site) {
     if drifted.is_empty() && plan.unmanaged.is_empty() {
         checks.pass("files", "Every installed file matches the manifest and this release.");
     }
+}
+
+/// Reviewers may be added by editing the config, and reviews are required from then on with no update.
+fn lacks_only_reviews(site: &Site) -> bool {
+    let as_before = Choices { keeps_config: true, overlooks_reviewers: true, ..Choices::default() };
+    install::plan_install(site, &as_before)
+        .is_ok_and(|plan| plan.unmanaged.is_empty() && plan.changes.iter().all(FileChange::is_own_record))
 }
 
 /// A file of rules only pre-authorises commands.

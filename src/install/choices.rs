@@ -28,6 +28,8 @@ pub(crate) struct Choices {
     pub personal_hooks: Option<bool>,
     /// Whether to leave the config exactly as it is, and propose nothing.
     pub keeps_config: bool,
+    /// Whether to plan the files as they were before the config named any reviewer.
+    pub overlooks_reviewers: bool,
     /// The proposed checks that did not pass their trial.
     pub unfit_checks: Vec<VerifierId>,
 }

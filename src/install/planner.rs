@@ -57,7 +57,10 @@ pub(crate) fn plan_install(site: &Site, choices: &Choices) -> Result<InstallPlan
     }
 
     let own_office_choice = layers.own_office_choice();
-    let shared = layers.shared()?;
+    let mut shared = layers.shared()?;
+    if choices.overlooks_reviewers {
+        shared.review_roles.clear();
+    }
     if let Some(is_on) = own_office_choice.filter(|is_on| *is_on != shared.features.office.enabled) {
         let state = if is_on { "on" } else { "off" };
         plan.notes.push(format!("For you the Office stays {state}, because {} says so.", config::LOCAL_FILE));

@@ -57,6 +57,10 @@ fn each_fault_is_found_with_its_fix() {
             "sed -i '1s/{/{\"disableAllHooks\": true,/' .claude/settings.local.json",
             ["FAIL claude-switch `disableAllHooks`", "Remove"],
         ),
+        (
+            r#"sed -i '1s/{/{"reviewRoles": [{"role": "independent-review", "targets": ["codex"]}],/' .agent-ops/config.json"#,
+            ["WARN files The rule text", "agent-ops update"],
+        ),
         ("agent-ops trust revoke", ["FAIL trust", "agent-ops trust grant"]),
         (
             "rm -r ~/.agent-ops/repositories && seq 5000 > .agent-ops/state/store.db",
