@@ -6,8 +6,8 @@
 use crate::error::Result;
 use crate::facts::reviews;
 use crate::model::{
-    AcceptedWork, CommitId, Event, Fingerprint, HandoverState, SessionId, TaskRecord, TaskStatus, TaskTitle, TestNotes,
-    VerifierResult, Worktree,
+    AcceptedWork, CommitId, Event, Fingerprint, HandoverState, SessionId, TaskId, TaskRecord, TaskStatus, TaskTitle,
+    TestNotes, VerifierResult, Worktree,
 };
 use crate::notify;
 use crate::project::Project;
@@ -103,6 +103,12 @@ pub(crate) fn removed(project: &Project, worktree: &Worktree, rescue_ref: Option
     record(project, &event)
 }
 
+pub(crate) fn rejected(project: &Project, worktree: &Worktree, reason: &str) -> Result<()> {
+    let tasks = project.store()?.live_worktree_tasks(&worktree.name)?;
+    let tasks = tasks.iter().map(TaskTitle::of).collect();
+    record(project, &Event::Rejected { worktree: worktree.name.clone(), tasks, reason: excerpt(reason) })
+}
+
 /// The same question in a later turn is a new event.
 pub(crate) fn asked(project: &Project, session: &SessionId, question: &str) -> Result<()> {
     let event = Event::Question { session_id: session.clone(), text: excerpt(question) };
@@ -113,17 +119,27 @@ pub(crate) fn asked(project: &Project, session: &SessionId, question: &str) -> R
 /// A turn that ended without proof.
 pub(crate) struct UnverifiedTurn<'a> {
     pub session: &'a SessionId,
+    /// The task that lacks proof. It may be a complete one that answers for a later edit.
+    pub task: Option<&'a TaskId>,
     pub reason: &'a str,
     /// The fingerprints of what is unproven, where those are known. Ending on the same again is no news.
     pub content: &'a str,
     pub is_paused: bool,
 }
 
+impl<'a> UnverifiedTurn<'a> {
+    /// One that the gate could not judge.
+    pub(crate) fn unjudged(session: &'a SessionId, reason: &'a str) -> Self {
+        Self { session, task: None, reason, content: "", is_paused: false }
+    }
+}
+
 pub(crate) fn ended_unverified(project: &Project, turn: &UnverifiedTurn<'_>) -> Result<()> {
-    let tasks = project.store()?.session_tasks(turn.session)?;
+    let mut tasks = project.store()?.session_tasks(turn.session)?;
+    tasks.retain(|record| record.status == TaskStatus::Active || Some(&record.task.id) == turn.task);
     let event = Event::Unverified {
         session_id: turn.session.clone(),
-        tasks: tasks.iter().filter(|record| record.status == TaskStatus::Active).map(TaskTitle::of).collect(),
+        tasks: tasks.iter().map(TaskTitle::of).collect(),
         reason: excerpt(turn.reason),
         is_paused: turn.is_paused,
     };

@@ -53,6 +53,15 @@ impl Project {
         Ok(Self { repo, config, state, store: OnceCell::new(), scratch: Some(scratch) })
     }
 
+    /// The same project, seen from its main checkout, which outlives the removal of a worktree.
+    pub(crate) fn seen_from_main(&self) -> Option<Self> {
+        self.seen_from(self.repo.main.as_deref()?)
+    }
+
+    pub(crate) fn seen_from(&self, checkout: &Path) -> Option<Self> {
+        Some(Self::new(Repo::at(checkout)?, self.config.clone()))
+    }
+
     pub(crate) fn is_for_one_check(&self) -> bool {
         self.scratch.is_some()
     }

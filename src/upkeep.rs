@@ -5,11 +5,11 @@
 
 use std::collections::HashSet;
 use std::ffi::{OsStr, OsString};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use crate::error::Result;
-use crate::fs::{self, Lock, Mode};
+use crate::fs::{self, Lock, Mode, age_of, items_of};
 use crate::git::Repo;
 use crate::project::{self, Project};
 use crate::snapshot::Snapshots;
@@ -111,23 +111,7 @@ fn is_scratch_name(name: &OsStr, prefix: &str) -> bool {
 }
 
 fn remove_old(folder: &Path, may_go: impl Fn(&Path) -> bool) -> Result<()> {
-    for file in items_of(folder) {
-        if age_of(&file) > KEPT_FOR && may_go(&file) {
-            fs::remove(&file)?;
-        }
-    }
-    Ok(())
-}
-
-/// A folder that cannot be read has none.
-fn items_of(folder: &Path) -> impl Iterator<Item = PathBuf> {
-    folder.read_dir().into_iter().flatten().flatten().map(|item| item.path())
-}
-
-/// What is not there is older than anything.
-fn age_of(path: &Path) -> Duration {
-    let modified = path.metadata().and_then(|found| found.modified());
-    modified.map_or(Duration::MAX, |time| time.elapsed().unwrap_or_default())
+    fs::remove_older(folder, KEPT_FOR, may_go)
 }
 
 fn has_extension(file: &Path, extension: &str) -> bool {

@@ -10,15 +10,15 @@ use super::output::Report;
 use super::{review, task as task_commands, terminal, verify, worktree as worktree_commands};
 use crate::error::{Code, Result, bail};
 use crate::facts::{self, Work};
-use crate::git::{Git, Repo};
-use crate::model::{TaskId, TaskRecord, TaskStatus, Worktree, WorktreeName};
+use crate::gate::due::{self, Due, Named};
+use crate::git::Git;
+use crate::model::{TaskId, TaskRecord, Worktree, WorktreeName};
 use crate::outcome::Success;
 use crate::project::Project;
-use crate::proof::{self, NextStep, Purpose};
+use crate::proof::{self, Gap, NextStep, Purpose};
 use crate::session::{self, Caller};
 use crate::task::{self, Draft};
-use crate::worktree::{self, CommitError};
-use crate::{advice, env, text, trust};
+use crate::{advice, env, text, trust, worktree};
 
 const AGAIN: &str = "agent-ops done";
 
@@ -41,59 +41,45 @@ impl Done {
             return Err(session::workers_refusal());
         }
         let project = &worktree_commands::current_project()?;
-        let caller = common.caller(project)?;
-        let record = match &self.task {
-            Some(id) => Some(task::get(project, id)?),
-            None => task_commands::default_task(project, &caller)?,
-        };
+        self.finish_in(project, &common.caller(project)?, common)
+    }
+
+    fn finish_in(&self, project: &Project, caller: &Caller, common: &Common) -> Result<Report> {
+        let due = due::find(project, caller, &self.named())?;
         let finisher = Finisher { project, common, caller, message: self.message.as_deref() };
-        match self.worktree_to_finish(project, &finisher.caller, record.as_ref())? {
-            Some(worktree) => finisher.in_worktree(&worktree),
-            None if self.task.is_some() => finisher.in_checkout(record),
-            None => finisher.in_checkout(record.filter(|record| record.checkout == project.repo.checkout)),
+        match due {
+            Due::Worktree(worktree) => finisher.in_worktree(&worktree),
+            Due::Task(record) => finisher.in_checkout(&record),
+            // A complete task answers for a later edit, unless the message makes a new one.
+            Due::Change(Some(record)) if self.message.is_none() => finisher.in_checkout(&record),
+            Due::Change(_) => finisher.in_checkout(&finisher.create_task(None)?),
+            Due::Elsewhere { checkout, gap } => {
+                let is_other_checkout = checkout != project.repo.checkout && !matches!(*gap, Gap::CommitLeftBehind(_));
+                match project.seen_from(&checkout).filter(|_| is_other_checkout && self.task.is_none()) {
+                    Some(there) => self.finish_in(&there, caller, common),
+                    None => {
+                        let next = advice::shortest_instruction(&gap.next());
+                        bail!(TaskUnproven, "{} {next}", advice::missing_in(&gap, &checkout))
+                    }
+                }
+            }
+            Due::Nothing(remark) => Ok(nothing_due(remark)),
         }
     }
 
-    fn worktree_to_finish(
-        &self,
-        project: &Project,
-        caller: &Caller,
-        record: Option<&TaskRecord>,
-    ) -> Result<Option<Worktree>> {
-        if let Some(name) = &self.worktree {
-            return worktree::get(project, name).map(Some);
+    fn named(&self) -> Named<'_> {
+        match (&self.worktree, &self.task) {
+            (Some(name), _) => Named::Worktree(name),
+            (None, Some(id)) => Named::Task(id),
+            (None, None) => Named::Nothing,
         }
-        let of_task = match record.filter(|record| record.status.is_live()).and_then(|record| record.worktree.as_ref())
-        {
-            Some(name) => project.store()?.worktree(name)?,
-            None => None,
-        };
-        if self.task.is_some() {
-            return Ok(of_task);
-        }
-        if let Some(current) = worktree::current(project)? {
-            return Ok(Some(current));
-        }
-        let is_active_here =
-            record.is_some_and(|record| record.status == TaskStatus::Active && record.worktree.is_none());
-        let Some(session) = caller.session().filter(|_| !is_active_here) else { return Ok(of_task) };
-        let mut owned = project.store()?.session_worktrees(session)?;
-        // What waits for a person or a merge is not what the agent has just been working on.
-        if owned.iter().any(|each| each.delivery.handover.is_none()) {
-            owned.retain(|each| each.delivery.handover.is_none());
-        }
-        if let [_, _, ..] = &owned[..] {
-            let names: Vec<_> = owned.iter().map(|each| each.name.as_str()).collect();
-            bail!(Usage, "This session has several worktrees: {}. Name one with `--worktree NAME`.", names.join(", "));
-        }
-        Ok(owned.pop())
     }
 }
 
 struct Finisher<'a> {
     project: &'a Project,
     common: &'a Common,
-    caller: Caller,
+    caller: &'a Caller,
     message: Option<&'a str>,
 }
 
@@ -105,18 +91,8 @@ enum Proof {
 }
 
 impl Finisher<'_> {
-    fn in_checkout(&self, record: Option<TaskRecord>) -> Result<Report> {
+    fn in_checkout(&self, record: &TaskRecord) -> Result<Report> {
         let project = self.project;
-        let record = match record {
-            Some(record) if record.status == TaskStatus::Active => record,
-            Some(record) if record.checkout != project.repo.checkout => {
-                return task::require_live(&record).map(|()| nothing_due());
-            }
-            _ if !self.has_unproven_change()? => return Ok(nothing_due()),
-            // A complete task answers for a later edit, unless the message makes a new one.
-            Some(record) if record.status.is_live() && self.message.is_none() => record,
-            _ => self.create_task(None)?,
-        };
         let id = &record.task.id;
         match self.prove(|| Work::of_task(project, &task::get(project, id)?))? {
             Proof::Whole(said) => Ok(task_commands::complete(project, task::get(project, id)?, &[])?.after(&said)),
@@ -124,48 +100,29 @@ impl Finisher<'_> {
         }
     }
 
-    fn has_unproven_change(&self) -> Result<bool> {
-        let project = self.project;
-        if project.config.isolates() && !project.repo.is_linked() && self.caller.session().is_some() {
-            return Ok(false);
-        }
-        let checkout = &project.repo.checkout;
-        let content = project.fingerprint(checkout)?;
-        let base = task::where_work_began(project, &self.caller, checkout)?;
-        let store = project.store()?;
-        // Taking a person's uncommitted edits back is a change too.
-        let session = self.caller.session().map(|id| store.session(id)).transpose()?.flatten();
-        let baseline = session.filter(|session| session.checkout == *checkout).and_then(|session| session.baseline);
-        let is_changed = content != Git::at(checkout).tree_of(base.as_ref())?
-            || baseline.is_some_and(|start| start.content != content);
-        Ok(is_changed && !store.was_completed(&content)?)
-    }
-
     fn in_worktree(&self, worktree: &Worktree) -> Result<Report> {
         let project = self.project;
-        worktree::require_owner(worktree, &self.caller)?;
+        worktree::require_owner(worktree, self.caller)?;
         // After an interrupted landing, only the clearing away is left.
         if !worktree.path.exists() {
             return self.land(worktree);
         }
+        let author = &worktree::author_for(project, self.caller, worktree)?;
         let latest = match project.store()?.live_worktree_tasks(&worktree.name)?.pop() {
             Some(record) => record,
             None if project.fingerprint(&worktree.path)?
                 == Git::at(&worktree.path).tree_of(Some(&worktree.base))? =>
             {
-                return Ok(nothing_due());
+                return Ok(nothing_due(None));
             }
             None => self.create_task(Some(worktree))?,
         };
-        // A commit runs the project's git hooks.
+        // A commit runs the project's git hooks, which need trust and what the setup installs.
         if !project.config.verification.commands.is_empty() {
             trust::require(&project.repo, &project.config, Code::TrustRequired)?;
         }
         worktree::set_up_if_skipped(project, &worktree.path, &terminal::narrate)?;
-        match worktree::commit_in(project, &self.caller, worktree, self.message.unwrap_or(&latest.task.title)) {
-            Ok(_) | Err(CommitError::NothingToCommit) => {}
-            Err(error) => return Err(error.into()),
-        }
+        worktree::commit_for_done(project, author, worktree, self.message, &latest.task.title)?;
         match self.prove(|| Work::in_worktree(project, worktree, project.fingerprint(&worktree.path)?))? {
             Proof::Whole(said) => Ok(self.land(worktree)?.after(&said)),
             Proof::Stopped(report) => Ok(report),
@@ -177,7 +134,7 @@ impl Finisher<'_> {
             bail!(TaskRequired, "The change has no task. Run `{AGAIN} {}`, which makes one.", advice::MESSAGE);
         };
         let title = message.lines().next().unwrap_or_default();
-        task::create(self.project, &self.caller, Draft::of_prose(title, &[message.to_owned()], None)?, worktree)
+        task::create(self.project, self.caller, Draft::of_prose(title, &[message.to_owned()], None)?, worktree)
     }
 
     /// Verifies and reviews each task that needs it, once. Completing or landing then checks the proof again.
@@ -218,13 +175,12 @@ impl Finisher<'_> {
     fn land(&self, worktree: &Worktree) -> Result<Report> {
         let project = self.project;
         let stands_inside = project.repo.checkout == worktree.path;
-        let main = project.repo.main.as_deref().filter(|_| stands_inside).and_then(Repo::at);
-        let outside = main.map(|main| Project::new(main, project.config.clone()));
+        let outside = project.seen_from_main().filter(|_| stands_inside);
         if let Some(outside) = &outside {
             env::change_dir(&outside.repo.checkout)?;
         }
         let finish =
-            worktree::finish(outside.as_ref().unwrap_or(project), &self.caller, &worktree.name, &terminal::narrate);
+            worktree::finish(outside.as_ref().unwrap_or(project), self.caller, &worktree.name, &terminal::narrate);
         let report = worktree_commands::finished(&finish.map_err(|error| error.retried_by(AGAIN))?);
         if !stands_inside || worktree.path.exists() {
             return Ok(report);
@@ -237,6 +193,10 @@ impl Finisher<'_> {
     }
 }
 
-fn nothing_due() -> Report {
-    Report::new(Success::NothingDue, json!({}), "Nothing is due: there is no change that still needs proof.")
+fn nothing_due(remark: Option<&str>) -> Report {
+    let text = match remark {
+        Some(remark) => format!("No worktree of yours has anything to land. {remark} Tell the user."),
+        None => "Nothing is due: there is no change that still needs proof.".into(),
+    };
+    Report::new(Success::NothingDue, json!({"remarks": remark.as_slice()}), text)
 }

@@ -100,7 +100,7 @@ fn list(at: &HistorySite, path: Option<&Path>, session: Option<&str>, limit: usi
 
 fn why_empty(at: &HistorySite) -> String {
     if at.installation.as_ref().is_some_and(|found| found.config.keeps_history()) {
-        "No such step has changed anything.\n".into()
+        "The history has no step to show.\n".into()
     } else {
         "No history is kept here. It comes with the guard, unless `features.history.enabled` is false.\n".into()
     }
@@ -134,10 +134,9 @@ fn forget(at: &HistorySite, path: Option<&Path>, yes: bool) -> Result<Report> {
     let forgotten = history.forget(&name)?;
     let count = forgotten.copies;
     let others: Vec<String> = forgotten.other_paths.iter().map(|path| at.shown(path)).collect();
-    let mut text = format!("Copies of {shown} that were deleted: {count}. None is left.");
+    let mut text = format!("Copies of {shown} that were deleted: {count}. The history has no other.");
     if history.path(&name).exists() {
-        text +=
-            " It is still there, so an agent's next call saves it again, unless `features.history.remade` names it.";
+        text += " The file itself is still there, so an agent's next call saves it again, unless `features.history.remade` names it.";
     }
     text += &terminal::section("\nThese held the same, and have lost those copies too:", &others);
     Ok(Report::new(Success::HistoryForgotten, json!({"path": shown, "copies": count, "otherPaths": others}), text))

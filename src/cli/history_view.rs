@@ -63,8 +63,9 @@ pub(super) fn heading(step: &Step) -> String {
 
 pub(super) fn unsaved(at: &HistorySite, unsaved: &[Endangered]) -> String {
     let shown = unsaved.iter().take(MAX_UNSAVED_SHOWN);
-    let mut lines: Vec<_> =
-        shown.map(|each| format!("{}: {}", one_line(&at.shown(&each.path)), each.obstacle.explanation())).collect();
+    let mut lines: Vec<_> = shown
+        .map(|each| format!("{}: {}", escape_breaks(&at.shown(&each.path)), each.obstacle.explanation()))
+        .collect();
     if unsaved.len() > lines.len() {
         lines.push(format!("{} more, which `--json` lists", unsaved.len() - lines.len()));
     }
@@ -72,7 +73,7 @@ pub(super) fn unsaved(at: &HistorySite, unsaved: &[Endangered]) -> String {
 }
 
 /// A file's name may hold a line break.
-pub(super) fn one_line(name: &str) -> String {
+pub(super) fn escape_breaks(name: &str) -> String {
     name.replace('\n', "\\n")
 }
 

@@ -103,11 +103,12 @@ impl Install {
     pub(super) fn init(self, common: &Common) -> Result<Report> {
         let mut choices = self.choices()?;
         let mut scope = self.scope.unwrap_or(Scope::Project);
-        let is_guided = self.is_undecided(scope) && !self.consent.yes && !common.json && terminal::can_ask();
-        if is_guided {
+        let is_dialogue = !self.consent.yes && !common.json && terminal::can_ask();
+        if is_dialogue && self.is_undecided(scope) {
             scope = wizard::ask(self.scope, &mut choices)?;
         }
-        let wording = PlanWording { planned: Success::InitPlanned, applied: Success::InitApplied, is_brief: is_guided };
+        let wording =
+            PlanWording { planned: Success::InitPlanned, applied: Success::InitApplied, is_brief: is_dialogue };
         self.install(&Site::new(scope)?, &choices, common, wording)
     }
 
@@ -191,12 +192,17 @@ impl Uninstall {
             PlanWording { planned: Success::UninstallPlanned, applied: Success::UninstallApplied, is_brief: false };
         let report = match show_and_ask(&plan, &self.consent, common, wording) {
             Some(unconfirmed) => unconfirmed,
-            None => apply(&plan, &[], wording, &format!("Uninstalled from {}.", site.root.display()))?,
+            None => apply(&plan, &[], wording, &self.done_message(&site))?,
         };
         if !self.consent.dry_run && !site.is_installed() {
             remove_caches(site)?;
         }
         Ok(report)
+    }
+
+    fn done_message(&self, site: &Site) -> String {
+        let which = if self.harness.is_empty() { String::new() } else { format!(" for {}", self.harness.join(", ")) };
+        format!("Uninstalled{which} from {}.", site.root.display())
     }
 }
 
@@ -307,7 +313,8 @@ fn describe(plan: &InstallPlan) -> String {
 
 fn describe_briefly(plan: &InstallPlan) -> String {
     let files: Vec<_> = plan.changes.iter().map(|change| format!("{} {}", change.action(), change.name)).collect();
-    terminal::section(&format!("For {}:", plan.harnesses.join(", ")), &files) + &consequences(plan)
+    let heading = format!("For {}, in {}:", plan.harnesses.join(", "), plan.root().display());
+    terminal::section(&heading, &files) + &consequences(plan)
 }
 
 fn consequences(plan: &InstallPlan) -> String {

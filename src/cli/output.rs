@@ -60,7 +60,29 @@ impl Report {
 pub(super) enum Sink {
     Text,
     Json,
-    File(PathBuf),
+    File(ResultFile),
+}
+
+pub(super) struct ResultFile {
+    path: PathBuf,
+    /// The checkout that it lies in, which the command may remove.
+    repo: Option<Repo>,
+}
+
+impl ResultFile {
+    /// Returns where it was written. To write it in a worktree that has gone would make that folder again.
+    fn write(&self, envelope: &str) -> Result<PathBuf> {
+        let path = match self.repo.as_ref().filter(|repo| !repo.checkout.exists()) {
+            Some(removed) => {
+                let out = removed.root().join(FOLDER).join("out");
+                fs::create_ignored_dir(&out, Mode::Private)?;
+                out.join(self.path.file_name().unwrap_or_default())
+            }
+            None => self.path.clone(),
+        };
+        fs::write(&path, format!("{envelope}\n").as_bytes(), Mode::Exactly(0o600))?;
+        Ok(path)
+    }
 }
 
 impl Sink {
@@ -75,7 +97,7 @@ impl Sink {
         if !may_be_replaced(&real) {
             bail!(OutputPathInvalid, "{} holds something else than a result of ours. Name a new file.", file.display());
         }
-        Ok(Self::File(real))
+        Ok(Self::File(ResultFile { repo: Repo::discover(&real), path: real }))
     }
 
     pub(super) fn deliver(&self, result: Result<Report>) -> ExitCode {
@@ -87,9 +109,9 @@ impl Sink {
                 report.error.iter().for_each(|error| terminal::narrate(&error.to_string()));
             }
             Self::File(file) => {
-                match fs::write(file, format!("{}\n", report.envelope()).as_bytes(), Mode::Exactly(0o600)) {
-                    Ok(()) => {
-                        terminal::answer(&format!("{}: the result is in {}", report.code, text::quote_path(file)))
+                match file.write(&report.envelope()) {
+                    Ok(path) => {
+                        terminal::answer(&format!("{}: the result is in {}", report.code, text::quote_path(&path)))
                     }
                     Err(error) => {
                         // The work is done, so its result must not be lost.

@@ -209,7 +209,11 @@ fn test(policy: &Policy, scene: &Scene) -> Report {
     }
     let data = json!({"rules": own.len(), "examples": count, "failures": failures});
     if failures.is_empty() {
-        return Report::new(Success::PolicyTestPassed, data, format!("{count} examples of {} rules hold.", own.len()));
+        return Report::new(
+            Success::PolicyTestPassed,
+            data,
+            format!("All examples hold. Rules: {}. Examples: {count}.", own.len()),
+        );
     }
     let error = Code::PolicyTestFailed.error(format!(
         "{} of {count} examples fail. `agent-ops policy check COMMAND` shows what is seen.",

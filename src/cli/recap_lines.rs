@@ -173,6 +173,10 @@ fn ended(ending: &Ending) -> Item {
         }
         Ending::Unanswered { session_id, text } => Item::new("unanswered", format!("{session_id}: {text}")),
         Ending::LeftOpen { task } => Item::new("left open", format!("{} {}", task.id, task.title)),
+        Ending::Rejected { tasks, reason, was_accepted_later, .. } => {
+            let label = if *was_accepted_later { "rejected, and then revised" } else { "rejected" };
+            Item { detail: Some(reason.clone()), ..Item::new(label, TaskTitle::list(tasks)) }
+        }
         Ending::Discarded { worktree, tasks, .. } => {
             Item::new("discarded", format!("{}, with the worktree {worktree}", TaskTitle::list(tasks)))
         }

@@ -37,8 +37,8 @@ fn screen_with(page: &Page, limit: usize, width: usize) -> String {
 
 /// A command is never cut.
 fn item_lines(item: &Item, width: usize) -> Vec<String> {
-    let mut lines = vec![board::cut(&format!("  {}: {}", item.label, one_line(&item.text)), 2 * width)];
-    lines.extend(item.detail.iter().map(|detail| board::cut(&format!("    | {}", one_line(detail)), width)));
+    let mut lines = vec![board::cut(&format!("  {}: {}", item.label, safe_line(&item.text)), 2 * width)];
+    lines.extend(item.detail.iter().map(|detail| board::cut(&format!("    | {}", safe_line(detail)), width)));
     lines.extend(item.command.iter().map(|command| format!("    $ {}", secrets::redact(command))));
     lines
 }
@@ -54,8 +54,8 @@ pub(super) fn markdown(page: &Page) -> String {
 }
 
 fn item_in_markdown(item: &Item) -> String {
-    let mut text = format!("- {}: {}", item.label, code_span(&one_line(&item.text)));
-    text.extend(item.detail.iter().map(|detail| format!("\\\n  {}", code_span(&one_line(detail)))));
+    let mut text = format!("- {}: {}", item.label, code_span(&safe_line(&item.text)));
+    text.extend(item.detail.iter().map(|detail| format!("\\\n  {}", code_span(&safe_line(detail)))));
     if let Some(command) = &item.command {
         // Unlike a fence, nothing in an indented block can end it.
         text += "\n";
@@ -65,6 +65,6 @@ fn item_in_markdown(item: &Item) -> String {
 }
 
 /// Without secrets, and unable to pass for a line of ours.
-fn one_line(words: &str) -> String {
-    text::printable(&secrets::redact(words).split_whitespace().collect::<Vec<_>>().join(" ")).into_owned()
+fn safe_line(words: &str) -> String {
+    text::printable(&text::one_line(&secrets::redact(words))).into_owned()
 }

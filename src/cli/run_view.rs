@@ -76,7 +76,7 @@ pub(super) fn one(view: &RunView, events: &[RunEvent]) -> String {
     if let Some(command) = &view.resume {
         text += &format!("\nTo go on: {command}");
     }
-    if let Some(command) = &view.stop {
+    if let Some(command) = view.stop.as_ref().filter(|_| view.state != RunState::Stopped) {
         text += &format!("\nTo stop it: {command}");
     }
     text

@@ -138,7 +138,7 @@ fn test_notes(room: &Room) -> String {
     let notes = TestNotes::merged(room.tasks.iter().map(|task| &task.progress.test_notes));
     let mut concerned = room.tasks.iter().map(|task| &task.progress).filter(|progress| !progress.test_notes.is_empty());
     let name = terminal::cell(&room.name);
-    let heading = if concerned.all(Progress::is_proven) {
+    let heading = if room.progress.is_proven() && concerned.all(Progress::is_proven) {
         format!("The work of {name} is {}:", advice::proven(&notes))
     } else {
         format!("The tests of {name}:")

@@ -104,7 +104,7 @@ impl Which {
     pub(super) fn find(&self, project: &Project, common: &Common) -> Result<Option<TaskRecord>> {
         match &self.task {
             Some(id) => task::get(project, id).map(Some),
-            None => default_task(project, &common.caller(project)?),
+            None => task::meant_by(project, &common.caller(project)?),
         }
     }
 
@@ -114,16 +114,6 @@ impl Which {
             None => bail!(TaskRequired, "No task is attached. Name one with `--task ID`, or run `{CREATE_TASK}`."),
         }
     }
-}
-
-/// A person has no task attached, and means the checkout's only active one.
-pub(super) fn default_task(project: &Project, caller: &Caller) -> Result<Option<TaskRecord>> {
-    if let Some(session) = caller.session() {
-        return task::attached(project, session);
-    }
-    let mut active = project.store()?.tasks()?;
-    active.retain(|record| record.status == TaskStatus::Active && record.checkout == project.repo.checkout);
-    Ok(if active.len() == 1 { active.pop() } else { None })
 }
 
 impl Command {

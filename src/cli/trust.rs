@@ -35,7 +35,7 @@ impl Command {
     pub(super) fn run(self) -> Result<Report> {
         let Project { repo, config, .. } = &Installation::current_project()?;
         let commands = trust::commands(config);
-        let listing = terminal::section("The repository's commands:", &commands);
+        let mut listing = terminal::section("The repository's commands:", &commands);
         let code = match self {
             Self::Status(_) => Success::TrustStatus,
             Self::Revoke(_) => {
@@ -45,7 +45,8 @@ impl Command {
             Self::Grant(options) => {
                 crate::session::require_person()?;
                 if !options.yes {
-                    terminal::narrate(&listing);
+                    // Once is enough.
+                    terminal::narrate(&std::mem::take(&mut listing));
                     terminal::confirm("Let agents run these, outside their sandbox too?")?;
                 }
                 trust::grant(repo, config)?;

@@ -147,7 +147,7 @@ fn describe(at: &HistorySite, plan: &UndoPlan) -> String {
     let paths = summary
         .paths
         .iter()
-        .map(|changed| format!("{} {}", verb(changed.deed), history_view::one_line(&at.shown(&changed.path))));
+        .map(|changed| format!("{} {}", verb(changed.deed), history_view::escape_breaks(&at.shown(&changed.path))));
     text += &terminal::section("The undo:", &clipped(summary.git.iter().cloned().chain(paths).collect()));
     text + &left_alone(at, &plan.left_alone)
 }
@@ -157,7 +157,7 @@ fn verb(deed: Deed) -> &'static str {
 }
 
 fn left_alone(at: &HistorySite, left: &[LeftAlone]) -> String {
-    let lines = left.iter().map(|each| format!("{}: {}", history_view::one_line(&subject(at, each)), each.reason));
+    let lines = left.iter().map(|each| format!("{}: {}", history_view::escape_breaks(&subject(at, each)), each.reason));
     terminal::section("Left alone:", &clipped(lines.collect()))
 }
 

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use super::{review_view, task_view, terminal};
 use crate::config::LandingWay;
 use crate::model::{CommitId, HandoverState, Worktree};
-use crate::text;
 use crate::worktree::{self, Landing, Overlap, Pruned, Published, Surveyed, WorkSummary};
+use crate::{fs, text};
 
 pub(super) fn ready(Worktree { name, path, branch, base, slot, .. }: &Worktree) -> String {
     format!("Worktree `{name}`: {} (branch {branch}, base {base:.12}, AGENT_OPS_SLOT={slot})\n", text::quote_path(path))
@@ -19,7 +19,7 @@ pub(super) fn landing(landing: &Landing) -> String {
         landing.commit,
         landing.target,
         task_view::test_notes(&landing.test_notes, landing.waived.is_empty()),
-        terminal::section("Ignored files did not land. They are saved in:", landing.saved.as_slice()),
+        landing.saved.as_deref().map(saved_files).unwrap_or_default(),
         terminal::section("The uncommitted changes that it began with are kept in:", landing.copied_ref.as_slice()),
         terminal::section("Waived, not proven:", &waived),
         terminal::section("The work has landed, but:", &landing.warnings)
@@ -98,4 +98,13 @@ pub(super) fn pruned(Pruned { removed, kept }: &Pruned) -> String {
     let reasons: Vec<_> = kept.iter().map(|kept| format!("{}: {}", kept.name, kept.reason)).collect();
     let text = if removals.is_empty() { "Nothing was removed.".into() } else { removals.join("\n") };
     format!("{text}\n{}", terminal::section("Kept:", &reasons))
+}
+
+fn saved_files(folder: &str) -> String {
+    const MAX_NAMES_BYTES: usize = 200;
+    let names = fs::items_of(Path::new(folder)).filter_map(|item| Some(item.file_name()?.display().to_string()));
+    let mut names: Vec<_> = names.collect();
+    names.sort();
+    let listed = text::clip(&names.join(", "), MAX_NAMES_BYTES).into_owned();
+    terminal::section(&format!("Ignored files did not land ({listed}). They are saved in:"), &[folder.to_owned()])
 }

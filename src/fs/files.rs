@@ -5,6 +5,7 @@ use std::fs::{self, DirBuilder, File, Permissions};
 use std::io::{self, ErrorKind, Read, Seek, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use crate::error::{Error, Result, bail};
 
@@ -144,14 +145,20 @@ pub(crate) fn remove(path: &Path) -> Result<()> {
     }
 }
 
-/// Removes the files in a folder that were last written longer ago than `age`. Failing to is no error.
-pub(crate) fn remove_older(dir: &Path, age: std::time::Duration) {
-    for item in dir.read_dir().into_iter().flatten().flatten() {
-        let written = item.metadata().and_then(|found| found.modified());
-        if written.is_ok_and(|time| time.elapsed().unwrap_or_default() > age) {
-            let _ = remove(&item.path());
-        }
-    }
+/// Removes the files in a folder that were last written longer ago than `age`, and that `may_go`.
+pub(crate) fn remove_older(dir: &Path, age: Duration, may_go: impl Fn(&Path) -> bool) -> Result<()> {
+    items_of(dir).filter(|file| age_of(file) > age && may_go(file)).try_for_each(|file| remove(&file))
+}
+
+/// A folder that cannot be read has none.
+pub(crate) fn items_of(dir: &Path) -> impl Iterator<Item = PathBuf> {
+    dir.read_dir().into_iter().flatten().flatten().map(|item| item.path())
+}
+
+/// What is not there is older than anything.
+pub(crate) fn age_of(path: &Path) -> Duration {
+    let modified = path.metadata().and_then(|found| found.modified());
+    modified.map_or(Duration::MAX, |time| time.elapsed().unwrap_or_default())
 }
 
 /// Empties a file in place, so that a lock on it still holds.

@@ -12,7 +12,7 @@ use crate::project::Project;
 use crate::proof::{self, LeftCommit, Purpose};
 use crate::{session, text};
 
-const UNEXPLAINED: &str =
+pub(super) const UNEXPLAINED: &str =
     "The main checkout changed during this turn, and no landing explains it. That change is unverified.";
 
 /// All that a session has done since its baselines.
@@ -22,6 +22,10 @@ pub(super) struct Doings {
     pub left_commits: Vec<LeftCommit>,
     /// What the user should know, although nobody is sent back for it.
     pub remarks: Vec<String>,
+    /// The main checkout has changed, although it is closed to agents.
+    pub has_main_changed: bool,
+    /// The checkouts whose change is someone else's, each with the content that is to be its baseline.
+    pub moved_on: Vec<(Watched, Fingerprint)>,
 }
 
 pub(super) struct ChangedCheckout {
@@ -30,6 +34,7 @@ pub(super) struct ChangedCheckout {
     pub base: Option<CommitId>,
 }
 
+/// It moves no baseline, so anyone may ask.
 pub(super) fn doings(project: &Project, session: &Session) -> Result<Doings> {
     let worktrees = project.store()?.session_worktrees(&session.id)?;
     let (present, absent): (Vec<_>, Vec<_>) = worktrees.iter().partition(|worktree| Repo::at(&worktree.path).is_some());
@@ -106,17 +111,21 @@ impl Doings {
         }
         // A baseline whose objects are gone explains nothing.
         if only_head_moved(project, &watched, &moves, &content).unwrap_or(false) {
-            return move_baseline(project, session, watched, content);
+            self.moved_on.push((watched, content));
+            return Ok(());
         }
         if is_closed_to_agents {
+            self.has_main_changed = true;
             self.remarks.push(UNEXPLAINED.into());
-            return move_baseline(project, session, watched, content);
+            self.moved_on.push((watched, content));
+            return Ok(());
         }
         let mut tasks = store.session_tasks(&session.id)?;
         tasks.retain(|record| record.checkout == watched.checkout && record.status.is_live());
         if tasks.is_empty() && store.was_completed(&content)? {
             // Another session in this checkout has proven exactly this.
-            return move_baseline(project, session, watched, content);
+            self.moved_on.push((watched, content));
+            return Ok(());
         }
         let base =
             if watched.checkout == session.checkout { session.start_head.clone() } else { watched.baseline.head };

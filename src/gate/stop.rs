@@ -1,20 +1,17 @@
 //! Answers one stop.
 
-use std::path::PathBuf;
-
-use super::attribution::{self, Doings};
 use super::block_limit::{self, Blocking, Release, Standstill};
-use super::{commits, untrusted};
-use crate::debug_log::debug;
+use super::inspection::{Inspection, Unproven, inspect};
+use super::{attribution, commits, untrusted};
 use crate::error::{Code, Result};
-use crate::facts::{self, Work};
 use crate::git::Git;
 use crate::harness::Harness;
 use crate::journal::{self, UnverifiedTurn};
-use crate::model::{Background, Excuse, Fingerprint, GateMemory, Session, SessionId};
+use crate::model::{Background, Excuse, GateMemory, Session, SessionId};
 use crate::project::Project;
-use crate::proof::{self, Activity, Assessment, Gap, NextStep, Purpose};
-use crate::{advice, run, session, task, text, verify, worktree};
+use crate::proof::{Activity, Gap};
+use crate::session::{self, Presence, Sign};
+use crate::{advice, text, worktree};
 
 const STATE_LOST: &str = "The record of how this session began is gone, so the gate could not judge what it did before. \
                           That work is unverified.";
@@ -31,21 +28,6 @@ pub(crate) enum Decision {
     Block(String),
 }
 
-/// The next gap of one content.
-struct Unproven {
-    checkout: PathBuf,
-    content: Fingerprint,
-    gap: Gap,
-}
-
-/// How all of a session's work stands.
-struct Inspection {
-    /// What the agent can mend comes first.
-    unproven: Vec<Unproven>,
-    /// For the user, if the turn ends with nothing unproven.
-    remarks: Vec<String>,
-}
-
 /// What the hook knows about a stop.
 #[derive(Clone, Copy)]
 pub(crate) struct Stop {
@@ -59,7 +41,11 @@ pub(crate) fn check(project: &Project, harness: &Harness, id: &SessionId, stop: 
     let store = project.store()?;
     let Some(session) = store.session(id)? else { return unknown_session(project, id) };
     worktree::reclaim(project)?;
-    let inspection = inspect(project, &session)?;
+    let mut doings = attribution::doings(project, &session)?;
+    for (watched, content) in std::mem::take(&mut doings.moved_on) {
+        attribution::move_baseline(project, &session, watched, content)?;
+    }
+    let inspection = inspect(project, &session, doings)?;
     if let Some(activity) = inspection.running().filter(|_| harness.wakes_agent) {
         let what = advice::activity_name(activity);
         return Ok(Decision::Tell(format!(
@@ -81,77 +67,23 @@ pub(crate) fn check(project: &Project, harness: &Harness, id: &SessionId, stop: 
         (&blocking, inspection.unproven.first(), &standstill)
     {
         let is_paused = matches!(cause, Release::Excused(Excuse::Pause(_)));
-        let turn = UnverifiedTurn { session: id, reason: &first.missing(), content: &standstill.content, is_paused };
+        let turn = UnverifiedTurn {
+            session: id,
+            task: first.gap.task(),
+            reason: &first.missing(),
+            content: &standstill.content,
+            is_paused,
+        };
         journal::ended_unverified(project, &turn)?;
+    }
+    if let Blocking::Release(Release::Excused(Excuse::Pause(question))) = &blocking {
+        // The turn ends on this question, although a call since the pause has taken it off the list.
+        Presence::of(project, id).leave(Sign::Asked, question);
     }
     if blocking == Blocking::Release(Release::BeyondTheAgent) && untrusted::applies(project)? {
         return Ok(untrusted::notice(project, id).map_or(Decision::Pass, Decision::Tell));
     }
     Ok(inspection.decision(&session, &blocking, stop))
-}
-
-fn inspect(project: &Project, session: &Session) -> Result<Inspection> {
-    let Doings { changes, left_commits, mut remarks } = attribution::doings(project, session)?;
-    let mut unproven = Vec::new();
-    for work in changes.into_iter().map(|change| change.work) {
-        let mut facts = facts::gather(project, &work)?;
-        facts.running = running(project, &work, &session.id);
-        match proof::assess(&facts, Purpose::Stop) {
-            Assessment::Open(mut gaps) => {
-                unproven.push(Unproven { checkout: work.checkout, content: work.content, gap: gaps.remove(0) });
-            }
-            Assessment::Accepted { next, remarks: of_proof } => {
-                remarks.extend(of_proof.iter().map(advice::remark));
-                remarks.extend(doubts(project, &work)?);
-                remarks.extend(next.and_then(|step| waiting_work(&work, &step)));
-            }
-        }
-    }
-    for commit in left_commits {
-        let content = Git::at(&commit.checkout).tree_of(Some(&commit.id))?;
-        unproven.push(Unproven { checkout: commit.checkout.clone(), content, gap: Gap::CommitLeftBehind(commit) });
-    }
-    unproven.sort_by_key(|each| each.gap.is_beyond_the_agent());
-    debug!("proof: the session answers for {} contents with a gap", unproven.len());
-    for Unproven { checkout, content, gap } in &unproven {
-        debug!("proof: content {content:.12} of {} lacks {gap:?}", checkout.display());
-    }
-    Ok(Inspection { unproven, remarks })
-}
-
-/// What the user hears of accepted work that is still in its worktree.
-fn waiting_work(work: &Work, next: &NextStep) -> Option<String> {
-    let instruction = advice::instruction(next);
-    match next {
-        NextStep::Land { .. } => Some(format!("Work waits in {}. {instruction}", text::quote_path(&work.checkout))),
-        NextStep::AfterHandover(..) => Some(instruction),
-        _ => None,
-    }
-}
-
-/// What of ours is running on this work, or for its session, now.
-fn running(project: &Project, work: &Work, session: &SessionId) -> Option<Activity> {
-    if verify::in_flight(project, &work.checkout) {
-        Some(Activity::Verification)
-    } else if work.tasks.iter().any(|record| task::is_under_review(project, &record.task.id)) {
-        Some(Activity::Review)
-    } else {
-        run::in_flight(project, session).then_some(Activity::Run)
-    }
-}
-
-/// What casts doubt on accepted work: tasks that were given up.
-fn doubts(project: &Project, work: &Work) -> Result<Vec<String>> {
-    let mut lines = Vec::new();
-    if let Some(latest) = work.tasks.last() {
-        for abandoned in project.store()?.abandoned_tasks(latest)? {
-            lines.push(format!(
-                "Task {} was archived after a failed review: {}",
-                abandoned.task.id, abandoned.task.title
-            ));
-        }
-    }
-    Ok(lines)
 }
 
 impl Inspection {
@@ -222,12 +154,12 @@ impl Unproven {
     fn release_message(&self, cause: &Release) -> String {
         let cause = match cause {
             Release::Excused(Excuse::Pause(question)) => format!("The agent paused to ask: {question}\n"),
-            Release::Excused(Excuse::AllowedByPerson) => "A person allowed this stop.".into(),
-            Release::BeyondTheAgent => "The agent can do no more, so the gate let go.".into(),
-            Release::TooManyBlocks => "The agent kept stopping, so the gate let go.".into(),
+            Release::Excused(Excuse::AllowedByPerson) => "A person allowed this stop. ".into(),
+            Release::BeyondTheAgent => "The agent can do no more, so the gate let go. ".into(),
+            Release::TooManyBlocks => "The agent kept stopping, so the gate let go. ".into(),
         };
         let state = advice::work_state(&self.gap);
-        let mut message = format!("{}: {cause} The work is {state}. {}", Code::GateReleased, self.missing());
+        let mut message = format!("{}: {cause}The work is {state}. {}", Code::GateReleased, self.missing());
         if self.gap.is_beyond_the_agent() {
             message += &format!(" {}", advice::instruction(&self.gap.next()));
         }
@@ -253,7 +185,7 @@ fn unknown_session(project: &Project, id: &SessionId) -> Result<Decision> {
     let was_watched = session::gated_marker(&project.repo, id).is_ok_and(|marker| marker.exists());
     let may_have_worked = was_watched || (!project.repo.is_bare() && Git::at(&project.repo.checkout).is_dirty()?);
     if may_have_worked {
-        let turn = UnverifiedTurn { session: id, reason: STATE_LOST, content: "", is_paused: false };
+        let turn = UnverifiedTurn::unjudged(id, STATE_LOST);
         journal::ended_unverified(project, &turn)?;
     }
     Ok(if may_have_worked { Decision::Tell(format!("{}: {STATE_LOST}", Code::GateReleased)) } else { Decision::Pass })

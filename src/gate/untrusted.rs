@@ -3,8 +3,8 @@
 use crate::error::{Code, Result};
 use crate::model::SessionId;
 use crate::project::Project;
+use crate::session::{Presence, Sign};
 use crate::trust::{self, Trust};
-use crate::{fs, text};
 
 /// Trust that has gone stale does not count. An agent can cause that by editing a command, and can take the edit back.
 pub(super) fn applies(project: &Project) -> Result<bool> {
@@ -14,12 +14,11 @@ pub(super) fn applies(project: &Project) -> Result<bool> {
 
 /// `None` if this session's user has been told.
 pub(super) fn notice(project: &Project, session: &SessionId) -> Option<String> {
-    let marker =
-        project.state_dir().join("sessions").join(format!("{}-untrusted", text::short_hash(session.as_str(), 32)));
-    if marker.exists() {
+    let presence = Presence::of(project, session);
+    if presence.time(Sign::ToldOfTrust).is_some() {
         return None;
     }
-    fs::write_cache(&marker, b"");
+    presence.note(Sign::ToldOfTrust);
     Some(format!(
         "{}: This repository's commands are not trusted on this machine, so nothing was run and the work is unverified. \
          To have it checked, run `agent-ops trust grant` in a terminal. This is said once in a session.",

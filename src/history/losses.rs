@@ -5,6 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
@@ -58,6 +59,9 @@ struct Lost {
     at: Timestamp,
     change: FileChange,
     original: Version,
+    /// It was noted without a stop, so the session's user has yet to hear of it.
+    #[serde(default)]
+    is_untold: bool,
 }
 
 impl Lost {
@@ -71,22 +75,59 @@ impl Lost {
 impl History {
     /// What the session has destroyed since this was last asked.
     pub(crate) fn new_losses(&self, session: &SessionId) -> Result<Vec<Loss>> {
-        let Some(start) = self.session_start(session) else { return Ok(Vec::new()) };
-        let file = self.dir.join("sessions").join(format!("{}.json", key_of(session)));
+        self.update_ledger(session, |ledger| {
+            let mut untold = ledger.lost.clone();
+            untold.retain(|lost| lost.is_untold);
+            self.drop_undone(&mut untold);
+            ledger.lost.iter_mut().for_each(|lost| lost.is_untold = false);
+            self.in_words(ledger, &untold)
+        })
+    }
+
+    /// For a session whose turn ended with no stop. `last_call` saves a second look.
+    pub(crate) fn note_losses(&self, session: &SessionId, last_call: SystemTime) -> Result<()> {
+        let written = self.ledger_file(session).metadata().and_then(|found| found.modified());
+        if written.is_ok_and(|written| written > last_call) {
+            return Ok(());
+        }
+        self.update_ledger(session, |_| ())
+    }
+
+    fn ledger_file(&self, session: &SessionId) -> PathBuf {
+        self.dir.join("sessions").join(format!("{}.json", key_of(session)))
+    }
+
+    /// Brings a session's ledger up to its last step, and lets `then` see it before it is saved.
+    fn update_ledger<T: Default>(&self, session: &SessionId, then: impl FnOnce(&mut Ledger) -> T) -> Result<T> {
+        let Some(start) = self.session_start(session) else { return Ok(T::default()) };
+        let _turn = self.lock_session(session)?;
+        let file = self.ledger_file(session);
         let mut ledger: Ledger = storage::read_json(&file).ok().flatten().unwrap_or_default();
+        let has_new_steps = self.add_new_steps(&mut ledger, session, start);
+        if !has_new_steps && !ledger.lost.iter().any(|lost| lost.is_untold) {
+            return Ok(T::default());
+        }
+        let answer = then(&mut ledger);
+        storage::write(&file, &storage::to_json(&ledger))?;
+        Ok(answer)
+    }
+
+    /// Returns whether there were any.
+    fn add_new_steps(&self, ledger: &mut Ledger, session: &SessionId, start: Timestamp) -> bool {
         let mut steps = match ledger.last_step {
             Some(last) => self.steps_after(last),
             None => self.steps().take_while(|step| step.ended_at >= start).collect(),
         };
         steps.sort_by_key(|step| step.id);
-        let Some(newest) = steps.last() else { return Ok(Vec::new()) };
+        let Some(newest) = steps.last() else { return false };
         ledger.session = session.clone();
         ledger.last_step = Some(newest.id);
         steps.retain(|step| step.origin.session() == Some(session));
 
         let mut lost = Vec::new();
         for step in &steps {
-            ledger.harness = step.origin.author.as_ref().and_then(|author| author.harness.clone()).or(ledger.harness);
+            ledger.harness =
+                step.origin.author.as_ref().and_then(|author| author.harness.clone()).or(ledger.harness.take());
             lost.extend(self.follow(step, &mut ledger.originals, start));
         }
         let survivors = self.survivors(&steps);
@@ -94,9 +135,14 @@ impl History {
         self.drop_what_comes_back(&mut lost);
 
         ledger.lost.retain(|lost| self.step_file(lost.step).exists());
-        ledger.lost.extend(lost.clone());
-        storage::write(&file, &storage::to_json(&ledger))?;
-        Ok(self.in_words(&ledger, &lost))
+        ledger.lost.extend(lost);
+        true
+    }
+
+    fn drop_undone(&self, lost: &mut Vec<Lost>) {
+        let Some(first) = lost.first() else { return };
+        let undos: Vec<Step> = self.steps_after(first.step).into_iter().filter(|step| step.undoes.is_some()).collect();
+        lost.retain(|lost| !undos.iter().any(|undo| brought_back(undo, lost)));
     }
 
     /// The recent losses that have not been undone, of every session.
@@ -112,10 +158,7 @@ impl History {
         let mut losses = Vec::new();
         for mut ledger in ledgers.filter_map(|file| storage::read_json::<Ledger>(file).ok().flatten()) {
             ledger.lost.retain(|lost| lost.at >= since && self.step_file(lost.step).exists());
-            let Some(first) = ledger.lost.first() else { continue };
-            let undos: Vec<Step> =
-                self.steps_after(first.step).into_iter().filter(|step| step.undoes.is_some()).collect();
-            ledger.lost.retain(|lost| !undos.iter().any(|undo| brought_back(undo, lost)));
+            self.drop_undone(&mut ledger.lost);
             losses.extend(self.in_words(&ledger, &ledger.lost));
         }
         losses
@@ -149,7 +192,7 @@ impl History {
             let is_destroyed = held.is_some() && self.is_destroyed(change, step);
             let is_moved = change.before.content().is_some_and(|content| arrived.contains(content));
             if let Some(original) = held.clone().filter(|_| is_destroyed && !is_moved) {
-                lost.push(Lost { step: step.id, at: step.ended_at, change: change.clone(), original });
+                lost.push(Lost { step: step.id, at: step.ended_at, change: change.clone(), original, is_untold: true });
             }
             let moved_in = change.after.content().and_then(|content| by_content.get(content).copied());
             let kept = held.as_ref().filter(|_| !is_destroyed);

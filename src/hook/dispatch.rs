@@ -16,6 +16,14 @@ use crate::text::secrets;
 use crate::{briefing, install, notify, session};
 
 pub(super) fn answer(harness: &Harness, event: &HookEvent) -> Result<Reply> {
+    let reply = locate_and_answer(harness, event);
+    if let (Err(fault), Moment::Stop { .. }) = (&reply, &event.moment) {
+        turn::stop_failed(event, fault);
+    }
+    reply
+}
+
+fn locate_and_answer(harness: &Harness, event: &HookEvent) -> Result<Reply> {
     debug!("hook: an event of session {} in {}", event.session.as_str(), event.cwd.display());
     let Some(mut installation) = locate::installation(event)? else {
         debug!("hook: no installation applies here");

@@ -7,7 +7,7 @@ use super::reply::Reply;
 use super::turn::begin_session;
 use crate::error::{Error, Result, bail};
 use crate::fs::path;
-use crate::git::{Repo, worktree_record};
+use crate::git::worktree_record;
 use crate::harness::{EventKind, Harness};
 use crate::model::Worktree;
 use crate::project::Project;
@@ -69,8 +69,7 @@ pub(super) fn create(project: &Project, harness: &Harness, event: &HookEvent, na
 pub(super) fn remove(project: &Project, event: &HookEvent, place: &Path) -> Result<Reply> {
     let Some(Worktree { name, .. }) = worktree_record::at(&path::real(place)) else { return Ok(Reply::Silent) };
     // The session may have started inside it.
-    let main = project.repo.main.as_deref().and_then(Repo::at);
-    let outside = main.map(|main| Project::new(main, project.config.clone()));
+    let outside = project.seen_from_main();
     let removal = worktree::remove(
         outside.as_ref().unwrap_or(project),
         &Caller::Session(event.session.clone()),

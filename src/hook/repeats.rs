@@ -39,14 +39,19 @@ pub(super) fn once(
     }
     let reply = answer()?;
     let is_stop = matches!(event.moment, Moment::Stop { .. });
-    if is_stop {
-        fs::remove_older(&folder(installation), REPEATS_WITHIN);
+    if is_stop || has_turn_to_sweep(&file) {
+        let _ = fs::remove_older(&folder(installation), REPEATS_WITHIN, |_| true);
     }
     // A stop that simply passed has counted nothing. Judging it again means that no mix-up can let unproven work go.
     if !is_stop || !matches!(reply, Reply::Silent) {
         let _ = fs::append(&file, &format!("{}\n", json::value(&reply.for_repeats())));
     }
     Ok(reply)
+}
+
+/// Some harnesses send no stop. A record is named by a hash, so this picks one event in 256.
+fn has_turn_to_sweep(record: &Path) -> bool {
+    record.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"00"))
 }
 
 fn folder(installation: &Installation) -> PathBuf {
@@ -91,7 +96,7 @@ fn most_entries(harness: &Harness) -> usize {
 /// The file has a line for each hook so far, with the reply in the first.
 fn repeat(file: &Path, most_entries: usize) -> Option<Reply> {
     let recorded = fs::read_text(file, fs::MIB).ok()?.filter(|text| !text.is_empty())?;
-    let is_recent = file.metadata().ok()?.modified().ok()?.elapsed().unwrap_or_default() < REPEATS_WITHIN;
+    let is_recent = fs::age_of(file) < REPEATS_WITHIN;
     let may_repeat = is_recent && recorded.lines().count() < most_entries;
     let reply = serde_json::from_str(recorded.lines().next()?).ok().filter(|_| may_repeat);
     let _ = if reply.is_some() { fs::append(file, "\n") } else { fs::empty(file) };

@@ -16,7 +16,7 @@ pub(super) fn traced_to_session(harness: &Harness, writer: Writer) -> Writer {
     let Ok(folder) = env::user_dir().map(|dir| dir.join("state/subagents")) else { return writer };
     let session = recorded_session(&folder, &writer.session).map_or(writer.session, Into::into);
     if recorded_session(&folder, agent).is_none() {
-        fs::remove_older(&folder, KEPT_FOR);
+        let _ = fs::remove_older(&folder, KEPT_FOR, |_| true);
         fs::write_cache(&folder.join(file_name(agent)), session.as_bytes());
     }
     Writer { session, ..writer }

@@ -1,17 +1,20 @@
 //! The events that begin and end a session's turns.
 
+use std::path::PathBuf;
+
 use super::event::{HookEvent, Moment};
 use super::reply::Reply;
 use crate::config::{self, Config, Scope};
-use crate::error::{Code, Result};
+use crate::error::{Code, Error, Result};
 use crate::gate::{self, Decision, Prompter, Stop};
 use crate::git::Repo;
 use crate::harness::Harness;
 use crate::installation::Installation;
 use crate::journal::{self, UnverifiedTurn};
-use crate::model::TestNotes;
+use crate::model::{SessionId, TestNotes};
 use crate::project::Project;
-use crate::{advice, briefing, env, fs, install, session, worktree};
+use crate::session::{self, Presence, Sign};
+use crate::{advice, briefing, env, fs, install, worktree};
 
 /// Records a session once. Any event may be the first that we hear of it.
 pub(super) fn begin_session(project: &Project, harness: &Harness, event: &HookEvent) -> Result<()> {
@@ -31,8 +34,7 @@ pub(super) fn prompt(project: &Project, harness: &Harness, event: &HookEvent, pr
 
 /// The answer to a stop that no gate judges, if one did watch this session: its config has gone, or turns it off.
 pub(super) fn stop_without_gate(event: &HookEvent) -> Option<Reply> {
-    let repo = Repo::discover(&event.session_dir).or_else(|| Repo::discover(&event.cwd))?;
-    let marker = session::gated_marker(&repo, &event.session).ok().filter(|marker| marker.exists())?;
+    let (repo, marker) = watched_repo(event)?;
     let file = repo.root().join(env::FOLDER).join(config::FILE);
     let cause = if file.exists() {
         // That may well be meant, so it is said once.
@@ -41,15 +43,33 @@ pub(super) fn stop_without_gate(event: &HookEvent) -> Option<Reply> {
     } else {
         format!("{} is gone, as after a switch to a branch without it", file.display())
     };
-    if let Ok(config) = Config::load(None) {
-        let turn = UnverifiedTurn { session: &event.session, reason: &cause, content: "", is_paused: false };
-        // The user is told either way.
-        let _ = journal::ended_unverified(&Project::new(repo, config), &turn);
-    }
+    note_unjudged(repo, &event.session, &cause);
     Some(Reply::Tell(format!(
         "{}: {cause}. The gate could not judge this turn, so any work is unverified.",
         Code::GateReleased
     )))
+}
+
+/// For a stop at which the gate itself failed, as on a config that cannot be read.
+pub(super) fn stop_failed(event: &HookEvent, fault: &Error) {
+    if let Some((repo, _)) = watched_repo(event) {
+        note_unjudged(repo, &event.session, &format!("The gate could not run: {}", fault.message));
+    }
+}
+
+/// The repository in which a gate has watched this session, and the marker that says so.
+fn watched_repo(event: &HookEvent) -> Option<(Repo, PathBuf)> {
+    let repo = Repo::discover(&event.session_dir).or_else(|| Repo::discover(&event.cwd))?;
+    let marker = session::gated_marker(&repo, &event.session).ok().filter(|marker| marker.exists())?;
+    Some((repo, marker))
+}
+
+/// For `status`, `report` and `notify`. It needs only the user's config, and the reply tells the user even if it fails.
+fn note_unjudged(repo: Repo, session: &SessionId, cause: &str) {
+    let Ok(config) = Config::load(None) else { return };
+    let project = Project::new(repo, config);
+    let _ = journal::ended_unverified(&project, &UnverifiedTurn::unjudged(session, cause));
+    Presence::of(&project, session).note(Sign::Stopped);
 }
 
 pub(super) fn stop(project: &Project, harness: &Harness, event: &HookEvent, leaves_commands: bool) -> Result<Reply> {

@@ -78,6 +78,7 @@ const PRODUCTS: &[Product] = &[
     Product(&["build"], Built, &[Beside(&["binding.gyp"])]),
     Product(&[".cache"], Cached, &[BesideOneThatSays("package.json", &["gatsby", "parcel"])]),
     Product(&["coverage"], Cached, &[Holds(&["lcov.info", "coverage-final.json", ".resultset.json"])]),
+    Product(&["coverage"], Cached, &[BesideOneThatSays("package.json", &["\"c8\""]), Holds(&["tmp"])]),
     Product(&["test-results"], Cached, &[Holds(&[".last-run.json"])]),
     Product(&[".turbo", ".parcel-cache", ".vite", ".nyc_output", "playwright-report"], Cached, &[InProjectWith(NODE)]),
     Product(&[".eslintcache", "*.tsbuildinfo"], Cached, &[InProjectWith(NODE)]),

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use serde_json::Value;
+
 use super::discover::Discovery;
 use super::plan::InstallPlan;
 use super::site::Site;
@@ -11,7 +13,7 @@ use crate::error::Result;
 use crate::git::Git;
 use crate::harness::Harness;
 use crate::harness::hooks::hooks;
-use crate::{env, text, trust};
+use crate::{env, fs, text, trust};
 
 pub(super) fn add(
     plan: &mut InstallPlan,
@@ -25,7 +27,19 @@ pub(super) fn add(
     plan.notes.extend(hooked.iter().filter_map(|harness| site.linked_worktree_warning(harness)));
     plan.notes.extend(discovery_notes(site, config, discovery));
 
+    let lacks_packages = site.checkout().is_some_and(lacks_node_packages);
+    if lacks_packages && !plan.checks_to_try.is_empty() {
+        plan.notes.push(
+            "The packages of package.json are not installed, so a check that needs them will be left out. To keep it, \
+             answer no, install them, and run this again."
+                .into(),
+        );
+    }
+
     let mut steps = Vec::new();
+    if lacks_packages && !config.verification.commands.is_empty() {
+        steps.push("Install the packages of package.json: the verifiers may need them.".to_owned());
+    }
     if env::find_program("agent-ops").is_none() {
         steps.push("Put agent-ops on PATH. Until then the hooks do nothing.".to_owned());
     }
@@ -39,6 +53,14 @@ pub(super) fn add(
     steps.extend(sandbox_steps(site, harnesses, config)?);
     plan.next_steps = steps;
     Ok(())
+}
+
+fn lacks_node_packages(checkout: &Path) -> bool {
+    let Ok(Some(manifest)) = fs::read_text(&checkout.join("package.json"), fs::MIB) else { return false };
+    let manifest: Value = serde_json::from_str(text::without_bom(&manifest)).unwrap_or_default();
+    let lists = ["dependencies", "devDependencies"].map(|key| manifest[key].as_object());
+    let is_installed = ["node_modules", ".pnp.cjs"].iter().any(|name| checkout.join(name).exists());
+    lists.iter().flatten().any(|list| !list.is_empty()) && !is_installed
 }
 
 /// What the user agrees to by applying the plan.

@@ -12,8 +12,17 @@ pub(crate) struct Delivery {
     pub copied: Option<CopiedChanges>,
     /// What it was started with, and what no push may send before a person has confirmed it.
     pub unconfirmed: Vec<Concern>,
+    pub done_commit: Option<DoneCommit>,
     pub handover: Option<Handover>,
     pub request: Option<Request>,
+}
+
+/// The last commit that `done` made. The next `done` replaces it, so that no failed try lands.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct DoneCommit {
+    pub commit: CommitId,
+    /// Without its trailers.
+    pub message: String,
 }
 
 /// A person's uncommitted changes, as they were when the worktree got them.

@@ -38,6 +38,12 @@ pub(crate) enum Event {
     Completed {
         work: AcceptedWork,
     },
+    /// A person sent work back that waited for approval.
+    Rejected {
+        worktree: WorktreeName,
+        tasks: Vec<TaskTitle>,
+        reason: String,
+    },
     Discarded {
         worktree: WorktreeName,
         tasks: Vec<TaskTitle>,
@@ -102,6 +108,14 @@ pub(crate) struct VerifierResult {
 }
 
 impl Event {
+    /// The worktree whose work this takes off its way to the target.
+    pub(crate) fn withdrawn_worktree(&self) -> Option<&WorktreeName> {
+        match self {
+            Self::Rejected { worktree, .. } | Self::Discarded { worktree, .. } => Some(worktree),
+            _ => None,
+        }
+    }
+
     pub(crate) fn accepted_work(&self) -> Option<&AcceptedWork> {
         match self {
             Self::Landed { work, .. }

@@ -22,7 +22,7 @@ pub(crate) use self::assay::{
     AssayJob, AssayPair, Grouping, JobProvenance, JobStatus, PairBaseline, PairKey, PairOutcome, ResultKind,
     TextVersion,
 };
-pub(crate) use self::delivery::{Concern, CopiedChanges, Delivery, Handover, HandoverState, Request};
+pub(crate) use self::delivery::{Concern, CopiedChanges, Delivery, DoneCommit, Handover, HandoverState, Request};
 pub(crate) use self::evidence::{Evidence, VerifyStatus};
 pub(crate) use self::fingerprint::Fingerprint;
 pub(crate) use self::ids::{CommitId, RunId, SessionId, TaskId, TreeId, VerifierId, WorktreeName};

@@ -44,7 +44,7 @@ impl Trailer {
             TestGroup::Verifier { name } => DeclaredName::Verifier(name.clone()),
             tests => DeclaredName::Test(tests.to_string().replace(char::is_control, " ")),
         };
-        Self { name, reason: one_line(reason) }
+        Self { name, reason: plain_reason(reason) }
     }
 
     /// Those in any paragraph, since a squash joins several messages. A line that is indented further continues one.
@@ -67,7 +67,7 @@ impl Trailer {
         let mut separators = [SEPARATOR, TYPESET_SEPARATOR].into_iter().flat_map(|it| value.match_indices(it));
         separators.find_map(|(at, separator)| {
             let name = DeclaredName::parse(value[..at].trim())?;
-            let reason = one_line(&value[at + separator.len()..]);
+            let reason = plain_reason(&value[at + separator.len()..]);
             (!reason.is_empty()).then_some(Self { name, reason })
         })
     }
@@ -119,9 +119,8 @@ fn indent_of(line: &str) -> usize {
     line.len() - line.trim_start().len()
 }
 
-fn one_line(text: &str) -> String {
-    let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
-    words.collect::<Vec<_>>().join(" ")
+fn plain_reason(text: &str) -> String {
+    crate::text::one_line(&text.replace(char::is_control, " "))
 }
 
 #[cfg(test)]

@@ -73,6 +73,7 @@ fn words(event: &Event) -> Option<Words> {
         | Event::Landed { .. }
         | Event::Pushed { .. }
         | Event::Completed { .. }
+        | Event::Rejected { .. }
         | Event::Discarded { .. }
         | Event::Archived { .. } => return None,
     })

@@ -4,14 +4,14 @@ use std::path::Path;
 
 use jiff::Timestamp;
 
-use super::model::{NotedTests, OpenLoss, OpenNeed, Recap, RepositoryRecap, UnreadRepository, command_in};
+use super::model::{NotedTests, OpenLoss, OpenNeed, Recap, RepositoryRecap, UnreadRepository};
 use super::{refusals, repositories, unfinished};
 use crate::error::Result;
 use crate::history::History;
 use crate::installation::Installation;
 use crate::model::{Event, JournalEntry, TaskStatus, TaskTitle, TestNotes};
 use crate::project::{self, Project};
-use crate::status::{CheckoutCache, Room, StatusView};
+use crate::status::{CheckoutCache, Room, StatusView, command_in};
 use crate::store;
 
 impl Recap {
@@ -93,17 +93,26 @@ fn losses(project: &Project, since: Timestamp) -> Result<Vec<OpenLoss>> {
     Ok(open.collect())
 }
 
-/// Work that was proposed and has got further since stands once, as it is now.
 fn delivered(journal: &[JournalEntry]) -> Vec<JournalEntry> {
     let mut entries = Vec::new();
     for (n, entry) in journal.iter().enumerate() {
-        let Some(work) = entry.event.accepted_work() else { continue };
-        let mut later_work = journal[n + 1..].iter().filter_map(|later| later.event.accepted_work());
-        if matches!(entry.event, Event::Landed { .. }) || !later_work.any(|later| later.covers(&work.tasks)) {
+        let is_outdated = journal[n + 1..].iter().any(|later| outdates(&later.event, &entry.event));
+        if entry.event.accepted_work().is_some() && !is_outdated {
             entries.push(entry.clone());
         }
     }
     entries
+}
+
+/// Work that was proposed stands once, as it is now. Each landing and each completion is a change of its own.
+fn outdates(later: &Event, earlier: &Event) -> bool {
+    match earlier {
+        Event::Approval { worktree, .. } if later.withdrawn_worktree() == Some(worktree) => true,
+        Event::Approval { work, .. } | Event::Pushed { work, .. } => {
+            later.accepted_work().is_some_and(|later| later.covers(&work.tasks))
+        }
+        _ => false,
+    }
 }
 
 /// Of delivered work, and of the work that is under way.

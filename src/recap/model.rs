@@ -1,12 +1,9 @@
 //! What `report --json` prints. Times are seconds since the epoch, and each command works from any folder.
 
-use std::path::Path;
-
 use serde::Serialize;
 
 use crate::model::{JournalEntry, RunId, SessionId, TaskTitle, TestNotes, WorktreeName};
 use crate::policy::log::LoggedDecision;
-use crate::text;
 
 #[derive(Serialize)]
 pub(crate) struct Recap {
@@ -75,6 +72,12 @@ pub(crate) enum Ending {
     LeftOpen {
         task: TaskTitle,
     },
+    Rejected {
+        worktree: WorktreeName,
+        tasks: Vec<TaskTitle>,
+        reason: String,
+        was_accepted_later: bool,
+    },
     Discarded {
         worktree: WorktreeName,
         tasks: Vec<TaskTitle>,
@@ -119,8 +122,4 @@ pub(crate) struct RefusalGroup {
     pub decision: LoggedDecision,
     pub count: usize,
     pub last_call: String,
-}
-
-pub(super) fn command_in(root: &Path, line: &str) -> String {
-    format!("cd {} && {line}", text::quote_path(root))
 }

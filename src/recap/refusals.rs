@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use super::model::RefusalGroup;
 use crate::config::Scope;
-use crate::error::Result;
+use crate::error::{Code, Result};
 use crate::git::Repo;
 use crate::installation::Installation;
 use crate::policy::log::{LogRecord, LoggedDecision, RefusalLog};
@@ -21,6 +21,8 @@ pub(super) fn grouped(installation: &Installation, project: &Project, since: Tim
         let root = project.repo.root();
         records.retain(|record| root_of(record).map_or(Path::new(&record.dir).starts_with(root), |own| own == root));
     }
+    // That only shows an agent the way to its worktree.
+    records.retain(|record| record.rule_ids != [Code::WorktreeCreated.as_str()]);
     let mut groups: Vec<RefusalGroup> = Vec::new();
     for LogRecord { rule_ids, decision, call, .. } in records.into_iter().rev() {
         match groups.iter_mut().find(|group| group.rule_ids == rule_ids && group.decision == decision) {

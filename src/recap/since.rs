@@ -7,6 +7,9 @@ use crate::error::{Result, bail};
 
 /// A day or a time without an offset is in the zone of `now`.
 pub(crate) fn parse_since(typed: &str, now: &ZonedDateTime) -> Result<Timestamp> {
+    if let Some(number) = typed.trim().strip_suffix('M').filter(|number| number.parse::<u32>().is_ok()) {
+        bail!(Usage, "`--since {typed}` could mean minutes or months. Write `{number}m` or `{number}mo`.");
+    }
     match read(typed.trim(), now) {
         Some(since) if since <= now.timestamp() => Ok(since),
         Some(_) => bail!(Usage, "`--since {typed}` lies in the future. Name an earlier time, or a span such as `8h`."),
@@ -82,6 +85,7 @@ mod tests {
             ("90m", "03-04T07:00"),
             ("2d", "03-02T08:30"),
             ("1 week ago", "02-25T08:30"),
+            ("1mo", "02-04T08:30"),
             ("today", "03-03T22:00"),
             ("Yesterday", "03-02T22:00"),
             ("yesterday 6pm", "03-03T16:00"),
@@ -101,7 +105,7 @@ mod tests {
 
     #[test]
     fn nonsense_and_the_future_are_refused() {
-        for typed in ["", "8", "soon", "25:00", "2026-02-30", "2026-03-05", "19999y"] {
+        for typed in ["", "8", "1M", "soon", "25:00", "2026-02-30", "2026-03-05", "19999y"] {
             assert!(parse_since(typed, &now()).is_err(), "{typed}");
         }
     }

@@ -4,20 +4,23 @@ use std::collections::HashMap;
 
 use jiff::Timestamp;
 
-use super::model::{Ending, Unfinished, command_in};
+use super::model::{Ending, Unfinished};
 use crate::error::Result;
 use crate::model::{Event, JournalEntry, SessionId, TaskId, TaskStatus, TaskTitle};
 use crate::project::Project;
 use crate::run::{RunState, RunView};
 use crate::session::{self, Presence, Sign};
-use crate::status::Room;
-use crate::text;
+use crate::status::{Room, command_in};
+use crate::worktree;
 
 /// Oldest first.
 pub(super) fn all(project: &Project, journal: &[JournalEntry], rooms: &[Room], since: i64) -> Result<Vec<Unfinished>> {
     let search = Search { project, journal, rooms, since };
     let sessions = search.sessions()?;
-    let mut found: Vec<_> = (0..journal.len()).filter_map(|n| search.in_journal(n)).collect();
+    let mut found = Vec::new();
+    for n in 0..journal.len() {
+        found.extend(search.in_journal(n)?);
+    }
     found.extend(search.runs()?);
     found.extend(search.broken_off(&sessions)?);
     found.extend(search.left_open(&sessions)?);
@@ -42,25 +45,41 @@ impl Search<'_> {
         Unfinished { time, ending, command: line.map(|line| command_in(self.project.repo.root(), &line)) }
     }
 
-    fn in_journal(&self, n: usize) -> Option<Unfinished> {
+    fn in_journal(&self, n: usize) -> Result<Option<Unfinished>> {
         let JournalEntry { time, event } = self.journal[n].clone();
-        Some(match event {
+        let later = &self.journal[n + 1..];
+        Ok(Some(match event {
+            Event::Unverified { .. } if later.iter().any(|each| is_same_ending(&each.event, &event)) => {
+                return Ok(None);
+            }
             Event::Unverified { session_id, tasks, reason, .. } => {
-                let mut later_work = self.journal[n..].iter().filter_map(|later| later.event.accepted_work());
-                let was_accepted_later = later_work.any(|work| work.covers(&tasks));
+                let was_accepted_later = is_accepted(&tasks, later) || self.got_a_task(&session_id, &tasks, later)?;
                 let line = tasks.last().filter(|_| !was_accepted_later).map(|task| show_task(&task.id));
                 self.found(time, Ending::Unverified { session_id, tasks, reason, was_accepted_later }, line)
+            }
+            Event::Rejected { worktree, tasks, reason } => {
+                let was_accepted_later = is_accepted(&tasks, later);
+                self.found(time, Ending::Rejected { worktree, tasks, reason, was_accepted_later }, None)
             }
             Event::Question { session_id, text } if self.is_given_up(&session_id, &text) => {
                 self.found(time, Ending::Unanswered { session_id, text }, None)
             }
             Event::Discarded { worktree, tasks, rescue_ref } => {
-                let line = rescue_ref.as_deref().map(restore);
+                let line = rescue_ref.as_deref().map(worktree::restore_command);
                 self.found(time, Ending::Discarded { worktree, tasks, rescue_ref }, line)
             }
             Event::Archived { task } => self.found(time, Ending::Archived { task }, None),
-            _ => return None,
-        })
+            _ => return Ok(None),
+        }))
+    }
+
+    /// Whether work that had no task was accepted with the next one of its session, which has no other work open.
+    fn got_a_task(&self, session: &SessionId, tasks: &[TaskTitle], later: &[JournalEntry]) -> Result<bool> {
+        let store = self.project.store()?;
+        let is_settled = store.session(session)?.is_some_and(|record| !record.gate.unsettled);
+        let own = store.session_tasks(session)?;
+        let has_accepted_task = own.iter().any(|record| is_accepted(&[TaskTitle::of(record)], later));
+        Ok(tasks.is_empty() && is_settled && has_accepted_task)
     }
 
     /// Whether a question is still the session's last word, although no room shows it.
@@ -144,12 +163,21 @@ impl Search<'_> {
     }
 }
 
-fn show_task(id: &TaskId) -> String {
-    format!("agent-ops task status --task {id}")
+fn is_accepted(tasks: &[TaskTitle], entries: &[JournalEntry]) -> bool {
+    entries.iter().filter_map(|entry| entry.event.accepted_work()).any(|work| work.covers(tasks))
 }
 
-/// The ref's last part holds the time of the rescue, so no branch has that name yet.
-fn restore(rescue_ref: &str) -> String {
-    let label = rescue_ref.rsplit('/').next().unwrap_or(rescue_ref);
-    format!("git branch {} {}", text::quote(&format!("rescued-{label}")), text::quote(rescue_ref))
+/// Two turns that would read the same.
+fn is_same_ending(one: &Event, other: &Event) -> bool {
+    match (one, other) {
+        (
+            Event::Unverified { session_id, tasks, reason, .. },
+            Event::Unverified { session_id: other_id, tasks: other_tasks, reason: other_reason, .. },
+        ) => session_id == other_id && tasks == other_tasks && reason == other_reason,
+        _ => false,
+    }
+}
+
+fn show_task(id: &TaskId) -> String {
+    format!("agent-ops task status --task {id}")
 }

@@ -36,6 +36,8 @@ pub(crate) enum Sign {
     Process,
     /// A worktree of its own was removed with work in it. The file lists each such [`Discard`].
     Discarded,
+    /// Its user was told that the repository is not trusted.
+    ToldOfTrust,
 }
 
 /// Where the work of a removed worktree was saved.
@@ -68,6 +70,7 @@ impl<'a> Presence<'a> {
             Sign::Asked => "asked",
             Sign::Process => "process",
             Sign::Discarded => "discarded",
+            Sign::ToldOfTrust => "untrusted",
         };
         self.project.state_dir().join("sessions").join(format!("{}-{name}", self.stem))
     }
@@ -176,4 +179,9 @@ pub(crate) fn last_activity(project: &Project, id: &SessionId) -> Option<SystemT
 pub(crate) fn is_active(project: &Project, id: &SessionId) -> bool {
     let presence = Presence::of(project, id);
     presence.was_seen_within(GONE_AFTER) && !presence.has_process_ended()
+}
+
+/// Whether it is there, and in the middle of a turn.
+pub(crate) fn is_at_work(project: &Project, id: &SessionId) -> bool {
+    Presence::of(project, id).is_in_turn() && is_active(project, id)
 }

@@ -1,12 +1,17 @@
 //! What a person can do about work that its session has left alone. Each command works as it stands, from anywhere.
 
-use super::model::{Need, NeedKind, command_in};
+use super::checkouts::{CheckoutCache, Vantage};
+use super::model::{ChangedFiles, Need, NeedKind, command_in};
 use super::reason::Reason;
 use super::recent_sessions::RecentSession;
+use crate::config::LandingWay;
+use crate::git::{Git, Repo};
 use crate::model::{TaskRecord, Worktree};
 use crate::project::Project;
 use crate::proof::{Gap, NextStep};
 use crate::{advice, text};
+
+const MAX_NAMES_BYTES: usize = 300;
 
 pub(super) struct LeftWork<'a> {
     pub project: &'a Project,
@@ -53,24 +58,61 @@ impl LeftWork<'_> {
         Need { kind: NeedKind::Blocked, text: advice::missing(gap), reason: gap.into(), command }
     }
 
-    /// For proven work. `uncommitted` is its task, if some of it is not committed.
-    pub(super) fn unlanded(&self, worktree: &Worktree, uncommitted: Option<&TaskRecord>) -> Need {
-        let name = text::quote(&worktree.name);
-        let owner = self.as_owner();
-        let commit = uncommitted.map(|record| {
-            let message = text::quote(&record.task.title);
-            format!("agent-ops worktree commit --worktree {name} {owner} --message={message} && ")
-        });
-        let commit = commit.unwrap_or_default();
-        if worktree.conflict.as_ref().is_some_and(|conflict| conflict.base == worktree.base) {
-            let target = worktree.target.clone();
-            let text = format!("Proven work conflicts with {target}. This leaves the markers in its worktree.");
-            // Its owner may have spent an agent's one attempt.
-            let line = format!("{commit}agent-ops worktree sync --worktree {name}");
-            return self.blocked(Reason::Conflict { target }, text, &line);
+    /// For a merge whose conflicts were laid out, and that is not committed yet.
+    pub(super) fn half_merged(&self, Worktree { name, path, .. }: &Worktree) -> Option<Need> {
+        Repo::at(path)?.unfinished_command().filter(|command| *command == "merge")?;
+        let place = text::quote_path(path);
+        let text = format!(
+            "A merge is unfinished in {place}. Resolve its conflict markers. Then this proves and finishes it."
+        );
+        let line = format!("agent-ops done --worktree {} {}", text::quote(name), self.as_owner());
+        Some(self.blocked(Reason::HalfMerged { worktree: name.clone() }, text, &line))
+    }
+
+    /// For proven work, as are the next two. `uncommitted` is its task, if some of it is not committed.
+    pub(super) fn in_conflict(&self, worktree: &Worktree, uncommitted: Option<&TaskRecord>) -> Option<Need> {
+        worktree.conflict.as_ref().filter(|conflict| conflict.base == worktree.base)?;
+        let target = worktree.target.clone();
+        let text = format!("Proven work conflicts with {target}. This leaves the markers in its worktree.");
+        // Not as its owner, who may have spent an agent's one attempt.
+        let sync = format!("agent-ops worktree sync --worktree {}", text::quote(&worktree.name));
+        Some(self.blocked(Reason::Conflict { target }, text, &self.after_commit(worktree, uncommitted, &sync)))
+    }
+
+    /// Git will not move the target over a person's uncommitted changes. What becomes of those is theirs to choose.
+    pub(super) fn behind_edits(
+        &self,
+        Worktree { name, target, delivery, .. }: &Worktree,
+        changes: &ChangedFiles,
+        checkouts: &mut CheckoutCache,
+    ) -> Option<Need> {
+        let lands_here = self.project.config.worktree.landing != LandingWay::PullRequest && delivery.copied.is_none();
+        let main = self.project.repo.main.as_deref().filter(|_| lands_here)?;
+        let vantage = Vantage { checkout: main, base: None, activity: None, during: None };
+        let mut shared = checkouts.look(self.project, &vantage)?.changes.changed_paths;
+        shared.retain(|path| changes.changed_paths.contains(path));
+        if shared.is_empty() || Git::at(main).branch().ok()?.as_ref() != Some(target) {
+            return None;
         }
-        let line = format!("{commit}agent-ops worktree finish {name} {owner}");
-        self.blocked(Reason::NotLanded, "Proven work has not landed, and its session is gone.".into(), &line)
+        let files = text::clip(&shared.join(", "), MAX_NAMES_BYTES).into_owned();
+        let text = format!(
+            "Proven work cannot land over your uncommitted changes to {files}. Commit or stash those, and run \
+             `agent-ops done --worktree {name}`."
+        );
+        Some(self.blocked(Reason::BehindEdits { worktree: name.clone(), files }, text, "git status --short"))
+    }
+
+    pub(super) fn unlanded(&self, worktree: &Worktree, uncommitted: Option<&TaskRecord>) -> Need {
+        let finish = format!("agent-ops worktree finish {} {}", text::quote(&worktree.name), self.as_owner());
+        let text = "Proven work has not landed, and its session is gone or silent.".into();
+        self.blocked(Reason::NotLanded, text, &self.after_commit(worktree, uncommitted, &finish))
+    }
+
+    fn after_commit(&self, worktree: &Worktree, uncommitted: Option<&TaskRecord>, line: &str) -> String {
+        let Some(record) = uncommitted else { return line.to_owned() };
+        let name = text::quote(&worktree.name);
+        let message = text::quote(&record.task.title);
+        format!("agent-ops worktree commit --worktree {name} {} --message={message} && {line}", self.as_owner())
     }
 
     /// Without it, a command that has no terminal, or runs in another agent's shell, is taken for another session's.

@@ -3,12 +3,32 @@
 use super::model::{Need, NeedKind, Occupant, Room, command_in};
 use super::reason::Reason;
 use super::recent_sessions::short_name;
+use crate::error::Result;
 use crate::history::{History, Loss};
 use crate::project::Project;
+use crate::session::{self, Presence, Sign};
 use crate::text;
 
 pub(super) fn open_losses(project: &Project) -> Vec<Loss> {
-    History::of(Some(&project.repo), &project.config).map(|history| history.open_losses()).unwrap_or_default()
+    let Ok(history) = History::of(Some(&project.repo), &project.config) else { return Vec::new() };
+    // In a sandbox, or with a damaged store, the losses that stops have noted are still shown.
+    let _ = note_those_of_the_departed(project, &history);
+    history.open_losses()
+}
+
+/// A stop notes what its turn has destroyed. A session that is killed or closed in a turn has none.
+fn note_those_of_the_departed(project: &Project, history: &History) -> Result<()> {
+    if !project.has_store() {
+        return Ok(());
+    }
+    for (id, _) in project.store()?.sessions_but_workers()? {
+        let Some(last_call) = session::last_activity(project, &id) else { continue };
+        let has_stopped = Presence::of(project, &id).time(Sign::Stopped) >= Some(last_call);
+        if !has_stopped && !session::is_active(project, &id) {
+            history.note_losses(&id, last_call)?;
+        }
+    }
+    Ok(())
 }
 
 /// A session that has no room, or no longer has one, gets one for this.

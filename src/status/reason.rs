@@ -37,6 +37,13 @@ pub(crate) enum Reason {
     Conflict {
         target: String,
     },
+    HalfMerged {
+        worktree: WorktreeName,
+    },
+    BehindEdits {
+        worktree: WorktreeName,
+        files: String,
+    },
     FolderGone,
     RunBlocked {
         code: ResultCode,

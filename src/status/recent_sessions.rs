@@ -46,7 +46,7 @@ pub(super) fn all(project: &Project, now: i64) -> Result<Vec<RecentSession>> {
     let store = project.store()?;
     let all_worktrees = store.worktrees()?;
     let mut found = Vec::new();
-    for (id, was_released) in store.sessions_but_workers()? {
+    for (id, may_have_left_work) in store.sessions_but_workers()? {
         let worktrees: Vec<_> =
             all_worktrees.iter().filter(|each| each.session_id.as_ref() == Some(&id)).cloned().collect();
         let presence = Presence::of(project, &id);
@@ -64,7 +64,7 @@ pub(super) fn all(project: &Project, now: i64) -> Result<Vec<RecentSession>> {
         let landed = presence.time(Sign::Closed);
         times.closed_at = landed.map(seconds).max(departure.map(|_| last_activity));
         let question = presence.words(Sign::Asked);
-        let may_need_someone = !worktrees.is_empty() || was_released || question.is_some();
+        let may_need_someone = !worktrees.is_empty() || may_have_left_work || question.is_some();
         if !may_need_someone && !is_newly_discarded && !times.is_shown(Hold::Nothing, now) {
             continue;
         }

@@ -13,6 +13,7 @@ use crate::model::{TaskRecord, TaskStatus};
 use crate::project::Project;
 use crate::session::Discard;
 use crate::text;
+use crate::worktree::restore_command;
 
 const MAX_TASKS: usize = 200;
 
@@ -69,10 +70,7 @@ fn room(project: &Project, checkouts: &mut CheckoutCache, session: &RecentSessio
 
 fn fate_of(project: &Project, Discard { worktree, rescue_ref, folder }: &Discard) -> Fate {
     let saved_in: Vec<_> = rescue_ref.iter().chain(folder).cloned().collect();
-    let restore = rescue_ref.as_ref().map(|reference| {
-        let branch = format!("rescued/{}", reference.rsplit('/').next().unwrap_or(worktree));
-        command_in(project.repo.root(), &format!("git branch {} {}", text::quote(&branch), text::quote(reference)))
-    });
+    let restore = rescue_ref.as_deref().map(|reference| command_in(project.repo.root(), &restore_command(reference)));
     Fate {
         text: format!("The work of `{worktree}` was discarded. It is saved in {}.", saved_in.join(" and ")),
         reason: Reason::Discarded { worktree: worktree.clone(), saved_in },

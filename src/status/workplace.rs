@@ -11,7 +11,7 @@ use super::recent_sessions::{RecentSession, short_name};
 use super::{approvals, progress};
 use crate::error::Result;
 use crate::facts::Work;
-use crate::model::{TaskId, TaskRecord, TaskStatus, Worktree};
+use crate::model::{Fingerprint, TaskId, TaskRecord, TaskStatus, Worktree};
 use crate::project::Project;
 use crate::proof::{self, Assessment, Facts, HandedOver, NextStep, Purpose};
 use crate::{advice, task, text, verify, worktree};
@@ -102,7 +102,7 @@ impl Workplace<'_> {
         if let Some(state) = work.and_then(AssessedWork::handed_over) {
             self.add_handover(room, state, &answering);
         } else if is_left_alone {
-            let of_work = work.and_then(|work| self.need_of(work, &answering));
+            let of_work = work.and_then(|work| self.need_of(work, &answering, checkouts));
             room.needs.extend(self.lost_folder().or(of_work));
         }
         let remainder = self.remainder(work, !answering.is_empty());
@@ -157,17 +157,25 @@ impl Workplace<'_> {
     }
 
     /// What work that its session has left alone needs from a person.
-    fn need_of(&self, work: &AssessedWork, answering: &[&TaskRecord]) -> Option<Need> {
+    fn need_of(&self, work: &AssessedWork, answering: &[&TaskRecord], checkouts: &mut CheckoutCache) -> Option<Need> {
+        let left = self.left_work();
+        if let Some(need) = self.worktree.and_then(|worktree| left.half_merged(worktree)) {
+            return Some(need);
+        }
         let has_task = !answering.is_empty();
         let gap = work.assessment.gap();
         if let Some(gap) = gap.filter(|gap| !gap.is_formality()) {
-            return self.is_own_change(has_task).then(|| self.left_work().unverified(gap, self.worktree, has_task));
+            return self.is_own_change(has_task).then(|| left.unverified(gap, self.worktree, has_task));
         }
-        let worktree = self.worktree.filter(|_| self.session.is_gone)?;
-        Some(match gap {
-            Some(gap) => self.left_work().held_up(gap),
-            None => self.left_work().unlanded(worktree, answering.last().copied().filter(|_| work.seen.is_dirty)),
-        })
+        let worktree = self.worktree?;
+        if let Some(gap) = gap {
+            return self.session.is_gone.then(|| left.held_up(gap));
+        }
+        // What keeps work from landing needs a person, whether or not the session is still there.
+        let uncommitted = answering.last().copied().filter(|_| work.seen.is_dirty);
+        left.in_conflict(worktree, uncommitted)
+            .or_else(|| left.behind_edits(worktree, &work.seen.changes, checkouts))
+            .or_else(|| self.session.is_gone.then(|| left.unlanded(worktree, uncommitted)))
     }
 
     fn tasks_here(&self) -> impl DoubleEndedIterator<Item = &TaskRecord> {
@@ -193,15 +201,19 @@ impl Workplace<'_> {
         let content = seen.content.clone();
         let work = match self.worktree {
             Some(worktree) => Work::in_worktree(self.project, worktree, content)?,
-            None if self.active_tasks().is_empty() && self.project.store()?.was_completed(&content)? => {
-                return Ok(None);
-            }
+            None if self.active_tasks().is_empty() && self.needs_no_task(&content)? => return Ok(None),
             None => {
                 let tasks = self.tasks_here().filter(|record| record.checkout == checkout).cloned().collect();
                 Work { checkout: checkout.to_owned(), content, tasks }
             }
         };
         checkouts.facts.of(self.project, &work, self.worktree).map(Some)
+    }
+
+    /// True of content that the session found so, or that is proven.
+    fn needs_no_task(&self, content: &Fingerprint) -> Result<bool> {
+        let baseline = self.session.record.as_ref().and_then(|record| record.baseline.as_ref());
+        Ok(baseline.is_some_and(|found| found.content == *content) || self.project.store()?.was_completed(content)?)
     }
 
     /// The phase while nothing of ours is running for this work.

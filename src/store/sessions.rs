@@ -55,12 +55,14 @@ impl Store {
     }
 
     /// Each session that a hook, a task or a worktree knows, but for the workers of runs, in a lasting order.
-    /// With each, whether the gate let it go unverified.
+    /// With each, whether it may have left unproven work: the gate has not let its last turn pass, or it has an active task.
     pub(crate) fn sessions_but_workers(&self) -> Result<Vec<(SessionId, bool)>> {
-        let sql = "WITH known (id) AS (
+        let sql = "WITH
+            busy (id) AS (SELECT session_id FROM tasks JOIN attachments ON task_id = tasks.id WHERE status = 'active'),
+            known (id) AS (
                 SELECT id FROM sessions UNION SELECT session_id FROM worktrees WHERE session_id IS NOT NULL
-                UNION SELECT session_id FROM tasks JOIN attachments ON task_id = tasks.id WHERE status = 'active')
-            SELECT id, json_extract(gate, '$.released') IS NOT NULL FROM known LEFT JOIN sessions USING (id)
+                UNION SELECT id FROM busy)
+            SELECT id, coalesce(json_extract(gate, '$.unsettled'), 0) OR id IN busy FROM known LEFT JOIN sessions USING (id)
             WHERE substr(id, 1, instr(id || '/', '/') - 1) NOT IN (SELECT id FROM runs) ORDER BY started_at, id";
         self.all(sql, [], |row| Ok((row.get(0)?, row.get(1)?)))
     }

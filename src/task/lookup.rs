@@ -5,6 +5,7 @@ use crate::error::{Result, bail};
 use crate::model::{SessionId, TaskId, TaskRecord, TaskStatus};
 use crate::project::Project;
 use crate::proof::NextStep;
+use crate::session::Caller;
 
 pub(crate) fn get(project: &Project, id: &TaskId) -> Result<TaskRecord> {
     match project.store()?.task(id)? {
@@ -21,6 +22,16 @@ pub(crate) fn attached(project: &Project, session: &SessionId) -> Result<Option<
         let is_here = project.repo.is_linked() && record.checkout == project.repo.checkout;
         (is_here, record.status == TaskStatus::Active)
     }))
+}
+
+/// The task of a caller who names none. A person has none attached, and means the checkout's only active one.
+pub(crate) fn meant_by(project: &Project, caller: &Caller) -> Result<Option<TaskRecord>> {
+    if let Some(session) = caller.session() {
+        return attached(project, session);
+    }
+    let mut active = project.store()?.tasks()?;
+    active.retain(|record| record.status == TaskStatus::Active && record.checkout == project.repo.checkout);
+    Ok(if active.len() == 1 { active.pop() } else { None })
 }
 
 pub(super) fn require_active(record: &TaskRecord) -> Result<()> {

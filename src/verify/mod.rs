@@ -10,6 +10,7 @@ mod clean_copy;
 mod counts;
 mod declarations;
 mod environment;
+mod excerpt;
 mod failures;
 #[cfg(any(test, fuzzing))]
 pub(crate) mod fuzzing;

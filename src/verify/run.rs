@@ -7,7 +7,7 @@ use super::failures::RunFailures;
 use super::isolation::{self, Place};
 use super::reports::Reports;
 use super::summary::TestSummary;
-use super::{counts, junit, logs, make};
+use super::{counts, excerpt, junit, logs, make};
 use crate::config::{EvidenceKind, Verifier};
 use crate::error::Result;
 use crate::model::{Evidence, VerifyStatus};
@@ -80,7 +80,7 @@ pub(super) fn run(verifier: &Verifier, top: &Place<'_>) -> Result<VerifierRun> {
     evidence.log = log.map(|file| file.display().to_string());
     let mut failures = RunFailures::default();
     if evidence.status != VerifyStatus::Pass {
-        evidence.output = excerpt(finished);
+        evidence.output = excerpt::of(finished);
         failures = failures_of(&output, reports.as_ref(), &place);
         evidence.failing_tests = failures.tests.iter().map(|test| secrets::excerpt(&test.name, 300)).collect();
     }
@@ -187,24 +187,4 @@ fn weigh(verifier: &Verifier, reports: Option<&Reports<'_>>, count: &Count) -> (
             (VerifyStatus::Unknown, fault.into())
         }
     }
-}
-
-/// The end of the output, after the first lines that name a failed test, where a runner says so only in passing.
-fn excerpt(mut finished: Finished) -> String {
-    const MARKS: [&str; 5] = ["not ok ", "--- FAIL", "FAIL ", "FAIL:", "FAILED "];
-    finished.stdout = without_go_progress(&finished.stdout);
-    let whole = finished.text();
-    let tail = finished.tail();
-    let failures = whole.lines().map(str::trim).filter(|line| MARKS.iter().any(|mark| line.starts_with(mark)));
-    let earlier: Vec<_> =
-        failures.take(10).map(|line| secrets::excerpt(line, 300)).filter(|line| !tail.contains(line)).collect();
-    if earlier.is_empty() { tail } else { format!("{}\n…\n{tail}", earlier.join("\n")) }
-}
-
-/// Those lines would push a failure's message out of the excerpt.
-fn without_go_progress(output: &[u8]) -> Vec<u8> {
-    const PROGRESS: [&str; 5] = ["=== RUN ", "=== PAUSE ", "=== CONT ", "=== NAME ", "--- PASS: "];
-    let lines = output.split_inclusive(|&byte| byte == b'\n');
-    let kept = lines.filter(|line| !PROGRESS.iter().any(|mark| line.trim_ascii_start().starts_with(mark.as_bytes())));
-    kept.flatten().copied().collect()
 }

@@ -284,7 +284,7 @@ impl Verifying<'_> {
         let names: Vec<_> = paths.iter().take(5).map(|path| path.to_string_lossy()).collect();
         let names = if names.is_empty() { "a nested repository".into() } else { names.join(", ") };
         let summary = format!(
-            "{}; the checkout changed during the run ({names}). Keep those files, or add them to .gitignore and, if \
+            "{}; the checkout changed during the run ({names}). Commit those files, or add them to .gitignore and, if \
              they are tracked, run `git rm -r --cached` on them. Then verify again",
             run.summary
         );
@@ -305,7 +305,10 @@ impl Verifying<'_> {
             // A run that exited with 0 failed for a reason of ours, such as an ignored file that has since gone.
             let has_failed = earlier.status == VerifyStatus::Fail
                 && (earlier.exit_code != Some(0) || !earlier.failing_tests.is_empty());
-            evidence.flaky = earlier.flaky || (has_failed && evidence.status == VerifyStatus::Pass);
+            // A runner that was missing, or could not load its tests, says nothing about them.
+            let was_cut_short =
+                earlier.failing_tests.is_empty() && earlier.tests_run.unwrap_or(0) == 0 && evidence.tests_run > Some(0);
+            evidence.flaky = earlier.flaky || (has_failed && !was_cut_short && evidence.status == VerifyStatus::Pass);
         }
         debug!(
             "proof: {} is {:?} on content {content:.12}: {}",

@@ -233,3 +233,117 @@ fn it_closes_the_gates_gap_where_the_session_only_took_edits_back() {
     agent.expect("done -m 'Take it back'", "TASK_COMPLETED");
     assert_eq!(agent.stop(), Hooked::Silent);
 }
+
+#[test]
+fn a_result_file_does_not_bring_the_landed_worktree_back() {
+    let agent = Scratch::installed(WORKTREES).start("s1");
+    let inside = in_its_worktree(&agent);
+    inside.write("new.txt", "x");
+    let said = inside.ops("done -m New --output .agent-ops/out/r.json").ok().stdout;
+    assert_has(&said, &[agent.path(".agent-ops/out/r.json").to_str().unwrap()]);
+    assert_eq!(agent.json(".agent-ops/out/r.json")["code"], "WORKTREE_FINISHED");
+    assert!(!inside.dir.exists());
+    assert_eq!(agent.git("status --porcelain"), "");
+}
+
+#[test]
+fn it_does_not_pass_over_a_change_in_the_main_checkout() {
+    let agent = Scratch::installed(WORKTREES).start("s1");
+    agent.write("made-by-a-script.txt", "x");
+    assert_has(&agent.ops("done -m New").ok().stdout, &["main checkout changed", "unverified"]);
+    agent.stop().tells(&["main checkout changed"]);
+}
+
+#[test]
+fn what_a_test_run_leaves_behind_is_not_committed_by_the_next_done() {
+    let scratch = Scratch::installed(WORKTREES);
+    scratch.write("Makefile", "test:\n\t@mkdir -p coverage && date +%N >coverage/lcov.info\n");
+    scratch.commit_all();
+    let inside = in_its_worktree(&scratch.start("s1"));
+    inside.write("new.txt", "x");
+    inside.refusal("done -m New", "VERIFY_UNKNOWN");
+    assert_has(&inside.refusal("done", "WORKTREE_COMMIT_FAILED"), &["\n/coverage\n"]);
+    inside.sh("echo /coverage >>.gitignore").ok();
+    inside.expect("done", "WORKTREE_FINISHED");
+    assert_eq!(scratch.git("ls-files coverage"), "");
+}
+
+#[test]
+fn it_never_says_that_nothing_is_due_where_the_gate_would_block() {
+    let agent = Scratch::installed("--completion-gate").start("s1");
+    agent.git("worktree add -q ../other -b other");
+    let other = agent.at("../other");
+    agent.write_tool(other.path("broken").to_str().unwrap());
+    other.write("broken", "x");
+    agent.stop().blocks(&["agent-ops done -m"]);
+    agent.refusal("done -m Other", "VERIFY_FAILED");
+    other.sh("mv broken new.txt").ok();
+    agent.expect("done", "TASK_COMPLETED");
+    assert_eq!(agent.stop(), Hooked::Silent);
+
+    let agent = Scratch::installed("--completion-gate").start("s1");
+    agent.git("switch -qc trial && touch broken && git add -A && git commit -qm Broken && git switch -q main");
+    assert_has(&agent.refusal("done -m Trial", "TASK_UNPROVEN"), &["git switch trial"]);
+
+    let agent = Scratch::installed(WORKTREES).start("s1");
+    agent.sh(crate::status::PROVE).ok();
+    agent.at_a_terminal("agent-ops worktree remove w --force").ok();
+    assert_ne!(agent.ops("done --task task-1").exit, 0);
+}
+
+#[test]
+fn a_person_finishes_a_sessions_work_unless_it_is_in_a_turn() {
+    let person = Scratch::installed(WORKTREES);
+    let agent = person.start("s1");
+    agent.sh("agent-ops worktree add w && touch .worktrees/w/new.txt").ok();
+    agent.bash("ls");
+    let done = || person.at_a_terminal("agent-ops done --worktree w -m New");
+    assert_has(&done().stdout, &["WORKTREE_COMMIT_SESSION_REQUIRED"]);
+    assert_eq!(task_count(&person), 0);
+    agent.hook("claude", "SessionEnd", json!({}));
+    done().ok();
+    assert!(person.path("new.txt").exists());
+}
+
+#[test]
+fn a_try_that_failed_does_not_land_as_a_commit_of_its_own() {
+    let agent = Scratch::installed(WORKTREES).start("s1");
+    let start = agent.git("rev-parse HEAD");
+    let inside = in_its_worktree(&agent);
+    inside.sh("touch own.txt && agent-ops worktree commit -m 'By hand' && touch broken").ok();
+    inside.refusal("done -m 'Add a file\n\nAnd say why.'", "VERIFY_FAILED");
+    inside.write("new.txt", "x");
+    inside.refusal("done", "VERIFY_FAILED");
+    inside.sh("rm broken").ok();
+    inside.expect("done -m 'Mend it too'", "WORKTREE_FINISHED");
+    let log = agent.git(&format!("log --format=%B --name-only {start}..main"));
+    let lines: Vec<_> = log.lines().filter(|line| !line.is_empty()).collect();
+    assert_eq!(lines, ["Add a file", "And say why.", "Mend it too", "new.txt", "By hand", "own.txt"]);
+    assert_eq!(agent.stop(), Hooked::Silent);
+}
+
+#[test]
+fn a_try_that_someone_has_seen_or_kept_is_not_replaced() {
+    for (file, keeping) in [("broken", "git tag kept"), ("waits-for-approval.txt", "true")] {
+        let agent = Scratch::installed("--landing approval").start("s1");
+        let inside = in_its_worktree(&agent);
+        inside.write(file, "x");
+        inside.ops("done -m First");
+        inside.sh(keeping).ok();
+        let first = inside.git("rev-parse HEAD");
+        inside.sh("rm -f broken && touch more.txt").ok();
+        inside.expect("done", "WORKTREE_AWAITING_APPROVAL");
+        assert_eq!(inside.git("rev-parse HEAD^"), first, "{keeping}");
+    }
+}
+
+#[test]
+fn init_says_before_it_asks_that_packages_are_missing() {
+    let scratch = Scratch::new();
+    let manifest = json!({"scripts": {"test": "jest", "lint": "eslint ."}, "devDependencies": {"jest": "1"}});
+    scratch.write("package.json", manifest.to_string());
+    let warns = || scratch.ops("init --harness claude --dry-run").ok().stdout.contains("are not installed");
+    assert!(warns());
+    scratch.write("node_modules/.package-lock.json", "{}");
+    assert!(!warns());
+}

@@ -78,7 +78,7 @@ fn a_night_is_told_with_commands_that_work() {
     assert!(in_order.map(|piece| text.find(piece).expect(piece)).is_sorted(), "{text}");
 
     person.at("..").sh(found["unfinished"][0]["command"].as_str().unwrap()).ok();
-    assert_eq!(person.git("show $(git branch --list 'rescued-*'):cache.txt"), "new");
+    assert_eq!(person.git("show $(git branch --list 'rescued/*'):cache.txt"), "new");
     let approve = found["needs"][0]["command"].as_str().unwrap();
     person.at("..").sh(&format!("{approve} --yes --commit $(git rev-parse agent-ops/signup)")).ok();
     assert_eq!(each(&recap(&person, "")["delivered"], "kind"), "landed landed");
@@ -175,4 +175,73 @@ fn all_repositories_are_covered_although_some_are_gone_or_broken() {
     person.sh("rm -rf ../gone && echo '{' >../broken/.agent-ops/config.json").ok();
     let text = person.at("..").ops("report --all").ok().stdout;
     assert_has(&text, &["[good] s1: Is it good?", "/gone: It is gone.", "broken/.agent-ops/config.json"]);
+}
+
+#[test]
+fn a_broken_off_turn_still_needs_the_person_in_the_morning_if_it_changed_something() {
+    for (script, needs) in [("touch broken", "unverified"), ("true", "")] {
+        let person = Scratch::installed("--completion-gate");
+        person.write("README.md", "a person's edit\n");
+        let session = person.start("s1");
+        session.hook("claude", "UserPromptSubmit", json!({"prompt": "Go."}));
+        session.sh(script).ok();
+        let store = rusqlite::Connection::open(person.path(".agent-ops/state/store.db")).unwrap();
+        store.execute_batch("UPDATE sessions SET started_at = started_at - 9 * 3600").unwrap();
+        person.sh("touch -c -d '8 hours ago' broken README.md").ok();
+        age(&person, 8);
+        assert_eq!(each(&recap(&person, "")["needs"], "kind"), needs);
+    }
+}
+
+#[test]
+fn a_turn_that_the_gate_could_not_judge_is_told() {
+    let person = Scratch::installed("--completion-gate");
+    let session = person.start("s1");
+    session.hook("claude", "UserPromptSubmit", json!({"prompt": "Go."}));
+    session.write("broken", "x");
+    person.write(".agent-ops/config.json", "{");
+    session.stop().tells(&["could not run"]);
+    person.git("checkout -q .agent-ops/config.json");
+    let found = recap(&person, "");
+    assert_eq!(each(&found["needs"], "kind"), "unverified");
+    assert_has(&each(&found["unfinished"], "reason"), &["The gate could not run", "config.json"]);
+}
+
+#[test]
+fn a_turn_that_ends_on_a_pause_keeps_its_question() {
+    let session = Scratch::installed("--completion-gate").start("s1");
+    session.write("new.txt", "x");
+    session.ops("task pause --reason Which").ok();
+    session.bash("git status");
+    session.stop().tells(&["Which\nThe work is"]);
+    assert_eq!(each(&recap(&session, "")["needs"], "text"), "Which");
+}
+
+#[test]
+fn a_proposal_that_was_rejected_or_discarded_no_longer_stands() {
+    for (decision, kind) in [("reject w --reason No", "rejected"), ("remove w --force", "discarded")] {
+        let person = Scratch::installed("--landing approval");
+        with_work(&person, "w", "Work").ops("done").ok();
+        person.at_a_terminal(&format!("agent-ops worktree {decision}")).ok();
+        let found = recap(&person, "");
+        assert_eq!(found["delivered"], json!([]));
+        assert_eq!(each(&found["unfinished"], "kind"), kind);
+    }
+}
+
+#[test]
+fn each_completion_is_told_and_so_is_work_that_got_its_task_later() {
+    let session = Scratch::installed("--completion-gate").start("s1");
+    for content in ["one", "two"] {
+        session.write("new.txt", content);
+        stop_until_released(&session);
+    }
+    session.ops("done -m New").ok();
+    session.write("new.txt", "three");
+    session.ops("done").ok();
+    session.stop();
+    let found = recap(&session, "");
+    assert_eq!(each(&found["delivered"], "kind"), "completed completed");
+    assert_eq!(each(&found["unfinished"], "kind"), "unverified");
+    assert_eq!(found["unfinished"][0]["wasAcceptedLater"], true);
 }

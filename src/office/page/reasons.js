@@ -19,8 +19,11 @@ const CHINESE_REASONS = {
   "pushed": ({ worktree, place }) => `${worktree} 的工作正等待合併：${place}`,
   "merged": ({ worktree, target }) => `${worktree} 的工作已併入 ${target}。可用 \`agent-ops worktree prune\` 移除工作樹。`,
   "discarded": ({ worktree, savedIn }) => `${worktree} 的工作已捨棄，保存於 ${savedIn.join(" 與 ")}。`,
-  "not-landed": () => "已通過證明的工作尚未併入，而其工作階段已離開。",
+  "not-landed": () => "已通過證明的工作尚未併入，而其工作階段已離開或久未活動。",
   "conflict": ({ target }) => `已通過證明的工作與 ${target} 衝突。此指令會在工作樹中留下衝突標記。`,
+  "half-merged": ({ worktree }) => `${worktree} 的合併尚未完成。請先解決衝突標記，再以此指令驗證並完成工作。`,
+  "behind-edits": ({ worktree, files }) =>
+    `你對 ${files} 有尚未提交的變更，已通過證明的工作因此無法併入。請先提交或暫存，再執行 \`agent-ops done --worktree ${worktree}\`。`,
   "folder-gone": () => "工作樹的資料夾已不存在，而其分支尚未併入。",
   "run-blocked": ({ code }) => `執行受阻（${code}）。排除原因後即可繼續。`,
   "destroyed": ({ files, hasCopy }) =>

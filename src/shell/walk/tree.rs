@@ -1,4 +1,4 @@
-//! Follows lists, pipelines, loops, functions and redirects down to simple commands.
+//! Follows lists, pipelines and loops down to simple commands.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -6,11 +6,12 @@ use std::path::Path;
 use std::rc::Rc;
 
 use super::expand::Resolved;
+use super::redirects::ResolvedRedirect;
 use super::state::{Function, Jump, Setting, Stdout, Walker};
 use super::truth::Truth;
 use crate::shell::limits::{Limit, MAX_COMMAND_BYTES};
-use crate::shell::syntax::{Flow, Modifier, Node, Part, Redirect, SimpleCommand, Text};
-use crate::shell::word::{SEPARATOR, is_known};
+use crate::shell::syntax::{Modifier, Node, Part, SimpleCommand, Text};
+use crate::shell::word::SEPARATOR;
 use crate::shell::{Access, Action, Analysis, Word};
 
 pub(crate) fn analyse(command: &str, setting: Setting<'_>) -> Analysis {
@@ -42,11 +43,6 @@ struct ResolvedCommand<'t> {
     redirects: Vec<ResolvedRedirect<'t>>,
 }
 
-struct ResolvedRedirect<'t> {
-    flow: Flow,
-    text: Resolved<'t>,
-}
-
 impl ResolvedCommand<'_> {
     /// How many picks it takes to see every value of every word.
     fn width(&self) -> usize {
@@ -54,14 +50,6 @@ impl ResolvedCommand<'_> {
         let redirects = self.redirects.iter().map(|redirect| &redirect.text);
         self.words.iter().chain(values).chain(redirects).map(Resolved::width).max().unwrap_or(1)
     }
-}
-
-/// What a command's redirects connect it to.
-#[derive(Default)]
-struct Streams {
-    input: Option<Word>,
-    /// Absolute paths.
-    sinks: Vec<(Flow, Word)>,
 }
 
 impl Walker<'_> {
@@ -348,144 +336,6 @@ impl Walker<'_> {
         }
         output
     }
-
-    /// `None` if this line defined no function of that name. A function that calls itself is followed once.
-    fn call_function(&mut self, arguments: &[Word], input: &Word) -> Option<Word> {
-        let name = &arguments[0].text;
-        let function = self.functions.get(name)?.clone();
-        if self.running.contains(name) {
-            if self.frame.stdout == Stdout::Captured && calls_itself_twice(&function.body, name) {
-                self.emit(Action::ForkBomb);
-            }
-            return Some(Word::unknown());
-        }
-        // A sourced file may wrap a program in a way that we cannot follow, so a typed command also counts as itself.
-        if function.place.is_some() && !self.is_in_script() {
-            self.launch(arguments.to_vec(), input);
-        }
-        let outer = self.variables.get("@").cloned();
-        self.set_positional(&arguments[1..]);
-        self.running.push(name.clone());
-        let output = self.nested(|walker| walker.function_body(function, input));
-        self.come_back();
-        self.running.pop();
-        self.variables.replace("@", outer);
-        if !self.is_in_script() {
-            self.status = Truth::Unknown;
-        }
-        Some(output)
-    }
-
-    fn function_body(&mut self, function: Function, input: &Word) -> Word {
-        // The offsets in its body count from the start of the text that defined it.
-        if function.place.is_some() {
-            self.frame.place = function.place;
-            self.frame.pinned = function.pinned;
-        } else {
-            self.frame.pinned |= self.is_in_script() || function.pinned;
-        }
-        let first_local = self.hidden.len();
-        let returns_before = self.passed_returns;
-        let output = self.node(&function.body, input);
-        // An earlier `return` may have given another status.
-        if std::mem::replace(&mut self.passed_returns, returns_before) > returns_before {
-            self.status = Truth::Unknown;
-        }
-        for (name, values) in self.hidden.split_off(first_local).into_iter().rev() {
-            self.variables.replace(&name, values);
-        }
-        output
-    }
-
-    fn resolve_redirects<'t>(&mut self, redirects: &'t [Redirect]) -> Vec<ResolvedRedirect<'t>> {
-        redirects.iter().map(|each| ResolvedRedirect { flow: each.kind, text: self.resolve(&each.text) }).collect()
-    }
-
-    fn redirected_block(&mut self, body: &Node, redirects: &[ResolvedRedirect<'_>], input: &Word) -> Word {
-        let stdout = self.frame.stdout;
-        // `while read …; done < .env` is how a script loads its settings.
-        let only_reads = redirects.iter().all(|redirect| redirect.flow == Flow::FromFile);
-        let loads = self.is_in_script() && only_reads && matches!(body, Node::While { .. });
-        if loads {
-            self.frame.stdout = Stdout::Loaded;
-        }
-        self.redirected(redirects, 0, input, |walker, input| {
-            if loads {
-                walker.frame.stdout = stdout;
-            }
-            walker.node(body, input)
-        })
-    }
-
-    /// Returns what is left of the output once the redirects have taken theirs.
-    fn redirected(
-        &mut self,
-        redirects: &[ResolvedRedirect<'_>],
-        pick: usize,
-        input: &Word,
-        run: impl FnOnce(&mut Self, &Word) -> Word,
-    ) -> Word {
-        if redirects.iter().any(|redirect| matches!(redirect.flow, Flow::Replace | Flow::Append)) {
-            self.divert();
-        }
-        let first_effect = self.frame.pipeline_start.take().unwrap_or(self.effects.len());
-        let streams = self.open_streams(redirects, pick);
-        let mut output = run(self, streams.input.as_ref().unwrap_or(input));
-        // A script that hides a command's complaint expects one.
-        if streams.sinks.iter().any(|(_, path)| path.text == "/dev/null") && self.carries_on_after_failure() {
-            self.stop_counting_on(first_effect..self.effects.len());
-        }
-        // `$(< file)` prints the file.
-        if let Some(read) = &streams.input
-            && output.text.is_empty()
-            && streams.sinks.is_empty()
-        {
-            return read.transformed();
-        }
-        for (flow, path) in streams.sinks {
-            let content = if flow == Flow::Aside { Word::unknown() } else { std::mem::take(&mut output) };
-            if flow != Flow::Aside && self.is_in_script() {
-                self.note_edited_copy(&path, first_effect);
-            }
-            if flow == Flow::Append {
-                self.append(&path, content);
-            } else if flow == Flow::Replace && self.was_just_read(&path, first_effect) {
-                // The shell empties the file before `sort a > a` can read it.
-                self.overwrite(&path, Word::default());
-            } else {
-                self.overwrite(&path, content);
-            }
-        }
-        output
-    }
-
-    fn open_streams(&mut self, redirects: &[ResolvedRedirect<'_>], pick: usize) -> Streams {
-        let mut streams = Streams::default();
-        for ResolvedRedirect { flow, text } in redirects {
-            if *flow == Flow::FromText {
-                streams.input = Some(self.single(text, pick));
-                self.frame.input_file = None;
-                continue;
-            }
-            for path in self.fields(text, pick) {
-                match flow {
-                    Flow::FromFile => {
-                        streams.input = Some(self.access(Access::Read, &path));
-                        self.frame.input_file = self.local_path(&path).map(Rc::from);
-                    }
-                    _ => streams.sinks.push((*flow, path.resolved(&self.dir()))),
-                }
-            }
-        }
-        streams
-    }
-
-    fn was_just_read(&self, path: &Word, first_effect: usize) -> bool {
-        const LOOK_BACK: usize = 16;
-        let mut latest = self.effects[first_effect..].iter().rev().take(LOOK_BACK);
-        is_known(&path.text)
-            && latest.any(|effect| matches!(&effect.action, Action::File(Access::Read, read) if read.path == *path))
-    }
 }
 
 /// Whether a command prints its word at `index`, or sends it as a request's body. A header is a key's proper use.
@@ -505,15 +355,6 @@ fn swallows_input(stage: &Node) -> bool {
     match stage {
         Node::While { .. } => true,
         Node::Command(command) => command.program() == Some("grep") && command.words.iter().any(is_quiet),
-        _ => false,
-    }
-}
-
-fn calls_itself_twice(node: &Node, name: &str) -> bool {
-    match node {
-        Node::Pipeline(stages) => stages.iter().filter(|stage| stage.program() == Some(name)).count() > 1,
-        Node::Subshell(body) | Node::Job(body) => calls_itself_twice(body, name),
-        Node::Sequence(nodes) => nodes.iter().any(|node| calls_itself_twice(node, name)),
         _ => false,
     }
 }

@@ -21,7 +21,7 @@ use crate::worktree::preconditions::{require_folder, require_writable_git};
 use crate::worktree::setup::git_hooks;
 use crate::worktree::{base, setup};
 
-type CommitResult<T> = std::result::Result<T, CommitError>;
+pub(super) type CommitResult<T> = std::result::Result<T, CommitError>;
 
 pub(crate) struct Committed {
     pub worktree: Worktree,
@@ -44,7 +44,12 @@ pub(crate) fn commit_in(
     if message.trim().is_empty() {
         return Err(Code::Usage.error("The commit message is empty. Say what changed with `-m TEXT`.").into());
     }
-    let (_lock, mut worktree) = lock_own(project, caller, &worktree.name, &|_| {})?;
+    let (_lock, worktree) = lock_own(project, caller, &worktree.name, &|_| {})?;
+    commit_locked(project, worktree, message)
+}
+
+/// For a caller who holds the worktree's lock.
+pub(super) fn commit_locked(project: &Project, mut worktree: Worktree, message: &str) -> CommitResult<Committed> {
     let repo = require_folder(project, &worktree)?;
     let git = Git::at(&worktree.path).with(SLOT_VARIABLE, worktree.slot.to_string());
     catch_up::settle(project, &mut worktree, &|_| {})?;
@@ -88,7 +93,7 @@ fn require_current(project: &Project, caller: &Caller) -> Result<Worktree> {
 }
 
 /// Not even a person commits in a session's worktree without naming that session.
-fn require_author(worktree: &Worktree, caller: &Caller) -> Result<()> {
+pub(super) fn require_author(worktree: &Worktree, caller: &Caller) -> Result<()> {
     if caller.session() == worktree.session_id.as_ref() {
         return Ok(());
     }

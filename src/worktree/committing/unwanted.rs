@@ -1,4 +1,4 @@
-//! Finds what nobody means to commit: new secret files, and installed dependencies.
+//! Finds what nobody means to commit: new secret files, installed dependencies, and caches such as coverage data.
 //!
 //! A file that was staged by name is meant. The index does not say how a file got there, so the hook notes each
 //! `git add` that it sees. Once one has taken whatever lay about, only the names that were given count as meant. A line
@@ -31,7 +31,7 @@ pub(super) fn in_changes(repo: &Repo) -> Result<Option<String>> {
         return Ok(None);
     }
     Ok(Some(format!(
-        "Nothing was committed, because secrets or installed dependencies would be: {}.{unstage} {}",
+        "Nothing was committed, because secrets, caches or installed dependencies would be: {}.{unstage} {}",
         quoted(&unwanted),
         how_to_ignore(repo, &unwanted)
     )))
@@ -50,7 +50,7 @@ pub(crate) fn in_commits(repo: &Repo, base: &CommitId) -> Result<Option<String>>
     }
     let names = quoted(&unwanted);
     Ok(Some(format!(
-        "A `git add` of everything put secrets or installed dependencies in the commits: {names}. To take them out of the \
+        "A `git add` of everything put secrets, caches or installed dependencies in the commits: {names}. To take them out of the \
          history, run `git reset -q --soft {base:.12} && git rm -rq --cached --ignore-unmatch -- {names}` in the worktree. {}",
         how_to_ignore(repo, &unwanted)
     )))
@@ -74,7 +74,7 @@ fn staged_beyond(git: &Git, commit: &str) -> Result<BTreeSet<PathBuf>> {
         .map(BTreeSet::from_iter)
 }
 
-/// The secrets among files that are new since `commit`, and the outermost folders of dependencies that hold any.
+/// The secrets among files that are new since `commit`, and the outermost caches and folders of dependencies that hold any.
 fn among(repo: &Repo, files: &[PathBuf], commit: &str) -> Result<BTreeSet<PathBuf>> {
     let home = crate::env::home().unwrap_or_default();
     let named = PathLog::StagedByName.read(repo)?;
@@ -82,8 +82,8 @@ fn among(repo: &Repo, files: &[PathBuf], commit: &str) -> Result<BTreeSet<PathBu
     let mut found = BTreeSet::new();
     // A folder sorts before what it holds.
     for name in files.iter().flat_map(|file| file.ancestors()).collect::<BTreeSet<_>>() {
-        let is_installed = Remade::of(&repo.checkout.join(name)) == Some(Remade::Installed);
-        if is_installed && !name.as_os_str().is_empty() && !is_within(name, &found) && !is_in(repo, commit, name)? {
+        let is_a_tools = matches!(Remade::of(&repo.checkout.join(name)), Some(Remade::Installed | Remade::Cached));
+        if is_a_tools && !name.as_os_str().is_empty() && !is_within(name, &found) && !is_in(repo, commit, name)? {
             found.insert(name.to_owned());
         }
     }

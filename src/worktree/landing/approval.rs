@@ -148,8 +148,9 @@ pub(crate) fn reject(
     require_writable_git(project)?;
     let (_lock, mut worktree) = lock_own(project, &Caller::Person, name, progress)?;
     let commit = undecided(&worktree)?.commit.clone();
-    worktree.delivery.hand_over(&commit, HandoverState::Rejected { reason, is_heard: false });
+    worktree.delivery.hand_over(&commit, HandoverState::Rejected { reason: reason.clone(), is_heard: false });
     record::save(project, &worktree)?;
+    journal::rejected(project, &worktree, &reason)?;
     Ok(worktree)
 }
 

@@ -122,8 +122,8 @@ fn take_in_remote(project: &Project, worktree: &mut Worktree) -> LandingResult<(
 fn how_to_resolve(Worktree { name, path, .. }: &Worktree) -> String {
     format!(
         "The conflict markers are now in those files, in {}. A binary or deleted file gets none: choose its version yourself.\n\
-         Edit the files so that both intents hold, and run `agent-ops done --worktree {name}`. Step by step, that is \
-         `agent-ops worktree commit --worktree {name} -m \"MESSAGE\"`, fresh proof, and finishing again.",
+         Edit the files so that both intents hold, and run `agent-ops done --worktree {name}`. Step by step, next is \
+         `agent-ops worktree commit --worktree {name} -m \"MESSAGE\"`.",
         text::quote_path(path)
     )
 }

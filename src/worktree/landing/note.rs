@@ -83,7 +83,7 @@ pub(super) fn intents(git: &Git, base: &CommitId, tip: &CommitId, files: &[PathB
         }
     }
     lines.extend(unexplained.iter().map(|Logged { commit, text }| format!("commit {commit:.12}: {text}")));
-    Ok(lines.iter().take(MAX_INTENTS).map(|line| one_line(line)).collect())
+    Ok(lines.iter().take(MAX_INTENTS).map(|line| short_intent(line)).collect())
 }
 
 /// Anyone can write a note, and its base goes on a command line.
@@ -100,6 +100,6 @@ fn log(git: &Git, options: &[&str], files: &[PathBuf]) -> Result<Vec<Logged>> {
     Ok(entries.map(|(commit, text)| Logged { commit: commit.into(), text: text.to_owned() }).collect())
 }
 
-fn one_line(intent: &str) -> String {
-    text::clip(&secrets::redact(intent).replace('\n', " "), 600).into_owned()
+fn short_intent(intent: &str) -> String {
+    text::clip(&text::one_line(&secrets::redact(intent)), 600).into_owned()
 }

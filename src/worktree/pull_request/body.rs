@@ -23,7 +23,7 @@ const TEMPLATE_NAMES: [&str; 3] = ["pull_request_template.md", "pull_request_tem
 
 /// A title cannot hold code, so a word joiner keeps each `@` from starting a mention.
 pub(super) fn title(task: &Task) -> String {
-    text::clip(&one_line(&task.title), MAX_TITLE_BYTES).replace('@', "@\u{2060}")
+    text::clip(&public_line(&task.title), MAX_TITLE_BYTES).replace('@', "@\u{2060}")
 }
 
 /// The repository's template as the target has it, or nothing.
@@ -128,16 +128,16 @@ fn changed_test(Declaration { tests, reason, .. }: &Declaration) -> String {
 
 /// A span of code that nothing in `words` can end.
 fn code(words: &str) -> String {
-    text::markdown::code_span(&text::clip(&one_line(words), MAX_SPAN_BYTES))
+    text::markdown::code_span(&text::clip(&public_line(words), MAX_SPAN_BYTES))
 }
 
 /// Without secrets, and without the path of the author's home.
-fn one_line(words: &str) -> String {
+fn public_line(words: &str) -> String {
     let mut line = secrets::redact(words).into_owned();
     if let Some(home) = env::home().ok().filter(|home| home.parent().is_some()) {
         line = line.replace(&format!("{}/", home.display()), "~/");
     }
-    text::printable(&line.split_whitespace().collect::<Vec<_>>().join(" ")).into_owned()
+    text::printable(&text::one_line(&line)).into_owned()
 }
 
 #[cfg(test)]

@@ -150,7 +150,7 @@ pub(crate) fn take_away(
     {
         bail!(
             WorktreeHoldsWork,
-            "The worktree `{name}` holds {work}. Land that with `agent-ops worktree finish {name}`. A person can set it aside with \
+            "The worktree `{name}` holds {work}. Land that with `agent-ops done --worktree {name}`. A person can set it aside with \
              `agent-ops worktree remove {name} --force`."
         );
     }
@@ -243,7 +243,7 @@ impl std::fmt::Display for Removal {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "Removed the worktree `{}`.", self.name)?;
         if let Some(reference) = &self.rescue_ref {
-            write!(f, "\nIts work is saved. To get it back, run `git branch NAME {reference}`.")?;
+            write!(f, "\nIts work is saved. To get it back, run `{}`.", rescue::restore_command(reference))?;
         }
         if let Some(folder) = &self.saved {
             write!(f, "\nFiles that git does not keep are saved in {folder}.")?;

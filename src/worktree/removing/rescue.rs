@@ -10,6 +10,7 @@ use crate::fs::{self, Mode};
 use crate::git::{Git, Repo};
 use crate::model::{CommitId, Worktree};
 use crate::project::Project;
+use crate::text;
 
 const RESCUED: &str = "rescued";
 
@@ -198,4 +199,10 @@ fn commit_tree(git: &Git, tree: &str, parents: &[CommitId], message: &str) -> Re
     words.extend(["commit-tree", "--no-gpg-sign", "-m", message, tree]);
     words.extend(parents.iter().flat_map(|parent| ["-p", parent]));
     git.text(&words).map(CommitId::from)
+}
+
+/// Makes a branch of a rescue. The ref's last part holds the time, so no branch has that name yet.
+pub(crate) fn restore_command(rescue_ref: &str) -> String {
+    let label = rescue_ref.rsplit('/').next().unwrap_or(rescue_ref);
+    format!("git branch {} {}", text::quote(&format!("rescued/{label}")), text::quote(rescue_ref))
 }

@@ -94,15 +94,24 @@ impl Agent {
     /// Plays the script to its end, and checks that the harness asked for no turn more or fewer.
     #[track_caller]
     pub(crate) fn play(self, scratch: &Scratch, script: Script) -> Played {
+        let turns = script.expected.len();
+        let (run, heard) = self.play_until_it_fails(scratch, script);
+        let output = format!("{}{}", run.stdout, run.stderr);
+        assert_eq!(run.exit, 0, "{output}");
+        assert_eq!(heard.len(), turns, "{:#?}", &heard[1..]);
+        Played { opening: heard[0].clone(), heard: heard[1..].join("\n"), output }
+    }
+
+    /// Checks only what the model hears, and returns that with how the harness ended.
+    #[track_caller]
+    pub(crate) fn play_until_it_fails(self, scratch: &Scratch, script: Script) -> (Run, Vec<String>) {
         let model = Model::start(script.steps);
         let run = self.run(scratch, &model.url(), &script.flags);
-        let (heard, output) = (model.heard(), format!("{}{}", run.stdout, run.stderr));
-        assert_eq!(run.exit, 0, "{output}");
-        for (answer, expected) in heard[1..].iter().zip(&script.expected) {
+        let heard = model.heard();
+        for (answer, expected) in heard.iter().skip(1).zip(&script.expected) {
             assert_has(answer, &expected.iter().map(String::as_str).collect::<Vec<_>>());
         }
-        assert_eq!(heard.len(), script.expected.len(), "{:#?}", &heard[1..]);
-        Played { opening: heard[0].clone(), heard: heard[1..].join("\n"), output }
+        (run, heard)
     }
 
     pub(crate) fn id(self) -> &'static str {

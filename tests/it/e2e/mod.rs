@@ -4,6 +4,7 @@ mod agents;
 mod borrowed;
 mod mcp;
 mod parallel;
+mod picture;
 mod reach;
 mod review;
 mod run;

@@ -121,7 +121,7 @@ fn handing_over(name: &str) -> (Scratch, Case) {
     const LANDED: &str = "grep work new.txt && test ! -e .worktrees/w && git diff --exit-code HEAD";
     const DRAFT: &str = "echo draft >draft.txt && echo mine >src/lib.rs && git rm -q docs/guide.md";
     let way = match name {
-        "team_approve" | "team_reject" => "approval",
+        "team_approve" | "team_reject" | "team_done_again" => "approval",
         "team_push" | "team_prune" | "team_from" => "pull-request",
         _ => "merge",
     };
@@ -135,6 +135,11 @@ fn handing_over(name: &str) -> (Scratch, Case) {
             format!("{PROVEN} && {FINISH}"),
             "worktree reject w --reason Because",
             "agent-ops task status | grep Because && grep work .worktrees/w/new.txt".into(),
+        ),
+        "team_done_again" => (
+            "touch .worktrees/w/broken && ! agent-ops done && rm .worktrees/w/broken".into(),
+            "done",
+            "test $(git rev-list --count main..agent-ops/w) = 1 && git show agent-ops/w:new.txt".into(),
         ),
         "team_push" => (
             PROVEN.into(),

@@ -191,7 +191,7 @@ trials! {
     init update uninstall trust_grant trust_revoke allow_once allow_stop first_write
     task_create task_attach task_pause task_declare verify_checks task_waive task_complete task_archive verify review batch
     worktree_add worktree_resume worktree_commit worktree_sync worktree_finish worktree_remove worktree_prune
-    team_approve team_reject team_push team_prune team_from team_copy team_land_copies
+    team_done_again team_approve team_reject team_push team_prune team_from team_copy team_land_copies
     assay_create_jobs assay_finalize assay_ack assay_import run_start run_respond run_stop
     history_before_a_call history_after_a_call history_forget undo
 }

@@ -92,7 +92,7 @@ impl Scratch {
 
     /// One whole step, of a program that does this inside.
     #[track_caller]
-    fn runs_a_script(&self, effect: &str) {
+    pub(crate) fn runs_a_script(&self, effect: &str) {
         self.begins(OPAQUE, effect);
         self.ends(OPAQUE);
     }

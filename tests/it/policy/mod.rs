@@ -9,6 +9,7 @@ mod people;
 mod properties;
 mod reading;
 mod scripts;
+mod scripts_own;
 mod searches;
 mod secret_files;
 mod spellings;

@@ -67,12 +67,43 @@ fn a_landing_that_would_be_refused_is_not_offered() {
     assert_has(&paste(&scratch, &offered(&scratch, "not-landed")).stdout, &["both changed"]);
     paste(&scratch, &offered(&scratch, "conflict"));
     assert_has(&scratch.read(".worktrees/w/new.txt"), &["<<<<<<<"]);
+    scratch.write(".worktrees/w/new.txt", "both\n");
+    paste(&scratch, &offered(&scratch, "half-merged")).ok();
+    assert_eq!(scratch.read("new.txt"), "both\n");
 
     let scratch = Scratch::installed("--worktree auto");
     let subtask = "agent-ops task create --parent task-1 --title Part --criterion a --criterion b";
     leave(&scratch, PROVE);
     scratch.start("s2").sh(&format!("agent-ops worktree add part && cd .worktrees/part && {subtask}")).ok();
     assert_has(&paste(&scratch, &offered(&scratch, "waits-for-subtask")).ok().stdout, &["task-2"]);
+}
+
+#[test]
+fn a_landing_behind_a_persons_edits_needs_them_at_once() {
+    let scratch = Scratch::installed("--worktree auto --completion-gate");
+    let session = scratch.start("s1");
+    scratch.write("new.txt", "theirs\n");
+    session.sh(PROVE).ok();
+    session.refusal("done", "WORKTREE_LANDING_FAILED");
+    session.stop();
+    assert_has(&paste(&scratch, &offered(&scratch, "behind-edits")).ok().stdout, &["new.txt"]);
+    scratch.git("stash -qu");
+    let text = "agent-ops done --worktree w";
+    paste(&scratch, &json!(format!("cd repo && {text}"))).ok();
+    assert_eq!(scratch.read("new.txt"), "x\n");
+}
+
+#[test]
+fn a_loss_shows_although_its_turn_never_ended_and_is_told_if_it_goes_on() {
+    let scratch = Scratch::installed("").dirty();
+    let session = scratch.start("s1");
+    session.runs_a_script("rm .env");
+    assert!(rooms(&scratch).iter().all(|room| room["needs"] == json!([])), "the turn may still put it back");
+    session.hook("claude", "SessionEnd", json!({}));
+    let undo = offered(&scratch, "destroyed");
+    session.stop().tells(&["HISTORY_LOSS", ".env"]);
+    paste(&scratch, &undo).ok();
+    assert!(scratch.path(".env").exists());
 }
 
 #[test]

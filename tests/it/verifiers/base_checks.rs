@@ -330,3 +330,12 @@ fn a_failure_names_the_file_with_its_whole_redacted_output_and_a_later_pass_is_f
     scratch.ops("task complete").ok();
     scratch.stop().tells(&["`unit` is flaky"]);
 }
+
+#[test]
+fn a_runner_that_was_missing_at_first_is_not_flaky() {
+    let script = "test -e ~/installed || { echo 'No module named pytest'; exit 1; }; echo '=== 3 passed in 0.01s ==='";
+    let scratch = at_work(&project("", &shell(script)));
+    scratch.refusal("verify", "VERIFY_FAILED");
+    scratch.write("../installed", "");
+    assert_eq!(scratch.expect("verify", "VERIFY_PASSED")["data"]["flaky"], json!([]));
+}

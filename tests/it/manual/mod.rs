@@ -1,4 +1,6 @@
-//! The manual's commands run, and its links lead somewhere.
+//! The manual's commands run and print what it shows, and its links lead somewhere.
+
+mod transcript;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -58,29 +60,27 @@ fn reader_of(page: &str) -> Scratch {
     scratch
 }
 
+/// `PAGE=guard` plays only that page.
 #[test]
-fn each_page_can_be_followed_at_a_terminal() {
+fn each_page_can_be_followed_at_a_terminal_and_shows_real_output() {
+    let only = std::env::var("PAGE").ok();
+    let mut faults = Vec::new();
     for (file, text) in pages() {
         let page = file.file_stem().unwrap().to_str().unwrap();
-        // CI runs the README's other commands.
-        let lines = blocks(&text, "sh").into_iter().flat_map(str::lines);
-        let lines: Vec<_> = lines.filter(|line| !line.starts_with("cargo ") && !line.starts_with("scripts/")).collect();
-        if lines.is_empty() || NOT_FOLLOWED.contains(&page) {
+        if NOT_FOLLOWED.contains(&page) || only.as_ref().is_some_and(|only| only != page) {
             continue;
         }
-        let step = |line: &&str| match line.split_once('#') {
-            Some((sync, " leaves the markers")) => {
-                format!("if {sync}; then false; fi; echo both >.worktrees/login/README.md\n")
-            }
-            Some((review, " says what it would spend")) => format!("{review} 2>&1 | grep -e --yes\n"),
-            _ => format!("{line}\n"),
-        };
+        // The README's output is the tour's.
+        let text = if page == "README" { text.replace("```text", "```") } else { text };
+        let steps = transcript::steps(&text);
+        if steps.is_empty() {
+            continue;
+        }
         let scratch = reader_of(page);
-        scratch.write("../page.sh", lines.iter().map(step).collect::<String>());
-        let typed = Run::of(scratch.command("script").args(["-qec", "sh -ex ../page.sh", "/dev/null"]), b"y\ny\n");
-        assert_eq!(typed.exit, 0, "{page}:\n{}", typed.stdout);
+        faults.extend(transcript::faults(&scratch, &steps).iter().map(|fault| format!("In {page}.md:\n{fault}")));
         scratch.sh("rm -f ~/.agent-ops/state/office/office.json").ok();
     }
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
 }
 
 #[test]
