@@ -119,7 +119,7 @@ impl InstallPlan {
         Self { root: root.to_owned(), ..Self::default() }
     }
 
-    pub(super) fn root(&self) -> &Path {
+    pub(crate) fn root(&self) -> &Path {
         &self.root
     }
 
