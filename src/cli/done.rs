@@ -20,8 +20,6 @@ use crate::session::{self, Caller};
 use crate::task::{self, Draft};
 use crate::{advice, env, text, trust, worktree};
 
-const AGAIN: &str = "agent-ops done";
-
 #[derive(Args)]
 pub(super) struct Done {
     /// What the change does: the task, if there is none, and the commit message
@@ -46,7 +44,8 @@ impl Done {
 
     fn finish_in(&self, project: &Project, caller: &Caller, common: &Common) -> Result<Report> {
         let due = due::find(project, caller, &self.named())?;
-        let finisher = Finisher { project, common, caller, message: self.message.as_deref() };
+        let finisher =
+            Finisher { project, common, caller, message: self.message.as_deref(), again: self.command_line() };
         match due {
             Due::Worktree(worktree) => finisher.in_worktree(&worktree),
             Due::Task(record) => finisher.in_checkout(&record),
@@ -55,15 +54,22 @@ impl Done {
             Due::Change(_) => finisher.in_checkout(&finisher.create_task(None)?),
             Due::Elsewhere { checkout, gap } => {
                 let is_other_checkout = checkout != project.repo.checkout && !matches!(*gap, Gap::CommitLeftBehind(_));
-                match project.seen_from(&checkout).filter(|_| is_other_checkout && self.task.is_none()) {
-                    Some(there) => self.finish_in(&there, caller, common),
-                    None => {
-                        let next = advice::shortest_instruction(&gap.next());
-                        bail!(TaskUnproven, "{} {next}", advice::missing_in(&gap, &checkout))
-                    }
+                if let Some(there) = project.seen_from(&checkout).filter(|_| is_other_checkout && self.task.is_none()) {
+                    return self.finish_in(&there, caller, common);
                 }
+                let next = advice::shortest_instruction(&gap.next());
+                bail!(TaskUnproven, "{} {next}", advice::missing_in(&gap, &checkout))
             }
             Due::Nothing(remark) => Ok(nothing_due(remark)),
+        }
+    }
+
+    /// Without the message, which the task then holds.
+    fn command_line(&self) -> String {
+        match self.named() {
+            Named::Worktree(name) => format!("agent-ops done --worktree {name}"),
+            Named::Task(id) => format!("agent-ops done --task {id}"),
+            Named::Nothing => "agent-ops done".into(),
         }
     }
 
@@ -81,6 +87,8 @@ struct Finisher<'a> {
     common: &'a Common,
     caller: &'a Caller,
     message: Option<&'a str>,
+    /// The command to run after a stop.
+    again: String,
 }
 
 /// How far the proof got.
@@ -131,7 +139,7 @@ impl Finisher<'_> {
 
     fn create_task(&self, worktree: Option<&Worktree>) -> Result<TaskRecord> {
         let Some(message) = self.message.map(str::trim).filter(|message| !message.is_empty()) else {
-            bail!(TaskRequired, "The change has no task. Run `{AGAIN} {}`, which makes one.", advice::MESSAGE);
+            bail!(TaskRequired, "The change has no task. Run `{} {}`, which makes one.", self.again, advice::MESSAGE);
         };
         let title = message.lines().next().unwrap_or_default();
         task::create(self.project, self.caller, Draft::of_prose(title, &[message.to_owned()], None)?, worktree)
@@ -154,13 +162,13 @@ impl Finisher<'_> {
                     if !verified.contains(&id) =>
                 {
                     verified.push(id.clone());
-                    verify::as_step(project, &task::get(project, &id)?, AGAIN)?
+                    verify::as_step(project, &task::get(project, &id)?, &self.again)?
                 }
                 NextStep::Review(id) | NextStep::ReviewFromBase(id) | NextStep::RetryReview { task: id, .. }
                     if !reviewed.contains(&id) =>
                 {
                     reviewed.push(id.clone());
-                    review::as_step(project, self.common, &task::get(project, &id)?, AGAIN)?
+                    review::as_step(project, self.common, &task::get(project, &id)?, &self.again)?
                 }
                 _ => return Err(Code::TaskUnproven.error(advice::explain(gap))),
             };
@@ -181,7 +189,7 @@ impl Finisher<'_> {
         }
         let finish =
             worktree::finish(outside.as_ref().unwrap_or(project), self.caller, &worktree.name, &terminal::narrate);
-        let report = worktree_commands::finished(&finish.map_err(|error| error.retried_by(AGAIN))?);
+        let report = worktree_commands::finished(&finish.map_err(|error| error.retried_by(&self.again))?);
         if !stands_inside || worktree.path.exists() {
             return Ok(report);
         }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::attribution::{self, UNEXPLAINED};
 use super::inspection::inspect;
 use crate::error::{Result, bail};
-use crate::git::Git;
+use crate::git::{Git, Repo};
 use crate::model::{SessionId, TaskId, TaskRecord, TaskStatus, Worktree, WorktreeName};
 use crate::project::Project;
 use crate::proof::Gap;
@@ -107,14 +107,32 @@ fn in_checkout(project: &Project, caller: &Caller, record: Option<TaskRecord>) -
 
 /// `done` never says that nothing is due where the gate would say otherwise.
 fn elsewhere(project: &Project, caller: &Caller) -> Result<Due> {
-    let Some(id) = caller.session().filter(|_| project.config.gates()) else { return Ok(Due::Nothing(None)) };
-    let Some(session) = project.store()?.session(id)? else { return Ok(Due::Nothing(None)) };
+    let Some(id) = caller.session() else { return require_no_work_in_worktrees(project).map(|()| Due::Nothing(None)) };
+    let Some(session) = project.store()?.session(id)?.filter(|_| project.config.gates()) else {
+        return Ok(Due::Nothing(None));
+    };
     let doings = attribution::doings(project, &session)?;
     let remark = doings.has_main_changed.then_some(UNEXPLAINED);
     Ok(match inspect(project, &session, doings)?.unproven.into_iter().next() {
         Some(first) => Due::Elsewhere { checkout: first.checkout, gap: first.gap.into() },
         None => Due::Nothing(remark),
     })
+}
+
+/// A person who names no worktree may not know that there is work in one.
+fn require_no_work_in_worktrees(project: &Project) -> Result<()> {
+    let mut names = Vec::new();
+    for worktree in project.store()?.worktrees()? {
+        let is_open = worktree.delivery.handover.is_none() && Repo::at(&worktree.path).is_some();
+        if is_open && project.fingerprint(&worktree.path)? != Git::at(&worktree.path).tree_of(Some(&worktree.base))? {
+            names.push(worktree.name.to_string());
+        }
+    }
+    if !names.is_empty() {
+        let names = names.join(", ");
+        bail!(Usage, "Nothing is due here, but these worktrees hold work: {names}. Name one with `--worktree NAME`.");
+    }
+    Ok(())
 }
 
 fn has_unproven_change(project: &Project, caller: &Caller) -> Result<bool> {

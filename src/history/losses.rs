@@ -5,9 +5,8 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::name::Name;
@@ -16,13 +15,11 @@ use super::step::{FileChange, GitChange, Step, StepId};
 use super::storage::{self, History, files_in};
 use super::version::{ContentId, Version};
 use crate::error::Result;
-use crate::fs::{self, Stamp, path};
+use crate::fs::{self, Lock, Stamp, path};
 use crate::git::Repo;
 use crate::model::SessionId;
 use crate::text;
 
-/// How long `status` goes on showing a loss that nobody has undone. It may well have been meant.
-const SHOWN_FOR: SignedDuration = SignedDuration::from_hours(24);
 const MAX_NAMES_SHOWN: usize = 8;
 const MAX_COMPARED_BYTES: u64 = 8 * fs::MIB;
 
@@ -75,41 +72,38 @@ impl Lost {
 impl History {
     /// What the session has destroyed since this was last asked.
     pub(crate) fn new_losses(&self, session: &SessionId) -> Result<Vec<Loss>> {
-        self.update_ledger(session, |ledger| {
-            let mut untold = ledger.lost.clone();
-            untold.retain(|lost| lost.is_untold);
-            self.drop_undone(&mut untold);
+        let Some((_turn, mut ledger)) = self.current_ledger(session)? else { return Ok(Vec::new()) };
+        let mut untold: Vec<_> = ledger.lost.iter().filter(|lost| lost.is_untold).cloned().collect();
+        if !untold.is_empty() {
             ledger.lost.iter_mut().for_each(|lost| lost.is_untold = false);
-            self.in_words(ledger, &untold)
-        })
+            self.save_ledger(&ledger)?;
+        }
+        self.drop_undone(&mut untold);
+        Ok(self.in_words(&ledger, &untold))
     }
 
-    /// For a session whose turn ended with no stop. `last_call` saves a second look.
-    pub(crate) fn note_losses(&self, session: &SessionId, last_call: SystemTime) -> Result<()> {
-        let written = self.ledger_file(session).metadata().and_then(|found| found.modified());
-        if written.is_ok_and(|written| written > last_call) {
-            return Ok(());
+    /// For a session whose turn ended with no stop.
+    pub(crate) fn note_losses(&self, session: &SessionId) -> Result<()> {
+        self.current_ledger(session).map(drop)
+    }
+
+    /// A session's ledger, brought up to its last step, with the lock that keeps it so.
+    fn current_ledger(&self, session: &SessionId) -> Result<Option<(Lock, Ledger)>> {
+        let Some(start) = self.session_start(session) else { return Ok(None) };
+        let turn = self.lock_session(session)?;
+        let mut ledger: Ledger = storage::read_json(&self.ledger_file(session)).ok().flatten().unwrap_or_default();
+        if self.add_new_steps(&mut ledger, session, start) {
+            self.save_ledger(&ledger)?;
         }
-        self.update_ledger(session, |_| ())
+        Ok(Some((turn, ledger)))
+    }
+
+    fn save_ledger(&self, ledger: &Ledger) -> Result<()> {
+        storage::write(&self.ledger_file(&ledger.session), &storage::to_json(ledger))
     }
 
     fn ledger_file(&self, session: &SessionId) -> PathBuf {
         self.dir.join("sessions").join(format!("{}.json", key_of(session)))
-    }
-
-    /// Brings a session's ledger up to its last step, and lets `then` see it before it is saved.
-    fn update_ledger<T: Default>(&self, session: &SessionId, then: impl FnOnce(&mut Ledger) -> T) -> Result<T> {
-        let Some(start) = self.session_start(session) else { return Ok(T::default()) };
-        let _turn = self.lock_session(session)?;
-        let file = self.ledger_file(session);
-        let mut ledger: Ledger = storage::read_json(&file).ok().flatten().unwrap_or_default();
-        let has_new_steps = self.add_new_steps(&mut ledger, session, start);
-        if !has_new_steps && !ledger.lost.iter().any(|lost| lost.is_untold) {
-            return Ok(T::default());
-        }
-        let answer = then(&mut ledger);
-        storage::write(&file, &storage::to_json(&ledger))?;
-        Ok(answer)
     }
 
     /// Returns whether there were any.
@@ -145,14 +139,8 @@ impl History {
         lost.retain(|lost| !undos.iter().any(|undo| brought_back(undo, lost)));
     }
 
-    /// The recent losses that have not been undone, of every session.
-    pub(crate) fn open_losses(&self) -> Vec<Loss> {
-        self.open_losses_back_to(Timestamp::MAX)
-    }
-
-    /// As [`Self::open_losses`], with the older ones from a time on.
-    pub(crate) fn open_losses_back_to(&self, time: Timestamp) -> Vec<Loss> {
-        let since = time.min(Timestamp::now() - SHOWN_FOR);
+    /// The losses of every session that have not been undone.
+    pub(crate) fn open_losses(&self, since: Timestamp) -> Vec<Loss> {
         let files = files_in(&self.dir.join("sessions"));
         let ledgers = files.iter().filter(|file| file.extension().is_some() && is_written_since(file, since));
         let mut losses = Vec::new();

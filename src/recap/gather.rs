@@ -7,11 +7,10 @@ use jiff::Timestamp;
 use super::model::{NotedTests, OpenLoss, OpenNeed, Recap, RepositoryRecap, UnreadRepository};
 use super::{refusals, repositories, unfinished};
 use crate::error::Result;
-use crate::history::History;
 use crate::installation::Installation;
 use crate::model::{Event, JournalEntry, TaskStatus, TaskTitle, TestNotes};
 use crate::project::{self, Project};
-use crate::status::{CheckoutCache, Room, StatusView, command_in};
+use crate::status::{self, CheckoutCache, Room, StatusView, command_in};
 use crate::store;
 
 impl Recap {
@@ -81,10 +80,8 @@ fn needs(rooms: &[Room], losses: &[OpenLoss]) -> Vec<OpenNeed> {
     open.collect()
 }
 
-/// Those that `status` shows, and any older ones from that time on.
 fn losses(project: &Project, since: Timestamp) -> Result<Vec<OpenLoss>> {
-    let history = History::of(Some(&project.repo), &project.config)?;
-    let open = history.open_losses_back_to(since).into_iter().map(|loss| OpenLoss {
+    let open = status::open_losses_back_to(project, since)?.into_iter().map(|loss| OpenLoss {
         time: loss.at.as_second(),
         session_id: loss.session,
         text: loss.text,

@@ -6,7 +6,7 @@ use super::reason::Reason;
 use super::recent_sessions::RecentSession;
 use crate::config::LandingWay;
 use crate::git::{Git, Repo};
-use crate::model::{TaskRecord, Worktree};
+use crate::model::{TaskRecord, Worktree, WorktreeName};
 use crate::project::Project;
 use crate::proof::{Gap, NextStep};
 use crate::{advice, text};
@@ -62,11 +62,9 @@ impl LeftWork<'_> {
     pub(super) fn half_merged(&self, Worktree { name, path, .. }: &Worktree) -> Option<Need> {
         Repo::at(path)?.unfinished_command().filter(|command| *command == "merge")?;
         let place = text::quote_path(path);
-        let text = format!(
-            "A merge is unfinished in {place}. Resolve its conflict markers. Then this proves and finishes it."
-        );
-        let line = format!("agent-ops done --worktree {} {}", text::quote(name), self.as_owner());
-        Some(self.blocked(Reason::HalfMerged { worktree: name.clone() }, text, &line))
+        let text =
+            format!("A merge is unfinished in {place}. Resolve its conflicts. Then this proves and finishes it.");
+        Some(self.blocked(Reason::HalfMerged { worktree: name.clone() }, text, &self.done(name)))
     }
 
     /// For proven work, as are the next two. `uncommitted` is its task, if some of it is not committed.
@@ -74,9 +72,14 @@ impl LeftWork<'_> {
         worktree.conflict.as_ref().filter(|conflict| conflict.base == worktree.base)?;
         let target = worktree.target.clone();
         let text = format!("Proven work conflicts with {target}. This leaves the markers in its worktree.");
+        let name = text::quote(&worktree.name);
+        let commit = uncommitted.map(|record| {
+            let message = text::quote(&record.task.title);
+            format!("agent-ops worktree commit --worktree {name} {} --message={message} && ", self.as_owner())
+        });
         // Not as its owner, who may have spent an agent's one attempt.
-        let sync = format!("agent-ops worktree sync --worktree {}", text::quote(&worktree.name));
-        Some(self.blocked(Reason::Conflict { target }, text, &self.after_commit(worktree, uncommitted, &sync)))
+        let line = format!("{}agent-ops worktree sync --worktree {name}", commit.unwrap_or_default());
+        Some(self.blocked(Reason::Conflict { target }, text, &line))
     }
 
     /// Git will not move the target over a person's uncommitted changes. What becomes of those is theirs to choose.
@@ -96,23 +99,19 @@ impl LeftWork<'_> {
         }
         let files = text::clip(&shared.join(", "), MAX_NAMES_BYTES).into_owned();
         let text = format!(
-            "Proven work cannot land over your uncommitted changes to {files}. Commit or stash those, and run \
+            "Proven work cannot land over your uncommitted changes to {files}. Commit those or run `git stash -u`, and then \
              `agent-ops done --worktree {name}`."
         );
         Some(self.blocked(Reason::BehindEdits { worktree: name.clone(), files }, text, "git status --short"))
     }
 
-    pub(super) fn unlanded(&self, worktree: &Worktree, uncommitted: Option<&TaskRecord>) -> Need {
-        let finish = format!("agent-ops worktree finish {} {}", text::quote(&worktree.name), self.as_owner());
+    pub(super) fn unlanded(&self, Worktree { name, .. }: &Worktree) -> Need {
         let text = "Proven work has not landed, and its session is gone or silent.".into();
-        self.blocked(Reason::NotLanded, text, &self.after_commit(worktree, uncommitted, &finish))
+        self.blocked(Reason::NotLanded, text, &self.done(name))
     }
 
-    fn after_commit(&self, worktree: &Worktree, uncommitted: Option<&TaskRecord>, line: &str) -> String {
-        let Some(record) = uncommitted else { return line.to_owned() };
-        let name = text::quote(&worktree.name);
-        let message = text::quote(&record.task.title);
-        format!("agent-ops worktree commit --worktree {name} {} --message={message} && {line}", self.as_owner())
+    fn done(&self, name: &WorktreeName) -> String {
+        format!("agent-ops done --worktree {} {}", text::quote(name), self.as_owner())
     }
 
     /// Without it, a command that has no terminal, or runs in another agent's shell, is taken for another session's.

@@ -18,5 +18,6 @@ mod view;
 mod workplace;
 
 pub(crate) use self::checkouts::CheckoutCache;
+pub(crate) use self::losses::open_losses_back_to;
 pub(crate) use self::model::{Progress, Repository, Room, StatusView, command_in};
 pub(crate) use self::view::{Glance, glance};

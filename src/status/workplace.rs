@@ -175,7 +175,7 @@ impl Workplace<'_> {
         let uncommitted = answering.last().copied().filter(|_| work.seen.is_dirty);
         left.in_conflict(worktree, uncommitted)
             .or_else(|| left.behind_edits(worktree, &work.seen.changes, checkouts))
-            .or_else(|| self.session.is_gone.then(|| left.unlanded(worktree, uncommitted)))
+            .or_else(|| self.session.is_gone.then(|| left.unlanded(worktree)))
     }
 
     fn tasks_here(&self) -> impl DoubleEndedIterator<Item = &TaskRecord> {

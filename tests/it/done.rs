@@ -297,6 +297,7 @@ fn a_person_finishes_a_sessions_work_unless_it_is_in_a_turn() {
     let agent = person.start("s1");
     agent.sh("agent-ops worktree add w && touch .worktrees/w/new.txt").ok();
     agent.bash("ls");
+    assert_has(&person.at_a_terminal("agent-ops done").stdout, &["hold work: w"]);
     let done = || person.at_a_terminal("agent-ops done --worktree w -m New");
     assert_has(&done().stdout, &["WORKTREE_COMMIT_SESSION_REQUIRED"]);
     assert_eq!(task_count(&person), 0);
@@ -346,4 +347,37 @@ fn init_says_before_it_asks_that_packages_are_missing() {
     assert!(warns());
     scratch.write("node_modules/.package-lock.json", "{}");
     assert!(!warns());
+}
+
+#[test]
+fn a_try_stays_until_a_commit_takes_its_place_and_may_be_taken_back_whole() {
+    let agent = Scratch::installed(WORKTREES).start("s1");
+    let inside = in_its_worktree(&agent);
+    inside.write("broken", "x");
+    let again = format!("agent-ops done --worktree {}", inside.dir.file_name().unwrap().display());
+    assert_has(&agent.refusal(&format!("{} -m First", &again[10..]), "VERIFY_FAILED"), &[&again]);
+    let first = inside.git("rev-parse HEAD");
+
+    agent.write_script(".git/hooks/pre-commit", "test ! -e refused");
+    inside.write("refused", "x");
+    inside.refusal("done -m Second", "WORKTREE_COMMIT_FAILED");
+    assert_eq!(inside.git("rev-parse HEAD"), first);
+
+    inside.sh("rm refused broken").ok();
+    inside.refusal("done", "WORKTREE_NOTHING_TO_MERGE");
+}
+
+#[test]
+fn a_conflict_without_markers_is_not_resolved_unseen() {
+    let agent = Scratch::installed(WORKTREES).start("s1");
+    let inside = in_its_worktree(&agent);
+    inside.write("logo.bin", "\0mine");
+    agent.write("logo.bin", "\0theirs");
+    agent.commit_all();
+    agent.refusal("done -m Mine", "WORKTREE_CONFLICT");
+    agent.refusal("worktree sync", "WORKTREE_CONFLICT");
+    let refusal = agent.refusal("done", "WORKTREE_COMMIT_FAILED");
+    agent.sh(refusal.split('`').nth(1).unwrap()).ok();
+    agent.expect("done", "WORKTREE_FINISHED");
+    assert_eq!(agent.read("logo.bin"), "\0mine");
 }

@@ -1,7 +1,9 @@
 //! Commits for an agent whose sandbox cannot write `.git`.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::fs::Metadata;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use super::markers::{self, MarkerSearch};
 use super::{staging, submodules, trailers, unwanted};
@@ -66,6 +68,10 @@ pub(super) fn commit_locked(project: &Project, mut worktree: Worktree, message: 
     }
     require_writable_git(project)?;
     require_success("add", &staging::stage_all(&repo, &git)?)?;
+    // An edit may have only taken back what was staged.
+    if repo.unfinished_command().is_none() && !git.is_dirty()? {
+        return Err(CommitError::NothingToCommit);
+    }
     let mut command = git_hooks::provide(project, &repo)?;
     command.extend(["commit", "--quiet", "--message", message].map(OsString::from));
     command.extend(trailers::missing(project, &worktree)?.into_iter().map(OsString::from));
@@ -117,6 +123,13 @@ fn objection(worktree: &Worktree, repo: &Repo) -> Result<Option<String>> {
     if let Some(file) = unresolved_file(worktree, repo)? {
         return Ok(Some(markers::refusal(&file, "commit again")));
     }
+    if let Some(file) = unchosen_file(repo)? {
+        let file = text::quote_path(&repo.checkout.join(file));
+        return Ok(Some(format!(
+            "Both sides changed {file}, which has no markers and is as the merge left it. Put the right version there, \
+             or run `touch {file}` to keep this one. Then commit again."
+        )));
+    }
     if let Some(refusal) = unwanted::in_changes(repo)? {
         return Ok(Some(refusal));
     }
@@ -129,6 +142,17 @@ fn unresolved_file(worktree: &Worktree, repo: &Repo) -> Result<Option<PathBuf>> 
     let is_merging = repo.unfinished_command().is_some();
     let accepted: &[&str] = if is_merging { &["HEAD", "MERGE_HEAD"] } else { &["HEAD"] };
     MarkerSearch { worktree, accepted, had_conflict: is_merging }.first_unresolved(&changed)
+}
+
+/// Git leaves a binary file, or one that the other side deleted, untouched. Staging it would drop that side's change unseen.
+fn unchosen_file(repo: &Repo) -> Result<Option<PathBuf>> {
+    let Some(merged_at) = written_at(&repo.git_dir.join("MERGE_HEAD")) else { return Ok(None) };
+    let mut unmerged = Git::at(&repo.checkout).unmerged()?.into_iter();
+    Ok(unmerged.find(|file| written_at(&repo.checkout.join(file)).is_some_and(|time| time < merged_at)))
+}
+
+fn written_at(file: &Path) -> Option<SystemTime> {
+    file.symlink_metadata().ok().filter(Metadata::is_file)?.modified().ok()
 }
 
 fn require_success(command: &str, finished: &Finished) -> CommitResult<()> {

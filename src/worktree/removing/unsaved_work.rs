@@ -231,11 +231,27 @@ fn is_same_file(one: &Path, other: &Path) -> bool {
     one.is_some() && one == other
 }
 
+/// No commit of the worktree's own can take those changes.
+fn dirty_submodule(top: &Path) -> Result<Option<PathBuf>> {
+    for folder in Git::at(top).gitlinks()?.iter().map(|name| top.join(name)) {
+        if Repo::at(&folder).is_some() && Git::at(&folder).is_dirty()? {
+            return Ok(Some(folder));
+        }
+    }
+    Ok(None)
+}
+
 /// Refuses a worktree that holds more than its commits do.
 pub(crate) fn require_clean(project: &Project, worktree: &Worktree) -> LandingResult<()> {
     let repo = require_folder(project, worktree)?;
     let place = text::quote_path(&worktree.path);
     if repo.unfinished_command().is_some() || Git::at(&worktree.path).is_dirty()? {
+        if let Some(submodule) = dirty_submodule(&worktree.path)? {
+            return Err(LandingError::dirty(format!(
+                "The submodule in {} has uncommitted changes. Commit and push them there, or take them back.",
+                text::quote_path(&submodule)
+            )));
+        }
         return Err(LandingError::dirty(format!(
             "The worktree has uncommitted changes. In {place}, run `agent-ops worktree commit -m \"MESSAGE\"`."
         )));

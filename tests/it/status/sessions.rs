@@ -99,9 +99,13 @@ impl StandIn {
     }
 
     fn send(&mut self, scratch: &Scratch, event: &str) {
+        self.send_with(scratch, event, "ls");
+    }
+
+    fn send_with(&mut self, scratch: &Scratch, event: &str, command: &str) {
         let payload = json!({
             "session_id": "s1", "hook_event_name": event, "cwd": scratch.repo, "prompt": "Go.",
-            "tool_name": "Bash", "tool_input": {"command": "ls"},
+            "tool_name": "Bash", "tool_input": {"command": command},
         });
         writeln!(self.0.stdin.as_mut().unwrap(), "{event} {payload}").unwrap();
         BufReader::new(self.0.stdout.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
@@ -153,6 +157,18 @@ fn a_process_counts_as_ended_only_where_that_is_certain() {
     renamed.kill();
     scratch.edit_json(record.trim(), |process| process["place"] = json!("another machine"));
     assert_eq!(shown(&scratch, "status"), "working");
+}
+
+#[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs /proc")]
+fn what_a_call_destroyed_shows_although_its_harness_was_killed_during_it() {
+    let scratch = Scratch::installed("").dirty();
+    let mut harness = StandIn::named(&scratch, "claude");
+    harness.send(&scratch, "SessionStart");
+    harness.send_with(&scratch, "PreToolUse", "python3 clean.py");
+    scratch.sh("rm notes.txt").ok();
+    harness.kill();
+    assert_eq!(shown(&scratch, "needs/0/reason/files"), "notes.txt");
 }
 
 #[test]

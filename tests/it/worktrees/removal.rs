@@ -30,8 +30,8 @@ fn work_that_exists_nowhere_else_stays_until_forced_and_can_then_be_got_back() {
     for (name, _) in kinds {
         scratch.refusal(&format!("worktree remove {name}"), "WORKTREE_HOLDS_WORK");
         let said = scratch.ops(&format!("worktree remove {name} --force")).ok().stdout;
-        scratch.sh(&said.split('`').nth(3).unwrap().replace("NAME", name)).ok();
-        assert_eq!(scratch.git(&format!("show {name}:work.txt")), "work");
+        scratch.sh(said.split('`').nth(3).unwrap()).ok();
+        assert_eq!(scratch.git(&format!("show $(git branch --list 'rescued/{name}-2*'):work.txt")), "work");
     }
     assert_eq!(scratch.git("worktree list | wc -l && git branch --list 'agent-ops/*'").trim(), "1");
 }
