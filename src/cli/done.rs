@@ -11,7 +11,6 @@ use super::{review, task as task_commands, terminal, verify, worktree as worktre
 use crate::error::{Code, Result, bail};
 use crate::facts::{self, Work};
 use crate::gate::due::{self, Due, Named};
-use crate::git::Git;
 use crate::model::{TaskId, TaskRecord, Worktree, WorktreeName};
 use crate::outcome::Success;
 use crate::project::Project;
@@ -110,7 +109,6 @@ impl Finisher<'_> {
 
     fn in_worktree(&self, worktree: &Worktree) -> Result<Report> {
         let project = self.project;
-        worktree::require_owner(worktree, self.caller)?;
         // After an interrupted landing, only the clearing away is left.
         if !worktree.path.exists() {
             return self.land(worktree);
@@ -118,11 +116,6 @@ impl Finisher<'_> {
         let author = &worktree::author_for(project, self.caller, worktree)?;
         let latest = match project.store()?.live_worktree_tasks(&worktree.name)?.pop() {
             Some(record) => record,
-            None if project.fingerprint(&worktree.path)?
-                == Git::at(&worktree.path).tree_of(Some(&worktree.base))? =>
-            {
-                return Ok(nothing_due(None));
-            }
             None => self.create_task(Some(worktree))?,
         };
         // A commit runs the project's git hooks, which need trust and what the setup installs.

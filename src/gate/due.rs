@@ -36,7 +36,11 @@ pub(crate) enum Due {
 
 pub(crate) fn find(project: &Project, caller: &Caller, named: &Named<'_>) -> Result<Due> {
     match named {
-        Named::Worktree(name) => Ok(Due::Worktree(worktree::get(project, name)?.into())),
+        Named::Worktree(name) => {
+            let worktree = worktree::get(project, name)?;
+            worktree::require_owner(&worktree, caller)?;
+            Ok(if is_untouched(project, &worktree)? { Due::Nothing(None) } else { Due::Worktree(worktree.into()) })
+        }
         Named::Task(id) => of_named_task(project, caller, task::get(project, id)?),
         Named::Nothing => at_hand(project, caller),
     }
@@ -45,7 +49,7 @@ pub(crate) fn find(project: &Project, caller: &Caller, named: &Named<'_>) -> Res
 fn of_named_task(project: &Project, caller: &Caller, record: TaskRecord) -> Result<Due> {
     task::require_live(&record)?;
     if let Some(worktree) = worktree_of(project, &record)? {
-        return Ok(Due::Worktree(worktree.into()));
+        return in_worktree(project, caller, worktree);
     }
     if record.status != TaskStatus::Active && record.checkout != project.repo.checkout {
         return elsewhere(project, caller);
@@ -56,7 +60,7 @@ fn of_named_task(project: &Project, caller: &Caller, record: TaskRecord) -> Resu
 /// The worktree that the caller stands in, or else their only one, or else what is due in their checkout.
 fn at_hand(project: &Project, caller: &Caller) -> Result<Due> {
     if let Some(current) = worktree::current(project)? {
-        return Ok(Due::Worktree(current.into()));
+        return in_worktree(project, caller, current);
     }
     let record = task::meant_by(project, caller)?;
     let has_task_without_worktree =
@@ -68,9 +72,24 @@ fn at_hand(project: &Project, caller: &Caller) -> Result<Due> {
         (None, None) => None,
     };
     match worktree {
-        Some(worktree) => Ok(Due::Worktree(worktree.into())),
+        Some(worktree) => in_worktree(project, caller, worktree),
         None => in_checkout(project, caller, record.filter(|record| record.checkout == project.repo.checkout)),
     }
+}
+
+fn in_worktree(project: &Project, caller: &Caller, worktree: Worktree) -> Result<Due> {
+    worktree::require_owner(&worktree, caller)?;
+    if is_untouched(project, &worktree)? { elsewhere(project, caller) } else { Ok(Due::Worktree(worktree.into())) }
+}
+
+/// Whether it has neither a task nor a change. One without a folder may still have a landing to clear away.
+fn is_untouched(project: &Project, worktree: &Worktree) -> Result<bool> {
+    let has_task = !project.store()?.live_worktree_tasks(&worktree.name)?.is_empty();
+    Ok(!has_task && worktree.path.exists() && !has_change(project, worktree)?)
+}
+
+fn has_change(project: &Project, Worktree { path, base, .. }: &Worktree) -> Result<bool> {
+    Ok(project.fingerprint(path)? != Git::at(path).tree_of(Some(base))?)
 }
 
 fn worktree_of(project: &Project, record: &TaskRecord) -> Result<Option<Worktree>> {
@@ -124,7 +143,7 @@ fn require_no_work_in_worktrees(project: &Project) -> Result<()> {
     let mut names = Vec::new();
     for worktree in project.store()?.worktrees()? {
         let is_open = worktree.delivery.handover.is_none() && Repo::at(&worktree.path).is_some();
-        if is_open && project.fingerprint(&worktree.path)? != Git::at(&worktree.path).tree_of(Some(&worktree.base))? {
+        if is_open && has_change(project, &worktree)? {
             names.push(worktree.name.to_string());
         }
     }

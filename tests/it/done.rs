@@ -249,6 +249,7 @@ fn a_result_file_does_not_bring_the_landed_worktree_back() {
 #[test]
 fn it_does_not_pass_over_a_change_in_the_main_checkout() {
     let agent = Scratch::installed(WORKTREES).start("s1");
+    in_its_worktree(&agent);
     agent.write("made-by-a-script.txt", "x");
     assert_has(&agent.ops("done -m New").ok().stdout, &["main checkout changed", "unverified"]);
     agent.stop().tells(&["main checkout changed"]);
