@@ -25,13 +25,22 @@ pub(super) struct Doings {
     /// The main checkout has changed, although it is closed to agents.
     pub has_main_changed: bool,
     /// The checkouts whose change is someone else's, each with the content that is to be its baseline.
-    pub moved_on: Vec<(Watched, Fingerprint)>,
+    moved_on: Vec<(Watched, Fingerprint)>,
 }
 
 pub(super) struct ChangedCheckout {
     pub work: Work,
     /// The commit that the change is measured from where there is no task.
     pub base: Option<CommitId>,
+}
+
+/// For a stop: as [`doings`], and it moves each baseline past the changes that are someone else's.
+pub(super) fn doings_at_stop(project: &Project, session: &Session) -> Result<Doings> {
+    let mut doings = doings(project, session)?;
+    for (watched, content) in std::mem::take(&mut doings.moved_on) {
+        move_baseline(project, session, watched, content)?;
+    }
+    Ok(doings)
 }
 
 /// It moves no baseline, so anyone may ask.

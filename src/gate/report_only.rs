@@ -1,6 +1,6 @@
 //! `features.stopVerification`, which is no part of the gate's decision.
 
-use super::attribution::{ChangedCheckout, doings};
+use super::attribution::{ChangedCheckout, doings_at_stop};
 use crate::error::Result;
 use crate::model::{Evidence, SessionId};
 use crate::project::Project;
@@ -11,7 +11,7 @@ use crate::verify::Subject;
 pub(crate) fn verify_at_stop(project: &Project, id: &SessionId) -> Result<Option<String>> {
     let Some(session) = project.store()?.session(id)? else { return Ok(None) };
     let mut lines = Vec::new();
-    for ChangedCheckout { work, base } in doings(project, &session)?.changes {
+    for ChangedCheckout { work, base } in doings_at_stop(project, &session)?.changes {
         let results = Subject::of(project, &work.checkout, work.content, base.as_ref())?.try_out()?;
         lines.extend(results.iter().map(describe));
     }

@@ -41,11 +41,7 @@ pub(crate) fn check(project: &Project, harness: &Harness, id: &SessionId, stop: 
     let store = project.store()?;
     let Some(session) = store.session(id)? else { return unknown_session(project, id) };
     worktree::reclaim(project)?;
-    let mut doings = attribution::doings(project, &session)?;
-    for (watched, content) in std::mem::take(&mut doings.moved_on) {
-        attribution::move_baseline(project, &session, watched, content)?;
-    }
-    let inspection = inspect(project, &session, doings)?;
+    let inspection = inspect(project, &session, attribution::doings_at_stop(project, &session)?)?;
     if let Some(activity) = inspection.running().filter(|_| harness.wakes_agent) {
         let what = advice::activity_name(activity);
         return Ok(Decision::Tell(format!(

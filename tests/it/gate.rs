@@ -211,6 +211,20 @@ fn stop_verification_only_reports() {
 }
 
 #[test]
+fn stop_verification_measures_from_what_a_pull_brought() {
+    let scratch = Scratch::installed("");
+    scratch.configure(|config| config["features"] = json!({"stopVerification": {"enabled": true}}));
+    scratch.write("broken", "");
+    scratch.commit_all();
+    scratch.git("switch -qc fix && git rm -q broken && git commit -qm Fix && git switch -q main");
+    let scratch = scratch.start("s1");
+    scratch.git("merge -q --ff-only fix");
+    assert_eq!(scratch.stop(), Hooked::Silent);
+    scratch.write("broken", "");
+    scratch.stop().tells(&["FAIL make-test"]);
+}
+
+#[test]
 fn commands_learn_their_session_as_each_harness_allows() {
     let scratch = gated();
     scratch.write("../env", "export A=1\n");
