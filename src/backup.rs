@@ -151,7 +151,7 @@ impl Backup {
 
     /// The copies, newest first. There are several only if a store was once started afresh beside its copy.
     fn stores(&self) -> Vec<PathBuf> {
-        let files = self.copies.read_dir().into_iter().flatten().flatten().map(|item| item.path());
+        let files = fs::items_of(&self.copies);
         let mut stores: Vec<_> = files.filter(|file| file.extension().is_some_and(|kind| kind == "db")).collect();
         stores.sort_by_key(|file| std::cmp::Reverse(file.metadata().and_then(|facts| facts.modified()).ok()));
         stores

@@ -45,7 +45,7 @@ impl Command {
             Self::Grant(options) => {
                 crate::session::require_person()?;
                 if !options.yes {
-                    // Once is enough.
+                    // What is shown with the question is left out of the answer.
                     terminal::narrate(&std::mem::take(&mut listing));
                     terminal::confirm("Let agents run these, outside their sandbox too?")?;
                 }

@@ -126,7 +126,10 @@ fn in_checkout(project: &Project, caller: &Caller, record: Option<TaskRecord>) -
 
 /// `done` never says that nothing is due where the gate would say otherwise.
 fn elsewhere(project: &Project, caller: &Caller) -> Result<Due> {
-    let Some(id) = caller.session() else { return require_no_work_in_worktrees(project).map(|()| Due::Nothing(None)) };
+    let Some(id) = caller.session() else {
+        require_no_work_in_worktrees(project)?;
+        return Ok(Due::Nothing(None));
+    };
     let Some(session) = project.store()?.session(id)?.filter(|_| project.config.gates()) else {
         return Ok(Due::Nothing(None));
     };

@@ -310,7 +310,7 @@ fn read_tally(file: &File) -> Option<Tally> {
 
 /// Nothing, if the folder cannot be read.
 pub(super) fn files_in(dir: &Path) -> Vec<PathBuf> {
-    dir.read_dir().into_iter().flatten().flatten().map(|item| item.path()).collect()
+    fs::items_of(dir).collect()
 }
 
 pub(super) fn to_json(record: &impl Serialize) -> Vec<u8> {

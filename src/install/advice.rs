@@ -2,9 +2,7 @@
 
 use std::path::Path;
 
-use serde_json::Value;
-
-use super::discover::Discovery;
+use super::discover::{Discovery, lacks_node_packages};
 use super::plan::InstallPlan;
 use super::site::Site;
 use super::writable_root;
@@ -13,7 +11,7 @@ use crate::error::Result;
 use crate::git::Git;
 use crate::harness::Harness;
 use crate::harness::hooks::hooks;
-use crate::{env, fs, text, trust};
+use crate::{env, text, trust};
 
 pub(super) fn add(
     plan: &mut InstallPlan,
@@ -53,14 +51,6 @@ pub(super) fn add(
     steps.extend(sandbox_steps(site, harnesses, config)?);
     plan.next_steps = steps;
     Ok(())
-}
-
-fn lacks_node_packages(checkout: &Path) -> bool {
-    let Ok(Some(manifest)) = fs::read_text(&checkout.join("package.json"), fs::MIB) else { return false };
-    let manifest: Value = serde_json::from_str(text::without_bom(&manifest)).unwrap_or_default();
-    let lists = ["dependencies", "devDependencies"].map(|key| manifest[key].as_object());
-    let is_installed = ["node_modules", ".pnp.cjs"].iter().any(|name| checkout.join(name).exists());
-    lists.iter().flatten().any(|list| !list.is_empty()) && !is_installed
 }
 
 /// What the user agrees to by applying the plan.

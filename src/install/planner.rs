@@ -183,7 +183,7 @@ fn keep_users_data(plan: &mut InstallPlan, site: &Site) {
 fn keep_worktrees(plan: &mut InstallPlan, site: &Site) -> Result<()> {
     let folder = site.root.join(worktree::FOLDER);
     let ignore_file = folder.join(".gitignore");
-    let inside = folder.read_dir().into_iter().flatten().flatten().map(|item| item.path());
+    let inside = fs::items_of(&folder);
     let worktrees: Vec<_> = inside.filter(|path| *path != ignore_file).collect();
     for worktree in &worktrees {
         plan.keep(

@@ -9,6 +9,7 @@
 use std::fmt;
 
 use super::{Declaration, TestGroup, VerifierId};
+use crate::text::{indent_of, one_line};
 
 const KEY: &str = "Changed-Test";
 const SEPARATOR: &str = " -- ";
@@ -115,12 +116,8 @@ fn continues(first: &str, next: &str) -> bool {
     indent_of(next) > indent_of(first) && !next.trim().is_empty() && value_in(next).is_none()
 }
 
-fn indent_of(line: &str) -> usize {
-    line.len() - line.trim_start().len()
-}
-
 fn plain_reason(text: &str) -> String {
-    crate::text::one_line(&text.replace(char::is_control, " "))
+    one_line(&text.replace(char::is_control, " "))
 }
 
 #[cfg(test)]

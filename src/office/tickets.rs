@@ -23,7 +23,7 @@ impl Tickets {
     }
 
     pub(super) fn issue(&self) -> Result<String> {
-        let issued = self.dir.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+        let issued = fs::items_of(&self.dir);
         for expired in issued.filter(|file| !is_valid(file)) {
             fs::remove(&expired)?;
         }

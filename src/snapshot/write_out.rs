@@ -167,7 +167,7 @@ impl Snapshots<'_> {
 fn forget_compiled_python(git: &Git, next: &TreeId, folder: &Path) -> Result<()> {
     for file in git.paths(&["diff-index", "--cached", "-z", "--name-only", next, "--", "*.py"])? {
         let cache = folder.join(&file).with_file_name("__pycache__");
-        let compiled = cache.read_dir().into_iter().flatten().flatten().map(|item| item.path());
+        let compiled = fs::items_of(&cache);
         for stale in compiled.filter(|each| each.file_prefix() == file.file_prefix()) {
             fs::remove(&stale)?;
         }

@@ -1,7 +1,7 @@
 //! What of a failed run's output is shown at once.
 
 use crate::process::Finished;
-use crate::text::secrets;
+use crate::text::{indent_of, secrets};
 
 const FAILURE_MARKS: [&str; 5] = ["not ok ", "--- FAIL", "FAIL ", "FAIL:", "FAILED "];
 const MAX_FAILURES: usize = 10;
@@ -34,13 +34,9 @@ fn failures_before(whole: &str, tail: &str) -> Vec<String> {
 
 /// TAP, Go and Jest indent what they say about a failure.
 fn details_of(headline: &str, following: &[&str]) -> Vec<String> {
-    let indented = following.iter().take_while(|line| line.trim().is_empty() || indent(line) > indent(headline));
+    let indented = following.iter().take_while(|line| line.trim().is_empty() || indent_of(line) > indent_of(headline));
     let filled = indented.filter(|line| !line.trim().is_empty());
     filled.take(MAX_DETAIL_LINES).map(|line| secrets::excerpt(line, MAX_LINE_BYTES)).collect()
-}
-
-fn indent(line: &str) -> usize {
-    line.len() - line.trim_start().len()
 }
 
 /// Those lines would push a failure's message out of the excerpt.

@@ -34,7 +34,7 @@ fn bounded(output: &str) -> String {
 }
 
 fn remove_oldest(folder: &Path) {
-    let mut files: Vec<_> = folder.read_dir().into_iter().flatten().flatten().map(|item| item.path()).collect();
+    let mut files: Vec<_> = fs::items_of(folder).collect();
     // Their names begin with the time.
     files.sort();
     let mut bytes = 0;

@@ -51,6 +51,12 @@ pub(super) fn discover(checkout: &Path) -> Discovery {
     discovery
 }
 
+pub(super) fn lacks_node_packages(checkout: &Path) -> bool {
+    let manifest = package_json::PackageJson::in_folder(TopFolder { path: checkout }, proposals::TOP);
+    let is_installed = ["node_modules", ".pnp.cjs"].iter().any(|name| checkout.join(name).exists());
+    manifest.is_some_and(|manifest| manifest.lists_a_dependency()) && !is_installed
+}
+
 pub(super) fn uses_lint_staged(checkout: &Path) -> bool {
     let mut files = checkout.read_dir().into_iter().flatten().flatten();
     TopFolder { path: checkout }.mentions(&["package.json"], "\"lint-staged\"")

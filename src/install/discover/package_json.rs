@@ -55,6 +55,12 @@ impl PackageJson {
         ["dependencies", "devDependencies", "workspaces"].iter().any(|key| !self.0[key].is_null())
     }
 
+    /// Unlike [`Self::has_packages`], it is false of an empty list, for which an install may make no folder.
+    pub(super) fn lists_a_dependency(&self) -> bool {
+        let mut lists = ["dependencies", "devDependencies"].into_iter().filter_map(|key| self.0[key].as_object());
+        lists.any(|list| !list.is_empty())
+    }
+
     /// A runner in use that would find the tests of a worktree inside the repository.
     pub(super) fn searching_runner(&self) -> Option<&'static str> {
         let scripts = self.0["scripts"].to_string();
