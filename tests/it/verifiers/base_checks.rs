@@ -146,6 +146,8 @@ fn a_test_that_failed_on_the_base_is_mended_in_the_code_or_declared() {
     scratch.expect("verify", "VERIFY_TESTS_CHANGED");
     scratch.write("calc.py", CODE);
     scratch.write("tests/test_calc.py", TESTS.replace("test_add", "test_sum"));
+    // The file has its old size, and Python would not notice an edit within the same second.
+    scratch.sh("rm -rf tests/__pycache__").ok();
     assert_eq!(scratch.expect("verify", "VERIFY_PASSED")["data"]["weakened"], json!([]));
 }
 
