@@ -37,7 +37,9 @@ pub(super) fn faults(scratch: &Scratch, steps: &[Step<'_>]) -> Vec<String> {
     let scripts = steps.iter().map(|step| format!("printf '{NEXT_STEP}'\n{}\n", step.script));
     scratch.write("../page.sh", format!("{AGENT}\ntrap \"printf '{FAILED}'\" ERR\n{}", scripts.collect::<String>()));
     let terminal = scratch.with("NO_COLOR", "1").with("GIT_PAGER", "cat");
-    let typed = Run::of(terminal.command("script").args(["-qec", "bash ../page.sh", "/dev/null"]), &b"y\n".repeat(9));
+    // The answers are typed ahead, so their echo would land in whichever step is printing just then.
+    let arguments = ["--echo", "never", "-qec", "bash ../page.sh", "/dev/null"];
+    let typed = Run::of(terminal.command("script").args(arguments), &b"y\n".repeat(9));
     let transcript = as_the_reader_sees_it(scratch, &typed.stdout);
     let outputs: Vec<_> = transcript.split(NEXT_STEP).skip(1).collect();
     assert_eq!(outputs.len(), steps.len(), "the page ended early:\n{transcript}");
