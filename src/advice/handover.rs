@@ -46,8 +46,8 @@ pub(crate) fn how_to_decide(worktree: &WorktreeName) -> String {
 /// For the worktree's owner.
 pub(crate) fn rejection(worktree: &WorktreeName, reason: &str) -> String {
     format!(
-        "The user rejected the work in the worktree `{worktree}`: {reason}\nChange it there, then commit, verify and run \
-         `agent-ops worktree finish {worktree}` again."
+        "The user rejected the work in the worktree `{worktree}`: {reason}\nChange it there, then run \
+         `agent-ops done --worktree {worktree}`."
     )
 }
 

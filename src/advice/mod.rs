@@ -219,6 +219,7 @@ pub(crate) fn shortest_instruction(step: &NextStep) -> String {
             ("Run", format!("--task {task}"))
         }
         NextStep::MendAndVerify(task) => ("Mend any failure, then run", format!("--task {task}")),
+        NextStep::Land { worktree, .. } => ("Run", format!("--worktree {worktree}")),
         _ => return instruction(step),
     };
     format!("{lead} `agent-ops done {arguments}`. Step by step, next is `{}`.", command(step).unwrap_or_default())

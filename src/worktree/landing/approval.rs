@@ -108,7 +108,7 @@ fn undecided(Worktree { name, delivery, .. }: &Worktree) -> Result<&Handover> {
         ) => Ok(handover),
         _ => bail!(
             WorktreeNotWaiting,
-            "The worktree `{name}` waits for no approval. Once its work is proven, `agent-ops worktree finish {name}` sends it on."
+            "The worktree `{name}` waits for no approval. `agent-ops done --worktree {name}` proves its work and sends it on."
         ),
     }
 }
