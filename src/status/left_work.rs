@@ -1,5 +1,7 @@
 //! What a person can do about work that its session has left alone. Each command works as it stands, from anywhere.
 
+use std::path::Path;
+
 use super::checkouts::{CheckoutCache, Vantage};
 use super::model::{ChangedFiles, Need, NeedKind, command_in};
 use super::reason::Reason;
@@ -9,7 +11,7 @@ use crate::git::{Git, Repo};
 use crate::model::{TaskRecord, Worktree, WorktreeName};
 use crate::project::Project;
 use crate::proof::{Gap, NextStep};
-use crate::{advice, text};
+use crate::{advice, fs, text};
 
 const MAX_NAMES_BYTES: usize = 300;
 
@@ -85,7 +87,7 @@ impl LeftWork<'_> {
     /// Git will not move the target over a person's uncommitted changes. What becomes of those is theirs to choose.
     pub(super) fn behind_edits(
         &self,
-        Worktree { name, target, delivery, .. }: &Worktree,
+        Worktree { name, path, target, delivery, .. }: &Worktree,
         changes: &ChangedFiles,
         checkouts: &mut CheckoutCache,
     ) -> Option<Need> {
@@ -93,7 +95,7 @@ impl LeftWork<'_> {
         let main = self.project.repo.main.as_deref().filter(|_| lands_here)?;
         let vantage = Vantage { checkout: main, base: None, activity: None, during: None };
         let mut shared = checkouts.look(self.project, &vantage)?.changes.changed_paths;
-        shared.retain(|path| changes.changed_paths.contains(path));
+        shared.retain(|file| changes.changed_paths.contains(file) && !are_equal(&main.join(file), &path.join(file)));
         if shared.is_empty() || Git::at(main).branch().ok()?.as_ref() != Some(target) {
             return None;
         }
@@ -126,4 +128,10 @@ impl LeftWork<'_> {
     fn blocked(&self, reason: Reason, text: String, line: &str) -> Need {
         Need { kind: NeedKind::Blocked, text, reason, command: Some(self.command(line)) }
     }
+}
+
+/// False of files that are missing or too large to compare at each look.
+fn are_equal(one: &Path, other: &Path) -> bool {
+    let contents = [one, other].map(|file| fs::read(file, 16 * fs::MIB).ok().flatten());
+    matches!(contents, [Some(one), Some(other)] if one == other)
 }

@@ -87,6 +87,17 @@ impl Copies {
     }
 }
 
+/// The uncommitted files that already are as `head` would write them, such as a lock file that both checkouts made.
+/// Nothing is staged of them.
+pub(super) fn already_there(project: &Project, holder: &Repo, tip: &CommitId, head: &CommitId) -> Result<Vec<PathBuf>> {
+    let git = Git::at(&holder.checkout);
+    let different = differing(project, holder, head)?;
+    let staged = staged_beyond(&git, tip)?;
+    let mut names: Vec<_> = git.entry_changes(tip, head)?.into_keys().collect();
+    names.retain(|name| !different.contains(name) && !staged.contains(name) && holder.checkout.join(name).is_file());
+    Ok(names)
+}
+
 /// The files of a checkout that are not as a commit has them.
 fn differing(project: &Project, repo: &Repo, commit: &CommitId) -> Result<BTreeSet<PathBuf>> {
     let tree = Git::at(&repo.checkout).tree_of(Some(commit))?;

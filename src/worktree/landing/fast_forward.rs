@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::copies::Copies;
+use super::copies::{self, Copies};
 use super::{interruption, set_aside};
 use crate::error::Result;
 use crate::fs::{self, Mode};
@@ -110,12 +110,40 @@ fn remove_half_written(holder: &Repo, TargetMove { tip, head, .. }: &TargetMove)
 }
 
 fn merge(project: &Project, worktree: &Worktree, holder: &Repo, journal: &TargetMove) -> Result<Finished> {
-    let Some(copies) = &journal.copies else { return merge_files(worktree, holder, journal) };
+    let Some(copies) = &journal.copies else { return merge_over_equal_files(project, worktree, holder, journal) };
     let moved = copies.withdraw(project, holder).and_then(|()| merge_files(worktree, holder, journal));
     if Git::at(&holder.checkout).head()? == journal.tip {
         copies.put_back(project, holder)?;
     }
     moved
+}
+
+/// Git refuses to overwrite an uncommitted file even with the same content, unless that is staged.
+fn merge_over_equal_files(
+    project: &Project,
+    worktree: &Worktree,
+    holder: &Repo,
+    journal: &TargetMove,
+) -> Result<Finished> {
+    let first = merge_files(worktree, holder, journal)?;
+    if !has_refused(&first) {
+        return Ok(first);
+    }
+    let equal = copies::already_there(project, holder, &journal.tip, &journal.head)?;
+    let git = Git::at(&holder.checkout);
+    if equal.is_empty() || git.for_paths(&["add"], &equal).is_err() {
+        return Ok(first);
+    }
+    let second = merge_files(worktree, holder, journal)?;
+    if has_refused(&second) {
+        git.for_paths(&["reset", "--quiet", "HEAD"], &equal)?;
+    }
+    Ok(second)
+}
+
+/// One that was killed has not.
+fn has_refused(merge: &Finished) -> bool {
+    merge.exit_code().is_some_and(|code| code != 0)
 }
 
 fn merge_files(

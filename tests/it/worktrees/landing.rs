@@ -204,6 +204,29 @@ fn nothing_lands_under_a_persons_rebase() {
 }
 
 #[test]
+fn a_persons_file_that_is_as_the_landing_would_write_it_is_not_in_the_way() {
+    let scratch = isolated();
+    let session = proven(&scratch, "a", "made.lock");
+    let inside = session.at(".worktrees/a");
+    inside.sh("echo ours | tee README.md >new.txt && agent-ops worktree commit -m More && agent-ops verify").ok();
+    scratch.sh("cp .worktrees/a/made.lock .worktrees/a/README.md . && echo theirs >new.txt").ok();
+
+    let before = scratch.git("status --porcelain");
+    assert_has(&session.refusal("worktree finish a", "WORKTREE_LANDING_FAILED"), &["new.txt"]);
+    assert_eq!(scratch.git("status --porcelain"), before);
+
+    // A staged version exists nowhere else.
+    scratch.sh("rm new.txt && echo staged >README.md && git add README.md && echo ours >README.md").ok();
+    session.refusal("worktree finish a", "WORKTREE_LANDING_FAILED");
+    assert_eq!(scratch.git("show :README.md"), "staged");
+
+    scratch.git("reset -q");
+    assert!(!scratch.ops("status").ok().stdout.contains("cannot land"));
+    session.expect("worktree finish a", "WORKTREE_FINISHED");
+    assert_eq!(scratch.git("status --porcelain"), "");
+}
+
+#[test]
 fn what_tests_would_not_show_does_not_land() {
     let cases = [
         ("git merge -q main; git add -A; git commit -qm Merge", "WORKTREE_CONFLICT", "conflict markers"),
