@@ -5,7 +5,7 @@ use std::fs::{self, DirBuilder, File, Permissions};
 use std::io::{self, ErrorKind, Read, Seek, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use crate::error::{Error, Result, bail};
 
@@ -153,6 +153,11 @@ pub(crate) fn remove_older(dir: &Path, age: Duration, may_go: impl Fn(&Path) -> 
 /// A folder that cannot be read has none.
 pub(crate) fn items_of(dir: &Path) -> impl Iterator<Item = PathBuf> {
     dir.read_dir().into_iter().flatten().flatten().map(|item| item.path())
+}
+
+/// When a file, a folder or a link itself was last written.
+pub(crate) fn written_at(path: &Path) -> Option<SystemTime> {
+    path.symlink_metadata().ok()?.modified().ok()
 }
 
 /// What is not there is older than anything.

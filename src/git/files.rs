@@ -88,6 +88,19 @@ impl Git {
         self.paths_retried(&["ls-files", "-z", "--others", "--exclude-standard"])
     }
 
+    /// The tracked and the untracked paths that have one of these names, at any depth. The names may be patterns, and
+    /// none at all means any.
+    pub(crate) fn unignored_named(&self, names: &[&str]) -> Result<Vec<PathBuf>> {
+        let listing = ["ls-files", "-z", "--cached", "--others", "--exclude-standard", "--"].map(String::from);
+        let patterns = names.iter().map(|name| format!(":(glob)**/{name}"));
+        self.paths_retried(&listing.into_iter().chain(patterns).collect::<Vec<_>>())
+    }
+
+    /// The tracked and the untracked paths.
+    pub(crate) fn unignored(&self) -> Result<Vec<PathBuf>> {
+        self.unignored_named(&[])
+    }
+
     /// The untracked nested repositories that have no commit yet.
     pub(crate) fn unborn_repositories(&self) -> Result<Vec<PathBuf>> {
         let mut untracked = self.untracked()?;

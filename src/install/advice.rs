@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use super::discover::{Discovery, lacks_node_packages};
+use super::discover::{Discovery, lacks_node_packages, node_installs};
 use super::plan::InstallPlan;
 use super::site::Site;
 use super::writable_root;
-use crate::config::Config;
+use crate::config::{Config, SetupCommand};
 use crate::error::Result;
 use crate::git::Git;
 use crate::harness::Harness;
@@ -27,11 +27,8 @@ pub(super) fn add(
 
     let lacks_packages = site.checkout().is_some_and(lacks_node_packages);
     if lacks_packages && !plan.checks_to_try.is_empty() {
-        plan.notes.push(
-            "The packages of package.json are not installed, so a check that needs them will be left out. To keep it, \
-             answer no, install them, and run this again."
-                .into(),
-        );
+        plan.trial_setup = node_installs(&config.worktree.setup);
+        plan.notes.push(missing_packages_note(&plan.trial_setup));
     }
 
     let mut steps = Vec::new();
@@ -51,6 +48,16 @@ pub(super) fn add(
     steps.extend(sandbox_steps(site, harnesses, config)?);
     plan.next_steps = steps;
     Ok(())
+}
+
+fn missing_packages_note(trial_setup: &[SetupCommand]) -> String {
+    let consequence = match trial_setup.first() {
+        Some(step) => format!("`{}` first installs them in the copy where the checks are tried.", step.command_line()),
+        None => {
+            "a check that needs them will be left out. To keep it, answer no, install them, and run this again.".into()
+        }
+    };
+    format!("The packages of package.json are not installed, so {consequence}")
 }
 
 /// What the user agrees to by applying the plan.

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use similar::TextDiff;
 
 use super::formatting::substance;
-use crate::config::Verifier;
+use crate::config::{SetupCommand, Verifier};
 use crate::error::{Code, Error, Result};
 use crate::fs::{self, path};
 use crate::text::{json, secrets};
@@ -27,6 +27,8 @@ pub(crate) struct InstallPlan {
     pub commands: Vec<String>,
     /// The proposed checks, which stay in the plan only if they pass a trial.
     pub checks_to_try: Vec<Verifier>,
+    /// The steps of the setup that install the packages which the checkout lacks. They run in the trial's copy.
+    pub trial_setup: Vec<SetupCommand>,
     pub notes: Vec<String>,
     /// What only the user can do afterwards.
     pub next_steps: Vec<String>,

@@ -24,7 +24,7 @@ pub(crate) struct LeftOut {
 /// Runs the repository's commands, so a person must have confirmed the plan.
 pub(crate) fn try_checks(confirmed: &InstallPlan, progress: &dyn Fn(&str)) -> Result<Vec<LeftOut>> {
     let mut left_out = Vec::new();
-    let mut trial = Trial::of(confirmed.root());
+    let mut trial = Trial::of(confirmed.root(), &confirmed.trial_setup);
     let count = confirmed.checks_to_try.len();
     for (number, check) in (1..).zip(&confirmed.checks_to_try) {
         let command = check.command_line();

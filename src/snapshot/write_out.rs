@@ -45,7 +45,6 @@ impl Snapshots<'_> {
             if folder.join(".git").exists() { self.borrow_again(folder) } else { self.borrowing_clone(folder)? };
         set_head(&clone, git.commit("HEAD")?.as_ref(), git.branch()?.as_deref())?;
         let writer = self.git_writing_to(folder)?;
-        forget_compiled_python(&writer, &readable.new, folder)?;
         check_out_tree(&writer, &readable.new)?;
         writer.bytes(&["clean", "-ffdq"])?;
         self.copy_left_out(&readable, folder)?;
@@ -161,18 +160,6 @@ impl Snapshots<'_> {
         }
         Ok(())
     }
-}
-
-/// Python takes a file for unchanged while its size and the second of its last write are the same.
-fn forget_compiled_python(git: &Git, next: &TreeId, folder: &Path) -> Result<()> {
-    for file in git.paths(&["diff-index", "--cached", "-z", "--name-only", next, "--", "*.py"])? {
-        let cache = folder.join(&file).with_file_name("__pycache__");
-        let compiled = fs::items_of(&cache);
-        for stale in compiled.filter(|each| each.file_prefix() == file.file_prefix()) {
-            fs::remove(&stale)?;
-        }
-    }
-    Ok(())
 }
 
 /// Without a branch, HEAD is detached.

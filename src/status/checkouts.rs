@@ -14,7 +14,7 @@ use crate::error::Result;
 use crate::git::{Git, Repo};
 use crate::model::{CommitId, Fingerprint};
 use crate::project::Project;
-use crate::{text, verify};
+use crate::{fs, text, verify};
 
 const MAX_LISTED: usize = 2000;
 /// How many of the changed files are watched for a sign of change.
@@ -64,10 +64,6 @@ struct Listing {
     report: Vec<u8>,
     /// Of each path that it named.
     times: Vec<Option<SystemTime>>,
-}
-
-fn modified(path: &Path) -> Option<SystemTime> {
-    path.symlink_metadata().ok()?.modified().ok()
 }
 
 impl CheckoutCache {
@@ -188,14 +184,14 @@ fn signs(checkout: &Path, changed: &[ChangedPath]) -> Vec<Option<SystemTime>> {
     let git_dir = Repo::at(checkout).map(|repo| repo.git_dir);
     let files = changed.iter().take(MAX_WATCHED).map(|changed| checkout.join(&changed.path));
     let near = files.flat_map(|file| [file.parent().map(Path::to_owned), Some(file)]);
-    [Some(checkout.to_owned()), git_dir].into_iter().chain(near).map(|path| modified(&path?)).collect()
+    [Some(checkout.to_owned()), git_dir].into_iter().chain(near).map(|path| fs::written_at(&path?)).collect()
 }
 
 fn refresh(project: &Project, vantage: &Vantage<'_>, known: Option<Seen>) -> Result<Seen> {
     let looked = SystemTime::now();
     let git = Git::at(vantage.checkout);
     let status = git.status()?;
-    let times = status.uncommitted.iter().map(|path| modified(&vantage.checkout.join(path))).collect();
+    let times = status.uncommitted.iter().map(|path| fs::written_at(&vantage.checkout.join(path))).collect();
     let listing = Listing { report: status.report, times };
     if let Some(same) = known.filter(|known| known.listing == listing) {
         return Ok(Seen { signs: signs(vantage.checkout, &same.changed), looked, ..same });
@@ -207,7 +203,7 @@ fn refresh(project: &Project, vantage: &Vantage<'_>, known: Option<Seen>) -> Res
     };
     let mut changed: Vec<_> = paths
         .into_iter()
-        .map(|path| ChangedPath { time: vantage.checkout.join(&path).ancestors().find_map(modified), path })
+        .map(|path| ChangedPath { time: vantage.checkout.join(&path).ancestors().find_map(fs::written_at), path })
         .collect();
     changed.sort_by_key(|changed| std::cmp::Reverse(changed.time));
     Ok(Seen { signs: signs(vantage.checkout, &changed), content, changed, listing, looked, wanted: Instant::now() })

@@ -47,7 +47,7 @@ struct SourceFolder {
 
 /// The nearest to a Makefile come first.
 fn source_folders(checkout: &Path) -> Result<Vec<SourceFolder>> {
-    let files = Git::at(checkout).paths_retried(&["ls-files", "-z", "--cached", "--others", "--exclude-standard"])?;
+    let files = Git::at(checkout).unignored()?;
     let makefiles = files.iter().filter(|file| MAKEFILES.iter().any(|name| file.ends_with(name)));
     let starts: BTreeSet<_> = makefiles.filter_map(|makefile| makefile.parent()).collect();
 

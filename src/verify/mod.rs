@@ -5,6 +5,7 @@
 //! [`Subject`] is the way in.
 
 mod base_checks;
+mod build_caches;
 mod checks;
 mod clean_copy;
 mod counts;

@@ -40,10 +40,8 @@ const MANIFESTS: [&str; 18] = [
 /// Those that exist, each as its path from the top of the checkout: one or more `..`, and a name.
 /// `named_in` is the checkout whose manifests are read.
 pub(crate) fn find(main: &Path, named_in: &Path) -> Result<BTreeSet<PathBuf>> {
-    let listing = ["ls-files", "-z", "--cached", "--others", "--exclude-standard", "--"].map(String::from);
-    let patterns = MANIFESTS.map(|name| format!(":(glob)**/{name}"));
     let mut found = BTreeSet::new();
-    for manifest in Git::at(named_in).paths_retried(&[&listing[..], &patterns].concat())? {
+    for manifest in Git::at(named_in).unignored_named(&MANIFESTS)? {
         let Ok(Some(text)) = fs::read_text(&named_in.join(&manifest), fs::MIB) else { continue };
         let folder = main.join(manifest.parent().unwrap_or(Path::new("")));
         let targets = upward_paths(&text).into_iter().map(|relative| path::normalise(&folder.join(relative)));

@@ -11,8 +11,8 @@ use serde::Serialize;
 use walkdir::WalkDir;
 
 use super::isolation::Place;
-use super::{neighbours, run};
-use crate::config::Verifier;
+use super::{neighbours, run, setup};
+use crate::config::{SetupCommand, Verifier};
 use crate::error::{Error, Result};
 use crate::fs::{self, path};
 use crate::git::Git;
@@ -48,6 +48,8 @@ pub(crate) enum TrialCause {
 /// Tries verifiers one after another. The caller must have a person's consent to each.
 pub(crate) struct Trial<'a> {
     checkout: &'a Path,
+    /// Run in each new copy.
+    setup: &'a [SetupCommand],
     /// It serves the next verifier too, while its content is the checkout's.
     copy: Option<TrialCopy>,
     /// So that the copy is removed after an interrupt.
@@ -55,8 +57,8 @@ pub(crate) struct Trial<'a> {
 }
 
 impl<'a> Trial<'a> {
-    pub(crate) fn of(checkout: &'a Path) -> Self {
-        Self { checkout, copy: None, signals: Signals::hold() }
+    pub(crate) fn of(checkout: &'a Path, setup: &'a [SetupCommand]) -> Self {
+        Self { checkout, setup, copy: None, signals: Signals::hold() }
     }
 
     /// Fails only if it is interrupted.
@@ -70,7 +72,7 @@ impl<'a> Trial<'a> {
     }
 
     fn run(&mut self, verifier: &Verifier) -> Result<Option<TrialFault>> {
-        let copy = self.copy.take().map_or_else(|| TrialCopy::of(self.checkout), Ok)?;
+        let copy = self.copy.take().map_or_else(|| self.new_copy(), Ok)?;
         let before = copy.content()?;
         let evidence = run::run(verifier, &Place::in_copy(&copy.top, self.checkout))?.evidence;
         let after = copy.content()?;
@@ -87,6 +89,13 @@ impl<'a> Trial<'a> {
         });
         self.copy = (before == after).then_some(copy);
         Ok(fault)
+    }
+
+    fn new_copy(&self) -> Result<TrialCopy> {
+        let copy = TrialCopy::of(self.checkout)?;
+        // After a fault, a check that needs no packages may still pass, and any other says what it lacks.
+        setup::set_up_all(self.setup, &Place::in_copy(&copy.top, self.checkout))?;
+        Ok(copy)
     }
 
     /// The copy will be gone when someone reads this.

@@ -127,7 +127,7 @@ impl Work<'_> {
     /// Those of some built paths in which nothing was written since the work last changed source code.
     pub(super) fn stale_among<'p>(&self, built: &'p [PathBuf]) -> Vec<&'p PathBuf> {
         let sources = self.changed.iter().map(|name| self.place_of(name)).filter(|file| is_source(file));
-        let Some(last_edit) = sources.filter_map(|file| modified(&file)).max() else { return Vec::new() };
+        let Some(last_edit) = sources.filter_map(|file| fs::written_at(&file)).max() else { return Vec::new() };
         built.iter().filter(|name| !was_written_since(&self.place_of(name), last_edit)).collect()
     }
 
@@ -179,7 +179,7 @@ impl Work<'_> {
 
     fn edited_source(&self, name: &Path) -> bool {
         let file = self.place_of(name);
-        is_source(&file) && modified(&file).is_some_and(|time| self.time.includes(time))
+        is_source(&file) && fs::written_at(&file).is_some_and(|time| self.time.includes(time))
     }
 
     /// The new relative links that leave the checkout.
@@ -237,13 +237,9 @@ fn climbs_out(path: &Path) -> bool {
     false
 }
 
-fn modified(file: &Path) -> Option<SystemTime> {
-    file.symlink_metadata().ok()?.modified().ok()
-}
-
 fn was_written_since(path: &Path, time: SystemTime) -> bool {
     let entries = walkdir::WalkDir::new(path).into_iter().flatten();
-    entries.filter(|entry| !entry.file_type().is_dir()).any(|file| modified(file.path()) > Some(time))
+    entries.filter(|entry| !entry.file_type().is_dir()).any(|file| fs::written_at(file.path()) > Some(time))
 }
 
 fn is_source(file: &Path) -> bool {

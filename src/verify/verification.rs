@@ -6,10 +6,10 @@ use serde::Serialize;
 
 use super::clean_copy::Confirmation;
 use super::isolation::Place;
-use super::run;
 use super::subject::Subject;
 use super::uncarried::Work;
 use super::work_time::WorkTime;
+use super::{build_caches, run};
 use crate::advice::ADD_VERIFIER;
 use crate::config::Verifier;
 use crate::debug_log::debug;
@@ -251,6 +251,7 @@ impl Verifying<'_> {
         let Some(time) = WorkTime::of(project, checkout, self.tasks)? else {
             return Ok(run::run(verifier, &place)?.evidence);
         };
+        build_caches::redate_restored_files(checkout, &time)?;
         let repo = project::open_checkout(checkout)?;
         let work = Work { project, repo, content, changed: self.subject.paths_changed()?, time };
         // Before the run, since what that writes is its output.
@@ -306,8 +307,10 @@ impl Verifying<'_> {
             let has_failed = earlier.status == VerifyStatus::Fail
                 && (earlier.exit_code != Some(0) || !earlier.failing_tests.is_empty());
             // A runner that was missing, or could not load its tests, says nothing about them.
-            let was_cut_short =
-                earlier.failing_tests.is_empty() && earlier.tests_run.unwrap_or(0) == 0 && evidence.tests_run > Some(0);
+            let ran_no_test = earlier.failing_tests.is_empty() && earlier.tests_run.unwrap_or(0) == 0;
+            // A shell gives 128 and the signal's number for a program that was killed.
+            let has_crashed = earlier.exit_code.is_none_or(|code| code > 128);
+            let was_cut_short = ran_no_test && !has_crashed && evidence.tests_run > Some(0);
             evidence.flaky = earlier.flaky || (has_failed && !was_cut_short && evidence.status == VerifyStatus::Pass);
         }
         debug!(

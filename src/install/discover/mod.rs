@@ -57,6 +57,11 @@ pub(super) fn lacks_node_packages(checkout: &Path) -> bool {
     manifest.is_some_and(|manifest| manifest.lists_a_dependency()) && !is_installed
 }
 
+/// The steps of a setup that run a package manager of Node's.
+pub(super) fn node_installs(setup: &[SetupCommand]) -> Vec<SetupCommand> {
+    setup.iter().filter(|step| managers::is_node_manager(&step.command)).cloned().collect()
+}
+
 pub(super) fn uses_lint_staged(checkout: &Path) -> bool {
     let mut files = checkout.read_dir().into_iter().flatten().flatten();
     TopFolder { path: checkout }.mentions(&["package.json"], "\"lint-staged\"")

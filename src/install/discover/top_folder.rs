@@ -47,10 +47,7 @@ impl TopFolder<'_> {
 
     /// Those at any depth that git does not ignore, in order. The names may be patterns.
     pub(super) fn files_named(self, names: &[&str]) -> Vec<PathBuf> {
-        let listing = ["ls-files", "-z", "--cached", "--others", "--exclude-standard", "--"].map(String::from);
-        let patterns = names.iter().map(|name| format!(":(glob)**/{name}"));
-        let args: Vec<_> = listing.into_iter().chain(patterns).collect();
-        let mut files = Git::at(self.path).paths_retried(&args).unwrap_or_default();
+        let mut files = Git::at(self.path).unignored_named(names).unwrap_or_default();
         files.retain(|file| self.path.join(file).exists());
         files.sort();
         files.dedup();

@@ -1,13 +1,12 @@
 //! Commits for an agent whose sandbox cannot write `.git`.
 
 use std::ffi::OsString;
-use std::fs::Metadata;
-use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::path::PathBuf;
 
 use super::markers::{self, MarkerSearch};
 use super::{staging, submodules, trailers, unwanted};
 use crate::error::{Code, Error, Result, bail};
+use crate::fs::{self, Stamp};
 use crate::git::{Git, Repo};
 use crate::model::{CommitId, Worktree};
 use crate::process::Finished;
@@ -126,8 +125,8 @@ fn objection(worktree: &Worktree, repo: &Repo) -> Result<Option<String>> {
     if let Some(file) = unchosen_file(repo)? {
         let file = text::quote_path(&repo.checkout.join(file));
         return Ok(Some(format!(
-            "Both sides changed {file}, which has no markers and is as the merge left it. Put the right version there, \
-             or run `touch {file}` to keep this one. Then commit again."
+            "Both sides changed {file}, or one deleted it. It has no markers, and is as the merge left it. Put the right \
+             version there, delete it, or run `touch {file}` to keep this one. Then commit again."
         )));
     }
     if let Some(refusal) = unwanted::in_changes(repo)? {
@@ -146,13 +145,12 @@ fn unresolved_file(worktree: &Worktree, repo: &Repo) -> Result<Option<PathBuf>> 
 
 /// Git leaves a binary file, or one that the other side deleted, untouched. Staging it would drop that side's change unseen.
 fn unchosen_file(repo: &Repo) -> Result<Option<PathBuf>> {
-    let Some(merged_at) = written_at(&repo.git_dir.join("MERGE_HEAD")) else { return Ok(None) };
+    let Some(merged_at) = fs::written_at(&repo.git_dir.join("MERGE_HEAD")) else { return Ok(None) };
     let mut unmerged = Git::at(&repo.checkout).unmerged()?.into_iter();
-    Ok(unmerged.find(|file| written_at(&repo.checkout.join(file)).is_some_and(|time| time < merged_at)))
-}
-
-fn written_at(file: &Path) -> Option<SystemTime> {
-    file.symlink_metadata().ok().filter(Metadata::is_file)?.modified().ok()
+    Ok(unmerged.find(|name| {
+        let file = repo.checkout.join(name);
+        Stamp::of(&file).is_some_and(Stamp::is_file) && fs::written_at(&file).is_some_and(|time| time < merged_at)
+    }))
 }
 
 fn require_success(command: &str, finished: &Finished) -> CommitResult<()> {

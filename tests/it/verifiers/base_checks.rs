@@ -146,8 +146,6 @@ fn a_test_that_failed_on_the_base_is_mended_in_the_code_or_declared() {
     scratch.expect("verify", "VERIFY_TESTS_CHANGED");
     scratch.write("calc.py", CODE);
     scratch.write("tests/test_calc.py", TESTS.replace("test_add", "test_sum"));
-    // The file has its old size, and Python would not notice an edit within the same second.
-    scratch.sh("rm -rf tests/__pycache__").ok();
     assert_eq!(scratch.expect("verify", "VERIFY_PASSED")["data"]["weakened"], json!([]));
 }
 
@@ -334,10 +332,12 @@ fn a_failure_names_the_file_with_its_whole_redacted_output_and_a_later_pass_is_f
 }
 
 #[test]
-fn a_runner_that_was_missing_at_first_is_not_flaky() {
-    let script = "test -e ~/installed || { echo 'No module named pytest'; exit 1; }; echo '=== 3 passed in 0.01s ==='";
-    let scratch = at_work(&project("", &shell(script)));
-    scratch.refusal("verify", "VERIFY_FAILED");
-    scratch.write("../installed", "");
-    assert_eq!(scratch.expect("verify", "VERIFY_PASSED")["data"]["flaky"], json!([]));
+fn a_runner_that_was_missing_at_first_is_not_flaky_but_one_that_crashed_is() {
+    for (first_run, flaky) in [("echo 'No module named pytest'; exit 1", json!([])), ("kill -9 $$", json!(["unit"]))] {
+        let script = format!("test -e ~/mended || {{ {first_run}; }}; echo '=== 3 passed in 0.01s ==='");
+        let scratch = at_work(&project("", &shell(&script)));
+        scratch.refusal("verify", "VERIFY_FAILED");
+        scratch.write("../mended", "");
+        assert_eq!(scratch.expect("verify", "VERIFY_PASSED")["data"]["flaky"], flaky);
+    }
 }

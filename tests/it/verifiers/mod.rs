@@ -2,6 +2,7 @@
 
 mod base_checks;
 mod bent_tests;
+mod build_caches;
 mod on_base;
 mod real_tools;
 mod summaries;
@@ -12,10 +13,14 @@ use serde_json::{Value, json};
 use crate::support::{Scratch, assert_has};
 
 fn with_verifiers(commands: &Value) -> Scratch {
+    before_any_session(commands).start("s1")
+}
+
+fn before_any_session(commands: &Value) -> Scratch {
     let scratch = Scratch::installed("");
     scratch.configure(|config| config["verification"]["commands"] = commands.clone());
     scratch.commit_all();
-    scratch.start("s1")
+    scratch
 }
 
 fn shell(command: &str) -> Value {

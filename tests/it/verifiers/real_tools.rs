@@ -120,3 +120,33 @@ fn uv_leaves_a_linked_environment_pointing_at_its_own_checkout() {
     assert_has(&own.ops("verify").stdout, &["RuntimeError"]);
     scratch.sh(".venv/bin/python -c 'import shop'").ok();
 }
+
+#[test]
+#[ignore = "needs node and npm: run scripts/real-tools"]
+fn the_worktrees_setup_gives_the_trial_the_packages_that_the_checkout_lacks() {
+    let scripts = json!({"test": "true", "lint": "test -e node_modules/linter/package.json"});
+    let manifest = json!({"scripts": scripts, "devDependencies": {"linter": "file:linter"}}).to_string();
+    let scratch = project(&[
+        (".gitignore", "node_modules/\n"),
+        (".npmrc", "offline=true\n"),
+        ("package.json", &manifest),
+        ("linter/package.json", r#"{"name": "linter", "version": "1.0.0"}"#),
+    ]);
+    assert_has(&scratch.json(".agent-ops/config.json")["verification"].to_string(), &[r#"["run","lint"]"#]);
+    assert!(!scratch.path("node_modules").exists());
+}
+
+#[test]
+#[ignore = "needs cargo: run scripts/real-tools"]
+fn cargo_builds_a_file_again_that_came_back_from_a_backup() {
+    let scratch = project(&[
+        (".gitignore", "target/\nCargo.lock\n"),
+        ("Cargo.toml", "[package]\nname = 'shop'\nedition = '2021'\n"),
+        ("src/lib.rs", "#[test]\nfn sound() { assert!(false) }\n"),
+    ]);
+    let own = worktree(&scratch, "w");
+    own.sh("sleep 0.3; sed -i.bak s/false/true/ src/lib.rs && cargo test && mv src/lib.rs.bak src/lib.rs").ok();
+    // Cargo itself does not notice.
+    own.sh("cargo test").ok();
+    own.expect("verify", "VERIFY_FAILED");
+}
