@@ -155,6 +155,13 @@ pub(crate) fn items_of(dir: &Path) -> impl Iterator<Item = PathBuf> {
     dir.read_dir().into_iter().flatten().flatten().map(|item| item.path())
 }
 
+/// `None` if the file is shorter, or cannot be read.
+pub(crate) fn first_bytes<const COUNT: usize>(path: &Path) -> Option<[u8; COUNT]> {
+    let mut bytes = [0; COUNT];
+    File::open(path).ok()?.read_exact(&mut bytes).ok()?;
+    Some(bytes)
+}
+
 /// When a file, a folder or a link itself was last written.
 pub(crate) fn written_at(path: &Path) -> Option<SystemTime> {
     path.symlink_metadata().ok()?.modified().ok()

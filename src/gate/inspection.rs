@@ -58,7 +58,7 @@ pub(super) fn inspect(project: &Project, session: &Session, doings: Doings) -> R
 
 /// What the user hears of accepted work that is still in its worktree.
 fn waiting_work(work: &Work, next: &NextStep) -> Option<String> {
-    let instruction = advice::instruction(next);
+    let instruction = advice::shortest_instruction(next);
     match next {
         NextStep::Land { .. } => Some(format!("Work waits in {}. {instruction}", text::quote_path(&work.checkout))),
         NextStep::AfterHandover(..) => Some(instruction),

@@ -1,7 +1,8 @@
 //! The files of a checkout and of its index: which are ignored, converted, in conflict or other repositories.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ffi::{OsStr, OsString};
+use std::fs::Metadata;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -99,6 +100,28 @@ impl Git {
     /// The tracked and the untracked paths.
     pub(crate) fn unignored(&self) -> Result<Vec<PathBuf>> {
         self.unignored_named(&[])
+    }
+
+    /// The plain files among those, by their whole paths, with the ones of submodules and nested repositories.
+    pub(crate) fn plain_files(&self) -> Result<BTreeMap<PathBuf, Metadata>> {
+        let mut files = BTreeMap::new();
+        for name in self.unignored()? {
+            let path = self.dir.join(name);
+            match path.symlink_metadata() {
+                Ok(found) if found.is_file() => drop(files.insert(path, found)),
+                Ok(found) if found.is_dir() && Repo::at(&path).is_some() => {
+                    files.extend(Self::at(&path).plain_files()?)
+                }
+                _ => {}
+            }
+        }
+        Ok(files)
+    }
+
+    /// The paths whose staged version is not the one of a commit.
+    pub(crate) fn staged_beyond(&self, commit: &str) -> Result<BTreeSet<PathBuf>> {
+        let command = ["diff-index", "--cached", "--ita-invisible-in-index", "-z", "--name-only", commit, "--"];
+        self.paths(&command).map(BTreeSet::from_iter)
     }
 
     /// The untracked nested repositories that have no commit yet.

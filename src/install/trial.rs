@@ -34,6 +34,11 @@ pub(crate) fn try_checks(confirmed: &InstallPlan, progress: &dyn Fn(&str)) -> Re
             left_out.push(LeftOut { id: check.id.clone(), command, cwd: check.cwd.clone(), fault });
         }
     }
+    if let Some(fault) = trial.setup_fault() {
+        progress(&format!(
+            "The packages could not be installed. Mend that, or making a worktree will fail too. {fault}"
+        ));
+    }
     Ok(left_out)
 }
 

@@ -1,8 +1,7 @@
 //! What a person can do about work that its session has left alone. Each command works as it stands, from anywhere.
 
-use std::path::Path;
-
 use super::checkouts::{CheckoutCache, Vantage};
+use super::in_the_way;
 use super::model::{ChangedFiles, Need, NeedKind, command_in};
 use super::reason::Reason;
 use super::recent_sessions::RecentSession;
@@ -11,7 +10,7 @@ use crate::git::{Git, Repo};
 use crate::model::{TaskRecord, Worktree, WorktreeName};
 use crate::project::Project;
 use crate::proof::{Gap, NextStep};
-use crate::{advice, fs, text};
+use crate::{advice, text};
 
 const MAX_NAMES_BYTES: usize = 300;
 
@@ -94,8 +93,8 @@ impl LeftWork<'_> {
         let lands_here = self.project.config.worktree.landing != LandingWay::PullRequest && delivery.copied.is_none();
         let main = self.project.repo.main.as_deref().filter(|_| lands_here)?;
         let vantage = Vantage { checkout: main, base: None, activity: None, during: None };
-        let mut shared = checkouts.look(self.project, &vantage)?.changes.changed_paths;
-        shared.retain(|file| changes.changed_paths.contains(file) && !are_equal(&main.join(file), &path.join(file)));
+        let edits = checkouts.look(self.project, &vantage)?.changes.changed_paths;
+        let shared = in_the_way::files(main, path, &changes.changed_paths, &edits).ok()?;
         if shared.is_empty() || Git::at(main).branch().ok()?.as_ref() != Some(target) {
             return None;
         }
@@ -128,10 +127,4 @@ impl LeftWork<'_> {
     fn blocked(&self, reason: Reason, text: String, line: &str) -> Need {
         Need { kind: NeedKind::Blocked, text, reason, command: Some(self.command(line)) }
     }
-}
-
-/// False of files that are missing or too large to compare at each look.
-fn are_equal(one: &Path, other: &Path) -> bool {
-    let contents = [one, other].map(|file| fs::read(file, 16 * fs::MIB).ok().flatten());
-    matches!(contents, [Some(one), Some(other)] if one == other)
 }

@@ -5,6 +5,7 @@
 
 mod approvals;
 mod checkouts;
+mod in_the_way;
 mod left_work;
 mod losses;
 mod model;

@@ -4,10 +4,11 @@
 //! git will not carry, and the content did not change meanwhile. The base's checks then get their turn on the same code.
 //! [`Subject`] is the way in.
 
+mod backdated;
 mod base_checks;
-mod build_caches;
 mod checks;
 mod clean_copy;
+mod compiled_python;
 mod counts;
 mod declarations;
 mod environment;

@@ -7,7 +7,7 @@ use super::failures::RunFailures;
 use super::isolation::{self, Place};
 use super::reports::Reports;
 use super::summary::TestSummary;
-use super::{build_caches, counts, excerpt, junit, logs, make};
+use super::{compiled_python, counts, excerpt, junit, logs, make};
 use crate::config::{EvidenceKind, Verifier};
 use crate::error::Result;
 use crate::model::{Evidence, VerifyStatus};
@@ -52,7 +52,7 @@ pub(super) fn run(verifier: &Verifier, top: &Place<'_>) -> Result<VerifierRun> {
     if let Some(reason) = isolation::isolate_packages(&place)? {
         return Ok(VerifierRun::not_started(verifier, &reason, place.dir));
     }
-    build_caches::forget_compiled_python(place.checkout)?;
+    compiled_python::forget_outdated(place.checkout)?;
     let environment = environment_of(verifier, &place)?;
     let reports = verifier.evidence.path.as_ref().map(|pattern| Reports::watch(&place.dir, pattern));
     let finished = match start(verifier, &environment, &place.dir) {

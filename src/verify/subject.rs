@@ -118,8 +118,7 @@ impl<'a> Subject<'a> {
 
     /// Whether any file of the base is named like a test, or holds tests that the change edits.
     pub(super) fn base_has_tests(&self, checks: &ChangedChecks) -> Result<bool> {
-        let files =
-            Git::at(&self.checkout).paths(&["ls-tree", "-r", "-z", "--name-only", &self.base_tree()?.tree()])?;
+        let files = self.paths_of_base()?;
         Ok(checks.files.iter().any(|check| !check.is_added) || files.iter().any(|file| checks::is_test_path(file)))
     }
 
@@ -129,6 +128,10 @@ impl<'a> Subject<'a> {
             return self.selected.clone();
         }
         criterion.verifier_ids.iter().filter_map(|id| self.project.config.verifier(id)).collect()
+    }
+
+    pub(super) fn paths_of_base(&self) -> Result<Vec<PathBuf>> {
+        Git::at(&self.checkout).paths(&["ls-tree", "-r", "-z", "--name-only", &self.base_tree()?.tree()])
     }
 
     /// The paths that differ from the base.

@@ -50,6 +50,8 @@ pub(crate) struct Trial<'a> {
     checkout: &'a Path,
     /// Run in each new copy.
     setup: &'a [SetupCommand],
+    /// Why that failed, if it did. A check that needs no packages may pass all the same.
+    setup_fault: Option<String>,
     /// It serves the next verifier too, while its content is the checkout's.
     copy: Option<TrialCopy>,
     /// So that the copy is removed after an interrupt.
@@ -58,7 +60,7 @@ pub(crate) struct Trial<'a> {
 
 impl<'a> Trial<'a> {
     pub(crate) fn of(checkout: &'a Path, setup: &'a [SetupCommand]) -> Self {
-        Self { checkout, setup, copy: None, signals: Signals::hold() }
+        Self { checkout, setup, setup_fault: None, copy: None, signals: Signals::hold() }
     }
 
     /// Fails only if it is interrupted.
@@ -91,10 +93,14 @@ impl<'a> Trial<'a> {
         Ok(fault)
     }
 
-    fn new_copy(&self) -> Result<TrialCopy> {
+    pub(crate) fn setup_fault(&self) -> Option<&str> {
+        self.setup_fault.as_deref()
+    }
+
+    fn new_copy(&mut self) -> Result<TrialCopy> {
         let copy = TrialCopy::of(self.checkout)?;
-        // After a fault, a check that needs no packages may still pass, and any other says what it lacks.
-        setup::set_up_all(self.setup, &Place::in_copy(&copy.top, self.checkout))?;
+        let fault = setup::set_up_all(self.setup, &Place::in_copy(&copy.top, self.checkout))?;
+        self.setup_fault = fault.map(|fault| self.with_real_paths(&fault, &copy));
         Ok(copy)
     }
 

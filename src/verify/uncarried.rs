@@ -242,7 +242,7 @@ fn was_written_since(path: &Path, time: SystemTime) -> bool {
     entries.filter(|entry| !entry.file_type().is_dir()).any(|file| fs::written_at(file.path()) > Some(time))
 }
 
-fn is_source(file: &Path) -> bool {
+pub(super) fn is_source(file: &Path) -> bool {
     match file.extension() {
         Some(extension) => SOURCE_EXTENSIONS.split(' ').any(|known| extension.eq_ignore_ascii_case(known)),
         None => file.is_file() && is_executable(file),
@@ -256,7 +256,7 @@ fn alteration(here: &Path, checked_out: &Path) -> Option<Cause> {
     (is_executable(here) && !is_executable(checked_out)).then_some(Cause::ExecuteBit)
 }
 
-fn is_executable(file: &Path) -> bool {
+pub(super) fn is_executable(file: &Path) -> bool {
     file.metadata().is_ok_and(|file| file.permissions().mode() & 0o100 != 0)
 }
 

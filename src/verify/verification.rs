@@ -9,12 +9,12 @@ use super::isolation::Place;
 use super::subject::Subject;
 use super::uncarried::Work;
 use super::work_time::WorkTime;
-use super::{build_caches, run};
+use super::{backdated, run};
 use crate::advice::ADD_VERIFIER;
 use crate::config::Verifier;
 use crate::debug_log::debug;
 use crate::error::{Code, Result};
-use crate::fs::Lock;
+use crate::fs::{self, Lock};
 use crate::model::{Breach, Criterion, Evidence, Fingerprint, TaskRecord, VerifierId, VerifyStatus};
 use crate::project::{self, Project};
 use crate::{text, trust, upkeep};
@@ -246,24 +246,42 @@ impl Verifying<'_> {
     /// Runs a verifier. A pass stands only if it does not rest on what git will not carry.
     fn run_as_carried(&self, verifier: &Verifier) -> Result<Evidence> {
         let Subject { project, checkout, content, .. } = self.subject;
-        (self.progress)(&format!("Running {}: {}", verifier.id, verifier.command_line()));
-        let place = Place::in_checkout(checkout).logged_by(project);
         let Some(time) = WorkTime::of(project, checkout, self.tasks)? else {
-            return Ok(run::run(verifier, &place)?.evidence);
+            return self.run_on_current_build(verifier, None);
         };
-        build_caches::redate_restored_files(checkout, &time)?;
         let repo = project::open_checkout(checkout)?;
         let work = Work { project, repo, content, changed: self.subject.paths_changed()?, time };
         // Before the run, since what that writes is its output.
         let uncarried = work.uncarried(verifier)?;
 
-        let evidence = run::run(verifier, &place)?.evidence;
+        let evidence = self.run_on_current_build(verifier, Some(&work.time))?;
         if evidence.status != VerifyStatus::Pass {
             return Ok(evidence);
         }
         let objection =
             Confirmation { verifier, work: &work, uncarried, progress: self.progress }.objection(&evidence)?;
         Ok(objection.unwrap_or(evidence))
+    }
+
+    /// Runs a verifier, and once more if its build tool may have missed an edit.
+    fn run_on_current_build(&self, verifier: &Verifier, time: Option<&WorkTime>) -> Result<Evidence> {
+        let Subject { project, checkout, .. } = self.subject;
+        (self.progress)(&format!("Running {}: {}", verifier.id, verifier.command_line()));
+        let place = Place::in_checkout(checkout).logged_by(project);
+        // First with the times as they are, since make takes a generated file with a new time for up to date.
+        let first = run::run(verifier, &place)?.evidence;
+        if first.status != VerifyStatus::Pass {
+            return Ok(first);
+        }
+        let mut redated = backdated::files(self.subject, time)?;
+        redated.retain(|file| fs::touch(file));
+        let Some(file) = redated.first() else { return Ok(first) };
+        (self.progress)(&format!(
+            "Running {} again: {} had an old time, which can hide an edit from a build. Such files are dated now.",
+            verifier.id,
+            text::quote(&fs::path::shown(file, checkout))
+        ));
+        Ok(run::run(verifier, &place)?.evidence)
     }
 
     fn with_inherited_failure(&self, verifier: &Verifier, mut evidence: Evidence) -> Result<Evidence> {

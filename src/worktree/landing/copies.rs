@@ -92,7 +92,7 @@ impl Copies {
 pub(super) fn already_there(project: &Project, holder: &Repo, tip: &CommitId, head: &CommitId) -> Result<Vec<PathBuf>> {
     let git = Git::at(&holder.checkout);
     let different = differing(project, holder, head)?;
-    let staged = staged_beyond(&git, tip)?;
+    let staged = git.staged_beyond(tip)?;
     let mut names: Vec<_> = git.entry_changes(tip, head)?.into_keys().collect();
     names.retain(|name| !different.contains(name) && !staged.contains(name) && holder.checkout.join(name).is_file());
     Ok(names)
@@ -106,11 +106,6 @@ fn differing(project: &Project, repo: &Repo, commit: &CommitId) -> Result<BTreeS
 
 /// The paths whose staged version exists nowhere else.
 fn restaged(git: &Git, copied: &CopiedChanges, tip: &CommitId) -> Result<BTreeSet<PathBuf>> {
-    let staged_then = staged_beyond(git, &format!("{}^", copied.commit))?;
-    Ok(&(&staged_beyond(git, tip)? & &staged_beyond(git, &copied.commit)?) & &staged_then)
-}
-
-fn staged_beyond(git: &Git, commit: &str) -> Result<BTreeSet<PathBuf>> {
-    let command = ["diff-index", "--cached", "--ita-invisible-in-index", "-z", "--name-only", commit, "--"];
-    git.paths(&command).map(BTreeSet::from_iter)
+    let staged_then = git.staged_beyond(&format!("{}^", copied.commit))?;
+    Ok(&(&git.staged_beyond(tip)? & &git.staged_beyond(&copied.commit)?) & &staged_then)
 }

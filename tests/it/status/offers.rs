@@ -94,6 +94,30 @@ fn a_landing_behind_a_persons_edits_needs_them_at_once() {
 }
 
 #[test]
+fn a_landing_is_shown_as_blocked_exactly_where_done_is_refused() {
+    let cases = [
+        ("echo x >new.txt", false),
+        ("rm README.md", false),
+        ("echo x >new.txt && chmod +x new.txt", true),
+        ("echo staged >new.txt && git add new.txt && echo x >new.txt", true),
+        ("echo x >new.txt && echo new.txt >>.git/info/exclude", true),
+        ("touch folder", true),
+    ];
+    for (edit, is_blocked) in cases {
+        let scratch = Scratch::installed("--worktree auto --completion-gate");
+        let session = scratch.start("s1");
+        session.sh(PROVE).ok();
+        let more =
+            "rm README.md && mkdir folder && touch folder/a && agent-ops worktree commit -m More && agent-ops verify";
+        session.at(".worktrees/w").sh(more).ok();
+        session.stop();
+        scratch.sh(edit).ok();
+        assert_eq!(scratch.ops("status").ok().stdout.contains("cannot land"), is_blocked, "{edit}");
+        assert_eq!(session.ops("done").exit != 0, is_blocked, "{edit}");
+    }
+}
+
+#[test]
 fn a_loss_shows_although_its_turn_never_ended_and_is_told_if_it_goes_on() {
     let scratch = Scratch::installed("").dirty();
     let session = scratch.start("s1");

@@ -137,6 +137,17 @@ fn the_worktrees_setup_gives_the_trial_the_packages_that_the_checkout_lacks() {
 }
 
 #[test]
+#[ignore = "needs node and npm: run scripts/real-tools"]
+fn init_says_why_the_trial_could_not_install_the_packages() {
+    let scratch = with_real_tools(&Scratch::empty());
+    let scripts = json!({"test": "true", "lint": "linter"});
+    scratch.write("package.json", json!({"scripts": scripts, "dependencies": {"a": "file:gone.tgz"}}).to_string());
+    scratch.write(".npmrc", "offline=true\n");
+    let said = scratch.ops("init --yes --harness claude --worktree auto").ok();
+    assert_has(&(said.stdout + &said.stderr), &["could not be installed", "gone.tgz"]);
+}
+
+#[test]
 #[ignore = "needs cargo: run scripts/real-tools"]
 fn cargo_builds_a_file_again_that_came_back_from_a_backup() {
     let scratch = project(&[
