@@ -59,14 +59,19 @@ fn json_substance(text: &str) -> String {
 /// Edited JSON, laid out afresh if the file is new or was laid out that way. Any other keeps its bytes.
 pub(super) fn laid_out_like(before: Option<&str>, after: String, collapsible: &[Vec<String>]) -> String {
     let before = before.filter(|text| !text.is_empty()).unwrap_or("{}\n");
-    let indent = indent_unit(before);
-    let line_ending = text::line_ending(before);
-    let was_formatted =
-        json::laid_out(before, indent, &[]).is_some_and(|text| text.replace('\n', line_ending) == before);
-    if !was_formatted || before == after {
+    if !is_formatted(before) || before == after {
         return after;
     }
-    json::laid_out(&after, indent, collapsible).map_or(after, |text| text.replace('\n', line_ending))
+    formatted_like(before, &after, collapsible).unwrap_or(after)
+}
+
+pub(super) fn is_formatted(text: &str) -> bool {
+    formatted_like(text, text, &[]).is_some_and(|formatted| formatted == text)
+}
+
+/// With the indentation and the line ending of `model`.
+fn formatted_like(model: &str, text: &str, collapsible: &[Vec<String>]) -> Option<String> {
+    Some(json::laid_out(text, indent_unit(model), collapsible)?.replace('\n', text::line_ending(model)))
 }
 
 /// One level of a JSON text's indentation.

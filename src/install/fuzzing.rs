@@ -86,3 +86,8 @@ pub fn settings(before: &str) {
         assert_eq!(file.text.as_deref(), Some(before), "removing undoes adding");
     }
 }
+
+#[test]
+fn a_file_that_only_our_entries_make_look_formatted_gets_its_bytes_back() {
+    settings("{\n  \"permissions\": {\n    \"allow\": [\n      \"Bash(npm run test:integration:*)\"\n    ]\n  }\n}\n");
+}

@@ -61,6 +61,9 @@ pub(super) struct FileRecord {
     /// The objects that stood on one line before our entries made them too long for it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub found_on_one_line: Vec<Vec<String>>,
+    /// Only our entries make the file look formatted, so it is not laid out afresh when they go.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub formatted_by_chance: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]

@@ -5,7 +5,7 @@
 
 use serde_json::Value;
 
-use super::formatting::laid_out_like;
+use super::formatting::{is_formatted, laid_out_like};
 use super::json_edit::{Edited, JsonDocument};
 use super::records::{AddedEntry, AddedVersion, FileRecord};
 use crate::harness::is_our_hook;
@@ -101,7 +101,7 @@ pub(super) fn reconcile(
         let text = document.into_text();
         return Ok(if text.trim() == "{}" { record.blank.clone() } else { Some(text) });
     }
-    let after = laid_out_like(before, document.into_text(), &record.found_on_one_line);
+    let after = lay_out(before, document.into_text(), record);
     record_unfolded(record, on_one_line, &after)?;
     Ok(Some(after))
 }
@@ -214,6 +214,16 @@ impl SettingsEditor<'_> {
 fn one_line_objects(document: &JsonDocument, wanted: &[SettingsEntry]) -> Vec<Vec<String>> {
     let on_the_way = wanted.iter().flat_map(|entry| (0..entry.at.len()).map(|depth| entry.at[..depth].to_vec()));
     on_the_way.filter(|at| document.is_one_line_object(&json_path(at))).collect()
+}
+
+/// A list that a formatter would have on one line may be too long for that once it has our entries.
+fn lay_out(before: Option<&str>, edited: String, record: &mut FileRecord) -> String {
+    let was_unformatted = before.is_some_and(|text| !is_white_space(text) && !is_formatted(text));
+    if was_unformatted || record.formatted_by_chance {
+        record.formatted_by_chance = is_formatted(&edited);
+        return edited;
+    }
+    laid_out_like(before, edited, &record.found_on_one_line)
 }
 
 /// Notes which objects no longer fit on their one line, so that a removal can fold them again.
