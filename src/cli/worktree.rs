@@ -206,7 +206,10 @@ fn reject(project: &Project, name: &WorktreeName, reason: &str) -> Result<Report
     session::require_person()?;
     let worktree = worktree::reject(project, name, reason, &terminal::narrate)?;
     let text = match &worktree.session_id {
-        Some(owner) => format!("Rejected. Session {owner} hears why at its next turn."),
+        Some(owner) => format!(
+            "Rejected. Session {owner} hears why at its next turn. If it has ended, another takes the work over with \
+             `agent-ops worktree resume {name}`."
+        ),
         None => format!("Rejected. An agent hears why after `agent-ops worktree resume {name}`."),
     };
     Ok(Report::new(Success::WorktreeSentBack, json::value(&worktree), text))

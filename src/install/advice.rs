@@ -51,11 +51,10 @@ pub(super) fn add(
 }
 
 fn missing_packages_note(trial_setup: &[SetupCommand]) -> String {
-    let consequence = match trial_setup.first() {
-        Some(step) => format!("`{}` first installs them in the copy where the checks are tried.", step.command_line()),
-        None => {
-            "a check that needs them will be left out. To keep it, answer no, install them, and run this again.".into()
-        }
+    let consequence = if trial_setup.is_empty() {
+        "a check that needs them will be left out. To keep it, answer no, install them, and run this again."
+    } else {
+        "the worktree setup first installs them in the copy where the checks are tried."
     };
     format!("The packages of package.json are not installed, so {consequence}")
 }
