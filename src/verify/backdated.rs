@@ -40,7 +40,7 @@ pub(super) fn files(subject: &Subject<'_>, time: Option<&WorkTime>) -> Result<Ve
             backdated.push(file);
         }
     }
-    backdated.retain(|file| !is_script(file));
+    backdated.retain(|file| !is_uncompiled_executable(file));
     without_new_data(subject, backdated)
 }
 
@@ -48,9 +48,9 @@ fn was_written_before(found: &Metadata, arrival: SystemTime) -> bool {
     found.modified().is_ok_and(|written| written + ONE_EDIT < arrival)
 }
 
-/// Nothing compiles one, and `chmod +x` is an everyday command.
-fn is_script(file: &Path) -> bool {
-    is_executable(file) && fs::first_bytes(file) == Some(*b"#!")
+/// `chmod +x` is an everyday command. Source code that is no script has that bit only where the file system gives it to all.
+fn is_uncompiled_executable(file: &Path) -> bool {
+    is_executable(file) && (!is_source(file) || fs::first_bytes(file) == Some(*b"#!"))
 }
 
 /// With the time of each move, of which the files inside show nothing.
