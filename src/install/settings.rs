@@ -216,7 +216,8 @@ fn one_line_objects(document: &JsonDocument, wanted: &[SettingsEntry]) -> Vec<Ve
     on_the_way.filter(|at| document.is_one_line_object(&json_path(at))).collect()
 }
 
-/// A list that a formatter would have on one line may be too long for that once it has our entries.
+/// Keeps a formatted file formatted, and leaves the layout of any other alone. Our entries can make a list too long for
+/// one line, so that an unformatted file looks formatted. The record remembers that.
 fn lay_out(before: Option<&str>, edited: String, record: &mut FileRecord) -> String {
     let was_unformatted = before.is_some_and(|text| !is_white_space(text) && !is_formatted(text));
     if was_unformatted || record.formatted_by_chance {

@@ -30,13 +30,13 @@ pub(super) fn files(subject: &Subject<'_>, time: Option<&WorkTime>) -> Result<Ve
 
     let mut backdated = Vec::new();
     for (file, found) in files {
-        let moved = file.ancestors().filter_map(|place| folders.get(place).copied());
-        let arrival = moved.fold(Stamp::from(&found).changed_at(), SystemTime::max);
+        let arrival = times_of(&file, &folders).fold(Stamp::from(&found).changed_at(), SystemTime::max);
         let is_the_works = changed.contains(&file) || time.is_some_and(|time| time.includes(arrival));
-        let linked = file.ancestors().filter_map(|place| links.get(place).copied()).max();
-        let latest = linked.max(is_the_works.then_some(arrival));
+        let came_late = is_the_works && was_written_before(&found, arrival);
+        let was_linked_late = times_of(&file, &links).any(|linked| was_written_before(&found, linked));
         // A new time would also reach the file's other names, which may lie anywhere.
-        if found.nlink() == 1 && latest.is_some_and(|latest| was_written_before(&found, latest)) {
+        let has_one_name = found.nlink() == 1;
+        if has_one_name && (came_late || was_linked_late) {
             backdated.push(file);
         }
     }
@@ -44,16 +44,22 @@ pub(super) fn files(subject: &Subject<'_>, time: Option<&WorkTime>) -> Result<Ve
     without_new_data(subject, backdated)
 }
 
+/// The times that are listed for a file, or for a folder around it.
+fn times_of(file: &Path, listed: &BTreeMap<PathBuf, SystemTime>) -> impl Iterator<Item = SystemTime> {
+    file.ancestors().filter_map(|place| listed.get(place).copied())
+}
+
 fn was_written_before(found: &Metadata, arrival: SystemTime) -> bool {
     found.modified().is_ok_and(|written| written + ONE_EDIT < arrival)
 }
 
-/// `chmod +x` is an everyday command. Source code that is no script has that bit only where the file system gives it to all.
+/// These are left out, so that an everyday `chmod +x` costs no run. Source code without `#!` still counts, since some
+/// file systems show every file as executable.
 fn is_uncompiled_executable(file: &Path) -> bool {
     is_executable(file) && (!is_source(file) || fs::first_bytes(file) == Some(*b"#!"))
 }
 
-/// With the time of each move, of which the files inside show nothing.
+/// The folders that were moved, each with the time of its move. A move changes no time of the files inside.
 fn moved_folders(checkout: &Path, files: &BTreeMap<PathBuf, Metadata>) -> BTreeMap<PathBuf, SystemTime> {
     let folders = files.keys().flat_map(|file| file.ancestors().skip(1).take_while(|folder| *folder != checkout));
     let mut moved = BTreeMap::new();

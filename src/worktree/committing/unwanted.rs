@@ -62,14 +62,14 @@ fn had_blanket_add(repo: &Repo) -> Result<bool> {
 
 /// What a merge brings is not new.
 fn newly_staged(repo: &Repo, git: &Git) -> Result<BTreeSet<PathBuf>> {
-    let staged = staged_beyond(git, "HEAD")?;
+    let staged = added_beyond(git, "HEAD")?;
     if repo.unfinished_command() == Some("merge") {
-        return Ok(&staged & &staged_beyond(git, "MERGE_HEAD")?);
+        return Ok(&staged & &added_beyond(git, "MERGE_HEAD")?);
     }
     Ok(staged)
 }
 
-fn staged_beyond(git: &Git, commit: &str) -> Result<BTreeSet<PathBuf>> {
+fn added_beyond(git: &Git, commit: &str) -> Result<BTreeSet<PathBuf>> {
     git.paths(&["diff-index", "--cached", "-z", "--name-only", "--diff-filter=A", commit, "--"])
         .map(BTreeSet::from_iter)
 }

@@ -141,7 +141,7 @@ fn merge_over_equal_files(
     Ok(second)
 }
 
-/// One that was killed has not.
+/// A merge that was killed has no exit code. That is no refusal, and [`resume`] ends it.
 fn has_refused(merge: &Finished) -> bool {
     merge.exit_code().is_some_and(|code| code != 0)
 }
