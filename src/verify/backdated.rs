@@ -40,7 +40,8 @@ pub(super) fn files(subject: &Subject<'_>, time: Option<&WorkTime>) -> Result<Ve
             backdated.push(file);
         }
     }
-    backdated.retain(|file| !is_uncompiled_executable(file));
+    // No build reads an unreadable file, and a new time would change the fingerprint, which knows it by its stamp.
+    backdated.retain(|file| fs::is_readable(file) && !is_uncompiled_executable(file));
     without_new_data(subject, backdated)
 }
 

@@ -299,8 +299,8 @@ fn a_criterion_in_plain_words_is_not_called_proven() {
 #[test]
 fn a_file_that_cannot_be_read_stops_nothing() {
     let scratch = Scratch::installed("--completion-gate");
-    scratch.write("locked.py", "x");
-    scratch.chmod("locked.py", 0);
+    // With an old time, since a file that can be read would then be dated now.
+    scratch.sh("echo x >locked.py && touch -t 202001011200 locked.py && chmod 0 locked.py").ok();
     let session = scratch.without_root().start("s1");
     assert_eq!([session.bash("touch a"), session.stop()], [Hooked::Silent, Hooked::Silent]);
     session.sh("touch a").ok();
