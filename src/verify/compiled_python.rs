@@ -5,19 +5,22 @@
 use std::collections::BTreeSet;
 use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use super::environment::Environment;
+use super::isolation::Place;
 use crate::error::Result;
-use crate::fs::{self, Stamp};
+use crate::fs::{self, Stamp, path};
 use crate::git::Git;
 
 /// Removes each compiled file that Python would believe, although its source has changed since.
-pub(super) fn forget_outdated(checkout: &Path) -> Result<()> {
-    let files = Git::at(checkout).plain_files()?;
+pub(super) fn forget_outdated(place: &Place<'_>, environment: &Environment) -> Result<()> {
+    let prefix = environment.get("PYTHONPYCACHEPREFIX").map(|prefix| place.dir.join(prefix));
+    let files = Git::at(place.checkout).plain_files()?;
     let sources = files.keys().filter(|file| file.extension().is_some_and(|kind| kind == "py"));
     let folders: BTreeSet<_> = sources.filter_map(|source| source.parent()).collect();
     for folder in folders {
-        for compiled in fs::items_of(&folder.join("__pycache__")) {
+        for compiled in caches_of(folder, prefix.as_deref()).iter().flat_map(|cache| fs::items_of(cache)) {
             let source = folder.join(compiled.file_prefix().unwrap_or_default()).with_extension("py");
             if files.get(&source).is_some_and(|source| hides_an_edit(&compiled, source)) {
                 fs::remove(&compiled)?;
@@ -25,6 +28,12 @@ pub(super) fn forget_outdated(checkout: &Path) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Below a prefix, Python repeats the folder's whole path. `python -I` ignores the prefix, so both places count.
+fn caches_of(folder: &Path, prefix: Option<&Path>) -> Vec<PathBuf> {
+    let below_prefix = prefix.map(|prefix| prefix.join(path::real(folder).components().skip(1).collect::<PathBuf>()));
+    [folder.join("__pycache__")].into_iter().chain(below_prefix).collect()
 }
 
 fn hides_an_edit(compiled: &Path, source: &Metadata) -> bool {

@@ -52,8 +52,8 @@ pub(super) fn run(verifier: &Verifier, top: &Place<'_>) -> Result<VerifierRun> {
     if let Some(reason) = isolation::isolate_packages(&place)? {
         return Ok(VerifierRun::not_started(verifier, &reason, place.dir));
     }
-    compiled_python::forget_outdated(place.checkout)?;
     let environment = environment_of(verifier, &place)?;
+    compiled_python::forget_outdated(&place, &environment)?;
     let reports = verifier.evidence.path.as_ref().map(|pattern| Reports::watch(&place.dir, pattern));
     let finished = match start(verifier, &environment, &place.dir) {
         Ok(finished) => finished,

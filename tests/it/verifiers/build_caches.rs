@@ -9,8 +9,8 @@ const IMPORT: &str = "python3 -c 'import pkg.calc; assert pkg.calc.RIGHT == 1'";
 
 #[test]
 fn python_runs_an_edit_that_kept_the_size_and_the_second() {
-    for is_nested in [false, true] {
-        let scratch = before_any_session(&json!([shell(IMPORT)]));
+    for (is_nested, cache_prefix) in [(false, ""), (true, ""), (false, "../compiled")] {
+        let scratch = before_any_session(&json!([shell(IMPORT)])).with("PYTHONPYCACHEPREFIX", cache_prefix);
         scratch.sh("mkdir pkg && echo __pycache__/ | tee pkg/.gitignore >>.gitignore").ok();
         if is_nested {
             scratch.sh("cd pkg && git init -q && git add . && git commit -qm First").ok();
