@@ -18,8 +18,10 @@ pub(super) fn files(main: &Path, worktree: &Path, landing: &[String], edits: &[S
         .filter(|edit| landing.iter().any(|name| overlap(edit, name.as_ref())))
         .partition(|edit| are_equal(&main.join(edit), &worktree.join(edit)));
     if !equal.is_empty() {
+        // An equal file is in the way only if another version of it is staged.
         let staged = git.staged_beyond("HEAD")?;
-        blocking.extend(equal.into_iter().filter(|edit| staged.contains(edit)));
+        let unstaged = git.status()?.unstaged;
+        blocking.extend(equal.into_iter().filter(|edit| staged.contains(edit) && unstaged.contains(edit)));
     }
     let present =
         landing.iter().map(PathBuf::from).filter(|name| [main, worktree].iter().all(|top| top.join(name).is_file()));

@@ -98,6 +98,8 @@ fn a_landing_is_shown_as_blocked_exactly_where_done_is_refused() {
     let cases = [
         ("echo x >new.txt", false),
         ("rm README.md", false),
+        ("echo x >new.txt && git add new.txt", false),
+        ("git rm -q README.md", false),
         ("echo x >new.txt && chmod +x new.txt", true),
         ("echo staged >new.txt && git add new.txt && echo x >new.txt", true),
         ("echo x >new.txt && echo new.txt >>.git/info/exclude", true),
