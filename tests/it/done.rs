@@ -346,6 +346,8 @@ fn init_says_before_it_asks_that_packages_are_missing() {
     scratch.write("package.json", manifest.to_string());
     let warns = || scratch.ops("init --harness claude --dry-run").ok().stdout.contains("are not installed");
     assert!(warns());
+    scratch.write("node_modules/.cache/prettier/a.json", "{}");
+    assert!(warns());
     scratch.write("node_modules/.package-lock.json", "{}");
     assert!(!warns());
 }

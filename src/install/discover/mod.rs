@@ -28,6 +28,7 @@ use self::proposals::Proposals;
 use self::top_folder::TopFolder;
 use self::worktree_root::{OutsideReason, OutsideRoot};
 use crate::config::{SetupCommand, Verifier};
+use crate::fs;
 
 #[derive(Default)]
 pub(super) struct Discovery {
@@ -53,8 +54,14 @@ pub(super) fn discover(checkout: &Path) -> Discovery {
 
 pub(super) fn lacks_node_packages(checkout: &Path) -> bool {
     let manifest = package_json::PackageJson::in_folder(TopFolder { path: checkout }, proposals::TOP);
-    let is_installed = ["node_modules", ".pnp.cjs"].iter().any(|name| checkout.join(name).exists());
+    let has_modules = fs::items_of(&checkout.join("node_modules")).any(|item| !is_hidden_folder(&item));
+    let is_installed = has_modules || checkout.join(".pnp.cjs").exists();
     manifest.is_some_and(|manifest| manifest.lists_a_dependency()) && !is_installed
+}
+
+/// Tools keep their caches in such folders of `node_modules`, also where no package is installed.
+fn is_hidden_folder(path: &Path) -> bool {
+    path.is_dir() && path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
 }
 
 /// The steps of a setup that run a package manager of Node's.
