@@ -149,7 +149,7 @@ impl Guard<'_> {
         for file in files.iter().take(MAX_PATHS_SHOWN) {
             message += &format!("  {}\n", self.counterpart(file, &worktree).display());
         }
-        message += &format!("Your worktree `{}` is {}. ", worktree.name, worktree.path.display());
+        message += &format!("Your worktree is {}. ", worktree.path.display());
         message += match self.writer.agent {
             Some(_) => "Use that path in file tools and commands.",
             None => &self.harness.enter_hint,

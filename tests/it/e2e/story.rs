@@ -17,7 +17,8 @@ pub(crate) fn in_worktree(scratch: &Scratch, turn: impl FnOnce(&Path) -> Turn + 
 }
 
 pub(crate) fn worktree_name(heard: &str) -> &str {
-    heard.split_once("Your worktree `").and_then(|(_, rest)| rest.split('`').next()).unwrap_or("never-told")
+    let path = heard.split_once("Your worktree is ").and_then(|(_, rest)| rest.split(". ").next());
+    path.and_then(|path| path.rsplit('/').next()).unwrap_or("never-told")
 }
 
 fn guarded_opening(agent: Agent) -> Script {
