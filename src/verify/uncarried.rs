@@ -127,7 +127,7 @@ impl Work<'_> {
     /// Those of some built paths in which nothing was written since the work last changed source code.
     pub(super) fn stale_among<'p>(&self, built: &'p [PathBuf]) -> Vec<&'p PathBuf> {
         let sources = self.changed.iter().map(|name| self.place_of(name)).filter(|file| is_source(file));
-        let Some(last_edit) = sources.filter_map(|file| fs::written_at(&file)).max() else { return Vec::new() };
+        let Some(last_edit) = sources.filter_map(|file| edited_at(&file)).max() else { return Vec::new() };
         built.iter().filter(|name| !was_written_since(&self.place_of(name), last_edit)).collect()
     }
 
@@ -235,6 +235,11 @@ fn climbs_out(path: &Path) -> bool {
         }
     }
     false
+}
+
+/// A file that is gone was deleted no later than the nearest folder around it was written.
+fn edited_at(file: &Path) -> Option<SystemTime> {
+    file.ancestors().find_map(fs::written_at)
 }
 
 fn was_written_since(path: &Path, time: SystemTime) -> bool {

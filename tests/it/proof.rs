@@ -195,17 +195,19 @@ fn the_copy_is_on_a_branch_of_the_same_name() {
 
 #[test]
 fn build_output_from_before_an_edit_proves_nothing_where_setup_builds_it() {
-    let build = "mkdir -p dist && cp app.sh dist";
-    let scratch = verified_by("", "sh dist/app.sh");
-    scratch.write("package.json", json!({"scripts": {"build": build}}).to_string());
-    scratch.write("app.sh", "true");
-    scratch.configure(|config| config["worktree"]["setup"] = json!([{"command": "sh", "args": ["-c", build]}]));
-    scratch.commit_all();
-    let session = scratch.start("s1");
-    session.sh(&format!("{build} && sleep 0.05 && echo false > app.sh")).ok();
-    assert_has(&session.expect("verify", "VERIFY_FAILED").to_string(), &["dist, built before the last edit"]);
-    session.write("app.sh", "true; true");
-    session.expect("verify", "VERIFY_PASSED");
+    let build = "mkdir -p dist && find . -name '*.sh' ! -path './dist/*' -exec cp {} dist ';' && touch dist/built";
+    for edit in ["echo false > lib/app.sh", "rm lib/app.sh", "rm -r lib"] {
+        let scratch = verified_by("", "sh dist/app.sh");
+        scratch.write("package.json", json!({"scripts": {"build": build}}).to_string());
+        scratch.write("lib/app.sh", "true");
+        scratch.configure(|config| config["worktree"]["setup"] = json!([{"command": "sh", "args": ["-c", build]}]));
+        scratch.commit_all();
+        let session = scratch.start("s1");
+        session.sh(&format!("{build} && sleep 0.05 && {edit}")).ok();
+        assert_has(&session.expect("verify", "VERIFY_FAILED").to_string(), &["dist, built before the last edit"]);
+        session.write("lib/app.sh", "true; true");
+        session.expect("verify", "VERIFY_PASSED");
+    }
 }
 
 #[test]
