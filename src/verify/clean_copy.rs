@@ -132,6 +132,9 @@ impl Confirmation<'_> {
         for name in self.uncarried.built.iter().filter(|name| !left_out.contains(name)) {
             fs::copy_tree(&self.work.place_of(name), &copy.top.join(name))?;
         }
+        for leftover in self.uncarried.suspects.iter().filter(|suspect| suspect.cause == Cause::Leftover) {
+            fs::remove(&copy.top.join(&leftover.name))?;
+        }
         Ok(copy)
     }
 }

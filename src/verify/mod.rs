@@ -18,6 +18,7 @@ mod failures;
 pub(crate) mod fuzzing;
 mod isolation;
 mod junit;
+mod leftovers;
 mod lending;
 mod logs;
 mod make;

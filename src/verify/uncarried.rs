@@ -40,6 +40,8 @@ pub(super) enum Cause {
     ExecuteBit,
     /// By a filter, or for its line endings.
     Converted,
+    /// Build output whose source the work has deleted.
+    Leftover,
 }
 
 /// A path that the work brought about, and that tests may not depend on.
@@ -238,7 +240,7 @@ fn climbs_out(path: &Path) -> bool {
 }
 
 /// A file that is gone was deleted no later than the nearest folder around it was written.
-fn edited_at(file: &Path) -> Option<SystemTime> {
+pub(super) fn edited_at(file: &Path) -> Option<SystemTime> {
     file.ancestors().find_map(fs::written_at)
 }
 
@@ -288,6 +290,7 @@ impl Cause {
             Self::Converted => {
                 format!("git would check out {paths} with other bytes: see `git check-attr --all` and `core.autocrlf`")
             }
+            Self::Leftover => format!("the source of {paths} is deleted: remove that output too, and build again"),
         }
     }
 }

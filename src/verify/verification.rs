@@ -9,7 +9,7 @@ use super::isolation::Place;
 use super::subject::Subject;
 use super::uncarried::Work;
 use super::work_time::WorkTime;
-use super::{backdated, run};
+use super::{backdated, leftovers, run};
 use crate::advice::ADD_VERIFIER;
 use crate::config::Verifier;
 use crate::debug_log::debug;
@@ -252,12 +252,14 @@ impl Verifying<'_> {
         let repo = project::open_checkout(checkout)?;
         let work = Work { project, repo, content, changed: self.subject.paths_changed()?, time };
         // Before the run, since what that writes is its output.
-        let uncarried = work.uncarried(verifier)?;
+        let mut uncarried = work.uncarried(verifier)?;
 
         let evidence = self.run_on_current_build(verifier, Some(&work.time))?;
         if evidence.status != VerifyStatus::Pass {
             return Ok(evidence);
         }
+        // After the run, since some builds clear these away.
+        uncarried.suspects.extend(leftovers::among(&work, &uncarried.built)?);
         let objection =
             Confirmation { verifier, work: &work, uncarried, progress: self.progress }.objection(&evidence)?;
         Ok(objection.unwrap_or(evidence))
