@@ -100,8 +100,8 @@ impl LeftWork<'_> {
         }
         let files = text::clip(&shared.join(", "), MAX_NAMES_BYTES).into_owned();
         let text = format!(
-            "Proven work cannot land over your uncommitted changes to {files}. Commit those or run `git stash -u`, and then \
-             `agent-ops done --worktree {name}`."
+            "Proven work cannot land over your uncommitted changes to {files}. Commit those, move them away or run \
+             `git stash -u`, and then `agent-ops done --worktree {name}`."
         );
         Some(self.blocked(Reason::BehindEdits { worktree: name.clone(), files }, text, "git status --short"))
     }
