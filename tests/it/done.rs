@@ -2,14 +2,14 @@
 
 use serde_json::json;
 
-use crate::support::{Hooked, Scratch, assert_has};
+use crate::support::{Hooked, Scratch, assert_has, worktree_name};
 
 const WORKTREES: &str = "--worktree auto --completion-gate";
 
 /// The session, as it stands in the worktree that its first edit made.
 fn in_its_worktree(agent: &Scratch) -> Scratch {
     let refusal = agent.write_tool("new.txt").denies(&["WORKTREE_CREATED"]);
-    agent.at(format!(".worktrees/{}", refusal.split('`').nth(1).unwrap()))
+    agent.at(format!(".worktrees/{}", worktree_name(&refusal)))
 }
 
 fn task_count(scratch: &Scratch) -> usize {

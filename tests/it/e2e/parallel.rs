@@ -6,9 +6,9 @@ use std::sync::{Arc, Barrier};
 use serde_json::json;
 
 use super::agents::{Agent, Script};
-use super::story::worktree_name;
 use crate::support::Scratch;
 use crate::support::model::Turn;
+use crate::support::worktree_name;
 
 fn create(name: &str) -> String {
     format!("agent-ops task create --worktree {name} --title Greet --criterion 'It greets' --criterion 'Tests pass'")

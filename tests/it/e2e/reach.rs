@@ -29,7 +29,9 @@ pub(crate) fn a_command_a_write_and_the_gate(agent: Agent) {
         .then(agent.shell("git reset --hard"), &["destructive-reset"])
         .then(agent.create_file(&scratch.path("hello.txt"), "hello"), &["WORKTREE_CREATED"])
         .then_with(
-            move |heard| agent.create_file(&folder.join(super::story::worktree_name(heard)).join("hello.txt"), "hello"),
+            move |heard| {
+                agent.create_file(&folder.join(crate::support::worktree_name(heard)).join("hello.txt"), "hello")
+            },
             &[],
         )
         .then(Turn::Say("All tests pass."), &["COMPLETION_GATE_CHANGED"])

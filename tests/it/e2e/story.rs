@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::agents::{Agent, Script};
 use crate::support::model::{Step, Turn};
-use crate::support::{Scratch, assert_has};
+use crate::support::{Scratch, assert_has, worktree_name};
 
 pub(crate) const CREATE: &str = "agent-ops task create --title Greet --criterion 'It greets' --criterion 'Tests pass'";
 
@@ -14,11 +14,6 @@ pub(crate) const CREATE: &str = "agent-ops task create --title Greet --criterion
 pub(crate) fn in_worktree(scratch: &Scratch, turn: impl FnOnce(&Path) -> Turn + Send + 'static) -> Step {
     let folder = scratch.repo.join(".worktrees");
     Box::new(move |heard| turn(&folder.join(worktree_name(heard))))
-}
-
-pub(crate) fn worktree_name(heard: &str) -> &str {
-    let path = heard.split_once("Your worktree is ").and_then(|(_, rest)| rest.split(". ").next());
-    path.and_then(|path| path.rsplit('/').next()).unwrap_or("never-told")
 }
 
 fn guarded_opening(agent: Agent) -> Script {

@@ -17,6 +17,12 @@ pub(crate) fn assert_has(text: &str, pieces: &[&str]) {
     }
 }
 
+/// The name of the worktree that an agent was sent to.
+pub(crate) fn worktree_name(heard: &str) -> &str {
+    let path = heard.split_once("Your worktree is ").and_then(|(_, rest)| rest.split(". ").next());
+    path.and_then(|path| path.rsplit('/').next()).unwrap_or("never-told")
+}
+
 /// Waits for what another process will bring about.
 #[track_caller]
 pub(crate) fn eventually(holds: impl Fn() -> bool) {
