@@ -3,14 +3,16 @@
 //! Most work has nothing of that kind, and costs no second run. Otherwise the verifier runs again in a scratch copy that
 //! lacks it. If it fails there, a copy that has it shows whether that was the cause, or merely the copy's other place.
 
+use std::collections::BTreeSet;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use super::isolation::Place;
 use super::lending::{link, link_installed};
+use super::subject::Subject;
 use super::uncarried::{Cause, Suspect, Uncarried, Work};
 use super::{run, setup};
-use crate::config::Verifier;
+use crate::config::{SetupCommand, Verifier};
 use crate::error::Result;
 use crate::fs::{self, Mode, Stamp, path};
 use crate::git::{Git, Repo};
@@ -23,10 +25,20 @@ const MAX_NAMED: usize = 8;
 
 /// The second look at a verifier that has passed in the checkout.
 pub(super) struct Confirmation<'a> {
+    pub subject: &'a Subject<'a>,
     pub verifier: &'a Verifier,
     pub work: &'a Work<'a>,
     pub uncarried: Uncarried,
+    /// The built paths that may hold the output of a deleted source.
+    pub leftovers: Vec<PathBuf>,
     pub progress: &'a dyn Fn(&str),
+}
+
+/// The built paths that may be older than the work, and what to say if the tests need them.
+struct StaleOutput<'a> {
+    names: Vec<&'a PathBuf>,
+    cause: String,
+    next_step: &'static str,
 }
 
 impl Confirmation<'_> {
@@ -70,35 +82,61 @@ impl Confirmation<'_> {
         Ok(Some(Evidence { status: VerifyStatus::Unknown, summary, ..without }))
     }
 
-    /// Tests that read build output from before the work's edits say nothing of those edits. Only `worktree.setup` tells
-    /// us how to build, and it may be slow, so it runs only once the tests are known to need that output.
+    /// Tests that read build output from before the work's edits say nothing of those edits. But a failure without that
+    /// output counts only if we know what would build it: the verifier itself, or `worktree.setup`.
     fn need_of_stale_build(&self) -> Result<Option<Evidence>> {
-        if self.work.project.config.worktree.setup.is_empty() {
+        let Some(stale) = self.stale_output() else { return Ok(None) };
+        let without = self.run_in(&self.copy_without(&stale.names)?)?;
+        if without.status == VerifyStatus::Pass {
             return Ok(None);
         }
-        let stale = self.work.stale_among(&self.uncarried.built);
-        if stale.is_empty() || self.passes_without(&stale)? || !self.passes_without(&[])? {
+        if !self.leftovers.is_empty() && self.subject.verifier_builds_base(self.verifier, self.progress)? {
+            let summary = format!("{}, but not in a fresh clone: {}", stale.cause, stale.next_step);
+            return Ok(Some(Evidence { status: VerifyStatus::Fail, summary, ..without }));
+        }
+        // Setup may be slow, so it runs only once the tests are known to need that output.
+        if self.setup().is_empty() || self.run_in(&self.copy_without(&[])?)?.status != VerifyStatus::Pass {
             return Ok(None);
         }
-        let names: Vec<_> = stale.iter().take(MAX_NAMED).map(|name| text::quote_path(name)).collect();
-        let cause = format!("it passes on {}, built before the last edit", names.join(", "));
+        self.failure_after_setup(&stale)
+    }
 
+    fn stale_output(&self) -> Option<StaleOutput<'_>> {
+        let mut names: BTreeSet<_> = self.leftovers.iter().collect();
+        // A verifier that builds takes in an edit by itself.
+        if !self.setup().is_empty() {
+            names.extend(self.work.stale_among(&self.uncarried.built));
+        }
+        let (event, next_step) = if self.leftovers.is_empty() {
+            ("the last edit", "build again, then verify")
+        } else {
+            ("source code was deleted", "remove all build output, build again, then verify")
+        };
+        let shown: Vec<_> = names.iter().take(MAX_NAMED).map(|name| text::quote_path(name)).collect();
+        let cause = format!("it passes on {}, built before {event}", shown.join(", "));
+        (!names.is_empty()).then(|| StaleOutput { names: names.into_iter().collect(), cause, next_step })
+    }
+
+    fn failure_after_setup(
+        &self,
+        StaleOutput { names, cause, next_step }: &StaleOutput<'_>,
+    ) -> Result<Option<Evidence>> {
         let fresh = self.fresh_clone()?;
-        if let Some(fault) = setup::set_up_all(&self.work.project.config.worktree.setup, &fresh.place())? {
-            let summary = format!("{cause}: build again, then verify. A fresh clone could not be set up: {fault}");
+        if let Some(fault) = setup::set_up_all(self.setup(), &fresh.place())? {
+            let summary = format!("{cause}: {next_step}. A fresh clone could not be set up: {fault}");
             return Ok(Some(Evidence::without_run(&self.verifier.id, VerifyStatus::Unknown, &summary)));
         }
-        if !stale.iter().all(|name| fresh.top.join(name).exists()) {
+        if !names.iter().all(|name| fresh.top.join(name).exists()) {
             // Setup is not what builds it.
             return Ok(None);
         }
         let rebuilt = self.run_in(&fresh)?;
-        let summary = format!("{cause}, but not in a fresh clone after `worktree.setup`: build again, then verify");
+        let summary = format!("{cause}, but not in a fresh clone after `worktree.setup`: {next_step}");
         Ok((rebuilt.status != VerifyStatus::Pass).then_some(Evidence { summary, ..rebuilt }))
     }
 
-    fn passes_without(&self, built: &[&PathBuf]) -> Result<bool> {
-        Ok(self.run_in(&self.copy_without(built)?)?.status == VerifyStatus::Pass)
+    fn setup(&self) -> &[SetupCommand] {
+        &self.work.project.config.worktree.setup
     }
 
     fn run_in(&self, copy: &CleanCopy<'_>) -> Result<Evidence> {
@@ -131,9 +169,6 @@ impl Confirmation<'_> {
         }
         for name in self.uncarried.built.iter().filter(|name| !left_out.contains(name)) {
             fs::copy_tree(&self.work.place_of(name), &copy.top.join(name))?;
-        }
-        for leftover in self.uncarried.suspects.iter().filter(|suspect| suspect.cause == Cause::Leftover) {
-            fs::remove(&copy.top.join(&leftover.name))?;
         }
         Ok(copy)
     }

@@ -40,8 +40,6 @@ pub(super) enum Cause {
     ExecuteBit,
     /// By a filter, or for its line endings.
     Converted,
-    /// Build output whose source the work has deleted.
-    Leftover,
 }
 
 /// A path that the work brought about, and that tests may not depend on.
@@ -129,7 +127,7 @@ impl Work<'_> {
     /// Those of some built paths in which nothing was written since the work last changed source code.
     pub(super) fn stale_among<'p>(&self, built: &'p [PathBuf]) -> Vec<&'p PathBuf> {
         let sources = self.changed.iter().map(|name| self.place_of(name)).filter(|file| is_source(file));
-        let Some(last_edit) = sources.filter_map(|file| edited_at(&file)).max() else { return Vec::new() };
+        let Some(last_edit) = sources.filter_map(|file| fs::written_at(&file)).max() else { return Vec::new() };
         built.iter().filter(|name| !was_written_since(&self.place_of(name), last_edit)).collect()
     }
 
@@ -175,7 +173,7 @@ impl Work<'_> {
         status.uncommitted.iter().any(|file| self.edited_source(&name.join(file)))
     }
 
-    fn made(&self, name: &Path) -> bool {
+    pub(super) fn made(&self, name: &Path) -> bool {
         birth_of(&self.place_of(name)).is_some_and(|birth| self.time.includes(birth))
     }
 
@@ -239,14 +237,18 @@ fn climbs_out(path: &Path) -> bool {
     false
 }
 
-/// A file that is gone was deleted no later than the nearest folder around it was written.
-pub(super) fn edited_at(file: &Path) -> Option<SystemTime> {
-    file.ancestors().find_map(fs::written_at)
+fn was_written_since(path: &Path, time: SystemTime) -> bool {
+    files_in(path).any(|file| fs::written_at(&file) > Some(time))
 }
 
-fn was_written_since(path: &Path, time: SystemTime) -> bool {
+/// All but the folders, at any depth. A file gives itself.
+pub(super) fn files_in(path: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let entries = walkdir::WalkDir::new(path).into_iter().flatten();
-    entries.filter(|entry| !entry.file_type().is_dir()).any(|file| fs::written_at(file.path()) > Some(time))
+    entries.filter(|entry| !entry.file_type().is_dir()).map(walkdir::DirEntry::into_path)
+}
+
+pub(super) fn is_deleted_source(file: &Path) -> bool {
+    is_source(file) && Stamp::of(file).is_none()
 }
 
 pub(super) fn is_source(file: &Path) -> bool {
@@ -290,7 +292,6 @@ impl Cause {
             Self::Converted => {
                 format!("git would check out {paths} with other bytes: see `git check-attr --all` and `core.autocrlf`")
             }
-            Self::Leftover => format!("the source of {paths} is deleted: remove that output too, and build again"),
         }
     }
 }

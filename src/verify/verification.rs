@@ -6,10 +6,11 @@ use serde::Serialize;
 
 use super::clean_copy::Confirmation;
 use super::isolation::Place;
+use super::leftovers::LeftoverWatch;
 use super::subject::Subject;
 use super::uncarried::Work;
 use super::work_time::WorkTime;
-use super::{backdated, leftovers, run};
+use super::{backdated, run};
 use crate::advice::ADD_VERIFIER;
 use crate::config::Verifier;
 use crate::debug_log::debug;
@@ -252,17 +253,17 @@ impl Verifying<'_> {
         let repo = project::open_checkout(checkout)?;
         let work = Work { project, repo, content, changed: self.subject.paths_changed()?, time };
         // Before the run, since what that writes is its output.
-        let mut uncarried = work.uncarried(verifier)?;
+        let uncarried = work.uncarried(verifier)?;
+        let watch = LeftoverWatch::begin(&work);
 
         let evidence = self.run_on_current_build(verifier, Some(&work.time))?;
         if evidence.status != VerifyStatus::Pass {
             return Ok(evidence);
         }
-        // After the run, since some builds clear these away.
-        uncarried.suspects.extend(leftovers::among(&work, &uncarried.built)?);
-        let objection =
-            Confirmation { verifier, work: &work, uncarried, progress: self.progress }.objection(&evidence)?;
-        Ok(objection.unwrap_or(evidence))
+        let leftovers = watch.holders_among(&uncarried.built)?;
+        let Self { subject, progress, .. } = *self;
+        let confirmation = Confirmation { subject, verifier, work: &work, uncarried, leftovers, progress };
+        Ok(confirmation.objection(&evidence)?.unwrap_or(evidence))
     }
 
     /// Runs a verifier, and once more if its build tool may have missed an edit.

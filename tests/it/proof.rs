@@ -195,50 +195,16 @@ fn the_copy_is_on_a_branch_of_the_same_name() {
 
 #[test]
 fn build_output_from_before_an_edit_proves_nothing_where_setup_builds_it() {
-    let build = "mkdir -p dist && find . -name '*.sh' -exec cat {} + > dist/all";
-    for edit in ["echo false > lib/app.sh", "rm lib/app.sh", "rm -r lib"] {
-        let scratch = verified_by("", "test -s dist/all && sh dist/all");
-        scratch.write("package.json", json!({"scripts": {"build": build}}).to_string());
-        scratch.write("lib/app.sh", "true");
-        scratch.configure(|config| config["worktree"]["setup"] = json!([{"command": "sh", "args": ["-c", build]}]));
-        scratch.commit_all();
-        let session = scratch.start("s1");
-        session.sh(&format!("{build} && sleep 0.05 && {edit}")).ok();
-        assert_has(&session.expect("verify", "VERIFY_FAILED").to_string(), &["dist, built before the last edit"]);
-        session.write("lib/app.sh", "true; true");
-        session.expect("verify", "VERIFY_PASSED");
-    }
-}
-
-#[test]
-fn the_output_of_a_deleted_source_proves_nothing() {
-    // As `tsc`, this leaves old output in place.
-    let build = "mkdir -p dist && cp lib/*.sh dist";
-    let cases = [
-        ("rm lib/needed.sh", "VERIFY_FAILED"),
-        ("mv lib/needed.sh lib/renamed.sh", "VERIFY_FAILED"),
-        ("rm lib/spare.sh", "VERIFY_PASSED"),
-    ];
-    for (edit, code) in cases {
-        let scratch = verified_by("", &format!("{build} && sh dist/needed.sh"));
-        scratch.write("package.json", json!({"scripts": {"build": build}}).to_string());
-        scratch.sh(&format!("mkdir lib && echo true | tee lib/needed.sh >lib/spare.sh && {build}")).ok();
-        scratch.commit_all();
-        let session = scratch.start("s1");
-        session.sh(edit).ok();
-        let answer = session.expect("verify", code).to_string();
-        assert_eq!(answer.contains("the source of dist/needed.sh is deleted"), code == "VERIFY_FAILED", "{edit}");
-    }
-}
-
-#[test]
-fn output_whose_source_has_only_moved_is_no_leftover() {
+    let build = "mkdir -p dist && cp app.sh dist";
     let scratch = verified_by("", "sh dist/app.sh");
-    scratch.write("package.json", json!({"scripts": {"build": "cp */app.sh dist"}}).to_string());
-    scratch.sh("mkdir lib dist && echo true | tee lib/app.sh >dist/app.sh").ok();
+    scratch.write("package.json", json!({"scripts": {"build": build}}).to_string());
+    scratch.write("app.sh", "true");
+    scratch.configure(|config| config["worktree"]["setup"] = json!([{"command": "sh", "args": ["-c", build]}]));
     scratch.commit_all();
     let session = scratch.start("s1");
-    session.sh("mv lib moved").ok();
+    session.sh(&format!("{build} && sleep 0.05 && echo false > app.sh")).ok();
+    assert_has(&session.expect("verify", "VERIFY_FAILED").to_string(), &["dist, built before the last edit"]);
+    session.write("app.sh", "true; true");
     session.expect("verify", "VERIFY_PASSED");
 }
 

@@ -53,6 +53,10 @@ impl<'a> Borrowed<'a> {
         Ok(Self { checkout, main, installed: of_kind(Remade::Installed).collect(), built, local })
     }
 
+    pub(super) fn has_build_output(&self) -> bool {
+        !self.built.is_empty()
+    }
+
     /// `notes` is a folder above the copy, in which what was lent is remembered.
     pub(super) fn lend_to(&self, top: &Path, notes: &Path, output: &BuildOutput<'_>) -> Result<()> {
         let built = if matches!(output, BuildOutput::Nothing) { &[] } else { &self.built[..] };
@@ -66,7 +70,10 @@ impl<'a> Borrowed<'a> {
         for name in &self.local {
             has_new_files |= lend_local(&self.checkout.join(name), &top.join(name), &mut room)?;
         }
-        let BuildOutput::Without(checks) = output else { return Ok(()) };
+        let BuildOutput::Without(checks) = output else {
+            // An earlier run in the copy may have built them.
+            return remove_ignored(top, &self.built);
+        };
         self.lend_built(top, checks)?;
         // A build that goes by file times must find the checks newer than what was made of their other version.
         let later = SystemTime::now() + Duration::from_millis(1);
@@ -122,14 +129,19 @@ fn take_back_others(top: &Path, record: &Path, lent: &[PathBuf]) -> Result<()> {
     let now: std::collections::HashSet<_> = lent.iter().collect();
     let mut gone = paths_in(&fs::read(record, 1024 * fs::MIB)?.unwrap_or_default());
     gone.retain(|name| !now.contains(name));
-    for name in &gone {
+    remove_ignored(top, &gone)?;
+    fs::write_cache(record, &path_list(lent));
+    Ok(())
+}
+
+fn remove_ignored(top: &Path, names: &[PathBuf]) -> Result<()> {
+    for name in names {
         fs::remove_any(&top.join(name))?;
     }
-    if !gone.is_empty() {
+    if !names.is_empty() {
         // The content may have come to hold one of those paths.
         crate::git::Git::at(top).attempt(&["checkout-index", "--all", "--quiet"])?;
     }
-    fs::write_cache(record, &path_list(lent));
     Ok(())
 }
 

@@ -47,6 +47,10 @@ impl<'a> WarmCopy<'a> {
         Place::in_copy(&self.top, &self.subject.checkout).logged_by(self.subject.project)
     }
 
+    pub(super) fn borrows_build_output(&self) -> bool {
+        self.borrowed.has_build_output()
+    }
+
     /// Makes it hold a content, and the checkout's ignored files. Only files that differ are written.
     pub(super) fn fill(&self, content: &Fingerprint, output: &BuildOutput<'_>) -> Result<()> {
         let unfinished = self.folder.join("unfinished");

@@ -3,6 +3,7 @@
 mod base_checks;
 mod bent_tests;
 mod build_caches;
+mod leftovers;
 mod on_base;
 mod real_tools;
 mod summaries;
