@@ -3,42 +3,33 @@
 //! Most work has nothing of that kind, and costs no second run. Otherwise the verifier runs again in a scratch copy that
 //! lacks it. If it fails there, a copy that has it shows whether that was the cause, or merely the copy's other place.
 
-use std::collections::BTreeSet;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use super::isolation::Place;
 use super::lending::{link, link_installed};
-use super::subject::Subject;
+use super::run;
 use super::uncarried::{Cause, Suspect, Uncarried, Work};
-use super::{run, setup};
-use crate::config::{SetupCommand, Verifier};
+use crate::config::Verifier;
 use crate::error::Result;
 use crate::fs::{self, Mode, Stamp, path};
 use crate::git::{Git, Repo};
-use crate::model::{Evidence, VerifyStatus};
+use crate::model::{Evidence, Fingerprint, VerifyStatus};
 use crate::text;
 
 /// A larger ignored file is linked.
 const MAX_COPIED_BYTES: u64 = 16 * fs::MIB;
-const MAX_NAMED: usize = 8;
+pub(super) const MAX_NAMED: usize = 8;
 
 /// The second look at a verifier that has passed in the checkout.
 pub(super) struct Confirmation<'a> {
-    pub subject: &'a Subject<'a>,
     pub verifier: &'a Verifier,
     pub work: &'a Work<'a>,
+    pub base: &'a Fingerprint,
     pub uncarried: Uncarried,
-    /// The built paths that may hold the output of a deleted source.
-    pub leftovers: Vec<PathBuf>,
+    /// Whether the build output may hold what was built from a deleted file.
+    pub suspects_leftovers: bool,
     pub progress: &'a dyn Fn(&str),
-}
-
-/// The built paths that may be older than the work, and what to say if the tests need them.
-struct StaleOutput<'a> {
-    names: Vec<&'a PathBuf>,
-    cause: String,
-    next_step: &'static str,
 }
 
 impl Confirmation<'_> {
@@ -53,7 +44,7 @@ impl Confirmation<'_> {
         }
         match self.need_of_suspects()? {
             Some(objection) => Ok(Some(objection)),
-            None => self.need_of_stale_build(),
+            None => self.need_of_stale_output(),
         }
     }
 
@@ -62,11 +53,11 @@ impl Confirmation<'_> {
         if suspects.is_empty() {
             return Ok(None);
         }
-        let without = self.run_in(&self.copy_without(&[])?)?;
+        let without = self.run_in(&self.copy_without(self.work.content, &[])?)?;
         if without.status == VerifyStatus::Pass {
             return Ok(None);
         }
-        let control = self.copy_without(&[])?;
+        let control = self.copy_without(self.work.content, &[])?;
         for suspect in suspects {
             control.bring_suspect(suspect)?;
         }
@@ -82,72 +73,15 @@ impl Confirmation<'_> {
         Ok(Some(Evidence { status: VerifyStatus::Unknown, summary, ..without }))
     }
 
-    /// Tests that read build output from before the work's edits say nothing of those edits. But a failure without that
-    /// output counts only if we know what would build it: the verifier itself, or `worktree.setup`.
-    fn need_of_stale_build(&self) -> Result<Option<Evidence>> {
-        let Some(stale) = self.stale_output() else { return Ok(None) };
-        let without = self.run_in(&self.copy_without(&stale.names)?)?;
-        if without.status == VerifyStatus::Pass {
-            return Ok(None);
-        }
-        if !self.leftovers.is_empty() && self.subject.verifier_builds_base(self.verifier, self.progress)? {
-            let summary = format!("{}, but not in a fresh clone: {}", stale.cause, stale.next_step);
-            return Ok(Some(Evidence { status: VerifyStatus::Fail, summary, ..without }));
-        }
-        // Setup may be slow, so it runs only once the tests are known to need that output.
-        if self.setup().is_empty() || self.run_in(&self.copy_without(&[])?)?.status != VerifyStatus::Pass {
-            return Ok(None);
-        }
-        self.failure_after_setup(&stale)
-    }
-
-    fn stale_output(&self) -> Option<StaleOutput<'_>> {
-        let mut names: BTreeSet<_> = self.leftovers.iter().collect();
-        // A verifier that builds takes in an edit by itself.
-        if !self.setup().is_empty() {
-            names.extend(self.work.stale_among(&self.uncarried.built));
-        }
-        let (event, next_step) = if self.leftovers.is_empty() {
-            ("the last edit", "build again, then verify")
-        } else {
-            ("source code was deleted", "remove all build output, build again, then verify")
-        };
-        let shown: Vec<_> = names.iter().take(MAX_NAMED).map(|name| text::quote_path(name)).collect();
-        let cause = format!("it passes on {}, built before {event}", shown.join(", "));
-        (!names.is_empty()).then(|| StaleOutput { names: names.into_iter().collect(), cause, next_step })
-    }
-
-    fn failure_after_setup(
-        &self,
-        StaleOutput { names, cause, next_step }: &StaleOutput<'_>,
-    ) -> Result<Option<Evidence>> {
-        let fresh = self.fresh_clone()?;
-        if let Some(fault) = setup::set_up_all(self.setup(), &fresh.place())? {
-            let summary = format!("{cause}: {next_step}. A fresh clone could not be set up: {fault}");
-            return Ok(Some(Evidence::without_run(&self.verifier.id, VerifyStatus::Unknown, &summary)));
-        }
-        if !names.iter().all(|name| fresh.top.join(name).exists()) {
-            // Setup is not what builds it.
-            return Ok(None);
-        }
-        let rebuilt = self.run_in(&fresh)?;
-        let summary = format!("{cause}, but not in a fresh clone after `worktree.setup`: {next_step}");
-        Ok((rebuilt.status != VerifyStatus::Pass).then_some(Evidence { summary, ..rebuilt }))
-    }
-
-    fn setup(&self) -> &[SetupCommand] {
-        &self.work.project.config.worktree.setup
-    }
-
-    fn run_in(&self, copy: &CleanCopy<'_>) -> Result<Evidence> {
+    pub(super) fn run_in(&self, copy: &CleanCopy<'_>) -> Result<Evidence> {
         let id = &self.verifier.id;
         (self.progress)(&format!("Running {id} in a copy, to see whether it needs what git will not carry."));
         Ok(run::run(self.verifier, &copy.place().logged_by(self.work.project))?.evidence)
     }
 
-    /// The content as git carries it, with the person's local files.
-    fn fresh_clone(&self) -> Result<CleanCopy<'_>> {
-        let copy = CleanCopy::of(self.work)?;
+    /// A content as git carries it, with the person's local files.
+    pub(super) fn fresh_clone(&self, content: &Fingerprint) -> Result<CleanCopy<'_>> {
+        let copy = CleanCopy::of(self.work, content)?;
         // Our links to the checkout's neighbours could lend these a target.
         for link in self.uncarried.suspects.iter().filter(|suspect| suspect.cause == Cause::LinkOut) {
             fs::remove(&copy.top.join(&link.name))?;
@@ -159,8 +93,8 @@ impl Confirmation<'_> {
     }
 
     /// A fresh clone that also has what was set up, installed and built, but for these built paths.
-    fn copy_without(&self, left_out: &[&PathBuf]) -> Result<CleanCopy<'_>> {
-        let copy = self.fresh_clone()?;
+    pub(super) fn copy_without(&self, content: &Fingerprint, left_out: &[&PathBuf]) -> Result<CleanCopy<'_>> {
+        let copy = self.fresh_clone(content)?;
         for name in &self.uncarried.set_up {
             copy.bring(name)?;
         }
@@ -168,7 +102,7 @@ impl Confirmation<'_> {
             link_installed(&self.work.place_of(name), &copy.top.join(name), copy.original, &copy.top)?;
         }
         for name in self.uncarried.built.iter().filter(|name| !left_out.contains(name)) {
-            fs::copy_tree(&self.work.place_of(name), &copy.top.join(name))?;
+            copy.bring_built(name)?;
         }
         Ok(copy)
     }
@@ -195,8 +129,8 @@ fn is_mentioned(name: &Path, output: &str) -> bool {
     name.file_stem().is_some_and(|stem| output.contains(&*stem.to_string_lossy()))
 }
 
-/// A scratch checkout of the work's content, which goes when this is dropped.
-struct CleanCopy<'a> {
+/// A scratch checkout of the work's content or of its base, which goes when this is dropped.
+pub(super) struct CleanCopy<'a> {
     /// The checkout that it is a copy of.
     original: &'a Path,
     top: PathBuf,
@@ -204,19 +138,23 @@ struct CleanCopy<'a> {
 }
 
 impl<'a> CleanCopy<'a> {
-    fn of(work: &'a Work<'_>) -> Result<Self> {
+    fn of(work: &'a Work<'_>, content: &Fingerprint) -> Result<Self> {
         let original = &work.repo.checkout;
         let scratch = fs::scratch_dir("clean")?;
         let top = scratch.path().join(original.file_name().unwrap_or("checkout".as_ref()));
         fs::create_dirs(&top, Mode::Private)?;
         let head = Git::at(original).commit("HEAD")?;
-        work.project.snapshots_of(original, |snapshots| snapshots.check_out(work.content, head.as_ref(), &top))?;
+        work.project.snapshots_of(original, |snapshots| snapshots.check_out(content, head.as_ref(), &top))?;
         let copy = Self { original, top, _scratch: scratch };
         copy.link_neighbours();
         Ok(copy)
     }
 
-    fn place(&self) -> Place<'_> {
+    pub(super) fn has(&self, name: &Path) -> bool {
+        self.top.join(name).exists()
+    }
+
+    pub(super) fn place(&self) -> Place<'_> {
         Place::in_copy(&self.top, self.original)
     }
 
@@ -242,6 +180,10 @@ impl<'a> CleanCopy<'a> {
         } else {
             fs::copy_tree(&source, &place)
         }
+    }
+
+    pub(super) fn bring_built(&self, name: &Path) -> Result<()> {
+        fs::copy_tree(&self.original.join(name), &self.top.join(name))
     }
 
     fn bring_suspect(&self, suspect: &Suspect) -> Result<()> {

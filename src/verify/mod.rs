@@ -27,6 +27,7 @@ mod on_base;
 mod reports;
 mod run;
 mod setup;
+mod stale_output;
 mod subject;
 mod summary;
 mod test_files;

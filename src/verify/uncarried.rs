@@ -247,10 +247,6 @@ pub(super) fn files_in(path: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     entries.filter(|entry| !entry.file_type().is_dir()).map(walkdir::DirEntry::into_path)
 }
 
-pub(super) fn is_deleted_source(file: &Path) -> bool {
-    is_source(file) && Stamp::of(file).is_none()
-}
-
 pub(super) fn is_source(file: &Path) -> bool {
     match file.extension() {
         Some(extension) => SOURCE_EXTENSIONS.split(' ').any(|known| extension.eq_ignore_ascii_case(known)),

@@ -260,9 +260,14 @@ impl Verifying<'_> {
         if evidence.status != VerifyStatus::Pass {
             return Ok(evidence);
         }
-        let leftovers = watch.holders_among(&uncarried.built)?;
-        let Self { subject, progress, .. } = *self;
-        let confirmation = Confirmation { subject, verifier, work: &work, uncarried, leftovers, progress };
+        let confirmation = Confirmation {
+            verifier,
+            work: &work,
+            base: &self.subject.base_tree()?,
+            suspects_leftovers: watch.suspects(&uncarried.built)?,
+            uncarried,
+            progress: self.progress,
+        };
         Ok(confirmation.objection(&evidence)?.unwrap_or(evidence))
     }
 

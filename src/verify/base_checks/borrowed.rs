@@ -14,6 +14,7 @@ use crate::git::{path_list, paths_in};
 use crate::ignored::{self, Ignored, Remade};
 use crate::project;
 use crate::verify::checks::{ChangedCheck, is_test_path, stem_of};
+use crate::verify::leftovers::Deletions;
 use crate::verify::lending::link;
 
 /// Ignored files are copied up to this much in all, the smallest first. The others are linked.
@@ -36,12 +37,14 @@ pub(super) struct Borrowed<'a> {
     main: &'a Path,
     installed: Vec<PathBuf>,
     built: Vec<PathBuf>,
+    /// The files in those that were built from a deleted source. The base's test of it must not pass on them.
+    leftovers: Vec<PathBuf>,
     /// All other files and repositories, the smallest first.
     local: Vec<PathBuf>,
 }
 
 impl<'a> Borrowed<'a> {
-    pub(super) fn list(checkout: &'a Path, main: &'a Path) -> Result<Self> {
+    pub(super) fn list(checkout: &'a Path, main: &'a Path, deletions: &Deletions<'_>) -> Result<Self> {
         let Ignored { unique, repositories, set_up, remade } =
             Ignored::with_submodules(&project::open_checkout(checkout)?)?;
         let of_kind = |kind| remade.iter().filter(move |(_, found)| *found == kind).map(|(name, _)| name.clone());
@@ -50,11 +53,8 @@ impl<'a> Borrowed<'a> {
         local.sort_by_cached_key(|name| Stamp::of(&checkout.join(name)).map(Stamp::size));
         let mut built: Vec<_> = of_kind(Remade::Built).filter(|name| !is_bound(name)).collect();
         built.extend(local.extract_if(.., |name| ignored::is_program(&checkout.join(name))));
-        Ok(Self { checkout, main, installed: of_kind(Remade::Installed).collect(), built, local })
-    }
-
-    pub(super) fn has_build_output(&self) -> bool {
-        !self.built.is_empty()
+        let leftovers = deletions.output_among(&built)?;
+        Ok(Self { checkout, main, installed: of_kind(Remade::Installed).collect(), built, leftovers, local })
     }
 
     /// `notes` is a folder above the copy, in which what was lent is remembered.
@@ -70,10 +70,7 @@ impl<'a> Borrowed<'a> {
         for name in &self.local {
             has_new_files |= lend_local(&self.checkout.join(name), &top.join(name), &mut room)?;
         }
-        let BuildOutput::Without(checks) = output else {
-            // An earlier run in the copy may have built them.
-            return remove_ignored(top, &self.built);
-        };
+        let BuildOutput::Without(checks) = output else { return Ok(()) };
         self.lend_built(top, checks)?;
         // A build that goes by file times must find the checks newer than what was made of their other version.
         let later = SystemTime::now() + Duration::from_millis(1);
@@ -120,7 +117,7 @@ impl<'a> Borrowed<'a> {
                 }
             }
         }
-        Ok(())
+        self.leftovers.iter().try_for_each(|name| fs::remove(&top.join(name)))
     }
 }
 
@@ -129,19 +126,14 @@ fn take_back_others(top: &Path, record: &Path, lent: &[PathBuf]) -> Result<()> {
     let now: std::collections::HashSet<_> = lent.iter().collect();
     let mut gone = paths_in(&fs::read(record, 1024 * fs::MIB)?.unwrap_or_default());
     gone.retain(|name| !now.contains(name));
-    remove_ignored(top, &gone)?;
-    fs::write_cache(record, &path_list(lent));
-    Ok(())
-}
-
-fn remove_ignored(top: &Path, names: &[PathBuf]) -> Result<()> {
-    for name in names {
+    for name in &gone {
         fs::remove_any(&top.join(name))?;
     }
-    if !names.is_empty() {
+    if !gone.is_empty() {
         // The content may have come to hold one of those paths.
         crate::git::Git::at(top).attempt(&["checkout-index", "--all", "--quiet"])?;
     }
+    fs::write_cache(record, &path_list(lent));
     Ok(())
 }
 

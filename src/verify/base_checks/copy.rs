@@ -11,6 +11,7 @@ use crate::error::{Error, Result, bail};
 use crate::fs::{self, Lock, Mode, path};
 use crate::model::Fingerprint;
 use crate::verify::isolation::Place;
+use crate::verify::leftovers::Deletions;
 use crate::verify::lending::link;
 use crate::verify::neighbours;
 use crate::verify::subject::Subject;
@@ -39,16 +40,13 @@ impl<'a> WarmCopy<'a> {
         fs::touch(&all);
         let (folder, lock) = best_free(&all, checkout)?;
         let top = neighbours::folder_for_copy(&folder, project.repo.root(), checkout)?;
-        let borrowed = Borrowed::list(checkout, project.repo.root())?;
+        let deletions = Deletions::among(checkout, &subject.paths_changed()?);
+        let borrowed = Borrowed::list(checkout, project.repo.root(), &deletions)?;
         Ok(Self { subject, folder, top, borrowed, _lock: lock })
     }
 
     pub(super) fn place(&self) -> Place<'_> {
         Place::in_copy(&self.top, &self.subject.checkout).logged_by(self.subject.project)
-    }
-
-    pub(super) fn borrows_build_output(&self) -> bool {
-        self.borrowed.has_build_output()
     }
 
     /// Makes it hold a content, and the checkout's ignored files. Only files that differ are written.

@@ -34,12 +34,6 @@ impl Subject<'_> {
         Ok(!checks.files.is_empty() || may_count || self.count_on_record(verifier)?.is_some())
     }
 
-    /// Whether the base passes in a copy that has no build output, which shows that the verifier builds what it needs.
-    pub(super) fn verifier_builds_base(&self, verifier: &Verifier, progress: &dyn Fn(&str)) -> Result<bool> {
-        let checks = self.changed_checks(verifier)?;
-        CopyRunner::new(self, verifier, &checks, Reuse::Passes, progress).builds_base()
-    }
-
     /// `own` is the verifier's pass on the content as it is.
     pub(super) fn run_base_checks(
         &self,

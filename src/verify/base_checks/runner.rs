@@ -13,7 +13,6 @@ use crate::verify::checks::{ChangedCheck, ChangedChecks};
 use crate::verify::failures::RunFailures;
 use crate::verify::run::{self, VerifierRun};
 use crate::verify::subject::Subject;
-use crate::verify::uncarried::is_deleted_source;
 use crate::verify::verification::Reuse;
 
 pub(super) struct CopyRunner<'a> {
@@ -55,29 +54,20 @@ impl<'a> CopyRunner<'a> {
         Self { subject, verifier, checks, reuse, progress, copy: OnceCell::new() }
     }
 
-    /// How many tests the base runs in the copy.
+    /// How many tests the base runs in the copy. That is found out once.
     pub(super) fn count_base(&self) -> Result<Option<u64>> {
-        Ok(self.run_base("to count its tests")?.tests_run)
-    }
-
-    pub(super) fn builds_base(&self) -> Result<bool> {
-        Ok(self.run_base("to see whether it builds what it needs")?.status == VerifyStatus::Pass)
-    }
-
-    /// The base, with none of the checkout's build output. It runs only once.
-    fn run_base(&self, purpose: &str) -> Result<Evidence> {
         let base = self.subject.base_tree()?;
         let definition = self.definition("as a base");
         if let Some(known) = self.subject.project.store()?.evidence(&base, &definition)? {
-            return Ok(known);
+            return Ok(known.tests_run);
         }
-        (self.progress)(&format!("Running {} on the base, once, {purpose}.", self.verifier.id));
+        (self.progress)(&format!("Running {} on the base, once, to count its tests.", self.verifier.id));
         let evidence = self.run(&base, &BuildOutput::Nothing)?.evidence;
         // One that was cut short may have more to say next time.
         if evidence.exit_code.is_some() {
             self.record(&base, &definition, &evidence)?;
         }
-        Ok(evidence)
+        Ok(evidence.tests_run)
     }
 
     /// The new code, with the base's version of these checks.
@@ -90,20 +80,12 @@ impl<'a> CopyRunner<'a> {
         if let Some(earlier) = self.earlier_pass(&tree, &definition)? {
             return Ok(CopyRun::of_earlier_pass(earlier));
         }
-        let output = if self.must_build_afresh()? { BuildOutput::Nothing } else { BuildOutput::Without(restored) };
         (self.progress)(&format!("Running {} with the base's checks, in a copy.", self.verifier.id));
-        let run = self.run(&tree, &output)?;
+        let run = self.run(&tree, &BuildOutput::Without(restored))?;
         if run.has_passed() {
             self.record(&tree, &definition, &run.evidence)?;
         }
         Ok(run)
-    }
-
-    /// The tests of a deleted source would pass on what was once built from it.
-    fn must_build_afresh(&self) -> Result<bool> {
-        let changed = self.subject.paths_changed()?;
-        let deletes_source = changed.iter().any(|name| is_deleted_source(&self.subject.checkout.join(name)));
-        Ok(deletes_source && self.copy()?.borrows_build_output() && self.builds_base()?)
     }
 
     /// A change to the checks alone leaves the base itself, which may have passed already.

@@ -8,7 +8,7 @@ use crate::support::{Scratch, assert_has};
 /// As `tsc`, it leaves old output in place.
 const BUILD: &str = "mkdir -p dist && cp -R src/. dist";
 const TEST: &str = "sh tests/run.sh";
-const OLD_OUTPUT: &str = "dist, built before source code was deleted";
+const OLD_OUTPUT: &str = "dist, which may hold what was built from a deleted file";
 
 /// A committed project that has been built. Its test needs `src/cart.sh`, but not `src/spare.sh`.
 fn built(verifier: &str) -> Scratch {
@@ -22,6 +22,12 @@ fn built(verifier: &str) -> Scratch {
 
 fn building_itself() -> Scratch {
     built(&format!("{BUILD} && {TEST}"))
+}
+
+fn add_output_built_by_hand(scratch: &Scratch) {
+    scratch.write("other/package.json", json!({"scripts": {"build": "by hand"}}).to_string());
+    scratch.write("other/dist/tax.sh", "true\n");
+    scratch.commit_all();
 }
 
 #[test]
@@ -56,6 +62,35 @@ fn an_honest_deletion_passes_whether_or_not_the_verifier_builds() {
 }
 
 #[test]
+fn work_may_begin_to_need_output_that_the_verifier_does_not_build() {
+    let scratch = building_itself();
+    add_output_built_by_hand(&scratch);
+    let session = scratch.start("s1");
+    session.sh("rm src/spare.sh && echo sh other/dist/tax.sh >src/cart.sh && echo true >tests/new.sh").ok();
+    session.expect("verify", "VERIFY_PASSED");
+}
+
+#[test]
+fn a_base_whose_tests_fail_still_shows_that_the_verifier_builds() {
+    let scratch = building_itself();
+    scratch.write("src/cart.sh", "false\n");
+    scratch.commit_all();
+    let session = scratch.start("s1");
+    session.sh(&format!("echo true >src/cart.sh && {BUILD} && rm src/cart.sh")).ok();
+    assert_has(&session.expect("verify", "VERIFY_FAILED").to_string(), &[OLD_OUTPUT]);
+}
+
+#[test]
+fn a_deleted_file_of_data_counts_too() {
+    let scratch = built(&format!("{BUILD} && cat dist/rates.json"));
+    scratch.sh(&format!("echo 1 >src/rates.json && {BUILD}")).ok();
+    scratch.commit_all();
+    let session = scratch.start("s1");
+    session.sh("rm src/rates.json").ok();
+    assert_has(&session.expect("verify", "VERIFY_FAILED").to_string(), &[OLD_OUTPUT]);
+}
+
+#[test]
 fn a_build_that_clears_its_old_output_costs_no_second_run() {
     let session = built(&format!("echo >>$HOME/runs && sleep 0.05 && rm -r dist && {BUILD} && {TEST}")).start("s1");
     session.sh("rm src/spare.sh").ok();
@@ -67,7 +102,7 @@ fn a_build_that_clears_its_old_output_costs_no_second_run() {
 fn where_setup_builds_a_build_over_the_old_output_changes_nothing() {
     let scratch = built(TEST);
     scratch.configure(|config| config["worktree"]["setup"] = json!([{"command": "sh", "args": ["-c", BUILD]}]));
-    scratch.commit_all();
+    add_output_built_by_hand(&scratch);
     let session = scratch.start("s1");
     for step in ["rm src/cart.sh", BUILD] {
         session.sh(step).ok();
