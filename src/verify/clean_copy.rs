@@ -7,7 +7,7 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use super::isolation::Place;
-use super::lending::{link, link_installed};
+use super::lending::{copy_built, link, link_installed};
 use super::run;
 use super::uncarried::{Cause, Suspect, Uncarried, Work};
 use crate::config::Verifier;
@@ -183,7 +183,7 @@ impl<'a> CleanCopy<'a> {
     }
 
     pub(super) fn bring_built(&self, name: &Path) -> Result<()> {
-        fs::copy_tree(&self.original.join(name), &self.top.join(name))
+        copy_built(&self.original.join(name), &self.top.join(name))
     }
 
     fn bring_suspect(&self, suspect: &Suspect) -> Result<()> {

@@ -35,3 +35,16 @@ pub(super) fn link(target: &Path, place: &Path) -> Result<()> {
     fs::create_dirs(place.parent().unwrap_or(place), Mode::Shared)?;
     symlink(target, place).map_err(Error::io("link", place))
 }
+
+/// Where build output is a link to a folder elsewhere, that folder is copied. Through the link, whatever the copy builds or
+/// removes would reach the original.
+pub(super) fn copy_built(source: &Path, place: &Path) -> Result<()> {
+    let leads_elsewhere = source.is_symlink() && source.is_dir() && !stays_inside(source);
+    if leads_elsewhere { fs::copy_tree(&fs::path::real(source), place) } else { fs::copy_tree(source, place) }
+}
+
+/// Whether it is a link that leads down from its own folder, and so means the same in a copy.
+pub(super) fn stays_inside(link: &Path) -> bool {
+    link.read_link()
+        .is_ok_and(|target| target.is_relative() && !target.as_os_str().as_encoded_bytes().starts_with(b".."))
+}

@@ -1,7 +1,6 @@
 //! Gives a copy the ignored files of a checkout, so that it needs no install, and in a way that keeps its runs from
 //! writing to the checkout. Caches are not lent: the copy grows its own.
 
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -15,7 +14,7 @@ use crate::ignored::{self, Ignored, Remade};
 use crate::project;
 use crate::verify::checks::{ChangedCheck, is_test_path, stem_of};
 use crate::verify::leftovers::Deletions;
-use crate::verify::lending::link;
+use crate::verify::lending::{copy_built, link, stays_inside};
 
 /// Ignored files are copied up to this much in all, the smallest first. The others are linked.
 const MAX_COPIED_BYTES: u64 = 256 * fs::MIB;
@@ -109,7 +108,7 @@ impl<'a> Borrowed<'a> {
         let stems: Vec<_> = checks.iter().map(|check| stem_of(&check.path)).collect();
         for name in &self.built {
             fs::remove_any(&top.join(name))?;
-            fs::copy_tree(&self.checkout.join(name), &top.join(name))?;
+            copy_built(&self.checkout.join(name), &top.join(name))?;
             for file in WalkDir::new(top.join(name)).into_iter().flatten().filter(|entry| entry.file_type().is_file()) {
                 let inside = file.path().strip_prefix(top).unwrap_or(file.path());
                 if is_test_path(inside) && stems.contains(&stem_of(inside)) {
@@ -146,9 +145,4 @@ fn lend_local(source: &Path, place: &Path, room: &mut u64) -> Result<bool> {
     }
     fs::remove_any(place)?;
     if stays_inside(source) { fs::copy_tree(source, place) } else { link(source, place) }.map(|()| false)
-}
-
-/// Whether it is a link that leads down from its own folder, and so means the same in a copy.
-fn stays_inside(link: &Path) -> bool {
-    link.read_link().is_ok_and(|target| target.is_relative() && !target.as_os_str().as_bytes().starts_with(b".."))
 }

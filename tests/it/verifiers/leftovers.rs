@@ -131,3 +131,14 @@ fn the_bases_test_of_a_deleted_source_does_not_pass_on_it() {
     session.sh("rm src/cart.sh && echo sh dist/spare.sh >tests/run.sh").ok();
     session.expect("verify", "VERIFY_TESTS_CHANGED");
 }
+
+#[test]
+fn nothing_is_removed_from_behind_a_link_to_build_output() {
+    let scratch = building_itself();
+    scratch.sh("mv dist ~/output && ln -s ~/output dist && touch dist/run.test.sh && echo dist >>.gitignore").ok();
+    scratch.commit_all();
+    let session = scratch.start("s1");
+    session.sh("rm src/spare.sh && echo true >>tests/run.sh").ok();
+    session.expect("verify", "VERIFY_PASSED");
+    assert_eq!(session.sh("ls ~/output | grep -x -e spare.sh -e run.test.sh").stdout, "run.test.sh\nspare.sh\n");
+}
