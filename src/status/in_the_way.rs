@@ -20,7 +20,7 @@ pub(super) fn files(main: &Path, worktree: &Path, landing: &[String], edits: &[S
     if !equal.is_empty() {
         // An equal file is in the way only if another version of it is staged.
         let staged = git.staged_beyond("HEAD")?;
-        let unstaged = git.status()?.unstaged;
+        let unstaged = if staged.is_empty() { Vec::new() } else { git.status()?.unstaged };
         blocking.extend(equal.into_iter().filter(|edit| staged.contains(edit) && unstaged.contains(edit)));
     }
     let present =

@@ -28,7 +28,7 @@ pub(super) struct Confirmation<'a> {
     pub base: &'a Fingerprint,
     pub uncarried: Uncarried,
     /// Whether the build output may hold what was built from a deleted file.
-    pub suspects_leftovers: bool,
+    pub may_have_leftovers: bool,
     pub progress: &'a dyn Fn(&str),
 }
 

@@ -41,11 +41,12 @@ impl<'a> Deletions<'a> {
             }
         }
         let files = built.iter().flat_map(|name| files_in(&self.checkout.join(name)));
-        let old = files.filter(|file| stems.contains(&stem_of(file)) && self.came_after(file));
+        let old = files.filter(|file| stems.contains(&stem_of(file)) && self.may_be_later_than(file));
         Ok(old.map(|file| self.name_of(&file).to_owned()).filter(|name| !is_test_path(name)).collect())
     }
 
-    fn came_after(&self, file: &Path) -> bool {
+    /// Whether a file may have been written before the last deletion.
+    fn may_be_later_than(&self, file: &Path) -> bool {
         self.latest.zip(fs::written_at(file)).is_some_and(|(deletion, written)| written <= deletion)
     }
 
@@ -67,10 +68,10 @@ impl<'a> LeftoverWatch<'a> {
     }
 
     /// Whether some built paths may hold a leftover. That refuses nothing: it costs a run without them, which decides.
-    pub(super) fn suspects(&self, built: &[PathBuf]) -> Result<bool> {
+    pub(super) fn finds_sign_in(&self, built: &[PathBuf]) -> Result<bool> {
         for name in built {
             let files: Vec<_> = files_in(&self.work.place_of(name)).collect();
-            if files.iter().any(|file| self.deletions.came_after(file)) || self.has_orphan(&files)? {
+            if files.iter().any(|file| self.deletions.may_be_later_than(file)) || self.has_orphan(&files)? {
                 return Ok(true);
             }
         }

@@ -1,4 +1,4 @@
-//! Links by which a copy uses a checkout's installed dependencies.
+//! How a copy gets a checkout's installed dependencies and build output.
 
 use std::ffi::OsStr;
 use std::os::unix::fs::symlink;

@@ -27,7 +27,7 @@ impl Confirmation<'_> {
     pub(super) fn need_of_stale_output(&self) -> Result<Option<Evidence>> {
         let built = &self.uncarried.built;
         let has_setup = !self.work.project.config.worktree.setup.is_empty();
-        let (stale, staleness) = if self.suspects_leftovers {
+        let (stale, staleness) = if self.may_have_leftovers {
             (built.iter().collect(), DELETED)
         } else if has_setup {
             (self.work.stale_among(built), EDITED)
@@ -42,7 +42,7 @@ impl Confirmation<'_> {
         if without.status == VerifyStatus::Pass {
             return Ok(None);
         }
-        if self.suspects_leftovers
+        if self.may_have_leftovers
             && let Some(failure) = self.failure_without_own_output(&stale, without)?
         {
             return Ok(Some(failure));

@@ -264,7 +264,7 @@ impl Verifying<'_> {
             verifier,
             work: &work,
             base: &self.subject.base_tree()?,
-            suspects_leftovers: watch.suspects(&uncarried.built)?,
+            may_have_leftovers: watch.finds_sign_in(&uncarried.built)?,
             uncarried,
             progress: self.progress,
         };

@@ -36,7 +36,7 @@ pub(super) struct Borrowed<'a> {
     main: &'a Path,
     installed: Vec<PathBuf>,
     built: Vec<PathBuf>,
-    /// The files in those that were built from a deleted source. The base's test of it must not pass on them.
+    /// The files within `built` whose source is deleted. The base's test of that source must not pass on them.
     leftovers: Vec<PathBuf>,
     /// All other files and repositories, the smallest first.
     local: Vec<PathBuf>,

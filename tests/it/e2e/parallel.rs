@@ -6,9 +6,8 @@ use std::sync::{Arc, Barrier};
 use serde_json::json;
 
 use super::agents::{Agent, Script};
-use crate::support::Scratch;
 use crate::support::model::Turn;
-use crate::support::worktree_name;
+use crate::support::{Scratch, worktree_name};
 
 fn create(name: &str) -> String {
     format!("agent-ops task create --worktree {name} --title Greet --criterion 'It greets' --criterion 'Tests pass'")
